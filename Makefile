@@ -1,0 +1,89 @@
+# Targets: all (the default), setup, demo, test, lint, format, install, uninstall, clean.
+#   STATIC=1     link LuaJIT and libyaml in, for a machine that lacks them
+#   SANITIZE=1   build with ASan and UBSan; give it its own BUILD folder
+PREFIX ?= /usr/local
+BUILD  ?= build
+CFLAGS ?= -O2 -g
+
+# Asked of pkg-config only when a recipe runs, which may be after `make setup`.
+PACKAGES     := luajit yaml-0.1
+PACKAGE_LIBS  = $(shell pkg-config --libs $(PACKAGES))
+INCLUDES      = -Isrc -Ikernels $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+
+# Fusing a multiplication and an addition would make results depend on the device.
+EA_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -fopenmp -ffp-contract=off \
+            -fno-math-errno $(INCLUDES)
+EA_LIBS   = $(if $(STATIC),-Xlinker -Bstatic $(PACKAGE_LIBS) -Xlinker -Bdynamic,$(PACKAGE_LIBS)) \
+            -lz -ldl -lm
+ifdef SANITIZE
+EA_CFLAGS += -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+endif
+
+SOURCES := $(wildcard src/*.c src/*/*.c)
+ifeq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),)
+SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
+endif
+OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded_files.o
+EMBEDDED := $(sort $(wildcard lua/gpuea/*.lua lua/gpuea/*/*.lua scripts/*.lua scripts/*/*.lua \
+                              kernels/* examples/*.csv))
+
+# A file named for an instruction set is built for it, and called only where the processor has it.
+AVX2   := -mavx2 -mfma -mbmi2 -mpopcnt
+AVX512 := $(AVX2) -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512vpopcntdq
+SIMD    = $(if $(filter %_avx2.c,$1),$(AVX2))$(if $(filter %_avx512.c,$1),$(AVX512))
+
+.DELETE_ON_ERROR:
+.PHONY: all setup demo test lint format install uninstall clean
+
+all: $(BUILD)/gpuea
+
+$(BUILD)/gpuea: $(OBJECTS)
+	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(EA_LIBS)
+
+$(BUILD)/%.o: %.c Makefile | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	$(CC) $(EA_CFLAGS) $(call SIMD,$<) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/embedded_files.c: tools/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
+	@mkdir -p $(@D)
+	tools/embed $(EMBEDDED) >$@
+
+$(BUILD)/embedded_files.o: $(BUILD)/embedded_files.c | $(filter setup,$(MAKECMDGOALS))
+	$(CC) -Isrc -c -o $@ $<
+
+setup:
+	tools/setup
+
+demo: all
+	$(BUILD)/gpuea run biohel
+
+test: all
+	GPUEA=$(abspath $(BUILD)/gpuea) prove t/
+
+C_FILES   := $(wildcard src/*.[ch] src/*/*.[ch] kernels/*)
+LUA_FILES := $(wildcard lua scripts examples t/lib t/*.t)
+
+format:
+	clang-format -i $(C_FILES)
+	stylua $(LUA_FILES)
+
+lint: $(SOURCES:%=tidy/%)
+	clang-format --dry-run --Werror $(C_FILES)
+	stylua --check $(LUA_FILES)
+	luacheck --quiet $(LUA_FILES)
+	shellcheck tools/* t/run .ci/run
+	tools/check-lua-types
+
+tidy/%:
+	clang-tidy --quiet $* -- $(EA_CFLAGS) $(call SIMD,$*)
+
+install: all
+	install -Dm755 $(BUILD)/gpuea $(DESTDIR)$(PREFIX)/bin/gpuea
+
+uninstall:
+	rm -f $(DESTDIR)$(PREFIX)/bin/gpuea
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d)

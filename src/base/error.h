@@ -1,0 +1,30 @@
+/* How the core reports failure: a status, and a message in the caller's ea_error. */
+#ifndef EA_BASE_ERROR_H
+#define EA_BASE_ERROR_H
+
+typedef enum {
+    EA_OK,
+    EA_INVALID, /* a bad argument or input file */
+    EA_NOMEM,   /* the call may be repeated once memory has been freed */
+    EA_DEVICE,  /* a device is missing or has failed */
+    EA_INTERRUPTED
+} ea_status;
+
+typedef struct {
+    char message[1024];
+} ea_error;
+
+__attribute__((format(printf, 2, 3))) void ea_error_set(ea_error *err, const char *format, ...);
+
+/* A macro, so that static analysis sees which status comes back. */
+#define ea_fail(err, status, ...) (ea_error_set(err, __VA_ARGS__), (ea_status)(status))
+#define ea_no_memory(err, what) ea_fail(err, EA_NOMEM, "out of host memory for %s", what)
+
+#define EA_TRY(call)                                                                               \
+    do {                                                                                           \
+        ea_status try_status = (call);                                                             \
+        if (try_status != EA_OK)                                                                   \
+            return try_status;                                                                     \
+    } while (0)
+
+#endif

@@ -1,0 +1,34 @@
+/* One CUDA card: its context, its single stream, and the kernels loaded on it. */
+#ifndef EA_DEVICE_CUDA_H
+#define EA_DEVICE_CUDA_H
+
+#include "device/device.h"
+#include "device/driver.h"
+#include "device/nvrtc.h"
+
+typedef struct {
+    size_t blocks, block_rows; /* the grid's x, and its y if not 0 */
+    unsigned threads;
+} ea_grid;
+
+/* Returns while the card is still starting. Each call below waits for that first. */
+ea_status ea_cuda_new(int number, ea_cuda **out, ea_error *err);
+void ea_cuda_free(ea_cuda *cuda);
+
+ea_status ea_cuda_card(ea_cuda *cuda, const ea_card **card, ea_error *err);
+
+/* Queues a kernel, whose one parameter is the struct at `job`. Compiles it on first use. The
+ * names must be string literals. */
+ea_status ea_cuda_launch(ea_cuda *cuda, const char *file, const char *kernel, ea_grid grid,
+                         const void *job, ea_error *err);
+
+/* The card's side of device.h. ea_cuda_alloc gives NULL, and no error, when the card is full. */
+ea_status ea_cuda_wait(ea_cuda *cuda, ea_error *err);
+ea_status ea_cuda_free_bytes(ea_cuda *cuda, size_t *bytes, ea_error *err);
+ea_status ea_cuda_alloc(ea_cuda *cuda, size_t bytes, void **d_at, ea_error *err);
+void ea_cuda_release(ea_cuda *cuda, void *d_at);
+ea_status ea_cuda_write(ea_cuda *cuda, void *d_to, const void *from, size_t bytes, ea_error *err);
+ea_status ea_cuda_read(ea_cuda *cuda, void *to, const void *d_from, size_t bytes, ea_error *err);
+ea_status ea_cuda_clear(ea_cuda *cuda, void *d_at, size_t bytes, ea_error *err);
+
+#endif

@@ -1,0 +1,170 @@
+#include "device/device.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "device/cuda.h"
+
+ea_simd ea_best_simd(void)
+{
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return EA_PORTABLE;
+    bool wide = __builtin_cpu_supports("avx512vpopcntdq") && __builtin_cpu_supports("avx512vl") &&
+                __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw");
+    return wide ? EA_AVX512 : EA_AVX2;
+#else
+    return EA_PORTABLE;
+#endif
+}
+
+int ea_default_threads(void)
+{
+    return (int)ea_min((size_t)omp_get_max_threads(), EA_MAX_THREADS);
+}
+
+ea_status ea_device_new(const ea_device_options *options, ea_device **out, ea_error *err)
+{
+    if (options->simd > ea_best_simd())
+        return ea_fail(err, EA_DEVICE, "this processor lacks the instruction set asked for");
+    ea_device *dev = calloc(1, sizeof *dev);
+    if (!dev)
+        return ea_no_memory(err, "a device");
+    *dev = (ea_device){.references = 1,
+                       .threads = options->threads,
+                       .simd = options->simd,
+                       .limit_bytes = options->limit_bytes};
+    ea_status status = EA_OK;
+    if (options->card >= 0)
+        status = ea_cuda_new(options->card, &dev->cuda, err);
+    else
+        dev->limit_bytes = ea_min(dev->limit_bytes, ea_physical_memory());
+    if (status == EA_OK)
+        *out = dev;
+    else
+        free(dev);
+    return status;
+}
+
+ea_device *ea_device_retain(ea_device *dev)
+{
+    dev->references++;
+    return dev;
+}
+
+void ea_device_free(ea_device *dev)
+{
+    if (!dev || --dev->references)
+        return;
+    ea_cuda_free(dev->cuda);
+    free(dev);
+}
+
+ea_status ea_device_wait(ea_device *dev, ea_error *err)
+{
+    return dev->cuda ? ea_cuda_wait(dev->cuda, err) : EA_OK;
+}
+
+ea_status ea_device_free_bytes(ea_device *dev, size_t *bytes, ea_error *err)
+{
+    size_t on_card = SIZE_MAX;
+    if (dev->cuda)
+        EA_TRY(ea_cuda_free_bytes(dev->cuda, &on_card, err));
+    *bytes = ea_min(on_card, dev->limit_bytes - dev->used_bytes);
+    return EA_OK;
+}
+
+static ea_status no_room(ea_device *dev, size_t bytes, const char *what, ea_error *err)
+{
+    size_t left;
+    EA_TRY(ea_device_free_bytes(dev, &left, err));
+    return ea_fail(err, EA_NOMEM, "out of %s memory for %s: %.1f MB needed, %.1f MB free",
+                   dev->cuda ? "device" : "host", what, (double)bytes / 1e6, (double)left / 1e6);
+}
+
+static void account(ea_device *dev, ea_buffer *buffer, void *at, size_t bytes)
+{
+    *buffer = (ea_buffer){at, bytes};
+    dev->used_bytes += bytes;
+}
+
+ea_status ea_buffer_reserve(ea_device *dev, ea_buffer *buffer, size_t bytes, const char *what,
+                            ea_error *err)
+{
+    if (buffer->at && buffer->bytes >= bytes)
+        return EA_OK;
+    ea_buffer_free(dev, buffer);
+    bytes = ea_max(bytes, 1);
+    if (bytes > dev->limit_bytes - dev->used_bytes)
+        return no_room(dev, bytes, what, err);
+    void *at = NULL;
+    if (dev->cuda)
+        EA_TRY(ea_cuda_alloc(dev->cuda, bytes, &at, err));
+    else
+        at = ea_alloc(bytes, 1);
+    if (!at)
+        return no_room(dev, bytes, what, err);
+    account(dev, buffer, at, bytes);
+    return EA_OK;
+}
+
+ea_status ea_buffer_upload(ea_device *dev, ea_buffer *buffer, const void *from, size_t bytes,
+                           const char *what, ea_error *err)
+{
+    EA_TRY(ea_buffer_reserve(dev, buffer, bytes, what, err));
+    return ea_device_write(dev, buffer->at, from, bytes, err);
+}
+
+ea_status ea_buffer_adopt(ea_device *dev, ea_buffer *buffer, void *from, size_t bytes,
+                          const char *what, ea_error *err)
+{
+    ea_buffer_free(dev, buffer);
+    if (!dev->cuda && bytes <= dev->limit_bytes - dev->used_bytes) {
+        account(dev, buffer, from, bytes);
+        return EA_OK;
+    }
+    ea_status status = ea_buffer_upload(dev, buffer, from, bytes, what, err);
+    free(from);
+    return status;
+}
+
+void ea_buffer_free(ea_device *dev, ea_buffer *buffer)
+{
+    if (!buffer->at)
+        return;
+    if (dev->cuda)
+        ea_cuda_release(dev->cuda, buffer->at);
+    else
+        free(buffer->at);
+    dev->used_bytes -= buffer->bytes;
+    *buffer = (ea_buffer){0};
+}
+
+ea_status ea_device_write(ea_device *dev, void *d_to, const void *from, size_t bytes, ea_error *err)
+{
+    if (bytes && dev->cuda)
+        return ea_cuda_write(dev->cuda, d_to, from, bytes, err);
+    if (bytes)
+        memcpy(d_to, from, bytes);
+    return EA_OK;
+}
+
+ea_status ea_device_read(ea_device *dev, void *to, const void *d_from, size_t bytes, ea_error *err)
+{
+    if (bytes && dev->cuda)
+        return ea_cuda_read(dev->cuda, to, d_from, bytes, err);
+    if (bytes)
+        memcpy(to, d_from, bytes);
+    return EA_OK;
+}
+
+ea_status ea_device_clear(ea_device *dev, void *d_at, size_t bytes, ea_error *err)
+{
+    if (bytes && dev->cuda)
+        return ea_cuda_clear(dev->cuda, d_at, bytes, err);
+    if (bytes)
+        memset(d_at, 0, bytes);
+    return EA_OK;
+}

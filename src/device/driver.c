@@ -1,0 +1,58 @@
+#include "device/driver.h"
+
+#include <dlfcn.h>
+
+ea_status ea_driver_open(ea_driver *driver, ea_error *err)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!library)
+        return ea_fail(err, EA_DEVICE,
+                       "no CUDA device: the NVIDIA driver (libcuda.so.1) is not installed");
+#define FIND(field, symbol, parameters)                                                            \
+    if (!(*(void **)&driver->field = dlsym(library, symbol)))                                      \
+        return ea_fail(err, EA_DEVICE, "the NVIDIA driver is too old: it lacks %s", symbol);
+    EA_DRIVER_CALLS(FIND)
+    return EA_OK;
+}
+
+ea_status ea_driver_check(const ea_driver *driver, int result, const char *doing, ea_error *err)
+{
+    const char *text = NULL;
+    if (!result)
+        return EA_OK;
+    driver->error_string(result, &text);
+    if (result == EA_CU_OUT_OF_MEMORY)
+        return ea_fail(err, EA_NOMEM, "out of device memory while %s", doing);
+    return ea_fail(err, EA_DEVICE, "CUDA failed while %s: %s (error %d)", doing,
+                   text ? text : "unknown cause", result);
+}
+
+ea_status ea_driver_start(const ea_driver *driver, int *card_count, ea_error *err)
+{
+    *card_count = 0;
+    int result = driver->init(0);
+    if (!result)
+        result = driver->device_count(card_count);
+    if (result == EA_CU_NO_DEVICE || (!result && !*card_count))
+        return ea_fail(err, EA_DEVICE, "no CUDA device: the NVIDIA driver finds no card");
+    return ea_driver_check(driver, result, "starting the driver", err);
+}
+
+ea_status ea_driver_describe(const ea_driver *driver, int number, ea_card *card, ea_error *err)
+{
+    int major = 0, minor = 0;
+    const struct {
+        int *value, attribute;
+    } wanted[] = {{&major, EA_CU_CAPABILITY_MAJOR},
+                  {&minor, EA_CU_CAPABILITY_MINOR},
+                  {&card->multiprocessors, EA_CU_MULTIPROCESSORS}};
+    int result = driver->device_get(&card->handle, number);
+    if (!result)
+        result = driver->device_name(card->name, sizeof card->name, card->handle);
+    if (!result)
+        result = driver->device_memory(&card->memory_bytes, card->handle);
+    for (size_t i = 0; !result && i < sizeof wanted / sizeof *wanted; i++)
+        result = driver->device_attribute(wanted[i].value, wanted[i].attribute, card->handle);
+    card->capability = 10 * major + minor;
+    return ea_driver_check(driver, result, "describing a card", err);
+}

@@ -1,0 +1,68 @@
+/* The calls of the CUDA driver that we use, found by dlopen. They are declared here, so that the
+ * build needs no CUDA Toolkit. Handles and device addresses are all pointer-sized. */
+#ifndef EA_DEVICE_DRIVER_H
+#define EA_DEVICE_DRIVER_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+enum { EA_CU_OUT_OF_MEMORY = 2, EA_CU_NO_DEVICE = 100, EA_CU_STREAM_NON_BLOCKING = 1 };
+
+enum {
+    EA_CU_MULTIPROCESSORS = 16,
+    EA_CU_CAPABILITY_MAJOR = 75,
+    EA_CU_CAPABILITY_MINOR = 76,
+};
+
+/* X(field, symbol, parameters) */
+#define EA_DRIVER_CALLS(X)                                                                         \
+    X(init, "cuInit", (unsigned))                                                                  \
+    X(error_string, "cuGetErrorString", (int, const char **))                                      \
+    X(device_count, "cuDeviceGetCount", (int *))                                                   \
+    X(device_get, "cuDeviceGet", (int *, int))                                                     \
+    X(device_name, "cuDeviceGetName", (char *, int, int))                                          \
+    X(device_memory, "cuDeviceTotalMem_v2", (size_t *, int))                                       \
+    X(device_attribute, "cuDeviceGetAttribute", (int *, int, int))                                 \
+    X(context_retain, "cuDevicePrimaryCtxRetain", (void **, int))                                  \
+    X(context_release, "cuDevicePrimaryCtxRelease_v2", (int))                                      \
+    X(context_set, "cuCtxSetCurrent", (void *))                                                    \
+    X(stream_create, "cuStreamCreate", (void **, unsigned))                                        \
+    X(stream_destroy, "cuStreamDestroy_v2", (void *))                                              \
+    X(stream_wait, "cuStreamSynchronize", (void *))                                                \
+    X(memory_info, "cuMemGetInfo_v2", (size_t *, size_t *))                                        \
+    X(alloc, "cuMemAlloc_v2", (void **, size_t))                                                   \
+    X(release, "cuMemFree_v2", (void *))                                                           \
+    X(write, "cuMemcpyHtoDAsync_v2", (void *, const void *, size_t, void *))                       \
+    X(read, "cuMemcpyDtoHAsync_v2", (void *, const void *, size_t, void *))                        \
+    X(fill, "cuMemsetD8Async", (void *, unsigned char, size_t, void *))                            \
+    X(module_load, "cuModuleLoadData", (void **, const void *))                                    \
+    X(module_unload, "cuModuleUnload", (void *))                                                   \
+    X(module_function, "cuModuleGetFunction", (void **, void *, const char *))                     \
+    X(launch, "cuLaunchKernel",                                                                    \
+      (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,       \
+       void **, void **))
+
+#define EA_DECLARE_CALL(field, symbol, parameters) int(*field) parameters;
+
+typedef struct {
+    EA_DRIVER_CALLS(EA_DECLARE_CALL)
+} ea_driver;
+
+typedef struct {
+    char name[128];
+    size_t memory_bytes;
+    int handle;
+    int capability; /* 90 for 9.0 */
+    int multiprocessors;
+} ea_card;
+
+/* Finds the calls. Quick, and starts nothing. The library stays loaded for good. */
+ea_status ea_driver_open(ea_driver *driver, ea_error *err);
+/* Starts the driver, which takes a good part of a second. Having no card is an error. */
+ea_status ea_driver_start(const ea_driver *driver, int *card_count, ea_error *err);
+ea_status ea_driver_describe(const ea_driver *driver, int number, ea_card *card, ea_error *err);
+/* Turns the result of a call into a status. */
+ea_status ea_driver_check(const ea_driver *driver, int result, const char *doing, ea_error *err);
+
+#endif

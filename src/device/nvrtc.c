@@ -1,0 +1,164 @@
+#include "device/nvrtc.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/embedded.h"
+#include "device/cache.h"
+
+enum { MAX_HEADERS = 64, MAX_OPTIONS = 8 };
+
+#define FOLDER "kernels/"
+
+/* X(field, symbol, parameters) */
+#define CALLS(X)                                                                                   \
+    X(create, "nvrtcCreateProgram",                                                                \
+      (void **, const char *, const char *, int, const char *const *, const char *const *))        \
+    X(destroy, "nvrtcDestroyProgram", (void **))                                                   \
+    X(compile, "nvrtcCompileProgram", (void *, int, const char *const *))                          \
+    X(log_size, "nvrtcGetProgramLogSize", (void *, size_t *))                                      \
+    X(log, "nvrtcGetProgramLog", (void *, char *))                                                 \
+    X(cubin_size, "nvrtcGetCUBINSize", (void *, size_t *))                                         \
+    X(cubin, "nvrtcGetCUBIN", (void *, char *))
+
+typedef struct {
+#define DECLARE(field, symbol, parameters) int(*field) parameters;
+    CALLS(DECLARE)
+} calls;
+
+/* Everything that decides what the compiler produces. */
+typedef struct {
+    const char *name, *text;
+    const char *header_names[MAX_HEADERS], *header_texts[MAX_HEADERS];
+    const char *options[MAX_OPTIONS];
+    int header_count, option_count;
+    char architecture[32];
+} recipe;
+
+static void *open_in(const char *root, const char *folder)
+{
+    for (int major = 13; major >= 12; major--) {
+        char path[4096];
+        snprintf(path, sizeof path, "%s%slibnvrtc.so.%d", root, folder, major);
+        void *library = dlopen(path, RTLD_LAZY);
+        if (library)
+            return library;
+    }
+    return NULL;
+}
+
+static void *find_library(void)
+{
+    const char *chosen = getenv("GPUEA_NVRTC"), *home = getenv("CUDA_HOME");
+    if (chosen && *chosen)
+        return dlopen(chosen, RTLD_LAZY);
+    void *library = open_in("", "");
+    if (!library && home)
+        library = open_in(home, "/lib64/");
+    return library ? library : open_in("/usr/local/cuda", "/lib64/");
+}
+
+ea_status ea_nvrtc_open(ea_nvrtc *nvrtc, ea_error *err)
+{
+    int (*version)(int *, int *) = NULL;
+    nvrtc->library = find_library();
+    if (nvrtc->library)
+        *(void **)&version = dlsym(nvrtc->library, "nvrtcVersion");
+    if (version && !version(&nvrtc->major, &nvrtc->minor))
+        return EA_OK;
+    return ea_fail(err, EA_DEVICE,
+                   "NVRTC (libnvrtc.so.13 or .12), which compiles the GPU kernels, is missing: "
+                   "install the CUDA Toolkit or just its NVRTC package (libnvrtc12 on Debian and "
+                   "Ubuntu, cuda-nvrtc from NVIDIA), or set GPUEA_NVRTC to the library's path");
+}
+
+static ea_status write_recipe(const ea_source *source, int capability, recipe *r, ea_error *err)
+{
+    *r = (recipe){.name = source->file};
+    for (const ea_embedded *file = ea_embedded_files; file->path; file++) {
+        if (strncmp(file->path, FOLDER, strlen(FOLDER)) != 0)
+            continue;
+        const char *name = file->path + strlen(FOLDER);
+        if (!strcmp(name, source->file))
+            r->text = file->text;
+        if (strstr(name, ".h") && r->header_count < MAX_HEADERS) {
+            r->header_names[r->header_count] = name;
+            r->header_texts[r->header_count++] = file->text;
+        }
+    }
+    if (!r->text)
+        return ea_fail(err, EA_INVALID, "there is no kernel file %s", source->file);
+    snprintf(r->architecture, sizeof r->architecture, "--gpu-architecture=sm_%d", capability);
+    r->options[r->option_count++] = r->architecture;
+    r->options[r->option_count++] = "--std=c++17";
+    r->options[r->option_count++] = "--fmad=false"; /* so that results equal the CPU's */
+    return EA_OK;
+}
+
+static ea_cache_key key_of(const ea_nvrtc *nvrtc, const recipe *r)
+{
+    char version[32];
+    snprintf(version, sizeof version, "%d.%d", nvrtc->major, nvrtc->minor);
+    ea_cache_key key = ea_cache_key_add(ea_cache_key_add((ea_cache_key){0}, version), r->text);
+    for (int i = 0; i < r->option_count; i++)
+        key = ea_cache_key_add(key, r->options[i]);
+    for (int i = 0; i < r->header_count; i++)
+        key = ea_cache_key_add(key, r->header_texts[i]);
+    return key;
+}
+
+static ea_status explain(const calls *call, void *program, const recipe *r, ea_error *err)
+{
+    size_t size = 0;
+    call->log_size(program, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        call->log(program, log);
+    ea_error_set(err, "NVRTC cannot compile %s with %s: %s", r->name, r->architecture,
+                 log ? log : "");
+    free(log);
+    return EA_DEVICE;
+}
+
+static ea_status run_compiler(const calls *call, void *program, const recipe *r, ea_image *image,
+                              ea_error *err)
+{
+    if (call->compile(program, r->option_count, r->options) ||
+        call->cubin_size(program, &image->size))
+        return explain(call, program, r, err);
+    image->bytes = malloc(image->size);
+    if (!image->bytes)
+        return ea_no_memory(err, "compiled kernels");
+    call->cubin(program, image->bytes);
+    return EA_OK;
+}
+
+static ea_status compile(const ea_nvrtc *nvrtc, const recipe *r, ea_image *image, ea_error *err)
+{
+    calls call;
+#define FIND(field, symbol, parameters)                                                            \
+    if (!(*(void **)&call.field = dlsym(nvrtc->library, symbol)))                                  \
+        return ea_fail(err, EA_DEVICE, "NVRTC is too old: it lacks %s", symbol);
+    CALLS(FIND)
+    void *program;
+    if (call.create(&program, r->text, r->name, r->header_count, r->header_texts, r->header_names))
+        return ea_fail(err, EA_DEVICE, "NVRTC cannot start on %s", r->name);
+    ea_status status = run_compiler(&call, program, r, image, err);
+    call.destroy(&program);
+    return status;
+}
+
+ea_status ea_nvrtc_build(const ea_nvrtc *nvrtc, const ea_source *source, int capability,
+                         ea_image *image, ea_error *err)
+{
+    recipe r;
+    EA_TRY(write_recipe(source, capability, &r, err));
+    ea_cache_key key = key_of(nvrtc, &r);
+    if (ea_cache_read(key, &image->bytes, &image->size))
+        return EA_OK;
+    EA_TRY(compile(nvrtc, &r, image, err));
+    ea_cache_write(key, image->bytes, image->size);
+    return EA_OK;
+}
