@@ -1,0 +1,35 @@
+/* A run of whole rows of a file, which one thread parses into its own part of a table. */
+#ifndef EA_DATA_CHUNK_H
+#define EA_DATA_CHUNK_H
+
+#include "data/header.h"
+#include "data/table.h"
+
+/* What a chunk has seen in one column of the file. */
+typedef struct {
+    double *cells; /* from the chunk's first row; NULL if the column is not wanted */
+    bool nominal;
+    ea_dictionary values;  /* nominal cells hold numbers of this, not of the table's dictionary */
+    size_t missing, words; /* cells of a numeric column that are not numbers */
+    const char *first_word;
+    size_t first_word_line;
+} ea_chunk_column;
+
+typedef struct {
+    ea_cursor start;
+    const char *end;
+    size_t first_row, rows, unlabelled;
+    ea_chunk_column *columns;
+    ea_status status;
+    ea_error error;
+} ea_chunk;
+
+/* Parses up to `max_rows` rows, afresh each time, and sets the chunk's status. */
+void ea_chunk_parse(ea_chunk *chunk, const ea_header *header, ea_table *table, size_t max_rows);
+void ea_chunk_clear(ea_chunk *chunk, const ea_header *header);
+
+/* Fails, naming the first word in column `c` of the file. */
+ea_status ea_chunk_refuse_word(const ea_chunk *chunk, const ea_header *header, size_t c,
+                               ea_error *err);
+
+#endif

@@ -1,0 +1,30 @@
+/* Rank coding: each cell of a column becomes a small whole number, its level. */
+#ifndef EA_DATA_LEVELS_H
+#define EA_DATA_LEVELS_H
+
+#include <stdint.h>
+
+#include "data/table.h"
+#include "rule.h"
+
+enum { EA_MIN_LEVELS = 8, EA_MAX_LEVELS = 65000 };
+
+typedef struct {
+    uint32_t count; /* at least 1 */
+    uint32_t fill;  /* the level of the mean or mode, where missing cells are filed */
+    bool has_missing;
+    ea_span *spans; /* for free(); of a numeric column: each level's least and greatest value */
+} ea_levels;
+
+/* Sets codes[i] to the level of row order[i], or EA_MISSING_CODE. A nominal column's levels are its
+ * values. A numeric one has a level for each value, its mean too if cells are missing, as long as
+ * there are at most `max_levels` values; else it has up to `max_levels` ranges. The class plays no
+ * part. Returns false when out of memory. */
+bool ea_levels_code(const ea_column *column, size_t rows, const uint32_t *order,
+                    uint32_t max_levels, ea_levels *levels, uint16_t *codes);
+
+/* Round numbers that part a level from the one below (x >= bound) and above (x <= bound). */
+double ea_level_lower_bound(const ea_span *spans, uint32_t level);
+double ea_level_upper_bound(const ea_span *spans, uint32_t level);
+
+#endif

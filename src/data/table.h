@@ -1,0 +1,43 @@
+/* A data set in host memory: rows of attributes, and a class for each row. */
+#ifndef EA_DATA_TABLE_H
+#define EA_DATA_TABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "data/dictionary.h"
+
+enum { EA_MAX_ROWS = 2000000000, EA_MAX_ATTRIBUTES = 1000000 };
+
+typedef struct {
+    char *name;
+    bool nominal;
+    double *cells;        /* finite, or NaN where missing; a nominal cell is its value's number */
+    ea_dictionary values; /* of a nominal column: those that occur, in byte order */
+} ea_column;
+
+typedef struct {
+    int references;
+    size_t rows, attributes;
+    ea_column *columns;  /* the attributes, then the target, which is nominal and never missing */
+    double *cells;       /* behind all the columns */
+    ea_dictionary names; /* of the columns, in their order */
+    size_t unlabelled;   /* rows of the file that were skipped for having no class */
+    bool headerless;     /* the file named no columns */
+} ea_table;
+
+/* A table with room for `rows` rows, whose columns are still to be named and filled. */
+ea_status ea_table_new(size_t rows, size_t attributes, ea_table **out, ea_error *err);
+ea_table *ea_table_retain(ea_table *table);
+void ea_table_free(ea_table *table); /* drops one reference */
+
+/* Names the next column. A name may be used once. */
+ea_status ea_table_add_column(ea_table *table, const char *name, bool nominal, ea_error *err);
+
+static inline const ea_column *ea_table_target(const ea_table *table)
+{
+    return &table->columns[table->attributes];
+}
+
+#endif
