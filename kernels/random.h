@@ -1,0 +1,140 @@
+/* Counter-based random numbers: a draw depends on what it is for, never on who computes it. */
+#ifndef EA_KERNELS_RANDOM_H
+#define EA_KERNELS_RANDOM_H
+
+#include "common.h"
+
+typedef struct {
+    uint32_t x, y, z, w;
+} ea_words;
+
+/* Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). */
+EA_INLINE ea_words ea_philox(ea_words c, uint64_t key)
+{
+    uint32_t key0 = (uint32_t)key, key1 = (uint32_t)(key >> 32);
+    EA_UNROLL
+    for (int round = 0; round < 10; round++) {
+        uint64_t first = (uint64_t)c.x * 0xd2511f53u, second = (uint64_t)c.z * 0xcd9e8d57u;
+        c.x = (uint32_t)(second >> 32) ^ c.y ^ key0;
+        c.y = (uint32_t)second;
+        c.z = (uint32_t)(first >> 32) ^ c.w ^ key1;
+        c.w = (uint32_t)first;
+        key0 += 0x9e3779b9u;
+        key1 += 0xbb67ae85u;
+    }
+    return c;
+}
+
+/* The numbers are part of every seeded result: add to the end only. */
+typedef enum {
+    EA_FOR_SEED,
+    EA_FOR_SHUFFLE,
+    EA_FOR_STRATA,
+    EA_FOR_SEED_ROW,
+    EA_FOR_START,
+    EA_FOR_CONDITION,
+    EA_FOR_TOURNAMENT,
+    EA_FOR_CROSSOVER,
+    EA_FOR_CHILD,
+    EA_FOR_MUTATION
+} ea_purpose;
+
+/* A stream of 2^26 words. */
+typedef struct {
+    uint64_t seed;
+    ea_words counter, ready;
+    uint32_t left;
+} ea_rng;
+
+EA_INLINE ea_rng ea_rng_open(uint64_t seed, uint32_t run, uint32_t generation, uint32_t individual,
+                             ea_purpose purpose)
+{
+    ea_rng rng = {seed, {individual, generation, run, (uint32_t)purpose << 24}, {0, 0, 0, 0}, 0};
+    return rng;
+}
+
+EA_INLINE uint32_t ea_rng_word(ea_rng *rng)
+{
+    if (!rng->left) {
+        rng->ready = ea_philox(rng->counter, rng->seed);
+        rng->counter.w++;
+        rng->left = 4;
+    }
+    uint32_t word = rng->ready.x; /* shifted, not indexed, to stay in a card's registers */
+    rng->ready.x = rng->ready.y;
+    rng->ready.y = rng->ready.z;
+    rng->ready.z = rng->ready.w;
+    rng->left--;
+    return word;
+}
+
+EA_INLINE uint64_t ea_rng_seed(ea_rng *rng)
+{
+    uint64_t high = ea_rng_word(rng);
+    return high << 32 | ea_rng_word(rng);
+}
+
+/* Maps a random word to 0 .. count - 1. */
+EA_INLINE uint32_t ea_below(uint32_t word, uint32_t count)
+{
+    return (uint32_t)((uint64_t)word * count >> 32);
+}
+
+/* A probability, in units of 2^-31. */
+typedef uint32_t ea_odds;
+
+EA_INLINE ea_odds ea_odds_of(double probability)
+{
+    return (ea_odds)(probability * 2147483648.0);
+}
+
+EA_INLINE bool ea_happens(uint32_t word, ea_odds odds)
+{
+    return word >> 1 < odds;
+}
+
+/* 32 bits, each set with the given odds (cut to 16 binary places), at a draw for each place. */
+EA_INLINE uint32_t ea_rng_bits(ea_rng *rng, ea_odds odds)
+{
+    uint32_t places = odds >> 15, bits = 0;
+    if (!places || places >> 16)
+        return places ? ~0u : 0;
+    for (int place = ea_lowest_bit(places); place < 16; place++) {
+        uint32_t word = ea_rng_word(rng);
+        bits = places >> place & 1 ? bits | word : bits & word;
+    }
+    return bits;
+}
+
+/* A shuffle of 0 .. count - 1, any entry of which is found without the others. */
+typedef struct {
+    uint32_t count, mask, shift;
+    uint64_t key;
+} ea_shuffle;
+
+EA_INLINE ea_shuffle ea_shuffle_of(uint32_t count, uint64_t key)
+{
+    uint32_t bits = 1;
+    while (bits < 32 && (count - 1) >> bits)
+        bits++;
+    ea_shuffle shuffle = {count, ~0u >> (32 - bits), (bits + 1) / 2, key};
+    return shuffle;
+}
+
+/* Entry i of the number-th of many unrelated shuffles. Each step is one-to-one on the next power
+ * of two, and repeating them until the result is in range keeps it so. */
+EA_INLINE uint32_t ea_shuffled(ea_shuffle shuffle, uint32_t number, uint32_t i)
+{
+    uint64_t key = shuffle.key + number * 0x9e3779b97f4a7c15ull;
+    key = (key ^ key >> 31) * 0xd6e8feb86659fd93ull;
+    do {
+        EA_UNROLL
+        for (int round = 0; round < 3; round++) {
+            i = ((i + (uint32_t)(key >> (32 - 16 * round))) * 0x2c1b3c6du) & shuffle.mask;
+            i ^= i >> shuffle.shift;
+        }
+    } while (i >= shuffle.count);
+    return i;
+}
+
+#endif

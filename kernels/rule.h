@@ -1,0 +1,186 @@
+/* Rules, the index that they are matched against, and windows onto its rows.
+ *
+ * Rows have numbers: they are shuffled once and grouped by class. The index stores those that were
+ * live at the last compaction, in order, each at a position. A map has a bit for each position. */
+#ifndef EA_KERNELS_RULE_H
+#define EA_KERNELS_RULE_H
+
+#include "common.h"
+
+enum {
+    EA_BLOCK_ROWS = 512,
+    EA_BLOCK_WORDS = EA_BLOCK_ROWS / 32,
+    EA_PIECE_GROUP = 8,       /* a window has a multiple of this many pieces */
+    EA_MISSING_CODE = 0xffff, /* codes stand for levels only in attributes with no more than this */
+    EA_NARROW_VALUES = 128,   /* a condition holds the bits of this many values itself */
+    EA_UNION_VALUES = 4,
+    EA_UNION_MAPS = (1 << EA_UNION_VALUES) - 1,
+    EA_GENE_ONE = 1 << 30, /* a bound's gene runs from 0, the attribute's least value, to this */
+    EA_LENGTH_SHIFT = 8    /* a rule's length counts in units of EA_GENE_ONE >> this */
+};
+
+#define EA_NO_CLASS 0xffffffffu
+
+typedef enum {
+    EA_CUMULATIVE, /* numeric: for each level but the first, a map of the rows at or above it */
+    EA_PLANES,     /* numeric: a map for each bit of the level */
+    EA_UNIONS,     /* nominal: for each group of four values, a map for each union of them */
+    EA_LOOKUP      /* nominal: no maps; rows that pass the other conditions are looked up */
+} ea_encoding;
+
+typedef struct {
+    double low, high;
+} ea_span;
+
+typedef struct EA_ALIGNED {
+    uint16_t encoding, has_missing;
+    uint32_t levels;
+    uint32_t first_map, map_count;
+    uint32_t missing_map; /* 0 if it has none */
+    uint32_t fill;        /* the level at which the other maps have the missing cells */
+    uint32_t first_level; /* if numeric: in level_genes and level_spans */
+    uint32_t first_word;  /* if not narrow: in a rule's wide_bits */
+} ea_attribute;
+
+typedef struct {
+    const ea_attribute *attributes;
+    const uint32_t *level_genes; /* rising, from 0 to EA_GENE_ONE in each attribute */
+    const ea_span *level_spans;
+    const uint16_t *codes;   /* [attribute][row number] */
+    const uint32_t *numbers; /* [position] */
+    const double *values;    /* [position][attribute]; NULL until something needs them */
+    uint32_t *maps;          /* [map][block][word]; map 0 is empty */
+    uint32_t attribute_count, row_count, position_count, block_count;
+    uint32_t plane_attributes;
+} ea_index;
+
+typedef struct EA_ALIGNED {
+    uint32_t attribute : 30;
+    uint32_t missing : 1; /* a missing value passes */
+    uint32_t inexact : 1; /* the levels let too many rows through, so values must be compared */
+    uint16_t low, high;   /* levels, both included */
+    uint32_t genes[2];    /* of the two bounds; if nominal, 0 and the share of values let in */
+    union {
+        ea_span bounds;                       /* both included */
+        uint32_t bits[EA_NARROW_VALUES / 32]; /* set for the values that pass */
+    };
+} ea_condition;
+
+/* A rule is compiled to terms, in fours: first literals, then ranges. A row must be in a literal's
+ * map (literal / 2), or outside it if the literal is odd. */
+typedef struct EA_ALIGNED {
+    uint32_t at[4];
+} ea_literals;
+
+typedef struct EA_ALIGNED {
+    uint32_t first_map, planes, low, high;
+} ea_range;
+
+typedef struct EA_ALIGNED {
+    uint32_t class_id;      /* EA_NO_CLASS in an empty slot */
+    uint32_t conditions;    /* sorted by attribute, one at most on each */
+    uint32_t literal_fours; /* the terms */
+    uint32_t ranges;
+    uint32_t checks; /* conditions that the terms leave to be checked row by row */
+    uint32_t length; /* how much the conditions shut out, summed */
+    uint32_t stamp;  /* of the window on which the counts were taken, or 0 */
+    uint32_t matched, correct, positives;
+} ea_rule_head;
+
+typedef struct {
+    ea_rule_head *head;
+    ea_condition *conditions;
+    ea_literals *terms;
+    uint32_t *wide_bits;
+} ea_rule;
+
+/* Rules in equal slots. */
+typedef struct {
+    ea_rule first;
+    uint32_t max_conditions, max_terms, wide_words;
+} ea_rule_set;
+
+/* Some of the rows of one class in one block. */
+typedef struct {
+    uint32_t block, class_id;
+} ea_piece;
+
+/* The rows that rules are counted on: all live rows, or a stratum of them for each run. */
+typedef struct {
+    const ea_piece *pieces;    /* [run][piece] */
+    const uint32_t *masks;     /* [run][piece][word] */
+    const uint32_t *positives; /* [run][class]: how many rows */
+    uint32_t piece_count, class_count;
+    uint32_t run_step; /* 1, or 0 if the runs share the first one's rows */
+    uint32_t stamp;    /* names the set of rows */
+} ea_window;
+
+/* Adds to `sums` the counts of the rules whose stamp is not the window's. */
+typedef struct {
+    ea_index index;
+    ea_rule_set rules;
+    ea_window window;
+    uint32_t runs, slots; /* slots in each run */
+    uint64_t *sums;       /* [run][slot]: matched rows, plus correct ones times 2^32 */
+    uint32_t *matches;    /* [piece][word], or NULL. For a lone rule; cleared beforehand */
+} ea_count_job;
+
+/* The paper's form of the same, for some of the rules. */
+typedef struct {
+    ea_count_job count;
+    uint32_t *partial; /* [count of the three][rule][piece] */
+    uint32_t first_rule, rule_count;
+} ea_published_job;
+
+EA_INLINE ea_rule ea_rule_at(const ea_rule_set *set, size_t slot)
+{
+    ea_rule rule = {set->first.head + slot, set->first.conditions + slot * set->max_conditions,
+                    set->first.terms + slot * set->max_terms,
+                    set->first.wide_bits + slot * set->wide_words};
+    return rule;
+}
+
+EA_INLINE bool ea_needs_counting(const ea_rule_head *head, const ea_window *window)
+{
+    return head->class_id != EA_NO_CLASS && head->stamp != window->stamp;
+}
+
+EA_INLINE size_t ea_first_piece(const ea_window *window, uint32_t run)
+{
+    return (size_t)run * window->run_step * window->piece_count;
+}
+
+EA_INLINE bool ea_is_nominal(const ea_attribute *attribute)
+{
+    return attribute->encoding >= EA_UNIONS;
+}
+
+EA_INLINE bool ea_is_wide(const ea_attribute *attribute)
+{
+    return ea_is_nominal(attribute) && attribute->levels > EA_NARROW_VALUES;
+}
+
+EA_INLINE uint32_t ea_word_count(uint32_t bits)
+{
+    return (bits + 31) / 32;
+}
+
+/* The part of a word that holds some of the first `bits` bits of an array. */
+EA_INLINE uint32_t ea_word_mask(uint32_t bits, uint32_t word)
+{
+    return bits >= 32 * word + 32 ? ~0u : bits > 32 * word ? (1u << bits % 32) - 1 : 0;
+}
+
+EA_INLINE bool ea_bit(const uint32_t *words, uint32_t i)
+{
+    return words[i / 32] >> i % 32 & 1;
+}
+
+/* The value bits of a nominal condition in a rule. */
+EA_INLINE uint32_t *ea_value_bits(const ea_attribute *attribute, ea_rule rule,
+                                  ea_condition *condition)
+{
+    return ea_is_wide(attribute) ? rule.wide_bits + attribute->first_word : condition->bits;
+}
+
+#endif

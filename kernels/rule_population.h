@@ -1,0 +1,97 @@
+/* The state of BioHEL's GA, for several independent runs, and the jobs that advance it.
+ *
+ * A run has `size` slots for children, then an archive slot for each stratum. Survival moves no
+ * rule: it writes down which slots stand for selection, and which the archive is to keep. */
+#ifndef EA_KERNELS_RULE_POPULATION_H
+#define EA_KERNELS_RULE_POPULATION_H
+
+#include "random.h"
+#include "rule.h"
+
+enum { EA_MAX_CONDITIONS = 1000, EA_MAX_EXPRESSED = 128 };
+
+typedef struct EA_ALIGNED {
+    double fitness;
+    uint32_t slot;
+} ea_standing;
+
+typedef struct {
+    double weight;                  /* of a rule's length in its fitness */
+    double best_error, best_length; /* of the best rule at the last evaluation */
+    uint32_t best_slot;
+    uint32_t stall; /* towards relaxing the weight */
+    uint32_t idle;  /* generations with a weight and without a better rule */
+    bool weight_fixed;
+    bool finished; /* it stays as it is while the other runs go on */
+} ea_run;
+
+typedef struct {
+    ea_rule_set rules;      /* [run][slot] */
+    ea_run *run_states;     /* [run] */
+    ea_run *verdicts;       /* [run]: the same, as it would be after the last EA_VERDICT */
+    uint64_t *sums;         /* [run][slot]: for ea_count_job; zero between evaluations */
+    double *fitness;        /* [run][slot]; lower is better */
+    ea_standing *standings; /* [run][size] */
+    uint32_t *kept;         /* [run][archive]: the slot to copy there at the next breeding */
+    uint32_t *ranking;      /* [run][archive]: archive slots, best first; scratch */
+    uint32_t runs, size, archive;
+    uint32_t class_count, default_class; /* which no rule predicts; may be EA_NO_CLASS */
+    uint64_t seed;
+} ea_population;
+
+typedef struct {
+    uint32_t position, class_id; /* EA_NO_ROW for a rule with no seed row */
+} ea_seed_row;
+
+typedef struct {
+    ea_index index;
+    ea_population population;
+    const ea_seed_row *seed_rows; /* [run][size] */
+    uint32_t expressed;           /* conditions in a rule, on average */
+    ea_odds value_odds;
+} ea_start_job;
+
+typedef struct {
+    ea_index index;
+    ea_population population;
+    ea_rule_set children;
+    uint32_t generation, tournament;
+    ea_odds crossover, mutation, class_change, generalize, specialize, value_odds;
+} ea_breed_job;
+
+/* The minimum description length fitness. */
+typedef struct {
+    double coverage_ratio, length_ratio, relax;
+    double fixed_weight;       /* negative if the weight adapts */
+    uint32_t generation;       /* the first that has a weight, counted from 1 */
+    uint32_t patience;         /* idle generations that finish a run; 0 for never */
+    const double *breakpoints; /* [class]: the recall that a rule aims at */
+} ea_mdl;
+
+typedef enum {
+    EA_COLLECT,    /* only move the counts into the rules */
+    EA_VERDICT,    /* also find the best, and leave the search as it was */
+    EA_EVALUATION, /* also decide who survives */
+    EA_GENERATION  /* the first evaluation after a breeding: also adapt the weight */
+} ea_occasion;
+
+typedef struct {
+    ea_population population;
+    ea_window window;
+    ea_mdl mdl;
+    uint32_t attribute_count, generation, archive_slot;
+    ea_occasion occasion;
+    bool fitness_given; /* the population's fitness is filled in already */
+} ea_survive_job;
+
+EA_INLINE uint32_t ea_slots(const ea_population *population)
+{
+    return population->size + population->archive;
+}
+
+EA_INLINE size_t ea_first_slot(const ea_population *population, uint32_t run)
+{
+    return (size_t)run * ea_slots(population);
+}
+
+#endif

@@ -1,0 +1,169 @@
+/* BioHEL's fitness and elitism, in the steps that a back end takes for each run:
+ *   1. ea_adapt_weight; 2. ea_score_slot for all slots; 3. find the best child and archive slot;
+ *   4. ea_rank_archive for all of the archive; 5. ea_choose_survivor for all children;
+ *   6. ea_conclude. */
+#ifndef EA_KERNELS_RULE_SURVIVE_H
+#define EA_KERNELS_RULE_SURVIVE_H
+
+#include "rule_population.h"
+
+enum { EA_STALL_LIMIT = 10 };
+
+#define EA_FALLBACK_WEIGHT 0.1
+
+/* Nothing below a third of the breakpoint, most at the breakpoint, no more beyond three times it.
+ */
+EA_INLINE double ea_coverage(double recall, double breakpoint, double ratio)
+{
+    if (recall < breakpoint / 3)
+        return 0;
+    if (breakpoint >= 1)
+        return recall;
+    if (recall < breakpoint)
+        return ratio * recall / breakpoint;
+    double counted = recall < 3 * breakpoint ? recall : 3 * breakpoint;
+    return ratio + (1 - ratio) * (counted - breakpoint) / (1 - breakpoint);
+}
+
+/* The exception length: from 0 for a perfect rule to 2. */
+EA_INLINE double ea_rule_error(const ea_mdl *mdl, const ea_rule_head *head)
+{
+    if (!head->correct)
+        return 2;
+    double precision = (double)head->correct / head->matched;
+    double recall = (double)head->correct / head->positives;
+    return (1 - precision) +
+           (1 - ea_coverage(recall, mdl->breakpoints[head->class_id], mdl->coverage_ratio));
+}
+
+/* The theory length: the share of its range that a rule shuts out, averaged over all attributes. */
+EA_INLINE double ea_rule_length(const ea_rule_head *head, uint32_t attribute_count)
+{
+    return head->length / ((double)(EA_GENE_ONE >> EA_LENGTH_SHIFT) * attribute_count);
+}
+
+EA_INLINE void ea_adapt_weight(const ea_survive_job *job, ea_run *state)
+{
+    const ea_mdl *mdl = &job->mdl;
+    if (job->occasion != EA_GENERATION || state->finished || job->generation < mdl->generation)
+        return;
+    bool starts = job->generation == mdl->generation;
+    if (starts) {
+        state->weight_fixed = mdl->fixed_weight >= 0 || state->best_error == 0;
+        state->weight = mdl->fixed_weight >= 0 ? mdl->fixed_weight : EA_FALLBACK_WEIGHT;
+        if (!state->weight_fixed && state->best_length > 0)
+            state->weight = mdl->length_ratio / (1 - mdl->length_ratio) * state->best_error /
+                            state->best_length;
+    }
+    bool relaxes = !state->weight_fixed && state->stall == EA_STALL_LIMIT && state->best_error > 0;
+    if (relaxes)
+        state->weight *= mdl->relax;
+    if (starts || relaxes)
+        state->stall = 0;
+}
+
+/* Takes up the slot's new counts, if it has any, and sets its fitness. */
+EA_INLINE double ea_score_slot(const ea_survive_job *job, uint32_t run, uint32_t slot,
+                               double weight)
+{
+    const ea_population *population = &job->population;
+    const ea_window *window = &job->window;
+    size_t at = ea_first_slot(population, run) + slot;
+    ea_rule_head head = population->rules.first.head[at];
+    uint64_t sum = population->sums[at];
+    if (ea_needs_counting(&head, window)) {
+        head.stamp = window->stamp;
+        head.matched = (uint32_t)sum;
+        head.correct = (uint32_t)(sum >> 32);
+        head.positives =
+            window->positives[(size_t)run * window->run_step * window->class_count + head.class_id];
+        population->rules.first.head[at] = head;
+        population->sums[at] = 0;
+    }
+    if (head.class_id == EA_NO_CLASS)
+        return population->fitness[at] = EA_INFINITY;
+    if (job->fitness_given)
+        return population->fitness[at];
+    return population->fitness[at] = weight * ea_rule_length(&head, job->attribute_count) +
+                                     ea_rule_error(&job->mdl, &head);
+}
+
+/* Ties go to the lower slot. */
+EA_INLINE bool ea_stands_before(ea_standing a, ea_standing b)
+{
+    return a.fitness < b.fitness || (a.fitness == b.fitness && a.slot < b.slot);
+}
+
+/* Whether steps 4 and 5 are taken. */
+EA_INLINE bool ea_selects(const ea_survive_job *job, const ea_run *state)
+{
+    return job->occasion >= EA_EVALUATION && !state->finished;
+}
+
+EA_INLINE void ea_rank_archive(const ea_population *population, uint32_t run, uint32_t i)
+{
+    const double *fitness = population->fitness + ea_first_slot(population, run) + population->size;
+    uint32_t rank = 0;
+    for (uint32_t j = 0; j < population->archive; j++)
+        rank += fitness[j] < fitness[i] || (fitness[j] == fitness[i] && j < i);
+    population->ranking[(size_t)run * population->archive + rank] = population->size + i;
+}
+
+/* How many children are worse than child i, or any number from `enough` on. */
+EA_INLINE uint32_t ea_count_worse(const double *fitness, uint32_t size, uint32_t i, uint32_t enough)
+{
+    enum { STEP = 16 }; /* a fixed inner count unrolls and vectorises */
+    double own = fitness[i];
+    uint32_t worse = 0, end = size;
+    for (; end >= STEP && worse < enough; end -= STEP)
+        for (uint32_t k = 0, j = end - STEP; k < STEP; k++, j++)
+            worse += (fitness[j] > own) | ((fitness[j] == own) & (j > i));
+    for (uint32_t j = 0; j < end && worse < enough; j++)
+        worse += (fitness[j] > own) | ((fitness[j] == own) & (j > i));
+    return worse;
+}
+
+/* Keeping the best `size` of children and archive is the same as this: the k-th worst child gives
+ * way to the k-th best of the archive, if that is better. */
+EA_INLINE void ea_choose_survivor(const ea_population *population, uint32_t run, uint32_t i)
+{
+    const double *fitness = population->fitness + ea_first_slot(population, run);
+    const uint32_t *ranking = population->ranking + (size_t)run * population->archive;
+    uint32_t better = 0;
+    for (uint32_t left = population->archive + 1; left > 1; left -= left / 2)
+        better += fitness[ranking[better + left / 2 - 1]] < fitness[i] ? left / 2 : 0;
+    uint32_t worse = ea_count_worse(fitness, population->size, i, better);
+    uint32_t slot = worse < better ? ranking[worse] : i;
+    ea_standing standing = {fitness[slot], slot};
+    population->standings[(size_t)run * population->size + i] = standing;
+}
+
+/* Progress is a child that beats the whole archive on the same rows, with the same weight. */
+EA_INLINE void ea_note_progress(const ea_survive_job *job, ea_run *state, bool improved)
+{
+    state->stall = improved ? 1 : state->stall + 1;
+    state->idle = improved || job->generation <= job->mdl.generation ? 0 : state->idle + 1;
+    state->finished = job->mdl.patience && state->idle >= job->mdl.patience;
+}
+
+EA_INLINE void ea_conclude(const ea_survive_job *job, uint32_t run, ea_run state, ea_standing child,
+                           ea_standing archived)
+{
+    const ea_population *population = &job->population;
+    size_t first = ea_first_slot(population, run);
+    ea_standing best = archived.fitness < child.fitness ? archived : child;
+    const ea_rule_head *head = &population->rules.first.head[first + best.slot];
+    state.best_slot = best.slot;
+    state.best_error = job->fitness_given ? best.fitness : ea_rule_error(&job->mdl, head);
+    state.best_length = ea_rule_length(head, job->attribute_count);
+    if (ea_selects(job, &state)) {
+        if (best.fitness < population->fitness[first + population->size + job->archive_slot])
+            population->kept[(size_t)run * population->archive + job->archive_slot] = best.slot;
+        if (job->occasion == EA_GENERATION)
+            ea_note_progress(job, &state, child.fitness < archived.fitness);
+    }
+    *(job->occasion >= EA_EVALUATION ? &population->run_states[run] : &population->verdicts[run]) =
+        state;
+}
+
+#endif

@@ -1,0 +1,52 @@
+/* The threads that work on one individual together: a warp on a card, one thread on the CPU.
+ * Every member runs the same code, and shares out loops with EA_EACH. */
+#ifndef EA_KERNELS_TEAM_H
+#define EA_KERNELS_TEAM_H
+
+#include "common.h"
+
+#ifdef __CUDACC__
+
+#define EA_LANES 32u
+#define EA_LANE (threadIdx.x % EA_LANES)
+#define ea_team_sync() __syncwarp()
+#define ea_team_all(holds) __all_sync(~0u, holds)
+
+EA_INLINE uint32_t ea_team_sum(uint32_t value)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(~0u, value);
+#else
+    for (int step = 16; step; step /= 2)
+        value += __shfl_xor_sync(~0u, value, step);
+    return value;
+#endif
+}
+
+/* The sum over the lanes below this one. */
+EA_INLINE uint32_t ea_team_before(uint32_t value)
+{
+    uint32_t sum = value;
+    for (uint32_t step = 1; step < EA_LANES; step *= 2) {
+        uint32_t below = __shfl_up_sync(~0u, sum, step);
+        sum += EA_LANE >= step ? below : 0;
+    }
+    return sum - value;
+}
+
+#else
+
+#define EA_LANES 1u
+#define EA_LANE 0u
+#define ea_team_sync() ((void)0)
+#define ea_team_all(holds) (holds)
+#define ea_team_sum(value) (value)
+#define ea_team_before(value) 0u
+
+#endif
+
+#define EA_LEADER (EA_LANE == 0)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i */
+#define EA_EACH(i, count) for (uint32_t i = EA_LANE; i < (count); i += EA_LANES)
+
+#endif

@@ -1,0 +1,31 @@
+/* Counting the rows that rules match: the variants of ea_count_job. */
+#ifndef EA_RULES_COUNT_H
+#define EA_RULES_COUNT_H
+
+#include "device/device.h"
+#include "rule.h"
+
+typedef enum {
+    EA_BY_INDEX,     /* bit-parallel, on either device */
+    EA_AS_PUBLISHED, /* the paper's two kernels, on a card; needs the index's values */
+    EA_BY_ROW        /* the scalar reference, on one CPU thread; needs the index's values */
+} ea_counting;
+
+ea_status ea_count_cpu(const ea_device *dev, const ea_count_job *job, ea_error *err);
+ea_status ea_count_by_row(const ea_count_job *job, ea_error *err);
+
+/* `checks` says whether any rule may have some. */
+ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_error *err);
+ea_status ea_count_published(ea_device *dev, const ea_count_job *job, ea_buffer *scratch,
+                             ea_error *err);
+
+/* A share of a job for one thread: some slots of a run, on some pieces. */
+typedef struct {
+    uint32_t run, first_slot, end_slot, first_piece, end_piece;
+} ea_count_task;
+
+void ea_count_portable(const ea_count_job *job, ea_count_task task);
+void ea_count_avx2(const ea_count_job *job, ea_count_task task);
+void ea_count_avx512(const ea_count_job *job, ea_count_task task);
+
+#endif

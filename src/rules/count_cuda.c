@@ -1,0 +1,70 @@
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "device/cuda.h"
+#include "rules/count.h"
+
+enum {
+    WARP = 32,
+    MAX_GRID_ROWS = 65535,
+    SMALL_BLOCK_WARPS = 4,
+    LARGE_BLOCK_WARPS = 32,
+    PARTIAL_BYTES = 256 << 20 /* the published kernels take as many rules at once as fit this */
+};
+
+static size_t tune(const char *name, size_t fallback)
+{
+    const char *v = getenv(name);
+    return v ? (size_t)atol(v) : fallback;
+}
+
+/* Literals read few bytes of many maps. Many small blocks go through the rows side by side, so that
+ * the L2 cache serves all the rules that read the same map. */
+static ea_grid side_by_side(size_t rules, size_t groups)
+{
+    size_t span = tune("T_SPAN", 1);
+    return (ea_grid){.blocks = ea_ceil_div(rules, SMALL_BLOCK_WARPS),
+                     .block_rows = ea_min(ea_ceil_div(groups, span), MAX_GRID_ROWS),
+                     .threads = SMALL_BLOCK_WARPS * WARP};
+}
+
+/* Ranges read the same few planes over and over. A large block keeps its rows in the L1 cache
+ * while it goes through the rules, which are split only to give each multiprocessor some. */
+static ea_grid block_per_group(size_t rules, size_t groups, size_t multiprocessors)
+{
+    size_t splits = ea_max(tune("T_WAVES", 2) * multiprocessors / groups, 1);
+    return (ea_grid){.blocks = ea_min(splits, ea_ceil_div(rules, LARGE_BLOCK_WARPS)),
+                     .block_rows = ea_min(groups, MAX_GRID_ROWS),
+                     .threads = LARGE_BLOCK_WARPS * WARP};
+}
+
+ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_error *err)
+{
+    const ea_card *card;
+    EA_TRY(ea_cuda_card(cuda, &card, err));
+    size_t rules = (size_t)job->runs * job->slots,
+           groups = job->window.piece_count / EA_PIECE_GROUP;
+    if (checks || !job->index.plane_attributes)
+        return ea_cuda_launch(cuda, "count_index.cu", checks ? "count_checked" : "count_literals",
+                              side_by_side(rules, groups), job, err);
+    return ea_cuda_launch(cuda, "count_index.cu", "count_ranges",
+                          block_per_group(rules, groups, (size_t)card->multiprocessors), job, err);
+}
+
+ea_status ea_count_published(ea_device *dev, const ea_count_job *job, ea_buffer *scratch,
+                             ea_error *err)
+{
+    size_t rules = (size_t)job->runs * job->slots, pieces = job->window.piece_count;
+    size_t rule_bytes = 3 * pieces * sizeof(uint32_t);
+    size_t batch = ea_min(ea_min(rules, MAX_GRID_ROWS), ea_max(PARTIAL_BYTES / rule_bytes, 1));
+    EA_TRY(ea_buffer_reserve(dev, scratch, batch * rule_bytes, "partial counts", err));
+    for (size_t first = 0; first < rules; first += batch) {
+        size_t count = ea_min(batch, rules - first);
+        ea_published_job part = {*job, scratch->at, (uint32_t)first, (uint32_t)count};
+        EA_TRY(ea_cuda_launch(dev->cuda, "count_published.cu", "match_rows",
+                              (ea_grid){pieces, count, EA_BLOCK_ROWS}, &part, err));
+        EA_TRY(ea_cuda_launch(dev->cuda, "count_published.cu", "sum_blocks",
+                              (ea_grid){count, 3, EA_BLOCK_ROWS}, &part, err));
+    }
+    return EA_OK;
+}

@@ -1,0 +1,34 @@
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint64_t vector __attribute__((vector_size(16), may_alias));
+
+enum { GROUP = 2 };
+
+static inline bool any_bit(vector x)
+{
+    return x[0] | x[1];
+}
+
+static inline vector majority(vector a, vector b, vector c)
+{
+    return (a & b) | (c & (a | b));
+}
+
+/* Sums neighbouring bits, then pairs, and so on. */
+static inline vector count_bits(vector x)
+{
+    x -= x >> 1 & 0x5555555555555555u;
+    x = (x & 0x3333333333333333u) + (x >> 2 & 0x3333333333333333u);
+    x = (x + (x >> 4)) & 0x0f0f0f0f0f0f0f0fu;
+    x += x >> 8;
+    x += x >> 16;
+    return (x + (x >> 32)) & 0x7f;
+}
+
+#include "rules/count_vector.h"
+
+void ea_count_portable(const ea_count_job *job, ea_count_task task)
+{
+    count_task(job, task);
+}

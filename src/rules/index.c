@@ -1,0 +1,207 @@
+#include "rules/index.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "data/levels.h"
+
+enum { VALUE_BATCH_BYTES = 32 << 20 };
+
+/* A level's gene is where its middle lies in the attribute's range. No two may be equal. */
+static void place_genes(const ea_span *spans, uint32_t count, uint32_t *genes)
+{
+    double least = spans[0].low / 2,
+           range = spans[count - 1].high / 2 - least; /* cannot overflow */
+    genes[0] = 0;
+    for (uint32_t l = 1; l < count; l++) {
+        double share = (spans[l].low / 4 + spans[l].high / 4 - least) / range;
+        size_t gene = share > 0 && share < 1 ? (size_t)(share * EA_GENE_ONE) : 0;
+        if (share >= 1 || l + 1 == count)
+            gene = EA_GENE_ONE;
+        genes[l] = (uint32_t)ea_min(ea_max(gene, genes[l - 1] + 1), EA_GENE_ONE - (count - 1 - l));
+    }
+}
+
+static ea_status describe_attributes(ea_row_index *index, const ea_levels *levels, ea_error *err)
+{
+    size_t count = index->table->attributes, first = 0;
+    for (size_t a = 0; a < count; a++)
+        index->level_count += levels[a].spans ? levels[a].count : 0;
+    ea_attribute *attributes = ea_alloc(count, sizeof *attributes);
+    uint32_t *genes = ea_alloc(index->level_count, sizeof *genes);
+    ea_span *spans = ea_alloc(index->level_count, sizeof *spans);
+    index->host.attributes = attributes;
+    index->host.level_genes = genes;
+    index->host.level_spans = spans;
+    if (!attributes || !genes || !spans || index->level_count > INT32_MAX)
+        return ea_no_memory(err, "the index");
+    for (size_t a = 0; a < count; a++) {
+        attributes[a] = (ea_attribute){.encoding = levels[a].spans ? EA_PLANES : EA_LOOKUP,
+                                       .levels = levels[a].count,
+                                       .has_missing = levels[a].has_missing,
+                                       .fill = levels[a].fill,
+                                       .first_level = (uint32_t)first};
+        if (!levels[a].spans)
+            continue;
+        memcpy(spans + first, levels[a].spans, levels[a].count * sizeof *spans);
+        place_genes(spans + first, levels[a].count, genes + first);
+        first += levels[a].count;
+    }
+    return EA_OK;
+}
+
+static ea_status code_columns(ea_row_index *index, uint32_t max_levels, uint16_t *codes,
+                              ea_error *err)
+{
+    const ea_table *table = index->table;
+    ea_levels *levels = calloc(table->attributes, sizeof *levels);
+    if (!levels)
+        return ea_no_memory(err, "the index");
+    bool ok = true;
+#pragma omp parallel for num_threads(index->dev->threads) schedule(dynamic) reduction(&& : ok)
+    for (size_t a = 0; a < table->attributes; a++)
+        ok = ok && !ea_interrupted &&
+             ea_levels_code(&table->columns[a], table->rows, index->order, max_levels, &levels[a],
+                            codes + a * table->rows);
+    ea_status status = ea_poll_interrupt(err);
+    if (status == EA_OK)
+        status = ok ? describe_attributes(index, levels, err) : ea_no_memory(err, "the index");
+    for (size_t a = 0; a < table->attributes; a++)
+        free(levels[a].spans);
+    free(levels);
+    return status;
+}
+
+static ea_status upload_codes(ea_row_index *index, uint32_t max_levels, ea_error *err)
+{
+    size_t cells = index->table->rows * index->table->attributes;
+    uint16_t *codes = ea_alloc(cells, sizeof *codes);
+    if (!codes)
+        return ea_no_memory(err, "the index");
+    ea_status status = code_columns(index, max_levels, codes, err);
+    if (status == EA_OK)
+        return ea_buffer_adopt(index->dev, &index->d_codes, codes, cells * sizeof *codes,
+                               "the data set", err);
+    free(codes);
+    return status;
+}
+
+static ea_status upload_description(ea_row_index *index, ea_error *err)
+{
+    ea_device *dev = index->dev;
+    const ea_index *host = &index->host;
+    const char *what = "the index";
+    EA_TRY(ea_buffer_upload(dev, &index->d_attributes, host->attributes,
+                            host->attribute_count * sizeof(ea_attribute), what, err));
+    EA_TRY(ea_buffer_upload(dev, &index->d_level_genes, host->level_genes,
+                            index->level_count * sizeof(uint32_t), what, err));
+    return ea_buffer_upload(dev, &index->d_level_spans, host->level_spans,
+                            index->level_count * sizeof(ea_span), what, err);
+}
+
+static void set_position_count(ea_index *host, size_t count)
+{
+    host->position_count = (uint32_t)count;
+    /* Odd, so that the same block of different maps falls in different cache sets. */
+    host->block_count = (uint32_t)ea_ceil_div(count, EA_BLOCK_ROWS) | 1;
+}
+
+static ea_status build(ea_row_index *index, ea_error *err)
+{
+    ea_device *dev = index->dev;
+    size_t map_bytes = (size_t)index->host.block_count * EA_BLOCK_ROWS / 8;
+    EA_TRY(ea_buffer_upload(dev, &index->d_numbers, index->host.numbers,
+                            index->host.position_count * sizeof(uint32_t), "the index", err));
+    EA_TRY(ea_buffer_reserve(dev, &index->d_maps, ea_times(index->map_count, map_bytes),
+                             "the index", err));
+    index->device = index->host;
+    index->device.attributes = index->d_attributes.at;
+    index->device.level_genes = index->d_level_genes.at;
+    index->device.level_spans = index->d_level_spans.at;
+    index->device.codes = index->d_codes.at;
+    index->device.numbers = index->d_numbers.at;
+    index->device.maps = index->d_maps.at;
+    if (dev->cuda)
+        EA_TRY(ea_index_build_cuda(dev->cuda, &index->device, err));
+    else
+        ea_index_build_cpu(&index->device, dev->threads);
+    return index->lookups_need_values ? ea_index_need_values(index, err) : EA_OK;
+}
+
+ea_status ea_index_init(ea_row_index *index, const ea_index_options *options, ea_error *err)
+{
+    size_t rows = index->table->rows;
+    uint32_t *numbers = ea_alloc(rows, sizeof *numbers);
+    if (!numbers)
+        return ea_no_memory(err, "the index");
+    for (uint32_t number = 0; number < rows; number++)
+        numbers[number] = number;
+    index->host = (ea_index){.numbers = numbers,
+                             .attribute_count = (uint32_t)index->table->attributes,
+                             .row_count = (uint32_t)rows};
+    set_position_count(&index->host, rows);
+    EA_TRY(upload_codes(index, options->max_levels, err));
+    EA_TRY(
+        ea_index_plan(index, (ea_attribute *)index->host.attributes, options->budget_bytes, err));
+    EA_TRY(upload_description(index, err));
+    return build(index, err);
+}
+
+void ea_index_clear(ea_row_index *index)
+{
+    ea_buffer *buffers[] = {&index->d_attributes, &index->d_level_genes, &index->d_level_spans,
+                            &index->d_codes,      &index->d_numbers,     &index->d_values,
+                            &index->d_maps};
+    for (size_t i = 0; i < sizeof buffers / sizeof(ea_buffer *); i++)
+        ea_buffer_free(index->dev, buffers[i]);
+    free((void *)index->host.attributes);
+    free((void *)index->host.level_genes);
+    free((void *)index->host.level_spans);
+    free((void *)index->host.numbers);
+}
+
+ea_status ea_index_compact(ea_row_index *index, const uint32_t *live, ea_error *err)
+{
+    uint32_t *numbers = (uint32_t *)index->host.numbers, kept = 0;
+    for (uint32_t position = 0; position < index->host.position_count; position++) {
+        numbers[kept] = numbers[position];
+        kept += ea_bit(live, position);
+    }
+    set_position_count(&index->host, kept);
+    return build(index, err);
+}
+
+static void gather_values(const ea_row_index *index, size_t first, size_t count, double *values)
+{
+    const ea_table *table = index->table;
+#pragma omp parallel for num_threads(index->dev->threads)
+    for (size_t i = 0; i < count; i++) {
+        size_t row = index->order[index->host.numbers[first + i]];
+        for (size_t a = 0; a < table->attributes; a++)
+            values[i * table->attributes + a] = table->columns[a].cells[row];
+    }
+}
+
+ea_status ea_index_need_values(ea_row_index *index, ea_error *err)
+{
+    if (index->device.values)
+        return EA_OK;
+    size_t row_bytes = index->table->attributes * sizeof(double), rows = index->host.position_count;
+    size_t batch = ea_min(rows, VALUE_BATCH_BYTES / row_bytes);
+    EA_TRY(ea_buffer_reserve(index->dev, &index->d_values, rows * row_bytes,
+                             "the data set's exact values", err));
+    double *values = ea_alloc(batch, row_bytes);
+    ea_status status = values ? EA_OK : ea_no_memory(err, "the data set's exact values");
+    for (size_t first = 0; first < rows && status == EA_OK; first += batch) {
+        size_t count = ea_min(batch, rows - first);
+        gather_values(index, first, count, values);
+        status = ea_device_write(index->dev, ea_buffer_at(index->d_values, first * row_bytes),
+                                 values, count * row_bytes, err);
+    }
+    free(values);
+    if (status == EA_OK)
+        index->device.values = index->d_values.at;
+    return status;
+}

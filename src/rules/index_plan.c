@@ -1,0 +1,104 @@
+/* Choosing each attribute's encoding. The choice changes speed and memory, never a count. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "rule_match.h"
+#include "rules/index.h"
+
+enum { MIN_CPU_BUDGET_BYTES = 128 << 20 };
+
+typedef struct {
+    size_t attribute, extra_maps;
+    bool nominal;
+} upgrade;
+
+static uint32_t count_maps(ea_encoding encoding, uint32_t levels)
+{
+    switch (encoding) {
+    case EA_CUMULATIVE:
+        return levels - 1;
+    case EA_PLANES:
+        return levels > 1 ? 32 - (uint32_t)__builtin_clz(levels - 1) : 0;
+    case EA_UNIONS:
+        return levels / EA_UNION_VALUES * EA_UNION_MAPS + (1u << levels % EA_UNION_VALUES) - 1;
+    default:
+        return 0;
+    }
+}
+
+/* Nominal attributes first, as lookups are slowest, and then the cheapest. */
+static int by_priority(const void *left, const void *right)
+{
+    const upgrade *a = left, *b = right;
+    if (a->nominal != b->nominal)
+        return b->nominal - a->nominal;
+    if (a->extra_maps != b->extra_maps)
+        return a->extra_maps < b->extra_maps ? -1 : 1;
+    return a->attribute < b->attribute ? -1 : 1;
+}
+
+/* Half of a card's free memory. On the CPU, about as much as the table takes. */
+static ea_status default_budget(const ea_row_index *index, size_t *bytes, ea_error *err)
+{
+    size_t table_bytes = index->table->rows * index->table->attributes * sizeof(double);
+    EA_TRY(ea_device_free_bytes(index->dev, bytes, err));
+    *bytes /= 2;
+    if (!index->dev->cuda)
+        *bytes = ea_min(*bytes, ea_max(table_bytes, MIN_CPU_BUDGET_BYTES));
+    return EA_OK;
+}
+
+/* Every attribute starts in its small encoding, and takes the quick one while the budget lasts. */
+static void spend(ea_attribute *attributes, size_t count, size_t max_maps, upgrade *upgrades)
+{
+    size_t maps = 1, upgrade_count = 0;
+    for (size_t a = 0; a < count; a++) {
+        bool nominal = ea_is_nominal(&attributes[a]);
+        uint32_t levels = attributes[a].levels, small = count_maps(attributes[a].encoding, levels);
+        maps += small + attributes[a].has_missing;
+        if (levels <= (nominal ? EA_NARROW_VALUES : EA_MAX_CUMULATIVE_LEVELS))
+            upgrades[upgrade_count++] = (upgrade){
+                a, count_maps(nominal ? EA_UNIONS : EA_CUMULATIVE, levels) - small, nominal};
+    }
+    qsort(upgrades, upgrade_count, sizeof *upgrades, by_priority);
+    for (const upgrade *u = upgrades; u < upgrades + upgrade_count; u++) {
+        if (u->extra_maps && maps + u->extra_maps > max_maps)
+            continue;
+        attributes[u->attribute].encoding = u->nominal ? EA_UNIONS : EA_CUMULATIVE;
+        maps += u->extra_maps;
+    }
+}
+
+static void assign_maps(ea_row_index *index, ea_attribute *attribute)
+{
+    attribute->first_map = (uint32_t)index->map_count;
+    attribute->map_count = count_maps(attribute->encoding, attribute->levels);
+    index->map_count += attribute->map_count;
+    index->host.plane_attributes += attribute->encoding == EA_PLANES;
+    if (attribute->encoding != EA_LOOKUP) {
+        attribute->missing_map = attribute->has_missing ? (uint32_t)index->map_count++ : 0;
+        return;
+    }
+    attribute->first_word = index->wide_words;
+    index->wide_words += ea_is_wide(attribute) ? ea_word_count(attribute->levels) : 0;
+    index->has_lookups = true;
+    index->lookups_need_values |= !ea_codes_suffice(attribute);
+}
+
+ea_status ea_index_plan(ea_row_index *index, ea_attribute *attributes, size_t budget_bytes,
+                        ea_error *err)
+{
+    size_t count = index->host.attribute_count;
+    if (budget_bytes == SIZE_MAX)
+        EA_TRY(default_budget(index, &budget_bytes, err));
+    upgrade *upgrades = ea_alloc(count, sizeof *upgrades);
+    if (!upgrades)
+        return ea_no_memory(err, "the index");
+    spend(attributes, count, budget_bytes / (EA_BLOCK_ROWS / 8) / index->host.block_count,
+          upgrades);
+    free(upgrades);
+    index->map_count = 1;
+    for (size_t a = 0; a < count; a++)
+        assign_maps(index, &attributes[a]);
+    return EA_OK;
+}

@@ -1,0 +1,38 @@
+/* Which of the index's positions still hold a live row. Kept on the host. */
+#ifndef EA_RULES_LIVE_H
+#define EA_RULES_LIVE_H
+
+#include "base/error.h"
+#include "rule.h"
+
+typedef struct {
+    uint32_t *bits;        /* [position], in whole blocks */
+    uint32_t *before;      /* [block], and one more: live rows in the blocks before it */
+    uint32_t *class_rows;  /* [class]: live rows */
+    uint32_t *class_first; /* [class]: live rows of the classes before it */
+    uint32_t block_count, class_count, count;
+} ea_live;
+
+static inline uint32_t ea_block_rows(const uint32_t *words)
+{
+    uint32_t count = 0;
+    for (int i = 0; i < EA_BLOCK_WORDS; i++)
+        count += (uint32_t)ea_popcount(words[i]);
+    return count;
+}
+
+/* All rows live. Clear it on failure too. */
+ea_status ea_live_init(ea_live *live, const uint32_t *class_rows, uint32_t class_count,
+                       ea_error *err);
+void ea_live_clear(ea_live *live);
+
+/* Call after changing `bits` and `class_rows`. */
+void ea_live_recount(ea_live *live);
+
+/* Moves the live rows to the first positions. */
+void ea_live_compact(ea_live *live);
+
+/* The position of a class's k-th live row. Compaction never changes which row that is. */
+uint32_t ea_live_find(const ea_live *live, uint32_t class_id, uint32_t k);
+
+#endif

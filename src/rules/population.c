@@ -1,0 +1,240 @@
+#include "rules/population.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "rules/rule_set.h"
+
+#define CLASS_CHANGE 0.1 /* the share of mutations that change the class, where there is a choice  \
+                          */
+
+static ea_status place_state(ea_rule_population *p, size_t slots, ea_error *err)
+{
+    ea_population *d = &p->device;
+    size_t bytes = 0, archived = (size_t)d->runs * d->archive;
+    size_t run_states = ea_place(&bytes, d->runs, sizeof *d->run_states);
+    size_t verdicts = ea_place(&bytes, d->runs, sizeof *d->verdicts);
+    size_t sums = ea_place(&bytes, slots, sizeof *d->sums);
+    size_t fitness = ea_place(&bytes, slots, sizeof *d->fitness);
+    size_t standings = ea_place(&bytes, slots, sizeof *d->standings);
+    size_t kept = ea_place(&bytes, archived, sizeof *d->kept);
+    size_t ranking = ea_place(&bytes, archived, sizeof *d->ranking);
+    EA_TRY(ea_buffer_reserve(p->rows->dev, &p->d_state, bytes, "a population", err));
+    d->run_states = ea_buffer_at(p->d_state, run_states);
+    d->verdicts = ea_buffer_at(p->d_state, verdicts);
+    d->sums = ea_buffer_at(p->d_state, sums);
+    d->fitness = ea_buffer_at(p->d_state, fitness);
+    d->standings = ea_buffer_at(p->d_state, standings);
+    d->kept = ea_buffer_at(p->d_state, kept);
+    d->ranking = ea_buffer_at(p->d_state, ranking);
+    return EA_OK;
+}
+
+static ea_status place_rules(ea_rule_population *p, size_t slots, ea_error *err)
+{
+    const ea_row_index *index = &p->rows->index;
+    ea_rule_set *sets[] = {&p->device.rules, &p->spare};
+    for (int i = 0; i < 2; i++) {
+        *sets[i] = ea_rule_set_shape(
+            index, (uint32_t)ea_min(p->options.max_conditions, index->host.attribute_count));
+        size_t bytes = ea_rule_set_place(sets[i], slots, NULL);
+        EA_TRY(ea_buffer_reserve(p->rows->dev, &p->d_rules[i], bytes, "a population", err));
+        ea_rule_set_place(sets[i], slots, p->d_rules[i].at);
+    }
+    return EA_OK;
+}
+
+/* A rule aims at a fixed share of all the rows, which is a larger share of a rarer class. */
+static ea_status upload_breakpoints(ea_rule_population *p, ea_error *err)
+{
+    size_t classes = p->device.class_count;
+    double *breakpoints = ea_alloc(classes, sizeof *breakpoints);
+    if (!breakpoints)
+        return ea_no_memory(err, "a population");
+    for (size_t c = 0; c < classes; c++)
+        breakpoints[c] = fmin(1, p->options.coverage_breakpoint * (double)p->rows->table->rows /
+                                     p->rows->class_totals[c]);
+    EA_TRY(ea_buffer_adopt(p->rows->dev, &p->d_breakpoints, breakpoints,
+                           classes * sizeof *breakpoints, "a population", err));
+    p->options.mdl.breakpoints = p->d_breakpoints.at;
+    return EA_OK;
+}
+
+static ea_status set_up(ea_rule_population *p, ea_error *err)
+{
+    p->device = (ea_population){.runs = p->options.runs,
+                                .size = p->options.size,
+                                .archive = ea_rows_strata(p->rows),
+                                .class_count = p->rows->live.class_count,
+                                .default_class = p->options.default_class};
+    size_t slots = ea_first_slot(&p->device, p->device.runs);
+    if (slots > INT32_MAX / 2)
+        return ea_fail(err, EA_INVALID, "a population can hold about 10^9 rules over all its runs");
+    EA_TRY(place_rules(p, slots, err));
+    EA_TRY(place_state(p, slots, err));
+    p->seed_rows = ea_alloc(slots, sizeof *p->seed_rows);
+    return p->seed_rows ? upload_breakpoints(p, err) : ea_no_memory(err, "a population");
+}
+
+ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options *options,
+                                 ea_rule_population **out, ea_error *err)
+{
+    ea_rule_population *p = calloc(1, sizeof *p);
+    if (!p)
+        return ea_no_memory(err, "a population");
+    p->rows = ea_rows_retain(rows);
+    p->options = *options;
+    ea_status status = set_up(p, err);
+    if (status == EA_OK)
+        *out = p;
+    else
+        ea_rule_population_free(p);
+    return status;
+}
+
+void ea_rule_population_free(ea_rule_population *p)
+{
+    if (!p)
+        return;
+    ea_device *dev = p->rows->dev;
+    ea_strata_clear(&p->strata.strata, dev);
+    ea_buffer_free(dev, &p->d_rules[0]);
+    ea_buffer_free(dev, &p->d_rules[1]);
+    ea_buffer_free(dev, &p->d_state);
+    ea_buffer_free(dev, &p->d_seed_rows);
+    ea_buffer_free(dev, &p->d_breakpoints);
+    free(p->seed_rows);
+    ea_rows_free(p->rows);
+    free(p);
+}
+
+ea_status ea_rule_population_start(ea_rule_population *p, ea_error *err)
+{
+    ea_device *dev = p->rows->dev;
+    ea_window all;
+    ea_rng rng = ea_rng_open(p->options.seed, 0, p->starts, 0, EA_FOR_SEED);
+    EA_TRY(ea_rows_window(p->rows, NULL, 1, 0, EA_ALL_ROWS, &all, err));
+    p->started = p->evaluated = false;
+    p->device.seed = ea_rng_seed(&rng);
+    p->device.archive = ea_rows_strata(p->rows); /* never more than at first */
+    EA_TRY(ea_pick_seed_rows(&p->rows->live, &p->device, p->options.seeding, p->seed_rows, err));
+    EA_TRY(ea_buffer_upload(dev, &p->d_seed_rows, p->seed_rows,
+                            (size_t)p->device.runs * p->device.size * sizeof *p->seed_rows,
+                            "a population", err));
+    ea_start_job job = {p->rows->index.device, p->device, p->d_seed_rows.at,
+                        (uint32_t)ea_min(p->options.expressed, p->options.max_conditions),
+                        ea_odds_of(p->options.value_probability)};
+    if (dev->cuda)
+        EA_TRY(ea_start_rules_cuda(dev->cuda, &job, err));
+    else
+        ea_start_rules_cpu(&job, dev->threads);
+    p->starts++;
+    p->generation = 0;
+    p->strata.version = 0;
+    p->next_evaluation = EA_EVALUATION;
+    p->started = true;
+    return EA_OK;
+}
+
+ea_status ea_rule_population_breed(ea_rule_population *p, const ea_breed_options *options,
+                                   ea_error *err)
+{
+    ea_device *dev = p->rows->dev;
+    EA_TRY(ea_poll_interrupt(err));
+    if (!p->evaluated)
+        return ea_fail(err, EA_INVALID, "breed: evaluate the last children first");
+    uint32_t learnable = p->device.class_count - (p->device.default_class != EA_NO_CLASS);
+    ea_breed_job job = {.index = p->rows->index.device,
+                        .population = p->device,
+                        .children = p->spare,
+                        .generation = p->generation + 1,
+                        .tournament = options->tournament,
+                        .crossover = ea_odds_of(options->crossover),
+                        .mutation = ea_odds_of(options->mutation),
+                        .class_change = ea_odds_of(learnable > 1 ? CLASS_CHANGE : 0),
+                        .generalize = ea_odds_of(options->generalize),
+                        .specialize = ea_odds_of(options->specialize),
+                        .value_odds = ea_odds_of(p->options.value_probability)};
+    if (dev->cuda)
+        EA_TRY(ea_breed_rules_cuda(dev->cuda, &job, err));
+    else
+        ea_breed_rules_cpu(&job, dev->threads);
+    p->spare = p->device.rules;
+    p->device.rules = job.children;
+    p->generation++;
+    p->next_evaluation = EA_GENERATION;
+    p->evaluated = false;
+    return EA_OK;
+}
+
+static ea_status count(ea_rule_population *p, ea_window window, ea_error *err)
+{
+    ea_count_job job = {.rules = p->device.rules,
+                        .window = window,
+                        .runs = p->device.runs,
+                        .slots = ea_slots(&p->device),
+                        .sums = p->device.sums};
+    ea_status status = ea_rows_count(p->rows, &job, false, err);
+    ea_error ignored;
+    if (status != EA_OK) /* half-done sums would spoil the next count */
+        ea_device_clear(p->rows->dev, job.sums, (size_t)job.runs * job.slots * sizeof *job.sums,
+                        &ignored);
+    return status;
+}
+
+ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_occasion occasion,
+                                      const double *fitness, ea_error *err)
+{
+    ea_device *dev = p->rows->dev;
+    bool selects = occasion >= EA_EVALUATION;
+    ea_survive_job job = {.population = p->device,
+                          .mdl = p->options.mdl,
+                          .attribute_count = p->rows->index.host.attribute_count,
+                          .generation = p->generation,
+                          .occasion = selects ? p->next_evaluation : occasion,
+                          .fitness_given = fitness != NULL};
+    job.archive_slot = stratum == EA_ALL_ROWS ? 0 : (uint32_t)(stratum % ea_rows_strata(p->rows));
+    EA_TRY(ea_rows_window(p->rows, &p->strata, p->device.runs, p->device.seed, stratum, &job.window,
+                          err));
+    if (fitness)
+        EA_TRY(ea_device_write(dev, p->device.fitness, fitness,
+                               ea_first_slot(&p->device, p->device.runs) * sizeof *fitness, err));
+    EA_TRY(count(p, job.window, err));
+    if (dev->cuda)
+        EA_TRY(ea_survive_rules_cuda(dev->cuda, &job, err));
+    else
+        ea_survive_rules_cpu(&job, dev->threads);
+    if (selects) {
+        p->next_evaluation = EA_EVALUATION;
+        p->evaluated = true;
+    }
+    return EA_OK;
+}
+
+static ea_status download(ea_device *dev, ea_rule from, const ea_rule_set *to, ea_error *err)
+{
+    EA_TRY(ea_device_read(dev, to->first.head, from.head, sizeof *from.head, err));
+    EA_TRY(ea_device_read(dev, to->first.conditions, from.conditions,
+                          to->first.head->conditions * sizeof *from.conditions, err));
+    return ea_device_read(dev, to->first.wide_bits, from.wide_bits,
+                          to->wide_words * sizeof *from.wide_bits, err);
+}
+
+ea_status ea_rule_population_read(ea_rule_population *p, size_t slot, ea_plain_rule *rule,
+                                  ea_rule_head *head, ea_error *err)
+{
+    ea_rule_set host = p->device.rules;
+    void *memory = ea_alloc(ea_rule_set_place(&host, 1, NULL), 1);
+    if (!memory)
+        return ea_no_memory(err, "a rule");
+    ea_rule_set_place(&host, 1, memory);
+    ea_status status = download(p->rows->dev, ea_rule_at(&p->device.rules, slot), &host, err);
+    if (status == EA_OK) {
+        *head = *host.first.head;
+        status = ea_rule_decode(&p->rows->index, host.first, rule, err);
+    }
+    free(memory);
+    return status;
+}

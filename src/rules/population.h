@@ -1,0 +1,74 @@
+/* Populations of rules that stay on a device: BioHEL's GA, several independent runs at once.
+ * Calls queue their work and return, except those that give values back. */
+#ifndef EA_RULES_POPULATION_H
+#define EA_RULES_POPULATION_H
+
+#include "rule_population.h"
+#include "rules/rows.h"
+
+enum { EA_MAX_POPULATION = 1000000, EA_MAX_RUNS = 100000, EA_MAX_TOURNAMENT = 1000 };
+
+typedef enum {
+    EA_SEED_BY_CLASS,     /* every class that has rows left is as likely to give the seed row */
+    EA_SEED_BY_FREQUENCY, /* every row is */
+    EA_SEED_NONE
+} ea_seeding;
+
+typedef struct {
+    uint32_t size, runs, max_conditions, expressed, default_class;
+    double value_probability, coverage_breakpoint;
+    ea_seeding seeding;
+    ea_mdl mdl; /* without its breakpoints */
+    uint64_t seed;
+} ea_rule_population_options;
+
+typedef struct {
+    uint32_t tournament;
+    double crossover, mutation, generalize, specialize;
+} ea_breed_options;
+
+typedef struct {
+    ea_rows *rows;
+    ea_rule_population_options options;
+    ea_population device;
+    ea_rule_set spare; /* where the next children go */
+    ea_seed_row *seed_rows;
+    ea_deal strata;
+    uint32_t starts, generation;
+    ea_occasion next_evaluation;
+    bool started, evaluated;
+    ea_buffer d_rules[2], d_state, d_seed_rows, d_breakpoints;
+} ea_rule_population;
+
+ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options *options,
+                                 ea_rule_population **out, ea_error *err);
+void ea_rule_population_free(ea_rule_population *population);
+
+/* Begins new runs, unrelated to the earlier ones, on the rows that are left. The calls below need
+ * `started`. */
+ea_status ea_rule_population_start(ea_rule_population *population, ea_error *err);
+ea_status ea_rule_population_breed(ea_rule_population *population, const ea_breed_options *options,
+                                   ea_error *err);
+
+/* Brings the counts up to date for a stratum or EA_ALL_ROWS, and goes as far as `occasion` says.
+ * `fitness` has a value for each slot of each run, or is NULL for the built-in one. */
+ea_status ea_rule_population_evaluate(ea_rule_population *population, size_t stratum,
+                                      ea_occasion occasion, const double *fitness, ea_error *err);
+
+/* Reads a slot, counted from the first run's first, into a rule that has no clauses yet. */
+ea_status ea_rule_population_read(ea_rule_population *population, size_t slot, ea_plain_rule *rule,
+                                  ea_rule_head *head, ea_error *err);
+
+/* In seed_rows.c: picks the row that each individual of each run starts from. */
+ea_status ea_pick_seed_rows(const ea_live *live, const ea_population *population,
+                            ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err);
+
+/* The loops of each back end. */
+void ea_start_rules_cpu(const ea_start_job *job, int threads);
+void ea_breed_rules_cpu(const ea_breed_job *job, int threads);
+void ea_survive_rules_cpu(const ea_survive_job *job, int threads);
+ea_status ea_start_rules_cuda(ea_cuda *cuda, const ea_start_job *job, ea_error *err);
+ea_status ea_breed_rules_cuda(ea_cuda *cuda, const ea_breed_job *job, ea_error *err);
+ea_status ea_survive_rules_cuda(ea_cuda *cuda, const ea_survive_job *job, ea_error *err);
+
+#endif

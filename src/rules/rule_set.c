@@ -1,0 +1,108 @@
+#include "rules/rule_set.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "data/levels.h"
+#include "rule_genes.h"
+
+ea_rule_set ea_rule_set_shape(const ea_row_index *index, uint32_t max_conditions)
+{
+    size_t most = 0, all = 0;
+    for (uint32_t a = 0; a < index->host.attribute_count; a++) {
+        size_t literals = ea_most_literals(&index->host.attributes[a]);
+        most = ea_max(most, literals);
+        all += literals;
+    }
+    size_t fours = ea_ceil_div(ea_min(all, most * max_conditions), 4);
+    return (ea_rule_set){.max_conditions = max_conditions,
+                         .max_terms = (uint32_t)fours + 2, /* for rounding up, and the spare */
+                         .wide_words = index->wide_words};
+}
+
+size_t ea_rule_set_place(ea_rule_set *set, size_t slots, void *memory)
+{
+    size_t bytes = 0;
+    size_t heads = ea_place(&bytes, slots, sizeof(ea_rule_head));
+    size_t conditions = ea_place(&bytes, slots, set->max_conditions * sizeof(ea_condition));
+    size_t terms = ea_place(&bytes, slots, set->max_terms * sizeof(ea_literals));
+    size_t wide_bits = ea_place(&bytes, slots, set->wide_words * sizeof(uint32_t));
+    char *at = memory;
+    if (at)
+        set->first = (ea_rule){(ea_rule_head *)(at + heads), (ea_condition *)(at + conditions),
+                               (ea_literals *)(at + terms), (uint32_t *)(at + wide_bits)};
+    return bytes;
+}
+
+/* Takes every level that holds a value within the bounds, and notes if one holds others too. */
+static void encode_bounds(const ea_span *spans, uint32_t levels, ea_span bounds,
+                          ea_condition *condition)
+{
+    uint32_t low = 0, end = 0;
+    for (uint32_t left = levels + 1; left > 1; left -= left / 2) {
+        low += spans[low + left / 2 - 1].high < bounds.low ? left / 2 : 0;
+        end += spans[end + left / 2 - 1].low <= bounds.high ? left / 2 : 0;
+    }
+    condition->bounds = bounds;
+    condition->low = (uint16_t)(low < end ? low : 1);
+    condition->high = (uint16_t)(low < end ? end - 1 : 0);
+    condition->inexact =
+        low < end && (spans[low].low < bounds.low || spans[end - 1].high > bounds.high);
+}
+
+bool ea_rule_encode(const ea_row_index *index, const ea_plain_rule *plain, ea_rule rule)
+{
+    bool needs_values = false;
+    *rule.head =
+        (ea_rule_head){.class_id = plain->class_id, .conditions = (uint32_t)plain->clause_count};
+    for (size_t i = 0; i < plain->clause_count; i++) {
+        const ea_clause *clause = &plain->clauses[i];
+        const ea_attribute *attribute = &index->host.attributes[clause->attribute];
+        ea_condition *condition = &rule.conditions[i];
+        *condition = (ea_condition){.attribute = clause->attribute, .missing = clause->missing};
+        if (clause->bits)
+            memcpy(ea_value_bits(attribute, rule, condition), clause->bits,
+                   ea_word_count(attribute->levels) * sizeof(uint32_t));
+        else
+            encode_bounds(index->host.level_spans + attribute->first_level, attribute->levels,
+                          clause->bounds, condition);
+        if (attribute->missing_map && clause->missing &&
+            !ea_covers_fill(attribute, rule, condition))
+            condition->inexact = true;
+        needs_values |= condition->inexact && !ea_codes_suffice(attribute);
+    }
+    ea_compile_rule(&index->host, rule, rule.head);
+    return needs_values;
+}
+
+static bool shuts_nothing_out(const ea_attribute *attribute, ea_rule rule, ea_condition *condition)
+{
+    if (!ea_is_nominal(attribute))
+        return condition->low == 0 && condition->high + 1u == attribute->levels;
+    return ea_count_values(attribute, ea_value_bits(attribute, rule, condition)) ==
+           attribute->levels;
+}
+
+ea_status ea_rule_decode(const ea_row_index *index, ea_rule rule, ea_plain_rule *plain,
+                         ea_error *err)
+{
+    plain->class_id = rule.head->class_id;
+    for (uint32_t i = 0; i < rule.head->conditions; i++) {
+        ea_condition *condition = &rule.conditions[i];
+        const ea_attribute *attribute = &index->host.attributes[condition->attribute];
+        const ea_span *spans = index->host.level_spans + attribute->first_level;
+        ea_clause *clause;
+        if (shuts_nothing_out(attribute, rule, condition))
+            continue;
+        EA_TRY(ea_plain_rule_add(plain, index->table, condition->attribute, &clause, err));
+        clause->missing = condition->missing && attribute->has_missing;
+        if (clause->bits)
+            memcpy(clause->bits, ea_value_bits(attribute, rule, condition),
+                   ea_word_count(attribute->levels) * sizeof(uint32_t));
+        if (!clause->bits && condition->low > 0)
+            clause->bounds.low = ea_level_lower_bound(spans, condition->low);
+        if (!clause->bits && condition->high + 1u < attribute->levels)
+            clause->bounds.high = ea_level_upper_bound(spans, condition->high);
+    }
+    return EA_OK;
+}
