@@ -1,0 +1,139 @@
+-- The command line.
+local core = require("gpuea.core")
+local device = require("gpuea.device")
+local ea = require("gpuea")
+local errors = require("gpuea.errors")
+local options = require("gpuea.options")
+local output = require("gpuea.output")
+local session = require("gpuea.session")
+local text = require("gpuea.text")
+
+local cli = {}
+
+local DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
+
+local USAGE = [[
+usage: gpuea                       the REPL, with the library loaded as `ea`
+       gpuea run SCRIPT [options]  a Lua file, or one of: %s
+       gpuea run SCRIPT --help     its options
+       gpuea -e CODE [options]     one chunk of Lua
+       gpuea devices               the CPU and the CUDA cards that can be used
+       gpuea --help | --version]]
+
+local ours = false -- whether the running script is a bundled one, whose lines mean nothing to users
+
+---@return string[]
+local function bundled_names()
+  local names = {}
+  for _, path in ipairs(core.embedded_paths()) do
+    names[#names + 1] = path:match("^scripts/([^/]+)%.lua$")
+  end
+  return names
+end
+
+---A file wins over a bundled script of the same path, and a bare name is the bundled one.
+---@param name string
+---@return string source
+---@return string path
+local function find_script(name)
+  local bundled = "scripts/" .. name .. ".lua"
+  if core.embedded(bundled) then return core.embedded(bundled) or "", bundled end
+  local file, problem = io.open(name, "rb")
+  local source = core.embedded(name)
+  if file then
+    source, problem = file:read("*a")
+    problem = problem and name .. ": " .. problem
+    file:close()
+  end
+  if not source and not name:find("[./]") then
+    errors.usage("no script is named %s%s", text.show(name), text.suggest(name, bundled_names()))
+  end
+  return source or error(problem, 0), name
+end
+
+---@param source string
+---@param chunk_name string
+---@param arguments string[]
+local function run_source(source, chunk_name, arguments)
+  local chunk, problem = load(source, chunk_name, "t")
+  if not chunk then error(problem, 0) end
+  session.arguments = arguments
+  if not source:find("%.options%f[^%w_]") then options.parse({}) end -- it still takes the common ones
+  chunk()
+end
+
+---@type table<string, fun(first: string?, ...: string)>
+local commands = {}
+
+function commands.run(name, ...)
+  if not name or name:match("^%-") then errors.usage("run: expected a script's name or path") end
+  ---@cast name -nil
+  local source, path = find_script(name)
+  session.script, ours = name, source == core.embedded(path)
+  package.path = (path:match("^[^;?]*/") or "./") .. "?.lua;" .. package.path
+  run_source(source, "@" .. path, { ... })
+end
+
+commands["-e"] = function(code, ...)
+  if not code then errors.usage("-e: expected some Lua code") end
+  run_source(code or "", "=-e", { ... })
+end
+
+function commands.devices(extra)
+  if extra then errors.usage("devices: expected nothing more, got %s", text.show(extra)) end
+  print(device.describe_all())
+end
+
+commands["--help"] = function() print(USAGE:format(table.concat(bundled_names(), ", "))) end
+commands["-h"], commands.help = commands["--help"], commands["--help"]
+commands["--version"] = function() print("gpuea " .. ea.version) end
+
+---@param argv string[]
+local function dispatch(argv)
+  if not argv[1] then return require("gpuea.repl").run() end
+  if not commands[argv[1]] then
+    local hint = core.embedded("scripts/" .. argv[1] .. ".lua")
+      and " (did you mean run " .. argv[1] .. "?)"
+    errors.usage(
+      "unknown command %s%s",
+      text.show(argv[1]),
+      hint or text.suggest(argv[1], { "run", "devices" })
+    )
+  end
+  commands[argv[1]](unpack(argv, 2))
+end
+
+---@param problem any
+---@return integer status
+local function report(problem)
+  io.stdout:flush()
+  io.stderr:write("gpuea: ", tostring(problem), "\n")
+  if errors.is_usage(problem) then
+    io.stderr:write(
+      ("Try: gpuea %s--help\n"):format(ours and "run " .. session.script .. " " or "")
+    )
+    return WRONG_USAGE
+  end
+  for _, place in ipairs(ours and {} or errors.take_places()) do
+    if not tostring(problem):find(place .. ":", 1, true) then
+      io.stderr:write("  at ", place, "\n")
+    end
+  end
+  return FAILED
+end
+
+---@param argv string[] with the program's name at 0
+---@return integer status
+function cli.main(argv)
+  if not require("ffi").abi("gc64") then errors.fail("gpuea needs a LuaJIT built with GC64") end
+  session.program = argv[0]
+  rawset(_G, "ea", ea)
+  local ok, problem = xpcall(dispatch, errors.remember_place, argv)
+  local interrupted = core.take_interrupt()
+  output.clear_progress()
+  if interrupted then io.stderr:write("gpuea: interrupted\n") end
+  if interrupted or (ok and session.interrupted) then return INTERRUPTED end
+  return (ok or problem == options.HELP_SHOWN) and DONE or report(problem)
+end
+
+return cli

@@ -1,0 +1,138 @@
+-- Data sets in host memory.
+local core = require("gpuea.core")
+local errors = require("gpuea.errors")
+local object = require("gpuea.object")
+local output = require("gpuea.output")
+local schema = require("gpuea.schema")
+local session = require("gpuea.session")
+local text = require("gpuea.text")
+
+local data = {}
+
+---@class ea.Attribute
+---@field name string
+---@field values? string[] of a nominal attribute: those that occur, in byte order
+
+---@class ea.Data
+---@field rows integer
+---@field attributes ea.Attribute[]
+---@field target string the name of the class column
+---@field classes string[] in byte order
+---@field class_rows table<string, integer>
+local Data = object.class("a data set")
+
+---@type ea.Option[]
+local OPTIONS = {
+  { "target", "string" },
+  { "ignore", "list", default = {} },
+  { "nominal", "list", default = {} },
+  { "like", "any" },
+}
+
+---@param value any
+---@param caller string
+---@return ea.Handle handle
+---@return string[] classes
+function data.handle(value, caller)
+  local state = object.state(value, Data, caller)
+  return state.handle, state.classes
+end
+
+---Turns a list with a count for each class into a table by name.
+---@param classes string[]
+---@param counts integer[]
+---@return table<string, integer>
+function data.by_class(classes, counts)
+  local named = {}
+  for c, class in ipairs(classes) do
+    named[class] = counts[c]
+  end
+  return named
+end
+
+---@param list (string|number)[]
+---@return string[]
+local function as_texts(list)
+  local texts = {}
+  for i, item in ipairs(list) do
+    texts[i] = type(item) == "number" and text.number(item) or item
+  end
+  return texts
+end
+
+---@param handle ea.Handle
+---@return ea.Data
+---@return ea.Description
+local function wrap(handle)
+  local about, attributes = core.describe(handle), {}
+  local target = about[#about]
+  for a = 1, #about - 1 do
+    attributes[a] = about[a]
+  end
+  local public = {
+    rows = about.rows,
+    attributes = attributes,
+    target = target.name,
+    classes = as_texts(target.values),
+    class_rows = data.by_class(target.values, about.class_rows),
+  }
+  return object.new(Data, public, { handle = handle, classes = target.values }), about
+end
+
+---@param path string
+---@param loaded ea.Data
+---@param like ea.Data
+local function compare_classes(path, loaded, like)
+  local strange = {}
+  for _, class in ipairs(loaded.classes) do
+    if not like.class_rows[class] then strange[#strange + 1] = class end
+  end
+  if #strange == #loaded.classes then
+    local form = "%s: none of its classes (such as %s) is among the training data's (such as %s)"
+    errors.fail(form, path, text.show(strange[1]), text.show(like.classes[1]))
+  elseif #strange > 0 then
+    local form = "%s: the training data lacks %s of its classes, such as %s"
+    output.notice(form:format(path, #strange, text.show(strange[1])))
+  end
+end
+
+---Reads an ARFF or CSV file, plain or gzipped. Columns go by name, or by number from 1.
+---@param path string
+---@param options? {target: string|integer?, ignore: string[]?, nominal: string[]?, like: ea.Data?}
+---@return ea.Data
+function data.load(path, options)
+  schema.argument({ "path", "path" }, path, "load")
+  local settings = schema.apply(OPTIONS, options, "load")
+  local like = settings.like
+  settings.like = like ~= nil and data.handle(like, "load: like") or nil
+  settings.ignore, settings.nominal = as_texts(settings.ignore), as_texts(settings.nominal)
+  settings.threads = session.threads
+  local loaded, about = wrap(core.load(path, settings))
+  if about.headerless and not like then
+    output.notice(
+      path .. ": the first line looks like data, so the columns are named column1, column2..."
+    )
+  end
+  if about.unlabelled > 0 then
+    output.notice(
+      ("%s: skipped %s with no class"):format(path, text.count(about.unlabelled, "row"))
+    )
+  end
+  if like then compare_classes(path, loaded, like) end
+  return loaded
+end
+
+---Builds a data set from lists of cells, false where missing. The last column is the target.
+---@param columns {name: string, nominal: boolean?, [integer]: number|string|false}[]
+---@return ea.Data
+function data.from_columns(columns) return (wrap(core.from_columns(columns, #columns[1]))) end
+
+---Releases its memory, once no upload needs it. The collector does the same, but later.
+function Data:free() core.free((data.handle(self, "free"))) end
+
+function Data:__tostring()
+  local rows, attributes = text.count(self.rows, "row"), text.count(#self.attributes, "attribute")
+  return ("%s, %s, %s"):format(rows, attributes, text.count(#self.classes, "class", "classes"))
+end
+
+return data

@@ -1,0 +1,146 @@
+-- Devices, and the choice between them.
+local core = require("gpuea.core")
+local errors = require("gpuea.errors")
+local object = require("gpuea.object")
+local output = require("gpuea.output")
+local schema = require("gpuea.schema")
+local session = require("gpuea.session")
+local text = require("gpuea.text")
+
+local device = {}
+
+-- Starting and leaving CUDA takes this long, so a job that the CPU ends sooner stays there.
+local CUDA_START_SECONDS = 0.45
+
+---@class ea.Device
+---@field name string "cpu" or "cuda:N"
+---@field threads integer
+---@field simd string
+local Device = object.class("a device")
+
+---@type ea.Option[]
+local OPTIONS = {
+  { "threads", "integer", min = 1, max = 1024 },
+  { "simd", { "avx512", "avx2", "portable" } },
+  { "memory", "integer", default = 2 ^ 53, min = 0 },
+}
+
+local shared = {} ---@type table<string, ea.Device>
+local has_card ---@type boolean?
+
+---@param name any
+---@return integer? card its number from 1, or 0 for the CPU
+local function card_of(name)
+  if name == "cpu" then return 0 end
+  local number = name == "cuda" and "0"
+    or type(name) == "string" and name:match("^cuda:(%d%d?%d?)$")
+  return number and tonumber(number) + 1 or nil
+end
+
+---@param name string
+---@return boolean
+function device.is_name(name) return name == "auto" or card_of(name) ~= nil end
+
+---@param name any
+---@param options any
+---@return ea.Device
+local function open(name, options)
+  local settings = schema.apply(OPTIONS, options, "device")
+  settings.card = card_of(name)
+  if not settings.card then
+    errors.fail("device: expected cpu, cuda or cuda:N, got %s", text.show(name))
+  end
+  settings.threads = settings.threads or session.threads
+  settings.simd = settings.simd or core.describe_cpu().simd
+  local public = {
+    name = settings.card == 0 and "cpu" or "cuda:" .. settings.card - 1,
+    threads = settings.threads,
+    simd = settings.simd,
+  }
+  return object.new(Device, public, { handle = core.open_device(settings) })
+end
+
+---@param self ea.Device
+---@return ea.Handle
+function device.handle(self) return object.state(self, Device, "device").handle end
+
+---Blocks until the device has done all the work given to it.
+function Device:wait() core.wait(device.handle(self)) end
+
+function Device:__tostring() return self.name end
+
+---Opens a device with settings of its own.
+---@param name string "cpu", "cuda" or "cuda:N"
+---@param options? {threads: integer?, simd: string?, memory: integer?}
+---@return ea.Device? device nil if it is missing or cannot start
+---@return string? problem
+function device.open(name, options)
+  schema.apply(OPTIONS, options, "device")
+  if not card_of(name) then open(name) end -- misuse raises
+  local ok, result = pcall(function()
+    local opened = open(name, options)
+    opened:wait()
+    return opened
+  end)
+  if ok then return result end
+  return nil, result --[[@as string]]
+end
+
+---@param name string
+---@return ea.Device
+local function shared_device(name)
+  local key = ("%s %d"):format(card_of(name) or name, session.threads)
+  shared[key] = shared[key] or open(name)
+  return shared[key]
+end
+
+---@param cpu_seconds number
+---@return boolean
+local function card_pays(cpu_seconds)
+  if has_card ~= nil then return has_card and cpu_seconds > CUDA_START_SECONDS end
+  if not core.has_driver() then return false end
+  local compiler, problem = core.nvrtc_version()
+  if compiler and cpu_seconds <= CUDA_START_SECONDS then return false end
+  if compiler then
+    has_card, problem = pcall(function() shared_device("cuda"):wait() end)
+  else
+    has_card, problem = false, core.describe_cards() and problem or nil
+  end
+  if problem and not problem:match("^no CUDA device") then
+    output.notice("using the CPU: " .. problem)
+  end
+  return has_card
+end
+
+---The device for a job.
+---@param choice ea.Device|string|nil nil for the script's `--device`
+---@param cpu_seconds number an estimate of the job on the CPU, from sizes alone
+---@return ea.Device
+function device.resolve(choice, cpu_seconds)
+  if choice == nil then choice = session.device end
+  if object.is(choice, Device) then
+    return choice --[[@as ea.Device]]
+  end
+  if choice == "auto" then choice = card_pays(cpu_seconds) and "cuda" or "cpu" end
+  if not card_of(choice) then
+    errors.fail("device: expected auto, cpu, cuda, cuda:N or a device, got %s", text.show(choice))
+  end
+  return shared_device(choice --[[@as string]])
+end
+
+---What `gpuea devices` prints.
+---@return string
+function device.describe_all()
+  local cpu, cards, no_cards = core.describe_cpu(), core.describe_cards()
+  local lines = { ("cpu     %s, %s"):format(text.count(cpu.threads, "thread"), cpu.simd) }
+  for i, card in ipairs(cards or {}) do
+    local form = "cuda:%d  %s, %.1f GB, %d multiprocessors, compute capability %.1f"
+    lines[#lines + 1] =
+      form:format(i - 1, card.name, card.memory / 1e9, card.multiprocessors, card.capability / 10)
+  end
+  local version, no_compiler = core.nvrtc_version()
+  lines[#lines + 1] = no_cards or no_compiler or "kernels are compiled by NVRTC " .. version
+  return table.concat(lines, "\n")
+end
+
+return device

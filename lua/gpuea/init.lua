@@ -1,0 +1,56 @@
+-- The public library, which scripts know as `ea`. Every other module is private.
+local core = require("gpuea.core")
+local data = require("gpuea.data")
+local device = require("gpuea.device")
+local errors = require("gpuea.errors")
+local options = require("gpuea.options")
+local output = require("gpuea.output")
+local rows = require("gpuea.rows")
+local rule_list = require("gpuea.rule_list")
+local rule_population = require("gpuea.rule_population")
+local schema = require("gpuea.schema")
+local session = require("gpuea.session")
+
+---@class ea
+local ea = {
+  version = "0.1.0",
+
+  options = options.parse,
+  progress = output.progress,
+  notice = output.notice,
+  result = output.result,
+  device = device.open,
+
+  load = data.load,
+  upload = rows.upload,
+  rule_population = rule_population.new,
+  accuracy = rule_list.accuracy,
+  describe_rules = rule_list.describe,
+}
+
+---Seconds since the process started.
+---@return number
+function ea.clock() return core.now() - session.started end
+
+---Ends the script with a message about its command line, and status 2.
+---@param message string
+function ea.usage_error(message)
+  errors.usage("%s", schema.argument({ "message", "string" }, message, "usage_error"))
+end
+
+---Runs `work`. Ctrl-C ends it early and lets the script go on, to report what it has so far; the
+---script's exit status is then 130.
+---@param work fun()
+---@return boolean finished false after Ctrl-C
+function ea.interruptible(work)
+  schema.argument({ "work", "function" }, work, "interruptible")
+  local ok, problem = xpcall(work, errors.remember_place)
+  if core.take_interrupt() then
+    session.interrupted = true
+    return false
+  end
+  if not ok then error(problem, 0) end
+  return true
+end
+
+return ea

@@ -1,0 +1,60 @@
+-- JSON for results. Keys are sorted, so equal results give equal text.
+local errors = require("gpuea.errors")
+local text = require("gpuea.text")
+
+local json = {}
+
+local MAX_DEPTH = 50
+
+-- Well-formed UTF-8 sequences of two, three and four bytes.
+local SEQUENCES = {
+  "^[\194-\223][\128-\191]",
+  "^\224[\160-\191][\128-\191]",
+  "^\237[\128-\159][\128-\191]",
+  "^[\225-\236\238\239][\128-\191][\128-\191]",
+  "^\240[\144-\191][\128-\191][\128-\191]",
+  "^[\241-\243][\128-\191][\128-\191][\128-\191]",
+  "^\244[\128-\143][\128-\191][\128-\191]",
+}
+
+---@param run string a byte above 127 and the continuation bytes after it
+---@return string # as it is if UTF-8, else read as Latin-1
+local function as_unicode(run)
+  for _, sequence in ipairs(SEQUENCES) do
+    if run:match(sequence) == run then return run end
+  end
+  return (run:gsub(".", function(c) return ("\\u%04x"):format(c:byte()) end))
+end
+
+---@param value any
+---@param depth integer
+---@return string
+local function encode(value, depth)
+  local kind = type(value)
+  if kind == "string" then
+    return (text.quote(value):gsub("[\128-\255][\128-\191]*", as_unicode))
+  end
+  if kind == "number" then return value - value == 0 and text.number(value) or "null" end
+  if kind == "boolean" then return tostring(value) end
+  if kind ~= "table" then errors.fail("JSON cannot hold %s", text.show(value)) end
+  if depth > MAX_DEPTH then errors.fail("JSON cannot hold a table nested so deeply") end
+  local parts = {}
+  if #value > 0 or (next(value) == nil and depth > 0) then
+    for i, item in ipairs(value) do
+      parts[i] = encode(item, depth + 1)
+    end
+    return "[" .. table.concat(parts, ", ") .. "]"
+  end
+  for key, item in next, value do
+    parts[#parts + 1] = encode(tostring(key), depth) .. ": " .. encode(item, depth + 1)
+  end
+  table.sort(parts)
+  return "{" .. table.concat(parts, ", ") .. "}"
+end
+
+---A table with items 1 to n is an array, and so is an empty one inside another.
+---@param value any
+---@return string
+function json.encode(value) return encode(value, 0) end
+
+return json

@@ -1,0 +1,144 @@
+-- A script's command line: its declared options become flags, config keys and `--help`.
+local config = require("gpuea.config")
+local device = require("gpuea.device")
+local errors = require("gpuea.errors")
+local schema = require("gpuea.schema")
+local session = require("gpuea.session")
+local text = require("gpuea.text")
+
+local options = {}
+
+---Raised, in place of an error, once the help has been printed.
+options.HELP_SHOWN = {}
+
+---@type ea.Option[]
+local COMMON = {
+  { "config", "path", help = "a YAML or Lua file of these options; flags win" },
+  { "device", "string", default = "auto", help = "auto, cpu, cuda or cuda:N" },
+  { "threads", "integer", min = 1, max = 1024, help = "CPU threads (default: one a core)" },
+  { "seed", "integer", default = 1, min = 0, help = "of all random numbers" },
+  { "quiet", "boolean", default = false, help = "no progress and no notices" },
+  { "json", "boolean", default = false, help = "print the result as one JSON object" },
+}
+
+local PLACEHOLDERS = { integer = "N", number = "X", path = "FILE", list = "A,B", string = "TEXT" }
+
+---@param name string
+---@return string
+local function flag_of(name) return "--" .. name:gsub("_", "-") end
+
+---@param option ea.Option
+---@return string
+local function help_line(option)
+  local kind, default, about = option[2], option.default, option.help or ""
+  local value = type(kind) == "table" and table.concat(kind, "|") or PLACEHOLDERS[kind]
+  local flag = flag_of(option[1]) .. (value and " " .. value or "")
+  if default and type(default) ~= "table" then
+    about = ("%s (default: %s)"):format(about, tostring(default))
+  end
+  return ("  %-26s %s"):format(#flag > 26 and flag .. "\n" .. (" "):rep(28) or flag, about)
+end
+
+---@param about string?
+---@param declared ea.Option[]
+local function show_help(about, declared)
+  print(("usage: gpuea run %s [options]\n"):format(session.script))
+  if about then print(about .. "\n") end
+  for _, option in ipairs(declared) do
+    print(help_line(option))
+  end
+  error(options.HELP_SHOWN)
+end
+
+---@param word string
+---@param declared ea.Option[]
+---@return ea.Option option
+---@return string? written its value, if that is in the same word
+local function match_flag(word, declared)
+  local flag, rest = word:match("^(%-%-[^=]+)(.*)$")
+  if not flag then errors.usage("expected an option, got %s", text.show(word)) end
+  local name = flag:sub(3):gsub("-", "_")
+  local option, negated = schema.find(declared, name), schema.find(declared, name:match("^no_(.*)"))
+  if not option and negated and negated[2] == "boolean" and rest == "" then
+    return negated, "false"
+  end
+  if not option then
+    errors.usage("unknown option %s%s", flag, text.suggest(flag, schema.names(declared, flag_of)))
+  end
+  ---@cast option -nil
+  if rest ~= "" then return option, rest:sub(2) end
+  return option, option[2] == "boolean" and "true" or nil
+end
+
+---@param words string[]
+---@param declared ea.Option[]
+---@return table<string, any>
+local function read_flags(words, declared)
+  local values, at = {}, 1
+  while words[at] do
+    local option, written = match_flag(words[at], declared)
+    local name = option[1]
+    if not written then
+      at, written = at + 1, words[at + 1]
+      if not written or written:match("^%-%-%a") then
+        errors.usage("%s needs a value", flag_of(name))
+      end
+    end
+    local value, problem = schema.read(option, written)
+    if problem then errors.usage("%s: %s", flag_of(name), problem) end
+    if option[2] == "list" then -- given twice, it grows
+      for i, item in ipairs(values[name] or {}) do
+        table.insert(value, i, item)
+      end
+    end
+    values[name], at = value, at + 1
+  end
+  return values
+end
+
+---@param declaration any
+---@return ea.Option[]
+local function declare(declaration)
+  if type(declaration) ~= "table" then errors.fail("options: expected a list of options") end
+  local declared = {}
+  for _, list in ipairs({ declaration, COMMON }) do
+    for _, entry in ipairs(list) do
+      local option = schema.declare(entry)
+      if schema.find(declared, option[1]) then
+        errors.fail("options: %s is declared twice", option[1])
+      end
+      declared[#declared + 1] = option
+    end
+  end
+  return declared
+end
+
+---Declares a script's options and returns their values, from flags, config file and defaults.
+---The common ones also become the library's defaults.
+---@param declaration {about: string?, [integer]: ea.Option}
+---@return table<string, any>
+function options.parse(declaration)
+  local declared = declare(declaration)
+  for _, word in ipairs(session.arguments) do
+    if word == "--help" or word == "-h" then show_help(declaration.about, declared) end
+  end
+  local values = read_flags(session.arguments, declared)
+  local configured = values.config and config.read(values.config, declared) or {}
+  for _, option in ipairs(declared) do
+    local name = option[1]
+    if values[name] == nil then values[name] = configured[name] end
+    if values[name] == nil then values[name] = option.default end
+  end
+  if not device.is_name(values.device) then
+    errors.usage("--device: expected auto, cpu, cuda or cuda:N, got %s", text.show(values.device))
+  end
+  values.threads = values.threads or session.threads
+  for _, name in ipairs({ "device", "threads", "seed", "quiet", "json" }) do
+    session[name] = values[name]
+  end
+  -- A card starts in the background, while the script loads its data.
+  if values.device ~= "auto" then device.resolve(values.device, 0) end
+  return values
+end
+
+return options

@@ -1,0 +1,49 @@
+-- What a script says: results on standard output, progress and notices on standard error.
+local core = require("gpuea.core")
+local json = require("gpuea.json")
+local schema = require("gpuea.schema")
+local session = require("gpuea.session")
+
+local output = {}
+
+local REDRAW_SECONDS = 0.1
+
+local drawn_at, showing = -math.huge, false
+
+---Takes the progress line off the terminal.
+function output.clear_progress()
+  if showing then io.stderr:write("\r\27[K") end
+  showing = false
+end
+
+---Shows a line that the next one replaces. It appears on a terminal only.
+---@param format string as for `string.format`
+---@param ... any
+function output.progress(format, ...)
+  if session.quiet or core.now() < drawn_at + REDRAW_SECONDS then return end
+  drawn_at = core.now()
+  local width = core.terminal_width(2)
+  if not width then return end
+  io.stderr:write("\r", string.format(format, ...):sub(1, width - 1), "\27[K")
+  showing = true
+end
+
+---Tells the user something that is not the result, unless `--quiet` is set.
+---@param message string
+function output.notice(message)
+  schema.argument({ "message", "string" }, message, "notice")
+  if session.quiet then return end
+  output.clear_progress()
+  io.stderr:write("gpuea: ", message, "\n")
+end
+
+---Prints a script's result: the record under `--json`, and else the text.
+---@param record table<string, any>
+---@param readable string
+function output.result(record, readable)
+  schema.argument({ "text", "string" }, readable, "result")
+  output.clear_progress()
+  print(session.json and json.encode(record) or readable)
+end
+
+return output

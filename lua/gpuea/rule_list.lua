@@ -1,0 +1,121 @@
+-- Rule lists: the first rule that matches a row decides, and `default` takes the rest.
+local core = require("gpuea.core")
+local data = require("gpuea.data")
+local errors = require("gpuea.errors")
+local session = require("gpuea.session")
+local text = require("gpuea.text")
+
+local rule_list = {}
+
+---@class ea.RuleList
+---@field [integer] ea.Rule
+---@field default? string with none, a row that no rule matches counts as wrong
+
+local KEYWORDS = {}
+for word in ("if then else and or not in missing true unclassified"):gmatch("%S+") do
+  KEYWORDS[word] = true
+end
+
+---A name or value: bare if it cannot be mistaken for part of the rule, and else quoted.
+---@param name string
+---@return string
+local function word(name)
+  return name:match("^[%w_.%-+/\128-\255]+$") and not KEYWORDS[name] and name or text.quote(name)
+end
+
+---@param name string
+---@param condition ea.Condition
+---@return string
+local function numeric_text(name, condition)
+  local min = condition.min and text.number(condition.min)
+  local max = condition.max and text.number(condition.max)
+  if min and min == max then return ("%s = %s"):format(name, min) end
+  if min and max then return ("%s <= %s <= %s"):format(min, name, max) end
+  return max and ("%s <= %s"):format(name, max) or ("%s >= %s"):format(name, min or "-inf")
+end
+
+---@param name string
+---@param condition ea.Condition
+---@return string
+local function nominal_text(name, condition)
+  local words = {}
+  for i, value in ipairs(condition.except or condition) do
+    words[i] = word(value)
+  end
+  if #words == 1 then
+    return ("%s %s %s"):format(name, condition.except and "!=" or "=", words[1])
+  end
+  return ("%s %s {%s}"):format(
+    name,
+    condition.except and "not in" or "in",
+    table.concat(words, ", ")
+  )
+end
+
+---@param rule ea.Rule
+---@param attributes ea.Attribute[]
+---@return string[]
+local function condition_texts(rule, attributes)
+  local parts = {}
+  for a, attribute in ipairs(attributes) do
+    local condition = rule[a] or attribute.name ~= "class" and rule[attribute.name]
+    if condition then
+      local part = (attribute.values and nominal_text or numeric_text)(
+        word(attribute.name),
+        condition
+      )
+      parts[#parts + 1] = condition.missing and ("(%s or missing)"):format(part) or part
+    end
+  end
+  return parts
+end
+
+---@param rules any
+---@param source any
+---@param caller string
+---@return integer[][] decided for each rule and then the default, the rows of each class
+local function apply(rules, source, caller)
+  local decided = core.apply_rules((data.handle(source, caller)), rules, session.threads)
+  if rules.default ~= nil and type(rules.default) ~= "string" then
+    errors.fail("%s: default: expected a class, got %s", caller, text.show(rules.default))
+  end
+  return decided
+end
+
+---The share of a data set's rows that a rule list gets right.
+---@param rules ea.RuleList
+---@param source ea.Data
+---@return number
+function rule_list.accuracy(rules, source)
+  local decided, right, all = apply(rules, source, "accuracy"), 0, 0
+  local _, classes = data.handle(source, "accuracy")
+  for r, by_class in ipairs(decided) do
+    local predicted = rules[r] and rules[r].class or rules.default
+    for c, count in ipairs(by_class) do
+      right, all = right + (classes[c] == predicted and count or 0), all + count
+    end
+  end
+  return right / all
+end
+
+---A rule list as lines that a person reads, with conditions in the order of the data's attributes.
+---@param rules ea.RuleList
+---@param source ea.Data
+---@return string[] lines one for each rule, and one for the default
+---@return integer conditions how many there are in all
+function rule_list.describe(rules, source)
+  core.check_rules((data.handle(source, "describe_rules")), rules)
+  local lines, conditions = {}, 0
+  for r, rule in ipairs(rules) do
+    local parts = condition_texts(rule, source.attributes)
+    conditions = conditions + #parts
+    lines[r] = ("if %s then %s"):format(
+      parts[1] and table.concat(parts, " and ") or "true",
+      word(rule.class)
+    )
+  end
+  lines[#lines + 1] = "else " .. (rules.default and word(tostring(rules.default)) or "unclassified")
+  return lines, conditions
+end
+
+return rule_list

@@ -1,0 +1,172 @@
+-- BioHEL's GA: populations of rules that stay on a device, for several independent runs at once.
+local core = require("gpuea.core")
+local errors = require("gpuea.errors")
+local object = require("gpuea.object")
+local rows = require("gpuea.rows")
+local schema = require("gpuea.schema")
+local session = require("gpuea.session")
+local text = require("gpuea.text")
+
+local rule_population = {}
+
+---@class ea.Score: ea.Counts
+---@field class string
+---@field conditions integer how many attributes the rule lists
+---@field length number the share of each attribute that it shuts out, averaged over all of them
+---@field fitness? number
+---@field error? number its fitness without the weighted length
+
+---@class ea.RulePopulation
+local Population = object.class("a rule population")
+
+---@type ea.Option[]
+local OPTIONS = {
+  { "size", "integer", default = 500, min = 1, max = 1e6 },
+  { "runs", "integer", default = 1, min = 1, max = 1e5 },
+  { "seed", "integer", min = 0 },
+  { "default_class", "string" },
+  { "max_conditions", "integer", default = 32, min = 1, max = 1000 },
+  { "expressed", "integer", default = 15, min = 1, max = 128 },
+  { "value_probability", "number", default = 0.75, min = 0, max = 1 },
+  { "seeding", { "class", "frequency", "none" }, default = "class" },
+  { "coverage_breakpoint", "number", default = 0.01, min = 1e-12, max = 1 },
+  { "coverage_ratio", "number", default = 0.9, min = 0, max = 1 },
+  { "weight_from", "integer", default = 10, min = 1, max = 1e9 },
+  { "length_ratio", "number", default = 0.25, min = 0, max = 0.99 },
+  { "weight_relax", "number", default = 0.9, min = 0, max = 1 },
+  { "fixed_weight", "number", min = 0, max = 1e9 },
+  { "patience", "integer", default = 0, min = 0, max = 1e9 },
+  { "fitness", "function" },
+}
+
+---@type ea.Option[]
+local BREED_OPTIONS = {
+  { "tournament", "integer", default = 4, min = 1, max = 1000 },
+  { "crossover", "number", default = 0.6, min = 0, max = 1 },
+  { "mutation", "number", default = 0.6, min = 0, max = 1 },
+  { "generalize", "number", default = 0.1, min = 0, max = 1 },
+  { "specialize", "number", default = 0.1, min = 0, max = 1 },
+}
+
+---@param classes string[]
+---@param name string?
+---@return integer number from 1, or 0 for none
+local function class_number(classes, name)
+  for number, class in ipairs(classes) do
+    if class == name then return number end
+  end
+  if name then
+    errors.fail("rule_population: default_class: no row has the class %s", text.show(name))
+  end
+  return 0
+end
+
+---Asks the user's function about every rule. NaN counts as the worst.
+---@param self ea.RulePopulation
+---@param handle ea.Handle
+---@param stratum integer?
+---@return number[]?
+local function own_fitness(self, handle, stratum)
+  local fitness, values = rawget(self, "fitness"), {}
+  if not fitness then return nil end
+  core.evaluate_population(handle, stratum, "collect")
+  for slot, score in ipairs(core.slot_scores(handle)) do
+    local value = math.huge
+    if score then value = fitness(score) end
+    if type(value) ~= "number" then
+      errors.fail("fitness: expected it to return a number, got %s", text.show(value))
+    end
+    values[slot] = value == value and value or math.huge
+  end
+  return values
+end
+
+---Makes a population for each run, and evaluates it on the first stratum.
+---@param source ea.Rows
+---@param options? table
+---@return ea.RulePopulation
+function rule_population.new(source, options)
+  local handle, classes = rows.handle(source, "rule_population")
+  local settings = schema.apply(OPTIONS, options, "rule_population")
+  settings.seed = settings.seed or session.seed
+  settings.default_class = class_number(classes, settings.default_class)
+  local state = { handle = core.rule_population(handle, settings), rows = handle }
+  -- The function is not in the hidden state, as it may well refer to the population.
+  local population = object.new(Population, { fitness = settings.fitness }, state)
+  population:restart()
+  return population
+end
+
+---Begins new runs on the rows that are left now, with new strata and other random numbers.
+function Population:restart()
+  local handle = object.state(self, Population, "restart").handle
+  core.start_rules(handle)
+  core.evaluate_population(handle, 1, "evaluation", own_fitness(self, handle, 1))
+end
+
+---Replaces each run's rules with children: selection, crossover, mutation, generalising, specialising.
+---@param options? table
+function Population:breed(options)
+  local handle = object.state(self, Population, "breed").handle
+  core.breed_rules(handle, schema.apply(BREED_OPTIONS, options, "breed"))
+end
+
+---Scores the rules on a stratum, or on all rows that are left, and lets the elite back in.
+---@param stratum? ea.Stratum|ea.Rows
+function Population:evaluate(stratum)
+  local state = object.state(self, Population, "evaluate")
+  local number = rows.stratum_number(stratum, state.rows, "evaluate")
+  core.evaluate_population(
+    state.handle,
+    number,
+    "evaluation",
+    own_fitness(self, state.handle, number)
+  )
+end
+
+---Whether every run has gone `patience` generations without progress. It waits for the device.
+---@return boolean
+function Population:finished()
+  for _, run in ipairs(core.run_states(object.state(self, Population, "finished").handle, false)) do
+    if not run.finished then return false end
+  end
+  return true
+end
+
+---The fittest rule of a run, judged on all rows that are left. With no run named, it is that of
+---the run whose fittest rule has the least error.
+---@param run? integer
+---@return ea.Rule
+---@return ea.Score
+function Population:best(run)
+  local handle = object.state(self, Population, "best").handle
+  core.evaluate_population(handle, nil, "verdict", own_fitness(self, handle, nil))
+  local verdicts = core.run_states(handle, true)
+  local winner =
+    verdicts[schema.argument({ "run", "integer", min = 1, max = #verdicts }, run or 1, "best")]
+  for _, verdict in ipairs(run and {} or verdicts) do
+    if verdict.error < winner.error then winner = verdict end
+  end
+  local rule, score = core.read_rule(handle, winner.slot)
+  score.error = winner.error
+  score.fitness = winner.error + (rawget(self, "fitness") and 0 or winner.weight * score.length)
+  return rule, score
+end
+
+---The rules that survived a run's last evaluation, and their scores.
+---@param run? integer 1 if not given
+---@return ea.Rule[]
+---@return ea.Score[]
+function Population:rules(run)
+  local handle, rules, scores = object.state(self, Population, "rules").handle, {}, {}
+  for i, standing in ipairs(core.standings(handle, run or 1)) do
+    rules[i], scores[i] = core.read_rule(handle, standing.slot)
+    scores[i].fitness = standing.fitness
+  end
+  return rules, scores
+end
+
+---Releases its device memory. The collector does the same, but later.
+function Population:free() core.free(object.state(self, Population, "free").handle) end
+
+return rule_population

@@ -1,0 +1,19 @@
+-- What holds for the whole process: the running script, and the options that every script takes.
+local core = require("gpuea.core")
+
+---@class (private) ea.Session
+local session = {
+  started = core.now(),
+  program = "gpuea", -- as it was called
+  script = "script",
+  arguments = {}, ---@type string[]
+  interrupted = false,
+
+  device = "auto",
+  threads = core.describe_cpu().threads,
+  seed = 1,
+  quiet = false,
+  json = false,
+}
+
+return session

@@ -1,0 +1,83 @@
+-- Small helpers for words and numbers in messages and results.
+local text = {}
+
+---The shortest decimal that reads back as the same number.
+---@param x number
+---@return string
+function text.number(x)
+  if x == math.floor(x) and math.abs(x) <= 2 ^ 53 then return ("%.0f"):format(x) end
+  for digits = 1, 16 do
+    local written = ("%." .. digits .. "g"):format(x)
+    if tonumber(written) == x then return written end
+  end
+  return ("%.17g"):format(x)
+end
+
+local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
+
+---In double quotes, with the escapes of JSON.
+---@param s string
+---@return string
+function text.quote(s)
+  local escaped = s:gsub(
+    '[%c"\\]',
+    function(c) return ESCAPES[c] or ("\\u%04x"):format(c:byte()) end
+  )
+  return '"' .. escaped .. '"'
+end
+
+---Any value, as a message shows it.
+---@param value any
+---@return string
+function text.show(value)
+  local kind = type(value)
+  if kind == "string" then return text.quote(#value > 60 and value:sub(1, 60) .. "..." or value) end
+  if kind == "number" then return text.number(value) end
+  if kind == "nil" or kind == "boolean" then return tostring(value) end
+  return "a " .. kind
+end
+
+---"1 rule", "2 rules".
+---@param count integer
+---@param noun string
+---@param plural? string
+---@return string
+function text.count(count, noun, plural)
+  return ("%d %s"):format(count, count == 1 and noun or plural or noun .. "s")
+end
+
+---@param a string
+---@param b string
+---@return integer edits insertions, deletions and replacements
+local function distance(a, b)
+  local above = {}
+  for j = 0, #b do
+    above[j] = j
+  end
+  for i = 1, #a do
+    local row = { [0] = i }
+    for j = 1, #b do
+      local change = a:byte(i) == b:byte(j) and 0 or 1
+      row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + change)
+    end
+    above = row
+  end
+  return above[#b]
+end
+
+---" (did you mean X?)" if one of the words is close, or "".
+---@param typed string
+---@param words string[]
+---@return string
+function text.suggest(typed, words)
+  local best, least = nil, math.min(3, #typed / 2 + 0.5)
+  for _, word in ipairs(words) do
+    local edits = math.abs(#typed - #word) < least and distance(typed, word) or least
+    if edits < least then
+      best, least = word, edits
+    end
+  end
+  return best and (" (did you mean %s?)"):format(best) or ""
+end
+
+return text

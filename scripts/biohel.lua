@@ -1,0 +1,173 @@
+-- BioHEL (Bacardit, Burke and Krasnogor, 2009): a GA finds one rule, the rows that it covers are
+-- removed, and so on until no good rule is left. Copy this file to change the loop or the fitness.
+local ea = require("gpuea")
+
+-- stylua: ignore
+local options = ea.options {
+  about = "Learns an ordered list of rules from a table. With no --train, it uses a bundled example.",
+  { "train", "path", help = "ARFF or CSV, plain or gzipped" },
+  { "test", "path", help = "rows to measure accuracy on" },
+  { "target", "string", help = "the class column, by name or number (default: the last)" },
+  { "ignore", "list", help = "columns to leave out" },
+  { "nominal", "list", help = "columns to read as categories, whatever they hold" },
+  { "preset", { "classic" }, default = "classic", help = "classic is BioHEL as published" },
+  { "strata", "integer", default = 1, min = 1, max = 1000, help = "a generation sees one in N rows" },
+  { "coverage_breakpoint", "number", default = 0.01, min = 1e-12, max = 1,
+    help = "the share of rows a rule aims at; more gives fewer rules" },
+  { "default_class", "string", default = "major", help = "major, minor, disabled or a class" },
+  { "max_rules", "integer", min = 0, help = "stop at this many rules" },
+  { "max_conditions", "integer", default = 32, min = 1, max = 1000, help = "in one rule" },
+  { "population", "integer", default = 500, min = 1, max = 1e6, help = "rules in a run of the GA" },
+  { "generations", "integer", default = 50, min = 1, max = 1e9, help = "of a run" },
+  { "repetitions", "integer", default = 2, min = 1, max = 1e5, help = "runs for each rule" },
+  { "patience", "integer", default = 20, min = 0, max = 1e9,
+    help = "idle generations that end a run early; 0 for never" },
+  { "tournament", "integer", default = 4, min = 1, max = 1000, help = "entrants in each" },
+  { "crossover", "number", default = 0.6, min = 0, max = 1, help = "its probability" },
+  { "mutation", "number", default = 0.6, min = 0, max = 1, help = "its probability" },
+  { "generalize", "number", default = 0.1, min = 0, max = 1, help = "probability of dropping a condition" },
+  { "specialize", "number", default = 0.1, min = 0, max = 1, help = "probability of adding one" },
+  { "counting", { "index", "published", "scalar" }, default = "index",
+    help = "how rules are counted; the result is the same" },
+}
+
+local MAX_REJECTIONS = 3
+
+if not options.train then
+  if options.test then ea.usage_error("--test needs --train") end
+  ea.notice("no --train given, so learning from the bundled example of loans")
+  options.train, options.test =
+    "bundled:examples/loans-train.csv", "bundled:examples/loans-test.csv"
+end
+local train = ea.load(
+  options.train,
+  { target = options.target, ignore = options.ignore, nominal = options.nominal }
+)
+local test = options.test and ea.load(options.test, { like = train })
+local rows = ea.upload(train, { strata = options.strata, counting = options.counting })
+
+---The class with the most rows, or with `sign` -1 the fewest. The first one wins a tie.
+---@param by_class table<string, integer>
+---@param sign? integer
+---@return string
+local function commonest(by_class, sign)
+  local best = train.classes[1]
+  for _, class in ipairs(train.classes) do
+    if (by_class[class] - by_class[best]) * (sign or 1) > 0 then best = class end
+  end
+  return best
+end
+
+---@return string? # no rule predicts it, so its rows serve only as negatives
+local function default_class()
+  local choice = options.default_class
+  if choice == "disabled" then return nil end
+  if choice == "major" or choice == "minor" then
+    return commonest(train.class_rows, choice == "major" and 1 or -1)
+  end
+  if not train.class_rows[choice] then
+    ea.usage_error(
+      ('--default-class: expected major, minor, disabled or a class, got "%s"'):format(choice)
+    )
+  end
+  return choice
+end
+
+local rules = { default = default_class() }
+
+---@return integer # how many rows a rule could still get right
+local function rows_to_cover()
+  local left, by_class = rows:count()
+  return left - (by_class[rules.default] or 0)
+end
+
+---Runs the GA, all its repetitions at once.
+---@param population ea.RulePopulation
+---@return ea.Rule
+---@return ea.Score
+local function evolve(population)
+  local breeding = {
+    tournament = options.tournament,
+    crossover = options.crossover,
+    mutation = options.mutation,
+    generalize = options.generalize,
+    specialize = options.specialize,
+  }
+  for generation = 1, options.generations do
+    population:breed(breeding)
+    population:evaluate(generation < options.generations and rows:stratum(generation + 1) or rows)
+    -- Asking makes a card wait, and a finished run stands still, so ask only now and then.
+    if generation % 10 == 0 and population:finished() then break end
+  end
+  return population:best()
+end
+
+---A rule must get a third of the way to its breakpoint, and its class must lead among its rows.
+---@param rule ea.Rule
+---@param score ea.Score
+---@return boolean
+local function acceptable(rule, score)
+  local breakpoint =
+    math.min(1, options.coverage_breakpoint * train.rows / train.class_rows[rule.class])
+  if score.correct == 0 or score.correct / score.positives < breakpoint / 3 then return false end
+  if 2 * score.correct > score.matched then return true end
+  local _, matched = rows:count(rule)
+  for class, count in pairs(matched) do
+    if class ~= rule.class and count >= score.correct then return false end
+  end
+  return true
+end
+
+local function learn()
+  local population, rejections = nil, 0
+  while rejections < MAX_REJECTIONS and rows_to_cover() > 0 and #rules ~= options.max_rules do
+    ea.progress("%d rules, %d rows to cover, %.1f s", #rules, rows_to_cover(), ea.clock())
+    if population then
+      population:restart()
+    else
+      population = ea.rule_population(rows, {
+        size = options.population,
+        runs = options.repetitions,
+        default_class = rules.default,
+        max_conditions = options.max_conditions,
+        coverage_breakpoint = options.coverage_breakpoint,
+        patience = options.patience,
+        -- For a fitness of your own, lower being better:
+        -- fitness = function(score) return -(score.correct + 1) / (score.matched + 2) end,
+      })
+    end
+    local rule, score = evolve(population)
+    if acceptable(rule, score) then
+      rules[#rules + 1], rejections = rule, 0
+      rows:remove(rule)
+    else
+      rejections = rejections + 1
+    end
+  end
+end
+
+if not ea.interruptible(learn) then ea.notice("interrupted: these are the rules learned so far") end
+local left, by_class = rows:count()
+if not rules.default and left > 0 then rules.default = commonest(by_class) end
+
+local lines, conditions = ea.describe_rules(rules, train)
+local result = {
+  rules = #rules,
+  conditions = conditions,
+  rule_list = lines,
+  train_accuracy = ea.accuracy(rules, train),
+  test_accuracy = test and ea.accuracy(rules, test),
+  device = rows.device.name,
+  seed = options.seed,
+}
+result.seconds = ea.clock()
+local report = {
+  table.concat(lines, "\n") .. "\n",
+  ("rules: %d, conditions: %d"):format(#rules, conditions),
+  ("train accuracy: %.2f%% of %d rows"):format(100 * result.train_accuracy, train.rows),
+  test and ("test accuracy:  %.2f%% of %d rows"):format(100 * result.test_accuracy, test.rows),
+}
+ea.result(result, table.concat(report, "\n"))
+if not options.json then
+  ea.notice(("%.2f s on %s, seed %d"):format(result.seconds, result.device, options.seed))
+end

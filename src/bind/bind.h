@@ -1,0 +1,95 @@
+/* The border between C and Lua: the private module gpuea.core, which lua/gpuea/ wraps. The wrappers
+ * give the friendly errors; here, arguments are checked so that nothing can crash. */
+#ifndef EA_BIND_BIND_H
+#define EA_BIND_BIND_H
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "rules/clause.h"
+
+#define EA_MAX_EXACT 9007199254740992.0 /* 2^53 */
+
+int ea_open_core(lua_State *L);
+
+/* Handles. */
+
+typedef enum {
+    EA_DEVICE_HANDLE,
+    EA_TABLE_HANDLE,
+    EA_RULES_HANDLE,
+    EA_ROWS_HANDLE,
+    EA_RULE_POPULATION_HANDLE,
+    EA_YAML_HANDLE
+} ea_handle_type;
+
+/* Pushes an empty handle and returns where its object goes. The collector will release that. */
+void *ea_push_handle(lua_State *L, ea_handle_type type, void (*release)(void *));
+/* The object of an open handle. */
+void *ea_check_handle(lua_State *L, int index, ea_handle_type type);
+void ea_close_handle(lua_State *L, int index);
+/* Tells the collector of memory that it cannot see. */
+void ea_note_memory(lua_State *L, size_t bytes);
+
+/* Calls into the core. */
+
+__attribute__((noreturn, format(printf, 2, 3))) void ea_raise(lua_State *L, const char *format,
+                                                              ...);
+void ea_raise_if_failed(lua_State *L, ea_status status, const ea_error *err);
+
+/* Runs a core call that reports to `err`. Dead handles may be holding the memory that it lacks, so
+ * it gets a second try after a collection. */
+#define EA_CALL(L, call)                                                                           \
+    do {                                                                                           \
+        ea_error failure, *err = &failure;                                                         \
+        ea_status call_status = (call);                                                            \
+        if (call_status == EA_NOMEM) {                                                             \
+            lua_gc(L, LUA_GCCOLLECT, 0);                                                           \
+            call_status = (call);                                                                  \
+        }                                                                                          \
+        ea_raise_if_failed(L, call_status, err);                                                   \
+    } while (0)
+
+/* Arguments. No metamethod is ever called, so no Lua code runs in the middle of a binding. */
+
+double ea_check_number(lua_State *L, int index, const char *name, double min, double max);
+uint64_t ea_check_integer(lua_State *L, int index, const char *name, double min, double max);
+const char *ea_check_text(lua_State *L, int index, const char *name); /* a string with no NUL */
+
+/* Pushes a field of a table, and says whether it is set. */
+bool ea_push_field(lua_State *L, int table, const char *key);
+double ea_number_field(lua_State *L, int table, const char *key, double min, double max);
+uint64_t ea_integer_field(lua_State *L, int table, const char *key, double min, double max);
+/* The position of the field's text in a list that ends with NULL. */
+int ea_choice_field(lua_State *L, int table, const char *key, const char *const *choices);
+
+/* Pushes cleared memory that the collector owns. */
+void *ea_push_scratch(lua_State *L, size_t count, size_t size);
+
+/* Results: these set a field of the table on top. */
+
+void ea_set_number(lua_State *L, const char *key, double value);
+void ea_set_text(lua_State *L, const char *key, const char *text);
+void ea_push_counts(lua_State *L, const uint32_t *counts, size_t size);
+
+/* Rules, in rule.c. */
+
+/* Reads a list of rules, and pushes a handle that owns the result. Classes and nominal values that
+ * the table lacks are an error if `strict`. */
+ea_rule_list *ea_check_rules(lua_State *L, int index, const ea_table *table, bool strict);
+ea_rule_list *ea_push_rule_list(lua_State *L, size_t count);
+void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table);
+
+/* A stratum's number from 1, or nil for all rows. In rows.c. */
+size_t ea_check_stratum(lua_State *L, int index);
+
+extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_functions[],
+    ea_table_functions[], ea_rows_functions[], ea_rule_population_functions[], ea_yaml_functions[];
+
+/* Ctrl-C, in interrupt.c: makes it raise an error in this state. A second one ends the process. */
+void ea_catch_interrupt(lua_State *L);
+
+#endif

@@ -1,0 +1,115 @@
+#include <stdlib.h>
+
+#include "bind/bind.h"
+#include "device/cuda.h"
+
+static const char *const simd_names[] = {"portable", "avx2", "avx512", NULL};
+
+static void release_device(void *dev)
+{
+    ea_device_free(dev);
+}
+
+static int open_device(lua_State *L)
+{
+    ea_device_options options = {.card = (int)ea_integer_field(L, 1, "card", 0, 1 << 20) - 1,
+                                 .threads =
+                                     (int)ea_integer_field(L, 1, "threads", 1, EA_MAX_THREADS),
+                                 .simd = (ea_simd)ea_choice_field(L, 1, "simd", simd_names),
+                                 .limit_bytes = ea_integer_field(L, 1, "memory", 0, EA_MAX_EXACT)};
+    ea_device **slot = ea_push_handle(L, EA_DEVICE_HANDLE, release_device);
+    EA_CALL(L, ea_device_new(&options, slot, err));
+    return 1;
+}
+
+static int wait_device(lua_State *L)
+{
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    EA_CALL(L, ea_device_wait(dev, err));
+    return 0;
+}
+
+static int used_bytes(lua_State *L)
+{
+    const ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    lua_pushnumber(L, (double)dev->used_bytes);
+    return 1;
+}
+
+static int describe_cpu(lua_State *L)
+{
+    lua_newtable(L);
+    ea_set_text(L, "simd", simd_names[ea_best_simd()]);
+    ea_set_number(L, "threads", ea_default_threads());
+    return 1;
+}
+
+static int probe_failed(lua_State *L, const ea_error *err)
+{
+    lua_pushnil(L);
+    lua_pushstring(L, err->message);
+    return 2;
+}
+
+static int has_driver(lua_State *L)
+{
+    ea_driver driver;
+    ea_error err;
+    lua_pushboolean(L, ea_driver_open(&driver, &err) == EA_OK);
+    return 1;
+}
+
+static int describe_cards(lua_State *L)
+{
+    ea_driver driver;
+    ea_error err;
+    int count;
+    if (ea_driver_open(&driver, &err) != EA_OK || ea_driver_start(&driver, &count, &err) != EA_OK)
+        return probe_failed(L, &err);
+    lua_newtable(L);
+    for (int i = 0; i < count; i++) {
+        ea_card card;
+        if (ea_driver_describe(&driver, i, &card, &err) != EA_OK)
+            return probe_failed(L, &err);
+        lua_newtable(L);
+        ea_set_text(L, "name", card.name);
+        ea_set_number(L, "memory", (double)card.memory_bytes);
+        ea_set_number(L, "capability", card.capability);
+        ea_set_number(L, "multiprocessors", card.multiprocessors);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int nvrtc_version(lua_State *L)
+{
+    ea_nvrtc nvrtc;
+    ea_error err;
+    if (ea_nvrtc_open(&nvrtc, &err) != EA_OK)
+        return probe_failed(L, &err);
+    lua_pushfstring(L, "%d.%d", nvrtc.major, nvrtc.minor);
+    return 1;
+}
+
+static int compile(lua_State *L)
+{
+    ea_source source = {.file = ea_check_text(L, 1, "file")};
+    int capability = (int)ea_check_integer(L, 2, "capability", 10, 10000);
+    ea_nvrtc nvrtc;
+    ea_image image;
+    EA_CALL(L, ea_nvrtc_open(&nvrtc, err));
+    EA_CALL(L, ea_nvrtc_build(&nvrtc, &source, capability, &image, err));
+    free(image.bytes);
+    lua_pushnumber(L, (double)image.size);
+    return 1;
+}
+
+const luaL_Reg ea_device_functions[] = {{"open_device", open_device},
+                                        {"wait", wait_device},
+                                        {"used_bytes", used_bytes},
+                                        {"describe_cpu", describe_cpu},
+                                        {"has_driver", has_driver},
+                                        {"describe_cards", describe_cards},
+                                        {"nvrtc_version", nvrtc_version},
+                                        {"compile", compile},
+                                        {NULL, NULL}};

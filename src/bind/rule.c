@@ -1,0 +1,199 @@
+/* Rules as Lua tables: { age = { min = 40 }, sex = { "Male" }, class = "high" }. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bind/bind.h"
+
+typedef struct {
+    lua_State *L;
+    const ea_table *table;
+    bool strict;
+    char place[200]; /* "rule 3: age", for messages */
+} reader;
+
+static bool is_key(lua_State *L, int index, const char *key)
+{
+    return lua_type(L, index) == LUA_TSTRING && !strcmp(lua_tostring(L, index), key);
+}
+
+/* The number of the value on top, which is popped, or EA_ABSENT. */
+static size_t pop_value(reader *r, const ea_column *column)
+{
+    const char *text = ea_check_text(r->L, -1, r->place);
+    size_t value = ea_dictionary_find(&column->values, text, strlen(text));
+    if (value == EA_ABSENT && r->strict)
+        ea_raise(r->L, "%s: no row has the value \"%s\"", r->place, text);
+    lua_pop(r->L, 1);
+    return value;
+}
+
+static void set_values(reader *r, const ea_column *column, uint32_t *bits, bool passes)
+{
+    for (int i = 1; i <= (int)lua_objlen(r->L, -1); i++) {
+        lua_rawgeti(r->L, -1, i);
+        size_t value = pop_value(r, column);
+        if (value != EA_ABSENT && ea_bit(bits, (uint32_t)value) != passes)
+            bits[value / 32] ^= 1u << value % 32;
+    }
+}
+
+static void read_exceptions(reader *r, const ea_column *column, ea_clause *clause)
+{
+    if (!lua_istable(r->L, -1) || lua_objlen(r->L, -3))
+        ea_raise(r->L, "%s: expected either a list of values or except = { values }", r->place);
+    for (uint32_t word = 0; word < ea_word_count((uint32_t)column->values.count); word++)
+        clause->bits[word] = ea_word_mask((uint32_t)column->values.count, word);
+    set_values(r, column, clause->bits, false);
+}
+
+/* Reads the key and value on top, from a condition's table. */
+static void read_part(reader *r, const ea_column *column, ea_clause *clause)
+{
+    lua_State *L = r->L;
+    bool lower = is_key(L, -2, "min"), listed = lua_type(L, -2) == LUA_TNUMBER &&
+                                                lua_tonumber(L, -2) >= 1 &&
+                                                lua_tonumber(L, -2) <= (double)lua_objlen(L, -3);
+    if (is_key(L, -2, "missing") && lua_isboolean(L, -1))
+        clause->missing = lua_toboolean(L, -1);
+    else if (!column->nominal && (lower || is_key(L, -2, "max")))
+        *(lower ? &clause->bounds.low : &clause->bounds.high) =
+            ea_check_number(L, -1, r->place, -INFINITY, INFINITY);
+    else if (column->nominal && is_key(L, -2, "except"))
+        read_exceptions(r, column, clause);
+    else if (!column->nominal || !listed)
+        ea_raise(L, "%s: a condition on a %s attribute takes %s, and missing = true or false",
+                 r->place, column->nominal ? "nominal" : "numeric",
+                 column->nominal ? "a list of values or except = { values }" : "min and max");
+}
+
+static uint32_t find_attribute(reader *r, int key)
+{
+    lua_State *L = r->L;
+    if (lua_type(L, key) == LUA_TNUMBER)
+        return (uint32_t)ea_check_integer(L, key, r->place, 1, (double)r->table->attributes) - 1;
+    const char *name = ea_check_text(L, key, r->place);
+    size_t a = ea_dictionary_find(&r->table->names, name, strlen(name));
+    if (a >= r->table->attributes)
+        ea_raise(L, "%s: there is no attribute \"%s\"", r->place, name);
+    return (uint32_t)a;
+}
+
+/* Reads the key and value on top, from a rule's table. */
+static void read_clause(reader *r, ea_plain_rule *rule, size_t number)
+{
+    lua_State *L = r->L;
+    snprintf(r->place, sizeof r->place, "rule %zu", number);
+    uint32_t a = find_attribute(r, -2);
+    const ea_column *column = &r->table->columns[a];
+    snprintf(r->place, sizeof r->place, "rule %zu: %s", number, column->name);
+    if (!lua_istable(L, -1))
+        ea_raise(L, "%s: expected a condition such as { min = 1 } or { \"red\" }, got a %s",
+                 r->place, luaL_typename(L, -1));
+    ea_clause *clause;
+    EA_CALL(L, ea_plain_rule_add(rule, r->table, a, &clause, err));
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+        read_part(r, column, clause);
+    if (column->nominal)
+        set_values(r, column, clause->bits, true);
+}
+
+static int by_attribute(const void *left, const void *right)
+{
+    const ea_clause *a = left, *b = right;
+    return (a->attribute > b->attribute) - (a->attribute < b->attribute);
+}
+
+static void read_rule(reader *r, ea_plain_rule *rule, size_t number)
+{
+    lua_State *L = r->L;
+    if (!lua_istable(L, -1))
+        ea_raise(L, "rule %zu: expected a table, got %s", number, luaL_typename(L, -1));
+    snprintf(r->place, sizeof r->place, "rule %zu: class", number);
+    ea_push_field(L, -1, "class");
+    rule->class_id = (uint32_t)pop_value(r, ea_table_target(r->table));
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+        if (!is_key(L, -2, "class"))
+            read_clause(r, rule, number);
+    if (rule->clause_count)
+        qsort(rule->clauses, rule->clause_count, sizeof *rule->clauses, by_attribute);
+    for (size_t i = 1; i < rule->clause_count; i++)
+        if (!by_attribute(&rule->clauses[i - 1], &rule->clauses[i]))
+            ea_raise(L, "rule %zu: %s has two conditions, by name and by number", number,
+                     r->table->columns[rule->clauses[i].attribute].name);
+}
+
+static void release_rules(void *list)
+{
+    ea_rule_list_free(list);
+}
+
+ea_rule_list *ea_push_rule_list(lua_State *L, size_t count)
+{
+    ea_rule_list **slot = ea_push_handle(L, EA_RULES_HANDLE, release_rules);
+    EA_CALL(L, ea_rule_list_new(count, slot, err));
+    return *slot;
+}
+
+ea_rule_list *ea_check_rules(lua_State *L, int index, const ea_table *table, bool strict)
+{
+    reader r = {L, table, strict, ""};
+    if (!lua_istable(L, index))
+        ea_raise(L, "expected a list of rules, got %s", luaL_typename(L, index));
+    if (ea_push_field(L, index, "class"))
+        ea_raise(L, "expected a list of rules, got one rule: put it in braces");
+    lua_pop(L, 1);
+    ea_rule_list *list = ea_push_rule_list(L, lua_objlen(L, index));
+    for (size_t i = 0; i < list->count; i++) {
+        lua_rawgeti(L, index, (int)i + 1);
+        read_rule(&r, &list->rules[i], i + 1);
+        lua_pop(L, 1);
+    }
+    return list;
+}
+
+/* Lists the values that pass or, if they are most, those that do not. */
+static void push_values(lua_State *L, const ea_dictionary *values, const uint32_t *bits)
+{
+    size_t passing = 0;
+    int listed = 0;
+    for (uint32_t value = 0; value < values->count; value++)
+        passing += ea_bit(bits, value);
+    bool except = 2 * passing > values->count;
+    if (except)
+        lua_newtable(L);
+    for (uint32_t value = 0; value < values->count; value++)
+        if (ea_bit(bits, value) != except) {
+            lua_pushstring(L, values->words[value].text);
+            lua_rawseti(L, -2, ++listed);
+        }
+    if (except)
+        lua_setfield(L, -2, "except");
+}
+
+void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table)
+{
+    lua_newtable(L);
+    ea_set_text(L, "class", ea_table_target(table)->values.words[rule->class_id].text);
+    for (size_t i = 0; i < rule->clause_count; i++) {
+        const ea_clause *clause = &rule->clauses[i];
+        const ea_column *column = &table->columns[clause->attribute];
+        if (strcmp(column->name, "class") != 0)
+            lua_pushstring(L, column->name);
+        else
+            lua_pushnumber(L, clause->attribute + 1);
+        lua_newtable(L);
+        if (clause->bits)
+            push_values(L, &column->values, clause->bits);
+        if (isfinite(clause->bounds.low))
+            ea_set_number(L, "min", clause->bounds.low);
+        if (isfinite(clause->bounds.high))
+            ea_set_number(L, "max", clause->bounds.high);
+        if (clause->missing) {
+            lua_pushboolean(L, true);
+            lua_setfield(L, -2, "missing");
+        }
+        lua_rawset(L, -3);
+    }
+}

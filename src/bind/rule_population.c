@@ -1,0 +1,197 @@
+#include <math.h>
+
+#include "bind/bind.h"
+#include "rule_survive.h"
+#include "rules/population.h"
+
+static const char *const seeding_names[] = {"class", "frequency", "none", NULL};
+static const char *const occasion_names[] = {"collect", "verdict", "evaluation", NULL};
+
+static void release_population(void *population)
+{
+    ea_rule_population_free(population);
+}
+
+static ea_rule_population *check_population(lua_State *L)
+{
+    ea_rule_population *p = ea_check_handle(L, 1, EA_RULE_POPULATION_HANDLE);
+    if (!p->started)
+        ea_raise(L, "the population has no rules: its last restart failed");
+    return p;
+}
+
+static ea_mdl check_mdl(lua_State *L, int table)
+{
+    ea_mdl mdl = {.coverage_ratio = ea_number_field(L, table, "coverage_ratio", 0, 1),
+                  .length_ratio = ea_number_field(L, table, "length_ratio", 0, 0.99),
+                  .relax = ea_number_field(L, table, "weight_relax", 0, 1),
+                  .fixed_weight = -1,
+                  .generation = (uint32_t)ea_integer_field(L, table, "weight_from", 1, 1e9),
+                  .patience = (uint32_t)ea_integer_field(L, table, "patience", 0, 1e9)};
+    mdl.generation++; /* the published count starts at 0 */
+    if (ea_push_field(L, table, "fixed_weight"))
+        mdl.fixed_weight = ea_check_number(L, -1, "fixed_weight", 0, 1e9);
+    return mdl;
+}
+
+static int create(lua_State *L)
+{
+    ea_rows *rows = ea_check_handle(L, 1, EA_ROWS_HANDLE);
+    uint64_t fallback = ea_integer_field(L, 2, "default_class", 0, rows->live.class_count);
+    ea_rule_population_options options = {
+        .size = (uint32_t)ea_integer_field(L, 2, "size", 1, EA_MAX_POPULATION),
+        .runs = (uint32_t)ea_integer_field(L, 2, "runs", 1, EA_MAX_RUNS),
+        .max_conditions = (uint32_t)ea_integer_field(L, 2, "max_conditions", 1, EA_MAX_CONDITIONS),
+        .expressed = (uint32_t)ea_integer_field(L, 2, "expressed", 1, EA_MAX_EXPRESSED),
+        .default_class = fallback ? (uint32_t)fallback - 1 : EA_NO_CLASS,
+        .value_probability = ea_number_field(L, 2, "value_probability", 0, 1),
+        .coverage_breakpoint = ea_number_field(L, 2, "coverage_breakpoint", 1e-12, 1),
+        .seeding = (ea_seeding)ea_choice_field(L, 2, "seeding", seeding_names),
+        .mdl = check_mdl(L, 2),
+        .seed = ea_integer_field(L, 2, "seed", 0, EA_MAX_EXACT)};
+    ea_rule_population **slot = ea_push_handle(L, EA_RULE_POPULATION_HANDLE, release_population);
+    EA_CALL(L, ea_rule_population_new(rows, &options, slot, err));
+    ea_note_memory(L, 2 * (*slot)->d_rules[0].bytes);
+    return 1;
+}
+
+static int start(lua_State *L)
+{
+    ea_rule_population *p = ea_check_handle(L, 1, EA_RULE_POPULATION_HANDLE);
+    EA_CALL(L, ea_rule_population_start(p, err));
+    return 0;
+}
+
+static int breed(lua_State *L)
+{
+    ea_rule_population *p = check_population(L);
+    ea_breed_options options = {
+        .tournament = (uint32_t)ea_integer_field(L, 2, "tournament", 1, EA_MAX_TOURNAMENT),
+        .crossover = ea_number_field(L, 2, "crossover", 0, 1),
+        .mutation = ea_number_field(L, 2, "mutation", 0, 1),
+        .generalize = ea_number_field(L, 2, "generalize", 0, 1),
+        .specialize = ea_number_field(L, 2, "specialize", 0, 1)};
+    EA_CALL(L, ea_rule_population_breed(p, &options, err));
+    return 0;
+}
+
+static size_t all_slots(const ea_rule_population *p)
+{
+    return ea_first_slot(&p->device, p->device.runs);
+}
+
+static const double *push_fitness(lua_State *L, int list, size_t count)
+{
+    luaL_checktype(L, list, LUA_TTABLE);
+    double *fitness = ea_push_scratch(L, count, sizeof *fitness);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, list, (int)i + 1);
+        fitness[i] = ea_check_number(L, -1, "fitness", -INFINITY, INFINITY);
+        lua_pop(L, 1);
+    }
+    return fitness;
+}
+
+static int evaluate(lua_State *L)
+{
+    ea_rule_population *p = check_population(L);
+    size_t stratum = ea_check_stratum(L, 2);
+    ea_occasion occasion = (ea_occasion)luaL_checkoption(L, 3, NULL, occasion_names);
+    const double *fitness = lua_isnoneornil(L, 4) ? NULL : push_fitness(L, 4, all_slots(p));
+    EA_CALL(L, ea_rule_population_evaluate(p, stratum, occasion, fitness, err));
+    return 0;
+}
+
+static void *push_download(lua_State *L, const ea_rule_population *p, const void *d_from,
+                           size_t count, size_t size)
+{
+    void *copy = ea_push_scratch(L, count, size + 16);
+    copy = (char *)copy + (-(uintptr_t)copy & 15); /* some structs ask for more than Lua aligns */
+    EA_CALL(L, ea_device_read(p->rows->dev, copy, d_from, count * size, err));
+    return copy;
+}
+
+static void push_score(lua_State *L, const ea_rule_population *p, const ea_rule_head *head)
+{
+    const ea_table *table = p->rows->table;
+    lua_createtable(L, 0, 8);
+    ea_set_text(L, "class", ea_table_target(table)->values.words[head->class_id].text);
+    ea_set_number(L, "matched", head->matched);
+    ea_set_number(L, "correct", head->correct);
+    ea_set_number(L, "positives", head->positives);
+    ea_set_number(L, "conditions", head->conditions);
+    ea_set_number(L, "length", ea_rule_length(head, (uint32_t)table->attributes));
+}
+
+static int scores(lua_State *L)
+{
+    const ea_rule_population *p = check_population(L);
+    const ea_rule_head *heads =
+        push_download(L, p, p->device.rules.first.head, all_slots(p), sizeof *heads);
+    lua_createtable(L, (int)all_slots(p), 0);
+    for (size_t i = 0; i < all_slots(p); i++) {
+        if (heads[i].class_id == EA_NO_CLASS)
+            lua_pushboolean(L, false);
+        else
+            push_score(L, p, &heads[i]);
+        lua_rawseti(L, -2, (int)i + 1);
+    }
+    return 1;
+}
+
+static int run_states(lua_State *L)
+{
+    const ea_rule_population *p = check_population(L);
+    const ea_run *from = lua_toboolean(L, 2) ? p->device.verdicts : p->device.run_states;
+    const ea_run *states = push_download(L, p, from, p->device.runs, sizeof *states);
+    lua_createtable(L, (int)p->device.runs, 0);
+    for (uint32_t run = 0; run < p->device.runs; run++) {
+        lua_createtable(L, 0, 4);
+        ea_set_number(L, "slot",
+                      (double)(ea_first_slot(&p->device, run) + states[run].best_slot + 1));
+        ea_set_number(L, "error", states[run].best_error);
+        ea_set_number(L, "weight", states[run].weight);
+        lua_pushboolean(L, states[run].finished);
+        lua_setfield(L, -2, "finished");
+        lua_rawseti(L, -2, (int)run + 1);
+    }
+    return 1;
+}
+
+static int standings(lua_State *L)
+{
+    const ea_rule_population *p = check_population(L);
+    uint32_t run = (uint32_t)ea_check_integer(L, 2, "run", 1, p->device.runs) - 1;
+    if (!p->evaluated)
+        ea_raise(L, "evaluate the last children first");
+    const ea_standing *list = push_download(
+        L, p, p->device.standings + (size_t)run * p->device.size, p->device.size, sizeof *list);
+    lua_createtable(L, (int)p->device.size, 0);
+    for (uint32_t i = 0; i < p->device.size; i++) {
+        lua_createtable(L, 0, 2);
+        ea_set_number(L, "slot", (double)(ea_first_slot(&p->device, run) + list[i].slot + 1));
+        ea_set_number(L, "fitness", list[i].fitness);
+        lua_rawseti(L, -2, (int)i + 1);
+    }
+    return 1;
+}
+
+static int read_rule(lua_State *L)
+{
+    ea_rule_population *p = check_population(L);
+    size_t slot = ea_check_integer(L, 2, "slot", 1, (double)all_slots(p)) - 1;
+    ea_rule_list *list = ea_push_rule_list(L, 1);
+    ea_rule_head head;
+    ea_error err;
+    ea_raise_if_failed(L, ea_rule_population_read(p, slot, list->rules, &head, &err), &err);
+    if (head.class_id == EA_NO_CLASS)
+        return 0;
+    ea_push_rule(L, list->rules, p->rows->table);
+    push_score(L, p, &head);
+    return 2;
+}
+
+const luaL_Reg ea_rule_population_functions[] = {
+    {"rule_population", create},       {"start_rules", start},   {"breed_rules", breed},
+    {"evaluate_population", evaluate}, {"slot_scores", scores},  {"run_states", run_states},
+    {"standings", standings},          {"read_rule", read_rule}, {NULL, NULL}};

@@ -1,0 +1,72 @@
+/* What Lua's own library lacks: a clock, the terminal, Ctrl-C and the embedded files. */
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/embedded.h"
+#include "base/interrupt.h"
+#include "bind/bind.h"
+#include "random.h"
+
+static int now(lua_State *L)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    lua_pushnumber(L, (double)time.tv_sec + (double)time.tv_nsec * 1e-9);
+    return 1;
+}
+
+static int terminal_width(lua_State *L)
+{
+    int file = (int)ea_check_integer(L, 1, "file", 0, 2);
+    struct winsize size = {0};
+    if (!isatty(file))
+        return 0;
+    ioctl(file, TIOCGWINSZ, &size);
+    lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
+    return 1;
+}
+
+static int take_interrupt(lua_State *L)
+{
+    lua_pushboolean(L, ea_interrupted);
+    if (ea_interrupted)
+        ea_catch_interrupt(L);
+    return 1;
+}
+
+static int embedded(lua_State *L)
+{
+    const ea_embedded *file = ea_embedded_find(ea_check_text(L, 1, "path"));
+    if (file)
+        lua_pushlstring(L, file->text, file->size);
+    return file != NULL;
+}
+
+static int embedded_paths(lua_State *L)
+{
+    lua_newtable(L);
+    for (int i = 0; ea_embedded_files[i].path; i++) {
+        lua_pushstring(L, ea_embedded_files[i].path);
+        lua_rawseti(L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int philox(lua_State *L)
+{
+    uint32_t in[6];
+    for (int i = 0; i < 6; i++)
+        in[i] = (uint32_t)ea_check_integer(L, i + 1, "word", 0, UINT32_MAX);
+    ea_words out = ea_philox((ea_words){in[0], in[1], in[2], in[3]}, (uint64_t)in[5] << 32 | in[4]);
+    ea_push_counts(L, (uint32_t[]){out.x, out.y, out.z, out.w}, 4);
+    return 1;
+}
+
+const luaL_Reg ea_system_functions[] = {{"now", now},
+                                        {"terminal_width", terminal_width},
+                                        {"take_interrupt", take_interrupt},
+                                        {"embedded", embedded},
+                                        {"embedded_paths", embedded_paths},
+                                        {"philox", philox},
+                                        {NULL, NULL}};

@@ -1,0 +1,185 @@
+#include <math.h>
+#include <string.h>
+
+#include "bind/bind.h"
+#include "data/load.h"
+#include "device/device.h"
+
+static void release_table(void *table)
+{
+    ea_table_free(table);
+}
+
+static void note_table(lua_State *L, const ea_table *table)
+{
+    ea_note_memory(L, table->rows * (table->attributes + 1) * sizeof(double));
+}
+
+/* A field that holds a list of texts. It stays on the stack, and so does the array. */
+static const char *const *push_names(lua_State *L, int options, const char *key)
+{
+    ea_push_field(L, options, key);
+    luaL_checktype(L, -1, LUA_TTABLE);
+    size_t count = lua_objlen(L, -1);
+    const char **names = ea_push_scratch(L, count + 1, sizeof *names);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, -2, (int)i + 1);
+        names[i] = ea_check_text(L, -1, key);
+        lua_pop(L, 1);
+    }
+    return names;
+}
+
+static int load(lua_State *L)
+{
+    const char *path = ea_check_text(L, 1, "path");
+    ea_load_options options = {.threads =
+                                   (int)ea_integer_field(L, 2, "threads", 1, EA_MAX_THREADS)};
+    options.ignore = push_names(L, 2, "ignore");
+    options.nominal = push_names(L, 2, "nominal");
+    if (ea_push_field(L, 2, "target"))
+        options.target = ea_check_text(L, -1, "target");
+    if (ea_push_field(L, 2, "like"))
+        options.like = ea_check_handle(L, -1, EA_TABLE_HANDLE);
+    ea_table **slot = ea_push_handle(L, EA_TABLE_HANDLE, release_table);
+    EA_CALL(L, ea_table_load(path, &options, slot, err));
+    note_table(L, *slot);
+    return 1;
+}
+
+/* The cells are the list on top: numbers, or texts if nominal, and false where missing. */
+static void fill_column(lua_State *L, ea_column *column, size_t rows, bool may_miss)
+{
+    for (size_t row = 0; column->nominal && row < rows; row++) {
+        lua_rawgeti(L, -1, (int)row + 1);
+        const char *text = lua_toboolean(L, -1) ? ea_check_text(L, -1, column->name) : NULL;
+        if (text && ea_dictionary_add(&column->values, text, strlen(text)) == EA_ABSENT)
+            ea_raise(L, "out of host memory for a table");
+        lua_pop(L, 1);
+    }
+    ea_dictionary_sort(&column->values);
+    for (size_t row = 0; row < rows; row++) {
+        lua_rawgeti(L, -1, (int)row + 1);
+        if (may_miss && !lua_toboolean(L, -1)) {
+            column->cells[row] = NAN;
+        } else if (column->nominal) {
+            const char *text = ea_check_text(L, -1, column->name);
+            column->cells[row] = (double)ea_dictionary_find(&column->values, text, strlen(text));
+        } else {
+            column->cells[row] = ea_check_number(L, -1, column->name, -0x1.fffffffffffffp1023,
+                                                 0x1.fffffffffffffp1023) +
+                                 0.0;
+        }
+        lua_pop(L, 1);
+    }
+}
+
+static int from_columns(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TTABLE);
+    size_t count = lua_objlen(L, 1), rows = ea_check_integer(L, 2, "rows", 1, EA_MAX_ROWS);
+    if (count < 2)
+        ea_raise(L, "a table needs an attribute and a class");
+    ea_table **slot = ea_push_handle(L, EA_TABLE_HANDLE, release_table);
+    EA_CALL(L, ea_table_new(rows, count - 1, slot, err));
+    for (size_t c = 0; c < count; c++) {
+        lua_rawgeti(L, 1, (int)c + 1);
+        ea_push_field(L, -1, "name");
+        const char *name = ea_check_text(L, -1, "name");
+        ea_push_field(L, -2, "nominal");
+        EA_CALL(L, ea_table_add_column(*slot, name, lua_toboolean(L, -1) || c + 1 == count, err));
+        lua_pop(L, 2);
+        fill_column(L, &(*slot)->columns[c], rows, c + 1 < count);
+        lua_pop(L, 1);
+    }
+    note_table(L, *slot);
+    return 1;
+}
+
+static void push_column(lua_State *L, const ea_column *column)
+{
+    lua_createtable(L, 0, 2);
+    ea_set_text(L, "name", column->name);
+    if (!column->nominal)
+        return;
+    lua_createtable(L, (int)column->values.count, 0);
+    for (size_t i = 0; i < column->values.count; i++) {
+        lua_pushstring(L, column->values.words[i].text);
+        lua_rawseti(L, -2, (int)i + 1);
+    }
+    lua_setfield(L, -2, "values");
+}
+
+static int describe(lua_State *L)
+{
+    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
+    const ea_column *target = ea_table_target(table);
+    uint32_t *class_rows = ea_push_scratch(L, target->values.count, sizeof *class_rows);
+    for (size_t row = 0; row < table->rows; row++)
+        class_rows[(size_t)target->cells[row]]++;
+    lua_createtable(L, (int)table->attributes + 1, 4);
+    for (size_t c = 0; c <= table->attributes; c++) {
+        push_column(L, &table->columns[c]);
+        lua_rawseti(L, -2, (int)c + 1);
+    }
+    ea_set_number(L, "rows", (double)table->rows);
+    ea_set_number(L, "unlabelled", (double)table->unlabelled);
+    lua_pushboolean(L, table->headerless);
+    lua_setfield(L, -2, "headerless");
+    ea_push_counts(L, class_rows, target->values.count);
+    lua_setfield(L, -2, "class_rows");
+    return 1;
+}
+
+static int column_cells(lua_State *L)
+{
+    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
+    const ea_column *column =
+        &table->columns[ea_check_integer(L, 2, "column", 1, (double)table->attributes + 1) - 1];
+    lua_createtable(L, (int)table->rows, 0);
+    for (size_t row = 0; row < table->rows; row++) {
+        double cell = column->cells[row];
+        if (isnan(cell))
+            lua_pushboolean(L, false);
+        else if (column->nominal)
+            lua_pushstring(L, column->values.words[(size_t)cell].text);
+        else
+            lua_pushnumber(L, cell);
+        lua_rawseti(L, -2, (int)row + 1);
+    }
+    return 1;
+}
+
+static int check_rules(lua_State *L)
+{
+    ea_check_rules(L, 2, ea_check_handle(L, 1, EA_TABLE_HANDLE), false);
+    return 0;
+}
+
+static int apply_rules(lua_State *L)
+{
+    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
+    int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
+    const ea_rule_list *list = ea_check_rules(L, 2, table, false);
+    const ea_column *target = ea_table_target(table);
+    size_t classes = target->values.count;
+    uint32_t *decided = ea_push_scratch(L, table->rows, sizeof *decided);
+    uint32_t *counts = ea_push_scratch(L, (list->count + 1) * classes, sizeof *counts);
+    ea_predict(table, list, threads, decided);
+    for (size_t row = 0; row < table->rows; row++)
+        counts[decided[row] * classes + (size_t)target->cells[row]]++;
+    lua_newtable(L);
+    for (size_t r = 0; r <= list->count; r++) {
+        ea_push_counts(L, counts + r * classes, classes);
+        lua_rawseti(L, -2, (int)r + 1);
+    }
+    return 1;
+}
+
+const luaL_Reg ea_table_functions[] = {{"load", load},
+                                       {"from_columns", from_columns},
+                                       {"describe", describe},
+                                       {"column_cells", column_cells},
+                                       {"check_rules", check_rules},
+                                       {"apply_rules", apply_rules},
+                                       {NULL, NULL}};
