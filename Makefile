@@ -3,7 +3,7 @@
 #   SANITIZE=1   build with ASan and UBSan; give it its own BUILD folder
 PREFIX ?= /usr/local
 BUILD  ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O3 -g
 
 # Asked of pkg-config only when a recipe runs, which may be after `make setup`.
 PACKAGES     := luajit yaml-0.1

@@ -29,9 +29,12 @@ extern "C" __global__ void breed_rules(const __grid_constant__ ea_breed_job job)
         ea_carry_over(&job, run, slot);
         return;
     }
-    ea_shuffle orders = ea_entry_orders(&job, run);
-    ea_mating mating = ea_mate(&job, run, orders, slot < pairs ? slot : slot - pairs);
-    ea_make_child(&job, run, &mating, slot);
+    uint32_t pair = slot < pairs ? slot : slot - pairs;
+    ea_mating mating = ea_select_pair(&job, run, ea_entry_orders(&job, run), pair);
+    ea_words changes = ea_roll(&job, run, slot, EA_FOR_CHILD);
+    ea_words mutation = ea_roll(&job, run, slot, EA_FOR_MUTATION);
+    ea_plan_crossover(&job, run, pair, ea_roll(&job, run, pair, EA_FOR_CROSSOVER), &mating);
+    ea_make_child(&job, run, &mating, slot, changes, mutation);
 }
 
 EA_INLINE ea_standing best_in_warp(ea_standing best)

@@ -36,8 +36,16 @@ typedef enum {
     EA_FOR_TOURNAMENT,
     EA_FOR_CROSSOVER,
     EA_FOR_CHILD,
-    EA_FOR_MUTATION
+    EA_FOR_MUTATION,
+    EA_FOR_SPECIALIZING
 } ea_purpose;
+
+EA_INLINE ea_words ea_counter(uint32_t run, uint32_t generation, uint32_t individual,
+                              ea_purpose purpose)
+{
+    ea_words counter = {individual, generation, run, (uint32_t)purpose << 24};
+    return counter;
+}
 
 /* A stream of 2^26 words. */
 typedef struct {
@@ -49,7 +57,7 @@ typedef struct {
 EA_INLINE ea_rng ea_rng_open(uint64_t seed, uint32_t run, uint32_t generation, uint32_t individual,
                              ea_purpose purpose)
 {
-    ea_rng rng = {seed, {individual, generation, run, (uint32_t)purpose << 24}, {0, 0, 0, 0}, 0};
+    ea_rng rng = {seed, ea_counter(run, generation, individual, purpose), {0, 0, 0, 0}, 0};
     return rng;
 }
 

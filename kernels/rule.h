@@ -55,14 +55,18 @@ typedef struct {
 } ea_index;
 
 typedef struct EA_ALIGNED {
-    uint32_t attribute : 30;
+    uint32_t attribute : 29;
     uint32_t missing : 1; /* a missing value passes */
     uint32_t inexact : 1; /* the levels let too many rows through, so values must be compared */
+    uint32_t ready : 1;   /* it carries its literals, in place of its bounds */
     uint16_t low, high;   /* levels, both included */
     uint32_t genes[2];    /* of the two bounds; if nominal, 0 and the share of values let in */
     union {
         ea_span bounds;                       /* both included */
         uint32_t bits[EA_NARROW_VALUES / 32]; /* set for the values that pass */
+        struct {
+            uint32_t bits, count, at[2];
+        } literals;
     };
 } ea_condition;
 
@@ -83,6 +87,7 @@ typedef struct EA_ALIGNED {
     uint32_t ranges;
     uint32_t checks; /* conditions that the terms leave to be checked row by row */
     uint32_t length; /* how much the conditions shut out, summed */
+    uint32_t digest; /* rules whose digests differ have different terms */
     uint32_t stamp;  /* of the window on which the counts were taken, or 0 */
     uint32_t matched, correct, positives;
 } ea_rule_head;
@@ -97,10 +102,11 @@ typedef struct {
 /* Rules in equal slots. */
 typedef struct {
     ea_rule first;
-    uint32_t max_conditions, max_terms, wide_words;
+    uint32_t max_conditions;
+    uint32_t condition_room, term_room, wide_words; /* in a slot */
 } ea_rule_set;
 
-/* Some of the rows of one class in one block. */
+/* Some of the rows of one class in one block. Those that pad a window have none, of EA_NO_CLASS. */
 typedef struct {
     uint32_t block, class_id;
 } ea_piece;
@@ -134,8 +140,8 @@ typedef struct {
 
 EA_INLINE ea_rule ea_rule_at(const ea_rule_set *set, size_t slot)
 {
-    ea_rule rule = {set->first.head + slot, set->first.conditions + slot * set->max_conditions,
-                    set->first.terms + slot * set->max_terms,
+    ea_rule rule = {set->first.head + slot, set->first.conditions + slot * set->condition_room,
+                    set->first.terms + slot * set->term_room,
                     set->first.wide_bits + slot * set->wide_words};
     return rule;
 }

@@ -71,22 +71,37 @@ EA_INLINE uint32_t ea_pair_count(const ea_population *population)
     return (population->size + 1) / 2;
 }
 
-/* Pair p makes children p and p + ea_pair_count, from tournaments of the same numbers: far apart,
- * so that their entrants are independent. An odd one out does not cross. */
-EA_INLINE ea_mating ea_mate(const ea_breed_job *job, uint32_t run, ea_shuffle orders, uint32_t pair)
+/* The four random words that an individual or a pair has for a purpose. */
+EA_INLINE ea_words ea_roll(const ea_breed_job *job, uint32_t run, uint32_t number,
+                           ea_purpose purpose)
 {
-    ea_mating mating = {{0, 0}, false, false, false, {0, 0}, 0};
-    ea_rng rng = ea_rng_open(job->population.seed, run, job->generation, pair, EA_FOR_CROSSOVER);
-    uint32_t other = pair + ea_pair_count(&job->population);
-    bool crosses = ea_happens(ea_rng_word(&rng), job->crossover) && other < job->population.size;
-    uint32_t condition_word = ea_rng_word(&rng);
-    mating.cut_word = ea_rng_word(&rng);
-    mating.swap_classes = ea_rng_word(&rng) & 1;
-    mating.parents[0] = ea_tournament(job, run, orders, pair);
-    mating.parents[1] = ea_tournament(job, run, orders, other);
-    if (crosses)
-        ea_choose_cut(job, run, condition_word, &mating);
+    return ea_philox(ea_counter(run, job->generation, number, purpose), job->population.seed);
+}
+
+/* Pair p makes children p and p + ea_pair_count, from tournaments of the same numbers: far apart,
+ * so that their entrants are independent. */
+EA_INLINE ea_mating ea_select_pair(const ea_breed_job *job, uint32_t run, ea_shuffle orders,
+                                   uint32_t pair)
+{
+    ea_mating mating = {{ea_tournament(job, run, orders, pair),
+                         ea_tournament(job, run, orders, pair + ea_pair_count(&job->population))},
+                        false,
+                        false,
+                        false,
+                        {0, 0},
+                        0};
     return mating;
+}
+
+/* An odd one out does not cross. */
+EA_INLINE void ea_plan_crossover(const ea_breed_job *job, uint32_t run, uint32_t pair,
+                                 ea_words words, ea_mating *mating)
+{
+    mating->cut_word = words.z;
+    mating->swap_classes = words.w & 1;
+    if (ea_happens(words.x, job->crossover) &&
+        pair + ea_pair_count(&job->population) < job->population.size)
+        ea_choose_cut(job, run, words.y, mating);
 }
 
 /* Gives the child the first `front` conditions of one rule, then the other's from `back` on. */
@@ -140,15 +155,14 @@ EA_INLINE uint32_t ea_other_class(const ea_population *population, uint32_t clas
     return choice + (choice >= high);
 }
 
-EA_INLINE void ea_mutate(const ea_breed_job *job, ea_rule child, ea_rule_head *head, ea_rng rng)
+EA_INLINE void ea_mutate(const ea_breed_job *job, ea_rule child, ea_rule_head *head, ea_words words)
 {
-    bool change_class = ea_happens(ea_rng_word(&rng), job->class_change);
-    uint32_t choice = ea_rng_word(&rng), which = ea_rng_word(&rng), amount = ea_rng_word(&rng);
-    if (change_class)
-        head->class_id = ea_other_class(&job->population, head->class_id, choice);
+    if (ea_happens(words.x, job->class_change))
+        head->class_id = ea_other_class(&job->population, head->class_id, words.y);
     else if (head->conditions && EA_LEADER)
         ea_mutate_condition(&job->index, child,
-                            &child.conditions[ea_below(choice, head->conditions)], which, amount);
+                            &child.conditions[ea_below(words.y, head->conditions)], words.z,
+                            words.w);
     ea_team_sync();
 }
 
@@ -193,8 +207,9 @@ EA_INLINE void ea_specialize(const ea_breed_job *job, ea_rule child, ea_rule_hea
 EA_INLINE bool ea_same_counts(ea_rule child, const ea_rule_head *head, ea_rule parent)
 {
     const ea_rule_head *old = parent.head;
-    if (head->class_id != old->class_id || head->literal_fours != old->literal_fours ||
-        head->ranges != old->ranges || head->checks || old->checks)
+    if ((head->digest ^ old->digest) | (head->class_id ^ old->class_id) |
+        (head->literal_fours ^ old->literal_fours) | (head->ranges ^ old->ranges) | head->checks |
+        old->checks)
         return false;
     uint32_t difference = 0;
     EA_EACH (i, head->literal_fours + head->ranges)
@@ -229,7 +244,7 @@ EA_INLINE void ea_finish_child(const ea_breed_job *job, ea_rule child, ea_rule_h
 }
 
 EA_INLINE void ea_make_child(const ea_breed_job *job, uint32_t run, const ea_mating *mating,
-                             uint32_t slot)
+                             uint32_t slot, ea_words changes, ea_words mutation)
 {
     const ea_population *population = &job->population;
     bool second = slot >= ea_pair_count(population);
@@ -237,20 +252,19 @@ EA_INLINE void ea_make_child(const ea_breed_job *job, uint32_t run, const ea_mat
     ea_rule other = ea_parent(job, run, second ? mating->parents[0] : mating->parents[1]);
     ea_rule child = ea_rule_at(&job->children, ea_first_slot(population, run) + slot);
     ea_rule_head head = *own.head;
-    ea_rng rng = ea_rng_open(population->seed, run, job->generation, slot, EA_FOR_CHILD);
-    bool mutates = ea_happens(ea_rng_word(&rng), job->mutation);
-    bool drops = ea_happens(ea_rng_word(&rng), job->generalize);
-    bool adds = ea_happens(ea_rng_word(&rng), job->specialize);
-    uint32_t drop_word = ea_rng_word(&rng);
+    bool mutates = ea_happens(changes.x, job->mutation);
+    bool drops = ea_happens(changes.y, job->generalize);
+    bool adds = ea_happens(changes.z, job->specialize);
 
     bool crossed = ea_inherit(job, mating, second, own, other, child, &head);
     if (mutates)
-        ea_mutate(job, child, &head,
-                  ea_rng_open(population->seed, run, job->generation, slot, EA_FOR_MUTATION));
+        ea_mutate(job, child, &head, mutation);
     if (drops && head.conditions)
-        ea_generalize(child, &head, drop_word);
+        ea_generalize(child, &head, changes.w);
     if (adds && head.conditions < job->children.max_conditions)
-        ea_specialize(job, child, &head, rng);
+        ea_specialize(
+            job, child, &head,
+            ea_rng_open(population->seed, run, job->generation, slot, EA_FOR_SPECIALIZING));
     if (crossed || mutates || drops || adds)
         ea_finish_child(job, child, head, own, other);
     else

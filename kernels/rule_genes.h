@@ -17,14 +17,20 @@ EA_INLINE void ea_snap_bounds(const ea_index *index, const ea_attribute *attribu
         condition->genes[1] = EA_GENE_ONE;
     }
     uint32_t from = condition->genes[0], to = condition->genes[1], low = 0, high = 0;
-    for (uint32_t left = attribute->levels; left > 1; left -= left / 2) {
-        low += left / 2 & -(uint32_t)(genes[low + left / 2 - 1] < from);
-        high += left / 2 & -(uint32_t)(genes[high + left / 2] <= to);
+    uint32_t left = attribute->levels;
+    for (; left > 3;
+         left -= left / 4 * 3) { /* by quarters: half as many steps, each waiting on the last */
+        uint32_t step = left / 4;
+        const uint32_t *a = genes + low + step - 1, *b = genes + high + step;
+        low += step * ((a[0] < from) + (a[step] < from) + (a[2 * (size_t)step] < from));
+        high += step * ((b[0] <= to) + (b[step] <= to) + (b[2 * (size_t)step] <= to));
+    }
+    for (; left > 1; left--) {
+        low += genes[low] < from;
+        high += genes[high + 1] <= to;
     }
     condition->low = (uint16_t)low;
     condition->high = (uint16_t)high;
-    condition->bounds.low = index->level_spans[attribute->first_level + low].low;
-    condition->bounds.high = index->level_spans[attribute->first_level + high].high;
 }
 
 EA_INLINE uint32_t ea_count_values(const ea_attribute *attribute, const uint32_t *bits)
@@ -46,6 +52,11 @@ EA_INLINE void ea_settle(const ea_index *index, ea_rule rule, ea_condition *cond
         ea_snap_bounds(index, attribute, condition);
     }
     condition->missing = ea_covers_fill(attribute, rule, condition);
+    if (attribute->encoding == EA_PLANES)
+        condition->bounds = ea_level_bounds(index, attribute, condition);
+    else if (attribute->encoding == EA_CUMULATIVE ||
+             (attribute->encoding == EA_UNIONS && attribute->levels <= 2 * EA_UNION_VALUES))
+        ea_make_ready(attribute, rule, condition);
 }
 
 EA_INLINE void ea_set_genes(ea_condition *condition, uint32_t a, uint32_t b)
@@ -101,7 +112,7 @@ EA_INLINE void ea_draw_condition(const ea_index *index, ea_rule rule, uint32_t i
                                  uint32_t seed_row, ea_odds value_odds, ea_rng rng)
 {
     const ea_attribute *attribute = &index->attributes[a];
-    ea_condition blank = {a, 0, 0, 0, 0, {0, 0}, {{0, 0}}}, *condition = &rule.conditions[i];
+    ea_condition blank = {a, 0, 0, 0, 0, 0, {0, 0}, {{0, 0}}}, *condition = &rule.conditions[i];
     *condition = blank;
     if (ea_is_nominal(attribute))
         ea_draw_values(index, a, ea_value_bits(attribute, rule, condition), seed_row, value_odds,

@@ -4,14 +4,24 @@
 
 #include "rule.h"
 
-EA_INLINE bool ea_value_passes(const ea_attribute *attribute, ea_rule rule, ea_condition *condition,
-                               double value)
+EA_INLINE ea_span ea_level_bounds(const ea_index *index, const ea_attribute *attribute,
+                                  const ea_condition *condition)
+{
+    const ea_span *spans = index->level_spans + attribute->first_level;
+    ea_span bounds = {spans[condition->low].low, spans[condition->high].high};
+    return bounds;
+}
+
+EA_INLINE bool ea_value_passes(const ea_index *index, const ea_attribute *attribute, ea_rule rule,
+                               ea_condition *condition, double value)
 {
     if (value != value)
         return condition->missing;
     if (ea_is_nominal(attribute))
         return ea_bit(ea_value_bits(attribute, rule, condition), (uint32_t)value);
-    return value >= condition->bounds.low && value <= condition->bounds.high;
+    ea_span bounds =
+        condition->ready ? ea_level_bounds(index, attribute, condition) : condition->bounds;
+    return value >= bounds.low && value <= bounds.high;
 }
 
 /* The plain way, from the row's values alone. */
@@ -20,7 +30,7 @@ EA_INLINE bool ea_row_matches(const ea_index *index, ea_rule rule, uint32_t posi
     const double *row = index->values + (size_t)position * index->attribute_count;
     for (uint32_t i = 0; i < rule.head->conditions; i++) {
         uint32_t a = rule.conditions[i].attribute;
-        if (!ea_value_passes(&index->attributes[a], rule, &rule.conditions[i], row[a]))
+        if (!ea_value_passes(index, &index->attributes[a], rule, &rule.conditions[i], row[a]))
             return false;
     }
     return true;
@@ -57,7 +67,7 @@ EA_INLINE uint32_t ea_check_word(const ea_index *index, ea_rule rule, uint32_t f
         for (uint32_t left = rows; left; left &= left - 1) {
             uint32_t bit = (uint32_t)ea_lowest_bit(left);
             double value = ea_cell(index, condition->attribute, first_position + bit);
-            rows ^= (uint32_t)!ea_value_passes(attribute, rule, condition, value) << bit;
+            rows ^= (uint32_t)!ea_value_passes(index, attribute, rule, condition, value) << bit;
         }
     }
     return rows;

@@ -63,7 +63,7 @@ EA_INLINE void ea_start_slot(const ea_start_job *job, uint32_t run, uint32_t slo
     const ea_population *population = &job->population;
     size_t at = ea_first_slot(population, run) + slot;
     ea_rule rule = ea_rule_at(&population->rules, at);
-    ea_rule_head head = {EA_NO_CLASS, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    ea_rule_head head = {EA_NO_CLASS, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     ea_run state = {0, 0, 0, 0, 0, 0, false, false};
     if (slot < population->size)
         ea_start_rule(job, run, slot, rule, &head);

@@ -114,13 +114,14 @@ EA_INLINE uint32_t ea_count_worse(const double *fitness, uint32_t size, uint32_t
 {
     enum { STEP = 16 }; /* a fixed inner count unrolls and vectorises */
     double own = fitness[i];
-    uint32_t worse = 0, end = size;
+    size_t worse = 0, end = size;
     for (; end >= STEP && worse < enough; end -= STEP)
-        for (uint32_t k = 0, j = end - STEP; k < STEP; k++, j++)
-            worse += (fitness[j] > own) | ((fitness[j] == own) & (j > i));
-    for (uint32_t j = 0; j < end && worse < enough; j++)
-        worse += (fitness[j] > own) | ((fitness[j] == own) & (j > i));
-    return worse;
+        EA_VECTORISE
+    for (size_t j = end - STEP; j < end; j++)
+        worse += (size_t)(fitness[j] > own) | ((size_t)(fitness[j] == own) & (j > i));
+    for (size_t j = 0; j < end && worse < enough; j++)
+        worse += fitness[j] > own || (fitness[j] == own && j > i);
+    return (uint32_t)worse;
 }
 
 /* Keeping the best `size` of children and archive is the same as this: the k-th worst child gives
@@ -138,11 +139,19 @@ EA_INLINE void ea_choose_survivor(const ea_population *population, uint32_t run,
     population->standings[(size_t)run * population->size + i] = standing;
 }
 
-/* Progress is a child that beats the whole archive on the same rows, with the same weight. */
-EA_INLINE void ea_note_progress(const ea_survive_job *job, ea_run *state, bool improved)
+/* A child improves if it beats the whole archive on the same rows, with the same weight. Bounds can
+ * creep outwards for ever, so to keep a run going it must also err less or drop a condition. */
+EA_INLINE void ea_note_progress(const ea_survive_job *job, ea_run *state, size_t first_slot,
+                                ea_standing child, ea_standing archived)
 {
+    const ea_rule_head *heads = job->population.rules.first.head + first_slot;
+    bool improved = child.fitness < archived.fitness;
+    bool matters =
+        improved &&
+        (job->fitness_given || heads[child.slot].conditions < heads[archived.slot].conditions ||
+         state->best_error < ea_rule_error(&job->mdl, &heads[archived.slot]));
     state->stall = improved ? 1 : state->stall + 1;
-    state->idle = improved || job->generation <= job->mdl.generation ? 0 : state->idle + 1;
+    state->idle = matters || job->generation <= job->mdl.generation ? 0 : state->idle + 1;
     state->finished = job->mdl.patience && state->idle >= job->mdl.patience;
 }
 
@@ -160,7 +169,7 @@ EA_INLINE void ea_conclude(const ea_survive_job *job, uint32_t run, ea_run state
         if (best.fitness < population->fitness[first + population->size + job->archive_slot])
             population->kept[(size_t)run * population->archive + job->archive_slot] = best.slot;
         if (job->occasion == EA_GENERATION)
-            ea_note_progress(job, &state, child.fitness < archived.fitness);
+            ea_note_progress(job, &state, first, child, archived);
     }
     *(job->occasion >= EA_EVALUATION ? &population->run_states[run] : &population->verdicts[run]) =
         state;

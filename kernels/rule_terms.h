@@ -81,24 +81,56 @@ EA_INLINE uint32_t ea_condition_literals(const ea_attribute *attribute, ea_rule 
     return ea_put_literal(out, count, shut, 2 * attribute->missing_map + 1);
 }
 
-EA_INLINE uint32_t ea_compile_literals(const ea_index *index, ea_rule rule, uint32_t conditions)
+/* Stores the literals of a condition that has two at most. Conditions are inherited far more often
+ * than they change, so this saves most of the compiling. */
+EA_INLINE void ea_make_ready(const ea_attribute *attribute, ea_rule rule, ea_condition *condition)
 {
-    uint32_t *literals = (uint32_t *)rule.terms, total = 0;
-    for (uint32_t first = 0; first < conditions; first += EA_LANES) {
-        bool mine = first + EA_LANE < conditions;
+    uint32_t found[3] = {0, 0, 0}, count = ea_condition_literals(attribute, rule, condition, found);
+    condition->literals.count = count;
+    condition->literals.at[0] = count > 0 ? found[0] : 0;
+    condition->literals.at[1] = count > 1 ? found[1] : 0;
+    condition->ready = true;
+}
+
+/* Like ea_condition_literals, but quick for a condition that is ready. */
+EA_INLINE uint32_t ea_emit_literals(const ea_index *index, ea_rule rule, ea_condition *condition,
+                                    uint32_t *out)
+{
+    if (!condition->ready)
+        return ea_condition_literals(&index->attributes[condition->attribute], rule, condition,
+                                     out);
+    uint32_t count = condition->literals.count;
+    uint32_t first = condition->literals.at[0], second = condition->literals.at[1];
+    ea_put_literal(out, 0, count > 0, first);
+    ea_put_literal(out, 1, count > 1, second);
+    return count;
+}
+
+/* Also adds up the rule's length, checks and digest, in the same pass. */
+EA_INLINE void ea_compile_literals(const ea_index *index, ea_rule rule, ea_rule_head *head)
+{
+    uint32_t *literals = (uint32_t *)rule.terms, total = 0, length = 0, checks = 0, digest = 0;
+    for (uint32_t first = 0, end = head->conditions; first < end; first += EA_LANES) {
+        bool mine = first + EA_LANE < end;
         ea_condition *condition = &rule.conditions[mine ? first + EA_LANE : 0];
-        const ea_attribute *attribute = &index->attributes[condition->attribute];
-        uint32_t count = 0;
-        if (mine && EA_LANES > 1)
-            count = ea_condition_literals(attribute, rule, condition, 0);
+        uint32_t count = mine && EA_LANES > 1 ? ea_emit_literals(index, rule, condition, 0) : 0;
         uint32_t start = total + ea_team_before(count);
-        if (mine)
-            count = ea_condition_literals(attribute, rule, condition, literals + start);
+        if (mine) {
+            length += (EA_GENE_ONE - condition->genes[1] + condition->genes[0]) >> EA_LENGTH_SHIFT;
+            if (condition->ready)
+                digest += condition->literals.at[0] + condition->literals.at[1];
+            else
+                checks += ea_is_checked(&index->attributes[condition->attribute], condition);
+            count = ea_emit_literals(index, rule, condition, literals + start);
+        }
         total += ea_team_sum(count);
     }
     EA_EACH (i, 3)
         literals[total + i] = EA_ALWAYS;
-    return (total + 3) / 4;
+    head->literal_fours = (total + 3) / 4;
+    head->length = ea_team_sum(length);
+    head->checks = ea_team_sum(checks);
+    head->digest = ea_team_sum(digest) << 8 | total % 256;
 }
 
 EA_INLINE uint32_t ea_compile_ranges(const ea_index *index, ea_rule rule, uint32_t conditions,
@@ -126,15 +158,7 @@ EA_INLINE uint32_t ea_compile_ranges(const ea_index *index, ea_rule rule, uint32
 /* Writes the rule's terms, and fills in `head` from its conditions. The terms need a spare four. */
 EA_INLINE void ea_compile_rule(const ea_index *index, ea_rule rule, ea_rule_head *head)
 {
-    uint32_t length = 0, checks = 0;
-    EA_EACH (i, head->conditions) {
-        const ea_condition *condition = &rule.conditions[i];
-        length += (EA_GENE_ONE - (condition->genes[1] - condition->genes[0])) >> EA_LENGTH_SHIFT;
-        checks += ea_is_checked(&index->attributes[condition->attribute], condition);
-    }
-    head->length = ea_team_sum(length);
-    head->checks = ea_team_sum(checks);
-    head->literal_fours = ea_compile_literals(index, rule, head->conditions);
+    ea_compile_literals(index, rule, head);
     ea_range *ranges = (ea_range *)(rule.terms + head->literal_fours);
     head->ranges =
         index->plane_attributes ? ea_compile_ranges(index, rule, head->conditions, ranges) : 0;

@@ -97,7 +97,7 @@ local function evolve(population)
     population:breed(breeding)
     population:evaluate(generation < options.generations and rows:stratum(generation + 1) or rows)
     -- Asking makes a card wait, and a finished run stands still, so ask only now and then.
-    if generation % 10 == 0 and population:finished() then break end
+    if generation % 5 == 0 and population:finished() then break end
   end
   return population:best()
 end

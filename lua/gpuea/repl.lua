@@ -31,8 +31,10 @@ local function show(value, depth)
   return items[1] and "{ " .. table.concat(items, ", ") .. " }" or "{}"
 end
 
----@param ... any
-local function print_results(...)
+---@param ok boolean
+---@param ... any the results, or the error
+local function print_results(ok, ...)
+  if not ok then error((...), 0) end
   local shown = {}
   for i = 1, select("#", ...) do
     shown[i] = show((select(i, ...)), 0)
@@ -58,7 +60,7 @@ local function step()
       chunk, problem = load(source, "=stdin", "t")
     end
     if chunk then
-      print_results(chunk())
+      print_results(pcall(chunk))
       return true
     end
     local more = tostring(problem):match("<eof>'?$") and read_line(">> ")

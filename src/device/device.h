@@ -6,10 +6,18 @@
 #include <stddef.h>
 
 #include "base/error.h"
-
-enum { EA_MAX_THREADS = 1024 };
+#include "base/parallel.h"
 
 typedef enum { EA_PORTABLE, EA_AVX2, EA_AVX512 } ea_simd;
+
+/* Picks among NAME_portable, NAME_avx2 and NAME_avx512, of which other processors have the first.
+ */
+#ifdef __x86_64__
+#define EA_FOR_SIMD(simd, name)                                                                    \
+    ((simd) == EA_AVX512 ? name##_avx512 : (simd) == EA_AVX2 ? name##_avx2 : name##_portable)
+#else
+#define EA_FOR_SIMD(simd, name) ((void)(simd), name##_portable)
+#endif
 
 typedef struct ea_cuda ea_cuda;
 

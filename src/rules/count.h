@@ -19,13 +19,4 @@ ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_
 ea_status ea_count_published(ea_device *dev, const ea_count_job *job, ea_buffer *scratch,
                              ea_error *err);
 
-/* A share of a job for one thread: some slots of a run, on some pieces. */
-typedef struct {
-    uint32_t run, first_slot, end_slot, first_piece, end_piece;
-} ea_count_task;
-
-void ea_count_portable(const ea_count_job *job, ea_count_task task);
-void ea_count_avx2(const ea_count_job *job, ea_count_task task);
-void ea_count_avx512(const ea_count_job *job, ea_count_task task);
-
 #endif

@@ -2,43 +2,42 @@
 #include "base/memory.h"
 #include "rule_match.h"
 #include "rules/count.h"
+#include "rules/cpu.h"
 
 enum {
-    TILE_PIECES = 64, /* the maps that a population uses, over this many pieces, stay in cache */
+    TILE_PIECES = 256, /* the maps that a population uses, over this many pieces, stay in cache */
     TASKS_PER_THREAD = 8,
     MIN_TASK_SLOTS = 16
 };
 
-typedef void count_function(const ea_count_job *, ea_count_task);
+typedef struct {
+    const ea_rule_loops *loops;
+    const ea_count_job *job;
+    size_t tile, tiles, share, shares; /* pieces in a tile, and slots in a share of a run */
+} plan;
 
-static count_function *for_simd(ea_simd simd)
+/* Tasks go run by run, as in breeding, so that a thread mostly counts the rules that it made. */
+static void count_part(const void *context, size_t number)
 {
-#ifdef __x86_64__
-    if (simd != EA_PORTABLE)
-        return simd == EA_AVX512 ? ea_count_avx512 : ea_count_avx2;
-#endif
-    (void)simd;
-    return ea_count_portable;
+    const plan *p = context;
+    size_t piece = number % p->tiles * p->tile, slot = number / p->tiles % p->shares * p->share;
+    ea_count_task task = {(uint32_t)(number / p->tiles / p->shares), (uint32_t)slot,
+                          (uint32_t)ea_min(slot + p->share, p->job->slots), (uint32_t)piece,
+                          (uint32_t)ea_min(piece + p->tile, p->job->window.piece_count)};
+    if (!ea_interrupted)
+        p->loops->count(p->job, task);
 }
 
 ea_status ea_count_cpu(const ea_device *dev, const ea_count_job *job, ea_error *err)
 {
-    count_function *count = for_simd(dev->simd);
-    size_t pieces = job->window.piece_count, tiles = ea_ceil_div(pieces, TILE_PIECES);
-    size_t tile = ea_round_up(ea_ceil_div(pieces, tiles), EA_PIECE_GROUP);
-    size_t cuts = ea_ceil_div((size_t)dev->threads * TASKS_PER_THREAD, job->runs * tiles);
-    size_t share = ea_max(ea_ceil_div(job->slots, cuts), MIN_TASK_SLOTS);
-    size_t shares = ea_ceil_div(job->slots, share), groups = job->runs * shares;
-    /* Tasks that run at the same time take different rules, and so add to different sums. */
-#pragma omp parallel for num_threads(dev->threads) schedule(dynamic) if (groups * tiles > 1)
-    for (size_t t = 0; t < groups * tiles; t++) {
-        size_t group = t % groups, slot = group / job->runs * share, piece = t / groups * tile;
-        ea_count_task task = {(uint32_t)(group % job->runs), (uint32_t)slot,
-                              (uint32_t)ea_min(slot + share, job->slots), (uint32_t)piece,
-                              (uint32_t)ea_min(piece + tile, pieces)};
-        if (!ea_interrupted)
-            count(job, task);
-    }
+    size_t pieces = job->window.piece_count;
+    plan p = {
+        .loops = ea_rule_loops_of(dev), .job = job, .tiles = ea_ceil_div(pieces, TILE_PIECES)};
+    p.tile = ea_round_up(ea_ceil_div(pieces, p.tiles), EA_PIECE_GROUP);
+    size_t cuts = ea_ceil_div((size_t)dev->threads * TASKS_PER_THREAD, job->runs * p.tiles);
+    p.share = ea_max(ea_ceil_div(job->slots, cuts), MIN_TASK_SLOTS);
+    p.shares = ea_ceil_div(job->slots, p.share);
+    ea_parallel(dev->threads, job->runs * p.shares * p.tiles, count_part, &p);
     return ea_poll_interrupt(err);
 }
 

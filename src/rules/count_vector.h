@@ -1,16 +1,18 @@
 /* Counting against the index with vector instructions. A file for each instruction set includes
  * this, having defined `vector` (of uint64_t), GROUP (how many pieces to hold in registers),
- * any_bit, majority and count_bits (which counts within each lane). */
+ * any_bit, keep (rows & (map ^ flip)), majority and count_bits (which counts within each lane). */
 #include <string.h>
 
-#include "rule_match.h"
-#include "rules/count.h"
+#include "rule_terms.h"
+#include "rules/cpu.h"
 
 enum {
     BLOCK_BYTES = EA_BLOCK_ROWS / 8,
     PARTS = BLOCK_BYTES / sizeof(vector),
     LANES = sizeof(vector) / sizeof(uint64_t),
-    VECTORS = GROUP * PARTS
+    VECTORS = GROUP * PARTS,
+    MAX_SORTED = 64,
+    MIN_SORTED_PIECES = 32 /* on fewer, sorting a rule's literals costs more than it saves */
 };
 
 /* A group of pieces: the rows still in play, and where their blocks lie in the first map. */
@@ -18,11 +20,13 @@ typedef struct {
     vector rows[VECTORS];
     const char *blocks[GROUP];
     size_t map_bytes;
+    size_t vectors; /* how many are in use: a constant, once everything is inlined */
 } group;
 
-#define EACH_VECTOR(v)                                                                             \
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares v */
+#define EACH_VECTOR(v, g)                                                                          \
     EA_UNROLL                                                                                      \
-    for (size_t v = 0; (v) < VECTORS; (v)++) /* NOLINT */
+    for (size_t v = 0; v < (g)->vectors; v++)
 
 EA_INLINE vector load(const group *g, size_t v, uint32_t map)
 {
@@ -37,124 +41,168 @@ EA_INLINE vector spread(uint32_t bit)
 EA_INLINE bool any_row(const group *g)
 {
     vector all = {0};
-    EACH_VECTOR (v)
+    EACH_VECTOR (v, g)
         all |= g->rows[v];
     return any_bit(all);
 }
 
-EA_INLINE void keep_literals(group *g, const ea_literals *four)
+EA_INLINE void keep_literal(group *g, uint32_t literal)
 {
-    EA_UNROLL
-    for (int i = 0; i < 4; i++) {
-        vector flip = spread(four->at[i] & 1);
-        EACH_VECTOR (v)
-            g->rows[v] &= load(g, v, four->at[i] / 2) ^ flip;
-    }
+    vector flip = spread(literal & 1);
+    EACH_VECTOR (v, g)
+        g->rows[v] = keep(g->rows[v], load(g, v, literal / 2), flip);
 }
 
 /* Compares from the lowest bit up: `and` where the bound has a 1, else `or`. */
 EA_INLINE void keep_range(group *g, const ea_range *range)
 {
     vector at_least[VECTORS], above[VECTORS];
-    EACH_VECTOR (v) {
+    EACH_VECTOR (v, g) {
         at_least[v] = spread(1);
         above[v] = spread(0);
     }
     for (uint32_t p = 0; p < range->planes; p++) {
         vector low_zero = spread(~range->low >> p & 1), high_zero = spread(~range->high >> p & 1);
-        EACH_VECTOR (v) {
+        EACH_VECTOR (v, g) {
             vector plane = load(g, v, range->first_map + p);
             at_least[v] = majority(at_least[v], plane, low_zero);
             above[v] = majority(above[v], plane, high_zero);
         }
     }
-    EACH_VECTOR (v)
+    EACH_VECTOR (v, g)
         g->rows[v] &= at_least[v] & ~above[v];
 }
 
-/* Says whether any row is left. Neighbouring rows tend to fail for the same reason, so the
- * literals start from the four that emptied the last group. */
-EA_INLINE bool keep_terms(group *g, ea_rule rule, uint32_t *first_four)
+/* A rule on its way through a window. */
+typedef struct {
+    ea_rule rule;
+    const uint32_t *literals; /* the rule's, in any order */
+    bool selective;           /* the first literal may well empty a group alone */
+    vector sums;
+} tally;
+
+/* Orders the literals by how few rows of one block they let through. The rows near it are mostly
+ * of the same class, so their groups empty after the first few literals. Says whether the best let
+ * none through. */
+EA_INLINE bool sort_literals(const ea_index *index, uint32_t block, const uint32_t *literals,
+                             uint32_t count, uint32_t *restrict sorted)
 {
-    uint32_t fours = rule.head->literal_fours, at = *first_four;
-    for (uint32_t done = 0; done < fours; done++) {
-        keep_literals(g, &rule.terms[at]);
-        if (!any_row(g)) {
-            *first_four = at;
-            return false;
-        }
-        at = at + 1 < fours ? at + 1 : 0;
+    int16_t keys[MAX_SORTED];
+    for (uint32_t i = 0; i < MAX_SORTED; i++)
+        keys[i] = INT16_MAX;
+    for (uint32_t i = 0; i < count; i++) {
+        size_t at = (size_t)(literals[i] / 2) * index->block_count + block;
+        vector passing = count_bits(*(const vector *)(index->maps + at * EA_BLOCK_WORDS) ^
+                                    spread(literals[i] & 1));
+        keys[i] = (int16_t)((passing[0] + passing[1]) * MAX_SORTED + i);
     }
-    for (uint32_t i = 0; i < rule.head->ranges; i++) {
-        keep_range(g, (const ea_range *)&rule.terms[fours + i]);
+    bool selective = false;
+    for (uint32_t i = 0; i < count; i++) {
+        int16_t rank = 0;
+        EA_VECTORISE
+        for (uint32_t j = 0; j < MAX_SORTED; j++)
+            rank = (int16_t)(rank + (keys[j] < keys[i]));
+        sorted[rank] = literals[i];
+        selective |= keys[i] < MAX_SORTED;
+    }
+    return selective;
+}
+
+/* Says whether any row is left. */
+EA_INLINE bool keep_terms(group *g, const tally *t)
+{
+    uint32_t fours = t->rule.head->literal_fours;
+    for (size_t i = 0; t->selective && i < 4; i++) {
+        keep_literal(g, t->literals[i]);
+        if (!any_row(g))
+            return false;
+    }
+    for (size_t first = t->selective ? 4 : 0; first < 4 * (size_t)fours; first += 4) {
+        EA_UNROLL
+        for (size_t i = 0; i < 4; i++)
+            keep_literal(g, t->literals[first + i]);
+        if (!any_row(g))
+            return false;
+    }
+    for (uint32_t i = 0; i < t->rule.head->ranges; i++) {
+        keep_range(g, (const ea_range *)&t->rule.terms[fours + i]);
         if (!any_row(g))
             return false;
     }
     return true;
 }
 
-static __attribute__((noinline)) void keep_checked(const ea_index *index, ea_rule rule,
-                                                   const ea_piece *pieces, uint32_t *words)
-{
-    for (uint32_t w = 0; w < GROUP * EA_BLOCK_WORDS; w++) {
-        uint32_t first = pieces[w / EA_BLOCK_WORDS].block * EA_BLOCK_ROWS + w % EA_BLOCK_WORDS * 32;
-        if (words[w])
-            words[w] = ea_check_word(index, rule, first, words[w]);
-    }
-}
-
 /* The rare steps, which need the rows as words in memory. */
-EA_INLINE void finish_in_memory(const ea_count_job *job, ea_rule rule, size_t p, group *g)
+static __attribute__((noinline)) void finish_words(const ea_count_job *job, ea_rule rule, size_t p,
+                                                   uint32_t *words, size_t count)
 {
-    _Alignas(vector) uint32_t words[GROUP * EA_BLOCK_WORDS];
-    EACH_VECTOR (v)
-        ((vector *)words)[v] = g->rows[v];
-    if (rule.head->checks)
-        keep_checked(&job->index, rule, job->window.pieces + p, words);
+    for (uint32_t w = 0; w < count && rule.head->checks; w++) {
+        uint32_t first = job->window.pieces[p + w / EA_BLOCK_WORDS].block * EA_BLOCK_ROWS;
+        if (words[w])
+            words[w] = ea_check_word(&job->index, rule, first + w % EA_BLOCK_WORDS * 32, words[w]);
+    }
     if (job->matches)
-        memcpy(job->matches + p * EA_BLOCK_WORDS, words, sizeof words);
-    EACH_VECTOR (v)
-        g->rows[v] = ((vector *)words)[v];
+        memcpy(job->matches + p * EA_BLOCK_WORDS, words, count * sizeof *words);
 }
 
-EA_INLINE uint64_t count_rule(const ea_count_job *job, ea_rule rule, size_t first, size_t end)
+EA_INLINE void count_group(const ea_count_job *job, tally *t, size_t p, size_t size)
 {
-    vector sums = {0};
-    uint32_t first_four = 0;
-    group g = {.map_bytes = (size_t)job->index.block_count * BLOCK_BYTES};
-    for (size_t p = first; p < end; p += GROUP) {
-        const ea_piece *pieces = job->window.pieces + p;
-        EACH_VECTOR (v) {
-            g.rows[v] = ((const vector *)job->window.masks)[p * PARTS + v];
-            g.blocks[v / PARTS] =
-                (const char *)job->index.maps + (size_t)pieces[v / PARTS].block * BLOCK_BYTES;
-        }
-        if (!keep_terms(&g, rule, &first_four))
-            continue;
-        if (rule.head->checks || job->matches)
-            finish_in_memory(job, rule, p, &g);
-        EACH_VECTOR (v) {
-            vector count = count_bits(g.rows[v]);
-            sums +=
-                count + ((count << 32) & spread(pieces[v / PARTS].class_id == rule.head->class_id));
-        }
+    const ea_piece *pieces = job->window.pieces + p;
+    group g = {.map_bytes = (size_t)job->index.block_count * BLOCK_BYTES, .vectors = size * PARTS};
+    EACH_VECTOR (v, &g)
+        g.blocks[v / PARTS] =
+            (const char *)job->index.maps + (size_t)pieces[v / PARTS].block * BLOCK_BYTES;
+    EACH_VECTOR (v, &g)
+        g.rows[v] = ((const vector *)job->window.masks)[p * PARTS + v];
+    if (!keep_terms(&g, t))
+        return;
+    if (t->rule.head->checks || job->matches) {
+        _Alignas(vector) uint32_t words[GROUP * EA_BLOCK_WORDS];
+        EACH_VECTOR (v, &g)
+            ((vector *)words)[v] = g.rows[v];
+        finish_words(job, t->rule, p, words, size * EA_BLOCK_WORDS);
+        EACH_VECTOR (v, &g)
+            g.rows[v] = ((vector *)words)[v];
     }
+    EACH_VECTOR (v, &g) {
+        vector count = count_bits(g.rows[v]);
+        bool own_class = pieces[v / PARTS].class_id == t->rule.head->class_id;
+        t->sums += count + ((count << 32) & spread(own_class));
+    }
+}
+
+EA_INLINE uint64_t count_rule(const ea_count_job *job, ea_rule rule, size_t p, size_t end)
+{
+    tally t = {.rule = rule, .literals = (const uint32_t *)rule.terms};
+    uint32_t sorted[MAX_SORTED], count = 4 * rule.head->literal_fours;
+    if (end - p >= MIN_SORTED_PIECES && count && count <= MAX_SORTED) {
+        t.selective = sort_literals(&job->index, job->window.pieces[(p + end) / 2].block,
+                                    t.literals, count, sorted);
+        t.literals = sorted;
+    }
+    for (; p + GROUP / 2 < end; p += GROUP)
+        count_group(job, &t, p, GROUP);
+    if (p < end)
+        count_group(job, &t, p, GROUP / 2);
     uint64_t sum = 0;
     EA_UNROLL
     for (int lane = 0; lane < LANES; lane++)
-        sum += sums[lane];
+        sum += t.sums[lane];
     return sum;
 }
 
-EA_INLINE void count_task(const ea_count_job *job, ea_count_task task)
+static void count_task(const ea_count_job *job, ea_count_task task)
 {
-    size_t first = ea_first_piece(&job->window, task.run), slots = (size_t)task.run * job->slots;
-    bool alone = task.end_piece - task.first_piece == job->window.piece_count;
+    size_t own = ea_first_piece(&job->window, task.run), slots = (size_t)task.run * job->slots;
+    size_t first = own + task.first_piece, end = own + task.end_piece;
+    bool alone = end - first == job->window.piece_count;
+    while (end > first && job->window.pieces[end - 1].class_id == EA_NO_CLASS)
+        end--;
     for (size_t slot = slots + task.first_slot; slot < slots + task.end_slot; slot++) {
         ea_rule rule = ea_rule_at(&job->rules, slot);
         if (!ea_needs_counting(rule.head, &job->window))
             continue;
-        uint64_t sum = count_rule(job, rule, first + task.first_piece, first + task.end_piece);
+        uint64_t sum = count_rule(job, rule, first, end);
         if (alone)
             job->sums[slot] += sum;
         else if (sum)

@@ -84,7 +84,7 @@ static ea_status use_matches(ea_rows *rows, const uint32_t *matches, bool remove
 {
     const ea_window *all = &rows->all.strata.host;
     memset(by_class, 0, all->class_count * sizeof *by_class);
-    for (size_t p = 0; p < all->piece_count; p++)
+    for (size_t p = 0; p < all->piece_count && all->pieces[p].class_id != EA_NO_CLASS; p++)
         by_class[all->pieces[p].class_id] += ea_block_rows(matches + p * EA_BLOCK_WORDS);
     return remove ? ea_rows_remove(rows, matches, err) : EA_OK;
 }

@@ -7,8 +7,9 @@
 #include "base/memory.h"
 #include "rules/rule_set.h"
 
-#define CLASS_CHANGE 0.1 /* the share of mutations that change the class, where there is a choice  \
-                          */
+#define CLASS_CHANGE                                                                               \
+    0.1 /* the share of mutations that change the class, where there is a choice                   \
+         */
 
 static ea_status place_state(ea_rule_population *p, size_t slots, ea_error *err)
 {
@@ -129,7 +130,7 @@ ea_status ea_rule_population_start(ea_rule_population *p, ea_error *err)
     if (dev->cuda)
         EA_TRY(ea_start_rules_cuda(dev->cuda, &job, err));
     else
-        ea_start_rules_cpu(&job, dev->threads);
+        ea_start_rules_cpu(dev, &job);
     p->starts++;
     p->generation = 0;
     p->strata.version = 0;
@@ -160,7 +161,7 @@ ea_status ea_rule_population_breed(ea_rule_population *p, const ea_breed_options
     if (dev->cuda)
         EA_TRY(ea_breed_rules_cuda(dev->cuda, &job, err));
     else
-        ea_breed_rules_cpu(&job, dev->threads);
+        ea_breed_rules_cpu(dev, &job);
     p->spare = p->device.rules;
     p->device.rules = job.children;
     p->generation++;
@@ -205,7 +206,7 @@ ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_
     if (dev->cuda)
         EA_TRY(ea_survive_rules_cuda(dev->cuda, &job, err));
     else
-        ea_survive_rules_cpu(&job, dev->threads);
+        ea_survive_rules_cpu(dev, &job);
     if (selects) {
         p->next_evaluation = EA_EVALUATION;
         p->evaluated = true;

@@ -64,9 +64,9 @@ ea_status ea_pick_seed_rows(const ea_live *live, const ea_population *population
                             ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err);
 
 /* The loops of each back end. */
-void ea_start_rules_cpu(const ea_start_job *job, int threads);
-void ea_breed_rules_cpu(const ea_breed_job *job, int threads);
-void ea_survive_rules_cpu(const ea_survive_job *job, int threads);
+void ea_start_rules_cpu(const ea_device *dev, const ea_start_job *job);
+void ea_breed_rules_cpu(const ea_device *dev, const ea_breed_job *job);
+void ea_survive_rules_cpu(const ea_device *dev, const ea_survive_job *job);
 ea_status ea_start_rules_cuda(ea_cuda *cuda, const ea_start_job *job, ea_error *err);
 ea_status ea_breed_rules_cuda(ea_cuda *cuda, const ea_breed_job *job, ea_error *err);
 ea_status ea_survive_rules_cuda(ea_cuda *cuda, const ea_survive_job *job, ea_error *err);

@@ -143,7 +143,7 @@ static bool worth_compacting(const ea_rows *rows)
 ea_status ea_rows_remove(ea_rows *rows, const uint32_t *matches, ea_error *err)
 {
     const ea_window *all = &rows->all.strata.host;
-    for (size_t p = 0; p < all->piece_count; p++) {
+    for (size_t p = 0; p < all->piece_count && all->pieces[p].class_id != EA_NO_CLASS; p++) {
         const uint32_t *words = matches + p * EA_BLOCK_WORDS;
         rows->live.class_rows[all->pieces[p].class_id] -= ea_block_rows(words);
         for (size_t i = 0; i < EA_BLOCK_WORDS; i++)

@@ -6,6 +6,12 @@
 #include "data/levels.h"
 #include "rule_genes.h"
 
+/* An odd number of cache lines, so that the used starts of the slots fall in all cache sets. */
+static uint32_t room_for(size_t count, size_t size)
+{
+    return (uint32_t)((ea_ceil_div(count * size, 64) | 1) * 64 / size);
+}
+
 ea_rule_set ea_rule_set_shape(const ea_row_index *index, uint32_t max_conditions)
 {
     size_t most = 0, all = 0;
@@ -14,9 +20,11 @@ ea_rule_set ea_rule_set_shape(const ea_row_index *index, uint32_t max_conditions
         most = ea_max(most, literals);
         all += literals;
     }
-    size_t fours = ea_ceil_div(ea_min(all, most * max_conditions), 4);
+    size_t fours =
+        ea_ceil_div(ea_min(all, most * max_conditions), 4) + 2; /* padding, and a spare */
     return (ea_rule_set){.max_conditions = max_conditions,
-                         .max_terms = (uint32_t)fours + 2, /* for rounding up, and the spare */
+                         .condition_room = room_for(max_conditions, sizeof(ea_condition)),
+                         .term_room = room_for(fours, sizeof(ea_literals)),
                          .wide_words = index->wide_words};
 }
 
@@ -24,8 +32,8 @@ size_t ea_rule_set_place(ea_rule_set *set, size_t slots, void *memory)
 {
     size_t bytes = 0;
     size_t heads = ea_place(&bytes, slots, sizeof(ea_rule_head));
-    size_t conditions = ea_place(&bytes, slots, set->max_conditions * sizeof(ea_condition));
-    size_t terms = ea_place(&bytes, slots, set->max_terms * sizeof(ea_literals));
+    size_t conditions = ea_place(&bytes, slots, set->condition_room * sizeof(ea_condition));
+    size_t terms = ea_place(&bytes, slots, set->term_room * sizeof(ea_literals));
     size_t wide_bits = ea_place(&bytes, slots, set->wide_words * sizeof(uint32_t));
     char *at = memory;
     if (at)

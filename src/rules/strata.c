@@ -86,6 +86,8 @@ static void cut_all(const deal *d, ea_window first)
             ea_window w = advance(first, (size_t)stratum * d->runs + run);
             cutting out = {(ea_piece *)w.pieces, (uint32_t *)w.masks, (uint32_t *)w.positives, 0};
             cut_stratum(&out, d, run, stratum);
+            while (out.piece_count < w.piece_count)
+                out.pieces[out.piece_count++].class_id = EA_NO_CLASS;
         }
 }
 

@@ -11,6 +11,11 @@ static inline bool any_bit(vector x)
     return !_mm256_testz_si256((__m256i)x, (__m256i)x);
 }
 
+static inline vector keep(vector rows, vector map, vector flip)
+{
+    return rows & (map ^ flip);
+}
+
 static inline vector majority(vector a, vector b, vector c)
 {
     return (a & b) | (c & (a | b));
@@ -28,8 +33,6 @@ static inline vector count_bits(vector x)
 }
 
 #include "rules/count_vector.h"
+#include "rules/evolve_vector.h"
 
-void ea_count_avx2(const ea_count_job *job, ea_count_task task)
-{
-    count_task(job, task);
-}
+const ea_rule_loops ea_rule_loops_avx2 = {count_task, start_slots, breed_pairs, survive_run};

@@ -10,6 +10,11 @@ static inline bool any_bit(vector x)
     return x[0] | x[1];
 }
 
+static inline vector keep(vector rows, vector map, vector flip)
+{
+    return rows & (map ^ flip);
+}
+
 static inline vector majority(vector a, vector b, vector c)
 {
     return (a & b) | (c & (a | b));
@@ -27,8 +32,6 @@ static inline vector count_bits(vector x)
 }
 
 #include "rules/count_vector.h"
+#include "rules/evolve_vector.h"
 
-void ea_count_portable(const ea_count_job *job, ea_count_task task)
-{
-    count_task(job, task);
-}
+const ea_rule_loops ea_rule_loops_portable = {count_task, start_slots, breed_pairs, survive_run};

@@ -4,11 +4,16 @@
 
 typedef uint64_t vector __attribute__((vector_size(64), may_alias));
 
-enum { GROUP = 4 };
+enum { GROUP = 8 };
 
 static inline bool any_bit(vector x)
 {
     return _mm512_test_epi64_mask((__m512i)x, (__m512i)x);
+}
+
+static inline vector keep(vector rows, vector map, vector flip)
+{
+    return (vector)_mm512_ternarylogic_epi64((__m512i)rows, (__m512i)map, (__m512i)flip, 0x60);
 }
 
 static inline vector majority(vector a, vector b, vector c)
@@ -22,8 +27,6 @@ static inline vector count_bits(vector x)
 }
 
 #include "rules/count_vector.h"
+#include "rules/evolve_vector.h"
 
-void ea_count_avx512(const ea_count_job *job, ea_count_task task)
-{
-    count_task(job, task);
-}
+const ea_rule_loops ea_rule_loops_avx512 = {count_task, start_slots, breed_pairs, survive_run};

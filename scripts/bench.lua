@@ -1,0 +1,19 @@
+-- Measures gpuea. The suites are in scripts/bench/; each checks its results before it times them.
+local ea = require("gpuea")
+local measure = require("bench.measure")
+
+-- stylua: ignore
+local options = ea.options {
+  about = "Measures speed, on the first card if there is one and --device does not say otherwise.",
+  { "suite", { "rules", "learning" }, default = "rules", help = "what to measure" },
+  { "scale", "number", default = 1, min = 1e-6, max = 100, help = "shrinks or grows the sizes" },
+  { "data", "path", help = "learning: a folder with NAME-train.arff and NAME-test.arff" },
+  { "sets", "list", help = "learning: those names (default: the six in docs/performance.md)" },
+  { "repeats", "integer", default = 5, min = 1, help = "timings behind each median" },
+}
+
+local device = require("gpuea.device").resolve(options.device, math.huge)
+
+local report = measure.report(options.repeats)
+require("bench." .. options.suite)(report, device, options)
+ea.result({ suite = options.suite, device = device.name, rows = report.rows }, report:text())

@@ -1,0 +1,18 @@
+#!/usr/bin/env t/run
+-- Philox4x32-10 against the known answers that come with Random123.
+local core = require("gpuea.core")
+local tap = require("tap")
+
+local ONES = 0xffffffff
+tap.is(core.philox(0, 0, 0, 0, 0, 0), { 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 }, "zeros")
+tap.is(
+  core.philox(ONES, ONES, ONES, ONES, ONES, ONES),
+  { 0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd },
+  "ones"
+)
+tap.is(
+  core.philox(0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344, 0xa4093822, 0x299f31d0),
+  { 0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1 },
+  "digits of pi"
+)
+tap.done()

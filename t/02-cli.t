@@ -1,0 +1,76 @@
+#!/usr/bin/env t/run
+-- The command line, the REPL and Ctrl-C.
+local tap = require("tap")
+
+tap.is(tap.shell("gpuea --version").out, "gpuea " .. ea.version .. "\n", "--version")
+tap.has(tap.shell("gpuea --help").out, "biohel")
+tap.has(tap.shell("gpuea devices").out, "cpu ")
+tap.is(tap.shell("gpuea -e 'print(1 + 1, type(ea.load))'").out, "2\tfunction\n", "-e")
+tap.has(tap.shell("cd / && gpuea run scripts/biohel.lua --help").out, "--coverage-breakpoint X")
+
+tap.fails("gpuea devcies", 2, 'unknown command "devcies" (did you mean devices?)')
+tap.fails("gpuea biohel", 2, "did you mean run biohel?")
+tap.fails("gpuea run", 2, "expected a script")
+tap.fails("gpuea run bihel", 2, "did you mean biohel?")
+tap.fails("gpuea -e", 2, "expected some Lua code")
+tap.fails("gpuea run nowhere.lua", 1, "nowhere.lua: No such file")
+tap.fails("gpuea run t/lib", 1, "t/lib: Is a directory")
+tap.fails("gpuea -e 'x ='", 1, "-e:1:")
+tap.fails("gpuea -e 'error({})'", 1, "table")
+tap.fails("gpuea --version >/dev/full", 1, "cannot write to standard output")
+
+local script = tap.write("plain.lua", "local n = 1\nea.load(n)\n")
+tap.fails(
+  "gpuea run " .. script,
+  1,
+  "load: path: expected a file's name, got 1\n  at " .. script .. ":2"
+)
+tap.fails("gpuea run " .. script .. " --sede 1", 2, "did you mean --seed?")
+tap.write("helper.lua", "return 42")
+tap.is(
+  tap.shell("gpuea run " .. tap.write("uses.lua", "print((require('helper')))")).out,
+  "42\n",
+  "requires a neighbour"
+)
+
+local record =
+  [[ea.result({ s = "a\"\n\1é\233", n = { 0.1, 1e300, 3, 0 / 0 }, e = {}, b = true }, "text")]]
+script = tap.write("result.lua", "ea.notice('hello') ea.progress('%d', 1) " .. record)
+tap.is(
+  tap.shell("gpuea run " .. script),
+  { status = 0, out = "text\n", err = "gpuea: hello\n" },
+  "text result"
+)
+tap.is(tap.shell("gpuea run " .. script .. " --json --quiet"), {
+  status = 0,
+  err = "",
+  out = '{"b": true, "e": [], "n": [0.1, 1e+300, 3, null], "s": "a\\"\\n\\u0001é\\u00e9"}\n',
+}, "JSON result")
+
+local input = tap.write("input", "1 + 1\nx = {\n 1, a = 'b' }\nx\nerror('oops')\nx.a, nil\n)\n")
+local repl = tap.shell("gpuea <" .. input)
+tap.is({ repl.status, repl.out }, { 0, '2\n{ 1, a = "b" }\nb\tnil\n' }, "the REPL")
+tap.has(repl.err, "stdin:1: oops\n")
+
+-- The script signals itself, so no timing is involved.
+local CTRL_C =
+  "local ffi = require('ffi') ffi.cdef('int raise(int);') local function ctrl_c() ffi.C.raise(2) end "
+local function interrupted(code)
+  return tap.shell("gpuea run " .. tap.write("signal.lua", CTRL_C .. code))
+end
+tap.is(
+  interrupted("ctrl_c() while true do io.write('') end"),
+  { status = 130, out = "", err = "gpuea: interrupted\n" },
+  "Ctrl-C"
+)
+tap.is(
+  interrupted("print(ea.interruptible(function() ctrl_c() while true do io.write('') end end))"),
+  { status = 130, out = "false\n", err = "" },
+  "a script reports after Ctrl-C"
+)
+repl = tap.shell(
+  "gpuea <"
+    .. tap.write("input", "x = 5\n" .. CTRL_C .. "ctrl_c() while true do io.write('') end\nx\n")
+)
+tap.is(repl, { status = 0, out = "5\n", err = "\ninterrupted\n" }, "the REPL survives Ctrl-C")
+tap.done()

@@ -1,0 +1,135 @@
+#!/usr/bin/env t/run
+-- scripts/biohel.lua, as a user runs it.
+local tables = require("tables")
+local tap = require("tap")
+
+local function biohel(arguments)
+  local result = tap.shell("gpuea run scripts/biohel.lua --json " .. arguments)
+  assert(result.status == 0, result.err)
+  local record = { text = result.out:match('"rule_list": (%b[])') }
+  for key, value in result.out:gmatch('"([%w_]+)": "?([%w.:-]+)') do
+    record[key] = tonumber(value) or value
+  end
+  return record
+end
+
+local demo = tap.shell("cd / && gpuea run biohel --device cpu")
+tap.has(demo.out, "if late_payments >= 4 then decline\n")
+tap.ok(
+  demo.out:match("\nelse approve\n.*test accuracy: +[19][09]"),
+  "the bundled example",
+  demo.out
+)
+
+math.randomseed(1)
+local _, columns = tables.random(400, { "few", "real?", "seven?", "many" }, 3)
+local small = "--train "
+  .. tap.write("small.csv", tables.csv(columns))
+  .. " --population 24 --generations 12 "
+for _, more in ipairs({
+  "--max-rules 3 --seed 0",
+  "--max-rules 3 --strata 3 --default-class disabled",
+}) do
+  local want = biohel(small .. more .. " --device cpu --threads 1")
+  tap.is(want.rules, 3, more)
+  tap.is(
+    biohel(small .. more .. " --device cpu --threads 5").text,
+    want.text,
+    "the same on five threads"
+  )
+  tap.is(
+    biohel(small .. more .. " --device cpu --counting scalar").text,
+    want.text,
+    "the same by the reference"
+  )
+  if tap.card() then
+    local got = biohel(small .. more .. " --device cuda")
+    tap.is({ got.device, got.text }, { "cuda:0", want.text }, "the same on the card")
+  end
+end
+small = small .. "--device cpu "
+tap.ok(
+  biohel(small .. "--seed 1").text ~= biohel(small .. "--seed 4294967297").text,
+  "seeds differ"
+)
+local capped = biohel(small .. "--max-conditions 1")
+tap.ok(capped.rules > 0 and capped.conditions <= capped.rules, "--max-conditions")
+tap.has(biohel(small .. "--default-class c3").text, '"else c3"]')
+
+local tiny = "--train " .. tap.write("tiny.csv", "x,y\n1e-8,a\n2e-8,a\n3e-8,b\n4e-8,b\n5e-8,b\n")
+local outside = " --test " .. tap.write("outside.csv", "y,x\na,-1\nb,1\n")
+local record = biohel(tiny .. outside)
+tap.is(
+  { record.text, record.test_accuracy },
+  { '["if x <= 2e-08 then a", "else b"]', 1 },
+  "edges are open"
+)
+tap.has(biohel(tiny .. " --default-class minor").text, '["if x >= 3e-08 then b", "else a"]')
+tap.has(biohel(tiny .. " --default-class disabled").text, '"else unclassified"]')
+tap.is(biohel("--train " .. tap.write("one.csv", "x,y\n1,a\n")).text, '["else a"]', "one row")
+
+local named = ea.load(tap.write("named.csv", 'class,a b,n,y\nif,"p,q",1,k\nv,r,2,l\nw,s,3,l\n'))
+tap.is({
+  ea.describe_rules({
+    {
+      class = "k",
+      [1] = { "if" },
+      ["a b"] = { except = { "p,q", "r" }, missing = true },
+      n = { min = 1, max = 2.5 },
+    },
+    { class = "l" },
+    default = "k",
+  }, named),
+}, {
+  {
+    'if class = "if" and ("a b" not in {"p,q", r} or missing) and 1 <= n <= 2.5 then k',
+    "if true then l",
+    "else k",
+  },
+  3,
+}, "rules as text")
+tap.has(
+  biohel("--train " .. tap.write("class.csv", "class,y\nu,k\nv,l\nv,l\n")).text,
+  "if class = u then k"
+)
+local unseen = ea.load(tap.write("unseen.csv", "c,y\nnew,k\n"))
+tap.is(
+  ea.accuracy({ { class = "k", c = { except = { "old" } } } }, unseen),
+  1,
+  "an unseen value passes `not in`"
+)
+tap.is(ea.accuracy({ { class = "k", c = { "old" } } }, unseen), 0, "and fails `in`")
+
+local run = "gpuea run biohel "
+tap.fails(run .. "--train none.arff", 1, "none.arff: No such file")
+tap.fails(run .. tiny .. " --test none.arff", 1, "none.arff: No such file")
+tap.fails(run .. small .. outside, 1, 'column "x1" is missing')
+tap.fails(run .. outside, 2, "--test needs --train")
+tap.fails(run .. tiny .. " --default-class z", 2, "--default-class: expected")
+tap.fails(run .. tiny .. " --preset modern", 2, "--preset: expected one of")
+tap.fails(run .. tiny .. " --device cuda:99", 1, "no CUDA device")
+tap.fails(
+  run .. tiny .. " --population 1e6 --repetitions 1000",
+  1,
+  "out of host memory for a population"
+)
+
+-- The line that the script offers for a fitness of one's own.
+local copy = tap.read("scripts/biohel.lua"):gsub("%-%- fitness = ", "fitness = ")
+tap.has(
+  tap.shell("gpuea run " .. tap.write("own.lua", copy) .. " --device cpu --population 100").out,
+  " then decline"
+)
+
+copy = tap.read("scripts/biohel.lua"):gsub("rows:remove%(rule%)", "%0 require('ffi').C.raise(2)")
+local stopped = tap.shell(
+  "gpuea run "
+    .. tap.write("stop.lua", "require('ffi').cdef('int raise(int);')" .. copy)
+    .. " --device cpu"
+)
+tap.ok(
+  stopped.status == 130 and stopped.out:find("rules: 1,"),
+  "Ctrl-C keeps the rules so far",
+  tap.dump(stopped)
+)
+tap.done()

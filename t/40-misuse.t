@@ -1,0 +1,134 @@
+#!/usr/bin/env t/run
+-- Wrong arguments give errors that name the cause, and no call can crash the process.
+local core = require("gpuea.core")
+local tables = require("tables")
+local tap = require("tap")
+
+math.randomseed(1)
+local data = tables.random(200, { "few", "seven" }, 2)
+local rows = ea.upload(data)
+
+for _, case in ipairs({
+  { {}, "rule 1: class: expected text, got nil" },
+  { { class = "c9" }, 'rule 1: class: no row has the value "c9"' },
+  { { class = "c1", x9 = {} }, 'rule 1: there is no attribute "x9"' },
+  { { class = "c1", y = {} }, 'there is no attribute "y"' },
+  { { class = "c1", x1 = 3 }, "rule 1: x1: expected a condition" },
+  { { class = "c1", x1 = { mini = 3 } }, "takes min and max" },
+  { { class = "c1", x1 = { min = 0 / 0 } }, "rule 1: x1: expected a number" },
+  { { class = "c1", x2 = { min = 3 } }, "takes a list of values" },
+  { { class = "c1", x2 = { "v0" } }, 'rule 1: x2: no row has the value "v0"' },
+  { { class = "c1", x2 = { "v1", except = { "v2" } } }, "either a list of values or except" },
+  { { class = "c1", x1 = {}, [1] = {} }, "x1 has two conditions" },
+}) do
+  tap.raises(case[2], rows.evaluate, rows, { case[1] })
+end
+tap.raises("put it in braces", rows.evaluate, rows, { class = "c1" })
+tap.raises(
+  'upload: unknown option "stratas" (did you mean strata?)',
+  ea.upload,
+  data,
+  { stratas = 2 }
+)
+tap.raises("upload: expected a data set, got uploaded rows", ea.upload, rows)
+tap.raises("needs a CUDA device", ea.upload, data, { counting = "published", device = "cpu" })
+tap.raises("evaluate: expected uploaded rows, got a table", rows.evaluate, {})
+tap.raises("the stratum is of other rows", rows.evaluate, rows, {}, ea.upload(data):stratum(1))
+tap.raises(
+  "size: expected a whole number from 1 to 1000000, got 0",
+  ea.rule_population,
+  rows,
+  { size = 0 }
+)
+tap.raises("expected it to return a number", ea.rule_population, rows, { fitness = function() end })
+
+local population = ea.rule_population(rows, { size = 8, default_class = "c1" })
+population:breed()
+tap.raises("evaluate the last children first", population.breed, population)
+data:free()
+rows:free()
+rows:free()
+population:evaluate()
+tap.is(population:best().class, "c2", "a population outlives its rows and their data")
+tap.raises("has been freed", rows.count, rows)
+tap.raises("has been freed", ea.upload, data)
+population:free()
+tap.raises("has been freed", population.best, population)
+
+for _, device_name in ipairs({ "cpu", tap.card() and "cuda" }) do
+  data = tables.random(20000, { "byte", "byte" }, 2)
+  local tight = ea.device(device_name, { memory = 1e5 })
+  tap.raises(
+    device_name == "cpu" and "out of host memory" or "out of device memory",
+    ea.upload,
+    data,
+    { device = tight }
+  )
+  local roomy = ea.device(device_name, { memory = 5e6 })
+  collectgarbage("stop")
+  for _ = 1, 12 do
+    ea.upload(data, { device = roomy })
+  end
+  collectgarbage("restart")
+  collectgarbage()
+  collectgarbage()
+  tap.is(
+    core.used_bytes(require("gpuea.device").handle(roomy)),
+    0,
+    device_name .. ": the collector frees device memory"
+  )
+end
+
+-- Calls everything, public and private, with arguments drawn from a pool of the right and the wrong.
+local function fuzz(device)
+  data = tables.random(70, { "few?", "seven", "wide" }, 3)
+  rows = ea.upload(data, { strata = 3, device = device })
+  population = ea.rule_population(rows, { size = 5, runs = 2 })
+  local cycle, raw = {}, {}
+  cycle[1], cycle.x1, cycle.class = cycle, cycle, "c1"
+  -- stylua: ignore
+  local pool = {
+    0, 1, 2, 3, -1, 0.5, 2 ^ 31, 2 ^ 53, 1e308, math.huge, 0 / 0, true, false, "", "c1", "cpu", "verdict",
+    "evaluation", "a\0b", "%s%n", {}, { {} }, cycle, { cycle }, print, io.stdout, newproxy(), require("ffi").new("int64_t"),
+    { class = "c1" }, { { class = "c2", x1 = { max = 4.5 }, x3 = { except = {} } } }, { class = "c2", x1 = { min = 7 } },
+    { size = 3, runs = 3 }, { strata = 1000 }, { levels = 8 }, { tournament = 9 }, { like = data },
+    data, rows, population, rows:stratum(2), device,
+  }
+  local functions = {
+    ea.load,
+    ea.upload,
+    ea.rule_population,
+    ea.accuracy,
+    ea.describe_rules,
+    ea.device,
+    ea.options,
+  }
+  for _, instance in ipairs({ data, rows, population, device }) do
+    raw[#raw + 1] = require("gpuea.object").state(instance, getmetatable(instance), "test").handle
+    for name, method in pairs(getmetatable(instance)) do
+      if type(method) == "function" and name ~= "free" then
+        functions[#functions + 1] = function(...) return method(instance, ...) end
+      end
+    end
+  end
+  for name, f in pairs(core) do
+    for _, handle in ipairs(name ~= "free" and raw or {}) do
+      functions[#functions + 1] = function(...) return f(handle, ...) end
+    end
+    functions[#functions + 1] = f
+  end
+  local done = 0
+  for _ = 1, 4000 do
+    local function pick() return pool[math.random(#pool + 12)] end
+    done = done + (pcall(functions[math.random(#functions)], pick(), pick(), pick()) and 1 or 0)
+  end
+  return done
+end
+for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
+  local done = 0
+  for _ = 1, device.name == "cpu" and 8 or 1 do
+    done = done + fuzz(device)
+  end
+  tap.ok(done > 100, "random calls on " .. device.name)
+end
+tap.done()

@@ -1,0 +1,45 @@
+#!/usr/bin/env t/run
+-- Every file in examples/, and the benchmarks at a small size.
+local tap = require("tap")
+
+local checked = {}
+local function example(name)
+  checked[name] = true
+  return "examples/" .. name
+end
+
+local make = "gpuea run " .. example("make-loans.lua")
+tap.is(
+  tap.shell(make .. " --rows 1500 --seed 1").out,
+  tap.read(example("loans-train.csv")),
+  "the training rows"
+)
+tap.is(
+  tap.shell(make .. " --rows 500 --seed 2").out,
+  tap.read(example("loans-test.csv")),
+  "the test rows"
+)
+tap.has(
+  tap.shell("gpuea run biohel --device cpu --config " .. example("loans.yaml")).out,
+  "test accuracy"
+)
+local own = tap.shell("gpuea run " .. example("own-fitness.lua") .. " --device cpu").out
+tap.ok(tonumber(own:match("accuracy ([%d.]+)")) > 0.95, "a loop and a fitness of one's own", own)
+
+for name in tap.shell("ls examples").out:gmatch("%S+") do
+  tap.ok(checked[name], name .. " is tested")
+end
+
+local bench = "gpuea run bench --repeats 1 --device "
+  .. (tap.card() and not tap.emulated and "cuda" or "cpu")
+if not os.getenv("GPUEA_QUICK") then
+  tap.has(tap.shell(bench .. " --scale 0.001 --json").out, '"kernel": "planes"')
+end
+for _, part in ipairs({ "train", "test" }) do
+  tap.write("loans-" .. part .. ".arff", tap.read("examples/loans-" .. part .. ".csv"))
+end
+tap.has(
+  tap.shell(bench .. " --suite learning --sets loans --data " .. tap.folder).out,
+  "test_accuracy"
+)
+tap.done()
