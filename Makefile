@@ -29,7 +29,8 @@ EMBEDDED := $(sort $(wildcard lua/gpuea/*.lua lua/gpuea/*/*.lua scripts/*.lua sc
 
 # A file named for an instruction set is built for it, and called only where the processor has it.
 AVX2   := -mavx2 -mfma -mbmi2 -mpopcnt
-AVX512 := $(AVX2) -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512vpopcntdq
+AVX512 := $(AVX2) -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512vpopcntdq \
+          -mprefer-vector-width=512
 SIMD    = $(if $(filter %_avx2.c,$1),$(AVX2))$(if $(filter %_avx512.c,$1),$(AVX512))
 
 .DELETE_ON_ERROR:

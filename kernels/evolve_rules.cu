@@ -20,6 +20,34 @@ extern "C" __global__ void start_rules(const __grid_constant__ ea_start_job job)
         ea_start_slot(&job, run, slot);
 }
 
+EA_INLINE ea_standing best_in_warp(ea_standing best)
+{
+    for (int step = 16; step; step /= 2) {
+        ea_standing other = {__shfl_xor_sync(~0u, best.fitness, step),
+                             __shfl_xor_sync(~0u, best.slot, step)};
+        best = ea_stands_before(other, best) ? other : best;
+    }
+    return best;
+}
+
+/* A lane for each entrant. Returns the winner's slot. */
+EA_INLINE uint32_t tournament(const ea_breed_job *job, uint32_t run, ea_shuffle orders,
+                              uint32_t number)
+{
+    uint32_t size = job->population.size, winner = 0;
+    ea_standing best = {EA_INFINITY, ~0u}; /* its `slot` is the entrant's turn */
+    EA_EACH (turn, job->tournament) {
+        uint32_t draw = number * job->tournament + turn;
+        uint32_t i = ea_shuffled(ea_shuffle_number(orders, draw / size), draw % size);
+        ea_standing entrant = job->population.standings[(size_t)run * size + i];
+        if (turn == EA_LANE || entrant.fitness < best.fitness) {
+            best = {entrant.fitness, turn};
+            winner = entrant.slot;
+        }
+    }
+    return __shfl_sync(~0u, winner, best_in_warp(best).slot % EA_LANES);
+}
+
 extern "C" __global__ void breed_rules(const __grid_constant__ ea_breed_job job)
 {
     uint32_t run, slot, pairs = ea_pair_count(&job.population);
@@ -30,25 +58,55 @@ extern "C" __global__ void breed_rules(const __grid_constant__ ea_breed_job job)
         return;
     }
     uint32_t pair = slot < pairs ? slot : slot - pairs;
-    ea_mating mating = ea_select_pair(&job, run, ea_entry_orders(&job, run), pair);
+    ea_shuffle orders = ea_entry_orders(&job, run);
+    uint32_t first = tournament(&job, run, orders, pair);
+    uint32_t second = tournament(&job, run, orders, pair + pairs);
     ea_words changes = ea_roll(&job, run, slot, EA_FOR_CHILD);
     ea_words mutation = ea_roll(&job, run, slot, EA_FOR_MUTATION);
-    ea_plan_crossover(&job, run, pair, ea_roll(&job, run, pair, EA_FOR_CROSSOVER), &mating);
-    ea_make_child(&job, run, &mating, slot, changes, mutation);
+    ea_mating mating =
+        ea_mate(&job, run, pair, first, second, ea_roll(&job, run, pair, EA_FOR_CROSSOVER));
+    ea_child child;
+    ea_inherit(&job, run, &mating, slot, changes, mutation, &child);
+    if (child.blends)
+        ea_blend(&job, &child);
+    if (child.mutates)
+        ea_mutate(&job, &child);
+    if (child.drops)
+        ea_generalize(&child);
+    if (child.adds)
+        ea_specialize(&job, &child);
+    if (child.changed)
+        ea_finish_child(&job, &child);
+    else
+        ea_finish_copy(child.rule, child.own);
 }
 
-EA_INLINE ea_standing best_in_warp(ea_standing best)
+/* A lane compares its child with the warp's others. That settles most; the warp then goes through
+ * the whole run for each of the rest. */
+EA_INLINE void choose_survivors(const ea_population *population, uint32_t run, uint32_t first)
 {
-    for (int step = 16; step; step /= 2) {
-        ea_standing other = {__shfl_xor_sync(~0u, best.fitness, step),
-                             __shfl_xor_sync(~0u, best.slot, step)};
-        if (ea_stands_before(other, best))
-            best = other;
+    const double *fitness = population->fitness + ea_first_slot(population, run);
+    uint32_t i = first + EA_LANE, size = population->size, worse = 0;
+    double own = i < size ? fitness[i] : -EA_INFINITY;
+    uint32_t better = i < size ? ea_archive_better(population, run, i) : 0;
+    EA_UNROLL
+    for (uint32_t lane = 0; lane < EA_LANES; lane++)
+        worse +=
+            ea_is_worse(__shfl_sync(~0u, own, lane), first + lane, own, i) & (first + lane < size);
+    for (uint32_t open = __ballot_sync(~0u, worse < better); open; open &= open - 1) {
+        uint32_t lane = ea_lowest_bit(open), count = 0;
+        double theirs = __shfl_sync(~0u, own, lane);
+#pragma unroll 8
+        EA_EACH (j, size)
+            count += ea_is_worse(fitness[j], j, theirs, first + lane);
+        count = ea_team_sum(count);
+        worse = EA_LANE == lane ? count : worse;
     }
-    return best;
+    if (i < size)
+        ea_choose_survivor(population, run, i, better, worse);
 }
 
-extern "C" __global__ void __launch_bounds__(512)
+extern "C" __global__ void __launch_bounds__(512, 1)
     survive_rules(const __grid_constant__ ea_survive_job job)
 {
     __shared__ ea_standing best_children[EA_LANES], best_archived[EA_LANES];
@@ -85,6 +143,6 @@ extern "C" __global__ void __launch_bounds__(512)
     for (uint32_t i = threadIdx.x; i < population->archive; i += blockDim.x)
         ea_rank_archive(population, run, i);
     __syncthreads();
-    for (uint32_t i = threadIdx.x; i < population->size; i += blockDim.x)
-        ea_choose_survivor(population, run, i);
+    for (uint32_t first = warp * EA_LANES; first < population->size; first += blockDim.x)
+        choose_survivors(population, run, first);
 }

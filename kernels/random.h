@@ -129,19 +129,31 @@ EA_INLINE ea_shuffle ea_shuffle_of(uint32_t count, uint64_t key)
     return shuffle;
 }
 
-/* Entry i of the number-th of many unrelated shuffles. Each step is one-to-one on the next power
- * of two, and repeating them until the result is in range keeps it so. */
-EA_INLINE uint32_t ea_shuffled(ea_shuffle shuffle, uint32_t number, uint32_t i)
+/* One of many unrelated shuffles of the same size. */
+EA_INLINE ea_shuffle ea_shuffle_number(ea_shuffle shuffle, uint32_t number)
 {
-    uint64_t key = shuffle.key + number * 0x9e3779b97f4a7c15ull;
-    key = (key ^ key >> 31) * 0xd6e8feb86659fd93ull;
-    do {
-        EA_UNROLL
-        for (int round = 0; round < 3; round++) {
-            i = ((i + (uint32_t)(key >> (32 - 16 * round))) * 0x2c1b3c6du) & shuffle.mask;
-            i ^= i >> shuffle.shift;
-        }
-    } while (i >= shuffle.count);
+    shuffle.key += number * 0x9e3779b97f4a7c15ull;
+    shuffle.key = (shuffle.key ^ shuffle.key >> 31) * 0xd6e8feb86659fd93ull;
+    return shuffle;
+}
+
+/* One-to-one on the next power of two. */
+EA_INLINE uint32_t ea_scramble(ea_shuffle shuffle, uint32_t i)
+{
+    EA_UNROLL
+    for (int round = 0; round < 3; round++) {
+        i = ((i + (uint32_t)(shuffle.key >> (32 - 16 * round))) * 0x2c1b3c6du) & shuffle.mask;
+        i ^= i >> shuffle.shift;
+    }
+    return i;
+}
+
+/* Scrambling until the result is in range is still one-to-one. */
+EA_INLINE uint32_t ea_shuffled(ea_shuffle shuffle, uint32_t i)
+{
+    do
+        i = ea_scramble(shuffle, i);
+    while (i >= shuffle.count);
     return i;
 }
 

@@ -65,7 +65,8 @@ typedef struct EA_ALIGNED {
         ea_span bounds;                       /* both included */
         uint32_t bits[EA_NARROW_VALUES / 32]; /* set for the values that pass */
         struct {
-            uint32_t bits, count, at[2];
+            uint32_t bits, count;
+            uint64_t both;
         } literals;
     };
 } ea_condition;

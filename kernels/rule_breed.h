@@ -19,30 +19,13 @@ EA_INLINE ea_rule ea_parent(const ea_breed_job *job, uint32_t run, uint32_t slot
     return ea_rule_at(&job->population.rules, ea_first_slot(&job->population, run) + slot);
 }
 
-/* The orders in which individuals enter this generation's tournaments. */
+/* Entrants are drawn without replacement, so that everyone enters equally many tournaments: the
+ * generation's draw d is entry d % size of shuffle number d / size. Tournaments take their draws in
+ * turn, and the first drawn wins a tie. */
 EA_INLINE ea_shuffle ea_entry_orders(const ea_breed_job *job, uint32_t run)
 {
     ea_rng rng = ea_rng_open(job->population.seed, run, job->generation, 0, EA_FOR_TOURNAMENT);
     return ea_shuffle_of(job->population.size, ea_rng_seed(&rng));
-}
-
-/* Entrants are drawn without replacement, so everyone enters equally many tournaments. */
-EA_INLINE uint32_t ea_tournament(const ea_breed_job *job, uint32_t run, ea_shuffle orders,
-                                 uint32_t number)
-{
-    uint32_t size = job->population.size, draw = number * job->tournament;
-    uint32_t order = draw / size, place = draw % size;
-    const ea_standing *standings = job->population.standings + (size_t)run * size;
-    ea_standing best = {EA_INFINITY, 0};
-    for (uint32_t i = 0; i < job->tournament; i++) {
-        ea_standing entrant = standings[ea_shuffled(orders, order, place)];
-        uint32_t wins = -(uint32_t)((i == 0) | (entrant.fitness < best.fitness));
-        best.slot ^= (best.slot ^ entrant.slot) & wins;
-        best.fitness = entrant.fitness < best.fitness ? entrant.fitness : best.fitness;
-        order += ++place == size;
-        place = place == size ? 0 : place;
-    }
-    return best.slot;
 }
 
 EA_INLINE void ea_choose_cut(const ea_breed_job *job, uint32_t run, uint32_t word,
@@ -78,39 +61,27 @@ EA_INLINE ea_words ea_roll(const ea_breed_job *job, uint32_t run, uint32_t numbe
     return ea_philox(ea_counter(run, job->generation, number, purpose), job->population.seed);
 }
 
-/* Pair p makes children p and p + ea_pair_count, from tournaments of the same numbers: far apart,
- * so that their entrants are independent. */
-EA_INLINE ea_mating ea_select_pair(const ea_breed_job *job, uint32_t run, ea_shuffle orders,
-                                   uint32_t pair)
+/* Pair p makes children p and p + ea_pair_count, from the winners of the tournaments with those
+ * numbers: far apart, so that their entrants are independent. An odd one out does not cross. */
+EA_INLINE ea_mating ea_mate(const ea_breed_job *job, uint32_t run, uint32_t pair, uint32_t first,
+                            uint32_t second, ea_words words)
 {
-    ea_mating mating = {{ea_tournament(job, run, orders, pair),
-                         ea_tournament(job, run, orders, pair + ea_pair_count(&job->population))},
-                        false,
-                        false,
-                        false,
-                        {0, 0},
-                        0};
-    return mating;
-}
-
-/* An odd one out does not cross. */
-EA_INLINE void ea_plan_crossover(const ea_breed_job *job, uint32_t run, uint32_t pair,
-                                 ea_words words, ea_mating *mating)
-{
-    mating->cut_word = words.z;
-    mating->swap_classes = words.w & 1;
+    ea_mating mating = {{first, second}, false, (words.w & 1) != 0, false, {0, 0}, words.z};
     if (ea_happens(words.x, job->crossover) &&
         pair + ea_pair_count(&job->population) < job->population.size)
-        ea_choose_cut(job, run, words.y, mating);
+        ea_choose_cut(job, run, words.y, &mating);
+    return mating;
 }
 
 /* Gives the child the first `front` conditions of one rule, then the other's from `back` on. */
 EA_INLINE void ea_splice(const ea_breed_job *job, ea_rule child, uint32_t count, ea_rule own,
                          uint32_t front, ea_rule other, uint32_t back)
 {
-    EA_EACH (i, count)
-        child.conditions[i] =
-            *(i < front ? own.conditions + i : other.conditions + back + i - front);
+    EA_EACH (i, count) {
+        size_t at = i < front ? i : i + back - front;
+        const ea_condition *from = i < front ? own.conditions : other.conditions;
+        child.conditions[i] = from[at];
+    }
     ea_team_sync();
     for (uint32_t i = 0; job->children.wide_words && i < count; i++) {
         const ea_attribute *attribute = &job->index.attributes[child.conditions[i].attribute];
@@ -121,28 +92,60 @@ EA_INLINE void ea_splice(const ea_breed_job *job, ea_rule child, uint32_t count,
     ea_team_sync();
 }
 
-/* A child that crossing would take past the cap on conditions is a copy of its own parent. Returns
- * whether it is anything else. */
-EA_INLINE bool ea_inherit(const ea_breed_job *job, const ea_mating *mating, bool second,
-                          ea_rule own, ea_rule other, ea_rule child, ea_rule_head *head)
+/* A child in the making. It takes the steps below in order, each only if its flag is set. */
+typedef struct {
+    ea_rule rule, own, other; /* itself and its parents */
+    ea_rule_head head;
+    uint32_t run, slot;
+    uint32_t own_at, other_at, cut_word; /* of the conditions that both parents have at the cut */
+    ea_words mutation;
+    uint32_t drop_word;
+    bool blends, mutates, drops, adds;
+    bool changed;
+} ea_child;
+
+/* A child that crossing would take past the cap on conditions is a copy of its own parent. */
+EA_INLINE void ea_inherit(const ea_breed_job *job, uint32_t run, const ea_mating *mating,
+                          uint32_t slot, ea_words changes, ea_words mutation, ea_child *child)
 {
+    bool second = slot >= ea_pair_count(&job->population);
+    ea_rule own = ea_parent(job, run, second ? mating->parents[1] : mating->parents[0]);
+    ea_rule other = ea_parent(job, run, second ? mating->parents[0] : mating->parents[1]);
     uint32_t own_at = second ? mating->at[1] : mating->at[0];
     uint32_t other_at = second ? mating->at[0] : mating->at[1];
-    uint32_t front = own_at + (!second || mating->shared);
-    uint32_t back = other_at + (second || mating->shared);
+    uint32_t front = own_at + (!second | mating->shared),
+             back = other_at + (second | mating->shared);
     uint32_t count = front + other.head->conditions - back;
-    if (!mating->crossed || count > job->children.max_conditions) {
-        ea_splice(job, child, head->conditions, own, head->conditions, own, 0);
-        return false;
-    }
-    ea_splice(job, child, count, own, front, other, back);
-    if (mating->shared && EA_LEADER)
-        ea_cross_condition(&job->index, child, &child.conditions[own_at], other,
-                           &other.conditions[other_at], mating->cut_word);
+    bool crossed = mating->crossed & (count <= job->children.max_conditions);
+
+    child->rule = ea_rule_at(&job->children, ea_first_slot(&job->population, run) + slot);
+    child->own = own;
+    child->other = other;
+    child->head = *own.head;
+    child->head.conditions = crossed ? count : own.head->conditions;
+    child->head.class_id = (crossed & mating->swap_classes ? other.head : own.head)->class_id;
+    child->run = run;
+    child->slot = slot;
+    child->own_at = own_at;
+    child->other_at = other_at;
+    child->cut_word = mating->cut_word;
+    child->mutation = mutation;
+    child->drop_word = changes.w;
+    child->blends = crossed & mating->shared;
+    child->mutates = ea_happens(changes.x, job->mutation);
+    child->drops = ea_happens(changes.y, job->generalize);
+    child->adds = ea_happens(changes.z, job->specialize);
+    child->changed = crossed | child->mutates | child->drops | child->adds;
+    ea_splice(job, child->rule, child->head.conditions, own, crossed ? front : ~0u, other, back);
+}
+
+EA_INLINE void ea_blend(const ea_breed_job *job, ea_child *child)
+{
+    if (EA_LEADER)
+        ea_cross_condition(&job->index, child->rule, &child->rule.conditions[child->own_at],
+                           child->other, &child->other.conditions[child->other_at],
+                           child->cut_word);
     ea_team_sync();
-    head->conditions = count;
-    head->class_id = mating->swap_classes ? other.head->class_id : head->class_id;
-    return true;
 }
 
 /* Any class but this one and the default. */
@@ -155,14 +158,14 @@ EA_INLINE uint32_t ea_other_class(const ea_population *population, uint32_t clas
     return choice + (choice >= high);
 }
 
-EA_INLINE void ea_mutate(const ea_breed_job *job, ea_rule child, ea_rule_head *head, ea_words words)
+EA_INLINE void ea_mutate(const ea_breed_job *job, ea_child *child)
 {
+    ea_words words = child->mutation;
+    ea_condition *condition = &child->rule.conditions[ea_below(words.y, child->head.conditions)];
     if (ea_happens(words.x, job->class_change))
-        head->class_id = ea_other_class(&job->population, head->class_id, words.y);
-    else if (head->conditions && EA_LEADER)
-        ea_mutate_condition(&job->index, child,
-                            &child.conditions[ea_below(words.y, head->conditions)], words.z,
-                            words.w);
+        child->head.class_id = ea_other_class(&job->population, child->head.class_id, words.y);
+    else if (child->head.conditions && EA_LEADER)
+        ea_mutate_condition(&job->index, child->rule, condition, words.z, words.w);
     ea_team_sync();
 }
 
@@ -180,26 +183,33 @@ EA_INLINE void ea_shift_conditions(ea_condition *gap, uint32_t count, int32_t to
     }
 }
 
-EA_INLINE void ea_generalize(ea_rule child, ea_rule_head *head, uint32_t word)
+EA_INLINE void ea_generalize(ea_child *child)
 {
-    uint32_t at = ea_below(word, head->conditions--);
-    ea_shift_conditions(child.conditions + at, head->conditions - at, 1);
+    if (!child->head.conditions)
+        return;
+    uint32_t at = ea_below(child->drop_word, child->head.conditions--);
+    ea_shift_conditions(child->rule.conditions + at, child->head.conditions - at, 1);
 }
 
 /* Adds a condition on the k-th unlisted attribute, unless that has one value only. */
-EA_INLINE void ea_specialize(const ea_breed_job *job, ea_rule child, ea_rule_head *head, ea_rng rng)
+EA_INLINE void ea_specialize(const ea_breed_job *job, ea_child *child)
 {
-    uint32_t k = ea_below(ea_rng_word(&rng), job->index.attribute_count - head->conditions), at = 0;
-    EA_EACH (i, head->conditions)
-        at += child.conditions[i].attribute - i <= k;
+    uint32_t count = child->head.conditions, at = 0;
+    if (count == job->children.max_conditions)
+        return;
+    ea_rng rng = ea_rng_open(job->population.seed, child->run, job->generation, child->slot,
+                             EA_FOR_SPECIALIZING);
+    uint32_t k = ea_below(ea_rng_word(&rng), job->index.attribute_count - count);
+    EA_EACH (i, count)
+        at += child->rule.conditions[i].attribute - i <= k;
     at = ea_team_sum(at);
     if (job->index.attributes[k + at].levels == 1)
         return;
-    ea_shift_conditions(child.conditions + head->conditions, head->conditions - at, -1);
-    head->conditions++;
+    ea_shift_conditions(child->rule.conditions + count, count - at, -1);
+    child->head.conditions++;
     ea_team_sync();
     if (EA_LEADER)
-        ea_draw_condition(&job->index, child, at, k + at, EA_NO_ROW, job->value_odds, rng);
+        ea_draw_condition(&job->index, child->rule, at, k + at, EA_NO_ROW, job->value_odds, rng);
     ea_team_sync();
 }
 
@@ -226,13 +236,15 @@ EA_INLINE void ea_finish_copy(ea_rule copy, ea_rule original)
         *copy.head = *original.head;
 }
 
-EA_INLINE void ea_finish_child(const ea_breed_job *job, ea_rule child, ea_rule_head head,
-                               ea_rule own, ea_rule other)
+/* For a child that has changed; any other takes ea_finish_copy. */
+EA_INLINE void ea_finish_child(const ea_breed_job *job, const ea_child *child)
 {
-    ea_compile_rule(&job->index, child, &head);
-    const ea_rule_head *twin = ea_same_counts(child, &head, own)     ? own.head
-                               : ea_same_counts(child, &head, other) ? other.head
-                                                                     : 0;
+    ea_rule_head head = child->head;
+    ea_compile_rule(&job->index, child->rule, &head);
+    const ea_rule_head *twin = ea_same_counts(child->rule, &head, child->own) ? child->own.head
+                               : ea_same_counts(child->rule, &head, child->other)
+                                   ? child->other.head
+                                   : 0;
     head.stamp = twin ? twin->stamp : 0;
     if (twin) {
         head.matched = twin->matched;
@@ -240,38 +252,10 @@ EA_INLINE void ea_finish_child(const ea_breed_job *job, ea_rule child, ea_rule_h
         head.positives = twin->positives;
     }
     if (EA_LEADER)
-        *child.head = head;
+        *child->rule.head = head;
 }
 
-EA_INLINE void ea_make_child(const ea_breed_job *job, uint32_t run, const ea_mating *mating,
-                             uint32_t slot, ea_words changes, ea_words mutation)
-{
-    const ea_population *population = &job->population;
-    bool second = slot >= ea_pair_count(population);
-    ea_rule own = ea_parent(job, run, second ? mating->parents[1] : mating->parents[0]);
-    ea_rule other = ea_parent(job, run, second ? mating->parents[0] : mating->parents[1]);
-    ea_rule child = ea_rule_at(&job->children, ea_first_slot(population, run) + slot);
-    ea_rule_head head = *own.head;
-    bool mutates = ea_happens(changes.x, job->mutation);
-    bool drops = ea_happens(changes.y, job->generalize);
-    bool adds = ea_happens(changes.z, job->specialize);
-
-    bool crossed = ea_inherit(job, mating, second, own, other, child, &head);
-    if (mutates)
-        ea_mutate(job, child, &head, mutation);
-    if (drops && head.conditions)
-        ea_generalize(child, &head, changes.w);
-    if (adds && head.conditions < job->children.max_conditions)
-        ea_specialize(
-            job, child, &head,
-            ea_rng_open(population->seed, run, job->generation, slot, EA_FOR_SPECIALIZING));
-    if (crossed || mutates || drops || adds)
-        ea_finish_child(job, child, head, own, other);
-    else
-        ea_finish_copy(child, own);
-}
-
-/* Whether the slot is filled by ea_carry_over rather than ea_make_child. */
+/* Whether the slot is filled by ea_carry_over rather than with a child. */
 EA_INLINE bool ea_is_carried(const ea_breed_job *job, uint32_t run, uint32_t slot)
 {
     return slot >= job->population.size || job->population.run_states[run].finished;

@@ -84,6 +84,12 @@ typedef struct {
     bool fitness_given; /* the population's fitness is filled in already */
 } ea_survive_job;
 
+/* Ties go to the lower slot. */
+EA_INLINE bool ea_stands_before(ea_standing a, ea_standing b)
+{
+    return a.fitness < b.fitness || (a.fitness == b.fitness && a.slot < b.slot);
+}
+
 EA_INLINE uint32_t ea_slots(const ea_population *population)
 {
     return population->size + population->archive;

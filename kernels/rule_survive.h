@@ -88,12 +88,6 @@ EA_INLINE double ea_score_slot(const ea_survive_job *job, uint32_t run, uint32_t
                                      ea_rule_error(&job->mdl, &head);
 }
 
-/* Ties go to the lower slot. */
-EA_INLINE bool ea_stands_before(ea_standing a, ea_standing b)
-{
-    return a.fitness < b.fitness || (a.fitness == b.fitness && a.slot < b.slot);
-}
-
 /* Whether steps 4 and 5 are taken. */
 EA_INLINE bool ea_selects(const ea_survive_job *job, const ea_run *state)
 {
@@ -109,33 +103,32 @@ EA_INLINE void ea_rank_archive(const ea_population *population, uint32_t run, ui
     population->ranking[(size_t)run * population->archive + rank] = population->size + i;
 }
 
-/* How many children are worse than child i, or any number from `enough` on. */
-EA_INLINE uint32_t ea_count_worse(const double *fitness, uint32_t size, uint32_t i, uint32_t enough)
+/* Among equals, the later child is the worse. */
+EA_INLINE bool ea_is_worse(double fitness, size_t child, double than, size_t other)
 {
-    enum { STEP = 16 }; /* a fixed inner count unrolls and vectorises */
-    double own = fitness[i];
-    size_t worse = 0, end = size;
-    for (; end >= STEP && worse < enough; end -= STEP)
-        EA_VECTORISE
-    for (size_t j = end - STEP; j < end; j++)
-        worse += (size_t)(fitness[j] > own) | ((size_t)(fitness[j] == own) & (j > i));
-    for (size_t j = 0; j < end && worse < enough; j++)
-        worse += fitness[j] > own || (fitness[j] == own && j > i);
-    return (uint32_t)worse;
+    return (fitness > than) | ((fitness == than) & (child > other));
 }
 
-/* Keeping the best `size` of children and archive is the same as this: the k-th worst child gives
- * way to the k-th best of the archive, if that is better. */
-EA_INLINE void ea_choose_survivor(const ea_population *population, uint32_t run, uint32_t i)
+/* How many of the archive are better than child i. */
+EA_INLINE uint32_t ea_archive_better(const ea_population *population, uint32_t run, uint32_t i)
 {
     const double *fitness = population->fitness + ea_first_slot(population, run);
     const uint32_t *ranking = population->ranking + (size_t)run * population->archive;
     uint32_t better = 0;
     for (uint32_t left = population->archive + 1; left > 1; left -= left / 2)
         better += fitness[ranking[better + left / 2 - 1]] < fitness[i] ? left / 2 : 0;
-    uint32_t worse = ea_count_worse(fitness, population->size, i, better);
-    uint32_t slot = worse < better ? ranking[worse] : i;
-    ea_standing standing = {fitness[slot], slot};
+    return better;
+}
+
+/* Keeping the best `size` of children and archive is the same as this: the k-th worst child gives
+ * way to the k-th best of the archive, if that is better. `worse` counts the children that are
+ * worse than child i, and need not be exact once it has reached `better`. */
+EA_INLINE void ea_choose_survivor(const ea_population *population, uint32_t run, uint32_t i,
+                                  uint32_t better, uint32_t worse)
+{
+    uint32_t slot =
+        worse < better ? population->ranking[(size_t)run * population->archive + worse] : i;
+    ea_standing standing = {population->fitness[ea_first_slot(population, run) + slot], slot};
     population->standings[(size_t)run * population->size + i] = standing;
 }
 

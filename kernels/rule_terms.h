@@ -26,7 +26,7 @@ EA_INLINE uint32_t ea_most_literals(const ea_attribute *attribute)
  * branch that cannot be predicted. */
 EA_INLINE uint32_t ea_put_literal(uint32_t *out, uint32_t count, bool wanted, uint32_t literal)
 {
-    if (out && (wanted || EA_LANES == 1))
+    if (EA_LANES == 1 || (out && wanted))
         out[count] = literal;
     return count + wanted;
 }
@@ -60,7 +60,7 @@ EA_INLINE uint32_t ea_union_literals(const ea_attribute *attribute, const uint32
     return count;
 }
 
-/* Writes a condition's literals, unless `out` is NULL, and counts them. */
+/* Writes a condition's literals, and counts them. On a card, `out` may be NULL. */
 EA_INLINE uint32_t ea_condition_literals(const ea_attribute *attribute, ea_rule rule,
                                          ea_condition *condition, uint32_t *out)
 {
@@ -87,50 +87,58 @@ EA_INLINE void ea_make_ready(const ea_attribute *attribute, ea_rule rule, ea_con
 {
     uint32_t found[3] = {0, 0, 0}, count = ea_condition_literals(attribute, rule, condition, found);
     condition->literals.count = count;
-    condition->literals.at[0] = count > 0 ? found[0] : 0;
-    condition->literals.at[1] = count > 1 ? found[1] : 0;
+    condition->literals.both = (count > 0 ? found[0] : 0) | (uint64_t)(count > 1 ? found[1] : 0)
+                                                                << 32;
     condition->ready = true;
 }
 
-/* Like ea_condition_literals, but quick for a condition that is ready. */
+/* What the conditions of a rule add up to. */
+typedef struct {
+    uint64_t width, digest;
+    uint32_t checks;
+} ea_totals;
+
+/* Like ea_condition_literals, but quick for a condition that is ready, and adding to the totals. */
 EA_INLINE uint32_t ea_emit_literals(const ea_index *index, ea_rule rule, ea_condition *condition,
-                                    uint32_t *out)
+                                    uint32_t *out, ea_totals *totals)
 {
-    if (!condition->ready)
-        return ea_condition_literals(&index->attributes[condition->attribute], rule, condition,
-                                     out);
+    totals->width += condition->genes[1] - condition->genes[0];
+    if (__builtin_expect(!condition->ready, 0)) {
+        const ea_attribute *attribute = &index->attributes[condition->attribute];
+        totals->checks += ea_is_checked(attribute, condition);
+        return ea_condition_literals(attribute, rule, condition, out);
+    }
     uint32_t count = condition->literals.count;
-    uint32_t first = condition->literals.at[0], second = condition->literals.at[1];
-    ea_put_literal(out, 0, count > 0, first);
-    ea_put_literal(out, 1, count > 1, second);
+    uint64_t both = condition->literals.both;
+    totals->digest += both;
+    ea_put_literal(out, 0, count > 0, (uint32_t)both);
+    ea_put_literal(out, 1, count > 1, (uint32_t)(both >> 32));
     return count;
 }
 
-/* Also adds up the rule's length, checks and digest, in the same pass. */
 EA_INLINE void ea_compile_literals(const ea_index *index, ea_rule rule, ea_rule_head *head)
 {
-    uint32_t *literals = (uint32_t *)rule.terms, total = 0, length = 0, checks = 0, digest = 0;
-    for (uint32_t first = 0, end = head->conditions; first < end; first += EA_LANES) {
-        bool mine = first + EA_LANE < end;
+    uint32_t *literals = (uint32_t *)rule.terms, *next = literals, count = head->conditions;
+    ea_totals totals = {0, 0, 0};
+    for (size_t first = 0; first < count; first += EA_LANES) {
+        bool mine = first + EA_LANE < count;
         ea_condition *condition = &rule.conditions[mine ? first + EA_LANE : 0];
-        uint32_t count = mine && EA_LANES > 1 ? ea_emit_literals(index, rule, condition, 0) : 0;
-        uint32_t start = total + ea_team_before(count);
-        if (mine) {
-            length += (EA_GENE_ONE - condition->genes[1] + condition->genes[0]) >> EA_LENGTH_SHIFT;
-            if (condition->ready)
-                digest += condition->literals.at[0] + condition->literals.at[1];
-            else
-                checks += ea_is_checked(&index->attributes[condition->attribute], condition);
-            count = ea_emit_literals(index, rule, condition, literals + start);
-        }
-        total += ea_team_sum(count);
+        ea_totals unused = {0, 0, 0};
+        uint32_t own =
+            mine && EA_LANES > 1 ? ea_emit_literals(index, rule, condition, 0, &unused) : 0;
+        uint32_t *out = next + ea_team_before(own);
+        if (mine)
+            own = ea_emit_literals(index, rule, condition, out, &totals);
+        next += ea_team_sum(own);
     }
     EA_EACH (i, 3)
-        literals[total + i] = EA_ALWAYS;
-    head->literal_fours = (total + 3) / 4;
-    head->length = ea_team_sum(length);
-    head->checks = ea_team_sum(checks);
-    head->digest = ea_team_sum(digest) << 8 | total % 256;
+        next[i] = EA_ALWAYS;
+    head->literal_fours = (uint32_t)(next - literals + 3) / 4;
+    head->length = (uint32_t)(((uint64_t)count * EA_GENE_ONE - ea_team_sum_wide(totals.width)) >>
+                              EA_LENGTH_SHIFT);
+    head->checks = ea_team_sum(totals.checks);
+    head->digest = ea_team_sum((uint32_t)(totals.digest + (totals.digest >> 32))) << 8 |
+                   (uint8_t)(next - literals);
 }
 
 EA_INLINE uint32_t ea_compile_ranges(const ea_index *index, ea_rule rule, uint32_t conditions,

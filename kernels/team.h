@@ -45,6 +45,13 @@ EA_INLINE uint32_t ea_team_before(uint32_t value)
 
 #endif
 
+/* For values below 2^43. */
+EA_INLINE uint64_t ea_team_sum_wide(uint64_t value)
+{
+    return ((uint64_t)ea_team_sum((uint32_t)(value >> 16)) << 16) +
+           ea_team_sum((uint32_t)value & 0xffff);
+}
+
 #define EA_LEADER (EA_LANE == 0)
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i */
 #define EA_EACH(i, count) for (uint32_t i = EA_LANE; i < (count); i += EA_LANES)

@@ -1,8 +1,6 @@
 /* Starts LuaJIT with the embedded library, and hands the command line to lua/gpuea/cli.lua. */
 #include <lualib.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "base/embedded.h"
 #include "base/interrupt.h"
@@ -79,10 +77,6 @@ int main(int argc, char **argv)
     if (fflush(stdout) || ferror(stdout)) {
         fputs("gpuea: cannot write to standard output\n", stderr);
         call.status = call.status ? call.status : FAILED;
-    }
-    if (getenv("T_FAST")) {
-        fflush(NULL);
-        _exit(call.status);
     }
     if (L)
         lua_close(L);

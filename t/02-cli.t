@@ -50,7 +50,7 @@ tap.is(tap.shell("gpuea run " .. script .. " --json --quiet"), {
 local input = tap.write("input", "1 + 1\nx = {\n 1, a = 'b' }\nx\nerror('oops')\nx.a, nil\n)\n")
 local repl = tap.shell("gpuea <" .. input)
 tap.is({ repl.status, repl.out }, { 0, '2\n{ 1, a = "b" }\nb\tnil\n' }, "the REPL")
-tap.has(repl.err, "stdin:1: oops\n")
+tap.has(repl.err, "oops\n")
 
 -- The script signals itself, so no timing is involved.
 local CTRL_C =

@@ -1,6 +1,7 @@
 #include "device/driver.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 ea_status ea_driver_open(ea_driver *driver, ea_error *err)
 {
@@ -8,6 +9,8 @@ ea_status ea_driver_open(ea_driver *driver, ea_error *err)
     if (!library)
         return ea_fail(err, EA_DEVICE,
                        "no CUDA device: the NVIDIA driver (libcuda.so.1) is not installed");
+    /* We use one stream. Each further work queue that the driver sets up adds 20 ms to a run. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
 #define FIND(field, symbol, parameters)                                                            \
     if (!(*(void **)&driver->field = dlsym(library, symbol)))                                      \
         return ea_fail(err, EA_DEVICE, "the NVIDIA driver is too old: it lacks %s", symbol);

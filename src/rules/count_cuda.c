@@ -1,5 +1,3 @@
-#include <stdlib.h>
-
 #include "base/memory.h"
 #include "device/cuda.h"
 #include "rules/count.h"
@@ -7,22 +5,18 @@
 enum {
     WARP = 32,
     MAX_GRID_ROWS = 65535,
+    MAX_SPAN = 4,        /* groups that a warp takes in a row, which spreads its set-up */
+    GROUPS_FOR_SPAN = 8, /* as long as enough spans are left to fill the card */
     SMALL_BLOCK_WARPS = 4,
     LARGE_BLOCK_WARPS = 32,
     PARTIAL_BYTES = 256 << 20 /* the published kernels take as many rules at once as fit this */
 };
 
-static size_t tune(const char *name, size_t fallback)
-{
-    const char *v = getenv(name);
-    return v ? (size_t)atol(v) : fallback;
-}
-
 /* Literals read few bytes of many maps. Many small blocks go through the rows side by side, so that
  * the L2 cache serves all the rules that read the same map. */
 static ea_grid side_by_side(size_t rules, size_t groups)
 {
-    size_t span = tune("T_SPAN", 1);
+    size_t span = ea_min(ea_ceil_div(groups, GROUPS_FOR_SPAN), MAX_SPAN);
     return (ea_grid){.blocks = ea_ceil_div(rules, SMALL_BLOCK_WARPS),
                      .block_rows = ea_min(ea_ceil_div(groups, span), MAX_GRID_ROWS),
                      .threads = SMALL_BLOCK_WARPS * WARP};
@@ -32,7 +26,7 @@ static ea_grid side_by_side(size_t rules, size_t groups)
  * while it goes through the rules, which are split only to give each multiprocessor some. */
 static ea_grid block_per_group(size_t rules, size_t groups, size_t multiprocessors)
 {
-    size_t splits = ea_max(tune("T_WAVES", 2) * multiprocessors / groups, 1);
+    size_t splits = ea_max(multiprocessors / groups, 1);
     return (ea_grid){.blocks = ea_min(splits, ea_ceil_div(rules, LARGE_BLOCK_WARPS)),
                      .block_rows = ea_min(groups, MAX_GRID_ROWS),
                      .threads = LARGE_BLOCK_WARPS * WARP};

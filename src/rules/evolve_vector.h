@@ -33,25 +33,101 @@ EA_INLINE ea_words words_at(const word_batch *batch, uint32_t i)
     return (ea_words){batch->x[i], batch->y[i], batch->z[i], batch->w[i]};
 }
 
-/* In stages, each a tight loop: a branch is cheap to mispredict once its condition is at hand. */
-EA_INLINE void make_children(const ea_breed_job *job, uint32_t run, uint32_t first, uint32_t count)
+/* The children of a batch that take one step. */
+typedef struct {
+    ea_child *children[EA_BREED_BATCH + 1];
+    size_t count;
+} queue;
+
+EA_INLINE void enqueue(queue *q, ea_child *child, bool wanted)
 {
-    uint32_t pairs = ea_pair_count(&job->population);
+    q->children[q->count] = child;
+    q->count += wanted;
+}
+
+/* Step by step and not child by child: then chance decides no branch, and the processor overlaps
+ * the work on several children. */
+EA_INLINE void make_children(const ea_breed_job *job, uint32_t run, const ea_mating *matings,
+                             uint32_t first, uint32_t count)
+{
+    ea_child children[EA_BREED_BATCH];
+    word_batch changes, mutation;
+    queue blend, mutate, drop, add, finish, copy;
+    blend.count = mutate.count = drop.count = add.count = finish.count = copy.count = 0;
+    roll_batch(job, run, first, EA_FOR_CHILD, &changes);
+    roll_batch(job, run, first, EA_FOR_MUTATION, &mutation);
+    for (uint32_t i = 0; i < count; i++) {
+        ea_child *child = &children[i];
+        ea_inherit(job, run, &matings[i], first + i, words_at(&changes, i), words_at(&mutation, i),
+                   child);
+        enqueue(&blend, child, child->blends);
+        enqueue(&mutate, child, child->mutates);
+        enqueue(&drop, child, child->drops);
+        enqueue(&add, child, child->adds);
+        enqueue(&finish, child, child->changed);
+        enqueue(&copy, child, !child->changed);
+    }
+    for (size_t i = 0; i < blend.count; i++)
+        ea_blend(job, blend.children[i]);
+    for (size_t i = 0; i < mutate.count; i++)
+        ea_mutate(job, mutate.children[i]);
+    for (size_t i = 0; i < drop.count; i++)
+        ea_generalize(drop.children[i]);
+    for (size_t i = 0; i < add.count; i++)
+        ea_specialize(job, add.children[i]);
+    for (size_t i = 0; i < finish.count; i++)
+        ea_finish_child(job, finish.children[i]);
+    for (size_t i = 0; i < copy.count; i++)
+        ea_finish_copy(copy.children[i]->rule, copy.children[i]->own);
+}
+
+/* The generation's draws from `first` on. */
+static void draw_entrants(ea_shuffle orders, uint32_t first, uint32_t count, uint32_t *entrants)
+{
+    for (uint32_t length; count; first += length, entrants += length, count -= length) {
+        ea_shuffle order = ea_shuffle_number(orders, first / orders.count);
+        uint32_t place = first % order.count;
+        length = count < order.count - place ? count : order.count - place;
+        for (uint32_t i = 0; i < length; i++) /* vectorised; the few out of range go on below */
+            entrants[i] = ea_scramble(order, place + i);
+        for (uint32_t i = 0; i < length; i++)
+            if (entrants[i] >= order.count)
+                entrants[i] = ea_shuffled(order, entrants[i]);
+    }
+}
+
+static void hold_tournaments(const ea_breed_job *job, uint32_t run, ea_shuffle orders,
+                             uint32_t first, uint32_t count, uint32_t *winners)
+{
+    size_t size = job->tournament;
+    const ea_standing *standings = job->population.standings + (size_t)run * job->population.size;
+    uint32_t entrants[EA_BREED_BATCH * size];
+    draw_entrants(orders, first * job->tournament, count * job->tournament, entrants);
+    for (size_t t = 0; t < count; t++) {
+        uint32_t best = entrants[t * size];
+        for (size_t turn = 1; turn < size; turn++) {
+            uint32_t other = entrants[t * size + turn];
+            best ^=
+                (best ^ other) & -(uint32_t)(standings[other].fitness < standings[best].fitness);
+        }
+        winners[t] = standings[best].slot;
+    }
+}
+
+EA_INLINE void mate(const ea_breed_job *job, uint32_t run, uint32_t first, uint32_t count)
+{
+    uint32_t size = job->population.size, pairs = ea_pair_count(&job->population);
     ea_shuffle orders = ea_entry_orders(job, run);
     ea_mating matings[EA_BREED_BATCH];
-    word_batch crossover, changes, mutation;
-    for (uint32_t i = 0; i < count; i++)
-        matings[i] = ea_select_pair(job, run, orders, first + i);
+    word_batch crossover;
+    uint32_t firsts[EA_BREED_BATCH], seconds[EA_BREED_BATCH];
+    hold_tournaments(job, run, orders, first, count, firsts);
+    hold_tournaments(job, run, orders, first + pairs, count, seconds);
     roll_batch(job, run, first, EA_FOR_CROSSOVER, &crossover);
     for (uint32_t i = 0; i < count; i++)
-        ea_plan_crossover(job, run, first + i, words_at(&crossover, i), &matings[i]);
-    for (uint32_t slot = first; slot < 2 * pairs; slot += pairs) {
-        roll_batch(job, run, slot, EA_FOR_CHILD, &changes);
-        roll_batch(job, run, slot, EA_FOR_MUTATION, &mutation);
-        for (uint32_t i = 0; i < count && slot + i < job->population.size; i++)
-            ea_make_child(job, run, &matings[i], slot + i, words_at(&changes, i),
-                          words_at(&mutation, i));
-    }
+        matings[i] = ea_mate(job, run, first + i, firsts[i], seconds[i], words_at(&crossover, i));
+    for (uint32_t slot = first; slot < size; slot += pairs)
+        make_children(job, run, matings, slot, count < size - slot ? count : size - slot);
 }
 
 static void breed_pairs(const ea_breed_job *shared, uint32_t run, uint32_t first, uint32_t end)
@@ -61,7 +137,7 @@ static void breed_pairs(const ea_breed_job *shared, uint32_t run, uint32_t first
     for (uint32_t slot = size; first == 0 && slot < ea_slots(&job.population); slot++)
         ea_carry_over(&job, run, slot);
     if (!ea_is_carried(&job, run, 0)) {
-        make_children(&job, run, first, end - first);
+        mate(&job, run, first, end - first);
         return;
     }
     for (uint32_t pair = first; pair < end; pair++)
@@ -81,6 +157,34 @@ static ea_standing score_slots(const ea_survive_job *job, uint32_t run, uint32_t
     return best;
 }
 
+/* Most children soon have enough worse ones. The latest go first, as they lose ties. */
+EA_INLINE uint32_t count_worse(const double *fitness, size_t size, size_t i, size_t enough)
+{
+    enum { STEP = 16 };
+    size_t worse = 0, end = size;
+    for (; end >= STEP && worse < enough; end -= STEP) {
+        EA_VECTORISE
+        for (size_t j = end - STEP; j < end; j++)
+            worse +=
+                (size_t)(fitness[j] > fitness[i]) | ((size_t)(fitness[j] == fitness[i]) & (j > i));
+    }
+    for (size_t j = 0; j < end && worse < enough; j++)
+        worse += ea_is_worse(fitness[j], j, fitness[i], i);
+    return (uint32_t)worse;
+}
+
+static void choose_survivors(const ea_population *population, uint32_t run)
+{
+    const double *fitness = population->fitness + ea_first_slot(population, run);
+    for (uint32_t i = 0; i < population->archive; i++)
+        ea_rank_archive(population, run, i);
+    for (uint32_t i = 0; i < population->size; i++) {
+        uint32_t better = ea_archive_better(population, run, i);
+        ea_choose_survivor(population, run, i, better,
+                           count_worse(fitness, population->size, i, better));
+    }
+}
+
 static void survive_run(const ea_survive_job *job, uint32_t run)
 {
     const ea_population *population = &job->population;
@@ -89,11 +193,7 @@ static void survive_run(const ea_survive_job *job, uint32_t run)
     ea_standing child = score_slots(job, run, 0, population->size, state.weight);
     ea_standing archived =
         score_slots(job, run, population->size, ea_slots(population), state.weight);
-    if (ea_selects(job, &state)) {
-        for (uint32_t i = 0; i < population->archive; i++)
-            ea_rank_archive(population, run, i);
-        for (uint32_t i = 0; i < population->size; i++)
-            ea_choose_survivor(population, run, i);
-    }
+    if (ea_selects(job, &state))
+        choose_survivors(population, run);
     ea_conclude(job, run, state, child, archived);
 }

@@ -31,7 +31,8 @@ static void pick_for_run(const ea_live *live, const ea_population *population, u
     for (uint32_t i = 0; i < population->size; i++) {
         source *from = pick_source(sources, count, seeding, ea_rng_word(&rng));
         ea_shuffle orders = ea_shuffle_of(from->rows, key ^ (uint64_t)from->class_id << 32);
-        uint32_t k = ea_shuffled(orders, from->drawn / from->rows, from->drawn % from->rows);
+        uint32_t k = ea_shuffled(ea_shuffle_number(orders, from->drawn / from->rows),
+                                 from->drawn % from->rows);
         from->drawn++;
         out[i].class_id = from->class_id;
         out[i].position =
