@@ -74,7 +74,7 @@ EA_INLINE void ea_start_slot(const ea_start_job *job, uint32_t run, uint32_t slo
     if (slot >= population->size)
         population->kept[(size_t)run * population->archive + slot - population->size] = slot;
     if (slot == 0)
-        population->run_states[run] = state;
+        population->run_states[run] = population->verdicts[run] = state;
 }
 
 #endif

@@ -4,6 +4,10 @@ local core = require("gpuea.core")
 local tables = require("tables")
 local tap = require("tap")
 
+local function handle_of(instance)
+  return require("gpuea.object").state(instance, getmetatable(instance), "test").handle
+end
+
 math.randomseed(1)
 local data = tables.random(200, { "few", "seven" }, 2)
 local rows = ea.upload(data)
@@ -43,6 +47,11 @@ tap.raises(
 tap.raises("expected it to return a number", ea.rule_population, rows, { fitness = function() end })
 
 local population = ea.rule_population(rows, { size = 8, default_class = "c1" })
+tap.is(
+  core.run_states(handle_of(population), true),
+  { { slot = 1, error = 0, weight = 0, finished = false } },
+  "verdicts can be read before the first one"
+)
 population:breed()
 tap.raises("evaluate the last children first", population.breed, population)
 data:free()
@@ -79,7 +88,7 @@ for _, device_name in ipairs({ "cpu", tap.card() and "cuda" }) do
   )
 end
 
--- Calls everything, public and private, with arguments drawn from a pool of the right and the wrong.
+-- Calls everything, public and private, with arguments from a pool of the right and the wrong.
 local function fuzz(device)
   data = tables.random(70, { "few?", "seven", "wide" }, 3)
   rows = ea.upload(data, { strata = 3, device = device })
@@ -88,9 +97,11 @@ local function fuzz(device)
   cycle[1], cycle.x1, cycle.class = cycle, cycle, "c1"
   -- stylua: ignore
   local pool = {
-    0, 1, 2, 3, -1, 0.5, 2 ^ 31, 2 ^ 53, 1e308, math.huge, 0 / 0, true, false, "", "c1", "cpu", "verdict",
-    "evaluation", "a\0b", "%s%n", {}, { {} }, cycle, { cycle }, print, io.stdout, newproxy(), require("ffi").new("int64_t"),
-    { class = "c1" }, { { class = "c2", x1 = { max = 4.5 }, x3 = { except = {} } } }, { class = "c2", x1 = { min = 7 } },
+    0, 1, 2, 3, -1, 0.5, 2 ^ 31, 2 ^ 53, 1e308, math.huge, 0 / 0, true, false, "", "c1",
+    "cpu", "verdict", "evaluation", "a\0b", "%s%n", {}, { {} }, cycle, { cycle }, print, io.stdout,
+    newproxy(), require("ffi").new("int64_t"), { class = "c1" },
+    { { class = "c2", x1 = { max = 4.5 }, x3 = { except = {} } } },
+    { class = "c2", x1 = { min = 7 } },
     { size = 3, runs = 3 }, { strata = 1000 }, { levels = 8 }, { tournament = 9 }, { like = data },
     data, rows, population, rows:stratum(2), device,
   }
@@ -104,7 +115,7 @@ local function fuzz(device)
     ea.options,
   }
   for _, instance in ipairs({ data, rows, population, device }) do
-    raw[#raw + 1] = require("gpuea.object").state(instance, getmetatable(instance), "test").handle
+    raw[#raw + 1] = handle_of(instance)
     for name, method in pairs(getmetatable(instance)) do
       if type(method) == "function" and name ~= "free" then
         functions[#functions + 1] = function(...) return method(instance, ...) end
