@@ -123,7 +123,7 @@ EA_INLINE void ea_inherit(const ea_breed_job *job, uint32_t run, const ea_mating
     child->other = other;
     child->head = *own.head;
     child->head.conditions = crossed ? count : own.head->conditions;
-    child->head.class_id = (crossed & mating->swap_classes ? other.head : own.head)->class_id;
+    child->head.class_id = ((crossed & mating->swap_classes) ? other.head : own.head)->class_id;
     child->run = run;
     child->slot = slot;
     child->own_at = own_at;

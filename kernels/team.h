@@ -53,7 +53,6 @@ EA_INLINE uint64_t ea_team_sum_wide(uint64_t value)
 }
 
 #define EA_LEADER (EA_LANE == 0)
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares i */
 #define EA_EACH(i, count) for (uint32_t i = EA_LANE; i < (count); i += EA_LANES)
 
 #endif

@@ -158,8 +158,8 @@ static bool bin_in_ranges(binning *b, uint32_t max_levels)
 static bool number_levels(const binning *b, const uint32_t *order, ea_levels *levels,
                           uint16_t *codes)
 {
-    uint16_t *level_of = calloc(b->bin_count, sizeof *level_of);
-    levels->spans = calloc(b->bin_count, sizeof *levels->spans);
+    uint16_t *level_of = ea_alloc_zeroed(b->bin_count, sizeof *level_of);
+    levels->spans = ea_alloc_zeroed(b->bin_count, sizeof *levels->spans);
     if (!level_of || !levels->spans) {
         free(level_of);
         return false;

@@ -50,7 +50,7 @@ static inline const char *ea_scan_number(const char *text, double *value)
         return NULL;
     if ((*at | 0x20) == 'e')
         at = ea_scan_exponent(at, &exponent);
-    if (count > 19 || digits > (uint64_t)1 << 53 || labs(exponent) > 22) {
+    if (count > 19 || digits > (uint64_t)1 << 53 || exponent < -22 || exponent > 22) {
         *value = strtod(text, NULL) + 0.0;
         return isfinite(*value) ? at : NULL;
     }

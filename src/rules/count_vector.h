@@ -23,7 +23,6 @@ typedef struct {
     size_t vectors; /* how many are in use: a constant, once everything is inlined */
 } group;
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares v */
 #define EACH_VECTOR(v, g)                                                                          \
     EA_UNROLL                                                                                      \
     for (size_t v = 0; v < (g)->vectors; v++)

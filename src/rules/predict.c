@@ -28,7 +28,7 @@ static size_t keep_passing(const ea_clause *clause, const double *cells, const u
 static void predict_batch(const ea_table *table, const ea_rule_list *list, size_t first,
                           uint32_t *decided)
 {
-    uint16_t open[BATCH_ROWS], passing[BATCH_ROWS];
+    uint16_t open[BATCH_ROWS], passing[BATCH_ROWS] = {0};
     size_t open_count = ea_min(BATCH_ROWS, table->rows - first);
     for (size_t i = 0; i < open_count; i++) {
         open[i] = (uint16_t)i;
