@@ -26,6 +26,6 @@ for _ = 1, options.rows do
   elseif (employment == "none" and housing ~= "owns") or (age <= 24 and debt >= 0.4) then
     decision = "review"
   end
-  if decision == "approve" and draw(25) == 1 then age = "" end
-  print(table.concat({ age, income, debt, employment, housing, late, decision }, ","))
+  local stated_age = decision == "approve" and draw(25) == 1 and "" or age
+  print(table.concat({ stated_age, income, debt, employment, housing, late, decision }, ","))
 end

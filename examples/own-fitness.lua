@@ -9,7 +9,10 @@ local rules = { default = "approve" }
 local population = ea.rule_population(rows, {
   size = 200,
   default_class = rules.default,
-  fitness = function(score) return score.length / 100 - (score.correct + 1) / (score.matched + 2) end,
+  fitness = function(score)
+    local accuracy = (score.correct + 1) / (score.matched + 2)
+    return score.length / 100 - accuracy
+  end,
 })
 
 while true do

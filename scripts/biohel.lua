@@ -4,14 +4,16 @@ local ea = require("gpuea")
 
 -- stylua: ignore
 local options = ea.options {
-  about = "Learns an ordered list of rules from a table. With no --train, it uses a bundled example.",
+  about = "Learns an ordered list of rules from a table. "
+    .. "With no --train, it uses a bundled example.",
   { "train", "path", help = "ARFF or CSV, plain or gzipped" },
   { "test", "path", help = "rows to measure accuracy on" },
   { "target", "string", help = "the class column, by name or number (default: the last)" },
   { "ignore", "list", help = "columns to leave out" },
   { "nominal", "list", help = "columns to read as categories, whatever they hold" },
   { "preset", { "classic" }, default = "classic", help = "classic is BioHEL as published" },
-  { "strata", "integer", default = 1, min = 1, max = 1000, help = "a generation sees one in N rows" },
+  { "strata", "integer", default = 1, min = 1, max = 1000,
+    help = "a generation sees one in N rows" },
   { "coverage_breakpoint", "number", default = 0.01, min = 1e-12, max = 1,
     help = "the share of rows a rule aims at; more gives fewer rules" },
   { "default_class", "string", default = "major", help = "major, minor, disabled or a class" },
@@ -25,7 +27,8 @@ local options = ea.options {
   { "tournament", "integer", default = 4, min = 1, max = 1000, help = "entrants in each" },
   { "crossover", "number", default = 0.6, min = 0, max = 1, help = "its probability" },
   { "mutation", "number", default = 0.6, min = 0, max = 1, help = "its probability" },
-  { "generalize", "number", default = 0.1, min = 0, max = 1, help = "probability of dropping a condition" },
+  { "generalize", "number", default = 0.1, min = 0, max = 1,
+    help = "probability of dropping a condition" },
   { "specialize", "number", default = 0.1, min = 0, max = 1, help = "probability of adding one" },
   { "counting", { "index", "published", "scalar" }, default = "index",
     help = "how rules are counted; the result is the same" },

@@ -53,8 +53,8 @@ tap.is({ repl.status, repl.out }, { 0, '2\n{ 1, a = "b" }\nb\tnil\n' }, "the REP
 tap.has(repl.err, "oops\n")
 
 -- The script signals itself, so no timing is involved.
-local CTRL_C =
-  "local ffi = require('ffi') ffi.cdef('int raise(int);') local function ctrl_c() ffi.C.raise(2) end "
+local CTRL_C = "local ffi = require('ffi') ffi.cdef('int raise(int);') "
+  .. "local function ctrl_c() ffi.C.raise(2) end "
 local function interrupted(code)
   return tap.shell("gpuea run " .. tap.write("signal.lua", CTRL_C .. code))
 end

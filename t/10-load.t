@@ -42,7 +42,8 @@ for name, content in pairs({
   CSV = CSV,
   ["CSV with a BOM, CRLF and empty lines"] = "\239\187\191" .. CSV:gsub("\n", "\r\n\r\n"),
   ["CSV with CR"] = CSV:gsub("\n", "\r"),
-  ["CSV with blanks and quoted numbers"] = '"size" , the colour, y\n"1.5", "dark, red" , b\n -2,?,a \nnan,it\'s,b',
+  ["CSV with blanks and quoted numbers"] = '"size" , the colour, y\n'
+    .. '"1.5", "dark, red" , b\n -2,?,a \nnan,it\'s,b',
   semicolons = "size;the colour;y\n1.5;dark, red;b\n-2;;a\n;it's;b\n",
   tabs = "size\tthe colour\ty\n1.5\tdark, red\tb\n-2\t\ta\n\tit's\tb\n",
   ["an unlabelled row"] = CSV .. "4,green,?\n",

@@ -46,6 +46,7 @@ for a = 1, 40 do
 end
 local numeric = ea.upload((tables.random(3000, kinds, 3)))
 
+local _ -- for the results of `after` that a case does not need
 local rules, scores, before, old = after(numeric, {}, {})
 tap.near(mean(old, conditions), 15, 0.2, "15 attributes are listed")
 tap.near(

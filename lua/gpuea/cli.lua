@@ -58,7 +58,8 @@ local function run_source(source, chunk_name, arguments)
   local chunk, problem = load(source, chunk_name, "t")
   if not chunk then error(problem, 0) end
   session.arguments = arguments
-  if not source:find("%.options%s*[({]") then options.parse({}) end -- it still takes the common ones
+  -- A script that declares no options still takes the common ones.
+  if not source:find("%.options%s*[({]") then options.parse({}) end
   chunk()
 end
 

@@ -13,6 +13,11 @@ local data = {}
 ---@field name string
 ---@field values? string[] of a nominal attribute: those that occur, in byte order
 
+---@class ea.Column
+---@field name string
+---@field nominal? boolean
+---@field [integer] number|string|false its cells, false where missing
+
 ---@class ea.Data
 ---@field rows integer
 ---@field attributes ea.Attribute[]
@@ -123,7 +128,7 @@ function data.load(path, options)
 end
 
 ---Builds a data set from lists of cells, false where missing. The last column is the target.
----@param columns {name: string, nominal: boolean?, [integer]: number|string|false}[]
+---@param columns ea.Column[]
 ---@return ea.Data
 function data.from_columns(columns) return (wrap(core.from_columns(columns, #columns[1]))) end
 

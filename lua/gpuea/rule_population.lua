@@ -104,7 +104,8 @@ function Population:restart()
   core.evaluate_population(handle, 1, "evaluation", own_fitness(self, handle, 1))
 end
 
----Replaces each run's rules with children: selection, crossover, mutation, generalising, specialising.
+---Replaces each run's rules with children, by selection, crossover, mutation, generalising and
+---specialising.
 ---@param options? table
 function Population:breed(options)
   local handle = object.state(self, Population, "breed").handle

@@ -46,12 +46,13 @@ end
 local function random_rules(source)
   local rules = {}
   for r = 1, RULES do
-    local rule, count = { class = VALUES[1] }, 0
+    local rule, count = {}, 0
     while count < CONDITIONS do
       local attribute = source.attributes[math.random(#source.attributes)]
       count = count + (rule[attribute.name] and 0 or 1)
       rule[attribute.name] = random_condition(attribute)
     end
+    rule.class = VALUES[1]
     rules[r] = rule
   end
   return rules

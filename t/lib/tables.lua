@@ -8,7 +8,10 @@ tables.KINDS = {
   few = function() return math.random(0, 9) end,
   byte = function() return math.random(256) end,
   real = function() return math.random() * 200 - 100 end,
-  skewed = function() return math.random() < 0.7 and 0 or math.floor(math.exp(20 * math.random())) end,
+  skewed = function()
+    if math.random() < 0.7 then return 0 end
+    return math.floor(math.exp(20 * math.random()))
+  end,
   tiny = function() return math.random(1000) * 1e-8 end,
   vast = function() return (2 * math.random() - 1) * 1.7e308 end,
   one = function() return "only" end,

@@ -1,0 +1,227 @@
+---@meta gpuea.core
+-- The private C module, which src/bind/ implements. This folder is not embedded in the binary.
+--
+-- Another file in this folder adds functions to the module by opening the class again:
+--
+--   ---@meta
+--   ---@class ea.Core
+--   local core = {}
+
+---@class ea.Core
+local core = {}
+
+-- Handles: src/bind/handle.c
+
+---Owns an object of the core. Using it after `free`, or as another type of object, is an error.
+---@class ea.Handle: userdata
+
+---Releases the object. A second call does nothing.
+---@param handle ea.Handle
+function core.free(handle) end
+
+-- The process: src/bind/system.c
+
+---@return number seconds on a monotonic clock
+function core.now() end
+
+---@param file 0|1|2 a standard file descriptor
+---@return integer? columns nothing unless it is a terminal
+function core.terminal_width(file) end
+
+---Whether Ctrl-C was pressed since the last call. If so, the next one is caught again.
+---@return boolean
+function core.take_interrupt() end
+
+---@param path string from the root of the source tree
+---@return string? content
+function core.embedded(path) end
+
+---@return string[]
+function core.embedded_paths() end
+
+---One block of the random number generator, from a counter and a key in 32-bit words.
+---@param x integer
+---@param y integer
+---@param z integer
+---@param w integer
+---@param key_low integer
+---@param key_high integer
+---@return integer[] words
+function core.philox(x, y, z, w, key_low, key_high) end
+
+-- YAML: src/bind/yaml.c
+
+---@class ea.YamlEvent
+---@field type "scalar"|"alias"|"list"|"map"|"end"
+---@field line integer
+---@field text? string of a scalar
+
+---@param source string
+---@param path string for messages
+---@return ea.YamlEvent[]
+function core.parse_yaml(source, path) end
+
+-- Devices: src/bind/device.c
+
+---@class ea.Card
+---@field name string
+---@field memory integer in bytes
+---@field capability integer 90 for 9.0
+---@field multiprocessors integer
+
+---Cards count from 1, and 0 is the CPU. A card may still fail to start, which `wait` reports.
+---@param settings {card: integer, threads: integer, simd: string, memory: integer}
+---@return ea.Handle device
+function core.open_device(settings) end
+
+---Blocks until the device has done all the work given to it.
+---@param device ea.Handle
+function core.wait(device) end
+
+---@param device ea.Handle
+---@return integer
+function core.used_bytes(device) end
+
+---@return {simd: string, threads: integer}
+function core.describe_cpu() end
+
+---Whether the CUDA driver loads. It is not started.
+---@return boolean
+function core.has_driver() end
+
+---@return ea.Card[]? cards
+---@return string? problem
+function core.describe_cards() end
+
+---@return string? version
+---@return string? problem
+function core.nvrtc_version() end
+
+---Compiles a file of kernels/, or finds it in the cache. It needs no card.
+---@param file string
+---@param capability integer 90 for 9.0
+---@return integer size_bytes
+function core.compile(file, capability) end
+
+-- Data sets: src/bind/table.c
+
+---@class ea.Description
+---@field [integer] ea.Attribute the columns, with the target last
+---@field rows integer
+---@field unlabelled integer rows that were skipped because they have no class
+---@field headerless boolean
+---@field class_rows integer[] in the order of the target's values
+
+---@class ea.LoadSettings
+---@field threads integer
+---@field ignore string[]
+---@field nominal string[]
+---@field target? string
+---@field like? ea.Handle a data set whose columns this one must have
+
+---@param path string
+---@param settings ea.LoadSettings
+---@return ea.Handle data
+function core.load(path, settings) end
+
+---@param columns ea.Column[] with the target last
+---@param row_count integer
+---@return ea.Handle data
+function core.from_columns(columns, row_count) end
+
+---@param data ea.Handle
+---@return ea.Description
+function core.describe(data) end
+
+---@param data ea.Handle
+---@param column integer
+---@return (number|string|false)[] cells false where missing
+function core.column_cells(data, column) end
+
+---Raises an error unless the rules fit the data set's attributes.
+---@param data ea.Handle
+---@param rules ea.RuleList
+function core.check_rules(data, rules) end
+
+---@param data ea.Handle
+---@param rules ea.RuleList
+---@param threads integer
+---@return integer[][] decided for each rule and then the default, the rows of each class
+function core.apply_rules(data, rules, threads) end
+
+-- Rows on a device: src/bind/rows.c
+
+---@param device ea.Handle
+---@param data ea.Handle
+---@param settings table the options of `ea.upload`, with defaults filled in
+---@return ea.Handle rows
+function core.upload(device, data, settings) end
+
+---@param rows ea.Handle
+---@return integer[] by_class the rows that are left
+function core.live_rows(rows) end
+
+---@param rows ea.Handle
+---@param rules ea.Rule[]
+---@param stratum integer? nil for all rows that are left
+---@param repeats integer how many times to count, for benchmarks
+---@return ea.Counts[]
+function core.evaluate_rules(rows, rules, stratum, repeats) end
+
+---@param rows ea.Handle
+---@param rules ea.Rule[] exactly one
+---@param remove boolean whether to remove the rows that it matches
+---@return integer[] by_class the rows that it matches
+function core.cover(rows, rules, remove) end
+
+-- Populations of rules: src/bind/rule_population.c
+
+---@class ea.RunState
+---@field slot integer of its fittest rule
+---@field error number of that rule
+---@field weight number of a rule's length in its fitness
+---@field finished boolean
+
+---@param rows ea.Handle
+---@param settings table the options of `ea.rule_population`, with `default_class` as a number
+---@return ea.Handle population which has no rules until `start_rules`
+function core.rule_population(rows, settings) end
+
+---@param population ea.Handle
+function core.start_rules(population) end
+
+---@param population ea.Handle
+---@param settings table the options of `Population:breed`, with defaults filled in
+function core.breed_rules(population, settings) end
+
+---@param population ea.Handle
+---@param stratum integer? nil for all rows that are left
+---@param occasion
+---| "collect" only count, for `slot_scores`
+---| "verdict" find each run's fittest rule, and leave the runs as they are
+---| "evaluation" advance the runs
+---@param fitness? number[] for each slot, in place of the built-in fitness
+function core.evaluate_population(population, stratum, occasion, fitness) end
+
+---@param population ea.Handle
+---@return (ea.Score|false)[] scores for each slot of each run, false where it is empty
+function core.slot_scores(population) end
+
+---@param population ea.Handle
+---@param verdicts boolean as of the last verdict, and not of the last evaluation
+---@return ea.RunState[]
+function core.run_states(population, verdicts) end
+
+---The rules that survived a run's last evaluation.
+---@param population ea.Handle
+---@param run integer
+---@return {slot: integer, fitness: number}[]
+function core.standings(population, run) end
+
+---@param population ea.Handle
+---@param slot integer one that holds a rule, or nothing is returned
+---@return ea.Rule
+---@return ea.Score
+function core.read_rule(population, slot) end
+
+return core

@@ -1,0 +1,5 @@
+---@meta
+-- What the runner gives to every script.
+
+---@type ea
+ea = nil
