@@ -6,5 +6,5 @@ for _, folder in ipairs({ "scripts", "examples", "t" }) do
   files[folder] = { read_globals = { "ea" } }
 end
 
--- Stubs have no bodies, and declare that global.
-files["lua/meta"] = { unused_args = false, globals = { "ea" } }
+-- Stubs only declare: they use no arguments, never read their table (241), and name that global.
+files["lua/meta"] = { unused_args = false, ignore = { "241" }, globals = { "ea" } }
