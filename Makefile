@@ -61,22 +61,26 @@ demo: all
 test: all
 	GPUEA=$(abspath $(BUILD)/gpuea) prove t/
 
-C_FILES   := $(wildcard src/*.[ch] src/*/*.[ch] kernels/*)
+C_FILES   := $(wildcard src/*.[ch] src/*/*.[ch] kernels/* tools/*.h)
 LUA_FILES := $(wildcard lua scripts examples t/lib t/*.t)
 
 format:
 	clang-format -i $(C_FILES)
 	stylua $(LUA_FILES)
 
-lint: $(SOURCES:%=tidy/%)
+lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*.cu))
 	clang-format --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FILES)
 	luacheck --quiet $(LUA_FILES)
-	shellcheck tools/* t/run .ci/run
+	shellcheck $(filter-out %.h,$(wildcard tools/*)) t/run .ci/run
 	tools/check-lua-types
 
 tidy/%:
 	clang-tidy --quiet $* -- $(EA_CFLAGS) $(call SIMD,$*)
+
+tidy/%.cu:
+	clang-tidy --quiet $*.cu -- -std=c++17 --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc \
+	    -nocudalib -Wno-unknown-cuda-version -Wall -Wshadow -include tools/cuda-builtins.h
 
 install: all
 	install -Dm755 $(BUILD)/gpuea $(DESTDIR)$(PREFIX)/bin/gpuea

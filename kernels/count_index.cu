@@ -21,7 +21,7 @@ struct column {
 
 EA_INLINE bool any_row(uint4 rows)
 {
-    return __any_sync(~0u, rows.x | rows.y | rows.z | rows.w);
+    return __any_sync(~0u, (rows.x | rows.y | rows.z | rows.w) != 0);
 }
 
 EA_INLINE void keep(uint4 &rows, uint4 map, uint32_t flip)

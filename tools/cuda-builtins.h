@@ -1,0 +1,40 @@
+/* What NVRTC declares by itself, so that clang-tidy can read the kernels with no CUDA Toolkit.
+ * Add a built-in here when a kernel first uses it. */
+#pragma clang system_header
+
+#define __CUDACC__
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
+#define __constant__ __attribute__((constant))
+#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+#define __forceinline__ inline
+#define __grid_constant__
+
+typedef __SIZE_TYPE__ size_t;
+
+struct uint3 {
+    unsigned x, y, z;
+};
+struct alignas(16) uint4 {
+    unsigned x, y, z, w;
+};
+extern const __device__ uint3 threadIdx, blockIdx, blockDim, gridDim;
+
+__device__ void __syncwarp(unsigned mask = ~0u);
+__device__ int __all_sync(unsigned mask, int predicate);
+__device__ int __any_sync(unsigned mask, int predicate);
+__device__ unsigned __ballot_sync(unsigned mask, int predicate);
+__device__ unsigned __reduce_add_sync(unsigned mask, unsigned value);
+template <class T> __device__ T __shfl_sync(unsigned mask, T value, unsigned lane, int width = 32);
+template <class T> __device__ T __shfl_up_sync(unsigned mask, T value, unsigned by, int width = 32);
+template <class T> __device__ T __shfl_xor_sync(unsigned mask, T value, unsigned x, int width = 32);
+
+template <class T, class U> __device__ T atomicAdd(T *to, U value);
+template <class T> __device__ T __ldg(const T *from);
+template <class T, class U> __device__ auto min(T a, U b) -> decltype(a + b);
+template <class T, class U> __device__ auto max(T a, U b) -> decltype(a + b);
+
+__device__ int __ffs(unsigned word);
+__device__ int __popc(unsigned word);
+__device__ double __longlong_as_double(long long bits);
