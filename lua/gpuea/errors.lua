@@ -36,7 +36,8 @@ end
 ---@param message any
 ---@return any message
 function errors.remember_place(message)
-  if remembered.places and rawequal(remembered.message, message) then return message end -- raised again
+  local raised_again = remembered.places and rawequal(remembered.message, message)
+  if raised_again then return message end
   local places, level = {}, 2
   local frame = debug.getinfo(level, "Sl")
   while frame and #places < MAX_PLACES do

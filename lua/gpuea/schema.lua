@@ -36,6 +36,7 @@ end
 ---@return number?
 local function read_number(written)
   local value = written:match("^[-+]?[%d.]+[eE]?[-+]?%d*$") and tonumber(written)
+  if not value then return nil end
   local rounded = written:match("^%d+$")
     and value >= LARGEST_INTEGER
     and text.number(value) ~= written
@@ -172,11 +173,12 @@ function schema.apply(options, given, caller)
   end
   local values = {}
   for _, option in ipairs(options) do
-    local name, problem = option[1], nil
+    local name = option[1]
     values[name] = option.default
     if rawget(given, name) ~= nil then
-      values[name], problem = schema.check(option, rawget(given, name))
+      local value, problem = schema.check(option, rawget(given, name))
       if problem then errors.fail("%s: %s: %s", caller, name, problem) end
+      values[name] = value
     end
   end
   for key in next, given do
