@@ -144,4 +144,15 @@ for _, device in ipairs(tap.devices()) do
     "a fitness in Lua, NaN being the worst"
   )
 end
+
+local population = ea.rule_population(ea.upload(data), { size = 12 })
+local handle = require("gpuea.object").state(population, getmetatable(population), "test").handle
+local unweighted = 0
+for _ = 1, 12 do
+  population:breed()
+  population:evaluate()
+  local weight = require("gpuea.core").run_states(handle, false)[1].weight
+  unweighted = unweighted + (weight == 0 and 1 or 0)
+end
+tap.is(unweighted, 10, "ten generations have no weight")
 tap.done()

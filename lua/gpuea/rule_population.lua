@@ -31,7 +31,7 @@ local OPTIONS = {
   { "seeding", { "class", "frequency", "none" }, default = "class" },
   { "coverage_breakpoint", "number", default = 0.01, min = 1e-12, max = 1 },
   { "coverage_ratio", "number", default = 0.9, min = 0, max = 1 },
-  { "weight_from", "integer", default = 10, min = 1, max = 1e9 },
+  { "weight_from", "integer", default = 11, min = 1, max = 1e9 },
   { "length_ratio", "number", default = 0.25, min = 0, max = 0.99 },
   { "weight_relax", "number", default = 0.9, min = 0, max = 1 },
   { "fixed_weight", "number", min = 0, max = 1e9 },

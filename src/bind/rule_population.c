@@ -28,7 +28,6 @@ static ea_mdl check_mdl(lua_State *L, int table)
                   .fixed_weight = -1,
                   .generation = (uint32_t)ea_integer_field(L, table, "weight_from", 1, 1e9),
                   .patience = (uint32_t)ea_integer_field(L, table, "patience", 0, 1e9)};
-    mdl.generation++; /* the published count starts at 0 */
     if (ea_push_field(L, table, "fixed_weight"))
         mdl.fixed_weight = ea_check_number(L, -1, "fixed_weight", 0, 1e9);
     return mdl;
