@@ -155,4 +155,12 @@ for _ = 1, 12 do
   unweighted = unweighted + (weight == 0 and 1 or 0)
 end
 tap.is(unweighted, 10, "ten generations have no weight")
+
+local ages = ea.load(tap.write("ages.csv", "age,y\n40,a\n44,b\n45,a\n49,b\n?,a\n"))
+local whole = true
+for _, rule in ipairs((ea.rule_population(ea.upload(ages), { seeding = "none" }):rules())) do
+  local age = rule.age or {}
+  whole = whole and (age.min or 0) % 1 == 0 and (age.max or 0) % 1 == 0
+end
+tap.ok(whole, "whole numbers with missing cells get whole bounds")
 tap.done()

@@ -13,9 +13,9 @@ enum { SAMPLE_PER_LEVEL = 16 };
 typedef struct {
     const double *cells;
     size_t rows, missing;
-    double min, max, mean;
+    double min, max, fill;
     uint16_t *bin_of; /* for each row */
-    uint32_t bin_count, mean_bin;
+    uint32_t bin_count, fill_bin;
     ea_span *bins;
 } binning;
 
@@ -35,6 +35,17 @@ static size_t sort_distinct(double *values, size_t count)
     return kept;
 }
 
+static double nearest_value(const binning *b, double wanted)
+{
+    double nearest = b->min;
+    for (size_t i = 0; i < b->rows; i++) {
+        double x = b->cells[i], gap = fabs(x - wanted), least = fabs(nearest - wanted);
+        if (gap < least || (gap == least && x < nearest))
+            nearest = x;
+    }
+    return nearest;
+}
+
 static void summarise(binning *b)
 {
     double sum = 0, share = 1 / (double)b->rows, min = INFINITY, max = -INFINITY;
@@ -51,7 +62,9 @@ static void summarise(binning *b)
         return;
     b->min = min;
     b->max = max;
-    b->mean = fmin(max, fmax(min, sum / (share * (double)(b->rows - b->missing)))) + 0.0;
+    double mean = fmin(max, fmax(min, sum / (share * (double)(b->rows - b->missing))));
+    if (b->missing) /* the mean itself would be a level, and give bounds such as age >= 44.4 */
+        b->fill = nearest_value(b, mean);
 }
 
 /* Finds the bin of exactly this value in a hash table, opening a new one if need be. */
@@ -82,7 +95,7 @@ static bool bin_exactly(binning *b, uint32_t max_levels, bool *fits)
                            : (uint16_t)bin_of_value(b, slots, slot_bits, b->cells[i]);
     *fits = b->bin_count <= max_levels;
     if (*fits && b->missing)
-        b->mean_bin = bin_of_value(b, slots, slot_bits, b->mean);
+        b->fill_bin = bin_of_value(b, slots, slot_bits, b->fill);
     free(slots);
     return true;
 }
@@ -149,7 +162,7 @@ static bool bin_in_ranges(binning *b, uint32_t max_levels)
         b->bin_of[i] =
             isnan(b->cells[i]) ? EA_MISSING_CODE : (uint16_t)bin_in_range(b, cuts, b->cells[i]);
     if (b->missing)
-        b->mean_bin = bin_in_range(b, cuts, b->mean);
+        b->fill_bin = bin_in_range(b, cuts, b->fill);
     free(cuts);
     return true;
 }
@@ -172,7 +185,7 @@ static bool number_levels(const binning *b, const uint32_t *order, ea_levels *le
         ea_span *span = bsearch(&b->bins[i], levels->spans, levels->count, sizeof *span, by_value);
         level_of[i] = span ? (uint16_t)(span - levels->spans) : 0;
     }
-    levels->fill = level_of[b->mean_bin];
+    levels->fill = level_of[b->fill_bin];
     levels->has_missing = b->missing > 0;
     for (size_t i = 0; i < b->rows; i++) {
         uint16_t bin = b->bin_of[order[i]];
