@@ -80,5 +80,7 @@ int main(int argc, char **argv)
     }
     if (L)
         lua_close(L);
+    if (call.status == INTERRUPTED) /* a shell leaves its loop only if the signal ended us */
+        raise(SIGINT);
     return call.status;
 }

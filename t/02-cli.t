@@ -68,6 +68,10 @@ tap.is(
   { status = 130, out = "false\n", err = "" },
   "a script reports after Ctrl-C"
 )
+for _, code in ipairs({ "ctrl_c() print()", "ea.interruptible(ctrl_c)" }) do
+  local signal_of = [[perl -e 'system @ARGV; print STDERR "signal ", $? & 127' "$GPUEA" run ]]
+  tap.has(tap.shell(signal_of .. tap.write("signal.lua", CTRL_C .. code)).err, "signal 2", code)
+end
 repl = tap.shell(
   "gpuea <"
     .. tap.write("input", "x = 5\n" .. CTRL_C .. "ctrl_c() while true do io.write('') end\nx\n")
