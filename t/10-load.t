@@ -79,7 +79,8 @@ tap.is(
   { a = { 3 }, b = { "7" }, y = { "q" } },
   "like"
 )
-tap.raises('column "b" is missing', load, "a,y\n1,p\n", { like = train })
+tap.raises('"b" is missing (does the file lack a header?)', load, "a,y\n1,p\n", { like = train })
+tap.raises("the training file has no header", load, "a,y\n1,p\n", { like = load("1,p\n") })
 tap.raises('data:2: a: expected a finite number, got "x"', load, "a,b,y\nx,x,p\n", { like = train })
 tap.raises("none of its classes", load, "a,b,y\n1,x,p.\n", { like = train })
 tap.raises(
@@ -95,7 +96,8 @@ for _, case in ipairs({
   { "a,y\n", "there are no rows" },
   { "just words\nand more\n", "found 1 column" },
   { "a,y\n1,p\0\n", "NUL bytes" },
-  { "a,a,y\n", 'data:1: columns 1 and 2 are both named "a"' },
+  { "a,a,y\n", 'data:1: columns 1 and 2 are both named "a" (does the file lack a header?)' },
+  { "a,y,\n1,p,\n", 'no row has a value for the target "column3"' },
   { "a,b,y\n1,2,p\n\n1,q\n", "data:4: expected 3 values, got 2" },
   { "a,y\n1,p\n1,q,\n", "data:3: expected 2 values, got more" },
   { 'a,y\n1,p\n2,"q\n3,p\n', "data:3: a quote opens here and never closes" },
@@ -118,6 +120,8 @@ tap.raises("nowhere.csv: No such file", ea.load, "nowhere.csv")
 tap.raises("Is a directory", ea.load, "t")
 tap.raises("cut short", load, tap.read(tap.folder .. "/packed"):sub(1, -12))
 tap.raises('target: none of its 3 columns is "z"', load, CSV, { target = "z" })
+tap.raises('"SIZE" (did you mean size?)', load, CSV, { target = "SIZE" })
+tap.raises("(did you mean the colour?)", load, CSV, { ignore = { "the_color" } })
 
 math.randomseed(1)
 local written, values = {}, {}

@@ -25,8 +25,14 @@ typedef struct {
     bool headerless;
 } ea_header;
 
+/* For faults that arise when a first row with no numbers is taken for names. */
+#define EA_HEADER_HINT " (does the file lack a header?)"
+
 ea_status ea_header_add(ea_header *header, const ea_cursor *cursor, ea_field name, ea_error *err);
 void ea_header_clear(ea_header *header);
+
+/* The name that `typed` may be a slip for, or NULL. */
+const char *ea_header_near_name(const ea_header *header, const char *typed);
 
 /* Whether the text at the cursor is ARFF. */
 bool ea_arff_detect(ea_cursor cursor, const char *end);

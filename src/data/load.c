@@ -27,8 +27,10 @@ static ea_status find_column(const loader *l, const char *name, const char *role
         *c = strtoul(name, NULL, 10) - 1;
     if (*c < l->header.names.count)
         return EA_OK;
-    return ea_fail(err, EA_INVALID, "%s: %s: none of its %zu columns is \"%s\"", l->cursor.path,
-                   role, l->header.names.count, name);
+    const char *near = ea_header_near_name(&l->header, name);
+    return ea_fail(err, EA_INVALID, "%s: %s: none of its %zu columns is \"%s\"%s%s%s",
+                   l->cursor.path, role, l->header.names.count, name, near ? " (did you mean " : "",
+                   near ? near : "", near ? "?)" : "");
 }
 
 /* Sends every column but the ignored ones to the table, the target last. */
@@ -65,6 +67,16 @@ static ea_status choose_columns(loader *l, ea_error *err)
     return EA_OK;
 }
 
+static ea_status refuse_missing_column(const loader *l, const ea_table *like, const char *name,
+                                       ea_error *err)
+{
+    const char *hint = l->cursor.arff ? "" : EA_HEADER_HINT;
+    if (like->headerless)
+        hint = " (the training file has no header)";
+    return ea_fail(err, EA_INVALID, "%s: the training data's column \"%s\" is missing%s",
+                   l->cursor.path, name, hint);
+}
+
 /* Sends each column to the place that it has in the training table. */
 static ea_status match_columns(loader *l, const ea_table *like, ea_error *err)
 {
@@ -73,8 +85,7 @@ static ea_status match_columns(loader *l, const ea_table *like, ea_error *err)
         const ea_column *wanted = &like->columns[a];
         size_t c = ea_dictionary_find(&l->header.names, wanted->name, strlen(wanted->name));
         if (c == EA_ABSENT)
-            return ea_fail(err, EA_INVALID, "%s: the training data's column \"%s\" is missing",
-                           l->cursor.path, wanted->name);
+            return refuse_missing_column(l, like, wanted->name, err);
         ea_file_column *column = &l->header.columns[c];
         if (!wanted->nominal && column->kind != EA_NUMERIC && column->kind != EA_UNDECLARED)
             return ea_fail(err, EA_INVALID,
@@ -152,9 +163,14 @@ static ea_status load(loader *l, const char *path, ea_error *err)
     EA_TRY(l->options->like ? match_columns(l, l->options->like, err) : choose_columns(l, err));
     EA_TRY(make_table(l, err));
     EA_TRY(ea_body_read(&l->cursor, l->text.end, &l->header, l->options->threads, l->table, err));
+    if (!l->table->rows && l->table->unlabelled)
+        return ea_fail(err, EA_INVALID, "%s: no row has a value for the target \"%s\"%s", path,
+                       ea_table_target(l->table)->name,
+                       l->options->like
+                           ? ""
+                           : ": choose another column with --target, or name this one in --ignore");
     if (!l->table->rows)
-        return ea_fail(err, EA_INVALID, "%s: there are no rows%s", path,
-                       l->table->unlabelled ? " with a class" : "");
+        return ea_fail(err, EA_INVALID, "%s: there are no rows", path);
     return l->target_may_be_quantity ? refuse_quantity(l, err) : EA_OK;
 }
 
