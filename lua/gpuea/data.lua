@@ -1,5 +1,6 @@
 -- Data sets in host memory.
 local core = require("gpuea.core")
+local doubts = require("gpuea.doubts")
 local errors = require("gpuea.errors")
 local object = require("gpuea.object")
 local output = require("gpuea.output")
@@ -113,17 +114,16 @@ function data.load(path, options)
   settings.ignore, settings.nominal = as_texts(settings.ignore), as_texts(settings.nominal)
   settings.threads = session.threads
   local loaded, about = wrap(core.load(path, settings))
-  if about.headerless and not like then
-    output.notice(
-      path .. ": the first line looks like data, so the columns are named column1, column2..."
-    )
-  end
+  if not like then doubts.check_guesses(path, about) end
   if about.unlabelled > 0 then
     output.notice(
       ("%s: skipped %s with no class"):format(path, text.count(about.unlabelled, "row"))
     )
   end
-  if like then compare_classes(path, loaded, like) end
+  if like then
+    compare_classes(path, loaded, like)
+    doubts.compare_values(path, loaded.attributes, like.attributes)
+  end
   return loaded
 end
 

@@ -110,6 +110,8 @@ function core.compile(file, capability) end
 ---@field rows integer
 ---@field unlabelled integer rows that were skipped because they have no class
 ---@field headerless boolean
+---@field arff boolean
+---@field guessed boolean[] for each column: nominal, though neither the file nor the user said so
 ---@field class_rows integer[] in the order of the target's values
 
 ---@class ea.LoadSettings

@@ -126,6 +126,14 @@ static int describe(lua_State *L)
     ea_set_number(L, "unlabelled", (double)table->unlabelled);
     lua_pushboolean(L, table->headerless);
     lua_setfield(L, -2, "headerless");
+    lua_pushboolean(L, table->arff);
+    lua_setfield(L, -2, "arff");
+    lua_createtable(L, (int)table->attributes + 1, 0);
+    for (size_t c = 0; c <= table->attributes; c++) {
+        lua_pushboolean(L, table->columns[c].guessed);
+        lua_rawseti(L, -2, (int)c + 1);
+    }
+    lua_setfield(L, -2, "guessed");
     ea_push_counts(L, class_rows, target->values.count);
     lua_setfield(L, -2, "class_rows");
     return 1;

@@ -96,8 +96,10 @@ static bool promote_wordy_columns(body *b)
             words += b->chunks[k].columns[c].words;
             known += b->chunks[k].rows - b->chunks[k].columns[c].missing;
         }
-        if (words * STRAY_WORD_RARITY > known)
-            any = b->table->columns[b->header->columns[c].column].nominal = true;
+        if (words * STRAY_WORD_RARITY > known) {
+            ea_column *column = &b->table->columns[b->header->columns[c].column];
+            any = column->nominal = column->guessed = true;
+        }
     }
     return any;
 }

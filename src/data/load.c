@@ -119,6 +119,7 @@ static ea_status make_table(loader *l, ea_error *err)
 {
     size_t rows = ea_body_max_rows(&l->cursor, l->text.end, l->header.names.count);
     EA_TRY(ea_table_new(rows, l->attributes, &l->table, err));
+    l->table->arff = l->cursor.arff;
     l->table->headerless = l->header.headerless;
     size_t *sources = calloc(l->attributes + 1, sizeof *sources);
     ea_status status = sources ? name_columns(l, sources, err) : ea_no_memory(err, "a table");
@@ -171,6 +172,7 @@ static ea_status load(loader *l, const char *path, ea_error *err)
                            : ": choose another column with --target, or name this one in --ignore");
     if (!l->table->rows)
         return ea_fail(err, EA_INVALID, "%s: there are no rows", path);
+    l->table->columns[l->attributes].guessed = l->target_may_be_quantity;
     return l->target_may_be_quantity ? refuse_quantity(l, err) : EA_OK;
 }
 

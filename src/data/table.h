@@ -13,6 +13,7 @@ enum { EA_MAX_ROWS = 2000000000, EA_MAX_ATTRIBUTES = 1000000 };
 typedef struct {
     char *name;
     bool nominal;
+    bool guessed;         /* nominal, though neither the file nor the user said so */
     double *cells;        /* finite, or NaN where missing; a nominal cell is its value's number */
     ea_dictionary values; /* of a nominal column: those that occur, in byte order */
 } ea_column;
@@ -24,6 +25,7 @@ typedef struct {
     double *cells;       /* behind all the columns */
     ea_dictionary names; /* of the columns, in their order */
     size_t unlabelled;   /* rows of the file that were skipped for having no class */
+    bool arff;           /* the file was ARFF */
     bool headerless;     /* the file named no columns */
 } ea_table;
 
