@@ -51,6 +51,9 @@ local input = tap.write("input", "1 + 1\nx = {\n 1, a = 'b' }\nx\nerror('oops')\
 local repl = tap.shell("gpuea <" .. input)
 tap.is({ repl.status, repl.out }, { 0, '2\n{ 1, a = "b" }\nb\tnil\n' }, "the REPL")
 tap.has(repl.err, "oops\n")
+repl = tap.shell("gpuea <" .. tap.write("input", "help\n\27[A\nhelp = 7\nhelp\nexit\n8\n"))
+tap.ok(repl.status == 0 and repl.out:find("^Type Lua.*leaves.\n7\n$"), "help and exit", repl.out)
+tap.has(repl.err, "arrow keys do not work here")
 
 -- The script signals itself, so no timing is involved.
 local CTRL_C = "local ffi = require('ffi') ffi.cdef('int raise(int);') "

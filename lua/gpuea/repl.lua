@@ -8,6 +8,12 @@ local repl = {}
 
 local MAX_DEPTH, MAX_ITEMS = 3, 40
 
+local HELP = [[
+Type Lua: an expression prints its values. The library is `ea`, as in
+  data = ea.load("bundled:examples/loans-train.csv")
+`ea` alone lists its functions. `exit` or Ctrl-D leaves.]]
+local NO_EDITING = "arrow keys do not work here; `rlwrap gpuea` adds history and line editing"
+
 ---@param value any
 ---@param depth integer
 ---@return string
@@ -46,14 +52,30 @@ end
 ---@param prompt string
 ---@return string? line
 local function read_line(prompt)
-  if core.terminal_width(0) then io.stdout:write(prompt):flush() end
+  if core.terminal_width(0) then
+    io.stdout:write(prompt)
+    io.stdout:flush()
+  end
   return io.stdin:read("*l")
+end
+
+---@param line string?
+---@return string? word if the line is just one, and no global has that name
+local function bare_word(line)
+  local word = line and (line:match("^%s*(%a+)%s*$") or line:match("^%s*(%a+)%(%)%s*$"))
+  return word and rawget(_G, word) == nil and word or nil
 end
 
 ---Reads lines until they make an expression or a statement, and runs that.
 ---@return boolean more false at the end of the input
 local function step()
   local source = read_line("> ")
+  local word = bare_word(source)
+  if word == "exit" or word == "quit" then return false end
+  if word == "help" then
+    print(HELP)
+    return true
+  end
   while source do
     local chunk, problem = load("return " .. source, "=stdin", "t")
     if not chunk then
@@ -63,6 +85,7 @@ local function step()
       print_results(pcall(chunk))
       return true
     end
+    if source:find("\27", 1, true) then error(NO_EDITING, 0) end
     local more = tostring(problem):match("<eof>'?$") and read_line(">> ")
     source = more and source .. "\n" .. more or error(problem, 0)
   end
