@@ -36,6 +36,7 @@ local options = ea.options {
 }
 
 local MAX_REJECTIONS = 3
+local PROGRESS = "%d rules, %d rows to cover, generation %d, %.1f s"
 
 if not options.train then
   if options.test then ea.usage_error("--test needs --train") end
@@ -97,7 +98,9 @@ local function evolve(population)
     generalize = options.generalize,
     specialize = options.specialize,
   }
+  local left = rows_to_cover()
   for generation = 1, options.generations do
+    ea.progress(PROGRESS, #rules, left, generation, ea.clock())
     population:breed(breeding)
     population:evaluate(generation < options.generations and rows:stratum(generation + 1) or rows)
     -- Asking makes a card wait, and a finished run stands still, so ask only now and then.
@@ -125,7 +128,6 @@ end
 local function learn()
   local population, rejections = nil, 0
   while rejections < MAX_REJECTIONS and rows_to_cover() > 0 and #rules ~= options.max_rules do
-    ea.progress("%d rules, %d rows to cover, %.1f s", #rules, rows_to_cover(), ea.clock())
     if population then
       population:restart()
     else

@@ -15,4 +15,14 @@ end
 
 local screen = on_terminal("", "x = {\n40 }\nx[1] + 2\n\4")
 tap.ok(screen:find(">> .*42\r\n.*ended 0"), "the REPL prompts, answers and ends at Ctrl-D", screen)
+
+for _, write in ipairs({ "print", "io.write", "io.stdout:write", "io.stderr:write" }) do
+  local script = tap.write("progress.lua", ("ea.progress('busy') %s('said')"):format(write))
+  tap.has(on_terminal("run " .. script), "busy\27[K\r\27[Ksaid", write .. " clears the progress")
+end
+
+-- Each generation takes longer than the progress line waits between drawings.
+local slow = tap.read("scripts/biohel.lua"):gsub("population:breed", "os.execute('sleep 0.11') %0")
+local options = " --device cpu --max-rules 1 --generations 3"
+tap.has(on_terminal("run " .. tap.write("slow.lua", slow) .. options), "generation 3,")
 tap.done()

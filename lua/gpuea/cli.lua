@@ -129,6 +129,7 @@ function cli.main(argv)
   if not require("ffi").abi("gc64") then errors.fail("gpuea needs a LuaJIT built with GC64") end
   session.program = argv[0]
   rawset(_G, "ea", ea)
+  output.guard_progress()
   local ok, problem = xpcall(dispatch, errors.remember_place, argv)
   local interrupted = core.take_interrupt()
   output.clear_progress()

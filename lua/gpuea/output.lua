@@ -9,11 +9,28 @@ local output = {}
 local REDRAW_SECONDS = 0.1
 
 local drawn_at, showing = -math.huge, false
+local write = io.stderr.write -- as it is before `guard_progress`
 
 ---Takes the progress line off the terminal.
 function output.clear_progress()
-  if showing then io.stderr:write("\r\27[K") end
+  if showing then write(io.stderr, "\r\27[K") end
   showing = false
+end
+
+---Makes Lua's own ways of writing take the progress line off the terminal first.
+function output.guard_progress()
+  if not core.terminal_width(2) then return end
+  for library, name in pairs({ [_G] = "print", [io] = "write" }) do
+    local plain = library[name]
+    library[name] = function(...)
+      output.clear_progress()
+      return plain(...)
+    end
+  end
+  getmetatable(io.stderr).__index.write = function(file, ...)
+    if file == io.stdout or file == io.stderr then output.clear_progress() end
+    return write(file, ...)
+  end
 end
 
 ---Shows a line that the next one replaces. It appears on a terminal only.
@@ -24,7 +41,7 @@ function output.progress(format, ...)
   drawn_at = core.now()
   local width = core.terminal_width(2)
   if not width then return end
-  io.stderr:write("\r", string.format(format, ...):sub(1, width - 1), "\27[K")
+  write(io.stderr, "\r", string.format(format, ...):sub(1, width - 1), "\27[K")
   showing = true
 end
 
