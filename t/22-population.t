@@ -155,6 +155,8 @@ for _ = 1, 12 do
   unweighted = unweighted + (weight == 0 and 1 or 0)
 end
 tap.is(unweighted, 10, "ten generations have no weight")
+tap.is(tostring(population), "1 run of 12 rules", "a population as text")
+tap.is(tostring(ea.upload(data):stratum(2)), "stratum 2", "a stratum as text")
 
 local ages = ea.load(tap.write("ages.csv", "age,y\n40,a\n44,b\n45,a\n49,b\n?,a\n"))
 local whole = true

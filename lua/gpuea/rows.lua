@@ -111,6 +111,10 @@ function Rows:stratum(number)
   return object.new(Stratum, {}, { handle = handle, number = number })
 end
 
+function Stratum:__tostring()
+  return "stratum " .. text.number(object.state(self, Stratum, "tostring").number)
+end
+
 ---Counts each rule on the rows that are left, or on a stratum of them.
 ---@param rules ea.Rule[]
 ---@param stratum? ea.Stratum

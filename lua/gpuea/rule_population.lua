@@ -91,6 +91,7 @@ function rule_population.new(source, options)
   settings.seed = settings.seed or session.seed
   settings.default_class = class_number(classes, settings.default_class)
   local state = { handle = core.rule_population(handle, settings), rows = handle }
+  state.size, state.runs = settings.size, settings.runs
   -- The function is not in the hidden state, as it may well refer to the population.
   local population = object.new(Population, { fitness = settings.fitness }, state)
   population:restart()
@@ -169,5 +170,10 @@ end
 
 ---Releases its device memory. The collector does the same, but later.
 function Population:free() core.free(object.state(self, Population, "free").handle) end
+
+function Population:__tostring()
+  local state = object.state(self, Population, "tostring")
+  return ("%s of %s"):format(text.count(state.runs, "run"), text.count(state.size, "rule"))
+end
 
 return rule_population
