@@ -88,7 +88,10 @@ for _, case in ipairs({
   { "c.yaml", "- 1\n", "c.yaml:1: expected lines of the form" },
   { "c.yaml", "rate: " .. ("["):rep(50000), "c.yaml:1: nested too deeply" },
   { "c.lua", "return {\n  rate = 2 }", "c.lua:2: rate: expected a number from 0 to 1, got 2" },
-  { "c.lua", "os.exit(0)", "c.lua:1: attempt to index global 'os'" },
+  { "c.lua", "os.exit(0)", 'c.lua:1: unknown name "os"' },
+  { "c.lua", "rate = 1\nmode = slow", 'c.lua:2: unknown name "slow" (text needs quotes)' },
+  { "c.lua", "return {\n  names = { x } }", 'c.lua:2: unknown name "x"' },
+  { "c.lua", "rate = math.e", 'c.lua:1: unknown name "e" in math' },
   { "c.lua", "while true do end", "c.lua: the config file runs too long" },
 }) do
   tap.fails(run .. "--config " .. tap.write(case[1], case[2]), 1, case[3])

@@ -62,12 +62,26 @@ local function yaml_entries(path)
   return entries
 end
 
+---A table of `known` in which reading any other name is an error, as nil would drop the option.
+---@param known table
+---@param path string
+---@param hint string
+---@return table
+local function strict(known, path, hint)
+  local function read(_, name)
+    if known[name] ~= nil then return known[name] end
+    local line = debug.getinfo(2, "l").currentline
+    errors.fail("%s:%d: unknown name %s%s", path, line, text.show(name), hint)
+  end
+  return setmetatable({}, { __index = read })
+end
+
 ---Runs a chunk that can reach nothing but `math`, and not for long.
 ---@param source string
 ---@param path string
 ---@return table settings the table that it returns, or else the globals that it sets
 local function run_lua(source, path)
-  local globals = setmetatable({}, { __index = { math = setmetatable({}, { __index = math }) } })
+  local globals = strict({ math = strict(math, path, " in math") }, path, " (text needs quotes)")
   local chunk, problem = load(source, "@" .. path, "t", globals)
   if not chunk then error(problem, 0) end
   jit.off(chunk, true) -- compiled code would not run the hook
