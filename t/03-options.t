@@ -85,6 +85,7 @@ for _, case in ipairs({
   { "c.yaml", "rate: [0.5\n", "c.yaml:2: did not find expected" },
   { "c.yaml", "rate: {a: 1}\n", "c.yaml:1: rate: expected a plain value" },
   { "c.yaml", "rate: &a 1\nseed: *a\n", "c.yaml:2: seed: expected a plain value" },
+  { "c.yaml", "rate: 1\ndevice: gpu\n", "c.yaml:2: device: expected auto, cpu" },
   { "c.yaml", "- 1\n", "c.yaml:1: expected lines of the form" },
   { "c.yaml", "rate: " .. ("["):rep(50000), "c.yaml:1: nested too deeply" },
   { "c.lua", "return {\n  rate = 2 }", "c.lua:2: rate: expected a number from 0 to 1, got 2" },
@@ -97,4 +98,5 @@ for _, case in ipairs({
   tap.fails(run .. "--config " .. tap.write(case[1], case[2]), 1, case[3])
 end
 tap.fails(run .. "--config none.yaml", 1, "none.yaml: No such file")
+tap.fails(run .. "--device gpu --config " .. tap.write("c.yaml", "device: cpu"), 2, "--device: ")
 tap.done()

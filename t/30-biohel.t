@@ -106,6 +106,8 @@ tap.fails(run .. tiny .. " --test none.arff", 1, "none.arff: No such file")
 tap.fails(run .. small .. outside, 1, 'column "x1" is missing')
 tap.fails(run .. outside, 2, "--test needs --train")
 tap.fails(run .. tiny .. " --default-class z", 2, "--default-class: expected")
+local config = " --config " .. tap.write("c.yaml", "default_class: z")
+tap.fails(run .. tiny .. config, 1, "c.yaml:1: default_class: expected")
 tap.fails(run .. tiny .. " --preset modern", 2, "--preset: expected one of")
 tap.fails(run .. tiny .. " --device cuda:99", 1, "no CUDA device")
 tap.fails(

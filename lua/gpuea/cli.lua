@@ -108,6 +108,11 @@ end
 ---@return integer status
 local function report(problem)
   io.stdout:flush()
+  local flag, rest = tostring(problem):match("^(%-%-[%w-]+)(.*)")
+  if errors.is_usage(problem) and session.origins[flag] then -- the fault is a config file's
+    io.stderr:write("gpuea: ", session.origins[flag], rest, "\n")
+    return FAILED
+  end
   io.stderr:write("gpuea: ", tostring(problem), "\n")
   if errors.is_usage(problem) then
     io.stderr:write(

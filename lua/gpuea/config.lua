@@ -116,9 +116,10 @@ end
 ---Reads a config file. A relative path in it starts at the file's own folder.
 ---@param path string
 ---@param options ea.Option[]
----@return table<string, any>
+---@return table<string, any> values
+---@return table<string, string> origins for messages, such as "run.yaml:3: max-rules"
 function config.read(path, options)
-  local values = {}
+  local values, origins = {}, {}
   for _, entry in ipairs((path:match("%.lua$") and lua_entries or yaml_entries)(path)) do
     local name = tostring(entry.key):gsub("-", "_")
     local option = name ~= "config" and schema.find(options, name)
@@ -133,9 +134,9 @@ function config.read(path, options)
     if option[2] == "path" and not value:match("^/") then
       value = (path:match("^.*/") or "") .. value
     end
-    values[name] = value
+    values[name], origins[name] = value, ("%s: %s"):format(entry.place, entry.key)
   end
-  return values
+  return values, origins
 end
 
 return config

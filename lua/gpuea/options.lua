@@ -123,10 +123,15 @@ function options.parse(declaration)
     if word == "--help" or word == "-h" then show_help(declaration.about, declared) end
   end
   local values = read_flags(session.arguments, declared)
-  local configured = values.config and config.read(values.config, declared) or {}
+  local configured, origins = {}, {}
+  if values.config then
+    configured, origins = config.read(values.config, declared)
+  end
   for _, option in ipairs(declared) do
     local name = option[1]
-    if values[name] == nil then values[name] = configured[name] end
+    if values[name] == nil then
+      values[name], session.origins[flag_of(name)] = configured[name], origins[name]
+    end
     if values[name] == nil then values[name] = option.default end
   end
   if not device.is_name(values.device) then

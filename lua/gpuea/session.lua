@@ -7,6 +7,7 @@ local session = {
   program = "gpuea", -- as it was called
   script = "script",
   arguments = {}, ---@type string[]
+  origins = {}, ---@type table<string, string> by flag: where a config file gave its value
   interrupted = false,
 
   device = "auto",
