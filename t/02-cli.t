@@ -26,6 +26,15 @@ tap.fails(
   "load: path: expected a file's name, got 1\n  at " .. script .. ":2"
 )
 tap.fails("gpuea run " .. script .. " --sede 1", 2, "did you mean --seed?")
+tap.fails("gpuea run " .. script .. " stray", 2, "Try: gpuea run " .. script .. " --help")
+tap.has(tap.shell("gpuea -e 'x = 1' --help").out, "usage: gpuea -e CODE [options]")
+tap.has(tap.shell("gpuea -e --help").out, "usage: gpuea -e CODE [options]")
+tap.is(
+  tap.shell("gpuea -e 'ea.result({ a = 1 }, 1) -- no ea.options{} here' --json").out,
+  '{"a": 1}\n',
+  "a comment declares no options"
+)
+tap.fails("gpuea -e 'if x then ea.options {} end' --seed 2", 2, '"--seed" had no effect')
 tap.write("helper.lua", "return 42")
 tap.is(
   tap.shell("gpuea run " .. tap.write("uses.lua", "print((require('helper')))")).out,

@@ -51,6 +51,21 @@ local function find_script(name)
   return source or error(problem, 0), name
 end
 
+---Whether compiled code has this constant, which a mention in a comment or a longer string is not.
+---@param code any a function, or the prototype of one
+---@param name string
+---@return boolean
+local function has_constant(code, name)
+  local util = require("jit.util")
+  for i = 1, util.funcinfo(code).gcconsts do
+    local constant = util.funck(code, -i)
+    if constant == name or type(constant) == "proto" and has_constant(constant, name) then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param source string
 ---@param chunk_name string
 ---@param arguments string[]
@@ -58,9 +73,13 @@ local function run_source(source, chunk_name, arguments)
   local chunk, problem = load(source, chunk_name, "t")
   if not chunk then error(problem, 0) end
   session.arguments = arguments
-  -- A script that declares no options still takes the common ones.
-  if not source:find("%.options%s*[({]") then options.parse({}) end
+  -- A script that declares no options still takes the common ones, so guess before it runs.
+  local declares = source:find("%.options%s*[({]") and has_constant(chunk, "options")
+  if not declares then options.parse({}) end
   chunk()
+  if arguments[1] and not session.parsed then
+    errors.usage("the script never called ea.options, so %s had no effect", text.show(arguments[1]))
+  end
 end
 
 ---@type table<string, fun(first: string?, ...: string)>
@@ -70,13 +89,15 @@ function commands.run(name, ...)
   if not name or name:match("^%-") then errors.usage("run: expected a script's name or path") end
   ---@cast name -nil
   local source, path = find_script(name)
-  session.script, ours = name, source == core.embedded(path)
+  session.command, ours = "gpuea run " .. name, source == core.embedded(path)
   package.path = (path:match("^[^;?]*/") or "./") .. "?.lua;" .. package.path
   run_source(source, "@" .. path, { ... })
 end
 
 commands["-e"] = function(code, ...)
   if not code then errors.usage("-e: expected some Lua code") end
+  session.command = "gpuea -e CODE"
+  if code == "--help" or code == "-h" then return run_source("", "=-e", { code }) end
   run_source(code or "", "=-e", { ... })
 end
 
@@ -115,9 +136,7 @@ local function report(problem)
   end
   io.stderr:write("gpuea: ", tostring(problem), "\n")
   if errors.is_usage(problem) then
-    io.stderr:write(
-      ("Try: gpuea %s--help\n"):format(ours and "run " .. session.script .. " " or "")
-    )
+    io.stderr:write("Try: ", session.command, " --help\n")
     return WRONG_USAGE
   end
   for _, place in ipairs(ours and {} or errors.take_places()) do

@@ -42,7 +42,7 @@ end
 ---@param about string?
 ---@param declared ea.Option[]
 local function show_help(about, declared)
-  print(("usage: gpuea run %s [options]\n"):format(session.script))
+  print(("usage: %s [options]\n"):format(session.command))
   if about then print(about .. "\n") end
   for _, option in ipairs(declared) do
     print(help_line(option))
@@ -119,6 +119,7 @@ end
 ---@return table<string, any>
 function options.parse(declaration)
   local declared = declare(declaration)
+  session.parsed = true
   for _, word in ipairs(session.arguments) do
     if word == "--help" or word == "-h" then show_help(declaration.about, declared) end
   end

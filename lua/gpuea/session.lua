@@ -5,8 +5,9 @@ local core = require("gpuea.core")
 local session = {
   started = core.now(),
   program = "gpuea", -- as it was called
-  script = "script",
+  command = "gpuea", -- what comes before the options, for messages
   arguments = {}, ---@type string[]
+  parsed = false, -- whether anything has read the arguments
   origins = {}, ---@type table<string, string> by flag: where a config file gave its value
   interrupted = false,
 
