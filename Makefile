@@ -24,7 +24,7 @@ ifeq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),)
 SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
 endif
 OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded_files.o
-EMBEDDED := $(sort $(wildcard lua/gpuea/*.lua lua/gpuea/*/*.lua scripts/*.lua scripts/*/*.lua \
+EMBEDDED := $(sort $(wildcard lua/gpuea/*.lua lua/gpuea/*/*.lua scripts/*.lua scripts/*/* \
                               kernels/* examples/*.csv))
 
 # A file named for an instruction set is built for it, and called only where the processor has it.

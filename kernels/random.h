@@ -8,20 +8,53 @@ typedef struct {
     uint32_t x, y, z, w;
 } ea_words;
 
+#define EA_PHILOX_FACTOR_0 0xd2511f53u
+#define EA_PHILOX_FACTOR_1 0xcd9e8d57u
+#define EA_PHILOX_STEP_0 0x9e3779b9u
+#define EA_PHILOX_STEP_1 0xbb67ae85u
+
+EA_INLINE ea_words ea_philox_round(ea_words c, uint32_t key0, uint32_t key1)
+{
+    uint64_t first = (uint64_t)c.x * EA_PHILOX_FACTOR_0,
+             second = (uint64_t)c.z * EA_PHILOX_FACTOR_1;
+    c.x = (uint32_t)(second >> 32) ^ c.y ^ key0;
+    c.y = (uint32_t)second;
+    c.z = (uint32_t)(first >> 32) ^ c.w ^ key1;
+    c.w = (uint32_t)first;
+    return c;
+}
+
 /* Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). */
 EA_INLINE ea_words ea_philox(ea_words c, uint64_t key)
 {
     uint32_t key0 = (uint32_t)key, key1 = (uint32_t)(key >> 32);
     EA_UNROLL
-    for (int round = 0; round < 10; round++) {
-        uint64_t first = (uint64_t)c.x * 0xd2511f53u, second = (uint64_t)c.z * 0xcd9e8d57u;
-        c.x = (uint32_t)(second >> 32) ^ c.y ^ key0;
-        c.y = (uint32_t)second;
-        c.z = (uint32_t)(first >> 32) ^ c.w ^ key1;
-        c.w = (uint32_t)first;
-        key0 += 0x9e3779b9u;
-        key1 += 0xbb67ae85u;
+    for (uint32_t round = 0; round < 10; round++)
+        c = ea_philox_round(c, key0 + round * EA_PHILOX_STEP_0, key1 + round * EA_PHILOX_STEP_1);
+    return c;
+}
+
+/* A seed with each round's key worked out. Among a kernel's parameters, it saves a third of the
+ * instructions of a draw. */
+typedef struct {
+    uint32_t of_round[10][2];
+} ea_keys;
+
+EA_INLINE ea_keys ea_keys_of(uint64_t seed)
+{
+    ea_keys keys;
+    for (uint32_t round = 0; round < 10; round++) {
+        keys.of_round[round][0] = (uint32_t)seed + round * EA_PHILOX_STEP_0;
+        keys.of_round[round][1] = (uint32_t)(seed >> 32) + round * EA_PHILOX_STEP_1;
     }
+    return keys;
+}
+
+EA_INLINE ea_words ea_keyed_philox(ea_words c, const ea_keys *keys)
+{
+    EA_UNROLL
+    for (int round = 0; round < 10; round++)
+        c = ea_philox_round(c, keys->of_round[round][0], keys->of_round[round][1]);
     return c;
 }
 
@@ -37,13 +70,27 @@ typedef enum {
     EA_FOR_CROSSOVER,
     EA_FOR_CHILD,
     EA_FOR_MUTATION,
-    EA_FOR_SPECIALIZING
+    EA_FOR_SPECIALIZING,
+    EA_FOR_GENES,
+    EA_FOR_MATING,
+    EA_FOR_RIVALS,
+    EA_FOR_STRETCH,
+    EA_FOR_NOISE,
+    EA_FOR_FLIGHT,
+    EA_FOR_NEIGHBOUR
 } ea_purpose;
 
 EA_INLINE ea_words ea_counter(uint32_t run, uint32_t generation, uint32_t individual,
                               ea_purpose purpose)
 {
     ea_words counter = {individual, generation, run, (uint32_t)purpose << 24};
+    return counter;
+}
+
+/* One of 2^24 draws for the same purpose. */
+EA_INLINE ea_words ea_numbered(ea_words counter, uint32_t number)
+{
+    counter.w += number;
     return counter;
 }
 

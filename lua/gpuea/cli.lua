@@ -74,7 +74,11 @@ local function run_source(source, chunk_name, arguments)
   if not chunk then error(problem, 0) end
   session.arguments = arguments
   -- A script that declares no options still takes the common ones, so guess before it runs.
-  local declares = source:find("%.options%s*[({]") and has_constant(chunk, "options")
+  local declares = false
+  for name in source:gmatch("%.([%w_]*options)%s*[({]") do
+    declares = declares
+      or (name == "options" or name == "search_options") and has_constant(chunk, name)
+  end
   if not declares then options.parse({}) end
   chunk()
   if arguments[1] and not session.parsed then

@@ -1,14 +1,18 @@
 -- The public library, which scripts know as `ea`. Every other module is private.
+local algorithms = require("gpuea.algorithms")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local device = require("gpuea.device")
 local errors = require("gpuea.errors")
 local options = require("gpuea.options")
 local output = require("gpuea.output")
+local population = require("gpuea.population")
+local problem = require("gpuea.problem")
 local rows = require("gpuea.rows")
 local rule_list = require("gpuea.rule_list")
 local rule_population = require("gpuea.rule_population")
 local schema = require("gpuea.schema")
+local search = require("gpuea.search")
 local session = require("gpuea.session")
 
 ---@class ea
@@ -26,6 +30,13 @@ local ea = {
   rule_population = rule_population.new,
   accuracy = rule_list.accuracy,
   describe_rules = rule_list.describe,
+
+  problem = problem.new,
+  population = population.new,
+  ga = algorithms.ga,
+  islands = algorithms.islands,
+  pso = algorithms.pso,
+  search_options = search.parse,
 }
 
 ---Seconds since the process started.
@@ -44,12 +55,12 @@ end
 ---@return boolean finished false after Ctrl-C
 function ea.interruptible(work)
   schema.argument({ "work", "function" }, work, "interruptible")
-  local ok, problem = xpcall(work, errors.remember_place)
+  local ok, failure = xpcall(work, errors.remember_place)
   if core.take_interrupt() then
     session.interrupted = true
     return false
   end
-  if not ok then error(problem, 0) end
+  if not ok then error(failure, 0) end
   return true
 end
 

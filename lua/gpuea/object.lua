@@ -8,10 +8,14 @@ local object = {}
 local private = setmetatable({}, { __mode = "k" })
 
 ---@param name string as messages call an instance
+---@param parent? table whose methods, as they are now, it also has
 ---@return table
-function object.class(name)
-  local class = { __name = name }
-  class.__index = class
+function object.class(name, parent)
+  local class = {}
+  for key, method in pairs(parent or {}) do
+    class[key] = method
+  end
+  class.__name, class.__index, class.__parent = name, class, parent
   return class
 end
 
@@ -29,7 +33,13 @@ end
 ---@param value any
 ---@param class table
 ---@return boolean
-function object.is(value, class) return private[value] ~= nil and private[value].class == class end
+function object.is(value, class)
+  local own = private[value] and private[value].class
+  while own and own ~= class do
+    own = own.__parent
+  end
+  return own ~= nil
+end
 
 ---The hidden state of an instance. Anything else is an error.
 ---@param value any

@@ -1,28 +1,17 @@
 -- Whole runs of `biohel --preset classic`, each a process of its own, from start to exit.
 local ea = require("gpuea")
+local measure = require("bench.measure")
 local session = require("gpuea.session")
 
 local SETS = { "waveform", "satimage", "pendigits", "adult", "connect-4", "kddcup" }
 local LARGE_SET_ROWS = 100000 -- such a set is timed at 50 strata too
 
 ---@param words (string|number)[]
----@return string
-local function shell_command(words)
-  local quoted = {}
-  for i, word in ipairs(words) do
-    quoted[i] = "'" .. tostring(word):gsub("'", "'\\''") .. "'"
-  end
-  return "exec " .. table.concat(quoted, " ")
-end
-
----@param words (string|number)[]
 ---@return number seconds
 ---@return string output
 local function run(words)
-  local start, process = ea.clock(), assert(io.popen(shell_command(words)))
-  local output = process:read("*a")
-  process:close()
-  if not output:find('"rules"') then error("the run failed: " .. shell_command(words), 0) end
+  local start, output = ea.clock(), measure.output_of(words)
+  if not output:find('"rules"') then error("the run failed: " .. table.concat(words, " "), 0) end
   return ea.clock() - start, output
 end
 

@@ -1,4 +1,5 @@
 -- Timing, and the tables that the suites print.
+local core = require("gpuea.core")
 local ea = require("gpuea")
 
 local measure = {}
@@ -18,6 +19,14 @@ function measure.report(repeats)
   return setmetatable({ rows = {}, tables = {}, repeats = repeats }, Report)
 end
 
+---Sorts the values.
+---@param values number[]
+---@return number median
+function measure.middle(values)
+  table.sort(values)
+  return values[math.ceil(#values / 2)]
+end
+
 ---@param sample fun(): number
 ---@return number median
 ---@return number spread from the least to the greatest, as a share of the median
@@ -26,9 +35,73 @@ function Report:median(sample)
   for i = 1, self.repeats do
     values[i] = sample()
   end
-  table.sort(values)
-  local median = values[math.ceil(#values / 2)]
+  local median = measure.middle(values)
   return median, (values[#values] - values[1]) / median
+end
+
+---@param algorithm ea.Algorithm|ea.Islands
+---@param generations integer
+---@param schedule? table
+---@return number seconds for one call of `run` and a wait
+function measure.run_seconds(algorithm, generations, schedule)
+  algorithm:best()
+  local start = ea.clock()
+  algorithm:run(generations, schedule)
+  algorithm.device:wait()
+  return ea.clock() - start
+end
+
+---The time of `run(1000)` and a wait, over 1000. Each run is of a new population, and must improve.
+---@param create fun(): ea.Algorithm
+---@param schedule? table
+---@return number median
+---@return number spread
+function Report:generation_seconds(create, schedule)
+  local function sample()
+    local algorithm = create()
+    local generations = algorithm.device.name == "cpu" and 20 or 1000
+    local before, seconds = algorithm:best(), measure.run_seconds(algorithm, generations, schedule)
+    assert(algorithm:best() < before or algorithm.size < 100, "the run found nothing better")
+    algorithm:free()
+    return seconds / generations
+  end
+  sample()
+  return self:median(sample)
+end
+
+---@param words (string|number)[] a program and its arguments
+---@return string
+function measure.output_of(words)
+  local quoted = {}
+  for i, word in ipairs(words) do
+    quoted[i] = "'" .. tostring(word):gsub("'", "'\\''") .. "'"
+  end
+  local process = assert(io.popen("exec " .. table.concat(quoted, " ")))
+  local output = process:read("*a")
+  process:close()
+  return output
+end
+
+---@param name string a file of scripts/bench/
+---@return string path of a temporary copy
+function measure.unpack_peer(name)
+  local path = os.tmpname()
+  local file = assert(io.open(path, "w"))
+  assert(file:write((assert(core.embedded("scripts/bench/" .. name)))))
+  file:close()
+  return path
+end
+
+---@param name string a file of scripts/bench/
+---@param command string with a place for the program, then one for the source
+---@return string? path of the temporary program, if it could be built
+function measure.build_peer(name, command)
+  local source, program = measure.unpack_peer(name), os.tmpname()
+  local status = os.execute(command:format(program, source) .. " 2>/dev/null")
+  os.remove(source)
+  if status == 0 or status == true then return program end
+  os.remove(program)
+  return nil
 end
 
 ---@param work fun(count: integer)
@@ -69,7 +142,7 @@ end
 local function cell(value)
   if type(value) ~= "number" then return value and tostring(value) or "-" end
   return (value % 1 == 0 or math.abs(value) >= 1000) and ("%.0f"):format(value)
-    or ("%.4g"):format(value)
+    or ("%.5g"):format(value)
 end
 
 ---Adds a row to the latest table.

@@ -23,7 +23,8 @@ typedef enum {
     EA_RULES_HANDLE,
     EA_ROWS_HANDLE,
     EA_RULE_POPULATION_HANDLE,
-    EA_YAML_HANDLE
+    EA_YAML_HANDLE,
+    EA_POPULATION_HANDLE
 } ea_handle_type;
 
 /* Pushes an empty handle and returns where its object goes. The collector will release that. */
@@ -63,11 +64,16 @@ const char *ea_check_text(lua_State *L, int index, const char *name); /* a strin
 bool ea_push_field(lua_State *L, int table, const char *key);
 double ea_number_field(lua_State *L, int table, const char *key, double min, double max);
 uint64_t ea_integer_field(lua_State *L, int table, const char *key, double min, double max);
+bool ea_flag_field(lua_State *L, int table, const char *key);
 /* The position of the field's text in a list that ends with NULL. */
 int ea_choice_field(lua_State *L, int table, const char *key, const char *const *choices);
 
 /* Pushes cleared memory that the collector owns. */
 void *ea_push_scratch(lua_State *L, size_t count, size_t size);
+
+/* Copies a list of exactly `count` numbers. `name` is for messages. */
+void ea_check_numbers(lua_State *L, int index, const char *name, double *to, size_t count);
+void ea_push_numbers(lua_State *L, const double *numbers, size_t count);
 
 /* Results: these set a field of the table on top. */
 
@@ -87,7 +93,8 @@ void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table
 size_t ea_check_stratum(lua_State *L, int index);
 
 extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_functions[],
-    ea_table_functions[], ea_rows_functions[], ea_rule_population_functions[], ea_yaml_functions[];
+    ea_table_functions[], ea_rows_functions[], ea_rule_population_functions[], ea_yaml_functions[],
+    ea_population_functions[];
 
 /* Ctrl-C, in interrupt.c: makes it raise an error in this state. A second one ends the process. */
 void ea_catch_interrupt(lua_State *L);

@@ -10,8 +10,9 @@
 int ea_open_core(lua_State *L)
 {
     const luaL_Reg *parts[] = {
-        ea_handle_functions, ea_system_functions, ea_device_functions,          ea_table_functions,
-        ea_rows_functions,   ea_yaml_functions,   ea_rule_population_functions, NULL};
+        ea_handle_functions,          ea_system_functions,     ea_device_functions,
+        ea_table_functions,           ea_rows_functions,       ea_yaml_functions,
+        ea_rule_population_functions, ea_population_functions, NULL};
     lua_newtable(L);
     for (const luaL_Reg **part = parts; *part; part++)
         luaL_register(L, NULL, *part);
@@ -88,6 +89,14 @@ uint64_t ea_integer_field(lua_State *L, int table, const char *key, double min, 
     return value;
 }
 
+bool ea_flag_field(lua_State *L, int table, const char *key)
+{
+    ea_push_field(L, table, key);
+    bool value = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
 int ea_choice_field(lua_State *L, int table, const char *key, const char *const *choices)
 {
     ea_push_field(L, table, key);
@@ -107,6 +116,31 @@ void *ea_push_scratch(lua_State *L, size_t count, size_t size)
     if (bytes > INT32_MAX / 2)
         ea_raise(L, "the result is too large for Lua to hold");
     return memset(lua_newuserdata(L, bytes), 0, bytes);
+}
+
+void ea_check_numbers(lua_State *L, int index, const char *name, double *to, size_t count)
+{
+    if (!lua_istable(L, index))
+        ea_raise(L, "%s: expected a list of numbers, got %s", name, luaL_typename(L, index));
+    if (lua_objlen(L, index) != count)
+        ea_raise(L, "%s: expected %zu numbers, got %zu", name, count, lua_objlen(L, index));
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, index, (int)i + 1);
+        if (lua_type(L, -1) != LUA_TNUMBER)
+            ea_raise(L, "%s: item %zu: expected a number, got %s", name, i + 1,
+                     luaL_typename(L, -1));
+        to[i] = lua_tonumber(L, -1);
+        lua_pop(L, 1);
+    }
+}
+
+void ea_push_numbers(lua_State *L, const double *numbers, size_t count)
+{
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_pushnumber(L, numbers[i]);
+        lua_rawseti(L, -2, (int)i + 1);
+    }
 }
 
 void ea_set_number(lua_State *L, const char *key, double value)

@@ -93,7 +93,11 @@ static int nvrtc_version(lua_State *L)
 
 static int compile(lua_State *L)
 {
-    ea_source source = {.file = ea_check_text(L, 1, "file")};
+    ea_source source = {.file = ea_check_text(L, 1, "file"),
+                        .settings = lua_isnoneornil(L, 3) ? NULL : ea_check_text(L, 3, "settings"),
+                        .generated =
+                            lua_isnoneornil(L, 4) ? NULL : ea_check_text(L, 4, "generated"),
+                        .rounding = lua_isnoneornil(L, 3) ? EA_EXACT : EA_FUSED};
     int capability = (int)ea_check_integer(L, 2, "capability", 10, 10000);
     ea_nvrtc nvrtc;
     ea_image image;

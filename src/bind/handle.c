@@ -11,8 +11,8 @@ typedef struct {
     ea_handle_type type;
 } handle;
 
-static const char *const type_names[] = {"device",      "data set",   "rule list",
-                                         "set of rows", "population", "document"};
+static const char *const type_names[] = {"device",          "data set", "rule list", "set of rows",
+                                         "rule population", "document", "population"};
 
 void ea_close_handle(lua_State *L, int index)
 {

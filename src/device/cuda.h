@@ -9,7 +9,11 @@
 typedef struct {
     size_t blocks, block_rows; /* the grid's x, and its y if not 0 */
     unsigned threads;
+    size_t shared_bytes;
+    bool together; /* all blocks run at once, so they may wait for each other */
 } ea_grid;
+
+typedef struct ea_kernel ea_kernel; /* lives as long as its card */
 
 /* Returns while the card is still starting. Each call below waits for that first. */
 ea_status ea_cuda_new(int number, ea_cuda **out, ea_error *err);
@@ -17,8 +21,18 @@ void ea_cuda_free(ea_cuda *cuda);
 
 ea_status ea_cuda_card(ea_cuda *cuda, const ea_card **card, ea_error *err);
 
-/* Queues a kernel, whose one parameter is the struct at `job`. Compiles it on first use. The
- * names must be string literals. */
+/* Finds a kernel, and compiles its source on first use. The name must be a string literal. */
+ea_status ea_cuda_kernel(ea_cuda *cuda, const ea_source *source, const char *name, ea_kernel **out,
+                         ea_error *err);
+/* Asks for this share of a multiprocessor's fast memory as shared memory, and the rest as cache. */
+ea_status ea_cuda_prefer_shared(ea_cuda *cuda, ea_kernel *kernel, int percent, ea_error *err);
+/* How many blocks of this shape the card can run together. */
+ea_status ea_cuda_capacity(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, size_t *blocks,
+                           ea_error *err);
+/* Queues a kernel, whose one parameter is the struct at `job`. */
+ea_status ea_cuda_run(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, const void *job,
+                      ea_error *err);
+/* Finds and queues a kernel of a file that has no settings. */
 ea_status ea_cuda_launch(ea_cuda *cuda, const char *file, const char *kernel, ea_grid grid,
                          const void *job, ea_error *err);
 

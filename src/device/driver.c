@@ -48,7 +48,8 @@ ea_status ea_driver_describe(const ea_driver *driver, int number, ea_card *card,
         int *value, attribute;
     } wanted[] = {{&major, EA_CU_CAPABILITY_MAJOR},
                   {&minor, EA_CU_CAPABILITY_MINOR},
-                  {&card->multiprocessors, EA_CU_MULTIPROCESSORS}};
+                  {&card->multiprocessors, EA_CU_MULTIPROCESSORS},
+                  {&card->shared_bytes, EA_CU_BLOCK_SHARED_BYTES}};
     int result = driver->device_get(&card->handle, number);
     if (!result)
         result = driver->device_name(card->name, sizeof card->name, card->handle);

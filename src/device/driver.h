@@ -13,7 +13,11 @@ enum {
     EA_CU_MULTIPROCESSORS = 16,
     EA_CU_CAPABILITY_MAJOR = 75,
     EA_CU_CAPABILITY_MINOR = 76,
+    EA_CU_BLOCK_SHARED_BYTES = 97,
 };
+
+/* Attributes of a kernel. */
+enum { EA_CU_STATIC_SHARED_BYTES = 1, EA_CU_MAX_SHARED_BYTES = 8, EA_CU_SHARED_PERCENT = 9 };
 
 /* X(field, symbol, parameters) */
 #define EA_DRIVER_CALLS(X)                                                                         \
@@ -39,6 +43,12 @@ enum {
     X(module_load, "cuModuleLoadData", (void **, const void *))                                    \
     X(module_unload, "cuModuleUnload", (void *))                                                   \
     X(module_function, "cuModuleGetFunction", (void **, void *, const char *))                     \
+    X(function_get, "cuFuncGetAttribute", (int *, int, void *))                                    \
+    X(function_set, "cuFuncSetAttribute", (void *, int, int))                                      \
+    X(occupancy, "cuOccupancyMaxActiveBlocksPerMultiprocessor", (int *, void *, int, size_t))      \
+    X(launch_together, "cuLaunchCooperativeKernel",                                                \
+      (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,       \
+       void **))                                                                                   \
     X(launch, "cuLaunchKernel",                                                                    \
       (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,       \
        void **, void **))
@@ -55,6 +65,7 @@ typedef struct {
     int handle;
     int capability; /* 90 for 9.0 */
     int multiprocessors;
+    int shared_bytes; /* the most that one block can have */
 } ea_card;
 
 /* Finds the calls. Quick, and starts nothing. The library stays loaded for good. */

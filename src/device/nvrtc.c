@@ -3,14 +3,10 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/embedded.h"
 #include "device/cache.h"
 
-enum { MAX_HEADERS = 64, MAX_OPTIONS = 8 };
-
-#define FOLDER "kernels/"
+enum { MAX_OPTIONS = 8 };
 
 /* X(field, symbol, parameters) */
 #define CALLS(X)                                                                                   \
@@ -30,10 +26,9 @@ typedef struct {
 
 /* Everything that decides what the compiler produces. */
 typedef struct {
-    const char *name, *text;
-    const char *header_names[MAX_HEADERS], *header_texts[MAX_HEADERS];
+    ea_source_files files;
     const char *options[MAX_OPTIONS];
-    int header_count, option_count;
+    int option_count;
     char architecture[32];
 } recipe;
 
@@ -76,36 +71,23 @@ ea_status ea_nvrtc_open(ea_nvrtc *nvrtc, ea_error *err)
 
 static ea_status write_recipe(const ea_source *source, int capability, recipe *r, ea_error *err)
 {
-    *r = (recipe){.name = source->file};
-    for (const ea_embedded *file = ea_embedded_files; file->path; file++) {
-        if (strncmp(file->path, FOLDER, strlen(FOLDER)) != 0)
-            continue;
-        const char *name = file->path + strlen(FOLDER);
-        if (!strcmp(name, source->file))
-            r->text = file->text;
-        if (strstr(name, ".h") && r->header_count < MAX_HEADERS) {
-            r->header_names[r->header_count] = name;
-            r->header_texts[r->header_count++] = file->text;
-        }
-    }
-    if (!r->text)
-        return ea_fail(err, EA_INVALID, "there is no kernel file %s", source->file);
+    r->option_count = 0;
     snprintf(r->architecture, sizeof r->architecture, "--gpu-architecture=sm_%d", capability);
     r->options[r->option_count++] = r->architecture;
     r->options[r->option_count++] = "--std=c++17";
-    r->options[r->option_count++] = "--fmad=false"; /* so that results equal the CPU's */
-    return EA_OK;
+    if (source->rounding != EA_FUSED)
+        r->options[r->option_count++] =
+            source->rounding == EA_FAST ? "--use_fast_math" : "--fmad=false";
+    return ea_source_gather(source, &r->files, err);
 }
 
 static ea_cache_key key_of(const ea_nvrtc *nvrtc, const recipe *r)
 {
     char version[32];
     snprintf(version, sizeof version, "%d.%d", nvrtc->major, nvrtc->minor);
-    ea_cache_key key = ea_cache_key_add(ea_cache_key_add((ea_cache_key){0}, version), r->text);
+    ea_cache_key key = ea_cache_key_add(ea_source_key(&r->files), version);
     for (int i = 0; i < r->option_count; i++)
         key = ea_cache_key_add(key, r->options[i]);
-    for (int i = 0; i < r->header_count; i++)
-        key = ea_cache_key_add(key, r->header_texts[i]);
     return key;
 }
 
@@ -116,7 +98,7 @@ static ea_status explain(const calls *call, void *program, const recipe *r, ea_e
     char *log = calloc(size + 1, 1);
     if (log)
         call->log(program, log);
-    ea_error_set(err, "NVRTC cannot compile %s with %s: %s", r->name, r->architecture,
+    ea_error_set(err, "NVRTC cannot compile %s with %s: %s", r->files.names[0], r->architecture,
                  log ? log : "");
     free(log);
     return EA_DEVICE;
@@ -143,8 +125,9 @@ static ea_status compile(const ea_nvrtc *nvrtc, const recipe *r, ea_image *image
         return ea_fail(err, EA_DEVICE, "NVRTC is too old: it lacks %s", symbol);
     CALLS(FIND)
     void *program;
-    if (call.create(&program, r->text, r->name, r->header_count, r->header_texts, r->header_names))
-        return ea_fail(err, EA_DEVICE, "NVRTC cannot start on %s", r->name);
+    const ea_source_files *f = &r->files;
+    if (call.create(&program, f->texts[0], f->names[0], f->count - 1, f->texts + 1, f->names + 1))
+        return ea_fail(err, EA_DEVICE, "NVRTC cannot start on %s", f->names[0]);
     ea_status status = run_compiler(&call, program, r, image, err);
     call.destroy(&program);
     return status;

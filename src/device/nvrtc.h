@@ -5,16 +5,12 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "device/source.h"
 
 typedef struct {
     void *library; /* stays loaded for good */
     int major, minor;
 } ea_nvrtc;
-
-/* What to compile: a file of kernels/, which may include the headers there. */
-typedef struct {
-    const char *file; /* "count_index.cu" */
-} ea_source;
 
 /* Compiled code. The bytes are for free(). */
 typedef struct {

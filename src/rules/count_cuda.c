@@ -55,10 +55,13 @@ ea_status ea_count_published(ea_device *dev, const ea_count_job *job, ea_buffer 
     for (size_t first = 0; first < rules; first += batch) {
         size_t count = ea_min(batch, rules - first);
         ea_published_job part = {*job, scratch->at, (uint32_t)first, (uint32_t)count};
-        EA_TRY(ea_cuda_launch(dev->cuda, "count_published.cu", "match_rows",
-                              (ea_grid){pieces, count, EA_BLOCK_ROWS}, &part, err));
+        EA_TRY(ea_cuda_launch(
+            dev->cuda, "count_published.cu", "match_rows",
+            (ea_grid){.blocks = pieces, .block_rows = count, .threads = EA_BLOCK_ROWS}, &part,
+            err));
         EA_TRY(ea_cuda_launch(dev->cuda, "count_published.cu", "sum_blocks",
-                              (ea_grid){count, 3, EA_BLOCK_ROWS}, &part, err));
+                              (ea_grid){.blocks = count, .block_rows = 3, .threads = EA_BLOCK_ROWS},
+                              &part, err));
     }
     return EA_OK;
 }

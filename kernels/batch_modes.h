@@ -1,0 +1,108 @@
+/* How an objective's source (the file EA_OBJECTIVES) runs on the CPU. It is built twice: as
+ * NAME_along, for one individual, with its spread loops vectorised; and, unless EA_BRANCHES says
+ * that its path depends on the genes, as NAME_across, with a vector of individuals for each value.
+ * EA_BATCH_FUNCTION(NAME) then defines NAME_batch. See objectives.h for the source's side. */
+#include "batch.h"
+#include "vector.h"
+
+typedef struct {
+    const void *genes;
+    int gene_count;
+    uint32_t round, individual;
+    const ea_inputs *inputs;
+} ea_point;
+
+#define EA_PRAGMA(text) _Pragma(#text)
+#define EA_OBJECTIVE(name) static inline ea_value name(const ea_point *x)
+#define EA_GENE(j) (((const ea_value *)x->genes)[j])
+#define EA_GENES (x->gene_count)
+#define ea_team_sum(own) (own)
+#define ea_team_product(own) (own)
+#define ea_inverse_root(r) (1 / EA_MATH(sqrt)(r))
+
+#define ea_value real
+#define EA_NAME(name) name##_along
+#define EA_VALUE(r) ((real)(r))
+#define EA_APPLY(function, ...) function(__VA_ARGS__)
+#define EA_SPREAD(j, from, to, reductions)                                                         \
+    EA_PRAGMA(omp simd reductions) for (int j = from; j < (to); j++)
+#include EA_OBJECTIVES
+#undef ea_value
+#undef EA_NAME
+#undef EA_VALUE
+#undef EA_APPLY
+#undef EA_SPREAD
+
+typedef real ea_along_function(const ea_point *x);
+typedef ea_vector ea_across_function(const ea_point *x);
+
+EA_INLINE void ea_run_along(const ea_batch *batch, ea_along_function *objective)
+{
+    for (uint32_t i = 0; i < batch->count; i++) {
+        ea_point x = {batch->rows[i], (int)batch->view->gene_count, batch->view->round,
+                      batch->first + i, &batch->view->inputs};
+        ((real *)batch->fitness)[i] = objective(&x);
+    }
+}
+
+#if EA_BRANCHES
+#define EA_BATCH_FUNCTION(name)                                                                    \
+    void name##_batch(const ea_batch *batch)                                                       \
+    {                                                                                              \
+        ea_run_along(batch, name##_along);                                                         \
+    }
+#else
+
+#define ea_value ea_vector
+#define EA_NAME(name) name##_across
+#define EA_VALUE(r) ((real)(r) - (ea_vector){0})
+#define EA_APPLY(function, ...)                                                                    \
+    EA_APPLY_TO(function, __VA_ARGS__, EA_TO_TWO, EA_TO_ONE, )(function, __VA_ARGS__)
+#define EA_APPLY_TO(function, a, b, which, ...) which
+#define EA_TO_ONE(function, a) EA_LANE_BY_LANE(function(left.at[lane]), a, EA_VALUE(0))
+#define EA_TO_TWO(function, a, b) EA_LANE_BY_LANE(function(left.at[lane], right.at[lane]), a, b)
+#define EA_LANE_BY_LANE(result, a, b)                                                              \
+    __extension__({                                                                                \
+        ea_lanes first = {a}, second = {b};                                                        \
+        ea_lanes left = first, right = second;                                                     \
+        EA_PRAGMA(omp simd) for (int lane = 0; lane < EA_WIDTH; lane++) left.at[lane] = result;    \
+        (void)right;                                                                               \
+        left.all;                                                                                  \
+    })
+#define EA_SPREAD(j, from, to, reductions) for (int j = from; j < (to); j++)
+
+typedef union {
+    ea_vector all;
+    real at[EA_WIDTH];
+} ea_lanes;
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow" /* EA_APPLY within EA_APPLY */
+#include EA_OBJECTIVES
+#pragma GCC diagnostic pop
+
+EA_INLINE void ea_run_across(const ea_batch *batch, ea_across_function *objective)
+{
+    ea_vector tile[EA_MAX_GENES_ACROSS];
+    for (uint32_t i = 0; i < batch->count; i += EA_WIDTH) {
+        uint32_t count = batch->count - i;
+        ea_transpose(tile, batch->rows + i, count, batch->view->gene_count);
+        ea_point x = {tile, (int)batch->view->gene_count, batch->view->round, batch->first + i,
+                      &batch->view->inputs};
+        ea_lanes fitness = {objective(&x)};
+        if (count >= EA_WIDTH)
+            __builtin_memcpy((real *)batch->fitness + i, &fitness, sizeof fitness);
+        else
+            __builtin_memcpy((real *)batch->fitness + i, &fitness, count * sizeof(real));
+    }
+}
+
+#define EA_BATCH_FUNCTION(name)                                                                    \
+    void name##_batch(const ea_batch *batch)                                                       \
+    {                                                                                              \
+        if (batch->across)                                                                         \
+            ea_run_across(batch, name##_across);                                                   \
+        else                                                                                       \
+            ea_run_along(batch, name##_along);                                                     \
+    }
+#endif

@@ -1,0 +1,83 @@
+/* What the threads of a block, and the blocks of a grid, do together. CUDA only. Blocks are whole
+ * warps. */
+#ifndef EA_KERNELS_BLOCKS_H
+#define EA_KERNELS_BLOCKS_H
+
+#include "standing.h"
+
+EA_INLINE uint32_t ea_warp_least(uint32_t value)
+{
+#if __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(~0u, value);
+#else
+    for (int step = 16; step; step /= 2)
+        value = min(value, __shfl_xor_sync(~0u, value, step));
+    return value;
+#endif
+}
+
+EA_INLINE ea_standing ea_warp_first(ea_standing own)
+{
+    uint32_t high = ea_warp_least(own.key >> 32);
+    uint32_t low = ea_warp_least(own.key >> 32 == high ? (uint32_t)own.key : ~0u);
+    uint64_t key = (uint64_t)high << 32 | low;
+    return ea_standing_of(key, ea_warp_least(own.key == key ? own.index : ~0u));
+}
+
+/* The first of a list, for all lanes of a warp. */
+EA_INLINE ea_standing ea_warp_first_of(const ea_standing *list, uint32_t count)
+{
+    ea_standing first = EA_NOBODY;
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x % 32; i < count; i += 32)
+        first = ea_first(first, list[i]);
+    return ea_warp_first(first);
+}
+
+EA_INLINE ea_standing ea_block_first(ea_standing own)
+{
+    __shared__ ea_standing of_warp[32];
+    own = ea_warp_first(own);
+    __syncthreads();
+    if (threadIdx.x % 32 == 0)
+        of_warp[threadIdx.x / 32] = own;
+    __syncthreads();
+    return ea_warp_first_of(of_warp, blockDim.x / 32);
+}
+
+EA_INLINE ea_standing ea_block_first_of(const ea_standing *list, uint32_t count)
+{
+    ea_standing first = EA_NOBODY;
+#pragma unroll 1
+    for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
+        first = ea_first(first, list[i]);
+    return ea_block_first(first);
+}
+
+/* Waits for all blocks, which must have been launched together. Their arrivals add up to 2^31, so
+ * the counter's top bit flips with the last one, and it never needs resetting. */
+EA_INLINE void ea_grid_barrier(uint32_t *counter)
+{
+    __syncthreads();
+    if (gridDim.x == 1)
+        return;
+    if (threadIdx.x == 0) {
+        uint32_t share = blockIdx.x ? 1 : 0x80000001u - gridDim.x, before, now;
+#ifdef CUDA_ON_CPU
+        before = atomicAdd(counter, share);
+        do
+            now = __ldcg(counter);
+#else
+        asm volatile("atom.add.release.gpu.u32 %0, [%1], %2;"
+                     : "=r"(before)
+                     : "l"(counter), "r"(share)
+                     : "memory");
+        do
+            asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(counter) : "memory");
+#endif
+        while (!((now ^ before) >> 31));
+    }
+    __syncthreads();
+}
+
+#endif

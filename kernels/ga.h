@@ -1,0 +1,142 @@
+/* The operators of the real-valued GA (Pospichal, Jaros and Schwarz, 2010). Individuals 2p and
+ * 2p + 1 of an island are a pair: each holds a tournament with random rivals, and the two winners
+ * are the parents of both children. */
+#ifndef EA_KERNELS_GA_H
+#define EA_KERNELS_GA_H
+
+#include "population.h"
+#include "real.h"
+
+#ifdef __CUDACC__
+#define ea_rough_log __logf
+#define ea_rough_exp __expf
+#define ea_rough_cos __cosf
+EA_INLINE float ea_rough_sqrt(float x)
+{
+    return x * rsqrtf(x + 1e-30f);
+}
+#else
+#define ea_rough_log logf
+#define ea_rough_exp expf
+#define ea_rough_cos cosf
+#define ea_rough_sqrt sqrtf
+#endif
+
+/* `sign` times each of `scores` is a cost or NaN. */
+EA_INLINE uint32_t ea_fitter(const real *scores, float sign, uint32_t holder, uint32_t rival)
+{
+    return scores[(int32_t)rival] * sign < ea_cost(scores[(int32_t)holder], sign) ? rival : holder;
+}
+
+typedef struct {
+    uint32_t first, second;
+    real weight; /* each child is its own parent, moved this share of the way to the other */
+} ea_parents;
+
+/* A pair before any rival has come. The last of an odd number has nobody to cross with. */
+EA_INLINE ea_parents ea_holders(const ea_breeding *breeding, uint32_t pair, uint32_t word,
+                                uint32_t size)
+{
+    uint32_t twins = 2 * pair + 1 < size, crossing = (word >> 16 < breeding->crossover) & twins;
+    ea_parents parents = {2 * pair, 2 * pair + twins, ea_fraction(word & 0xffff & (0 - crossing))};
+    return parents;
+}
+
+/* As the weight is at most 1 - 2^-16, rounding cannot carry this past either parent. */
+EA_INLINE real ea_blend(real own, real other, real weight)
+{
+    return own + weight * (other - own);
+}
+
+/* Mutations are found by the gaps between them, which saves a draw for each gene. The first gap of
+ * a child comes from its pair's draw, and that of each further stretch from a draw of its own, so
+ * that threads can share a long row. */
+EA_INLINE uint32_t ea_first_gap_word(ea_words mating, uint32_t individual)
+{
+    uint32_t fine = individual % 2 ? mating.y : mating.x; /* rivals are picked by the high bits */
+    return (individual % 2 ? mating.w << 16 : mating.w & 0xffff0000u) | (fine & 0xffff);
+}
+
+EA_INLINE float ea_above_zero(uint32_t word)
+{
+    return (float)(int32_t)(word >> 1 | 1) * 0x1p-31f;
+}
+
+/* How many genes are passed over before the next mutation. */
+EA_INLINE uint32_t ea_gap(const ea_breeding *breeding, uint32_t word)
+{
+    float gap = ea_rough_log(ea_above_zero(word)) * breeding->gap_scale;
+    return (uint32_t)(int32_t)(gap < 0x1p24f ? gap : 0x1p24f);
+}
+
+/* A Gaussian step, as a share of the variable's range. Its width is drawn too: most are near the
+ * widest, to explore, and the rest spread over all finer scales, to converge. */
+EA_INLINE float ea_noise(const ea_breeding *breeding, ea_words words)
+{
+    float radius = ea_rough_sqrt(fabsf(2 * ea_rough_log(ea_above_zero(words.x))));
+    float angle = (ea_fraction(words.y >> 16) + 0x1p-17f) * 3.14159265f;
+    float fineness = ea_fraction(words.z >> 16);
+    float width = ea_rough_exp(breeding->sigma_decay * (fineness * fineness));
+    return breeding->sigma * width * radius * ea_rough_cos(angle);
+}
+
+EA_INLINE void ea_nudge(const ea_view *view, real *row, uint32_t gene, float noise)
+{
+    real low = ((const real *)view->lower)[gene], high = ((const real *)view->upper)[gene];
+    row[gene] = ea_clamp(row[gene] + noise * (high - low), low, high);
+}
+
+#ifdef __CUDACC__ /* the CPU has these loops in src/optim/ga_vector.h */
+
+/* Whose draws these are. */
+typedef struct {
+    const ea_keys *keys;
+    uint32_t island, generation;
+} ea_brood;
+
+EA_INLINE ea_words ea_draw(ea_brood brood, uint32_t individual, ea_purpose purpose, uint32_t number)
+{
+    ea_words counter = ea_counter(brood.island, brood.generation, individual, purpose);
+    return ea_keyed_philox(ea_numbered(counter, number), brood.keys);
+}
+
+/* `words` is the pair's draw for mating. */
+EA_INLINE ea_parents ea_mate(const ea_breeding *breeding, ea_brood brood, uint32_t pair,
+                             ea_words words, const real *scores, float sign, uint32_t size)
+{
+    ea_parents parents = ea_holders(breeding, pair, words.z, size);
+    for (uint32_t round = 2;; round++) {
+        parents.first = ea_fitter(scores, sign, parents.first, ea_below(words.x, size));
+        parents.second = ea_fitter(scores, sign, parents.second, ea_below(words.y, size));
+        if (round >= breeding->tournament)
+            return parents;
+        words = ea_draw(brood, pair, EA_FOR_RIVALS, round);
+    }
+}
+
+/* Mutates genes `from` to `to` - 1, given a word for the first gap. */
+EA_INLINE void ea_mutate(const ea_ga_job *job, ea_brood brood, uint32_t individual, real *row,
+                         uint32_t from, uint32_t to, uint32_t gap_word)
+{
+    for (uint32_t gene = from + ea_gap(&job->breeding, gap_word); gene < to;) {
+        ea_words words = ea_draw(brood, individual, EA_FOR_NOISE, gene);
+        ea_nudge(&job->view, row, gene, ea_noise(&job->breeding, words));
+        gene += 1 + ea_gap(&job->breeding, words.w);
+    }
+}
+
+/* The team's share of a child's mutations. */
+EA_INLINE void ea_mutate_child(const ea_ga_job *job, ea_brood brood, uint32_t individual, real *row,
+                               ea_words mating)
+{
+    uint32_t length = job->breeding.stretch;
+    for (uint32_t s = threadIdx.x % EA_TEAM; s < job->breeding.stretches; s += EA_TEAM) {
+        uint32_t word = s ? ea_draw(brood, individual, EA_FOR_STRETCH, s).x
+                          : ea_first_gap_word(mating, individual);
+        ea_mutate(job, brood, individual, row, s * length,
+                  min((s + 1) * length, (uint32_t)EA_GENES), word);
+    }
+}
+#endif
+
+#endif

@@ -1,0 +1,102 @@
+/* A real-valued population as its kernels see it, and the jobs that they are given. Pointers to
+ * void are to reals of the population's precision. */
+#ifndef EA_KERNELS_POPULATION_H
+#define EA_KERNELS_POPULATION_H
+
+#include "random.h"
+#include "standing.h"
+
+/* What an objective may use beside the genes. */
+typedef struct {
+    ea_keys keys;
+    const void *data; /* what a Lua function captured */
+    uint32_t *fault;  /* the least code of any error in it, or all ones */
+} ea_inputs;
+
+/* Individuals are numbered island by island. A population without islands has one. */
+typedef struct {
+    void *genes, *fitness;
+    void *spare_genes, *spare_fitness; /* an algorithm's second copy */
+    const void *lower, *upper;         /* a row each */
+    void *record_genes;                /* for each island, the best that it ever evaluated */
+    uint64_t *record_keys;
+    ea_standing *slots; /* two for each part of the work, used in turn */
+    uint32_t *barrier;
+    ea_inputs inputs;
+    uint32_t islands, size;
+    uint32_t gene_count, stride; /* a row's length, without and with its padding */
+    uint32_t group;      /* 0 for rows, or how many genes lie together in gene-major order */
+    uint32_t generation; /* of what is in `genes` */
+    uint32_t round;      /* of evaluations so far, which keys an objective's random numbers */
+    float sign;
+} ea_view;
+
+EA_INLINE size_t ea_gene_offset(const ea_view *view, size_t individual, uint32_t gene)
+{
+    size_t group = view->group, total = (size_t)view->islands * view->size;
+    if (!group)
+        return individual * view->stride + gene;
+    return (gene / group * total + individual) * group + gene % group;
+}
+
+EA_INLINE void ea_swap_copies(ea_view *view)
+{
+    void *genes = view->genes, *fitness = view->fitness;
+    view->genes = view->spare_genes, view->fitness = view->spare_fitness;
+    view->spare_genes = genes, view->spare_fitness = fitness;
+}
+
+typedef struct {
+    uint32_t tournament, elitism;
+    uint32_t crossover;          /* its probability, in units of 2^-16 */
+    uint32_t stretch, stretches; /* mutations are found in runs of this many genes */
+    float gap_scale;             /* 1 / ln(1 - the probability that a gene mutates) */
+    float sigma, sigma_decay;    /* the widest mutation, and ln(narrowest / widest) */
+} ea_breeding;
+
+typedef enum { EA_RING, EA_TWO_WAY_RING, EA_TORUS, EA_RANDOM, EA_FULL } ea_topology;
+
+typedef struct {
+    void *mail_genes, *mail_fitness; /* two boxes an island, used in turn, of `count` migrants */
+    const ea_standing *order;        /* each island's individuals, sorted; not in fused runs */
+    uint32_t topology, count, columns;
+    uint32_t number; /* of migrations before this one */
+    uint32_t every;  /* in a run: after each generation whose number this divides; 0 for never */
+    uint32_t asynchronous;
+} ea_migration;
+
+typedef struct {
+    ea_view view;
+    ea_breeding breeding;
+    ea_migration migration;
+    uint32_t generations, parts; /* an island is bred in this many parts, a block each */
+} ea_ga_job;
+
+/* What a particle remembers. It has a row in `genes` and one in `spare_genes`. One holds its best
+ * position. The other holds its present position, unless that is the best one. So no row is copied,
+ * and no best position is written in a generation in which other particles read it. */
+typedef struct {
+    uint64_t key;
+    uint32_t best_in_spare, at_best;
+} EA_ALIGNED ea_memory;
+
+typedef struct {
+    ea_view view;
+    void *velocity;
+    ea_memory *memory; /* for each particle in even generations, then in odd ones */
+    double inertia, cognitive, social;
+    uint32_t ring, generations;
+} ea_pso_job;
+
+EA_INLINE ea_memory *ea_memory_in(const ea_pso_job *job, uint32_t generation)
+{
+    return job->memory + (size_t)(generation % 2) * job->view.size;
+}
+
+/* A particle's best, with an index that also says which row holds it. */
+EA_INLINE ea_standing ea_best_of(ea_memory memory, uint32_t particle)
+{
+    return ea_standing_of(memory.key, 2 * particle + memory.best_in_spare);
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* What one particle does: PSO with inertia, in a box. population.h tells where its rows are. */
+#ifndef EA_KERNELS_PSO_H
+#define EA_KERNELS_PSO_H
+
+#include "population.h"
+#include "real.h"
+
+typedef struct {
+    real inertia, cognitive, social;
+} ea_pulls;
+
+EA_INLINE ea_pulls ea_pulls_of(const ea_pso_job *job)
+{
+    ea_pulls pulls = {(real)job->inertia, (real)job->cognitive, (real)job->social};
+    return pulls;
+}
+
+/* Moves one gene, and returns it. At a wall the particle bounces back at half its speed, so it can
+ * rest on the wall, but does not stick to it. */
+EA_INLINE real ea_fly(ea_pulls pulls, real x, real *velocity, real own_best, real leader, real low,
+                      real high, uint32_t word)
+{
+    real v = pulls.inertia * *velocity +
+             pulls.cognitive * ea_fraction(word & 0xffff) * (own_best - x) +
+             pulls.social * ea_fraction(word >> 16) * (leader - x);
+    real unbounded = x + v, moved = ea_clamp(unbounded, low, high), bounced = (x - moved) / 2;
+    *velocity = moved == unbounded ? v : bounced;
+    return moved;
+}
+
+EA_INLINE real *ea_particle_row(const ea_view *view, uint32_t particle, uint32_t in_spare)
+{
+    return (real *)(in_spare ? view->spare_genes : view->genes) + (size_t)particle * view->stride;
+}
+
+EA_INLINE real *ea_best_row(const ea_view *view, ea_standing best)
+{
+    return ea_particle_row(view, best.index / 2, best.index % 2);
+}
+
+EA_INLINE ea_standing ea_ring_leader(const ea_memory *memory, uint32_t particle, uint32_t size)
+{
+    uint32_t left = (particle ? particle : size) - 1,
+             right = particle + 1 < size ? particle + 1 : 0;
+    return ea_first(ea_best_of(memory[particle], particle),
+                    ea_first(ea_best_of(memory[left], left), ea_best_of(memory[right], right)));
+}
+
+/* After a move, which wrote the row that did not hold the best position. */
+EA_INLINE ea_memory ea_remember(ea_memory memory, real fitness, float sign)
+{
+    uint64_t key = ea_key(ea_cost(fitness, sign));
+    memory.at_best = key < memory.key;
+    memory.best_in_spare ^= memory.at_best;
+    memory.key = memory.at_best ? key : memory.key;
+    return memory;
+}
+
+#endif

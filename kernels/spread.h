@@ -1,0 +1,74 @@
+/* How an objective's source runs on a card: EA_TEAM threads (a power of two) all run it, and share
+ * out the iterations of its spread loops. A team of more than a warp is a whole block. See
+ * objectives.h for the source's side of this. */
+#ifndef EA_KERNELS_SPREAD_H
+#define EA_KERNELS_SPREAD_H
+
+#include "real.h"
+
+typedef real ea_value;
+
+#define EA_NAME(name) name
+#define EA_VALUE(x) ((real)(x))
+#define EA_APPLY(function, ...) function(__VA_ARGS__)
+
+#define EA_LANE ((int)(threadIdx.x % EA_TEAM))
+#define EA_SPREAD(j, from, to, reductions) for (int j = (from) + EA_LANE; j < (to); j += EA_TEAM)
+
+EA_INLINE uint32_t ea_team_mask()
+{
+    return EA_TEAM >= 32 ? ~0u : ((1u << EA_TEAM % 32) - 1) << (threadIdx.x % 32 - EA_LANE);
+}
+
+EA_INLINE void ea_team_wait()
+{
+    if (EA_TEAM > 32)
+        __syncthreads();
+    else if (EA_TEAM > 1)
+        __syncwarp(ea_team_mask());
+}
+
+/* Every thread gets the same bits, so the team goes on taking the same branches. */
+template <class T, class Combine> EA_INLINE T ea_team_reduce(T own, Combine combine)
+{
+    EA_UNROLL
+    for (int step = 1; step < EA_TEAM && step < 32; step *= 2)
+        own = combine(own, __shfl_xor_sync(ea_team_mask(), own, step));
+#if EA_TEAM > 32
+    __shared__ T of_warp[EA_TEAM / 32];
+    __syncthreads();
+    if (threadIdx.x % 32 == 0)
+        of_warp[threadIdx.x / 32] = own;
+    __syncthreads();
+    own = of_warp[0];
+    EA_UNROLL
+    for (int warp = 1; warp < EA_TEAM / 32; warp++)
+        own = combine(own, of_warp[warp]);
+#endif
+    return own;
+}
+
+EA_INLINE real ea_team_sum(real own)
+{
+#if EA_ATOMIC_SUMS
+    __shared__ real sum;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        sum = 0;
+    __syncthreads();
+    atomicAdd(&sum, own);
+    __syncthreads();
+    return sum;
+#else
+    return ea_team_reduce(own, [](real a, real b) { return a + b; });
+#endif
+}
+
+EA_INLINE real ea_team_product(real own)
+{
+    return ea_team_reduce(own, [](real a, real b) { return a * b; });
+}
+
+#define ea_inverse_root EA_MATH(rsqrt)
+
+#endif

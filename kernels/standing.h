@@ -1,0 +1,72 @@
+/* Ranking by cost, with ties going to the lower index. */
+#ifndef EA_KERNELS_STANDING_H
+#define EA_KERNELS_STANDING_H
+
+#include "common.h"
+
+#define EA_LAST_KEY (~0ull) /* after that of any cost */
+#define EA_INFINITE_KEY 0xfff0000000000000ull
+
+typedef struct {
+    uint64_t key;
+    uint32_t index;
+} EA_ALIGNED ea_standing;
+
+typedef union {
+    double cost;
+    uint64_t bits;
+} ea_cost_bits;
+
+/* An integer that sorts as the cost does. The cost is not NaN. */
+EA_INLINE uint64_t ea_key(double cost)
+{
+    ea_cost_bits c = {cost};
+    return c.bits >> 63 ? 0 - c.bits : c.bits | 1ull << 63;
+}
+
+EA_INLINE double ea_key_cost(uint64_t key)
+{
+    ea_cost_bits c;
+    c.bits = key >> 63 ? key << 1 >> 1 : 0 - key;
+    return c.cost;
+}
+
+EA_INLINE ea_standing ea_standing_of(uint64_t key, uint32_t index)
+{
+    ea_standing standing = {key, index};
+    return standing;
+}
+
+#define EA_NOBODY ea_standing_of(EA_LAST_KEY, ~0u)
+
+EA_INLINE bool ea_before(ea_standing a, ea_standing b)
+{
+    return (a.key < b.key) | ((a.key == b.key) & (a.index < b.index));
+}
+
+EA_INLINE ea_standing ea_first(ea_standing a, ea_standing b)
+{
+    return ea_before(b, a) ? b : a;
+}
+
+/* Sorts each of `segments` runs of `size` reals into `order`, a segment every ea_sort_room(size).
+ */
+typedef struct {
+    const void *values;
+    ea_standing *order;
+    uint32_t segments, size;
+    uint32_t span, distance; /* of a step of the bitonic network */
+    float sign;
+} ea_sort_job;
+
+enum { EA_SORT_TILE = 1024 };
+
+EA_INLINE uint32_t ea_sort_room(uint32_t size)
+{
+    uint32_t room = 1;
+    while (room < size)
+        room *= 2;
+    return room;
+}
+
+#endif

@@ -1,0 +1,137 @@
+-- Populations that evolve on their device: the GA, its islands, and PSO.
+local core = require("gpuea.core")
+local object = require("gpuea.object")
+local population = require("gpuea.population")
+local problem = require("gpuea.problem")
+local schema = require("gpuea.schema")
+
+local algorithms = {}
+
+---@class ea.Algorithm: ea.Population
+local Algorithm = object.class("an algorithm", population.class)
+algorithms.class = Algorithm
+
+---@type ea.Option
+local GENERATIONS = { "generations", "integer", min = 0, max = 4e9 }
+
+---Runs some generations. Running 50 twice gives what running 100 gives.
+---@param generations integer
+function Algorithm:run(generations)
+  local handle = object.state(self, Algorithm, "run").handle
+  core.run(handle, schema.argument(GENERATIONS, generations, "run"))
+end
+
+---@class ea.Islands: ea.Algorithm
+local Islands = object.class("islands", Algorithm)
+
+local Ga, Swarm = object.class("a GA", Algorithm), object.class("a swarm", Algorithm)
+
+algorithms.TOPOLOGIES = { "ring", "two-way-ring", "torus", "random", "full" }
+
+---@type ea.Option[]
+local MIGRATION = {
+  { "topology", algorithms.TOPOLOGIES, default = "ring" },
+  { "count", "integer", default = 1, min = 0, max = 2 ^ 30 },
+}
+
+---@type ea.Option[]
+local SCHEDULE = {
+  MIGRATION[1],
+  MIGRATION[2],
+  { "every", "integer", default = 10, min = 1, max = 1e9 },
+  { "asynchronous", "boolean", default = false },
+}
+
+---Runs some generations, and with a schedule migrates after each one whose number `every` divides.
+---@param generations integer
+---@param schedule? {every: integer?, topology: string?, count: integer?, asynchronous: boolean?}
+function Islands:run(generations, schedule)
+  local handle = object.state(self, Islands, "run").handle
+  schema.argument(GENERATIONS, generations, "run")
+  core.run(handle, generations, schedule ~= nil and schema.apply(SCHEDULE, schedule, "run") or nil)
+end
+
+---Each island replaces its `count` worst by the `count` best of its neighbours.
+---@param options? {topology: string?, count: integer?}
+function Islands:migrate(options)
+  local handle = object.state(self, Islands, "migrate").handle
+  core.migrate(handle, schema.apply(MIGRATION, options, "migrate"))
+end
+
+---@param own ea.Option[]
+---@return ea.Option[]
+local function breeding_options(own)
+  for _, option in ipairs({
+    { "tournament", "integer", default = 2, min = 2, max = 1000 },
+    { "crossover", "number", default = 0.7, min = 0, max = 1 },
+    { "mutation", "number", min = 0, max = 1 },
+    { "sigma", "number", default = 0.2, min = 1e-30, max = 10 },
+    { "finest_sigma", "number", min = 1e-30, max = 10 },
+  }) do
+    own[#own + 1] = option
+  end
+  return population.options(own)
+end
+
+local GA_OPTIONS = breeding_options({
+  { "size", "integer", default = 500, min = 1, max = 2 ^ 30 },
+  { "elitism", "boolean", default = true },
+})
+
+local ISLAND_OPTIONS = breeding_options({
+  { "count", "integer", default = 64, min = 1, max = 2 ^ 30 },
+  { "size", "integer", default = 32, min = 1, max = 2 ^ 30 },
+  { "elitism", "boolean", default = false },
+})
+
+---@generic T
+---@param class T
+---@param source ea.Problem
+---@param settings table<string, any>
+---@param caller string
+---@return T
+local function breeder(class, source, settings, caller)
+  local spec = problem.spec(source, caller)
+  settings.algorithm, settings.count = "ga", settings.count or 1
+  -- More than about one mutation a child would undo what selection gains.
+  settings.mutation = settings.mutation or math.min(0.05, 1 / spec.dim)
+  settings.finest_sigma = settings.finest_sigma or spec.fp64 and 1e-10 or 1e-6
+  return population.create(class, source, settings, caller)
+end
+
+---A GA over one population, evaluated and ready to run.
+---@param source ea.Problem
+---@param options? table
+---@return ea.Algorithm
+function algorithms.ga(source, options)
+  return breeder(Ga, source, schema.apply(GA_OPTIONS, options, "ga"), "ga")
+end
+
+---The same GA on `count` islands of `size`, evaluated and ready to run.
+---@param source ea.Problem
+---@param options? table
+---@return ea.Islands
+function algorithms.islands(source, options)
+  return breeder(Islands, source, schema.apply(ISLAND_OPTIONS, options, "islands"), "islands")
+end
+
+-- The pulls and the inertia are those of Clerc and Kennedy's constriction.
+local PSO_OPTIONS = population.options({
+  { "size", "integer", default = 500, min = 1, max = 2 ^ 30 },
+  { "topology", { "global", "ring" }, default = "global" },
+  { "inertia", "number", default = 0.7298, min = -10, max = 10 },
+  { "cognitive", "number", default = 1.49618, min = 0, max = 100 },
+  { "social", "number", default = 1.49618, min = 0, max = 100 },
+})
+
+---A particle swarm, evaluated and ready to run.
+---@param source ea.Problem
+---@param options? table
+---@return ea.Algorithm
+function algorithms.pso(source, options)
+  local settings = schema.apply(PSO_OPTIONS, options, "pso")
+  settings.algorithm, settings.ring = "pso", settings.topology == "ring"
+  return population.create(Swarm, source, settings, "pso")
+end
+
+return algorithms

@@ -1,0 +1,158 @@
+-- A problem: an objective, and the box in which its best value is sought.
+local errors = require("gpuea.errors")
+local ffi = require("ffi")
+local object = require("gpuea.object")
+local objective = require("gpuea.objective")
+local schema = require("gpuea.schema")
+local text = require("gpuea.text")
+
+local problem = {}
+
+---@class ea.Problem
+---@field dim integer
+---@field lower number[]
+---@field upper number[]
+---@field maximize boolean
+---@field precision "fp32"|"fp64"
+local Problem = object.class("a problem")
+
+---@type ea.Option[]
+local OPTIONS = {
+  { "objective", "any" },
+  { "dim", "integer", min = 1, max = 1e7 },
+  { "lower", "any" },
+  { "upper", "any" },
+  { "maximize", "boolean", default = false },
+  { "precision", { "fp32", "fp64" }, default = "fp64" },
+  { "fast_math", "boolean", default = false },
+}
+
+local FP32_LEAST_NORMAL = 2 ^ -126
+
+local single = ffi.new("union { float value; int32_t bits; }") --[[@as {value: number, bits: integer}]]
+
+---The nearest fp32 number at or above `x`. Fast math takes subnormal ones for 0, so it is none.
+---@param x number
+---@return number
+local function round_up(x)
+  if math.abs(x) < FP32_LEAST_NORMAL then return x > 0 and FP32_LEAST_NORMAL or 0 end
+  single.value = x
+  if single.value < x then single.bits = single.bits + (x > 0 and 1 or -1) end
+  return single.value
+end
+
+---@param given any a number, or a list of them
+---@param name string
+---@param dim integer
+---@return number[]
+local function bounds_of(given, name, dim)
+  if given == nil then
+    errors.fail("problem: %s is missing: give a number, or one for each variable", name)
+  end
+  if type(given) == "table" and #given ~= dim then
+    errors.fail("problem: %s has %s, but dim is %d", name, text.count(#given, "number"), dim)
+  end
+  local bounds = {}
+  for j = 1, dim do
+    local bound = given
+    if type(given) == "table" then bound = rawget(given, j) end
+    if type(bound) ~= "number" or bound - bound ~= 0 then
+      errors.fail(
+        "problem: variable %d: %s: expected a finite number, got %s",
+        j,
+        name,
+        text.show(bound)
+      )
+    end
+    bounds[j] = bound
+  end
+  return bounds
+end
+
+---The bounds that the kernels use: rounded inwards, so that no point leaves the box.
+---@param j integer
+---@param low number
+---@param high number
+---@param fp64 boolean
+---@return number low
+---@return number high
+local function inner_bounds(j, low, high, fp64)
+  local function refuse(cause)
+    errors.fail(
+      "problem: variable %d: from %s to %s %s",
+      j,
+      text.number(low),
+      text.number(high),
+      cause
+    )
+  end
+  if low > high then refuse("is no range: lower is above upper") end
+  if high - low == math.huge then refuse("is too wide: the width overflows") end
+  if fp64 then return low, high end
+  local inner_low, inner_high = round_up(low), 0 - round_up(-high)
+  single.value = high - low
+  if math.max(single.value, -low, high) > 3.4e38 then refuse("overflows in fp32: use fp64") end
+  if inner_low > inner_high then refuse("holds no fp32 number: use fp64") end
+  return inner_low, inner_high
+end
+
+---@param settings table<string, any>
+---@return integer
+local function dim_of(settings)
+  local listed = type(settings.lower) == "table" and settings.lower or settings.upper
+  local dim = settings.dim or type(listed) == "table" and #listed or 0
+  if dim == 0 then errors.fail("problem: dim, the number of variables, is missing") end
+  return dim
+end
+
+---Describes a problem. It belongs to no device: populations do.
+---@param options table
+---@return ea.Problem
+function problem.new(options)
+  local settings = schema.apply(OPTIONS, options, "problem")
+  local dim, fp64 = dim_of(settings), settings.precision == "fp64"
+  local spec, usual_lower, usual_upper = objective.resolve(settings.objective, dim)
+  local lower = bounds_of(settings.lower == nil and usual_lower or settings.lower, "lower", dim)
+  local upper = bounds_of(settings.upper == nil and usual_upper or settings.upper, "upper", dim)
+  spec.dim, spec.fp64, spec.lower, spec.upper = dim, fp64, {}, {}
+  spec.maximize, spec.fast_math = settings.maximize, settings.fast_math
+  for j = 1, dim do
+    spec.lower[j], spec.upper[j] = inner_bounds(j, lower[j], upper[j], fp64)
+  end
+  local public = {
+    dim = dim,
+    lower = lower,
+    upper = upper,
+    maximize = settings.maximize,
+    precision = settings.precision,
+  }
+  return object.new(
+    Problem,
+    public,
+    {
+      spec = spec,
+      box = { lower = bounds_of(lower, "lower", dim), upper = bounds_of(upper, "upper", dim) },
+    }
+  )
+end
+
+---@param value any
+---@param caller string
+---@return ea.ProblemSpec spec what the core is given
+---@return {lower: number[], upper: number[]} box as the user gave it
+function problem.spec(value, caller)
+  local state = object.state(value, Problem, caller)
+  return state.spec, state.box
+end
+
+function Problem:__tostring()
+  local spec = problem.spec(self, "tostring")
+  return ("%s %s of %s in %s"):format(
+    spec.maximize and "maximise" or "minimise",
+    spec.name,
+    text.count(spec.dim, "variable"),
+    self.precision
+  )
+end
+
+return problem

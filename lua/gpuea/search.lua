@@ -1,0 +1,248 @@
+-- What the optimisers' scripts share: the problem's options, when to stop, the log and the result.
+local algorithms = require("gpuea.algorithms")
+local core = require("gpuea.core")
+local device = require("gpuea.device")
+local errors = require("gpuea.errors")
+local object = require("gpuea.object")
+local objective = require("gpuea.objective")
+local options = require("gpuea.options")
+local output = require("gpuea.output")
+local population = require("gpuea.population")
+local problem = require("gpuea.problem")
+local schema = require("gpuea.schema")
+local session = require("gpuea.session")
+local text = require("gpuea.text")
+
+local search = {}
+
+---@class ea.Search
+---@field problem ea.Problem
+local Search = object.class("a search")
+
+local USUAL_GENERATIONS = 1000
+local WORK_A_STEP = 1e8 -- operations between looks at the best, which make a card wait
+local MAX_STEP, MAX_GENES_SHOWN = 100, 20
+
+-- stylua: ignore
+---@type ea.Option[]
+local OPTIONS = {
+  { "objective", "string", help = table.concat(objective.names(), ", ") },
+  { "dim", "integer", min = 1, max = 1e7, help = "the number of variables" },
+  { "lower", "list", help = "a bound for all variables, or one for each" },
+  { "upper", "list", help = "the same; a built-in objective has its usual box" },
+  { "maximize", "boolean", default = false, help = "seek the greatest value" },
+  { "precision", { "fp32", "fp64" }, default = "fp64", help = "of genes and fitness" },
+  { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
+  { "generations", "integer", min = 0, max = 4e9, help = "stop after so many (1000 if nothing else stops it)" },
+  { "evaluations", "integer", min = 1, help = "stop before there are more" },
+  { "seconds", "number", min = 0, help = "stop after so long" },
+  { "target", "number", help = "stop at a value this good" },
+  { "stall", "integer", min = 1, help = "stop after so many generations with no better value" },
+  { "check_every", "integer", min = 1, max = 1e9, help = "generations between checks and log lines" },
+  { "log", "path", help = "write the convergence to this CSV file" },
+}
+
+---@param list? (string|number)[]
+---@param flag string
+---@return number|number[]|nil
+local function bounds_of(list, flag)
+  local numbers = {}
+  for j, item in ipairs(list or {}) do
+    local complaint
+    numbers[j], complaint =
+      schema.read({ flag, "number" }, type(item) == "number" and text.number(item) or item)
+    if complaint then errors.usage("--%s: variable %d: %s", flag, j, complaint) end
+  end
+  return #numbers > 1 and numbers or numbers[1]
+end
+
+---@param values table<string, any>
+---@return ea.Problem
+local function problem_of(values)
+  local lower, upper = bounds_of(values.lower, "lower"), bounds_of(values.upper, "upper")
+  if not values.objective then
+    output.notice("no --objective given, so searching the bundled example, Rastrigin's function")
+    values.objective = "rastrigin"
+    values.dim = values.dim or (type(lower) ~= "table" and type(upper) ~= "table") and 10 or nil
+  end
+  return problem.new({
+    objective = values.objective,
+    dim = values.dim,
+    lower = lower,
+    upper = upper,
+    maximize = values.maximize,
+    precision = values.precision,
+    fast_math = values.fast_math,
+  })
+end
+
+---@param path string
+---@return file*
+local function open_log(path)
+  local file, complaint = io.open(path, "w")
+  if not file then errors.fail("cannot write the log: %s", complaint) end
+  return file --[[@as file*]]
+end
+
+---Like `ea.options`, with the options of a problem and of when to stop added.
+---@param declaration {about: string?, [integer]: ea.Option}
+---@return table<string, any> options
+---@return ea.Search search
+function search.parse(declaration)
+  if type(declaration) ~= "table" then errors.fail("search_options: expected a list of options") end
+  local all = { about = declaration.about, unpack(OPTIONS) }
+  for _, option in ipairs(declaration) do
+    all[#all + 1] = option
+  end
+  local values = options.parse(all)
+  if not (values.generations or values.evaluations or values.seconds or values.stall) then
+    values[values.target and "stall" or "generations"] = USUAL_GENERATIONS -- a target may be out of reach
+  end
+  return values, object.new(Search, { problem = problem_of(values) }, { values = values })
+end
+
+---The device for a generation of `size` individuals, given how long this search may run.
+---@param size integer
+---@return ea.Device
+function Search:device(size)
+  local values = object.state(self, Search, "device").values
+  schema.argument({ "size", "integer", min = 1 }, size, "device")
+  local generations =
+    math.min(values.generations or math.huge, (values.evaluations or math.huge) / size)
+  if generations == math.huge and not values.seconds then
+    generations = values.stall + USUAL_GENERATIONS
+  end
+  local seconds = population.cpu_seconds(self.problem, size, generations)
+  return device.resolve(nil, math.min(seconds, values.seconds or math.huge))
+end
+
+---@param values number[]
+---@return string # the mean of the finite ones
+local function mean_of(values)
+  local sum, count = 0, 0
+  for _, value in ipairs(values) do
+    if value - value == 0 then
+      sum, count = sum + value, count + 1
+    end
+  end
+  return count > 0 and text.number(sum / count) or ""
+end
+
+---Takes in the state of the algorithm.
+---@param state table
+local function look(state)
+  local best = state.algorithm:best()
+  state.generation, state.evaluations = state.algorithm:progress()
+  if best ~= state.best or not state.improved then
+    state.best, state.improved = best, state.generation
+  end
+  local shown, seconds = best and text.number(best) or "", core.now() - session.started
+  output.progress("generation %d, best %s, %.1f s", state.generation, shown, seconds)
+  if not state.log then return end
+  local line = ("%d,%.0f,%.6f,%s,%s\n"):format(
+    state.generation,
+    state.evaluations,
+    seconds,
+    shown,
+    mean_of(state.algorithm:fitness())
+  )
+  local written, complaint = state.log:write(line)
+  if written then
+    written, complaint = state.log:flush()
+  end
+  if not written then -- the result is worth more than the log
+    output.notice(("cannot write the log %s: %s"):format(state.values.log, complaint))
+    state.log = nil
+  end
+end
+
+---@param state table
+---@return integer generations how many to run next, or 0
+---@return string? reason why none
+local function next_step(state)
+  local values, size, step = state.values, state.algorithm.size, state.step
+  local sign = values.maximize and -1 or 1
+  if values.target and state.best and sign * state.best <= sign * values.target then
+    return 0, "target"
+  end
+  for _, limit in ipairs({
+    { "generations", values.generations and values.generations - state.generation },
+    {
+      "evaluations",
+      values.evaluations and math.floor((values.evaluations - state.evaluations) / size),
+    },
+    { "stall", values.stall and values.stall - (state.generation - state.improved) },
+  }) do
+    if limit[2] and limit[2] <= 0 then return 0, limit[1] end
+    step = math.min(step, limit[2] or step)
+  end
+  if values.seconds and core.now() - session.started >= values.seconds then return 0, "seconds" end
+  return step
+end
+
+---For a `for` loop: gives the number of generations to run next, until it is time to stop.
+---@param algorithm ea.Algorithm
+---@return fun(): integer?
+function Search:steps(algorithm)
+  local state, spec =
+    object.state(self, Search, "steps"), object.state(algorithm, algorithms.class, "steps").spec
+  local values, work = state.values, algorithm.size * (spec.cost + 10 * spec.dim + 100)
+  if (values.evaluations or math.huge) < algorithm.size then
+    errors.usage(
+      "--evaluations: %d are fewer than one generation of %d",
+      values.evaluations,
+      algorithm.size
+    )
+  end
+  local usual = math.min(math.ceil(WORK_A_STEP / work), values.log and 10 or MAX_STEP)
+  state.algorithm, state.step, state.reason = algorithm, values.check_every or usual, "interrupted"
+  if values.log and not state.log then
+    state.log = open_log(values.log)
+    state.log:write("generation,evaluations,seconds,best,mean\n")
+  end
+  return function()
+    look(state)
+    local generations, reason = next_step(state)
+    state.reason = reason or state.reason
+    return generations > 0 and generations or nil
+  end
+end
+
+---@param genes number[]
+---@return string
+local function shown_genes(genes)
+  local shown = {}
+  for j = 1, math.min(#genes, MAX_GENES_SHOWN) do
+    shown[j] = ("%.10g"):format(genes[j])
+  end
+  return table.concat(shown, ", ")
+    .. (#genes > #shown and (", ... (all %d with --json)"):format(#genes) or "")
+end
+
+---Prints the best that the loop over `steps` found, and why that ended.
+function Search:report()
+  local state = object.state(self, Search, "report")
+  local algorithm = state.algorithm or errors.fail("report: there was no loop over steps")
+  local best, x = algorithm:best()
+  local generations, evaluations = algorithm:progress()
+  if not best then
+    errors.fail("the objective gave no finite value in %.0f evaluations", evaluations)
+  end
+  local result = {
+    best = best,
+    x = x,
+    generations = generations,
+    evaluations = evaluations,
+    stopped = state.reason,
+    seconds = core.now() - session.started,
+    device = algorithm.device.name,
+    seed = state.values.seed,
+  }
+  local form = "best: %.15g\nx: %s\ngenerations: %d, evaluations: %.0f, stopped by: %s"
+  output.result(result, form:format(best, shown_genes(x), generations, evaluations, state.reason))
+  if not session.json then
+    output.notice(("%.2f s on %s, seed %d"):format(result.seconds, result.device, result.seed))
+  end
+end
+
+return search

@@ -1,0 +1,233 @@
+#include "optim/population.h"
+
+#include "bind/bind.h"
+
+static const char *const algorithms[] = {"none", "ga", "pso", NULL};
+static const char *const caches[] = {"auto", "shared", "l1", "off", NULL};
+static const char *const topologies[] = {"ring", "two-way-ring", "torus", "random", "full", NULL};
+
+#define QUOTED(name) #name,
+static const char *const built_in[] = {EA_BUILT_IN(QUOTED) NULL};
+
+static void release_population(void *p)
+{
+    ea_population_free(p);
+}
+
+static ea_population *check_population(lua_State *L)
+{
+    return ea_check_handle(L, 1, EA_POPULATION_HANDLE);
+}
+
+/* What this and check_problem push must stay on the stack while the result is in use. */
+static const double *bounds_field(lua_State *L, int table, const char *key, size_t count)
+{
+    double *bounds = ea_push_scratch(L, count, sizeof *bounds);
+    ea_push_field(L, table, key);
+    ea_check_numbers(L, lua_gettop(L), key, bounds, count);
+    return bounds;
+}
+
+static ea_problem check_problem(lua_State *L, int table)
+{
+    ea_problem problem = {.gene_count = ea_integer_field(L, table, "dim", 1, EA_MAX_GENES),
+                          .work = {ea_number_field(L, table, "cost", 1, 1e18),
+                                   ea_number_field(L, table, "spread", 0, 1e18)},
+                          .fp64 = ea_flag_field(L, table, "fp64"),
+                          .fast_math = ea_flag_field(L, table, "fast_math"),
+                          .maximize = ea_flag_field(L, table, "maximize")};
+    problem.lower = bounds_field(L, table, "lower", problem.gene_count);
+    problem.upper = bounds_field(L, table, "upper", problem.gene_count);
+    problem.built_in = ea_choice_field(L, table, "built_in", built_in);
+    problem.source = lua_pushfstring(L, "#include \"objectives.h\"\n#define EA_CHOSEN %s\n",
+                                     built_in[problem.built_in]);
+    return problem;
+}
+
+static uint32_t power_of_two_field(lua_State *L, int table, const char *key, uint32_t least,
+                                   uint32_t most)
+{
+    uint32_t value =
+        ea_flag_field(L, table, key) ? ea_integer_field(L, table, key, least, most) : 0;
+    if (value & (value - 1))
+        ea_raise(L, "%s: expected a power of two", key);
+    return value;
+}
+
+static ea_population_options check_options(lua_State *L, int table)
+{
+    ea_population_options o = {
+        .algorithm = (ea_algorithm)ea_choice_field(L, table, "algorithm", algorithms),
+        .islands = 1,
+        .size = ea_integer_field(L, table, "size", 1, EA_MAX_INDIVIDUALS),
+        .seed = ea_integer_field(L, table, "seed", 0, EA_MAX_EXACT),
+        .layout = {.team = power_of_two_field(L, table, "team", 1, 512),
+                   .threads = power_of_two_field(L, table, "threads", 32, 1024),
+                   .never_resident = ea_flag_field(L, table, "never_resident"),
+                   .never_staged = ea_flag_field(L, table, "never_staged")}};
+    if (o.algorithm == EA_NO_ALGORITHM) {
+        o.layout.name = ea_choice_field(L, table, "layout", ea_layout_names);
+        o.layout.cache = (ea_cache_setting)ea_choice_field(L, table, "cache", caches);
+    } else if (o.algorithm == EA_GA) {
+        o.islands = ea_integer_field(L, table, "count", 1, EA_MAX_INDIVIDUALS);
+        o.tournament = ea_integer_field(L, table, "tournament", 2, 1000);
+        o.elitism = ea_flag_field(L, table, "elitism");
+        o.crossover = ea_number_field(L, table, "crossover", 0, 1);
+        o.mutation = ea_number_field(L, table, "mutation", 0, 1);
+        o.sigma = ea_number_field(L, table, "sigma", 1e-30, 10);
+        o.finest_sigma = ea_number_field(L, table, "finest_sigma", 1e-30, 10);
+    } else {
+        o.inertia = ea_number_field(L, table, "inertia", -10, 10);
+        o.cognitive = ea_number_field(L, table, "cognitive", 0, 100);
+        o.social = ea_number_field(L, table, "social", 0, 100);
+        o.ring = ea_flag_field(L, table, "ring");
+    }
+    return o;
+}
+
+static int new_population(lua_State *L)
+{
+    lua_settop(L, 3);
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    ea_problem problem = check_problem(L, 2);
+    ea_population_options options = check_options(L, 3);
+    ea_population **slot = ea_push_handle(L, EA_POPULATION_HANDLE, release_population);
+    EA_CALL(L, ea_population_new(dev, &problem, &options, slot, err));
+    ea_note_memory(L, (*slot)->arrays.bytes);
+    return 1;
+}
+
+static int evaluate(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    EA_CALL(L, ea_population_evaluate(p, err));
+    return 0;
+}
+
+static ea_migration check_migration(lua_State *L, int table)
+{
+    if (lua_isnoneornil(L, table))
+        return (ea_migration){0};
+    return (ea_migration){
+        .topology = ea_choice_field(L, table, "topology", topologies),
+        .count = ea_integer_field(L, table, "count", 0, EA_MAX_INDIVIDUALS),
+        .every = ea_flag_field(L, table, "every") ? ea_integer_field(L, table, "every", 1, 1e9) : 0,
+        .asynchronous = ea_flag_field(L, table, "asynchronous")};
+}
+
+static int run(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    uint64_t generations = ea_check_integer(L, 2, "generations", 0, EA_MAX_EXACT);
+    ea_migration migration = check_migration(L, 3);
+    EA_CALL(L, ea_population_run(p, generations, migration, err));
+    return 0;
+}
+
+static int migrate(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    ea_migration migration = check_migration(L, 2);
+    EA_CALL(L, ea_population_migrate(p, migration, err));
+    return 0;
+}
+
+static int progress(lua_State *L)
+{
+    const ea_population *p = check_population(L);
+    lua_pushnumber(L, p->view.generation);
+    lua_pushnumber(L, p->evaluations);
+    return 2;
+}
+
+static int best(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    double fitness, *genes = ea_push_scratch(L, p->view.gene_count, sizeof *genes);
+    bool found;
+    EA_CALL(L, ea_population_best(p, &fitness, genes, &found, err));
+    if (!found)
+        return 0;
+    lua_pushnumber(L, fitness);
+    ea_push_numbers(L, genes, p->view.gene_count);
+    return 2;
+}
+
+/* Argument 2 is the first individual of `count`. Returns its number from 0. */
+static size_t check_range(lua_State *L, const ea_population *p, size_t count)
+{
+    size_t total = ea_population_total(p),
+           first = ea_check_integer(L, 2, "first", 1, (double)total) - 1;
+    if (count > total - first)
+        ea_raise(L, "individuals %zu to %zu are more than the %zu that there are", first + 1,
+                 first + count, total);
+    return first;
+}
+
+static size_t check_length(lua_State *L, int index)
+{
+    luaL_checktype(L, index, LUA_TTABLE);
+    return lua_objlen(L, index);
+}
+
+static int read_genes(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    size_t count = ea_check_integer(L, 3, "count", 0, EA_MAX_EXACT),
+           first = check_range(L, p, count), n = p->view.gene_count;
+    double *genes = ea_push_scratch(L, count, n * sizeof *genes);
+    EA_CALL(L, ea_population_read_genes(p, first, count, genes, err));
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        ea_push_numbers(L, genes + i * n, n);
+        lua_rawseti(L, -2, (int)i + 1);
+    }
+    return 1;
+}
+
+static int write_genes(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    size_t count = check_length(L, 3), first = check_range(L, p, count), n = p->view.gene_count;
+    double *genes = ea_push_scratch(L, count, n * sizeof *genes);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 3, (int)i + 1);
+        ea_check_numbers(L, lua_gettop(L), "genes", genes + i * n, n);
+        lua_pop(L, 1);
+    }
+    EA_CALL(L, ea_population_write_genes(p, first, count, genes, err));
+    return 0;
+}
+
+static int read_fitness(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    size_t count = ea_check_integer(L, 3, "count", 0, EA_MAX_EXACT),
+           first = check_range(L, p, count);
+    double *fitness = ea_push_scratch(L, count, sizeof *fitness);
+    EA_CALL(L, ea_population_read_fitness(p, first, count, fitness, err));
+    ea_push_numbers(L, fitness, count);
+    return 1;
+}
+
+static int write_fitness(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    size_t count = check_length(L, 3), first = check_range(L, p, count);
+    double *fitness = ea_push_scratch(L, count, sizeof *fitness);
+    ea_check_numbers(L, 3, "set_fitness", fitness, count);
+    EA_CALL(L, ea_population_write_fitness(p, first, count, fitness, err));
+    return 0;
+}
+
+const luaL_Reg ea_population_functions[] = {{"population", new_population},
+                                            {"evaluate", evaluate},
+                                            {"run", run},
+                                            {"migrate", migrate},
+                                            {"progress", progress},
+                                            {"best", best},
+                                            {"read_genes", read_genes},
+                                            {"write_genes", write_genes},
+                                            {"read_fitness", read_fitness},
+                                            {"write_fitness", write_fitness},
+                                            {NULL, NULL}};

@@ -1,0 +1,202 @@
+/* Populations on the CPU: cuts the work into chunks, and shares those among threads. */
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "optim/loops.h"
+
+enum { CHUNK_BYTES = 32768, MIN_CHUNK = 16, UPKEEP_CHUNK = 16 };
+
+#define WORK_A_THREAD 3e4 /* less is done sooner than another thread wakes */
+
+static const ea_optim_loops *loops_of(const ea_population *p)
+{
+    return p->fp64 ? EA_FOR_SIMD(p->dev->simd, &ea_fp64_loops)
+                   : EA_FOR_SIMD(p->dev->simd, &ea_fp32_loops);
+}
+
+static ea_cpu_objective objective_of(const ea_population *p)
+{
+    return (ea_cpu_objective){p->objective, p->across};
+}
+
+static int threads_for(const ea_population *p, double work)
+{
+    return (int)fmax(fmin(p->dev->threads, work / WORK_A_THREAD), 1);
+}
+
+static double generation_work(const ea_population *p)
+{
+    return (double)ea_population_total(p) * (p->work.cost + 10.0 * p->view.gene_count + 100);
+}
+
+/* Small enough to stay in the cache and to give each thread some. No result depends on it. */
+static uint32_t chunk_of(const ea_population *p, int threads)
+{
+    size_t fits = CHUNK_BYTES / (p->view.stride * ea_real_bytes(p->fp64));
+    size_t share = ea_ceil_div(ea_population_total(p), threads > 1 ? 2 * (size_t)threads : 1);
+    return (uint32_t)ea_round_up(ea_min(ea_max(ea_min(fits, share), 1), EA_MAX_CHUNK),
+                                 p->across || fits > 2 ? MIN_CHUNK : 2);
+}
+
+static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *err)
+{
+    (void)err;
+    ea_shape shape = {ea_population_total(p), p->view.gene_count, ea_real_bytes(p->fp64), p->work};
+    p->objective = loops_of(p)->built_in[problem->built_in];
+    p->across = ea_layout_runs_across(shape, &p->options.layout);
+    p->evolving.parts =
+        p->options.algorithm == EA_PSO ? (p->view.size + 1) / 2 : 1; /* a slot a chunk */
+    return EA_OK;
+}
+
+typedef struct {
+    const ea_population *p;
+    const void *job;
+    size_t items;
+    uint32_t chunk;
+    ea_upkeep task;
+    ea_standing leader;
+} work;
+
+static uint32_t chunk_size(const work *w, size_t number)
+{
+    return (uint32_t)ea_min(w->chunk, w->items - number * w->chunk);
+}
+
+static void share(const work *w, int threads, ea_task *task)
+{
+    ea_parallel(threads, ea_ceil_div(w->items, w->chunk), task, w);
+}
+
+static void upkeep_chunk(const void *context, size_t number)
+{
+    const work *w = context;
+    for (uint32_t i = 0; i < chunk_size(w, number); i++)
+        loops_of(w->p)->upkeep(w->task, w->job, (uint32_t)(number * w->chunk + i));
+}
+
+static ea_status upkeep(ea_population *p, ea_upkeep task, const void *job, size_t items,
+                        ea_error *err)
+{
+    (void)err;
+    work w = {.p = p, .job = job, .items = items, .chunk = UPKEEP_CHUNK, .task = task};
+    share(&w, threads_for(p, (double)items * (10.0 * p->view.stride + 100)), upkeep_chunk);
+    return EA_OK;
+}
+
+static void evaluate_chunk(const void *context, size_t number)
+{
+    const work *w = context;
+    const ea_view *v = &w->p->view;
+    size_t first = number * w->chunk, real = ea_real_bytes(w->p->fp64);
+    const void *rows[EA_MAX_CHUNK];
+    for (uint32_t i = 0; i < chunk_size(w, number); i++)
+        rows[i] = (char *)v->genes + (first + i) * v->stride * real;
+    w->p->objective(&(ea_batch){rows, (char *)v->fitness + first * real, chunk_size(w, number),
+                                (uint32_t)first, w->p->across, v});
+}
+
+static ea_status evaluate(ea_population *p, ea_error *err)
+{
+    (void)err;
+    int threads = threads_for(p, (double)ea_population_total(p) * p->work.cost);
+    share(&(work){.p = p, .items = ea_population_total(p), .chunk = chunk_of(p, threads)}, threads,
+          evaluate_chunk);
+    return EA_OK;
+}
+
+static void advance(ea_view *v)
+{
+    v->generation++;
+    v->round++;
+}
+
+typedef struct {
+    work pairs;
+    size_t first_pair;
+} brood;
+
+static void breed_chunk(const void *context, size_t number)
+{
+    const brood *b = context;
+    const work *w = &b->pairs;
+    loops_of(w->p)->breed(w->job, objective_of(w->p), (uint32_t)(b->first_pair + number * w->chunk),
+                          chunk_size(w, number));
+}
+
+/* All the job's generations for some islands. */
+static void breed_islands(const ea_population *p, ea_ga_job job, uint32_t first, uint32_t count,
+                          int threads)
+{
+    const ea_optim_loops *loops = loops_of(p);
+    size_t pairs = (p->view.size + 1) / 2;
+    brood b = {{.p = p, .job = &job, .items = count * pairs, .chunk = chunk_of(p, threads) / 2},
+               first * pairs};
+    for (uint32_t g = 0; g < job.generations; g++) {
+        for (uint32_t island = first; island < first + count && job.breeding.elitism; island++)
+            loops->find_elite(&job.view, island);
+        share(&b.pairs, threads, breed_chunk);
+        ea_swap_copies(&job.view);
+        advance(&job.view);
+        for (uint32_t island = first; island < first + count; island++)
+            loops->upkeep(EA_SURVEY, &job.view, island);
+    }
+}
+
+static void breed_group(const void *context, size_t number)
+{
+    const work *w = context;
+    breed_islands(w->p, *(const ea_ga_job *)w->job, (uint32_t)(number * w->chunk),
+                  chunk_size(w, number), 1);
+}
+
+/* With enough islands, a thread keeps a few in its cache for all generations. Otherwise the threads
+ * share each generation. */
+static ea_status breed(ea_population *p, const ea_ga_job *job, ea_error *err)
+{
+    (void)err;
+    int threads = threads_for(p, generation_work(p) * job->generations);
+    uint32_t group = (uint32_t)ea_max(chunk_of(p, threads) / p->view.size, 1);
+    if (p->view.islands >= group * threads)
+        share(&(work){.p = p, .job = job, .items = p->view.islands, .chunk = group}, threads,
+              breed_group);
+    else
+        breed_islands(p, *job, 0, p->view.islands, threads_for(p, generation_work(p)));
+    return EA_OK;
+}
+
+static void fly_chunk(const void *context, size_t number)
+{
+    const work *w = context;
+    w->p->view.slots[number] =
+        loops_of(w->p)->fly(w->job, objective_of(w->p), w->leader, (uint32_t)(number * w->chunk),
+                            chunk_size(w, number));
+}
+
+static ea_status fly(ea_population *p, const ea_pso_job *given, ea_error *err)
+{
+    (void)err;
+    ea_pso_job job = *given;
+    const ea_view *v = &job.view;
+    int threads = threads_for(p, generation_work(p));
+    work w = {
+        .p = p, .job = &job, .items = v->size, .chunk = chunk_of(p, threads), .leader = EA_NOBODY};
+    for (uint32_t i = 0; i < v->size; i++)
+        w.leader = ea_first(w.leader, ea_best_of(ea_memory_in(&job, v->generation)[i], i));
+    for (uint32_t g = 0; g < job.generations; g++, advance(&job.view)) {
+        share(&w, threads, fly_chunk);
+        w.leader = EA_NOBODY;
+        for (size_t chunk = 0; chunk < ea_ceil_div(w.items, w.chunk); chunk++)
+            w.leader = ea_first(w.leader, v->slots[chunk]);
+    }
+    size_t row_bytes = v->stride * ea_real_bytes(p->fp64);
+    memcpy(v->record_genes,
+           (char *)(w.leader.index % 2 ? v->spare_genes : v->genes) +
+               w.leader.index / 2 * row_bytes,
+           row_bytes);
+    *v->record_keys = w.leader.key;
+    return EA_OK;
+}
+
+const ea_optim_backend ea_optim_cpu = {prepare, upkeep, evaluate, breed, fly};

@@ -1,0 +1,174 @@
+/* Populations on a card: specialises the kernels for the problem and the shape, and launches them.
+ */
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "optim/backend.h"
+
+enum { MAX_RESIDENT_SIZE = 1024, UPKEEP_THREADS = 256 };
+
+static ea_shape shape_of(const ea_population *p)
+{
+    return (ea_shape){ea_population_total(p), p->view.gene_count, ea_real_bytes(p->fp64), p->work};
+}
+
+typedef struct {
+    const char *file, *name;
+    ea_layout layout;
+    size_t stage_reals;
+    uint32_t max_block, min_blocks;
+    ea_cache_setting cache;
+} recipe;
+
+static ea_status build(ea_population *p, const ea_problem *problem, recipe r, ea_kernel **kernel,
+                       ea_error *err)
+{
+    char settings[512];
+    /* The cache setting belongs to the loaded kernel, so each setting needs a copy of its own. */
+    snprintf(
+        settings, sizeof settings,
+        "#define EA_FP64 %d\n#define EA_GENES %u\n#define EA_SAME_BOUNDS %d\n#define EA_TEAM %u\n"
+        "#define EA_STAGE %zu\n#define EA_LOAD %u\n#define EA_GROUPED %d\n#define EA_ATOMIC_SUMS "
+        "%d\n"
+        "#define EA_SKIP_L1 %d\n#define EA_MAX_BLOCK %u\n#define EA_MIN_BLOCKS %u\n/* cache %d "
+        "*/\n",
+        p->fp64, p->view.gene_count, p->options.algorithm == EA_PSO && p->same_bounds,
+        r.layout.team, r.stage_reals, r.layout.load, r.layout.gene_major, r.layout.atomic,
+        r.cache == EA_CACHE_OFF, r.max_block, r.min_blocks, r.cache);
+    ea_source source = {r.file, settings, problem->source, problem->fast_math ? EA_FAST : EA_FUSED};
+    return ea_cuda_kernel(p->dev->cuda, &source, r.name, kernel, err);
+}
+
+static ea_grid staged_grid(ea_layout layout, ea_shape shape)
+{
+    size_t teams = layout.threads / layout.team;
+    return (ea_grid){.blocks = ea_ceil_div(shape.individuals, teams),
+                     .threads = layout.threads,
+                     .shared_bytes = teams * ea_stage_reals(layout, shape) * shape.real_bytes};
+}
+
+static ea_status prepare_evaluating(ea_population *p, const ea_problem *problem,
+                                    const ea_card *card, ea_error *err)
+{
+    ea_cache_setting cache = p->options.layout.cache;
+    ea_layout layout = ea_layout_for_evaluating(card, shape_of(p), &p->options.layout);
+    recipe r = {"evaluate.cu",  "evaluate", layout, ea_stage_reals(layout, shape_of(p)),
+                layout.threads, 1,          cache};
+    p->view.group = layout.gene_major ? layout.load : 0;
+    p->evaluating.grid = staged_grid(layout, shape_of(p));
+    EA_TRY(build(p, problem, r, &p->evaluating.kernel, err));
+    if (cache != EA_CACHE_SHARED && cache != EA_CACHE_L1)
+        return EA_OK;
+    return ea_cuda_prefer_shared(p->dev->cuda, p->evaluating.kernel,
+                                 cache == EA_CACHE_SHARED ? 100 : 25, err);
+}
+
+/* An odd number of pieces, which keeps neighbouring rows in different banks. */
+static size_t resident_row_reals(const ea_population *p)
+{
+    size_t piece = p->fp64 || p->view.gene_count <= 2 ? 2 : 4;
+    return (ea_ceil_div(p->view.gene_count, piece) | 1) * piece;
+}
+
+static ea_grid resident_grid(const ea_population *p)
+{
+    size_t reals = ea_times(2 * (size_t)p->view.size, resident_row_reals(p) + 1);
+    return (ea_grid){.blocks = p->view.islands,
+                     .threads = (unsigned)ea_round_up(p->view.size, 32),
+                     .shared_bytes = ea_times(reals, ea_real_bytes(p->fp64))};
+}
+
+/* A few islands with much to do are better spread over the whole card, for all the waiting. */
+static bool stays_resident(const ea_population *p, const ea_card *card)
+{
+    if (p->options.algorithm != EA_GA || p->options.layout.never_resident ||
+        p->view.size > MAX_RESIDENT_SIZE || resident_grid(p).shared_bytes > ea_shared_room(card))
+        return false;
+    double each = p->work.cost + 5.0 * p->view.gene_count;
+    return p->view.islands >= (uint32_t)card->multiprocessors / 2 ||
+           each * (double)ea_max(p->view.size, 256) < 4e5;
+}
+
+static ea_status prepare_resident(ea_population *p, const ea_problem *problem, ea_error *err)
+{
+    /* A limit of 1024 threads is one of 64 registers, with which 1024 islands of 128 run together.
+     */
+    uint32_t max_block = p->fp64 && p->view.size <= 256 ? 256 : MAX_RESIDENT_SIZE;
+    recipe r = {"islands.cu", "evolve", {.team = 1, .load = 1}, resident_row_reals(p),
+                max_block,    1,        EA_CACHE_AUTO};
+    p->resident = true;
+    p->evolving.grid = resident_grid(p);
+    EA_TRY(build(p, problem, r, &p->evolving.kernel, err));
+    return ea_cuda_capacity(p->dev->cuda, p->evolving.kernel, p->evolving.grid, &p->capacity, err);
+}
+
+static ea_status prepare_spread(ea_population *p, const ea_problem *problem, const ea_card *card,
+                                ea_error *err)
+{
+    ea_launch *l = &p->evolving;
+    ea_layout layout = ea_layout_for_evolving(card, shape_of(p), &p->options.layout);
+    uint32_t per_multiprocessor = p->fp64 ? 512 : 1024,
+             max_block = layout.team > 32 ? layout.threads
+                                          : (uint32_t)ea_max(per_multiprocessor, layout.threads);
+    recipe r = {p->options.algorithm == EA_GA ? "ga.cu" : "pso.cu",
+                "evolve",
+                layout,
+                ea_stage_reals(layout, shape_of(p)),
+                max_block,
+                (uint32_t)ea_max(per_multiprocessor / max_block, 1),
+                EA_CACHE_AUTO};
+    l->grid = staged_grid(layout, shape_of(p));
+    EA_TRY(build(p, problem, r, &l->kernel, err));
+    EA_TRY(ea_cuda_capacity(p->dev->cuda, l->kernel, l->grid, &p->capacity, err));
+    size_t needed = ea_ceil_div(p->view.size, layout.threads / layout.team);
+    size_t rounds = ea_ceil_div(needed, ea_max(p->capacity / p->view.islands, 1));
+    l->parts = (uint32_t)ea_ceil_div(needed, rounds); /* no more blocks than end as soon */
+    l->grid.blocks = ea_min((size_t)l->parts * p->view.islands, ea_max(p->capacity, 1));
+    l->grid.together = true;
+    return EA_OK;
+}
+
+static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *err)
+{
+    const ea_card *card;
+    EA_TRY(ea_cuda_card(p->dev->cuda, &card, err));
+    EA_TRY(prepare_evaluating(p, problem, card, err));
+    if (p->options.algorithm == EA_NO_ALGORITHM)
+        return EA_OK;
+    return stays_resident(p, card) ? prepare_resident(p, problem, err)
+                                   : prepare_spread(p, problem, card, err);
+}
+
+static ea_status upkeep(ea_population *p, ea_upkeep task, const void *job, size_t items,
+                        ea_error *err)
+{
+    static const char *const names[] = {"scatter", "survey", "settle", "remind", "send", "receive"};
+    ea_source source = {.file = "upkeep.cu",
+                        .settings = p->fp64 ? "#define EA_FP64 1" : "#define EA_FP64 0"};
+    ea_grid grid = {.blocks = ea_ceil_div(items, UPKEEP_THREADS / 32), .threads = UPKEEP_THREADS};
+    if (task == EA_SURVEY)
+        grid = (ea_grid){.blocks = items,
+                         .threads = (unsigned)ea_min(ea_round_up(p->view.size, 32), 1024)};
+    ea_kernel *kernel;
+    EA_TRY(ea_cuda_kernel(p->dev->cuda, &source, names[task], &kernel, err));
+    return ea_cuda_run(p->dev->cuda, kernel, grid, job, err);
+}
+
+static ea_status evaluate(ea_population *p, ea_error *err)
+{
+    return ea_cuda_run(p->dev->cuda, p->evaluating.kernel, p->evaluating.grid, &p->view, err);
+}
+
+static ea_status breed(ea_population *p, const ea_ga_job *job, ea_error *err)
+{
+    ea_grid grid = p->evolving.grid;
+    grid.together |= job->migration.every && !job->migration.asynchronous;
+    return ea_cuda_run(p->dev->cuda, p->evolving.kernel, grid, job, err);
+}
+
+static ea_status fly(ea_population *p, const ea_pso_job *job, ea_error *err)
+{
+    return ea_cuda_run(p->dev->cuda, p->evolving.kernel, p->evolving.grid, job, err);
+}
+
+const ea_optim_backend ea_optim_cuda = {prepare, upkeep, evaluate, breed, fly};

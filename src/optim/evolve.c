@@ -1,0 +1,161 @@
+/* Runs generations in bounded launches, and migrations between or within them. */
+#include <math.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "optim/backend.h"
+#include "optim/sort.h"
+
+enum { MAX_LAUNCH_GENERATIONS = 1 << 14 };
+
+#define MAX_GENERATION 4e9 /* random draws count generations in 32 bits */
+
+/* The most that the device does in a twentieth of a second or so, after which we look for Ctrl-C.
+ */
+static uint32_t launch_generations(const ea_population *p)
+{
+    double each = p->work.cost + 30.0 * p->view.gene_count + 100,
+           total = (double)ea_population_total(p);
+    double generations = p->dev->cuda ? 5e11 / (each * fmax(total, 4096)) : 3e8 / (each * total);
+    return (uint32_t)fmin(fmax(generations, 1), MAX_LAUNCH_GENERATIONS);
+}
+
+static ea_status need_fitness(ea_population *p, ea_error *err)
+{
+    if (!p->judged)
+        EA_TRY(ea_population_evaluate(p, err));
+    return ea_population_survey(p, err);
+}
+
+/* The torus is as near to square as the number of islands allows. */
+static uint32_t torus_columns(uint32_t islands)
+{
+    uint32_t rows = (uint32_t)sqrt(islands);
+    while (islands % rows)
+        rows--;
+    return islands / rows;
+}
+
+static ea_status prepare_mail(ea_population *p, ea_migration *m, ea_error *err)
+{
+    const ea_view *v = &p->view;
+    if (m->count > v->size)
+        return ea_fail(err, EA_INVALID, "%u migrants are more than the %u individuals of an island",
+                       m->count, v->size);
+    if (v->islands == 1)
+        m->count = 0;
+    size_t places = 2 * (size_t)v->islands * m->count, real = ea_real_bytes(p->fp64), bytes = 0;
+    ea_place(&bytes, places, v->stride * real);
+    size_t fitness_at = ea_place(&bytes, places, real);
+    EA_TRY(ea_buffer_reserve(p->dev, &p->mail, bytes, "migrants", err));
+    EA_TRY(ea_buffer_reserve(p->dev, &p->order, m->count ? ea_sort_bytes(v->islands, v->size) : 0,
+                             "sorting islands", err));
+    m->mail_genes = p->mail.at;
+    m->mail_fitness = ea_buffer_at(p->mail, fitness_at);
+    m->order = p->order.at;
+    m->columns = torus_columns(v->islands);
+    m->every = m->count ? m->every : 0;
+    return EA_OK;
+}
+
+static ea_ga_job job_of(const ea_population *p, ea_migration m, uint32_t generations)
+{
+    m.number = p->migrations;
+    return (ea_ga_job){p->view, p->breeding, m, generations, p->evolving.parts};
+}
+
+static ea_status post(ea_population *p, const ea_ga_job *job, ea_error *err)
+{
+    const ea_view *v = &p->view;
+    ea_sort_job sorting = {.values = v->fitness,
+                           .order = p->order.at,
+                           .segments = v->islands,
+                           .size = v->size,
+                           .sign = v->sign};
+    EA_TRY(ea_sort(p->dev, sorting, p->fp64, err));
+    return p->backend->upkeep(p, EA_SEND, job, v->islands, err);
+}
+
+static ea_status exchange(ea_population *p, ea_migration m, ea_error *err)
+{
+    ea_ga_job job = job_of(p, m, 0);
+    EA_TRY(post(p, &job, err));
+    EA_TRY(p->backend->upkeep(p, EA_RECEIVE, &job, p->view.islands, err));
+    p->migrations++;
+    return EA_OK;
+}
+
+ea_status ea_population_migrate(ea_population *p, ea_migration migration, ea_error *err)
+{
+    if (p->options.algorithm != EA_GA)
+        return ea_fail(err, EA_INVALID, "only islands migrate");
+    EA_TRY(prepare_mail(p, &migration, err));
+    EA_TRY(need_fitness(p, err));
+    return migration.count ? exchange(p, migration, err) : EA_OK;
+}
+
+static void count_generations(ea_population *p, uint32_t generations)
+{
+    p->view.generation += generations;
+    p->view.round += generations;
+    p->evaluations += (double)generations * (double)ea_population_total(p);
+}
+
+static ea_status fly(ea_population *p, uint32_t generations, ea_error *err)
+{
+    ea_pso_job job = ea_pso_job_of(p, generations);
+    EA_TRY(p->backend->fly(p, &job, err));
+    p->settled = false;
+    count_generations(p, generations);
+    return EA_OK;
+}
+
+static ea_status breed(ea_population *p, uint32_t generations, ea_migration m, ea_error *err)
+{
+    ea_view *v = &p->view;
+    ea_ga_job job = job_of(p, m, generations);
+    if (m.every && m.asynchronous) /* so that no island finds an empty box */
+        EA_TRY(post(p, &job, err));
+    EA_TRY(p->backend->breed(p, &job, err));
+    if (generations % 2 && !p->resident)
+        ea_swap_copies(v);
+    if (m.every)
+        p->migrations += (v->generation + generations) / m.every - v->generation / m.every;
+    count_generations(p, generations);
+    return EA_OK;
+}
+
+/* Runs up to `generations`: a kernel that cannot migrate by itself stops at the next migration. */
+static ea_status launch(ea_population *p, uint32_t generations, ea_migration m, ea_error *err)
+{
+    if (p->options.algorithm == EA_PSO)
+        return fly(p, generations, err);
+    if (!m.every || (p->resident && (m.asynchronous || p->view.islands <= p->capacity)))
+        return breed(p, generations, m, err);
+    uint32_t until = m.every - p->view.generation % m.every;
+    EA_TRY(breed(p, (uint32_t)ea_min(generations, until), (ea_migration){0}, err));
+    return generations >= until ? exchange(p, m, err) : EA_OK;
+}
+
+ea_status ea_population_run(ea_population *p, uint64_t generations, ea_migration migration,
+                            ea_error *err)
+{
+    if (p->options.algorithm == EA_NO_ALGORITHM)
+        return ea_fail(err, EA_INVALID, "a plain population has no algorithm to run");
+    if ((double)generations + p->view.generation > MAX_GENERATION)
+        return ea_fail(err, EA_INVALID, "a population can run at most %.0f generations",
+                       MAX_GENERATION);
+    if (migration.every)
+        EA_TRY(prepare_mail(p, &migration, err));
+    EA_TRY(need_fitness(p, err));
+    uint32_t end = p->view.generation + (uint32_t)generations, most = launch_generations(p);
+    for (uint32_t waited_at = p->view.generation; p->view.generation < end;) {
+        if (p->view.generation - waited_at >= most) {
+            EA_TRY(ea_device_wait(p->dev, err));
+            waited_at = p->view.generation;
+        }
+        EA_TRY(ea_poll_interrupt(err));
+        EA_TRY(launch(p, (uint32_t)ea_min(end - p->view.generation, most), migration, err));
+    }
+    return EA_OK;
+}

@@ -1,0 +1,110 @@
+#include "optim/layout.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+enum { MAX_TEAM = 256, BUSY_THREADS = 768, STAGE_BYTES_A_THREAD = 160, KERNELS_OWN_BYTES = 1024 };
+
+/* The first seven are those of Cárdenas-Montes and others (2015).
+ * X(name, team, threads, load, gene_major, staged, atomic) */
+#define LAYOUTS(X)                                                                                 \
+    X("s1", 1, 32, 1, false, false, false)                                                         \
+    X("s1-float2", 1, 32, 2, false, false, false)                                                  \
+    X("s1-float4", 1, 32, 4, false, false, false)                                                  \
+    X("as3", 256, 256, 1, false, true, true)                                                       \
+    X("s4", 1, 32, 1, true, false, false)                                                          \
+    X("s4-float2", 1, 32, 2, true, false, false)                                                   \
+    X("s4-float4", 1, 32, 4, true, false, false)                                                   \
+    X("warp", 32, 128, 1, false, false, false)                                                     \
+    X("block", 256, 256, 1, false, true, false)
+
+#define NAME(name, ...) name,
+#define LAYOUT(name, ...) {__VA_ARGS__},
+
+const char *const ea_layout_names[] = {"auto", LAYOUTS(NAME) NULL};
+static const ea_layout layouts[] = {{0}, LAYOUTS(LAYOUT)};
+
+size_t ea_shared_room(const ea_card *card)
+{
+    return (size_t)card->shared_bytes - KERNELS_OWN_BYTES;
+}
+
+/* An odd multiple of the team, so that the teams of a warp read from different banks. */
+size_t ea_stage_reals(ea_layout layout, ea_shape shape)
+{
+    size_t unit = layout.team < 32 ? ea_max(layout.team, 4) : 4;
+    return layout.staged ? (ea_ceil_div(shape.gene_count, unit) | 1) * unit : 0;
+}
+
+/* Larger teams spend more on their reductions, so a team grows only while there is work to share
+ * and a reason: an idle card, scattered loads, or rows that crowd shared memory. */
+static uint32_t choose_team(const ea_card *card, ea_shape shape, double width)
+{
+    size_t row_bytes = shape.gene_count * shape.real_bytes,
+           busy = (size_t)card->multiprocessors * BUSY_THREADS;
+    uint32_t team = 1;
+    for (; team < MAX_TEAM && width > (team < 32 ? team : 16.0 * team); team *= 2) {
+        bool idle = shape.individuals * team < busy,
+             scattered = team < 8 && row_bytes > (size_t)team * 32;
+        bool crowded = row_bytes > (size_t)team * STAGE_BYTES_A_THREAD;
+        if (!idle && !(shape.work.spread > 0 && (scattered || crowded)))
+            break;
+    }
+    return team;
+}
+
+static ea_layout fitted(const ea_card *card, ea_shape shape, const ea_layout_options *options,
+                        ea_layout layout)
+{
+    if (options->threads)
+        layout.threads = options->threads;
+    if (layout.team > 32)
+        layout.threads = layout.team;
+    size_t team_bytes = ea_stage_reals(layout, shape) * shape.real_bytes,
+           room = ea_shared_room(card);
+    while (layout.team <= 32 && layout.threads > 128 &&
+           layout.threads / layout.team * team_bytes > room)
+        layout.threads = (uint32_t)ea_round_up(layout.threads / 2, 32);
+    layout.staged = layout.staged && !options->never_staged &&
+                    layout.threads / layout.team * team_bytes <= room;
+    return layout;
+}
+
+ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
+                                   const ea_layout_options *options)
+{
+    ea_layout layout = layouts[options->name];
+    if (!options->name) {
+        layout.team =
+            options->team ? options->team : choose_team(card, shape, shape.work.spread / 4);
+        layout.threads = 128;
+        layout.staged = layout.team > 1;
+        layout.load = layout.team == 1 && shape.work.spread == 0 && shape.gene_count > 32 ? 4 : 1;
+    }
+    return fitted(card, shape, options, layout);
+}
+
+/* One block a multiprocessor, if that is enough, as the wait for each other grows with their
+ * number. */
+ea_layout ea_layout_for_evolving(const ea_card *card, ea_shape shape,
+                                 const ea_layout_options *options)
+{
+    double width = fmax((double)shape.gene_count, shape.work.spread) / 4;
+    ea_layout layout = {.team = options->team ? options->team : choose_team(card, shape, width),
+                        .load = 1,
+                        .staged = true};
+    size_t each = ea_ceil_div(shape.individuals * layout.team, (size_t)card->multiprocessors);
+    layout.threads =
+        (uint32_t)ea_min(ea_max(ea_round_up(each, 32), 128), shape.real_bytes == 4 ? 1024 : 512);
+    return fitted(card, shape, options, layout);
+}
+
+bool ea_layout_runs_across(ea_shape shape, const ea_layout_options *options)
+{
+    if (shape.gene_count > EA_MAX_GENES_ACROSS)
+        return false;
+    if (options->name)
+        return layouts[options->name].gene_major;
+    return shape.work.spread < 128 || shape.work.cost > 100.0 * (double)shape.gene_count;
+}

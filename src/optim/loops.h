@@ -1,0 +1,30 @@
+/* The CPU's inner loops, built from loops_vector.h for each precision and instruction set. */
+#ifndef EA_OPTIM_LOOPS_H
+#define EA_OPTIM_LOOPS_H
+
+#include "optim/backend.h"
+
+enum { EA_MAX_CHUNK = 128 }; /* individuals made and evaluated at a time */
+
+typedef struct {
+    ea_batch_function *function;
+    bool across;
+} ea_cpu_objective;
+
+typedef struct {
+    void (*upkeep)(ea_upkeep task, const void *job, uint32_t item);
+    /* Makes the children of some pairs, counted over all islands, in the view's spare copy. With
+     * elitism, find_elite must have put each island's best in its slot. */
+    void (*breed)(const ea_ga_job *job, ea_cpu_objective objective, uint32_t first_pair,
+                  uint32_t pairs);
+    void (*find_elite)(const ea_view *view, uint32_t island);
+    /* Moves some particles one generation on, and returns the best that they remember. */
+    ea_standing (*fly)(const ea_pso_job *job, ea_cpu_objective objective, ea_standing leader,
+                       uint32_t first, uint32_t count);
+    ea_batch_function *const *built_in;
+} ea_optim_loops;
+
+extern const ea_optim_loops ea_fp32_loops_portable, ea_fp32_loops_avx2, ea_fp32_loops_avx512,
+    ea_fp64_loops_portable, ea_fp64_loops_avx2, ea_fp64_loops_avx512;
+
+#endif

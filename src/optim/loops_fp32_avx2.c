@@ -1,0 +1,3 @@
+#define EA_FP64 0
+#define LOOPS ea_fp32_loops_avx2
+#include "optim/loops_vector.h"

@@ -1,0 +1,170 @@
+#include "optim/population.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "optim/backend.h"
+#include "optim/reals.h"
+
+static ea_breeding breeding_of(const ea_population_options *o, uint32_t gene_count)
+{
+    /* Two mutations a stretch, on average, keep its own draw a small part of the work. */
+    double stretch =
+        o->mutation > 0 ? fmin(fmax(ceil(2 / o->mutation), 4), gene_count) : gene_count;
+    return (ea_breeding){
+        .tournament = o->tournament,
+        .elitism = o->elitism,
+        .crossover = (uint32_t)lround(o->crossover * 65536),
+        .stretch = (uint32_t)stretch,
+        .stretches = o->mutation > 0 ? (uint32_t)ceil(gene_count / stretch) : 0,
+        .gap_scale = (float)(1 / log1p(-fmax(o->mutation, 1e-30))),
+        .sigma = (float)o->sigma,
+        .sigma_decay = o->finest_sigma < o->sigma ? (float)log(o->finest_sigma / o->sigma) : 0};
+}
+
+/* Points the population into `base`, and returns how many bytes that must have. What starts as
+ * zero comes first, up to *cleared. */
+static size_t lay_out(ea_population *p, uintptr_t base, size_t *cleared)
+{
+    ea_view *v = &p->view;
+    bool ga = p->options.algorithm == EA_GA, pso = p->options.algorithm == EA_PSO;
+    size_t real = ea_real_bytes(p->fp64), row = v->stride * real, total = ea_population_total(p),
+           bytes = 0;
+    size_t slots = 2 * (size_t)v->islands * ea_max(p->evolving.parts, 1);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the base is 0 when only measuring */
+#define PLACE(count, size) ((void *)(base + ea_place(&bytes, count, size)))
+    v->barrier = PLACE(1, sizeof *v->barrier);
+    v->record_keys = PLACE(v->islands, sizeof *v->record_keys);
+    v->record_genes = PLACE(v->islands, row);
+    v->fitness = PLACE(total, real);
+    p->memory = PLACE(pso ? 2 * total : 0, sizeof *p->memory);
+    p->velocity = PLACE(pso ? total : 0, row);
+    v->spare_genes = PLACE(ga || pso ? total : 0, row);
+    *cleared = bytes;
+    v->spare_fitness = PLACE(ga ? total : 0, real);
+    v->genes = PLACE(total, row);
+    v->lower = PLACE(1, row);
+    v->upper = PLACE(1, row);
+    v->slots = PLACE(slots, sizeof *v->slots);
+#undef PLACE
+    return bytes;
+}
+
+static ea_status allocate(ea_population *p, const ea_problem *problem, ea_error *err)
+{
+    size_t cleared;
+    ea_view *v = &p->view;
+    EA_TRY(ea_buffer_reserve(p->dev, &p->arrays, lay_out(p, 0, &cleared), "a population", err));
+    lay_out(p, (uintptr_t)p->arrays.at, &cleared);
+    EA_TRY(ea_device_clear(p->dev, p->arrays.at, cleared, err));
+    EA_TRY(ea_write_reals(p->dev, (void *)v->lower, problem->lower, v->gene_count, v->stride,
+                          p->fp64, err));
+    return ea_write_reals(p->dev, (void *)v->upper, problem->upper, v->gene_count, v->stride,
+                          p->fp64, err);
+}
+
+static bool has_same_bounds(const ea_problem *problem)
+{
+    for (uint32_t j = 1; j < problem->gene_count; j++)
+        if (problem->lower[j] != problem->lower[0] || problem->upper[j] != problem->upper[0])
+            return false;
+    return true;
+}
+
+static ea_status start(ea_population *p, const ea_problem *problem, ea_error *err)
+{
+    EA_TRY(p->backend->prepare(p, problem, err));
+    EA_TRY(allocate(p, problem, err));
+    return p->backend->upkeep(p, EA_SCATTER, &p->view, ea_population_total(p), err);
+}
+
+ea_status ea_population_new(ea_device *dev, const ea_problem *problem,
+                            const ea_population_options *options, ea_population **out,
+                            ea_error *err)
+{
+    if ((uint64_t)options->islands * options->size > EA_MAX_INDIVIDUALS)
+        return ea_fail(err, EA_INVALID,
+                       "%u islands of %u are more than the limit of %d individuals",
+                       options->islands, options->size, EA_MAX_INDIVIDUALS);
+    ea_population *p = malloc(sizeof *p);
+    if (!p)
+        return ea_no_memory(err, "a population");
+    *p = (ea_population){.references = 1,
+                         .dev = ea_device_retain(dev),
+                         .backend = dev->cuda ? &ea_optim_cuda : &ea_optim_cpu,
+                         .options = *options,
+                         .work = problem->work,
+                         .fp64 = problem->fp64,
+                         .same_bounds = has_same_bounds(problem),
+                         .view = {.inputs = {.keys = ea_keys_of(options->seed)},
+                                  .islands = options->islands,
+                                  .size = options->size,
+                                  .gene_count = problem->gene_count,
+                                  .stride = (uint32_t)ea_round_up(problem->gene_count, 4),
+                                  .sign = problem->maximize ? -1.0f : 1.0f},
+                         .breeding = breeding_of(options, problem->gene_count),
+                         .surveyed = true,
+                         .settled = true};
+    ea_status status = start(p, problem, err);
+    if (status == EA_OK)
+        *out = p;
+    else
+        ea_population_free(p);
+    return status;
+}
+
+void ea_population_free(ea_population *p)
+{
+    if (!p || --p->references)
+        return;
+    ea_buffer_free(p->dev, &p->arrays);
+    ea_buffer_free(p->dev, &p->mail);
+    ea_buffer_free(p->dev, &p->order);
+    ea_device_free(p->dev);
+    free(p);
+}
+
+ea_pso_job ea_pso_job_of(const ea_population *p, uint32_t generations)
+{
+    const ea_population_options *o = &p->options;
+    return (ea_pso_job){p->view,      p->velocity, p->memory, o->inertia,
+                        o->cognitive, o->social,   o->ring,   generations};
+}
+
+static ea_status settle(ea_population *p, ea_upkeep task, ea_error *err)
+{
+    ea_pso_job job = ea_pso_job_of(p, 0);
+    EA_TRY(p->backend->upkeep(p, task, &job, p->view.size, err));
+    p->settled = true;
+    return EA_OK;
+}
+
+ea_status ea_population_survey(ea_population *p, ea_error *err)
+{
+    if (p->surveyed)
+        return EA_OK;
+    if (p->options.algorithm == EA_PSO)
+        EA_TRY(settle(p, EA_REMIND, err));
+    EA_TRY(p->backend->upkeep(p, EA_SURVEY, &p->view, p->view.islands, err));
+    p->surveyed = true;
+    return EA_OK;
+}
+
+ea_status ea_population_open(ea_population *p, ea_error *err)
+{
+    EA_TRY(ea_population_survey(p, err));
+    return p->settled ? EA_OK : settle(p, EA_SETTLE, err);
+}
+
+ea_status ea_population_evaluate(ea_population *p, ea_error *err)
+{
+    if (!p->settled)
+        EA_TRY(settle(p, EA_SETTLE, err));
+    EA_TRY(p->backend->evaluate(p, err));
+    p->view.round++;
+    p->evaluations += (double)ea_population_total(p);
+    p->judged = true;
+    p->surveyed = false;
+    return EA_OK;
+}

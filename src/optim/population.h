@@ -1,0 +1,105 @@
+/* Real-valued individuals on a device: a plain population, or that of a GA, islands or a swarm.
+ * Calls queue their work; those that return values wait for it. */
+#ifndef EA_OPTIM_POPULATION_H
+#define EA_OPTIM_POPULATION_H
+
+#include "device/cuda.h"
+#include "optim/layout.h"
+#include "optim/problem.h"
+
+typedef enum { EA_NO_ALGORITHM, EA_GA, EA_PSO } ea_algorithm;
+
+typedef struct {
+    ea_algorithm algorithm;
+    uint32_t islands, size;
+    uint64_t seed;
+    ea_layout_options layout;
+    /* GA */
+    uint32_t tournament;
+    bool elitism;
+    double crossover, mutation, sigma, finest_sigma;
+    /* PSO */
+    double inertia, cognitive, social;
+    bool ring;
+} ea_population_options;
+
+typedef struct ea_optim_backend ea_optim_backend;
+
+/* A kernel, ready to launch. */
+typedef struct {
+    ea_kernel *kernel;
+    ea_grid grid;
+    uint32_t parts;
+} ea_launch;
+
+typedef struct {
+    int references;
+    ea_device *dev;
+    const ea_optim_backend *backend;
+    ea_population_options options;
+    ea_work work;
+    bool fp64, same_bounds;
+
+    ea_view view;
+    ea_breeding breeding;
+    void *velocity;
+    ea_memory *memory;
+    ea_buffer arrays, mail, order;
+
+    double evaluations;
+    uint32_t migrations;
+    bool judged;   /* the fitness is that of the present genes */
+    bool surveyed; /* and the records have taken it in */
+    bool settled;  /* a swarm's positions are all in `genes` */
+
+    /* On a card. */
+    ea_launch evaluating, evolving;
+    bool resident; /* islands stay in shared memory */
+    size_t capacity;
+    /* On the CPU. */
+    ea_batch_function *objective;
+    bool across;
+} ea_population;
+
+/* The genes start anywhere in the box, and have not been evaluated. */
+ea_status ea_population_new(ea_device *dev, const ea_problem *problem,
+                            const ea_population_options *options, ea_population **out,
+                            ea_error *err);
+void ea_population_free(ea_population *p); /* drops one reference */
+
+static inline size_t ea_population_total(const ea_population *p)
+{
+    return (size_t)p->view.islands * p->view.size;
+}
+
+static inline size_t ea_real_bytes(bool fp64)
+{
+    return fp64 ? sizeof(double) : sizeof(float);
+}
+
+ea_status ea_population_evaluate(ea_population *p, ea_error *err);
+/* Brings the records up to date. It is put off until needed, as it costs a launch. */
+ea_status ea_population_survey(ea_population *p, ea_error *err);
+/* Surveys, and brings every position into view.genes, for others to read or write. */
+ea_status ea_population_open(ea_population *p, ea_error *err);
+
+/* In transfer.c. Individuals `first` to `first + count - 1` must exist. Genes are in rows with no
+ * padding, and written ones must lie in the box. */
+ea_status ea_population_read_genes(ea_population *p, size_t first, size_t count, double *to,
+                                   ea_error *err);
+ea_status ea_population_write_genes(ea_population *p, size_t first, size_t count,
+                                    const double *from, ea_error *err);
+ea_status ea_population_read_fitness(ea_population *p, size_t first, size_t count, double *to,
+                                     ea_error *err);
+ea_status ea_population_write_fitness(ea_population *p, size_t first, size_t count,
+                                      const double *from, ea_error *err);
+/* The best of all evaluations. *found is false while all were NaN or infinitely bad. */
+ea_status ea_population_best(ea_population *p, double *fitness, double *genes, bool *found,
+                             ea_error *err);
+
+/* In evolve.c. Only topology, count, every and asynchronous of a migration need be set. */
+ea_status ea_population_run(ea_population *p, uint64_t generations, ea_migration migration,
+                            ea_error *err);
+ea_status ea_population_migrate(ea_population *p, ea_migration migration, ea_error *err);
+
+#endif

@@ -1,0 +1,102 @@
+/* PSO on the CPU: a chunk of particles moves, and is evaluated while it is in the cache. Part
+ * of loops_vector.h. */
+
+enum { SPAN = 4 * BLOCK, MAX_WORDS = 16 * SPAN }; /* a block of draws moves SPAN genes */
+
+/* A word for each gene, running on from one particle's row into the next. */
+typedef struct {
+    uint32_t words[MAX_WORDS];
+    uint32_t first_particle;
+    uint32_t next_quad, end_quad; /* counted from that particle's first */
+    uint32_t used;
+} __attribute__((aligned(64))) flight_words;
+
+static void draw_flights(const ea_pso_job *job, flight_words *f)
+{
+    uint32_t quads = job->view.stride / 4, generation = job->view.generation + 1,
+             first = f->first_particle;
+    for (uint32_t *to = f->words; to < f->words + MAX_WORDS && f->next_quad < f->end_quad;
+         to += SPAN) {
+        int32_t start = (int32_t)f->next_quad;
+        draws d;
+        EA_VECTORISE
+        for (int i = 0; i < BLOCK; i++) {
+            uint32_t row = quotient(start + i, quads);
+            set_counter(&d, i,
+                        ea_numbered(ea_counter(0, generation, first + row, EA_FOR_FLIGHT),
+                                    start + i - row * quads));
+        }
+        draw(&d, &job->view.inputs.keys);
+        EA_VECTORISE
+        for (size_t i = 0; i < BLOCK; i++)
+            to[4 * i] = d.x[i], to[4 * i + 1] = d.y[i], to[4 * i + 2] = d.z[i],
+                   to[4 * i + 3] = d.w[i];
+        f->next_quad += BLOCK;
+    }
+    f->used = 0;
+}
+
+typedef struct {
+    const real *present, *best, *lead, *lower, *upper;
+    real *next, *velocity;
+} flight;
+
+EA_INLINE void move_genes(flight f, ea_pulls pulls, size_t from, size_t count,
+                          const uint32_t *words)
+{
+#pragma omp simd
+    for (size_t k = 0; k < count; k++) {
+        size_t j = from + k;
+        f.next[j] = ea_fly(pulls, f.present[j], &f.velocity[j], f.best[j], f.lead[j], f.lower[j],
+                           f.upper[j], words[k]);
+    }
+}
+
+EA_INLINE void move(const ea_pso_job *job, flight_words *drawn, uint32_t i, ea_memory memory,
+                    ea_standing leader)
+{
+    const ea_view *view = &job->view;
+    flight f = {.present = ea_particle_row(view, i, memory.best_in_spare == memory.at_best),
+                .best = ea_particle_row(view, i, memory.best_in_spare),
+                .lead = ea_best_row(view, leader),
+                .lower = view->lower,
+                .upper = view->upper,
+                .next = ea_particle_row(view, i, !memory.best_in_spare),
+                .velocity = (real *)job->velocity + (size_t)i * view->stride};
+    ea_pulls pulls = ea_pulls_of(job);
+    for (size_t j = 0, stride = view->stride; j < stride;) {
+        if (drawn->used == MAX_WORDS)
+            draw_flights(job, drawn);
+        const uint32_t *words = drawn->words + drawn->used;
+        size_t end = j + MAX_WORDS - drawn->used < stride ? j + MAX_WORDS - drawn->used : stride;
+        drawn->used += end - j;
+        for (; j + BLOCK <= end; j += BLOCK, words += BLOCK)
+            move_genes(f, pulls, j, BLOCK, words);
+        for (; j < end; j += 4, words += 4)
+            move_genes(f, pulls, j, 4, words);
+    }
+}
+
+static ea_standing fly(const ea_pso_job *job, ea_cpu_objective objective, ea_standing leader,
+                       uint32_t first, uint32_t count)
+{
+    const ea_view *view = &job->view;
+    const ea_memory *before = ea_memory_in(job, view->generation);
+    ea_memory *after = ea_memory_in(job, view->generation + 1);
+    const void *rows[EA_MAX_CHUNK];
+    flight_words drawn;
+    drawn.first_particle = first, drawn.used = MAX_WORDS;
+    drawn.next_quad = 0, drawn.end_quad = count * (view->stride / 4);
+    for (uint32_t i = first; i < first + count; i++) {
+        move(job, &drawn, i, before[i], job->ring ? ea_ring_leader(before, i, view->size) : leader);
+        rows[i - first] = ea_particle_row(view, i, !before[i].best_in_spare);
+    }
+    real *fitness = view->fitness;
+    objective.function(&(ea_batch){rows, fitness + first, count, first, objective.across, view});
+    ea_standing best = EA_NOBODY;
+    for (uint32_t i = first; i < first + count; i++) {
+        after[i] = ea_remember(before[i], fitness[i], view->sign);
+        best = ea_first(best, ea_best_of(after[i], i));
+    }
+    return best;
+}
