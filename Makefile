@@ -61,7 +61,7 @@ demo: all
 test: all
 	GPUEA=$(abspath $(BUILD)/gpuea) prove t/
 
-C_FILES   := $(wildcard src/*.[ch] src/*/*.[ch] kernels/* tools/*.h)
+C_FILES   := $(wildcard src/*.[ch] src/*/*.[ch] kernels/* tools/*.h t/specimen/*.h)
 LUA_FILES := $(wildcard lua scripts examples t/lib t/*.t)
 
 format:
@@ -80,7 +80,8 @@ tidy/%:
 
 tidy/%.cu:
 	clang-tidy --quiet $*.cu -- -std=c++17 --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc \
-	    -nocudalib -Wno-unknown-cuda-version -Wall -Wshadow -include tools/cuda-builtins.h
+	    -nocudalib -Wno-unknown-cuda-version -Wall -Wshadow -include tools/cuda-builtins.h \
+	    -It/specimen
 
 install: all
 	install -Dm755 $(BUILD)/gpuea $(DESTDIR)$(PREFIX)/bin/gpuea

@@ -7,13 +7,31 @@ local version, problem = core.nvrtc_version()
 if not version and os.getenv("GPUEA_REQUIRE_NVRTC") then error(problem, 0) end
 if not version then tap.skip_all("no NVRTC") end
 
+local specimen, generated = tap.read("t/specimen/settings.h"), tap.read("t/specimen/generated.h")
+
+local function compiles(file, capability, changes)
+  local settings, changed = specimen, ""
+  for name, value in (changes or ""):gmatch("(%S+)=(%S+)") do
+    settings = settings:gsub("#define EA_" .. name .. " %S+", "")
+    changed = changed .. ("#define EA_%s %s\n"):format(name, value)
+  end
+  local ok, size = pcall(core.compile, file, capability, settings .. changed, generated)
+  tap.ok(ok and size > 0, ("%s for sm_%d %s"):format(file, capability, changes or ""), size)
+end
+
 for _, path in ipairs(core.embedded_paths()) do
   local file = path:match("^kernels/(.*%.cu)$")
   for _, capability in ipairs(file and (tap.emulated and { 90 } or { 75, 90 }) or {}) do
-    local ok, size = pcall(core.compile, file, capability)
-    tap.ok(ok and size > 0, file .. " for sm_" .. capability, size)
+    compiles(file, capability)
   end
 end
+
+-- The code that the specimen's settings leave out.
+compiles("evaluate.cu", 90, "FP64=1 STAGE=0 LOAD=4 GROUPED=1 SKIP_L1=1")
+compiles("evaluate.cu", 90, "TEAM=256 ATOMIC_SUMS=1")
+compiles("islands.cu", 90, "FP64=1 STAGE=10")
+compiles("ga.cu", 90, "FP64=1 TEAM=64 STAGE=0")
+compiles("pso.cu", 90, "FP64=1 TEAM=8 SAME_BOUNDS=1")
 
 local function compile(cache)
   local code = "print(require('gpuea.core').compile('build_index.cu', 90))"

@@ -1,0 +1,3 @@
+/* The objective that goes with settings.h. */
+#include "objectives.h"
+#define EA_CHOSEN griewank

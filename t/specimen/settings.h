@@ -1,0 +1,7 @@
+/* One choice of settings, with which tests and clang-tidy compile the kernels that need some. */
+#define EA_FP64 0
+#define EA_GENES 10
+#define EA_TEAM 1
+#define EA_STAGE 12
+#define EA_MAX_BLOCK 256
+#define EA_MIN_BLOCKS 1
