@@ -54,6 +54,15 @@ EA_INLINE ea_standing ea_block_first_of(const ea_standing *list, uint32_t count)
     return ea_block_first(first);
 }
 
+/* A kernel that was launched early (see ea_grid) calls this before it touches memory. It waits for
+ * the kernel before, and lets the next one get ready. */
+EA_INLINE void ea_follow()
+{
+#if __CUDA_ARCH__ >= 900 && !defined CUDA_ON_CPU
+    asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 /* Waits for all blocks, which must have been launched together. Their arrivals add up to 2^31, so
  * the counter's top bit flips with the last one, and it never needs resetting. */
 EA_INLINE void ea_grid_barrier(uint32_t *counter)

@@ -2,6 +2,7 @@
  * kernel into each layout; src/optim/layout.c lists them. */
 #include "settings.h"
 
+#include "blocks.h"
 #include "point.h"
 
 extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
@@ -9,6 +10,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
 {
     uint32_t total = view.islands * view.size;
     uint32_t i = blockIdx.x * (blockDim.x / EA_TEAM) + threadIdx.x / EA_TEAM;
+    ea_follow();
     if (i >= total)
         return;
 #if EA_GROUPED
@@ -21,7 +23,8 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
 #pragma unroll 8
     for (int first = 0; first < EA_QUADS; first += EA_TEAM)
         if (first + EA_LANE < EA_QUADS)
-            stage[first + EA_LANE] = ((const ea_quad *)genes)[first + EA_LANE];
+            ea_put(stage + first + EA_LANE,
+                   ea_fetch_as<float4>((const ea_quad *)genes + first + EA_LANE));
     ea_team_wait();
     genes = (const real *)stage;
 #endif

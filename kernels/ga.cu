@@ -33,7 +33,7 @@ EA_INLINE real breed(const ea_ga_job *job, uint32_t island, uint32_t g, uint32_t
     ea_brood brood = {&job->view.inputs.keys, island, job->view.generation + g};
     ea_words words = ea_draw(brood, t / 2, EA_FOR_MATING, 0);
     ea_parents chosen = ea_mate(&job->breeding, brood, t / 2, words, parents.fitness,
-                                job->view.sign, job->view.size);
+                                job->view.sign, job->view.size, job->breeding.tournament);
     if (elite != ~0u)
         chosen.first = chosen.second = elite;
     const ea_quad *own = parents.rows + (size_t)(t % 2 ? chosen.second : chosen.first) * EA_QUADS;
@@ -43,19 +43,19 @@ EA_INLINE real breed(const ea_ga_job *job, uint32_t island, uint32_t g, uint32_t
     for (int first = 0; first < EA_QUADS; first += EA_TEAM) {
         int q =
             min(first + EA_LANE, EA_QUADS - 1); /* loads with no condition can all go out at once */
-        ea_quad a = own[q], b = other[q];
+        ea_quad a = ea_get(own + q), b = ea_get(other + q);
         EA_UNROLL
         for (int j = 0; j < 4; j++)
             a.at[j] = ea_blend(a.at[j], b.at[j], chosen.weight);
         if (first + EA_LANE < EA_QUADS)
-            child[q] = a;
+            ea_put(child + q, a);
     }
     ea_team_wait();
     if (elite == ~0u)
-        ea_mutate_child(job, brood, t, (real *)child, words);
+        ea_mutate_child(job, brood, t, (real *)child, words, 0);
     ea_team_wait();
     for (int q = EA_LANE; q < EA_QUADS && EA_STAGE; q += EA_TEAM)
-        home[q] = child[q];
+        ea_put(home + q, ea_get(child + q));
     return ea_evaluate((const real *)child, 1, &job->view.inputs, job->view.round + g - 1,
                        island * job->view.size + t);
 }

@@ -102,39 +102,39 @@ EA_INLINE ea_words ea_draw(ea_brood brood, uint32_t individual, ea_purpose purpo
 
 /* `words` is the pair's draw for mating. */
 EA_INLINE ea_parents ea_mate(const ea_breeding *breeding, ea_brood brood, uint32_t pair,
-                             ea_words words, const real *scores, float sign, uint32_t size)
+                             ea_words words, const real *scores, float sign, uint32_t size,
+                             uint32_t tournament)
 {
     ea_parents parents = ea_holders(breeding, pair, words.z, size);
     for (uint32_t round = 2;; round++) {
         parents.first = ea_fitter(scores, sign, parents.first, ea_below(words.x, size));
         parents.second = ea_fitter(scores, sign, parents.second, ea_below(words.y, size));
-        if (round >= breeding->tournament)
+        if (round >= tournament)
             return parents;
         words = ea_draw(brood, pair, EA_FOR_RIVALS, round);
     }
 }
 
-/* Mutates genes `from` to `to` - 1, given a word for the first gap. */
-EA_INLINE void ea_mutate(const ea_ga_job *job, ea_brood brood, uint32_t individual, real *row,
-                         uint32_t from, uint32_t to, uint32_t gap_word)
+/* Mutates a gene, and returns the next one that is due. */
+EA_INLINE uint32_t ea_mutate(const ea_ga_job *job, ea_brood brood, uint32_t individual, real *row,
+                             uint32_t gene)
 {
-    for (uint32_t gene = from + ea_gap(&job->breeding, gap_word); gene < to;) {
-        ea_words words = ea_draw(brood, individual, EA_FOR_NOISE, gene);
-        ea_nudge(&job->view, row, gene, ea_noise(&job->breeding, words));
-        gene += 1 + ea_gap(&job->breeding, words.w);
-    }
+    ea_words words = ea_draw(brood, individual, EA_FOR_NOISE, gene);
+    ea_nudge(&job->view, row, gene, ea_noise(&job->breeding, words));
+    return gene + 1 + ea_gap(&job->breeding, words.w);
 }
 
-/* The team's share of a child's mutations. */
+/* The team's share of a child's mutations, from stretch `first` on. */
 EA_INLINE void ea_mutate_child(const ea_ga_job *job, ea_brood brood, uint32_t individual, real *row,
-                               ea_words mating)
+                               ea_words mating, uint32_t first)
 {
     uint32_t length = job->breeding.stretch;
-    for (uint32_t s = threadIdx.x % EA_TEAM; s < job->breeding.stretches; s += EA_TEAM) {
+    for (uint32_t s = first + threadIdx.x % EA_TEAM; s < job->breeding.stretches; s += EA_TEAM) {
         uint32_t word = s ? ea_draw(brood, individual, EA_FOR_STRETCH, s).x
                           : ea_first_gap_word(mating, individual);
-        ea_mutate(job, brood, individual, row, s * length,
-                  min((s + 1) * length, (uint32_t)EA_GENES), word);
+        uint32_t gene = s * length + ea_gap(&job->breeding, word);
+        while (gene < min((s + 1) * length, (uint32_t)EA_GENES))
+            gene = ea_mutate(job, brood, individual, row, gene);
     }
 }
 #endif

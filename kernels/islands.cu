@@ -1,7 +1,8 @@
-/* The island GA as published: a block is an island and a thread an individual, and the island stays
- * in shared memory for all generations of a launch. Shared memory holds two generations, used in
- * turn: their rows of EA_STAGE reals, then their costs. With synchronous migration all blocks must
- * be launched together. */
+/* The island GA: a block is an island, which stays in shared memory for all generations of a
+ * launch. A thread has EA_EACH individuals: one as published, or a pair, which then share their
+ * draw and their parents' rows. Shared memory holds two generations, used in turn: their rows of
+ * EA_STAGE reals, then their costs. With synchronous migration all blocks must be launched
+ * together. EA_PLAIN promises tournaments of two, no elitism and one stretch. */
 #include "settings.h"
 
 #include "blocks.h"
@@ -12,20 +13,33 @@
 /* The widest piece in which a row can be moved. */
 enum { PIECE = EA_STAGE % 4 || EA_FP64 ? 2 : 4, PIECES = (EA_GENES + PIECE - 1) / PIECE };
 
+enum { ROOM = (EA_SIZE + 1) / 2 * 2 };
+
 struct __align__(PIECE * sizeof(real)) piece
 {
     real at[PIECE];
 };
 
+/* A thread's individuals, whether or not the island has so many. */
+#define FOR_OWN(c, t)                                                                              \
+    EA_UNROLL                                                                                      \
+    for (uint32_t c = 0, t = EA_EACH * threadIdx.x; c < EA_EACH; c++, t++)
+
 struct side {
     real *rows, *costs;
 };
 
-EA_INLINE side side_of(uint32_t size, uint32_t generation)
+EA_INLINE side side_of(uint32_t generation)
 {
     extern __shared__ ea_quad stages[];
-    real *rows = (real *)stages, *costs = rows + 2 * size * EA_STAGE;
-    return {rows + generation % 2 * size * EA_STAGE, costs + generation % 2 * size};
+    real *rows = (real *)stages, *costs = rows + 2 * ROOM * EA_STAGE;
+    return {rows + generation % 2 * (ROOM * EA_STAGE), costs + generation % 2 * ROOM};
+}
+
+/* The rows of neighbouring threads are neighbours, and so in different banks. */
+EA_INLINE real *row_of(side s, uint32_t t)
+{
+    return s.rows + (t / EA_EACH + t % EA_EACH * (ROOM / 2)) * EA_STAGE;
 }
 
 EA_INLINE void copy_row(real *to, const real *from)
@@ -39,32 +53,55 @@ EA_INLINE real *global_row(void *rows, size_t number)
     return (real *)rows + number * (4 * EA_QUADS);
 }
 
-EA_INLINE void breed(const ea_ga_job *job, ea_brood brood, side parents, real *child)
+/* In their first stretch a pair's children share one loop, so that a warp goes round less often. */
+EA_INLINE void mutate(const ea_ga_job *job, ea_brood brood, side children, ea_words mating)
 {
-    uint32_t t = threadIdx.x;
-    ea_words words = ea_draw(brood, t / 2, EA_FOR_MATING, 0);
-    ea_parents chosen =
-        ea_mate(&job->breeding, brood, t / 2, words, parents.costs, 1, job->view.size);
-    const piece *own =
-        (const piece *)(parents.rows + (t % 2 ? chosen.second : chosen.first) * EA_STAGE);
-    const piece *other =
-        (const piece *)(parents.rows + (t % 2 ? chosen.first : chosen.second) * EA_STAGE);
-    for (int k = 0; k < PIECES; k++) {
-        piece a = own[k], b = other[k];
-        EA_UNROLL
-        for (int j = 0; j < PIECE; j++)
-            a.at[j] = ea_blend(a.at[j], b.at[j], chosen.weight);
-        ((piece *)child)[k] = a;
+    uint32_t end = job->breeding.stretch, t = EA_EACH * threadIdx.x;
+    uint32_t gene = ea_gap(&job->breeding, ea_first_gap_word(mating, t));
+    uint32_t twins = EA_EACH == 2 ? ea_gap(&job->breeding, ea_first_gap_word(mating, 1)) : ~0u;
+    for (;;) {
+        if (gene >= end)
+            gene = twins, twins = ~0u, t++;
+        if (gene >= end)
+            break;
+        gene = ea_mutate(job, brood, t, row_of(children, t), gene);
     }
-    ea_mutate_child(job, brood, t, child, words);
+    if (!EA_PLAIN && job->breeding.stretches > 1)
+#pragma unroll 1
+        for (t = EA_EACH * threadIdx.x; t < EA_EACH * (threadIdx.x + 1); t++)
+            ea_mutate_child(job, brood, t, row_of(children, t), mating, 1);
+}
+
+/* The twin that an odd island lacks has a row all the same. */
+EA_INLINE void breed(const ea_ga_job *job, ea_brood brood, side parents, side children)
+{
+    uint32_t first = EA_EACH * threadIdx.x;
+    ea_words words = ea_draw(brood, first / 2, EA_FOR_MATING, 0);
+    ea_parents chosen = ea_mate(&job->breeding, brood, first / 2, words, parents.costs, 1, EA_SIZE,
+                                EA_PLAIN ? 2 : job->breeding.tournament);
+    const piece *own = (const piece *)row_of(parents, first % 2 ? chosen.second : chosen.first);
+    const piece *other = (const piece *)row_of(parents, first % 2 ? chosen.first : chosen.second);
+    for (int k = 0; k < PIECES; k++) {
+        piece from[] = {own[k], other[k]};
+        FOR_OWN(c, t)
+        {
+            piece made;
+            EA_UNROLL
+            for (int j = 0; j < PIECE; j++)
+                made.at[j] = ea_blend(from[c].at[j], from[1 - c].at[j], chosen.weight);
+            ((piece *)row_of(children, t))[k] = made;
+        }
+    }
+    mutate(job, brood, children, words);
 }
 
 /* For the first warp. */
-EA_INLINE uint32_t find_elite(const real *costs, uint32_t size)
+EA_INLINE uint32_t find_elite(const real *costs)
 {
     real least = costs[0];
     uint32_t holder = 0;
-    for (uint32_t t = threadIdx.x; t < size; t += 32)
+#pragma unroll 1
+    for (uint32_t t = threadIdx.x; t < EA_SIZE; t += 32)
         if (costs[t] < least)
             least = costs[t], holder = t;
     return ea_warp_first(ea_standing_of(ea_key(least), holder)).index;
@@ -72,10 +109,10 @@ EA_INLINE uint32_t find_elite(const real *costs, uint32_t size)
 
 /* Sorts by counting, which needs no barrier. Ties go to the lower index, so those in earlier
  * warps count, and those in later ones do not. */
-EA_INLINE uint32_t rank_of(const real *costs, uint32_t size)
+EA_INLINE uint32_t rank_of(const real *costs, uint32_t t)
 {
-    uint32_t t = threadIdx.x, warp_start = t / 32 * 32, warp_end = min(warp_start + 32, size),
-             rank = 0;
+    uint32_t warp_start = threadIdx.x / 32 * 32 * EA_EACH, rank = 0;
+    uint32_t warp_end = min(warp_start + 32 * EA_EACH, (uint32_t)EA_SIZE);
     real own = costs[t];
 #pragma unroll 16
     for (uint32_t other = 0; other < warp_start; other++)
@@ -84,16 +121,14 @@ EA_INLINE uint32_t rank_of(const real *costs, uint32_t size)
     for (uint32_t other = warp_start; other < warp_end; other++)
         rank += costs[other] < own || (costs[other] == own && other < t);
 #pragma unroll 16
-    for (uint32_t other = warp_end; other < size; other++)
+    for (uint32_t other = warp_end; other < EA_SIZE; other++)
         rank += costs[other] < own;
     return rank;
 }
 
-/* Where in the mail the migrant for this slot is, or ~0. `picks` is room in shared memory. */
-EA_INLINE uint32_t pick(const ea_view *view, const ea_migration *m, uint32_t slot, uint32_t *picks)
+/* Lists where in the mail the island's migrants are, the best first. */
+EA_INLINE void pick(const ea_view *view, const ea_migration *m, uint32_t *picks)
 {
-    if (ea_neighbour_count(view, m) == 1)
-        return slot < m->count ? ea_box(view, m, ea_neighbour(view, m, blockIdx.x, 0)) + slot : ~0u;
     ea_standing taken = EA_NONE_TAKEN;
     for (uint32_t k = 0; k < m->count && threadIdx.x < 32; k++) {
         taken = ea_warp_first(ea_next_migrant(view, m, blockIdx.x, taken, threadIdx.x, 32));
@@ -101,85 +136,122 @@ EA_INLINE uint32_t pick(const ea_view *view, const ea_migration *m, uint32_t slo
             picks[k] = taken.index;
     }
     __syncthreads();
-    return slot < m->count ? picks[slot] : ~0u;
 }
 
 EA_INLINE void migrate(const ea_view *view, const ea_migration *m, side now, side spare,
                        real *fitness)
 {
-    uint32_t t = threadIdx.x, size = view->size, rank = t < size ? rank_of(now.costs, size) : ~0u;
-    real *row = now.rows + t * EA_STAGE;
-    if (rank < m->count) {
-        uint32_t place = ea_box(view, m, blockIdx.x) + rank;
-        copy_row(global_row(m->mail_genes, place), row);
-        ((real *)m->mail_fitness)[place] = *fitness;
+    uint32_t slots[EA_EACH], *picks = (uint32_t *)spare.costs;
+    FOR_OWN(c, t)
+    {
+        uint32_t rank = t < EA_SIZE ? rank_of(now.costs, t) : ~0u;
+        slots[c] = t < EA_SIZE ? EA_SIZE - 1 - rank : ~0u;
+        if (rank < m->count) {
+            uint32_t place = ea_box(view, m, blockIdx.x) + rank;
+            copy_row(global_row(m->mail_genes, place), row_of(now, t));
+            ((real *)m->mail_fitness)[place] = fitness[c];
+        }
     }
     if (m->asynchronous)
         __syncthreads();
     else
         ea_grid_barrier(view->barrier);
-    uint32_t place = pick(view, m, t < size ? size - 1 - rank : ~0u, (uint32_t *)spare.costs);
-    if (place != ~0u) {
-        *fitness = EA_READ_MAIL((const real *)m->mail_fitness + place);
+    bool several = ea_neighbour_count(view, m) > 1;
+    if (several)
+        pick(view, m, picks);
+    FOR_OWN(c, t)
+    {
+        if (slots[c] >= m->count)
+            continue;
+        uint32_t place = several ? picks[slots[c]]
+                                 : ea_box(view, m, ea_neighbour(view, m, blockIdx.x, 0)) + slots[c];
+        fitness[c] = EA_READ_MAIL((const real *)m->mail_fitness + place);
         for (int j = 0; j < EA_GENES; j++)
-            row[j] = EA_READ_MAIL(global_row(m->mail_genes, place) + j);
-        now.costs[t] = ea_cost(*fitness, view->sign);
+            row_of(now, t)[j] = EA_READ_MAIL(global_row(m->mail_genes, place) + j);
+        now.costs[t] = ea_cost(fitness[c], view->sign);
     }
     __syncthreads();
 }
 
-/* Each thread has kept its own best in its row of the spare genes. `when` orders equal ones. */
-EA_INLINE void keep_record(const ea_view *view, real cost, uint32_t when, size_t individual)
+/* The best that a thread has made, which it keeps in its first row of the spare genes. */
+struct record {
+    real cost;
+    uint32_t when; /* orders equal ones; ~0 while the island's record stands */
+};
+
+EA_INLINE real *kept_row(const ea_view *view)
 {
-    ea_standing own = when == ~0u ? EA_NOBODY : ea_standing_of(ea_key(cost), when);
-    if (ea_block_first(own).index != when || when == ~0u)
-        return;
-    view->record_keys[blockIdx.x] = own.key;
-    copy_row(global_row(view->record_genes, blockIdx.x), global_row(view->spare_genes, individual));
+    return global_row(view->spare_genes, (size_t)blockIdx.x * EA_SIZE + EA_EACH * threadIdx.x);
 }
 
-extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
+EA_INLINE void keep_record(const ea_view *view, record best)
+{
+    ea_standing own = best.when == ~0u ? EA_NOBODY : ea_standing_of(ea_key(best.cost), best.when);
+    if (ea_block_first(own).index != best.when || best.when == ~0u)
+        return;
+    view->record_keys[blockIdx.x] = own.key;
+    copy_row(global_row(view->record_genes, blockIdx.x), kept_row(view));
+}
+
+EA_INLINE void run_generation(const ea_ga_job *job, uint32_t g, real *fitness, record *best)
+{
+    const ea_view *view = &job->view;
+    side parents = side_of(g - 1), children = side_of(g);
+    bool elitism = !EA_PLAIN && job->breeding.elitism;
+    uint32_t elite = elitism && threadIdx.x < 32 ? find_elite(parents.costs) : 0;
+    if (EA_EACH * threadIdx.x >= EA_SIZE)
+        return;
+    breed(job, {&view->inputs.keys, blockIdx.x, view->generation + g}, parents, children);
+    if (elitism && threadIdx.x == 0)
+        copy_row(children.rows, row_of(parents, elite));
+    FOR_OWN(c, t)
+    {
+        if (c && t >= EA_SIZE)
+            break;
+        const real *child = row_of(children, t);
+        fitness[c] =
+            ea_evaluate(child, 1, &view->inputs, view->round + g - 1, blockIdx.x * EA_SIZE + t);
+        real cost = children.costs[t] = ea_cost(fitness[c], view->sign);
+        if (cost < best->cost) {
+            *best = {cost, g * 1024 + t};
+            copy_row(kept_row(view), child);
+        }
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK, EA_MIN_BLOCKS)
     evolve(const __grid_constant__ ea_ga_job job)
 {
     const ea_view *view = &job.view;
-    uint32_t t = threadIdx.x, size = view->size, individual = blockIdx.x * size + t;
-    bool alive = t < size;
-    real fitness = 0, record = (real)ea_key_cost(view->record_keys[blockIdx.x]);
-    uint32_t record_time = ~0u;
+    uint32_t first = blockIdx.x * EA_SIZE;
+    real fitness[EA_EACH] = {};
+    record best = {(real)ea_key_cost(view->record_keys[blockIdx.x]), ~0u};
     ea_migration migration = job.migration;
     uint32_t migrate_at =
         migration.every ? migration.every - view->generation % migration.every : 0;
-    if (alive) {
-        fitness = ((const real *)view->fitness)[individual];
-        copy_row(side_of(size, 0).rows + t * EA_STAGE, global_row(view->genes, individual));
-        side_of(size, 0).costs[t] = ea_cost(fitness, view->sign);
+    FOR_OWN(c, t)
+    {
+        if (t >= EA_SIZE)
+            break;
+        fitness[c] = ((const real *)view->fitness)[first + t];
+        copy_row(row_of(side_of(0), t), global_row(view->genes, first + t));
+        side_of(0).costs[t] = ea_cost(fitness[c], view->sign);
     }
     __syncthreads();
     for (uint32_t g = 1; g <= job.generations; g++) {
-        side parents = side_of(size, g - 1), children = side_of(size, g);
-        real *child = children.rows + t * EA_STAGE;
-        uint32_t elite = job.breeding.elitism && t < 32 ? find_elite(parents.costs, size) : 0;
-        if (alive) {
-            breed(&job, {&view->inputs.keys, blockIdx.x, view->generation + g}, parents, child);
-            if (job.breeding.elitism && t == 0)
-                copy_row(child, parents.rows + elite * EA_STAGE);
-            fitness = ea_evaluate(child, 1, &view->inputs, view->round + g - 1, individual);
-            real cost = children.costs[t] = ea_cost(fitness, view->sign);
-            if (cost < record) {
-                record = cost, record_time = g * 1024 + t;
-                copy_row(global_row(view->spare_genes, individual), child);
-            }
-        }
+        run_generation(&job, g, fitness, &best);
         __syncthreads();
         if (g == migrate_at) {
-            migrate(view, &migration, children, parents, &fitness);
+            migrate(view, &migration, side_of(g), side_of(g - 1), fitness);
             migration.number++, migrate_at += migration.every;
         }
     }
-    if (alive) {
-        copy_row(global_row(view->genes, individual),
-                 side_of(size, job.generations).rows + t * EA_STAGE);
-        ((real *)view->fitness)[individual] = fitness;
+    FOR_OWN(c, t)
+    {
+        if (t >= EA_SIZE)
+            break;
+        copy_row(global_row(view->genes, first + t), row_of(side_of(job.generations), t));
+        ((real *)view->fitness)[first + t] = fitness[c];
     }
-    keep_record(view, record, record_time, individual);
+    keep_record(view, best);
 }

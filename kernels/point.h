@@ -29,10 +29,33 @@ struct ea_point {
     ea_load held;
 };
 
-template <class Piece> EA_INLINE ea_load ea_fetch_as(const ea_load *from)
+/* Left to itself, the compiler often moves a quad as four reals, which takes several times longer.
+ */
+EA_INLINE ea_quad ea_get(const ea_quad *from)
 {
-    Piece pieces[(sizeof(ea_load) + sizeof(Piece) - 1) / sizeof(Piece)];
-    ea_load loaded;
+#if EA_FP64
+    double2 low = ((const double2 *)from)[0], high = ((const double2 *)from)[1];
+    return {{low.x, low.y, high.x, high.y}};
+#else
+    float4 all = *(const float4 *)from;
+    return {{all.x, all.y, all.z, all.w}};
+#endif
+}
+
+EA_INLINE void ea_put(ea_quad *to, ea_quad quad)
+{
+#if EA_FP64
+    ((double2 *)to)[0] = {quad.at[0], quad.at[1]}, ((double2 *)to)[1] = {quad.at[2], quad.at[3]};
+#else
+    *(float4 *)to = {quad.at[0], quad.at[1], quad.at[2], quad.at[3]};
+#endif
+}
+
+/* For global memory that the kernel does not write. */
+template <class Piece, class Whole> EA_INLINE Whole ea_fetch_as(const Whole *from)
+{
+    Piece pieces[(sizeof(Whole) + sizeof(Piece) - 1) / sizeof(Piece)];
+    Whole loaded;
     EA_UNROLL
     for (unsigned i = 0; i < sizeof pieces / sizeof(Piece); i++)
 #if EA_SKIP_L1
@@ -51,7 +74,7 @@ EA_INLINE real ea_gene(ea_point *x, int j)
 #else
     const ea_load *from = x->genes + (unsigned)j / EA_LOAD;
 #endif
-#if EA_LOAD > 1 || EA_SKIP_L1
+#if (EA_LOAD > 1 || EA_SKIP_L1) && !EA_STAGE
     if ((int)((unsigned)j / EA_LOAD) != x->held_number)
         x->held = sizeof(ea_load) == 4   ? ea_fetch_as<float>(from)
                   : sizeof(ea_load) == 8 ? ea_fetch_as<float2>(from)

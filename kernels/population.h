@@ -83,8 +83,9 @@ typedef struct {
 typedef struct {
     ea_view view;
     void *velocity;
-    ea_memory *memory; /* for each particle in even generations, then in odd ones */
-    double inertia, cognitive, social;
+    ea_memory *memory;    /* for each particle in even generations, then in odd ones */
+    double pulls[3];      /* inertia, cognitive and social */
+    float rough_pulls[3]; /* the same, as converting is slow on a card */
     uint32_t ring, generations;
 } ea_pso_job;
 

@@ -13,7 +13,7 @@ EA_INLINE ea_quad bounds_at(const void *bounds, int q)
     real bound = __ldg((const real *)bounds);
     return {{bound, bound, bound, bound}};
 #else
-    return ((const ea_quad *)bounds)[q];
+    return ea_get((const ea_quad *)bounds + q);
 #endif
 }
 
@@ -32,7 +32,8 @@ EA_INLINE real move(const ea_pso_job *job, uint32_t g, uint32_t i, ea_memory mem
     ea_team_wait();
 #pragma unroll 2
     for (int q = EA_LANE; q < EA_QUADS; q += EA_TEAM) {
-        ea_quad x = present[q], v = velocity[q], p = best[q], l = lead[q];
+        ea_quad x = ea_get(present + q), v = ea_get(velocity + q), p = ea_get(best + q),
+                l = ea_get(lead + q);
         ea_quad low = bounds_at(view->lower, q), high = bounds_at(view->upper, q);
         ea_words drawn = ea_keyed_philox(ea_numbered(counter, q), &view->inputs.keys);
         uint32_t words[] = {drawn.x, drawn.y, drawn.z, drawn.w};
@@ -40,9 +41,9 @@ EA_INLINE real move(const ea_pso_job *job, uint32_t g, uint32_t i, ea_memory mem
         for (int j = 0; j < 4; j++)
             x.at[j] =
                 ea_fly(pulls, x.at[j], &v.at[j], p.at[j], l.at[j], low.at[j], high.at[j], words[j]);
-        next[q] = x, velocity[q] = v;
+        ea_put(next + q, x), ea_put(velocity + q, v);
         if (EA_STAGE)
-            ((ea_quad *)ea_stage())[q] = x;
+            ea_put((ea_quad *)ea_stage() + q, x);
     }
     ea_team_wait();
     return ea_evaluate(EA_STAGE ? ea_stage() : (const real *)next, 1, &view->inputs,

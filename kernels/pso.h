@@ -11,7 +11,8 @@ typedef struct {
 
 EA_INLINE ea_pulls ea_pulls_of(const ea_pso_job *job)
 {
-    ea_pulls pulls = {(real)job->inertia, (real)job->cognitive, (real)job->social};
+    const real *given = EA_FP64 ? (const real *)job->pulls : (const real *)job->rough_pulls;
+    ea_pulls pulls = {given[0], given[1], given[2]};
     return pulls;
 }
 

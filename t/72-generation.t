@@ -111,6 +111,7 @@ end
 for _, path in ipairs(optim.paths()) do
   for _, case in ipairs({
     { uneven(2, "fp32"), count = 3, size = 33, mutation = 0.3, tournament = 2, elitism = false },
+    { uneven(5, "fp32"), count = 2, size = 7, mutation = 0.3, tournament = 3, elitism = true },
     { uneven(37, "fp64"), count = 2, size = 150, mutation = 0.2, tournament = 4, elitism = true },
     { uneven(37, "fp64"), count = 70, size = 1, mutation = 1, tournament = 2, elitism = false },
   }) do
@@ -157,17 +158,14 @@ end
 -- The draws have the stated distributions: with no crossover, a lone individual only mutates.
 local wide = ea.problem({ objective = "sphere", dim = 20000, lower = -1, upper = 1 })
 for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
-  local ga = ea.ga(
-    wide,
-    {
-      size = 1,
-      elitism = false,
-      mutation = 0.25,
-      sigma = 0.01,
-      finest_sigma = 0.01,
-      device = device,
-    }
-  )
+  local ga = ea.ga(wide, {
+    size = 1,
+    elitism = false,
+    mutation = 0.25,
+    sigma = 0.01,
+    finest_sigma = 0.01,
+    device = device,
+  })
   local zeros, count, sum, squares, within = {}, 0, 0, 0, 0
   for j = 1, wide.dim do
     zeros[j] = 0

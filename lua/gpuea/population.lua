@@ -11,7 +11,7 @@ local text = require("gpuea.text")
 local population = {}
 
 ---Tests and tuning overrule the choice of kernel here: see ea_layout_options.
----@type {team: integer?, threads: integer?, never_resident: boolean?, never_staged: boolean?}
+---@type table<string, integer|boolean>
 population.overrides = {}
 
 ---@class ea.Population

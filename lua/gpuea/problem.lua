@@ -126,14 +126,10 @@ function problem.new(options)
     maximize = settings.maximize,
     precision = settings.precision,
   }
-  return object.new(
-    Problem,
-    public,
-    {
-      spec = spec,
-      box = { lower = bounds_of(lower, "lower", dim), upper = bounds_of(upper, "upper", dim) },
-    }
-  )
+  return object.new(Problem, public, {
+    spec = spec,
+    box = { lower = bounds_of(lower, "lower", dim), upper = bounds_of(upper, "upper", dim) },
+  })
 end
 
 ---@param value any

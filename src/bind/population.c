@@ -63,6 +63,7 @@ static ea_population_options check_options(lua_State *L, int table)
         .seed = ea_integer_field(L, table, "seed", 0, EA_MAX_EXACT),
         .layout = {.team = power_of_two_field(L, table, "team", 1, 512),
                    .threads = power_of_two_field(L, table, "threads", 32, 1024),
+                   .each = power_of_two_field(L, table, "each", 1, 2),
                    .never_resident = ea_flag_field(L, table, "never_resident"),
                    .never_staged = ea_flag_field(L, table, "never_staged")}};
     if (o.algorithm == EA_NO_ALGORITHM) {

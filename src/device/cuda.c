@@ -224,6 +224,11 @@ ea_status ea_cuda_run(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, const void
     if (grid.together)
         return CALL(cuda, doing, err, launch_together, kernel->function, x, y, 1, grid.threads, 1,
                     1, shared, cuda->stream, parameters);
+    if (grid.early && cuda->card.capability >= 90 && cuda->driver.launch_with) {
+        ea_cu_attribute early = {EA_CU_EARLY_LAUNCH, {1}};
+        ea_cu_launch launch = {{x, y, 1}, {grid.threads, 1, 1}, shared, cuda->stream, &early, 1};
+        return CALL(cuda, doing, err, launch_with, &launch, kernel->function, parameters, NULL);
+    }
     return CALL(cuda, doing, err, launch, kernel->function, x, y, 1, grid.threads, 1, 1, shared,
                 cuda->stream, parameters, NULL);
 }

@@ -15,6 +15,7 @@ ea_status ea_driver_open(ea_driver *driver, ea_error *err)
     if (!(*(void **)&driver->field = dlsym(library, symbol)))                                      \
         return ea_fail(err, EA_DEVICE, "the NVIDIA driver is too old: it lacks %s", symbol);
     EA_DRIVER_CALLS(FIND)
+    *(void **)&driver->launch_with = dlsym(library, "cuLaunchKernelEx");
     return EA_OK;
 }
 

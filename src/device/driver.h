@@ -19,6 +19,20 @@ enum {
 /* Attributes of a kernel. */
 enum { EA_CU_STATIC_SHARED_BYTES = 1, EA_CU_MAX_SHARED_BYTES = 8, EA_CU_SHARED_PERCENT = 9 };
 
+enum { EA_CU_EARLY_LAUNCH = 6 };
+
+typedef struct {
+    int id;
+    _Alignas(8) int value[16];
+} ea_cu_attribute;
+
+typedef struct {
+    unsigned grid[3], block[3], shared_bytes;
+    void *stream;
+    ea_cu_attribute *attributes;
+    unsigned attribute_count;
+} ea_cu_launch;
+
 /* X(field, symbol, parameters) */
 #define EA_DRIVER_CALLS(X)                                                                         \
     X(init, "cuInit", (unsigned))                                                                  \
@@ -57,6 +71,7 @@ enum { EA_CU_STATIC_SHARED_BYTES = 1, EA_CU_MAX_SHARED_BYTES = 8, EA_CU_SHARED_P
 
 typedef struct {
     EA_DRIVER_CALLS(EA_DECLARE_CALL)
+    int (*launch_with)(const ea_cu_launch *, void *, void **, void **); /* NULL before CUDA 11.8 */
 } ea_driver;
 
 typedef struct {

@@ -18,23 +18,43 @@ typedef struct {
     size_t stage_reals;
     uint32_t max_block, min_blocks;
     ea_cache_setting cache;
+    uint32_t each; /* individuals a thread, where islands are resident */
 } recipe;
+
+/* Only what a kernel uses is set, so that more populations can share it. */
+static void write_settings(const ea_population *p, recipe r, char *text, size_t room)
+{
+    const ea_breeding *b = &p->breeding;
+    const struct {
+        const char *name;
+        size_t value;
+    } settings[] = {
+        {"FP64", p->fp64},
+        {"GENES", p->view.gene_count},
+        {"SAME_BOUNDS", p->options.algorithm == EA_PSO && p->same_bounds},
+        {"TEAM", r.layout.team},
+        {"STAGE", r.stage_reals},
+        {"LOAD", r.layout.load},
+        {"GROUPED", r.layout.gene_major},
+        {"ATOMIC_SUMS", r.layout.atomic},
+        {"SKIP_L1", r.cache == EA_CACHE_OFF},
+        {"CACHE", r.cache}, /* it belongs to the loaded kernel, so each needs a copy of its own */
+        {"MAX_BLOCK", r.max_block},
+        {"MIN_BLOCKS", r.min_blocks},
+        {"EACH", r.each},
+        {"SIZE", r.each ? p->view.size : 0},
+        {"PLAIN", r.each && b->tournament == 2 && !b->elitism && b->stretches <= 1},
+    };
+    for (size_t i = 0, used = 0; i < sizeof settings / sizeof *settings; i++)
+        used += (size_t)snprintf(text + used, room - used, "#define EA_%s %zu\n", settings[i].name,
+                                 settings[i].value);
+}
 
 static ea_status build(ea_population *p, const ea_problem *problem, recipe r, ea_kernel **kernel,
                        ea_error *err)
 {
-    char settings[512];
-    /* The cache setting belongs to the loaded kernel, so each setting needs a copy of its own. */
-    snprintf(
-        settings, sizeof settings,
-        "#define EA_FP64 %d\n#define EA_GENES %u\n#define EA_SAME_BOUNDS %d\n#define EA_TEAM %u\n"
-        "#define EA_STAGE %zu\n#define EA_LOAD %u\n#define EA_GROUPED %d\n#define EA_ATOMIC_SUMS "
-        "%d\n"
-        "#define EA_SKIP_L1 %d\n#define EA_MAX_BLOCK %u\n#define EA_MIN_BLOCKS %u\n/* cache %d "
-        "*/\n",
-        p->fp64, p->view.gene_count, p->options.algorithm == EA_PSO && p->same_bounds,
-        r.layout.team, r.stage_reals, r.layout.load, r.layout.gene_major, r.layout.atomic,
-        r.cache == EA_CACHE_OFF, r.max_block, r.min_blocks, r.cache);
+    char settings[1024];
+    write_settings(p, r, settings, sizeof settings);
     ea_source source = {r.file, settings, problem->source, problem->fast_math ? EA_FAST : EA_FUSED};
     return ea_cuda_kernel(p->dev->cuda, &source, r.name, kernel, err);
 }
@@ -53,9 +73,10 @@ static ea_status prepare_evaluating(ea_population *p, const ea_problem *problem,
     ea_cache_setting cache = p->options.layout.cache;
     ea_layout layout = ea_layout_for_evaluating(card, shape_of(p), &p->options.layout);
     recipe r = {"evaluate.cu",  "evaluate", layout, ea_stage_reals(layout, shape_of(p)),
-                layout.threads, 1,          cache};
+                layout.threads, 1,          cache,  0};
     p->view.group = layout.gene_major ? layout.load : 0;
     p->evaluating.grid = staged_grid(layout, shape_of(p));
+    p->evaluating.grid.early = true;
     EA_TRY(build(p, problem, r, &p->evaluating.kernel, err));
     if (cache != EA_CACHE_SHARED && cache != EA_CACHE_L1)
         return EA_OK;
@@ -70,34 +91,49 @@ static size_t resident_row_reals(const ea_population *p)
     return (ea_ceil_div(p->view.gene_count, piece) | 1) * piece;
 }
 
-static ea_grid resident_grid(const ea_population *p)
+static size_t resident_bytes(const ea_population *p)
 {
-    size_t reals = ea_times(2 * (size_t)p->view.size, resident_row_reals(p) + 1);
-    return (ea_grid){.blocks = p->view.islands,
-                     .threads = (unsigned)ea_round_up(p->view.size, 32),
-                     .shared_bytes = ea_times(reals, ea_real_bytes(p->fp64))};
+    size_t reals = ea_times(2 * ea_round_up(p->view.size, 2), resident_row_reals(p) + 1);
+    return ea_times(reals, ea_real_bytes(p->fp64));
 }
 
 /* A few islands with much to do are better spread over the whole card, for all the waiting. */
 static bool stays_resident(const ea_population *p, const ea_card *card)
 {
     if (p->options.algorithm != EA_GA || p->options.layout.never_resident ||
-        p->view.size > MAX_RESIDENT_SIZE || resident_grid(p).shared_bytes > ea_shared_room(card))
+        p->view.size > MAX_RESIDENT_SIZE || resident_bytes(p) > ea_shared_room(card))
         return false;
     double each = p->work.cost + 5.0 * p->view.gene_count;
     return p->view.islands >= (uint32_t)card->multiprocessors / 2 ||
            each * (double)ea_max(p->view.size, 256) < 4e5;
 }
 
-static ea_status prepare_resident(ea_population *p, const ea_problem *problem, ea_error *err)
+/* Pairs need fewer instructions, but only a card with many individuals is still kept busy. */
+static uint32_t individuals_a_thread(const ea_population *p, const ea_card *card)
 {
-    /* A limit of 1024 threads is one of 64 registers, with which 1024 islands of 128 run together.
-     */
-    uint32_t max_block = p->fp64 && p->view.size <= 256 ? 256 : MAX_RESIDENT_SIZE;
-    recipe r = {"islands.cu", "evolve", {.team = 1, .load = 1}, resident_row_reals(p),
-                max_block,    1,        EA_CACHE_AUTO};
+    if (p->options.layout.each)
+        return p->options.layout.each;
+    bool many = ea_population_total(p) >= (size_t)card->multiprocessors * 768;
+    return many && p->view.size > 32 ? 2 : 1;
+}
+
+static ea_status prepare_resident(ea_population *p, const ea_problem *problem, const ea_card *card,
+                                  ea_error *err)
+{
+    uint32_t each = individuals_a_thread(p, card);
+    uint32_t threads = (uint32_t)ea_round_up(ea_ceil_div(p->view.size, each), 32);
+    /* Few enough registers that a multiprocessor holds 1024 individuals, or 512 in fp64. */
+    size_t blocks = (p->fp64 ? 512 : 1024) / (each * threads);
+    recipe r = {.file = "islands.cu",
+                .name = "evolve",
+                .layout = {.team = 1, .load = 1},
+                .stage_reals = resident_row_reals(p),
+                .max_block = threads,
+                .min_blocks = (uint32_t)ea_min(ea_max(blocks, 1), 16),
+                .each = each};
     p->resident = true;
-    p->evolving.grid = resident_grid(p);
+    p->evolving.grid =
+        (ea_grid){.blocks = p->view.islands, .threads = threads, .shared_bytes = resident_bytes(p)};
     EA_TRY(build(p, problem, r, &p->evolving.kernel, err));
     return ea_cuda_capacity(p->dev->cuda, p->evolving.kernel, p->evolving.grid, &p->capacity, err);
 }
@@ -116,7 +152,8 @@ static ea_status prepare_spread(ea_population *p, const ea_problem *problem, con
                 ea_stage_reals(layout, shape_of(p)),
                 max_block,
                 (uint32_t)ea_max(per_multiprocessor / max_block, 1),
-                EA_CACHE_AUTO};
+                EA_CACHE_AUTO,
+                0};
     l->grid = staged_grid(layout, shape_of(p));
     EA_TRY(build(p, problem, r, &l->kernel, err));
     EA_TRY(ea_cuda_capacity(p->dev->cuda, l->kernel, l->grid, &p->capacity, err));
@@ -135,7 +172,7 @@ static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *
     EA_TRY(prepare_evaluating(p, problem, card, err));
     if (p->options.algorithm == EA_NO_ALGORITHM)
         return EA_OK;
-    return stays_resident(p, card) ? prepare_resident(p, problem, err)
+    return stays_resident(p, card) ? prepare_resident(p, problem, card, err)
                                    : prepare_spread(p, problem, card, err);
 }
 

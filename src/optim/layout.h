@@ -19,7 +19,7 @@ typedef struct {
     int name; /* its place in ea_layout_names */
     ea_cache_setting cache;
     /* Tests and tuning overrule what would be chosen with these, unless they are 0. */
-    uint32_t team, threads;
+    uint32_t team, threads, each;
     bool never_resident, never_staged;
 } ea_layout_options;
 

@@ -10,8 +10,7 @@
 static ea_breeding breeding_of(const ea_population_options *o, uint32_t gene_count)
 {
     /* Two mutations a stretch, on average, keep its own draw a small part of the work. */
-    double stretch =
-        o->mutation > 0 ? fmin(fmax(ceil(2 / o->mutation), 4), gene_count) : gene_count;
+    double stretch = o->mutation > 0 ? fmin(fmax(ceil(2 / o->mutation), 4), gene_count) : 0;
     return (ea_breeding){
         .tournament = o->tournament,
         .elitism = o->elitism,
@@ -128,8 +127,13 @@ void ea_population_free(ea_population *p)
 ea_pso_job ea_pso_job_of(const ea_population *p, uint32_t generations)
 {
     const ea_population_options *o = &p->options;
-    return (ea_pso_job){p->view,      p->velocity, p->memory, o->inertia,
-                        o->cognitive, o->social,   o->ring,   generations};
+    return (ea_pso_job){.view = p->view,
+                        .velocity = p->velocity,
+                        .memory = p->memory,
+                        .pulls = {o->inertia, o->cognitive, o->social},
+                        .rough_pulls = {(float)o->inertia, (float)o->cognitive, (float)o->social},
+                        .ring = o->ring,
+                        .generations = generations};
 }
 
 static ea_status settle(ea_population *p, ea_upkeep task, ea_error *err)

@@ -103,6 +103,9 @@ function optim.paths()
     paths[#paths + 1] =
       { device = tap.card(), overrides = overrides, name = "cuda, teams of " .. overrides.team }
   end
+  if tap.card() then
+    paths[#paths + 1] = { device = tap.card(), overrides = { each = 2 }, name = "cuda, in pairs" }
+  end
   return paths
 end
 
