@@ -81,7 +81,7 @@ tidy/%:
 tidy/%.cu:
 	clang-tidy --quiet $*.cu -- -std=c++17 --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc \
 	    -nocudalib -Wno-unknown-cuda-version -Wall -Wshadow -include tools/cuda-builtins.h \
-	    -It/specimen
+	    -Ikernels -It/specimen
 
 install: all
 	install -Dm755 $(BUILD)/gpuea $(DESTDIR)$(PREFIX)/bin/gpuea

@@ -81,7 +81,7 @@ EA_INLINE void ea_grid_barrier(uint32_t *counter)
                      : "=r"(before)
                      : "l"(counter), "r"(share)
                      : "memory");
-        do
+        do /* NOLINT(bugprone-infinite-loop): the load sets `now` */
             asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(now) : "l"(counter) : "memory");
 #endif
         while (!((now ^ before) >> 31));

@@ -16,7 +16,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
 #if EA_GROUPED
     const real *genes = (const real *)view.genes + (size_t)i * EA_LOAD;
 #else
-    const real *genes = (const real *)view.genes + (size_t)i * (4 * EA_QUADS);
+    const real *genes = (const real *)view.genes + (size_t)i * 4 * EA_QUADS;
 #endif
 #if EA_STAGE
     ea_quad *stage = (ea_quad *)ea_stage();

@@ -21,7 +21,7 @@ EA_INLINE side side_of(const ea_ga_job *job, uint32_t island, uint32_t g)
     size_t first = (size_t)island * view->size;
     return {(ea_quad *)(g % 2 ? view->spare_genes : view->genes) + first * EA_QUADS,
             (real *)(g % 2 ? view->spare_fitness : view->fitness) + first,
-            view->slots + (g % 2 * view->islands + island) * job->parts};
+            view->slots + (size_t)(g % 2 * view->islands + island) * job->parts};
 }
 
 /* Makes and evaluates child t, as a copy of the elite if that is not ~0. */
@@ -67,7 +67,7 @@ EA_INLINE uint32_t crown(const ea_ga_job *job, uint32_t island, uint32_t g)
     uint64_t record = job->view.record_keys[island];
     ea_standing best = ea_block_first_of(now.slots, job->parts);
     if (g && best.key < record) {
-        for (int q = threadIdx.x; q < EA_QUADS; q += blockDim.x)
+        for (uint32_t q = threadIdx.x; q < EA_QUADS; q += blockDim.x)
             ((ea_quad *)job->view.record_genes)[(size_t)island * EA_QUADS + q] =
                 now.rows[(size_t)best.index * EA_QUADS + q];
         if (threadIdx.x == 0)

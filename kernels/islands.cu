@@ -13,7 +13,7 @@
 /* The widest piece in which a row can be moved. */
 enum { PIECE = EA_STAGE % 4 || EA_FP64 ? 2 : 4, PIECES = (EA_GENES + PIECE - 1) / PIECE };
 
-enum { ROOM = (EA_SIZE + 1) / 2 * 2 };
+enum { ROOM = (EA_SIZE + 1) / 2 * 2, REALS = ROOM * EA_STAGE };
 
 struct __align__(PIECE * sizeof(real)) piece
 {
@@ -32,14 +32,14 @@ struct side {
 EA_INLINE side side_of(uint32_t generation)
 {
     extern __shared__ ea_quad stages[];
-    real *rows = (real *)stages, *costs = rows + 2 * ROOM * EA_STAGE;
-    return {rows + generation % 2 * (ROOM * EA_STAGE), costs + generation % 2 * ROOM};
+    real *rows = (real *)stages, *costs = rows + REALS + REALS;
+    return {rows + (generation % 2 ? REALS : 0), costs + (generation % 2 ? ROOM : 0)};
 }
 
 /* The rows of neighbouring threads are neighbours, and so in different banks. */
 EA_INLINE real *row_of(side s, uint32_t t)
 {
-    return s.rows + (t / EA_EACH + t % EA_EACH * (ROOM / 2)) * EA_STAGE;
+    return s.rows + (size_t)(t / EA_EACH + t % EA_EACH * (ROOM / 2)) * EA_STAGE;
 }
 
 EA_INLINE void copy_row(real *to, const real *from)
@@ -48,9 +48,9 @@ EA_INLINE void copy_row(real *to, const real *from)
         ((piece *)to)[k] = ((const piece *)from)[k];
 }
 
-EA_INLINE real *global_row(void *rows, size_t number)
+EA_INLINE real *global_row(void *rows, uint32_t number)
 {
-    return (real *)rows + number * (4 * EA_QUADS);
+    return (real *)rows + (size_t)number * 4 * EA_QUADS;
 }
 
 /* In their first stretch a pair's children share one loop, so that a warp goes round less often. */
@@ -181,7 +181,7 @@ struct record {
 
 EA_INLINE real *kept_row(const ea_view *view)
 {
-    return global_row(view->spare_genes, (size_t)blockIdx.x * EA_SIZE + EA_EACH * threadIdx.x);
+    return global_row(view->spare_genes, blockIdx.x * EA_SIZE + EA_EACH * threadIdx.x);
 }
 
 EA_INLINE void keep_record(const ea_view *view, record best)

@@ -107,7 +107,7 @@ EA_INLINE real ea_evaluate(const real *genes, size_t step, const ea_inputs *inpu
 EA_INLINE real *ea_stage()
 {
     extern __shared__ ea_quad stages[];
-    return (real *)stages + threadIdx.x / EA_TEAM * EA_STAGE;
+    return (real *)stages + (size_t)(threadIdx.x / EA_TEAM) * EA_STAGE;
 }
 
 #endif

@@ -79,7 +79,8 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK, EA_MIN_BLOCKS)
     const ea_view *view = &job.view;
     ea_standing leader = EA_NOBODY;
     for (uint32_t g = 0; g <= job.generations; g++) {
-        ea_standing best = work_on_block(&job, g, leader), *slots = view->slots + g % 2 * gridDim.x;
+        ea_standing best = work_on_block(&job, g, leader),
+                    *slots = view->slots + (g % 2 ? gridDim.x : 0);
         if (threadIdx.x == 0)
             slots[blockIdx.x] = best;
         ea_grid_barrier(view->barrier);
@@ -88,7 +89,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK, EA_MIN_BLOCKS)
     }
     if (blockIdx.x)
         return;
-    for (int q = threadIdx.x; q < EA_QUADS; q += blockDim.x)
+    for (uint32_t q = threadIdx.x; q < EA_QUADS; q += blockDim.x)
         ((ea_quad *)view->record_genes)[q] = ((const ea_quad *)ea_best_row(view, leader))[q];
     if (threadIdx.x == 0)
         *view->record_keys = leader.key;

@@ -89,32 +89,9 @@ for _, device_name in ipairs({ "cpu", tap.card() and "cuda" }) do
 end
 
 -- Calls everything, public and private, with arguments from a pool of the right and the wrong.
-local function fuzz(device)
-  data = tables.random(70, { "few?", "seven", "wide" }, 3)
-  rows = ea.upload(data, { strata = 3, device = device })
-  population = ea.rule_population(rows, { size = 5, runs = 2 })
-  local cycle, raw = {}, {}
-  cycle[1], cycle.x1, cycle.class = cycle, cycle, "c1"
-  -- stylua: ignore
-  local pool = {
-    0, 1, 2, 3, -1, 0.5, 2 ^ 31, 2 ^ 53, 1e308, math.huge, 0 / 0, true, false, "", "c1",
-    "cpu", "verdict", "evaluation", "a\0b", "%s%n", {}, { {} }, cycle, { cycle }, print, io.stdout,
-    newproxy(), require("ffi").new("int64_t"), { class = "c1" },
-    { { class = "c2", x1 = { max = 4.5 }, x3 = { except = {} } } },
-    { class = "c2", x1 = { min = 7 } },
-    { size = 3, runs = 3 }, { strata = 1000 }, { levels = 8 }, { tournament = 9 }, { like = data },
-    data, rows, population, rows:stratum(2), device,
-  }
-  local functions = {
-    ea.load,
-    ea.upload,
-    ea.rule_population,
-    ea.accuracy,
-    ea.describe_rules,
-    ea.device,
-    ea.options,
-  }
-  for _, instance in ipairs({ data, rows, population, device }) do
+local function call_at_random(functions, instances, pool)
+  local raw = {}
+  for _, instance in ipairs(instances) do
     raw[#raw + 1] = handle_of(instance)
     for name, method in pairs(getmetatable(instance)) do
       if type(method) == "function" and name ~= "free" then
@@ -135,11 +112,60 @@ local function fuzz(device)
   end
   return done
 end
+
+local function fuzz_rules(device)
+  data = tables.random(70, { "few?", "seven", "wide" }, 3)
+  rows = ea.upload(data, { strata = 3, device = device })
+  population = ea.rule_population(rows, { size = 5, runs = 2 })
+  local cycle = {}
+  cycle[1], cycle.x1, cycle.class = cycle, cycle, "c1"
+  -- stylua: ignore
+  local pool = {
+    0, 1, 2, 3, -1, 0.5, 2 ^ 31, 2 ^ 53, 1e308, math.huge, 0 / 0, true, false, "", "c1",
+    "cpu", "verdict", "evaluation", "a\0b", "%s%n", {}, { {} }, cycle, { cycle }, print, io.stdout,
+    newproxy(), require("ffi").new("int64_t"), { class = "c1" },
+    { { class = "c2", x1 = { max = 4.5 }, x3 = { except = {} } } },
+    { class = "c2", x1 = { min = 7 } },
+    { size = 3, runs = 3 }, { strata = 1000 }, { levels = 8 }, { tournament = 9 }, { like = data },
+    data, rows, population, rows:stratum(2), device,
+  }
+  local functions = {
+    ea.load,
+    ea.upload,
+    ea.rule_population,
+    ea.accuracy,
+    ea.describe_rules,
+    ea.device,
+    ea.options,
+  }
+  return call_at_random(functions, { data, rows, population, device }, pool)
+end
+
+local function fuzz_populations(device)
+  local problem = ea.problem({ objective = "sphere", dim = 2 })
+  local instances = {
+    ea.population(problem, { size = 3, layout = "s4-float4", device = device }),
+    ea.islands(problem, { count = 3, size = 3, device = device }),
+    ea.pso(problem, { size = 3, device = device }),
+  }
+  -- stylua: ignore
+  local pool = {
+    0, 1, 2, 3, 9, 10, -1, 0.5, 2 ^ 53, math.huge, 0 / 0, true, false, "", "ring", {}, { {} }, print,
+    { 1, 2, 3 }, { 0 / 0, math.huge }, { { 1, 2 } }, { { 1, 2 }, { 1 } }, { { 9, 0 / 0 } },
+    { size = 3 }, { count = 4 }, { topology = "torus", count = 3 }, { topology = "full", count = 0 },
+    { topology = "random", count = 2, every = 1, asynchronous = true },
+    { objective = "ackley", dim = 1 }, problem, device, unpack(instances),
+  }
+  return call_at_random({ ea.problem, ea.population, ea.ga, ea.islands, ea.pso }, instances, pool)
+end
+
 for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
-  local done = 0
-  for _ = 1, device.name == "cpu" and 8 or 1 do
-    done = done + fuzz(device)
+  for name, fuzz in pairs({ rules = fuzz_rules, populations = fuzz_populations }) do
+    local done = 0
+    for _ = 1, device.name == "cpu" and 8 or 1 do
+      done = done + fuzz(device)
+    end
+    tap.ok(done > 100, ("random calls with %s on %s"):format(name, device.name))
   end
-  tap.ok(done > 100, "random calls on " .. device.name)
 end
 tap.done()

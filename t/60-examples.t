@@ -34,6 +34,13 @@ local bench = "gpuea run bench --repeats 1 --device "
   .. (tap.card() and not tap.emulated and "cuda" or "cpu")
 if not os.getenv("GPUEA_QUICK") then
   tap.has(tap.shell(bench .. " --scale 0.001 --json").out, '"kernel": "planes"')
+  for suite, column in pairs({
+    layouts = "paper_microseconds",
+    islands = "giga_iigg",
+    generations = "best_peer_ratio",
+  }) do
+    tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)
+  end
 end
 for _, part in ipairs({ "train", "test" }) do
   tap.write("loans-" .. part .. ".arff", tap.read("examples/loans-" .. part .. ".csv"))

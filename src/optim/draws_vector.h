@@ -44,7 +44,7 @@ EA_INLINE void philox_round(wide c[4], const uint32_t key[2])
 
 EA_INLINE void draw(draws *d, const ea_keys *keys)
 {
-    enum { VECTORS = sizeof d->x / sizeof(wide) };
+    enum { VECTORS = BLOCK / (EA_VECTOR_BYTES / 4) };
     for (int v = 0; v < VECTORS; v++) {
         wide *words = (wide *)d + v, even[4], odd[4];
         for (size_t k = 0; k < 4; k++)
