@@ -115,13 +115,16 @@ EA_INLINE ea_parents ea_mate(const ea_breeding *breeding, ea_brood brood, uint32
     }
 }
 
-/* Mutates a gene, and returns the next one that is due. */
-EA_INLINE uint32_t ea_mutate(const ea_ga_job *job, ea_brood brood, uint32_t individual, real *row,
-                             uint32_t gene)
+typedef struct {
+    float noise;
+    uint32_t next; /* the gene that is due after this one */
+} ea_mutation;
+
+EA_INLINE ea_mutation ea_mutation_of(const ea_breeding *breeding, ea_brood brood,
+                                     uint32_t individual, uint32_t gene)
 {
     ea_words words = ea_draw(brood, individual, EA_FOR_NOISE, gene);
-    ea_nudge(&job->view, row, gene, ea_noise(&job->breeding, words));
-    return gene + 1 + ea_gap(&job->breeding, words.w);
+    return {ea_noise(breeding, words), gene + 1 + ea_gap(breeding, words.w)};
 }
 
 /* The team's share of a child's mutations, from stretch `first` on. */
@@ -133,8 +136,11 @@ EA_INLINE void ea_mutate_child(const ea_ga_job *job, ea_brood brood, uint32_t in
         uint32_t word = s ? ea_draw(brood, individual, EA_FOR_STRETCH, s).x
                           : ea_first_gap_word(mating, individual);
         uint32_t gene = s * length + ea_gap(&job->breeding, word);
-        while (gene < min((s + 1) * length, (uint32_t)EA_GENES))
-            gene = ea_mutate(job, brood, individual, row, gene);
+        while (gene < min((s + 1) * length, (uint32_t)EA_GENES)) {
+            ea_mutation mutation = ea_mutation_of(&job->breeding, brood, individual, gene);
+            ea_nudge(&job->view, row, gene, mutation.noise);
+            gene = mutation.next;
+        }
     }
 }
 #endif

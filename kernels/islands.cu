@@ -54,29 +54,64 @@ EA_INLINE real *global_row(void *rows, uint32_t number)
 }
 
 /* In their first stretch a pair's children share one loop, so that a warp goes round less often. */
-EA_INLINE void mutate(const ea_ga_job *job, ea_brood brood, side children, ea_words mating)
+struct due {
+    uint32_t t, gene, twins_gene;
+    ea_mutation mutation;
+};
+
+EA_INLINE void pass_to_twin(const ea_breeding *breeding, due *d)
 {
-    uint32_t end = job->breeding.stretch, t = EA_EACH * threadIdx.x;
-    uint32_t gene = ea_gap(&job->breeding, ea_first_gap_word(mating, t));
-    uint32_t twins = EA_EACH == 2 ? ea_gap(&job->breeding, ea_first_gap_word(mating, 1)) : ~0u;
+    if (EA_EACH == 2 && d->gene >= breeding->stretch)
+        d->gene = d->twins_gene, d->twins_gene = ~0u, d->t |= 1;
+}
+
+EA_INLINE due first_due(const ea_breeding *breeding, ea_brood brood, ea_words mating)
+{
+    uint32_t t = EA_EACH * threadIdx.x;
+    due d = {t,
+             ea_gap(breeding, ea_first_gap_word(mating, t)),
+             ea_gap(breeding, ea_first_gap_word(mating, 1)),
+             {}};
+    pass_to_twin(breeding, &d);
+    d.mutation = ea_mutation_of(breeding, brood, d.t, d.gene);
+    return d;
+}
+
+EA_INLINE void mutate(const ea_ga_job *job, ea_brood brood, side children, ea_words mating, due d)
+{
+    /* Some thread of a warp nearly always mutates. The others nudge by 0, so that the first draw
+     * needs no branch and overlaps the tournaments. */
+    bool idle = d.gene >= job->breeding.stretch;
+    ea_nudge(&job->view, row_of(children, d.t), idle ? 0 : d.gene, idle ? 0 : d.mutation.noise);
     for (;;) {
-        if (gene >= end)
-            gene = twins, twins = ~0u, t++;
-        if (gene >= end)
+        d.gene = d.mutation.next;
+        pass_to_twin(&job->breeding, &d);
+        if (d.gene >= job->breeding.stretch)
             break;
-        gene = ea_mutate(job, brood, t, row_of(children, t), gene);
+        d.mutation = ea_mutation_of(&job->breeding, brood, d.t, d.gene);
+        ea_nudge(&job->view, row_of(children, d.t), d.gene, d.mutation.noise);
     }
     if (!EA_PLAIN && job->breeding.stretches > 1)
 #pragma unroll 1
-        for (t = EA_EACH * threadIdx.x; t < EA_EACH * (threadIdx.x + 1); t++)
+        for (uint32_t t = EA_EACH * threadIdx.x; t < EA_EACH * (threadIdx.x + 1); t++)
             ea_mutate_child(job, brood, t, row_of(children, t), mating, 1);
 }
 
+EA_INLINE ea_brood brood_of(const ea_view *view, uint32_t g)
+{
+    return {&view->inputs.keys, blockIdx.x, view->generation + g};
+}
+
+EA_INLINE ea_words mating_draw(const ea_view *view, uint32_t g)
+{
+    return ea_draw(brood_of(view, g), EA_EACH * threadIdx.x / 2, EA_FOR_MATING, 0);
+}
+
 /* The twin that an odd island lacks has a row all the same. */
-EA_INLINE void breed(const ea_ga_job *job, ea_brood brood, side parents, side children)
+EA_INLINE void cross(const ea_ga_job *job, ea_brood brood, ea_words words, side parents,
+                     side children)
 {
     uint32_t first = EA_EACH * threadIdx.x;
-    ea_words words = ea_draw(brood, first / 2, EA_FOR_MATING, 0);
     ea_parents chosen = ea_mate(&job->breeding, brood, first / 2, words, parents.costs, 1, EA_SIZE,
                                 EA_PLAIN ? 2 : job->breeding.tournament);
     const piece *own = (const piece *)row_of(parents, first % 2 ? chosen.second : chosen.first);
@@ -92,7 +127,17 @@ EA_INLINE void breed(const ea_ga_job *job, ea_brood brood, side parents, side ch
             ((piece *)row_of(children, t))[k] = made;
         }
     }
-    mutate(job, brood, children, words);
+}
+
+/* `mating` is drawn a generation ahead, which gives the card more to overlap. */
+EA_INLINE void breed(const ea_ga_job *job, uint32_t g, ea_words *mating)
+{
+    ea_brood brood = brood_of(&job->view, g);
+    ea_words words = *mating;
+    *mating = mating_draw(&job->view, g + 1);
+    due first = first_due(&job->breeding, brood, words);
+    cross(job, brood, words, side_of(g - 1), side_of(g));
+    mutate(job, brood, side_of(g), words, first);
 }
 
 /* For the first warp. */
@@ -111,19 +156,20 @@ EA_INLINE uint32_t find_elite(const real *costs)
  * warps count, and those in later ones do not. */
 EA_INLINE uint32_t rank_of(const real *costs, uint32_t t)
 {
-    uint32_t warp_start = threadIdx.x / 32 * 32 * EA_EACH, rank = 0;
+    uint32_t warp_start = threadIdx.x / 32 * 32 * EA_EACH;
+    float rank = 0; /* a card adds reals faster than integers */
     uint32_t warp_end = min(warp_start + 32 * EA_EACH, (uint32_t)EA_SIZE);
     real own = costs[t];
 #pragma unroll 16
     for (uint32_t other = 0; other < warp_start; other++)
-        rank += costs[other] <= own;
+        rank += costs[other] <= own ? 1.0f : 0.0f;
 #pragma unroll 8
     for (uint32_t other = warp_start; other < warp_end; other++)
-        rank += costs[other] < own || (costs[other] == own && other < t);
+        rank += (other < t ? costs[other] <= own : costs[other] < own) ? 1.0f : 0.0f;
 #pragma unroll 16
     for (uint32_t other = warp_end; other < EA_SIZE; other++)
-        rank += costs[other] < own;
-    return rank;
+        rank += costs[other] < own ? 1.0f : 0.0f;
+    return (uint32_t)rank;
 }
 
 /* Lists where in the mail the island's migrants are, the best first. */
@@ -193,7 +239,8 @@ EA_INLINE void keep_record(const ea_view *view, record best)
     copy_row(global_row(view->record_genes, blockIdx.x), kept_row(view));
 }
 
-EA_INLINE void run_generation(const ea_ga_job *job, uint32_t g, real *fitness, record *best)
+EA_INLINE void run_generation(const ea_ga_job *job, uint32_t g, ea_words *mating, real *fitness,
+                              record *best)
 {
     const ea_view *view = &job->view;
     side parents = side_of(g - 1), children = side_of(g);
@@ -201,7 +248,7 @@ EA_INLINE void run_generation(const ea_ga_job *job, uint32_t g, real *fitness, r
     uint32_t elite = elitism && threadIdx.x < 32 ? find_elite(parents.costs) : 0;
     if (EA_EACH * threadIdx.x >= EA_SIZE)
         return;
-    breed(job, {&view->inputs.keys, blockIdx.x, view->generation + g}, parents, children);
+    breed(job, g, mating);
     if (elitism && threadIdx.x == 0)
         copy_row(children.rows, row_of(parents, elite));
     FOR_OWN(c, t)
@@ -226,6 +273,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK, EA_MIN_BLOCKS)
     uint32_t first = blockIdx.x * EA_SIZE;
     real fitness[EA_EACH] = {};
     record best = {(real)ea_key_cost(view->record_keys[blockIdx.x]), ~0u};
+    ea_words mating = mating_draw(view, 1);
     ea_migration migration = job.migration;
     uint32_t migrate_at =
         migration.every ? migration.every - view->generation % migration.every : 0;
@@ -239,7 +287,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK, EA_MIN_BLOCKS)
     }
     __syncthreads();
     for (uint32_t g = 1; g <= job.generations; g++) {
-        run_generation(&job, g, fitness, &best);
+        run_generation(&job, g, &mating, fitness, &best);
         __syncthreads();
         if (g == migrate_at) {
             migrate(view, &migration, side_of(g), side_of(g - 1), fitness);

@@ -1,6 +1,7 @@
 /* PSO, a team a particle. All blocks are launched together and meet once a generation, each having
  * left the best of its particles in a slot. EA_SAME_BOUNDS says that all variables have the same.
- */
+ * EA_RESIDENT says that each team has one particle, which stays in its stage for the whole launch;
+ * only new best positions then go to global memory. */
 #include "settings.h"
 
 #include "blocks.h"
@@ -17,22 +18,62 @@ EA_INLINE ea_quad bounds_at(const void *bounds, int q)
 #endif
 }
 
+struct rows {
+    ea_quad *present, *next, *velocity, *best;
+};
+
+EA_INLINE rows global_rows(const ea_pso_job *job, uint32_t i, ea_memory memory)
+{
+    ea_quad *best = (ea_quad *)ea_particle_row(&job->view, i, memory.best_in_spare);
+    ea_quad *next = (ea_quad *)ea_particle_row(&job->view, i, !memory.best_in_spare);
+    return {memory.at_best ? best : next, next, (ea_quad *)job->velocity + (size_t)i * EA_QUADS,
+            best};
+}
+
+EA_INLINE rows staged_rows()
+{
+    ea_quad *stage = (ea_quad *)ea_stage();
+    return {stage, stage, stage + EA_QUADS, stage + EA_QUADS + EA_QUADS};
+}
+
+/* A thread copies the same quads as it moves, so this needs no wait. */
+EA_INLINE void copy_row(ea_quad *to, const ea_quad *from)
+{
+    for (int q = EA_LANE; q < EA_QUADS; q += EA_TEAM)
+        ea_put(to + q, ea_get(from + q));
+}
+
+/* Brings a resident particle and its global rows into line, as far as generation g needs. */
+EA_INLINE void exchange(const ea_pso_job *job, uint32_t g, uint32_t i, ea_memory memory)
+{
+    rows far = global_rows(job, i, memory), near = staged_rows();
+    if (g == 0) {
+        copy_row(near.present, far.present);
+        copy_row(near.velocity, far.velocity);
+        copy_row(near.best, far.best);
+        return;
+    }
+    if (memory.at_best)
+        copy_row(near.best, near.present);
+    if (memory.at_best || g == job->generations)
+        copy_row(far.present, near.present);
+    if (g == job->generations)
+        copy_row(far.velocity, near.velocity);
+}
+
 /* Moves particle i into generation g of the launch, and evaluates it. */
 EA_INLINE real move(const ea_pso_job *job, uint32_t g, uint32_t i, ea_memory memory,
                     ea_standing leader)
 {
     const ea_view *view = &job->view;
-    const ea_quad *best = (const ea_quad *)ea_particle_row(view, i, memory.best_in_spare);
     const ea_quad *lead = (const ea_quad *)ea_best_row(view, leader);
-    ea_quad *next = (ea_quad *)ea_particle_row(view, i, !memory.best_in_spare);
-    const ea_quad *present = memory.at_best ? best : next;
-    ea_quad *velocity = (ea_quad *)job->velocity + (size_t)i * EA_QUADS;
+    rows own = EA_RESIDENT ? staged_rows() : global_rows(job, i, memory);
     ea_words counter = ea_counter(0, view->generation + g, i, EA_FOR_FLIGHT);
     ea_pulls pulls = ea_pulls_of(job);
     ea_team_wait();
 #pragma unroll 2
     for (int q = EA_LANE; q < EA_QUADS; q += EA_TEAM) {
-        ea_quad x = ea_get(present + q), v = ea_get(velocity + q), p = ea_get(best + q),
+        ea_quad x = ea_get(own.present + q), v = ea_get(own.velocity + q), p = ea_get(own.best + q),
                 l = ea_get(lead + q);
         ea_quad low = bounds_at(view->lower, q), high = bounds_at(view->upper, q);
         ea_words drawn = ea_keyed_philox(ea_numbered(counter, q), &view->inputs.keys);
@@ -41,12 +82,12 @@ EA_INLINE real move(const ea_pso_job *job, uint32_t g, uint32_t i, ea_memory mem
         for (int j = 0; j < 4; j++)
             x.at[j] =
                 ea_fly(pulls, x.at[j], &v.at[j], p.at[j], l.at[j], low.at[j], high.at[j], words[j]);
-        ea_put(next + q, x), ea_put(velocity + q, v);
-        if (EA_STAGE)
+        ea_put(own.next + q, x), ea_put(own.velocity + q, v);
+        if (EA_STAGE && !EA_RESIDENT)
             ea_put((ea_quad *)ea_stage() + q, x);
     }
     ea_team_wait();
-    return ea_evaluate(EA_STAGE ? ea_stage() : (const real *)next, 1, &view->inputs,
+    return ea_evaluate(EA_STAGE ? ea_stage() : (const real *)own.next, 1, &view->inputs,
                        view->round + g - 1, i);
 }
 
@@ -68,6 +109,8 @@ EA_INLINE ea_standing work_on_block(const ea_pso_job *job, uint32_t g, ea_standi
                 ea_memory_in(job, view->generation + g)[i] = memory,
                                                      ((real *)view->fitness)[i] = fitness;
         }
+        if (EA_RESIDENT)
+            exchange(job, g, i, memory);
         best = ea_first(best, ea_best_of(memory, i));
     }
     return ea_block_first(best);

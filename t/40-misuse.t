@@ -150,9 +150,10 @@ local function fuzz_populations(device)
   }
   -- stylua: ignore
   local pool = {
-    0, 1, 2, 3, 9, 10, -1, 0.5, 2 ^ 53, math.huge, 0 / 0, true, false, "", "ring", {}, { {} }, print,
+    0, 1, 2, 3, 9, 10, -1, 0.5, 2 ^ 53, math.huge, 0 / 0, true, false, "", "ring", {}, { {} },
     { 1, 2, 3 }, { 0 / 0, math.huge }, { { 1, 2 } }, { { 1, 2 }, { 1 } }, { { 9, 0 / 0 } },
-    { size = 3 }, { count = 4 }, { topology = "torus", count = 3 }, { topology = "full", count = 0 },
+    print, { size = 3 }, { count = 4 },
+    { topology = "torus", count = 3 }, { topology = "full", count = 0 },
     { topology = "random", count = 2, every = 1, asynchronous = true },
     { objective = "ackley", dim = 1 }, problem, device, unpack(instances),
   }

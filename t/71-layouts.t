@@ -82,6 +82,7 @@ if tap.card() then
       true
     )
   end
-  agrees("rosenbrock", 40000, { 2 }, "fp64", { layout = "as3", device = tap.card() }) -- too long to stage
+  -- Too long to stage.
+  agrees("rosenbrock", 40000, { 2 }, "fp64", { layout = "as3", device = tap.card() })
 end
 tap.done()

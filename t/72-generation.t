@@ -12,10 +12,10 @@ local function draw(island, generation, individual, purpose, number)
 end
 local function high(word) return math.floor(word / 65536) end
 local function above_zero(word) return (math.floor(word / 4) * 2 + 1) / 2 ^ 31 end
-local function clamp(problem, j, x) return math.min(math.max(x, problem.lower[j]), problem.upper[j]) end
+local function clamp(box, j, x) return math.min(math.max(x, box.lower[j]), box.upper[j]) end
 
 local function mutate(problem, o, x, island, g, t, mating)
-  local function gap(word) return math.floor(math.log(above_zero(word)) / math.log(1 - o.mutation)) end
+  local function gap(word) return math.floor(math.log(above_zero(word), 1 - o.mutation)) end
   local stretch = math.min(math.max(math.ceil(2 / o.mutation), 4), #x)
   for s = 0, math.ceil(#x / stretch) - 1 do
     local own = t % 2 == 0 and high(mating[4]) * 65536 + mating[1] % 65536
@@ -131,11 +131,13 @@ for _, path in ipairs(optim.paths()) do
     tap.ok(worst <= 2e-5, ("%d islands of %d, %s"):format(case.count, case.size, path.name), worst)
   end
 
-  for topology, problem in pairs({
-    global = uneven(37, "fp64"),
-    ring = ea.problem({ objective = "rosenbrock", dim = 3 }),
+  for _, case in ipairs({
+    { "global", 150, uneven(37, "fp64") },
+    { "global", 7, uneven(37, "fp64") },
+    { "ring", 150, ea.problem({ objective = "rosenbrock", dim = 3 }) },
   }) do
-    local options = { size = 150, topology = topology, seed = SEED, device = path.device }
+    local topology, size, problem = unpack(case)
+    local options = { size = size, topology = topology, seed = SEED, device = path.device }
     local swarm, particles, want = optim.make("pso", problem, options, path.overrides), {}, nil
     for i, x in ipairs(swarm:genes()) do
       particles[i] = { x = x, v = {} }

@@ -25,7 +25,7 @@ local function migrated(values, count, size, migrants, sign, takes_from)
     end
     table.sort(
       list,
-      function(a, b) return sign * values[a] < sign * values[b] or values[a] == values[b] and a < b end
+      function(a, b) return sign * (values[a] - values[b]) < 0 or values[a] == values[b] and a < b end
     )
     return list
   end

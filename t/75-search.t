@@ -71,7 +71,8 @@ local config =
 tap.is(run("pso", "--config " .. config).x, { 1, 2 }, "a config file")
 
 local stopped = tap.shell(
-  'timeout --preserve-status -s INT 0.5 "$GPUEA" run ga --device cpu --generations 1e9 --check-every 1e9'
+  'timeout --preserve-status -s INT 0.5 "$GPUEA" run ga --device cpu'
+    .. " --generations 1e9 --check-every 1e9"
 )
 tap.ok(
   stopped.status == 130 and stopped.out:find("stopped by: interrupted"),

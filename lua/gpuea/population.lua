@@ -125,7 +125,10 @@ end
 ---@param first? integer 1 if not given
 ---@param count? integer all the rest if not given
 ---@return number[][]
-function Population:genes(first, count) return core.read_genes(range(self, first, count, "genes")) end
+function Population:genes(first, count)
+  local handle, from, number = range(self, first, count, "genes")
+  return core.read_genes(handle, from, number)
+end
 
 ---@param first? integer
 ---@param count? integer

@@ -29,7 +29,8 @@ local OPTIONS = {
 
 local FP32_LEAST_NORMAL = 2 ^ -126
 
-local single = ffi.new("union { float value; int32_t bits; }") --[[@as {value: number, bits: integer}]]
+---@type any
+local single = ffi.new("union { float value; int32_t bits; }")
 
 ---The nearest fp32 number at or above `x`. Fast math takes subnormal ones for 0, so it is none.
 ---@param x number

@@ -33,12 +33,14 @@ local OPTIONS = {
   { "maximize", "boolean", default = false, help = "seek the greatest value" },
   { "precision", { "fp32", "fp64" }, default = "fp64", help = "of genes and fitness" },
   { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
-  { "generations", "integer", min = 0, max = 4e9, help = "stop after so many (1000 if nothing else stops it)" },
+  { "generations", "integer", min = 0, max = 4e9,
+    help = "stop after so many (1000 if nothing else stops it)" },
   { "evaluations", "integer", min = 1, help = "stop before there are more" },
   { "seconds", "number", min = 0, help = "stop after so long" },
   { "target", "number", help = "stop at a value this good" },
   { "stall", "integer", min = 1, help = "stop after so many generations with no better value" },
-  { "check_every", "integer", min = 1, max = 1e9, help = "generations between checks and log lines" },
+  { "check_every", "integer", min = 1, max = 1e9,
+    help = "generations between checks and log lines" },
   { "log", "path", help = "write the convergence to this CSV file" },
 }
 
@@ -48,9 +50,8 @@ local OPTIONS = {
 local function bounds_of(list, flag)
   local numbers = {}
   for j, item in ipairs(list or {}) do
-    local complaint
-    numbers[j], complaint =
-      schema.read({ flag, "number" }, type(item) == "number" and text.number(item) or item)
+    local written, complaint = type(item) == "number" and text.number(item) or tostring(item), nil
+    numbers[j], complaint = schema.read({ flag, "number" }, written)
     if complaint then errors.usage("--%s: variable %d: %s", flag, j, complaint) end
   end
   return #numbers > 1 and numbers or numbers[1]
@@ -96,7 +97,8 @@ function search.parse(declaration)
   end
   local values = options.parse(all)
   if not (values.generations or values.evaluations or values.seconds or values.stall) then
-    values[values.target and "stall" or "generations"] = USUAL_GENERATIONS -- a target may be out of reach
+    -- A target may be out of reach.
+    values[values.target and "stall" or "generations"] = USUAL_GENERATIONS
   end
   return values, object.new(Search, { problem = problem_of(values) }, { values = values })
 end
@@ -222,7 +224,8 @@ end
 ---Prints the best that the loop over `steps` found, and why that ended.
 function Search:report()
   local state = object.state(self, Search, "report")
-  local algorithm = state.algorithm or errors.fail("report: there was no loop over steps")
+  local algorithm = state.algorithm ---@type ea.Algorithm
+  if not algorithm then errors.fail("report: there was no loop over steps") end
   local best, x = algorithm:best()
   local generations, evaluations = algorithm:progress()
   if not best then

@@ -39,7 +39,7 @@ function Report:median(sample)
   return median, (values[#values] - values[1]) / median
 end
 
----@param algorithm ea.Algorithm|ea.Islands
+---@param algorithm any one that takes a schedule, if there is one
 ---@param generations integer
 ---@param schedule? table
 ---@return number seconds for one call of `run` and a wait

@@ -32,6 +32,7 @@ static void write_settings(const ea_population *p, recipe r, char *text, size_t 
         {"FP64", p->fp64},
         {"GENES", p->view.gene_count},
         {"SAME_BOUNDS", p->options.algorithm == EA_PSO && p->same_bounds},
+        {"RESIDENT", r.layout.staged > 1},
         {"TEAM", r.layout.team},
         {"STAGE", r.stage_reals},
         {"LOAD", r.layout.load},
@@ -113,7 +114,7 @@ static uint32_t individuals_a_thread(const ea_population *p, const ea_card *card
 {
     if (p->options.layout.each)
         return p->options.layout.each;
-    bool many = ea_population_total(p) >= (size_t)card->multiprocessors * 768;
+    bool many = ea_population_total(p) >= (size_t)card->multiprocessors * 384;
     return many && p->view.size > 32 ? 2 : 1;
 }
 
@@ -142,7 +143,8 @@ static ea_status prepare_spread(ea_population *p, const ea_problem *problem, con
                                 ea_error *err)
 {
     ea_launch *l = &p->evolving;
-    ea_layout layout = ea_layout_for_evolving(card, shape_of(p), &p->options.layout);
+    ea_layout layout = ea_layout_for_evolving(card, shape_of(p), p->options.algorithm == EA_PSO,
+                                              &p->options.layout);
     uint32_t per_multiprocessor = p->fp64 ? 512 : 1024,
              max_block = layout.team > 32 ? layout.threads
                                           : (uint32_t)ea_max(per_multiprocessor, layout.threads);

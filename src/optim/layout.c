@@ -4,20 +4,23 @@
 
 #include "base/memory.h"
 
-enum { MAX_TEAM = 256, BUSY_THREADS = 768, STAGE_BYTES_A_THREAD = 160, KERNELS_OWN_BYTES = 1024 };
+enum { MAX_TEAM = 256, BUSY_THREADS = 768, KERNELS_OWN_BYTES = 1024 };
+
+/* How much of a row suits a thread. The GA has more to do once a row, so it gets smaller teams. */
+enum { BYTES_A_THREAD = 80, GA_BYTES_A_THREAD = 160 };
 
 /* The first seven are those of Cárdenas-Montes and others (2015).
- * X(name, team, threads, load, gene_major, staged, atomic) */
+ * X(name, team, threads, load, staged, gene_major, atomic) */
 #define LAYOUTS(X)                                                                                 \
-    X("s1", 1, 32, 1, false, false, false)                                                         \
-    X("s1-float2", 1, 32, 2, false, false, false)                                                  \
-    X("s1-float4", 1, 32, 4, false, false, false)                                                  \
-    X("as3", 256, 256, 1, false, true, true)                                                       \
-    X("s4", 1, 32, 1, true, false, false)                                                          \
-    X("s4-float2", 1, 32, 2, true, false, false)                                                   \
-    X("s4-float4", 1, 32, 4, true, false, false)                                                   \
-    X("warp", 32, 128, 1, false, false, false)                                                     \
-    X("block", 256, 256, 1, false, true, false)
+    X("s1", 1, 32, 1, 0, false, false)                                                             \
+    X("s1-float2", 1, 32, 2, 0, false, false)                                                      \
+    X("s1-float4", 1, 32, 4, 0, false, false)                                                      \
+    X("as3", 256, 256, 1, 1, false, true)                                                          \
+    X("s4", 1, 32, 1, 0, true, false)                                                              \
+    X("s4-float2", 1, 32, 2, 0, true, false)                                                       \
+    X("s4-float4", 1, 32, 4, 0, true, false)                                                       \
+    X("warp", 32, 128, 1, 0, false, false)                                                         \
+    X("block", 256, 256, 1, 1, false, false)
 
 #define NAME(name, ...) name,
 #define LAYOUT(name, ...) {__VA_ARGS__},
@@ -34,12 +37,14 @@ size_t ea_shared_room(const ea_card *card)
 size_t ea_stage_reals(ea_layout layout, ea_shape shape)
 {
     size_t unit = layout.team < 32 ? ea_max(layout.team, 4) : 4;
-    return layout.staged ? (ea_ceil_div(shape.gene_count, unit) | 1) * unit : 0;
+    size_t reals = layout.staged * ea_round_up(shape.gene_count, 4);
+    return reals ? (ea_ceil_div(reals, unit) | 1) * unit : 0;
 }
 
 /* Larger teams spend more on their reductions, so a team grows only while there is work to share
  * and a reason: an idle card, scattered loads, or rows that crowd shared memory. */
-static uint32_t choose_team(const ea_card *card, ea_shape shape, double width)
+static uint32_t choose_team(const ea_card *card, ea_shape shape, double width,
+                            size_t bytes_a_thread)
 {
     size_t row_bytes = shape.gene_count * shape.real_bytes,
            busy = (size_t)card->multiprocessors * BUSY_THREADS;
@@ -47,7 +52,7 @@ static uint32_t choose_team(const ea_card *card, ea_shape shape, double width)
     for (; team < MAX_TEAM && width > (team < 32 ? team : 16.0 * team); team *= 2) {
         bool idle = shape.individuals * team < busy,
              scattered = team < 8 && row_bytes > (size_t)team * 32;
-        bool crowded = row_bytes > (size_t)team * STAGE_BYTES_A_THREAD;
+        bool crowded = row_bytes > (size_t)team * bytes_a_thread;
         if (!idle && !(shape.work.spread > 0 && (scattered || crowded)))
             break;
     }
@@ -76,8 +81,9 @@ ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
 {
     ea_layout layout = layouts[options->name];
     if (!options->name) {
-        layout.team =
-            options->team ? options->team : choose_team(card, shape, shape.work.spread / 4);
+        layout.team = options->team
+                          ? options->team
+                          : choose_team(card, shape, shape.work.spread / 4, BYTES_A_THREAD);
         layout.threads = 128;
         layout.staged = layout.team > 1;
         layout.load = layout.team == 1 && shape.work.spread == 0 && shape.gene_count > 32 ? 4 : 1;
@@ -85,19 +91,36 @@ ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
     return fitted(card, shape, options, layout);
 }
 
+/* A particle's position, velocity and best stay in shared memory, if the card holds them all. */
+static ea_layout with_particles_resident(const ea_card *card, ea_shape shape, ea_layout layout)
+{
+    ea_layout resident = layout;
+    size_t teams = layout.threads / layout.team;
+    resident.staged = 3;
+    bool fits = teams * (size_t)card->multiprocessors >= shape.individuals &&
+                teams * ea_stage_reals(resident, shape) * shape.real_bytes <= ea_shared_room(card);
+    return fits ? resident : layout;
+}
+
 /* One block a multiprocessor, if that is enough, as the wait for each other grows with their
  * number. */
-ea_layout ea_layout_for_evolving(const ea_card *card, ea_shape shape,
+ea_layout ea_layout_for_evolving(const ea_card *card, ea_shape shape, bool swarm,
                                  const ea_layout_options *options)
 {
     double width = fmax((double)shape.gene_count, shape.work.spread) / 4;
-    ea_layout layout = {.team = options->team ? options->team : choose_team(card, shape, width),
-                        .load = 1,
-                        .staged = true};
+    ea_layout layout = {
+        .team = options->team
+                    ? options->team
+                    : choose_team(card, shape, width, swarm ? BYTES_A_THREAD : GA_BYTES_A_THREAD),
+        .load = 1,
+        .staged = 1};
     size_t each = ea_ceil_div(shape.individuals * layout.team, (size_t)card->multiprocessors);
     layout.threads =
         (uint32_t)ea_min(ea_max(ea_round_up(each, 32), 128), shape.real_bytes == 4 ? 1024 : 512);
-    return fitted(card, shape, options, layout);
+    layout = fitted(card, shape, options, layout);
+    return swarm && layout.staged && !options->never_resident
+               ? with_particles_resident(card, shape, layout)
+               : layout;
 }
 
 bool ea_layout_runs_across(ea_shape shape, const ea_layout_options *options)

@@ -8,7 +8,8 @@
 typedef struct {
     uint32_t team, threads; /* for one individual, and in a block */
     uint32_t load;          /* genes fetched at once */
-    bool gene_major, staged, atomic;
+    uint32_t staged;        /* rows that a team keeps in shared memory */
+    bool gene_major, atomic;
 } ea_layout;
 
 extern const char *const ea_layout_names[]; /* "auto" first, NULL last */
@@ -31,10 +32,10 @@ typedef struct {
 ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
                                    const ea_layout_options *options);
 /* For a kernel that also makes each individual, and stages it if it can. */
-ea_layout ea_layout_for_evolving(const ea_card *card, ea_shape shape,
+ea_layout ea_layout_for_evolving(const ea_card *card, ea_shape shape, bool swarm,
                                  const ea_layout_options *options);
 
-/* The reals of shared memory for each team's row, or 0 if it is not staged. */
+/* The reals of shared memory for each team's rows. */
 size_t ea_stage_reals(ea_layout layout, ea_shape shape);
 /* What is left for rows beside a kernel's own variables. */
 size_t ea_shared_room(const ea_card *card);

@@ -8,3 +8,4 @@
 #define EA_EACH 2
 #define EA_SIZE 33
 #define EA_PLAIN 0
+#define EA_RESIDENT 0
