@@ -23,10 +23,10 @@ local function migrated(values, count, size, migrants, sign, takes_from)
     for i = 1, #values do
       if wanted(math.floor((i - 1) / size)) then list[#list + 1] = i end
     end
-    table.sort(
-      list,
-      function(a, b) return sign * (values[a] - values[b]) < 0 or values[a] == values[b] and a < b end
-    )
+    table.sort(list, function(a, b)
+      local gap = sign * (values[a] - values[b])
+      return gap < 0 or values[a] == values[b] and a < b
+    end)
     return list
   end
   local sources = {}

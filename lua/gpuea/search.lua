@@ -50,7 +50,8 @@ local OPTIONS = {
 local function bounds_of(list, flag)
   local numbers = {}
   for j, item in ipairs(list or {}) do
-    local written, complaint = type(item) == "number" and text.number(item) or tostring(item), nil
+    local written = type(item) == "number" and text.number(item) or tostring(item)
+    local complaint
     numbers[j], complaint = schema.read({ flag, "number" }, written)
     if complaint then errors.usage("--%s: variable %d: %s", flag, j, complaint) end
   end
@@ -228,8 +229,8 @@ function Search:report()
   if not algorithm then errors.fail("report: there was no loop over steps") end
   local best, x = algorithm:best()
   local generations, evaluations = algorithm:progress()
-  if not best then
-    errors.fail("the objective gave no finite value in %.0f evaluations", evaluations)
+  if not (best and x) then
+    error(("the objective gave no finite value in %.0f evaluations"):format(evaluations), 0)
   end
   local result = {
     best = best,
