@@ -3,6 +3,7 @@
  * that its path depends on the genes, as NAME_across, with a vector of individuals for each value.
  * EA_BATCH_FUNCTION(NAME) then defines NAME_batch. See objectives.h for the source's side. */
 #include "batch.h"
+#include "solo.h"
 #include "vector.h"
 
 typedef struct {
@@ -12,20 +13,15 @@ typedef struct {
     const ea_inputs *inputs;
 } ea_point;
 
-#define EA_PRAGMA(text) _Pragma(#text)
 #define EA_OBJECTIVE(name) static inline ea_value name(const ea_point *x)
 #define EA_GENE(j) (((const ea_value *)x->genes)[j])
 #define EA_GENES (x->gene_count)
-#define ea_team_sum(own) (own)
-#define ea_team_product(own) (own)
-#define ea_inverse_root(r) (1 / EA_MATH(sqrt)(r))
 
 #define ea_value real
 #define EA_NAME(name) name##_along
 #define EA_VALUE(r) ((real)(r))
 #define EA_APPLY(function, ...) function(__VA_ARGS__)
-#define EA_SPREAD(j, from, to, reductions)                                                         \
-    EA_PRAGMA(omp simd reductions) for (int j = from; j < (to); j++)
+#define EA_SPREAD EA_IN_VECTORS
 #include EA_OBJECTIVES
 #undef ea_value
 #undef EA_NAME
@@ -56,20 +52,14 @@ EA_INLINE void ea_run_along(const ea_batch *batch, ea_along_function *objective)
 #define ea_value ea_vector
 #define EA_NAME(name) name##_across
 #define EA_VALUE(r) ((real)(r) - (ea_vector){0})
-#define EA_APPLY(function, ...)                                                                    \
-    EA_APPLY_TO(function, __VA_ARGS__, EA_TO_TWO, EA_TO_ONE, )(function, __VA_ARGS__)
-#define EA_APPLY_TO(function, a, b, which, ...) which
-#define EA_TO_ONE(function, a) EA_LANE_BY_LANE(function(left.at[lane]), a, EA_VALUE(0))
-#define EA_TO_TWO(function, a, b) EA_LANE_BY_LANE(function(left.at[lane], right.at[lane]), a, b)
-#define EA_LANE_BY_LANE(result, a, b)                                                              \
-    __extension__({                                                                                \
-        ea_lanes first = {a}, second = {b};                                                        \
-        ea_lanes left = first, right = second;                                                     \
-        EA_PRAGMA(omp simd) for (int lane = 0; lane < EA_WIDTH; lane++) left.at[lane] = result;    \
-        (void)right;                                                                               \
-        left.all;                                                                                  \
-    })
-#define EA_SPREAD(j, from, to, reductions) for (int j = from; j < (to); j++)
+#define EA_APPLY(function, ...) EA_FIFTH(__VA_ARGS__, EA_TO_FOUR, , EA_TO_TWO, EA_TO_ONE, )(function, __VA_ARGS__)
+#define EA_FIFTH(a, b, c, d, which, ...) which
+#define EA_TO_ONE(function, a) EA_LANE_BY_LANE(function(EA_IN(0)), {a})
+#define EA_TO_TWO(function, a, b) EA_LANE_BY_LANE(function(EA_IN(0), EA_IN(1)), {a}, {b})
+#define EA_TO_FOUR(function, a, b, c, d) EA_LANE_BY_LANE(function(EA_IN(0), EA_IN(1), EA_IN(2), EA_IN(3)), {a}, {b}, {c}, {d})
+#define EA_IN(k) in[k].at[lane]
+#define EA_LANE_BY_LANE(result, ...) __extension__({ ea_lanes in[] = {__VA_ARGS__}, out; EA_PRAGMA(omp simd) for (int lane = 0; lane < EA_WIDTH; lane++) out.at[lane] = result; out.all; })
+#define EA_SPREAD(j, from, to, reductions) EA_SHARE(j, from, to)
 
 typedef union {
     ea_vector all;

@@ -5,7 +5,7 @@
 #include "rule_survive.h"
 
 /* Finds this warp's slot, and says whether it has one. */
-EA_INLINE bool find_slot(const ea_population *population, uint32_t *run, uint32_t *slot)
+EA_INLINE bool find_slot(const ea_runs *population, uint32_t *run, uint32_t *slot)
 {
     uint32_t warp = blockIdx.x * (blockDim.x / EA_LANES) + threadIdx.x / EA_LANES;
     *run = warp / ea_slots(population);
@@ -20,10 +20,10 @@ extern "C" __global__ void start_rules(const __grid_constant__ ea_start_job job)
         ea_start_slot(&job, run, slot);
 }
 
-EA_INLINE ea_standing best_in_warp(ea_standing best)
+EA_INLINE ea_slot_standing best_in_warp(ea_slot_standing best)
 {
     for (int step = 16; step; step /= 2) {
-        ea_standing other = {__shfl_xor_sync(~0u, best.fitness, step),
+        ea_slot_standing other = {__shfl_xor_sync(~0u, best.fitness, step),
                              __shfl_xor_sync(~0u, best.slot, step)};
         best = ea_stands_before(other, best) ? other : best;
     }
@@ -35,11 +35,11 @@ EA_INLINE uint32_t tournament(const ea_breed_job *job, uint32_t run, ea_shuffle 
                               uint32_t number)
 {
     uint32_t size = job->population.size, winner = 0;
-    ea_standing best = {EA_INFINITY, ~0u}; /* its `slot` is the entrant's turn */
+    ea_slot_standing best = {EA_INFINITY, ~0u}; /* its `slot` is the entrant's turn */
     EA_EACH (turn, job->tournament) {
         uint32_t draw = number * job->tournament + turn;
         uint32_t i = ea_shuffled(ea_shuffle_number(orders, draw / size), draw % size);
-        ea_standing entrant = job->population.standings[(size_t)run * size + i];
+        ea_slot_standing entrant = job->population.standings[(size_t)run * size + i];
         if (turn == EA_LANE || entrant.fitness < best.fitness) {
             best = {entrant.fitness, turn};
             winner = entrant.slot;
@@ -83,7 +83,7 @@ extern "C" __global__ void breed_rules(const __grid_constant__ ea_breed_job job)
 
 /* A lane compares its child with the warp's others. That settles most; the warp then goes through
  * the whole run for each of the rest. */
-EA_INLINE void choose_survivors(const ea_population *population, uint32_t run, uint32_t first)
+EA_INLINE void choose_survivors(const ea_runs *population, uint32_t run, uint32_t first)
 {
     const double *fitness = population->fitness + ea_first_slot(population, run);
     uint32_t i = first + EA_LANE, size = population->size, worse = 0;
@@ -109,16 +109,16 @@ EA_INLINE void choose_survivors(const ea_population *population, uint32_t run, u
 extern "C" __global__ void __launch_bounds__(512, 1)
     survive_rules(const __grid_constant__ ea_survive_job job)
 {
-    __shared__ ea_standing best_children[EA_LANES], best_archived[EA_LANES];
-    const ea_population *population = &job.population;
-    const ea_standing nobody = {EA_INFINITY, ~0u};
+    __shared__ ea_slot_standing best_children[EA_LANES], best_archived[EA_LANES];
+    const ea_runs *population = &job.population;
+    const ea_slot_standing nobody = {EA_INFINITY, ~0u};
     uint32_t run = blockIdx.x, warp = threadIdx.x / EA_LANES, warps = blockDim.x / EA_LANES;
     ea_run state = population->run_states[run];
     ea_adapt_weight(&job, &state);
 
-    ea_standing child = nobody, archived = nobody;
+    ea_slot_standing child = nobody, archived = nobody;
     for (uint32_t slot = threadIdx.x; slot < ea_slots(population); slot += blockDim.x) {
-        ea_standing scored = {ea_score_slot(&job, run, slot, state.weight), slot};
+        ea_slot_standing scored = {ea_score_slot(&job, run, slot, state.weight), slot};
         if (slot < population->size && ea_stands_before(scored, child))
             child = scored;
         if (slot >= population->size && ea_stands_before(scored, archived))

@@ -10,7 +10,7 @@
 typedef struct {
     ea_keys keys;
     const void *data; /* what a Lua function captured */
-    uint32_t *fault;  /* the least code of any error in it, or all ones */
+    uint64_t *fault;  /* 0, or a failed check: see ea_report */
 } ea_inputs;
 
 /* Individuals are numbered island by island. A population without islands has one. */

@@ -49,7 +49,7 @@ EA_INLINE void ea_choose_cut(const ea_breed_job *job, uint32_t run, uint32_t wor
     mating->shared = before < b.head->conditions && b.conditions[before].attribute == attribute;
 }
 
-EA_INLINE uint32_t ea_pair_count(const ea_population *population)
+EA_INLINE uint32_t ea_pair_count(const ea_runs *population)
 {
     return (population->size + 1) / 2;
 }
@@ -149,7 +149,7 @@ EA_INLINE void ea_blend(const ea_breed_job *job, ea_child *child)
 }
 
 /* Any class but this one and the default. */
-EA_INLINE uint32_t ea_other_class(const ea_population *population, uint32_t class_id, uint32_t word)
+EA_INLINE uint32_t ea_other_class(const ea_runs *population, uint32_t class_id, uint32_t word)
 {
     uint32_t fallback = population->default_class;
     uint32_t low = class_id < fallback ? class_id : fallback, high = class_id ^ fallback ^ low;
@@ -264,7 +264,7 @@ EA_INLINE bool ea_is_carried(const ea_breed_job *job, uint32_t run, uint32_t slo
 /* Copies a slot of a finished run, or what survival chose for an archive slot. */
 EA_INLINE void ea_carry_over(const ea_breed_job *job, uint32_t run, uint32_t slot)
 {
-    const ea_population *population = &job->population;
+    const ea_runs *population = &job->population;
     uint32_t from = slot;
     if (!population->run_states[run].finished) {
         uint32_t *kept = population->kept + (size_t)run * population->archive;

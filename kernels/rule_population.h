@@ -13,7 +13,7 @@ enum { EA_MAX_CONDITIONS = 1000, EA_MAX_EXPRESSED = 128 };
 typedef struct EA_ALIGNED {
     double fitness;
     uint32_t slot;
-} ea_standing;
+} ea_slot_standing;
 
 typedef struct {
     double weight;                  /* of a rule's length in its fitness */
@@ -31,13 +31,13 @@ typedef struct {
     ea_run *verdicts;       /* [run]: the same, as it would be after the last EA_VERDICT */
     uint64_t *sums;         /* [run][slot]: for ea_count_job; zero between evaluations */
     double *fitness;        /* [run][slot]; lower is better */
-    ea_standing *standings; /* [run][size] */
+    ea_slot_standing *standings; /* [run][size] */
     uint32_t *kept;         /* [run][archive]: the slot to copy there at the next breeding */
     uint32_t *ranking;      /* [run][archive]: archive slots, best first; scratch */
     uint32_t runs, size, archive;
     uint32_t class_count, default_class; /* which no rule predicts; may be EA_NO_CLASS */
     uint64_t seed;
-} ea_population;
+} ea_runs;
 
 typedef struct {
     uint32_t position, class_id; /* EA_NO_ROW for a rule with no seed row */
@@ -45,7 +45,7 @@ typedef struct {
 
 typedef struct {
     ea_index index;
-    ea_population population;
+    ea_runs population;
     const ea_seed_row *seed_rows; /* [run][size] */
     uint32_t expressed;           /* conditions in a rule, on average */
     ea_odds value_odds;
@@ -53,7 +53,7 @@ typedef struct {
 
 typedef struct {
     ea_index index;
-    ea_population population;
+    ea_runs population;
     ea_rule_set children;
     uint32_t generation, tournament;
     ea_odds crossover, mutation, class_change, generalize, specialize, value_odds;
@@ -76,7 +76,7 @@ typedef enum {
 } ea_occasion;
 
 typedef struct {
-    ea_population population;
+    ea_runs population;
     ea_window window;
     ea_mdl mdl;
     uint32_t attribute_count, generation, archive_slot;
@@ -85,17 +85,17 @@ typedef struct {
 } ea_survive_job;
 
 /* Ties go to the lower slot. */
-EA_INLINE bool ea_stands_before(ea_standing a, ea_standing b)
+EA_INLINE bool ea_stands_before(ea_slot_standing a, ea_slot_standing b)
 {
     return a.fitness < b.fitness || (a.fitness == b.fitness && a.slot < b.slot);
 }
 
-EA_INLINE uint32_t ea_slots(const ea_population *population)
+EA_INLINE uint32_t ea_slots(const ea_runs *population)
 {
     return population->size + population->archive;
 }
 
-EA_INLINE size_t ea_first_slot(const ea_population *population, uint32_t run)
+EA_INLINE size_t ea_first_slot(const ea_runs *population, uint32_t run)
 {
     return (size_t)run * ea_slots(population);
 }

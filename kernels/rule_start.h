@@ -41,7 +41,7 @@ EA_INLINE void ea_draw_attributes(ea_rule rule, uint32_t count, uint32_t attribu
 EA_INLINE void ea_start_rule(const ea_start_job *job, uint32_t run, uint32_t slot, ea_rule rule,
                              ea_rule_head *head)
 {
-    const ea_population *population = &job->population;
+    const ea_runs *population = &job->population;
     ea_seed_row seed_row = job->seed_rows[(size_t)run * population->size + slot];
     ea_rng rng = ea_rng_open(population->seed, run, 0, slot, EA_FOR_START);
     head->class_id = seed_row.class_id;
@@ -60,7 +60,7 @@ EA_INLINE void ea_start_rule(const ea_start_job *job, uint32_t run, uint32_t slo
 
 EA_INLINE void ea_start_slot(const ea_start_job *job, uint32_t run, uint32_t slot)
 {
-    const ea_population *population = &job->population;
+    const ea_runs *population = &job->population;
     size_t at = ea_first_slot(population, run) + slot;
     ea_rule rule = ea_rule_at(&population->rules, at);
     ea_rule_head head = {EA_NO_CLASS, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};

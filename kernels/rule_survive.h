@@ -66,7 +66,7 @@ EA_INLINE void ea_adapt_weight(const ea_survive_job *job, ea_run *state)
 EA_INLINE double ea_score_slot(const ea_survive_job *job, uint32_t run, uint32_t slot,
                                double weight)
 {
-    const ea_population *population = &job->population;
+    const ea_runs *population = &job->population;
     const ea_window *window = &job->window;
     size_t at = ea_first_slot(population, run) + slot;
     ea_rule_head head = population->rules.first.head[at];
@@ -94,7 +94,7 @@ EA_INLINE bool ea_selects(const ea_survive_job *job, const ea_run *state)
     return job->occasion >= EA_EVALUATION && !state->finished;
 }
 
-EA_INLINE void ea_rank_archive(const ea_population *population, uint32_t run, uint32_t i)
+EA_INLINE void ea_rank_archive(const ea_runs *population, uint32_t run, uint32_t i)
 {
     const double *fitness = population->fitness + ea_first_slot(population, run) + population->size;
     uint32_t rank = 0;
@@ -110,7 +110,7 @@ EA_INLINE bool ea_is_worse(double fitness, size_t child, double than, size_t oth
 }
 
 /* How many of the archive are better than child i. */
-EA_INLINE uint32_t ea_archive_better(const ea_population *population, uint32_t run, uint32_t i)
+EA_INLINE uint32_t ea_archive_better(const ea_runs *population, uint32_t run, uint32_t i)
 {
     const double *fitness = population->fitness + ea_first_slot(population, run);
     const uint32_t *ranking = population->ranking + (size_t)run * population->archive;
@@ -123,19 +123,19 @@ EA_INLINE uint32_t ea_archive_better(const ea_population *population, uint32_t r
 /* Keeping the best `size` of children and archive is the same as this: the k-th worst child gives
  * way to the k-th best of the archive, if that is better. `worse` counts the children that are
  * worse than child i, and need not be exact once it has reached `better`. */
-EA_INLINE void ea_choose_survivor(const ea_population *population, uint32_t run, uint32_t i,
+EA_INLINE void ea_choose_survivor(const ea_runs *population, uint32_t run, uint32_t i,
                                   uint32_t better, uint32_t worse)
 {
     uint32_t slot =
         worse < better ? population->ranking[(size_t)run * population->archive + worse] : i;
-    ea_standing standing = {population->fitness[ea_first_slot(population, run) + slot], slot};
+    ea_slot_standing standing = {population->fitness[ea_first_slot(population, run) + slot], slot};
     population->standings[(size_t)run * population->size + i] = standing;
 }
 
 /* A child improves if it beats the whole archive on the same rows, with the same weight. Bounds can
  * creep outwards for ever, so to keep a run going it must also err less or drop a condition. */
 EA_INLINE void ea_note_progress(const ea_survive_job *job, ea_run *state, size_t first_slot,
-                                ea_standing child, ea_standing archived)
+                                ea_slot_standing child, ea_slot_standing archived)
 {
     const ea_rule_head *heads = job->population.rules.first.head + first_slot;
     bool improved = child.fitness < archived.fitness;
@@ -148,12 +148,12 @@ EA_INLINE void ea_note_progress(const ea_survive_job *job, ea_run *state, size_t
     state->finished = job->mdl.patience && state->idle >= job->mdl.patience;
 }
 
-EA_INLINE void ea_conclude(const ea_survive_job *job, uint32_t run, ea_run state, ea_standing child,
-                           ea_standing archived)
+EA_INLINE void ea_conclude(const ea_survive_job *job, uint32_t run, ea_run state, ea_slot_standing child,
+                           ea_slot_standing archived)
 {
-    const ea_population *population = &job->population;
+    const ea_runs *population = &job->population;
     size_t first = ea_first_slot(population, run);
-    ea_standing best = archived.fitness < child.fitness ? archived : child;
+    ea_slot_standing best = archived.fitness < child.fitness ? archived : child;
     const ea_rule_head *head = &population->rules.first.head[first + best.slot];
     state.best_slot = best.slot;
     state.best_error = job->fitness_given ? best.fitness : ea_rule_error(&job->mdl, head);

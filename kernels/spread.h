@@ -13,7 +13,9 @@ typedef real ea_value;
 #define EA_APPLY(function, ...) function(__VA_ARGS__)
 
 #define EA_LANE ((int)(threadIdx.x % EA_TEAM))
-#define EA_SPREAD(j, from, to, reductions) for (int j = (from) + EA_LANE; j < (to); j += EA_TEAM)
+#define EA_SHARE(j, from, to) for (int j = (from) + EA_LANE; j < (to); j += EA_TEAM)
+#define EA_SPREAD(j, from, to, reductions) EA_SHARE(j, from, to)
+#define EA_ONCE(store) (ea_team_wait(), EA_LANE ? (void)0 : (void)(store), ea_team_wait())
 
 EA_INLINE uint32_t ea_team_mask()
 {
@@ -48,10 +50,10 @@ template <class T, class Combine> EA_INLINE T ea_team_reduce(T own, Combine comb
     return own;
 }
 
-EA_INLINE real ea_team_sum(real own)
+template <class T> EA_INLINE T ea_team_sum(T own)
 {
 #if EA_ATOMIC_SUMS
-    __shared__ real sum;
+    __shared__ T sum;
     __syncthreads();
     if (threadIdx.x == 0)
         sum = 0;
@@ -60,13 +62,24 @@ EA_INLINE real ea_team_sum(real own)
     __syncthreads();
     return sum;
 #else
-    return ea_team_reduce(own, [](real a, real b) { return a + b; });
+    return ea_team_reduce(own, [](T a, T b) { return a + b; });
 #endif
 }
 
-EA_INLINE real ea_team_product(real own)
+template <class T> EA_INLINE T ea_team_product(T own)
 {
-    return ea_team_reduce(own, [](real a, real b) { return a * b; });
+    return ea_team_reduce(own, [](T a, T b) { return a * b; });
+}
+
+/* Adding 0 makes one of 0 and -0, and adding a NaN keeps it, whichever thread had it. */
+template <class T> EA_INLINE T ea_team_least(T own)
+{
+    return ea_team_reduce(own + 0, [](T a, T b) { return a < b ? a : b <= a ? b : a + b; });
+}
+
+template <class T> EA_INLINE T ea_team_greatest(T own)
+{
+    return ea_team_reduce(own + 0, [](T a, T b) { return a > b ? a : b >= a ? b : a + b; });
 }
 
 #define ea_inverse_root EA_MATH(rsqrt)

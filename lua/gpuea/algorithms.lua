@@ -17,8 +17,8 @@ local GENERATIONS = { "generations", "integer", min = 0, max = 4e9 }
 ---Runs some generations. Running 50 twice gives what running 100 gives.
 ---@param generations integer
 function Algorithm:run(generations)
-  local handle = object.state(self, Algorithm, "run").handle
-  core.run(handle, schema.argument(GENERATIONS, generations, "run"))
+  local state = object.state(self, Algorithm, "run")
+  population.queue(state, core.run, schema.argument(GENERATIONS, generations, "run"))
 end
 
 ---@class ea.Islands: ea.Algorithm
@@ -46,16 +46,16 @@ local SCHEDULE = {
 ---@param generations integer
 ---@param schedule? {every: integer?, topology: string?, count: integer?, asynchronous: boolean?}
 function Islands:run(generations, schedule)
-  local handle = object.state(self, Islands, "run").handle
+  local state = object.state(self, Islands, "run")
   schema.argument(GENERATIONS, generations, "run")
-  core.run(handle, generations, schedule ~= nil and schema.apply(SCHEDULE, schedule, "run") or nil)
+  population.queue(state, core.run, generations, schedule ~= nil and schema.apply(SCHEDULE, schedule, "run") or nil)
 end
 
 ---Each island replaces its `count` worst by the `count` best of its neighbours.
 ---@param options? {topology: string?, count: integer?}
 function Islands:migrate(options)
-  local handle = object.state(self, Islands, "migrate").handle
-  core.migrate(handle, schema.apply(MIGRATION, options, "migrate"))
+  local state = object.state(self, Islands, "migrate")
+  population.queue(state, core.migrate, schema.apply(MIGRATION, options, "migrate"))
 end
 
 ---@param own ea.Option[]

@@ -131,7 +131,8 @@ function config.read(path, options)
     local convert = type(entry.value) == "string" and schema.read or schema.check
     local value, problem = convert(option, entry.value)
     if problem then errors.fail("%s: %s: %s", entry.place, entry.key, problem) end
-    if option[2] == "path" and not value:match("^/") then
+    local is_file = option[1] == "objective" and type(value) == "string" and value:match("%.%l+$")
+    if (option[2] == "path" or is_file) and not value:match("^/") then
       value = (path:match("^.*/") or "") .. value
     end
     values[name], origins[name] = value, ("%s: %s"):format(entry.place, entry.key)

@@ -4,6 +4,7 @@ local errors = require("gpuea.errors")
 local object = require("gpuea.object")
 local output = require("gpuea.output")
 local schema = require("gpuea.schema")
+local sequence = require("gpuea.sequence")
 local session = require("gpuea.session")
 local text = require("gpuea.text")
 
@@ -11,6 +12,7 @@ local device = {}
 
 -- Starting and leaving CUDA takes this long, so a job that the CPU ends sooner stays there.
 local CUDA_START_SECONDS = 0.45
+local MAX_WATCHED = 64
 
 ---@class ea.Device
 ---@field name string "cpu" or "cuda:N"
@@ -57,15 +59,46 @@ local function open(name, options)
     threads = settings.threads,
     simd = settings.simd,
   }
-  return object.new(Device, public, { handle = core.open_device(settings) })
+  return object.new(Device, public, { handle = core.open_device(settings), watched = {} })
 end
 
 ---@param self ea.Device
 ---@return ea.Handle
 function device.handle(self) return object.state(self, Device, "device").handle end
 
+---Raises the first error that compiled code has met on the device since it was last asked.
+---@param self ea.Device
+function device.raise_faults(self)
+  local watched = object.state(self, Device, "device").watched
+  while watched[1] do
+    local check = table.remove(watched, 1)
+    watched[check] = nil
+    check()
+  end
+end
+
+---Notes that queued code may meet an error. A card is not asked until something waits for it.
+---@param self ea.Device
+---@param check fun() raises that error
+function device.watch(self, check)
+  local watched = object.state(self, Device, "device").watched
+  if not watched[check] then watched[check], watched[#watched + 1] = true, check end
+  if self.name == "cpu" or #watched > MAX_WATCHED then device.raise_faults(self) end
+end
+
+---Comes before anything that reads from the device.
+---@param self ea.Device
+---@param caller string
+function device.finish(self, caller)
+  sequence.forbid(caller)
+  device.raise_faults(self)
+end
+
 ---Blocks until the device has done all the work given to it.
-function Device:wait() core.wait(device.handle(self)) end
+function Device:wait()
+  device.finish(self, "wait")
+  core.wait(device.handle(self))
+end
 
 function Device:__tostring() return self.name end
 
@@ -79,7 +112,7 @@ function device.open(name, options)
   if not card_of(name) then open(name) end -- misuse raises
   local ok, result = pcall(function()
     local opened = open(name, options)
-    opened:wait()
+    core.wait(device.handle(opened))
     return opened
   end)
   if ok then return result end
@@ -102,7 +135,7 @@ local function card_pays(cpu_seconds)
   local compiler, problem = core.nvrtc_version()
   if compiler and cpu_seconds <= CUDA_START_SECONDS then return false end
   if compiler then
-    has_card, problem = pcall(function() shared_device("cuda"):wait() end)
+    has_card, problem = pcall(function() core.wait(device.handle(shared_device("cuda"))) end)
   else
     has_card, problem = false, core.describe_cards() and problem or nil
   end
@@ -112,9 +145,13 @@ local function card_pays(cpu_seconds)
   return has_card
 end
 
+---@param choice any as for `resolve`
+---@return boolean
+function device.is_automatic(choice) return choice == "auto" or choice == nil and session.device == "auto" end
+
 ---The device for a job.
 ---@param choice ea.Device|string|nil nil for the script's `--device`
----@param cpu_seconds number an estimate of the job on the CPU, from sizes alone
+---@param cpu_seconds number how much longer the CPU takes than a started card, from sizes alone
 ---@return ea.Device
 function device.resolve(choice, cpu_seconds)
   if choice == nil then choice = session.device end

@@ -1,9 +1,12 @@
 -- The public library, which scripts know as `ea`. Every other module is private.
 local algorithms = require("gpuea.algorithms")
+local array = require("gpuea.array")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local device = require("gpuea.device")
 local errors = require("gpuea.errors")
+local kernel = require("gpuea.kernel")
+local normal = require("gpuea.normal")
 local options = require("gpuea.options")
 local output = require("gpuea.output")
 local population = require("gpuea.population")
@@ -13,6 +16,7 @@ local rule_list = require("gpuea.rule_list")
 local rule_population = require("gpuea.rule_population")
 local schema = require("gpuea.schema")
 local search = require("gpuea.search")
+local sequence = require("gpuea.sequence")
 local session = require("gpuea.session")
 
 ---@class ea
@@ -37,6 +41,11 @@ local ea = {
   islands = algorithms.islands,
   pso = algorithms.pso,
   search_options = search.parse,
+
+  array = array.new,
+  kernel = kernel.new,
+  record = sequence.record,
+  normal = normal,
 }
 
 ---Seconds since the process started.

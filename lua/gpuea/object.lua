@@ -41,6 +41,10 @@ function object.is(value, class)
   return own ~= nil
 end
 
+---@param value any
+---@return table? class if it is one of the library's objects
+function object.class_of(value) return private[value] and private[value].class end
+
 ---The hidden state of an instance. Anything else is an error.
 ---@param value any
 ---@param class table

@@ -1,5 +1,9 @@
 -- Turns what a user names as the objective into what the core needs.
+local c_file = require("gpuea.c_file")
 local errors = require("gpuea.errors")
+local ffi = require("ffi")
+local new_table = require("table.new")
+local program = require("gpuea.program")
 local text = require("gpuea.text")
 
 local objective = {}
@@ -26,28 +30,64 @@ function objective.names()
   return names
 end
 
----@param given any
+---@param name string
 ---@param dim integer
----@return ea.ProblemSpec spec without the box and the precision
----@return number? lower the usual bounds, if it has any
----@return number? upper
-function objective.resolve(given, dim)
-  local known = BUILT_IN[given]
+---@return ea.Compiled
+local function built_in(name, dim)
+  local known = BUILT_IN[name]
   if not known then
-    local hint = type(given) == "string" and text.suggest(given, objective.names()) or ""
-    errors.fail(
-      "problem: objective: expected one of %s, got %s%s",
-      table.concat(objective.names(), ", "),
-      text.show(given),
-      hint
-    )
+    local hint = type(name) == "string" and text.suggest(name, objective.names()) or ""
+    errors.fail("problem: objective: expected a function, a .lua or .c file, or one of %s, got %s%s",
+      table.concat(objective.names(), ", "), text.show(name), hint)
   end
   if dim < (known.least_dim or 1) then
-    errors.fail("problem: %s needs at least %d variables", given, known.least_dim)
+    errors.fail("problem: %s needs at least %d variables", name, known.least_dim)
   end
-  return { name = given, built_in = given, cost = known.cost * dim, spread = dim },
-    known[1],
-    known[2]
+  local source = ('#include "objectives.h"\n#define EA_CHOSEN %s\n'):format(name)
+  return { source = source, data = "", faults = {}, cost = known.cost * dim, spread = dim, branches = false }
+end
+
+---@param given any
+---@param dim integer
+---@param fp64 boolean
+---@param fast_math boolean
+---@return ea.ProblemSpec spec without the box
+---@return number[] usual its lower and upper bound, if it has any
+function objective.resolve(given, dim, fp64, fast_math)
+  local extension = type(given) == "string" and given:match("%.(%l+)$")
+  local f = extension == "lua" and program.load(given, "function(x, n)") or type(given) == "function" and given or nil
+  local compiled, refusal
+  if f then
+    compiled, refusal = require("gpuea.compiler").objective(f, dim, { fp64 = fp64 })
+  else
+    compiled = extension == "c" and c_file.objective(c_file.read(given, "objective"), dim) or built_in(given, dim)
+  end
+  local spec = program.of(compiled, refusal, fp64, fast_math and "fast" or "fused") --[[@as ea.ProblemSpec]]
+  spec.f, spec.built_in, spec.name = f, BUILT_IN[given] and given, type(given) == "string" and given or "a function"
+  return spec, BUILT_IN[given] or {}
+end
+
+---What the core calls when LuaJIT runs the objective. It gets a table of its own each time.
+---@param spec ea.ProblemSpec
+---@return fun(rows: lightuserdata, fitness: lightuserdata, count: integer)
+function objective.interpreter(spec)
+  local f, dim, real = spec.f --[[@as function]], spec.dim, spec.fp64 and "double" or "float"
+  local rows_type, fitness_type = ffi.typeof(real .. " **"), ffi.typeof(real .. " *")
+  return function(row_list, fitness_list, count)
+    local rows, fitness = ffi.cast(rows_type, row_list) --[[@as any]], ffi.cast(fitness_type, fitness_list) --[[@as any]]
+    for i = 0, count - 1 do
+      local x, row = new_table(dim, 0), rows[i]
+      for j = 1, dim do
+        x[j] = row[j - 1]
+      end
+      local value = f(x, dim)
+      if type(value) ~= "number" then
+        local info = debug.getinfo(f, "S")
+        errors.fail("%s:%d: expected the objective to return a number, got %s", info.short_src, info.linedefined, text.show(value))
+      end
+      fitness[i] = value
+    end
+  end
 end
 
 return objective

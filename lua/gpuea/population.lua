@@ -1,10 +1,14 @@
 -- Real-valued individuals on a device, and what every kind of population can do with them.
+local array = require("gpuea.array")
 local core = require("gpuea.core")
 local device = require("gpuea.device")
 local errors = require("gpuea.errors")
 local object = require("gpuea.object")
+local objective = require("gpuea.objective")
 local problem = require("gpuea.problem")
+local program = require("gpuea.program")
 local schema = require("gpuea.schema")
+local sequence = require("gpuea.sequence")
 local session = require("gpuea.session")
 local text = require("gpuea.text")
 
@@ -28,18 +32,6 @@ population.LAYOUTS = {
 
 local USUAL_GENERATIONS = 1000 -- assumed when choosing a device for an algorithm
 
----A guess, from sizes alone, at how long the CPU needs for some evaluations and their breeding.
----@param source ea.Problem
----@param size integer individuals in a generation
----@param generations number
----@return number
-function population.cpu_seconds(source, size, generations)
-  local spec = problem.spec(source, "device")
-  local each = (spec.cost * 0.03 + spec.dim * 0.8) * (spec.fp64 and 1.6 or 1) + 15
-  local threads = math.max(1, math.min(session.threads, size * each / 3000))
-  return generations * size * each * 1e-9 / threads ^ 0.8
-end
-
 ---The options that every kind takes, after its own.
 ---@param own ea.Option[]
 ---@return ea.Option[]
@@ -47,6 +39,56 @@ function population.options(own)
   own[#own + 1] = { "seed", "integer", min = 0 }
   own[#own + 1] = { "device", "any" }
   return own
+end
+
+---@param spec ea.ProblemSpec
+---@param on ea.Device
+---@param insisted boolean
+---@param settings table<string, any>
+---@return ea.Handle
+---@return boolean interpreted whether LuaJIT runs the objective
+local function open(spec, on, insisted, settings)
+  local obstacle = not spec.built_in and program.obstacle(spec, on, insisted, "objective.c")
+  if obstacle and not spec.f then error(obstacle, 0) end
+  if obstacle then program.notice_once(obstacle .. ", so LuaJIT runs the objective on one thread") end
+  return core.population(device.handle(on), spec, settings, obstacle and objective.interpreter(spec) or nil), obstacle ~= false and obstacle ~= nil
+end
+
+---Under `auto`, C that only the CPU's compiler accepts runs there.
+---@param spec ea.ProblemSpec
+---@param settings table<string, any>
+---@param size integer
+---@return table state
+local function place(spec, settings, size)
+  local automatic = device.is_automatic(settings.device) or settings.device ~= nil and settings.device == spec.automatic_choice
+  local on = device.resolve(settings.device, program.card_saves(spec, size, spec.dim, settings.algorithm == "none" and 1 or USUAL_GENERATIONS))
+  local opened, handle, interpreted = pcall(open, spec, on, not automatic, settings)
+  if not opened and automatic and tostring(handle):match("^NVRTC cannot") then
+    program.notice_once("using the CPU: " .. tostring(handle))
+    on = device.resolve("cpu", 0)
+    handle, interpreted = open(spec, on, false, settings)
+  elseif not opened then
+    error(handle, 0)
+  end
+  local state = { handle = handle, device = on, insisted = not automatic }
+  if spec.checks or interpreted then
+    state.check = function()
+      if not state.freed then program.raise(spec, core.population_fault(handle)) end
+    end
+  end
+  return state
+end
+
+---Queues a call of the core that may evaluate.
+---@param state table
+---@param call function
+---@param first? any
+---@param second? any
+function population.queue(state, call, first, second)
+  sequence.step(function()
+    call(state.handle, first, second)
+    if state.check then device.watch(state.device, state.check) end
+  end)
 end
 
 ---@generic T
@@ -57,19 +99,25 @@ end
 ---@return T
 function population.create(class, source, settings, caller)
   local spec, box = problem.spec(source, caller)
-  local size, plain = settings.size * (settings.count or 1), settings.algorithm == "none"
-  local chosen = device.resolve(
-    settings.device,
-    population.cpu_seconds(source, size, plain and 1 or USUAL_GENERATIONS)
-  )
+  local size = settings.size * (settings.count or 1)
+  sequence.forbid(caller)
   settings.seed = settings.seed or session.seed
   for key, value in pairs(population.overrides) do
     settings[key] = value
   end
-  local handle = core.population(device.handle(chosen), spec, settings)
-  if not plain then core.evaluate(handle) end
-  local state = { handle = handle, size = size, spec = spec, box = box }
-  return object.new(class, { size = size, problem = source, device = chosen }, state)
+  local state = place(spec, settings, size)
+  state.size, state.spec, state.box = size, spec, box
+  if settings.algorithm ~= "none" then population.queue(state, core.evaluate) end
+  return object.new(class, { size = size, problem = source, device = state.device }, state)
+end
+
+---@param self ea.Population
+---@param caller string
+---@return table state once the errors of queued work have been raised
+local function finished(self, caller)
+  local state = object.state(self, Population, caller)
+  device.finish(state.device, caller)
+  return state
 end
 
 local OPTIONS = population.options({
@@ -89,13 +137,13 @@ function population.new(source, options)
 end
 
 ---Evaluates every individual.
-function Population:evaluate() core.evaluate(object.state(self, Population, "evaluate").handle) end
+function Population:evaluate() population.queue(object.state(self, Population, "evaluate"), core.evaluate) end
 
 ---The best of all evaluations so far. It waits for the device.
 ---@return number? fitness nil while there has been none, or only NaN and the wrong infinity
 ---@return number[]? genes
 function Population:best()
-  local fitness, genes = core.best(object.state(self, Population, "best").handle)
+  local fitness, genes = core.best(finished(self, "best").handle)
   return fitness, genes
 end
 
@@ -113,7 +161,7 @@ end
 ---@return integer first
 ---@return integer count
 local function range(self, first, count, caller)
-  local state = object.state(self, Population, caller)
+  local state = finished(self, caller)
   first = schema.argument({ "first", "integer", min = 1, max = state.size }, first or 1, caller)
   local rest = state.size - first + 1
   return state.handle,
@@ -150,8 +198,9 @@ end
 ---@param row any
 ---@param state table
 ---@param number integer
+---@param clamped? boolean
 ---@return number[] # inside the box after rounding too
-local function checked_genes(row, state, number)
+local function checked_genes(row, state, number, clamped)
   local spec, box, genes = state.spec, state.box, {}
   if type(row) ~= "table" or #row ~= spec.dim then
     errors.fail(
@@ -162,6 +211,7 @@ local function checked_genes(row, state, number)
   end
   for j = 1, spec.dim do
     local gene, low, high = rawget(row, j), box.lower[j], box.upper[j]
+    if clamped and type(gene) == "number" then gene = gene > low and math.min(gene, high) or low end
     if type(gene) ~= "number" or not (gene >= low and gene <= high) then
       local form = "set_genes: individual %d, variable %d: expected a number from %s to %s, got %s"
       errors.fail(form, number, j, text.number(low), text.number(high), text.show(gene))
@@ -171,17 +221,25 @@ local function checked_genes(row, state, number)
   return genes
 end
 
+---@param state table
+---@param rows number[][]
+---@param first integer
+---@param clamped? boolean
+local function write_genes(state, rows, first, clamped)
+  local checked = {}
+  for i = 1, #rows do
+    checked[i] = checked_genes(rawget(rows, i), state, first + i - 1, clamped)
+  end
+  core.write_genes(state.handle, first, checked)
+end
+
 ---Replaces individuals, from `first` on. The population must then be evaluated again, which `run`
 ---does by itself.
 ---@param rows number[][]
 ---@param first? integer
 function Population:set_genes(rows, first)
-  local handle, from, count = range(self, first, length_of(rows, "set_genes"), "set_genes")
-  local state, checked = object.state(self, Population, "set_genes"), {}
-  for i = 1, count do
-    checked[i] = checked_genes(rawget(rows, i), state, from + i - 1)
-  end
-  core.write_genes(handle, from, checked)
+  local _, from = range(self, first, length_of(rows, "set_genes"), "set_genes")
+  write_genes(object.state(self, Population, "set_genes"), rows, from)
 end
 
 ---Gives individuals a fitness that was computed elsewhere. It counts towards the best.
@@ -192,8 +250,43 @@ function Population:set_fitness(values, first)
   core.write_fitness(handle, from, values)
 end
 
+---@param spec ea.ProblemSpec
+---@return "alike"|"each"
+local function kind_of_box(spec)
+  for j = 2, spec.dim do
+    if spec.lower[j] ~= spec.lower[1] or spec.upper[j] ~= spec.upper[1] then return "each" end
+  end
+  return "alike"
+end
+
+---Its genes and its fitness, as arrays for kernels. They are views, not copies.
+---@return ea.Array genes
+---@return ea.Array fitness
+function Population:arrays()
+  local state = object.state(self, Population, "arrays")
+  local function view(handle, columns, set)
+    return array.wrap({ handle = handle, rows = state.size, columns = columns, type = state.spec.fp64 and "fp64" or "fp32",
+      device = state.device, insisted = state.insisted, boxed = columns and kind_of_box(state.spec), set = set })
+  end
+  if not state.views then
+    local genes, fitness = core.population_arrays(state.handle)
+    state.views = {
+      view(genes, state.spec.dim, function(rows, clamped) write_genes(state, rows, 1, clamped) end),
+      view(fitness, nil, function(values) core.write_fitness(state.handle, 1, values) end),
+    }
+  end
+  return state.views[1], state.views[2]
+end
+
 ---Releases its device memory. The collector does the same, but later.
-function Population:free() core.free(object.state(self, Population, "free").handle) end
+function Population:free()
+  local state = object.state(self, Population, "free")
+  core.free(state.handle)
+  state.freed = true
+  for _, view in ipairs(state.views or {}) do
+    view:free()
+  end
+end
 
 function Population:__tostring()
   return ("%s of %s on %s, to %s"):format(

@@ -1,4 +1,5 @@
 -- A problem: an objective, and the box in which its best value is sought.
+local core = require("gpuea.core")
 local errors = require("gpuea.errors")
 local ffi = require("ffi")
 local object = require("gpuea.object")
@@ -112,11 +113,10 @@ end
 function problem.new(options)
   local settings = schema.apply(OPTIONS, options, "problem")
   local dim, fp64 = dim_of(settings), settings.precision == "fp64"
-  local spec, usual_lower, usual_upper = objective.resolve(settings.objective, dim)
-  local lower = bounds_of(settings.lower == nil and usual_lower or settings.lower, "lower", dim)
-  local upper = bounds_of(settings.upper == nil and usual_upper or settings.upper, "upper", dim)
-  spec.dim, spec.fp64, spec.lower, spec.upper = dim, fp64, {}, {}
-  spec.maximize, spec.fast_math = settings.maximize, settings.fast_math
+  local spec, usual = objective.resolve(settings.objective, dim, fp64, settings.fast_math)
+  local lower = bounds_of(settings.lower == nil and usual[1] or settings.lower, "lower", dim)
+  local upper = bounds_of(settings.upper == nil and usual[2] or settings.upper, "upper", dim)
+  spec.dim, spec.maximize, spec.lower, spec.upper = dim, settings.maximize, {}, {}
   for j = 1, dim do
     spec.lower[j], spec.upper[j] = inner_bounds(j, lower[j], upper[j], fp64)
   end
@@ -140,6 +140,13 @@ end
 function problem.spec(value, caller)
   local state = object.state(value, Problem, caller)
   return state.spec, state.box
+end
+
+---The C that the objective becomes. It is an error if the objective does not compile.
+---@return string
+function Problem:source()
+  local spec = problem.spec(self, "source")
+  return spec.refusal and error(spec.refusal, 0) or spec.built_in and core.embedded("kernels/objectives.h") or spec.source
 end
 
 function Problem:__tostring()

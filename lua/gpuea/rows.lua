@@ -77,7 +77,7 @@ function rows.upload(source, options)
     choice = ({ published = "cuda", scalar = "cpu" })[settings.counting] or choice
   end
   local chosen = device.resolve(choice, cpu_seconds(source.rows, settings.strata))
-  local state = { handle = core.upload(device.handle(chosen), handle, settings), classes = classes }
+  local state = { handle = core.upload(device.handle(chosen), handle, settings), classes = classes, device = chosen }
   return object.new(Rows, { device = chosen }, state)
 end
 
@@ -85,9 +85,10 @@ end
 ---@param caller string
 ---@return ea.Handle handle
 ---@return string[] classes
+---@return ea.Device device
 function rows.handle(value, caller)
   local state = object.state(value, Rows, caller)
-  return state.handle, state.classes
+  return state.handle, state.classes, state.device
 end
 
 ---The number of a stratum of the rows behind `handle`, or nil where all of them are meant.

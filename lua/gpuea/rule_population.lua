@@ -1,8 +1,10 @@
 -- BioHEL's GA: populations of rules that stay on a device, for several independent runs at once.
 local core = require("gpuea.core")
+local device = require("gpuea.device")
 local errors = require("gpuea.errors")
 local object = require("gpuea.object")
 local rows = require("gpuea.rows")
+local rule_fitness = require("gpuea.rule_fitness")
 local schema = require("gpuea.schema")
 local session = require("gpuea.session")
 local text = require("gpuea.text")
@@ -61,24 +63,15 @@ local function class_number(classes, name)
   return 0
 end
 
----Asks the user's function about every rule. NaN counts as the worst.
+---Counts the rules and gives them their fitness.
 ---@param self ea.RulePopulation
----@param handle ea.Handle
+---@param state table
 ---@param stratum integer?
----@return number[]?
-local function own_fitness(self, handle, stratum)
-  local fitness, values = rawget(self, "fitness"), {}
-  if not fitness then return nil end
-  core.evaluate_population(handle, stratum, "collect")
-  for slot, score in ipairs(core.slot_scores(handle)) do
-    local value = math.huge
-    if score then value = fitness(score) end
-    if type(value) ~= "number" then
-      errors.fail("fitness: expected it to return a number, got %s", text.show(value))
-    end
-    values[slot] = value == value and value or math.huge
-  end
-  return values
+---@param occasion "evaluation"|"verdict"
+local function evaluate(self, state, stratum, occasion)
+  local own = rawget(self, "own_fitness")
+  if own then core.evaluate_population(state.handle, stratum, "collect") end
+  core.evaluate_population(state.handle, stratum, occasion, own and own())
 end
 
 ---Makes a population for each run, and evaluates it on the first stratum.
@@ -86,12 +79,12 @@ end
 ---@param options? table
 ---@return ea.RulePopulation
 function rule_population.new(source, options)
-  local handle, classes = rows.handle(source, "rule_population")
+  local handle, classes, on = rows.handle(source, "rule_population")
   local settings = schema.apply(OPTIONS, options, "rule_population")
   settings.seed = settings.seed or session.seed
   settings.default_class = class_number(classes, settings.default_class)
   local state = { handle = core.rule_population(handle, settings), rows = handle }
-  state.size, state.runs = settings.size, settings.runs
+  state.size, state.runs, state.device, state.classes = settings.size, settings.runs, on, classes
   -- The function is not in the hidden state, as it may well refer to the population.
   local population = object.new(Population, { fitness = settings.fitness }, state)
   population:restart()
@@ -100,9 +93,10 @@ end
 
 ---Begins new runs on the rows that are left now, with new strata and other random numbers.
 function Population:restart()
-  local handle = object.state(self, Population, "restart").handle
-  core.start_rules(handle)
-  core.evaluate_population(handle, 1, "evaluation", own_fitness(self, handle, 1))
+  local state, fitness = object.state(self, Population, "restart"), rawget(self, "fitness")
+  core.start_rules(state.handle)
+  rawset(self, "own_fitness", fitness and rule_fitness.prepare(fitness, state))
+  evaluate(self, state, 1, "evaluation")
 end
 
 ---Replaces each run's rules with children, by selection, crossover, mutation, generalising and
@@ -117,13 +111,7 @@ end
 ---@param stratum? ea.Stratum|ea.Rows
 function Population:evaluate(stratum)
   local state = object.state(self, Population, "evaluate")
-  local number = rows.stratum_number(stratum, state.rows, "evaluate")
-  core.evaluate_population(
-    state.handle,
-    number,
-    "evaluation",
-    own_fitness(self, state.handle, number)
-  )
+  evaluate(self, state, rows.stratum_number(stratum, state.rows, "evaluate"), "evaluation")
 end
 
 ---Whether every run has gone `patience` generations without progress. It waits for the device.
@@ -141,8 +129,10 @@ end
 ---@return ea.Rule
 ---@return ea.Score
 function Population:best(run)
-  local handle = object.state(self, Population, "best").handle
-  core.evaluate_population(handle, nil, "verdict", own_fitness(self, handle, nil))
+  local state = object.state(self, Population, "best")
+  local handle = state.handle
+  evaluate(self, state, nil, "verdict")
+  device.finish(state.device, "best")
   local verdicts = core.run_states(handle, true)
   local winner =
     verdicts[schema.argument({ "run", "integer", min = 1, max = #verdicts }, run or 1, "best")]
@@ -160,7 +150,9 @@ end
 ---@return ea.Rule[]
 ---@return ea.Score[]
 function Population:rules(run)
-  local handle, rules, scores = object.state(self, Population, "rules").handle, {}, {}
+  local state, rules, scores = object.state(self, Population, "rules"), {}, {}
+  local handle = state.handle
+  device.finish(state.device, "rules")
   for i, standing in ipairs(core.standings(handle, run or 1)) do
     rules[i], scores[i] = core.read_rule(handle, standing.slot)
     scores[i].fitness = standing.fitness
@@ -169,7 +161,13 @@ function Population:rules(run)
 end
 
 ---Releases its device memory. The collector does the same, but later.
-function Population:free() core.free(object.state(self, Population, "free").handle) end
+function Population:free()
+  local state = object.state(self, Population, "free")
+  core.free(state.handle)
+  for _, view in ipairs(state.views or {}) do
+    view:free()
+  end
+end
 
 function Population:__tostring()
   local state = object.state(self, Population, "tostring")

@@ -7,8 +7,8 @@ local object = require("gpuea.object")
 local objective = require("gpuea.objective")
 local options = require("gpuea.options")
 local output = require("gpuea.output")
-local population = require("gpuea.population")
 local problem = require("gpuea.problem")
+local program = require("gpuea.program")
 local schema = require("gpuea.schema")
 local session = require("gpuea.session")
 local text = require("gpuea.text")
@@ -26,7 +26,9 @@ local MAX_STEP, MAX_GENES_SHOWN = 100, 20
 -- stylua: ignore
 ---@type ea.Option[]
 local OPTIONS = {
-  { "objective", "string", help = table.concat(objective.names(), ", ") },
+  { "objective", "string",
+    help = "a .lua or .c file, or " .. table.concat(objective.names(), ", ") },
+  { "show_source", "boolean", default = false, help = "print the objective as C, and stop" },
   { "dim", "integer", min = 1, max = 1e7, help = "the number of variables" },
   { "lower", "list", help = "a bound for all variables, or one for each" },
   { "upper", "list", help = "the same; a built-in objective has its usual box" },
@@ -101,7 +103,12 @@ function search.parse(declaration)
     -- A target may be out of reach.
     values[values.target and "stall" or "generations"] = USUAL_GENERATIONS
   end
-  return values, object.new(Search, { problem = problem_of(values) }, { values = values })
+  local described = problem_of(values)
+  if values.show_source then
+    io.write(described:source())
+    os.exit(0)
+  end
+  return values, object.new(Search, { problem = described }, { values = values })
 end
 
 ---The device for a generation of `size` individuals, given how long this search may run.
@@ -115,8 +122,11 @@ function Search:device(size)
   if generations == math.huge and not values.seconds then
     generations = values.stall + USUAL_GENERATIONS
   end
-  local seconds = population.cpu_seconds(self.problem, size, generations)
-  return device.resolve(nil, math.min(seconds, values.seconds or math.huge))
+  local spec = problem.spec(self.problem, "device")
+  local saving = program.card_saves(spec, size, spec.dim, math.min(generations, 4e9))
+  local chosen = device.resolve(nil, math.min(saving, values.seconds or math.huge))
+  spec.automatic_choice = device.is_automatic(nil) and chosen or nil
+  return chosen
 end
 
 ---@param values number[]

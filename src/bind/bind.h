@@ -24,7 +24,9 @@ typedef enum {
     EA_ROWS_HANDLE,
     EA_RULE_POPULATION_HANDLE,
     EA_YAML_HANDLE,
-    EA_POPULATION_HANDLE
+    EA_POPULATION_HANDLE,
+    EA_ARRAY_HANDLE,
+    EA_KERNEL_HANDLE
 } ea_handle_type;
 
 /* Pushes an empty handle and returns where its object goes. The collector will release that. */
@@ -32,6 +34,9 @@ void *ea_push_handle(lua_State *L, ea_handle_type type, void (*release)(void *))
 /* The object of an open handle. */
 void *ea_check_handle(lua_State *L, int index, ea_handle_type type);
 void ea_close_handle(lua_State *L, int index);
+/* While the core calls back into Lua, the handle can be neither used nor freed. */
+void ea_set_busy(lua_State *L, int index, bool busy);
+void *ea_push_array_handle(lua_State *L); /* in array.c */
 /* Tells the collector of memory that it cannot see. */
 void ea_note_memory(lua_State *L, size_t bytes);
 
@@ -94,7 +99,7 @@ size_t ea_check_stratum(lua_State *L, int index);
 
 extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_functions[],
     ea_table_functions[], ea_rows_functions[], ea_rule_population_functions[], ea_yaml_functions[],
-    ea_population_functions[];
+    ea_population_functions[], ea_array_functions[], ea_program_functions[], ea_rule_view_functions[];
 
 /* Ctrl-C, in interrupt.c: makes it raise an error in this state. A second one ends the process. */
 void ea_catch_interrupt(lua_State *L);

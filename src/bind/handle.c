@@ -9,10 +9,11 @@ typedef struct {
     void *object;
     void (*release)(void *);
     ea_handle_type type;
+    bool busy;
 } handle;
 
 static const char *const type_names[] = {"device",          "data set", "rule list", "set of rows",
-                                         "rule population", "document", "population"};
+                                         "rule population", "document", "population", "array", "kernel"};
 
 void ea_close_handle(lua_State *L, int index)
 {
@@ -22,18 +23,35 @@ void ea_close_handle(lua_State *L, int index)
     h->object = NULL;
 }
 
-static int free_handle(lua_State *L)
+static int collect(lua_State *L)
 {
     ea_close_handle(L, 1);
     return 0;
 }
 
+static void check_idle(lua_State *L, const handle *h)
+{
+    if (h->busy)
+        ea_raise(L, "an objective cannot use the %s that is evaluating it", type_names[h->type]);
+}
+
+static int free_handle(lua_State *L)
+{
+    check_idle(L, luaL_checkudata(L, 1, METATABLE));
+    return collect(L);
+}
+
+void ea_set_busy(lua_State *L, int index, bool busy)
+{
+    ((handle *)lua_touserdata(L, index))->busy = busy;
+}
+
 void *ea_push_handle(lua_State *L, ea_handle_type type, void (*release)(void *))
 {
     handle *h = lua_newuserdata(L, sizeof *h);
-    *h = (handle){NULL, release, type};
+    *h = (handle){NULL, release, type, false};
     if (luaL_newmetatable(L, METATABLE)) {
-        lua_pushcfunction(L, free_handle);
+        lua_pushcfunction(L, collect);
         lua_setfield(L, -2, "__gc");
         ea_set_text(L, "__metatable", METATABLE);
     }
@@ -45,9 +63,10 @@ void *ea_check_handle(lua_State *L, int index, ea_handle_type type)
 {
     handle *h = luaL_testudata(L, index, METATABLE);
     if (!h || h->type != type)
-        ea_raise(L, "expected a %s", type_names[type]);
+        ea_raise(L, "expected a handle of the type \"%s\"", type_names[type]);
     if (!h->object)
         ea_raise(L, "this %s has been freed", type_names[type]);
+    check_idle(L, h);
     return h->object;
 }
 

@@ -1,6 +1,9 @@
 #include "optim/population.h"
 
-#include "bind/bind.h"
+#include <math.h>
+
+#include "bind/program.h"
+#include "optim/reals.h"
 
 static const char *const algorithms[] = {"none", "ga", "pso", NULL};
 static const char *const caches[] = {"auto", "shared", "l1", "off", NULL};
@@ -14,9 +17,39 @@ static void release_population(void *p)
     ea_population_free(p);
 }
 
+/* An objective that LuaJIT runs is in its handle's environment, with the error that it raised. */
+enum { HOST_FUNCTION = 1, HOST_ERROR };
+
+/* The core calls this from within a binding, on the same thread. Its `data` is the Lua state. */
+static void call_host(const ea_batch *batch)
+{
+    const ea_inputs *inputs = &batch->view->inputs;
+    lua_State *L = (lua_State *)inputs->data;
+    bool fp64 = ((const ea_population *)ea_check_handle(L, 1, EA_POPULATION_HANDLE))->fp64;
+    for (uint32_t i = 0; i < batch->count; i++)
+        ea_set_real(batch->fitness, i, NAN, fp64);
+    if (*inputs->fault)
+        return;
+    lua_getfenv(L, 1);
+    lua_rawgeti(L, -1, HOST_FUNCTION);
+    lua_pushlightuserdata(L, (void *)batch->rows);
+    lua_pushlightuserdata(L, batch->fitness);
+    lua_pushnumber(L, batch->count);
+    ea_set_busy(L, 1, true);
+    if (lua_pcall(L, 3, 0, 0)) {
+        lua_rawseti(L, -2, HOST_ERROR);
+        *inputs->fault = ~0ull;
+    }
+    ea_set_busy(L, 1, false);
+    lua_pop(L, 1);
+}
+
 static ea_population *check_population(lua_State *L)
 {
-    return ea_check_handle(L, 1, EA_POPULATION_HANDLE);
+    ea_population *p = ea_check_handle(L, 1, EA_POPULATION_HANDLE);
+    if (p->objective == call_host)
+        p->view.inputs.data = L;
+    return p;
 }
 
 /* What this and check_problem push must stay on the stack while the result is in use. */
@@ -30,28 +63,15 @@ static const double *bounds_field(lua_State *L, int table, const char *key, size
 
 static ea_problem check_problem(lua_State *L, int table)
 {
-    ea_problem problem = {.gene_count = ea_integer_field(L, table, "dim", 1, EA_MAX_GENES),
-                          .work = {ea_number_field(L, table, "cost", 1, 1e18),
-                                   ea_number_field(L, table, "spread", 0, 1e18)},
-                          .fp64 = ea_flag_field(L, table, "fp64"),
-                          .fast_math = ea_flag_field(L, table, "fast_math"),
+    ea_problem problem = {.program = ea_check_program(L, table),
+                          .built_in = EA_COMPILED,
+                          .gene_count = ea_integer_field(L, table, "dim", 1, EA_MAX_GENES),
                           .maximize = ea_flag_field(L, table, "maximize")};
     problem.lower = bounds_field(L, table, "lower", problem.gene_count);
     problem.upper = bounds_field(L, table, "upper", problem.gene_count);
-    problem.built_in = ea_choice_field(L, table, "built_in", built_in);
-    problem.source = lua_pushfstring(L, "#include \"objectives.h\"\n#define EA_CHOSEN %s\n",
-                                     built_in[problem.built_in]);
+    if (ea_flag_field(L, table, "built_in"))
+        problem.built_in = ea_choice_field(L, table, "built_in", built_in);
     return problem;
-}
-
-static uint32_t power_of_two_field(lua_State *L, int table, const char *key, uint32_t least,
-                                   uint32_t most)
-{
-    uint32_t value =
-        ea_flag_field(L, table, key) ? ea_integer_field(L, table, key, least, most) : 0;
-    if (value & (value - 1))
-        ea_raise(L, "%s: expected a power of two", key);
-    return value;
 }
 
 static ea_population_options check_options(lua_State *L, int table)
@@ -61,11 +81,7 @@ static ea_population_options check_options(lua_State *L, int table)
         .islands = 1,
         .size = ea_integer_field(L, table, "size", 1, EA_MAX_INDIVIDUALS),
         .seed = ea_integer_field(L, table, "seed", 0, EA_MAX_EXACT),
-        .layout = {.team = power_of_two_field(L, table, "team", 1, 512),
-                   .threads = power_of_two_field(L, table, "threads", 32, 1024),
-                   .each = power_of_two_field(L, table, "each", 1, 2),
-                   .never_resident = ea_flag_field(L, table, "never_resident"),
-                   .never_staged = ea_flag_field(L, table, "never_staged")}};
+        .layout = ea_check_overrides(L, table)};
     if (o.algorithm == EA_NO_ALGORITHM) {
         o.layout.name = ea_choice_field(L, table, "layout", ea_layout_names);
         o.layout.cache = (ea_cache_setting)ea_choice_field(L, table, "cache", caches);
@@ -88,11 +104,19 @@ static ea_population_options check_options(lua_State *L, int table)
 
 static int new_population(lua_State *L)
 {
-    lua_settop(L, 3);
+    lua_settop(L, 4);
     ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
     ea_problem problem = check_problem(L, 2);
     ea_population_options options = check_options(L, 3);
     ea_population **slot = ea_push_handle(L, EA_POPULATION_HANDLE, release_population);
+    if (lua_isfunction(L, 4)) {
+        problem.host = call_host;
+        problem.program.checks = true;
+        lua_createtable(L, HOST_ERROR, 0);
+        lua_pushvalue(L, 4);
+        lua_rawseti(L, -2, HOST_FUNCTION);
+        lua_setfenv(L, -2);
+    }
     EA_CALL(L, ea_population_new(dev, &problem, &options, slot, err));
     ea_note_memory(L, (*slot)->arrays.bytes);
     return 1;
@@ -131,6 +155,27 @@ static int migrate(lua_State *L)
     ea_migration migration = check_migration(L, 2);
     EA_CALL(L, ea_population_migrate(p, migration, err));
     return 0;
+}
+
+static int fault(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    int count = ea_push_fault(L, p->dev, &p->view.inputs);
+    if (!count || p->objective != call_host)
+        return count;
+    lua_getfenv(L, 1);
+    lua_rawgeti(L, -1, HOST_ERROR);
+    return lua_error(L);
+}
+
+static int arrays(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    for (int of_genes = 1; of_genes >= 0; of_genes--) {
+        ea_array **slot = ea_push_array_handle(L);
+        EA_CALL(L, ea_population_array(p, of_genes, slot, err));
+    }
+    return 2;
 }
 
 static int progress(lua_State *L)
@@ -225,7 +270,7 @@ const luaL_Reg ea_population_functions[] = {{"population", new_population},
                                             {"evaluate", evaluate},
                                             {"run", run},
                                             {"migrate", migrate},
-                                            {"progress", progress},
+                                            {"population_fault", fault}, {"population_arrays", arrays}, {"progress", progress},
                                             {"best", best},
                                             {"read_genes", read_genes},
                                             {"write_genes", write_genes},

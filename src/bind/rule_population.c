@@ -96,8 +96,12 @@ static int evaluate(lua_State *L)
     ea_rule_population *p = check_population(L);
     size_t stratum = ea_check_stratum(L, 2);
     ea_occasion occasion = (ea_occasion)luaL_checkoption(L, 3, NULL, occasion_names);
-    const double *fitness = lua_isnoneornil(L, 4) ? NULL : push_fitness(L, 4, all_slots(p));
-    EA_CALL(L, ea_rule_population_evaluate(p, stratum, occasion, fitness, err));
+    bool given = lua_toboolean(L, 4);
+    if (given && !lua_isboolean(L, 4)) {
+        const double *fitness = push_fitness(L, 4, all_slots(p));
+        EA_CALL(L, ea_device_write(p->rows->dev, p->device.fitness, fitness, all_slots(p) * sizeof *fitness, err));
+    }
+    EA_CALL(L, ea_rule_population_evaluate(p, stratum, occasion, given, err));
     return 0;
 }
 
@@ -163,7 +167,7 @@ static int standings(lua_State *L)
     uint32_t run = (uint32_t)ea_check_integer(L, 2, "run", 1, p->device.runs) - 1;
     if (!p->evaluated)
         ea_raise(L, "evaluate the last children first");
-    const ea_standing *list = push_download(
+    const ea_slot_standing *list = push_download(
         L, p, p->device.standings + (size_t)run * p->device.size, p->device.size, sizeof *list);
     lua_createtable(L, (int)p->device.size, 0);
     for (uint32_t i = 0; i < p->device.size; i++) {

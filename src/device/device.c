@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "device/cuda.h"
+#include "device/native.h"
 
 ea_simd ea_best_simd(void)
 {
@@ -59,6 +60,7 @@ void ea_device_free(ea_device *dev)
     if (!dev || --dev->references)
         return;
     ea_cuda_free(dev->cuda);
+    ea_native_unload(dev);
     free(dev);
 }
 

@@ -20,10 +20,12 @@ typedef enum { EA_PORTABLE, EA_AVX2, EA_AVX512 } ea_simd;
 #endif
 
 typedef struct ea_cuda ea_cuda;
+typedef struct ea_native ea_native;
 
 typedef struct {
     int references;
     ea_cuda *cuda; /* NULL for the CPU */
+    ea_native *natives; /* what was compiled for the CPU */
     int threads;   /* for work on the host, on either kind of device */
     ea_simd simd;
     size_t used_bytes, limit_bytes;

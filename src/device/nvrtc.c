@@ -75,6 +75,7 @@ static ea_status write_recipe(const ea_source *source, int capability, recipe *r
     snprintf(r->architecture, sizeof r->architecture, "--gpu-architecture=sm_%d", capability);
     r->options[r->option_count++] = r->architecture;
     r->options[r->option_count++] = "--std=c++17";
+    r->options[r->option_count++] = "--device-as-default-execution-space"; /* for users' C */
     if (source->rounding != EA_FUSED)
         r->options[r->option_count++] =
             source->rounding == EA_FAST ? "--use_fast_math" : "--fmad=false";
@@ -99,7 +100,7 @@ static ea_status explain(const calls *call, void *program, const recipe *r, ea_e
     if (log)
         call->log(program, log);
     ea_error_set(err, "NVRTC cannot compile %s with %s: %s", r->files.names[0], r->architecture,
-                 log ? log : "");
+                 log ? ea_first_complaint(log) : "");
     free(log);
     return EA_DEVICE;
 }

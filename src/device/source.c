@@ -47,3 +47,15 @@ ea_cache_key ea_source_identity(const ea_source *source)
     key = ea_cache_key_add(key, source->settings ? source->settings : "");
     return ea_cache_key_add(key, source->generated ? source->generated : "");
 }
+
+const char *ea_first_complaint(char *log)
+{
+    char *start = strstr(log, "undefined reference");
+    start = start ? start : strstr(log, "error");
+    if (!start)
+        return log;
+    start[strcspn(start, "\n")] = '\0';
+    while (start > log && start[-1] != '\n')
+        start--;
+    return start;
+}

@@ -22,7 +22,7 @@ static ea_cpu_objective objective_of(const ea_population *p)
 
 static int threads_for(const ea_population *p, double work)
 {
-    return (int)fmax(fmin(p->dev->threads, work / WORK_A_THREAD), 1);
+    return p->serial ? 1 : (int)fmax(fmin(p->dev->threads, work / WORK_A_THREAD), 1);
 }
 
 static double generation_work(const ea_population *p)
@@ -41,10 +41,15 @@ static uint32_t chunk_of(const ea_population *p, int threads)
 
 static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *err)
 {
-    (void)err;
     ea_shape shape = {ea_population_total(p), p->view.gene_count, ea_real_bytes(p->fp64), p->work};
-    p->objective = loops_of(p)->built_in[problem->built_in];
-    p->across = ea_layout_runs_across(shape, &p->options.layout);
+    if (problem->host)
+        p->objective = problem->host;
+    else if (problem->built_in == EA_COMPILED)
+        EA_TRY(ea_program_build(p->dev, &problem->program, "objective.c", (void (**)(void)) & p->objective, err));
+    else
+        p->objective = loops_of(p)->built_in[problem->built_in];
+    p->serial = problem->host || problem->program.serial;
+    p->across = !problem->program.branches && ea_layout_runs_across(shape, &p->options.layout);
     p->evolving.parts =
         p->options.algorithm == EA_PSO ? (p->view.size + 1) / 2 : 1; /* a slot a chunk */
     return EA_OK;

@@ -56,7 +56,7 @@ static ea_status build(ea_population *p, const ea_problem *problem, recipe r, ea
 {
     char settings[1024];
     write_settings(p, r, settings, sizeof settings);
-    ea_source source = {r.file, settings, problem->source, problem->fast_math ? EA_FAST : EA_FUSED};
+    ea_source source = {r.file, settings, problem->program.source, problem->program.rounding};
     return ea_cuda_kernel(p->dev->cuda, &source, r.name, kernel, err);
 }
 
@@ -170,6 +170,8 @@ static ea_status prepare_spread(ea_population *p, const ea_problem *problem, con
 static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *err)
 {
     const ea_card *card;
+    if (problem->host || problem->program.serial)
+        return ea_fail(err, EA_INVALID, "this objective runs only on the CPU");
     EA_TRY(ea_cuda_card(p->dev->cuda, &card, err));
     EA_TRY(prepare_evaluating(p, problem, card, err));
     if (p->options.algorithm == EA_NO_ALGORITHM)

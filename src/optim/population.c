@@ -75,6 +75,7 @@ static ea_status start(ea_population *p, const ea_problem *problem, ea_error *er
 {
     EA_TRY(p->backend->prepare(p, problem, err));
     EA_TRY(allocate(p, problem, err));
+    EA_TRY(ea_program_upload(p->dev, &problem->program, &p->captured, &p->view.inputs, err));
     return p->backend->upkeep(p, EA_SCATTER, &p->view, ea_population_total(p), err);
 }
 
@@ -93,8 +94,9 @@ ea_status ea_population_new(ea_device *dev, const ea_problem *problem,
                          .dev = ea_device_retain(dev),
                          .backend = dev->cuda ? &ea_optim_cuda : &ea_optim_cpu,
                          .options = *options,
-                         .work = problem->work,
-                         .fp64 = problem->fp64,
+                         .work = problem->program.work,
+                         .fp64 = problem->program.fp64,
+.checks = problem->program.checks,
                          .same_bounds = has_same_bounds(problem),
                          .view = {.inputs = {.keys = ea_keys_of(options->seed)},
                                   .islands = options->islands,
@@ -118,6 +120,7 @@ void ea_population_free(ea_population *p)
     if (!p || --p->references)
         return;
     ea_buffer_free(p->dev, &p->arrays);
+    ea_buffer_free(p->dev, &p->captured);
     ea_buffer_free(p->dev, &p->mail);
     ea_buffer_free(p->dev, &p->order);
     ea_device_free(p->dev);

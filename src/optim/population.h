@@ -4,6 +4,7 @@
 #define EA_OPTIM_POPULATION_H
 
 #include "device/cuda.h"
+#include "optim/array.h"
 #include "optim/layout.h"
 #include "optim/problem.h"
 
@@ -38,13 +39,13 @@ typedef struct {
     const ea_optim_backend *backend;
     ea_population_options options;
     ea_work work;
-    bool fp64, same_bounds;
+    bool fp64, same_bounds, checks;
 
     ea_view view;
     ea_breeding breeding;
     void *velocity;
     ea_memory *memory;
-    ea_buffer arrays, mail, order;
+    ea_buffer arrays, captured, mail, order;
 
     double evaluations;
     uint32_t migrations;
@@ -58,7 +59,7 @@ typedef struct {
     size_t capacity;
     /* On the CPU. */
     ea_batch_function *objective;
-    bool across;
+    bool across, serial;
 } ea_population;
 
 /* The genes start anywhere in the box, and have not been evaluated. */
@@ -97,7 +98,10 @@ ea_status ea_population_write_fitness(ea_population *p, size_t first, size_t cou
 ea_status ea_population_best(ea_population *p, double *fitness, double *genes, bool *found,
                              ea_error *err);
 
-/* In evolve.c. Only topology, count, every and asynchronous of a migration need be set. */
+/* In views.c. The array keeps the population alive. */
+ea_status ea_population_array(ea_population *p, bool of_genes, ea_array **out, ea_error *err);
+
+/* In evolve.c. A run ends early after a fault. Only topology, count, every and asynchronous of a migration need be set. */
 ea_status ea_population_run(ea_population *p, uint64_t generations, ea_migration migration,
                             ea_error *err);
 ea_status ea_population_migrate(ea_population *p, ea_migration migration, ea_error *err);

@@ -2,7 +2,7 @@
 #ifndef EA_OPTIM_PROBLEM_H
 #define EA_OPTIM_PROBLEM_H
 
-#include "batch.h"
+#include "optim/program.h"
 
 /* X(name), each a function of kernels/objectives.h. */
 #define EA_BUILT_IN(X)                                                                             \
@@ -10,19 +10,15 @@
 
 enum { EA_MAX_GENES = 10000000, EA_MAX_INDIVIDUALS = 1 << 30 };
 
-/* Rough operation counts, from which launch shapes are chosen. */
-typedef struct {
-    double cost;   /* of one evaluation */
-    double spread; /* how many iterations a team can share; 0 if the objective is serial */
-} ea_work;
+enum { EA_COMPILED = -1 };
 
 typedef struct {
-    int built_in;       /* its place in EA_BUILT_IN */
-    const char *source; /* the text of "generated.h", which names the objective as EA_CHOSEN */
-    ea_work work;
+    ea_program program;      /* its source names the objective as EA_CHOSEN */
+    int built_in;            /* its place in EA_BUILT_IN, or EA_COMPILED */
+    ea_batch_function *host; /* if not NULL, the CPU calls this instead */
     uint32_t gene_count;
     const double *lower, *upper; /* finite, and exact in the precision */
-    bool fp64, fast_math, maximize;
+    bool maximize;
 } ea_problem;
 
 #endif

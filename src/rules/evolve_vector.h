@@ -100,7 +100,7 @@ static void hold_tournaments(const ea_breed_job *job, uint32_t run, ea_shuffle o
                              uint32_t first, uint32_t count, uint32_t *winners)
 {
     size_t size = job->tournament;
-    const ea_standing *standings = job->population.standings + (size_t)run * job->population.size;
+    const ea_slot_standing *standings = job->population.standings + (size_t)run * job->population.size;
     uint32_t entrants[EA_BREED_BATCH * size];
     draw_entrants(orders, first * job->tournament, count * job->tournament, entrants);
     for (size_t t = 0; t < count; t++) {
@@ -145,12 +145,12 @@ static void breed_pairs(const ea_breed_job *shared, uint32_t run, uint32_t first
             ea_carry_over(&job, run, slot);
 }
 
-static ea_standing score_slots(const ea_survive_job *job, uint32_t run, uint32_t first,
+static ea_slot_standing score_slots(const ea_survive_job *job, uint32_t run, uint32_t first,
                                uint32_t end, double weight)
 {
-    ea_standing best = {EA_INFINITY, first};
+    ea_slot_standing best = {EA_INFINITY, first};
     for (uint32_t slot = first; slot < end; slot++) {
-        ea_standing scored = {ea_score_slot(job, run, slot, weight), slot};
+        ea_slot_standing scored = {ea_score_slot(job, run, slot, weight), slot};
         if (ea_stands_before(scored, best))
             best = scored;
     }
@@ -173,7 +173,7 @@ EA_INLINE uint32_t count_worse(const double *fitness, size_t size, size_t i, siz
     return (uint32_t)worse;
 }
 
-static void choose_survivors(const ea_population *population, uint32_t run)
+static void choose_survivors(const ea_runs *population, uint32_t run)
 {
     const double *fitness = population->fitness + ea_first_slot(population, run);
     for (uint32_t i = 0; i < population->archive; i++)
@@ -187,11 +187,11 @@ static void choose_survivors(const ea_population *population, uint32_t run)
 
 static void survive_run(const ea_survive_job *job, uint32_t run)
 {
-    const ea_population *population = &job->population;
+    const ea_runs *population = &job->population;
     ea_run state = population->run_states[run];
     ea_adapt_weight(job, &state);
-    ea_standing child = score_slots(job, run, 0, population->size, state.weight);
-    ea_standing archived =
+    ea_slot_standing child = score_slots(job, run, 0, population->size, state.weight);
+    ea_slot_standing archived =
         score_slots(job, run, population->size, ea_slots(population), state.weight);
     if (ea_selects(job, &state))
         choose_survivors(population, run);

@@ -13,7 +13,7 @@
 
 static ea_status place_state(ea_rule_population *p, size_t slots, ea_error *err)
 {
-    ea_population *d = &p->device;
+    ea_runs *d = &p->device;
     size_t bytes = 0, archived = (size_t)d->runs * d->archive;
     size_t run_states = ea_place(&bytes, d->runs, sizeof *d->run_states);
     size_t verdicts = ea_place(&bytes, d->runs, sizeof *d->verdicts);
@@ -65,7 +65,7 @@ static ea_status upload_breakpoints(ea_rule_population *p, ea_error *err)
 
 static ea_status set_up(ea_rule_population *p, ea_error *err)
 {
-    p->device = (ea_population){.runs = p->options.runs,
+    p->device = (ea_runs){.runs = p->options.runs,
                                 .size = p->options.size,
                                 .archive = ea_rows_strata(p->rows),
                                 .class_count = p->rows->live.class_count,
@@ -85,6 +85,7 @@ ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options
     ea_rule_population *p = calloc(1, sizeof *p);
     if (!p)
         return ea_no_memory(err, "a population");
+    p->references = 1;
     p->rows = ea_rows_retain(rows);
     p->options = *options;
     ea_status status = set_up(p, err);
@@ -97,7 +98,7 @@ ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options
 
 void ea_rule_population_free(ea_rule_population *p)
 {
-    if (!p)
+    if (!p || --p->references)
         return;
     ea_device *dev = p->rows->dev;
     ea_strata_clear(&p->strata.strata, dev);
@@ -186,7 +187,7 @@ static ea_status count(ea_rule_population *p, ea_window window, ea_error *err)
 }
 
 ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_occasion occasion,
-                                      const double *fitness, ea_error *err)
+                                      bool fitness_given, ea_error *err)
 {
     ea_device *dev = p->rows->dev;
     bool selects = occasion >= EA_EVALUATION;
@@ -195,13 +196,10 @@ ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_
                           .attribute_count = p->rows->index.host.attribute_count,
                           .generation = p->generation,
                           .occasion = selects ? p->next_evaluation : occasion,
-                          .fitness_given = fitness != NULL};
+                          .fitness_given = fitness_given};
     job.archive_slot = stratum == EA_ALL_ROWS ? 0 : (uint32_t)(stratum % ea_rows_strata(p->rows));
     EA_TRY(ea_rows_window(p->rows, &p->strata, p->device.runs, p->device.seed, stratum, &job.window,
                           err));
-    if (fitness)
-        EA_TRY(ea_device_write(dev, p->device.fitness, fitness,
-                               ea_first_slot(&p->device, p->device.runs) * sizeof *fitness, err));
     EA_TRY(count(p, job.window, err));
     if (dev->cuda)
         EA_TRY(ea_survive_rules_cuda(dev->cuda, &job, err));

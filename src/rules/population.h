@@ -28,9 +28,10 @@ typedef struct {
 } ea_breed_options;
 
 typedef struct {
+    int references;
     ea_rows *rows;
     ea_rule_population_options options;
-    ea_population device;
+    ea_runs device;
     ea_rule_set spare; /* where the next children go */
     ea_seed_row *seed_rows;
     ea_deal strata;
@@ -42,7 +43,7 @@ typedef struct {
 
 ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options *options,
                                  ea_rule_population **out, ea_error *err);
-void ea_rule_population_free(ea_rule_population *population);
+void ea_rule_population_free(ea_rule_population *population); /* drops one reference */
 
 /* Begins new runs, unrelated to the earlier ones, on the rows that are left. The calls below need
  * `started`. */
@@ -51,16 +52,16 @@ ea_status ea_rule_population_breed(ea_rule_population *population, const ea_bree
                                    ea_error *err);
 
 /* Brings the counts up to date for a stratum or EA_ALL_ROWS, and goes as far as `occasion` says.
- * `fitness` has a value for each slot of each run, or is NULL for the built-in one. */
+ * With `fitness_given`, the population's fitness has been filled in for each slot of each run. */
 ea_status ea_rule_population_evaluate(ea_rule_population *population, size_t stratum,
-                                      ea_occasion occasion, const double *fitness, ea_error *err);
+                                      ea_occasion occasion, bool fitness_given, ea_error *err);
 
 /* Reads a slot, counted from the first run's first, into a rule that has no clauses yet. */
 ea_status ea_rule_population_read(ea_rule_population *population, size_t slot, ea_plain_rule *rule,
                                   ea_rule_head *head, ea_error *err);
 
 /* In seed_rows.c: picks the row that each individual of each run starts from. */
-ea_status ea_pick_seed_rows(const ea_live *live, const ea_population *population,
+ea_status ea_pick_seed_rows(const ea_live *live, const ea_runs *population,
                             ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err);
 
 /* The loops of each back end. */

@@ -6,7 +6,7 @@ enum { WARP = 32, SLOTS_IN_BLOCK = 4, MAX_SURVIVAL_THREADS = 512 };
 
 #define FILE_NAME "evolve_rules.cu"
 
-static ea_grid warp_per_slot(const ea_population *population)
+static ea_grid warp_per_slot(const ea_runs *population)
 {
     size_t slots = ea_first_slot(population, population->runs);
     return (ea_grid){.blocks = ea_ceil_div(slots, SLOTS_IN_BLOCK),

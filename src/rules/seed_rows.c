@@ -21,7 +21,7 @@ static source *pick_source(source *sources, uint32_t count, ea_seeding seeding, 
 }
 
 /* Draws without replacement, and starts over when a class is used up. */
-static void pick_for_run(const ea_live *live, const ea_population *population, uint32_t run,
+static void pick_for_run(const ea_live *live, const ea_runs *population, uint32_t run,
                          ea_seeding seeding, source *sources, uint32_t count, ea_seed_row *out)
 {
     ea_rng rng = ea_rng_open(population->seed, run, 0, 0, EA_FOR_SEED_ROW);
@@ -40,7 +40,7 @@ static void pick_for_run(const ea_live *live, const ea_population *population, u
     }
 }
 
-ea_status ea_pick_seed_rows(const ea_live *live, const ea_population *population,
+ea_status ea_pick_seed_rows(const ea_live *live, const ea_runs *population,
                             ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err)
 {
     source *sources = ea_alloc(live->class_count, sizeof *sources);

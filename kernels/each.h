@@ -1,0 +1,32 @@
+/* A user's kernel: one function, called for each individual. */
+#ifndef EA_KERNELS_EACH_H
+#define EA_KERNELS_EACH_H
+
+#include "population.h"
+
+enum { EA_MAX_ARGUMENTS = 24 };
+
+typedef struct {
+    void *at;
+    const void *lower, *upper; /* for a population's genes */
+    double number;             /* for an array, its rows */
+} ea_argument;
+
+typedef struct {
+    ea_inputs inputs;
+    uint32_t count, round;
+    ea_argument arguments[EA_MAX_ARGUMENTS];
+} ea_each_job;
+
+typedef struct {
+    const ea_inputs *inputs;
+    const ea_argument *arguments;
+    uint32_t round, individual;
+} ea_call;
+
+#define EA_KERNEL(name) EA_INLINE void name(const ea_call *x)
+
+/* The CPU's entry: individuals `first` to `end` - 1. */
+typedef void ea_each_function(const ea_each_job *job, uint32_t first, uint32_t end);
+
+#endif

@@ -1,0 +1,108 @@
+/* A device array as the built-in operations on it see it, and their steps. */
+#ifndef EA_KERNELS_ITEMS_H
+#define EA_KERNELS_ITEMS_H
+
+#include "standing.h"
+
+typedef enum { EA_OF_FP32, EA_OF_FP64, EA_OF_INTEGERS } ea_element;
+
+/* A list has one column. */
+typedef struct {
+    void *at;
+    uint32_t rows, columns, pitch;
+    uint32_t group; /* as in ea_view */
+    uint32_t element;
+} ea_items;
+
+EA_INLINE size_t ea_item_offset(const ea_items *items, size_t row, uint32_t column)
+{
+    size_t group = items->group;
+    if (!group)
+        return row * items->pitch + column;
+    return (column / group * items->rows + row) * group + column % group;
+}
+
+EA_INLINE double ea_item(const ea_items *items, size_t row, uint32_t column)
+{
+    size_t at = ea_item_offset(items, row, column);
+    if (items->element == EA_OF_FP32)
+        return ((const float *)items->at)[at];
+    return items->element == EA_OF_FP64 ? ((const double *)items->at)[at]
+                                        : ((const int32_t *)items->at)[at];
+}
+
+/* For integers, the value must be one. */
+EA_INLINE void ea_set_item(const ea_items *items, size_t row, uint32_t column, double value)
+{
+    size_t at = ea_item_offset(items, row, column);
+    if (items->element == EA_OF_FP32)
+        ((float *)items->at)[at] = (float)value;
+    else if (items->element == EA_OF_FP64)
+        ((double *)items->at)[at] = value;
+    else
+        ((int32_t *)items->at)[at] = (int32_t)value;
+}
+
+typedef enum {
+    EA_SUM, EA_MEAN, EA_MIN, EA_ARGMIN, EA_MAX, EA_ARGMAX, /* down each column */
+    EA_SORTED, EA_ORDER, EA_RANK                           /* of a list */
+} ea_summary;
+
+/* A sum, or an extreme (negated for a maximum, and infinite for NaN) and its row. */
+typedef struct {
+    double value;
+    uint32_t row;
+} EA_ALIGNED ea_partial;
+
+typedef struct {
+    ea_items from, to;
+    void *scratch; /* [part][column] of ea_partial, or a sorted list of ea_standing */
+    uint32_t summary;
+    uint32_t parts, width; /* on a card: of the rows, and the columns of a block */
+} ea_summary_job;
+
+enum { EA_SUMMARY_THREADS = 1024 };
+
+EA_INLINE ea_partial ea_no_rows(uint32_t summary)
+{
+    ea_partial none = {summary <= EA_MEAN ? 0 : EA_INFINITY, ~0u};
+    return none;
+}
+
+EA_INLINE ea_partial ea_one_row(const ea_summary_job *job, uint32_t row, uint32_t column)
+{
+    double item = ea_item(&job->from, row, column);
+    ea_partial one = {job->summary >= EA_MAX ? -item : item, row};
+    if (job->summary > EA_MEAN && item != item)
+        one.value = EA_INFINITY;
+    return one;
+}
+
+EA_INLINE ea_partial ea_combine(uint32_t summary, ea_partial a, ea_partial b)
+{
+    ea_partial sum = {a.value + b.value, 0};
+    bool before = (b.value < a.value) | ((b.value == a.value) & (b.row < a.row));
+    return summary <= EA_MEAN ? sum : before ? b : a;
+}
+
+EA_INLINE void ea_conclude_column(const ea_summary_job *job, uint32_t column, ea_partial all)
+{
+    double result = all.row + 1.0;
+    if (job->summary <= EA_MEAN)
+        result = job->summary == EA_SUM ? all.value : all.value / job->from.rows;
+    else if (job->summary == EA_MIN || job->summary == EA_MAX)
+        result = ea_item(&job->from, all.row, column);
+    ea_set_item(&job->to, column, 0, result);
+}
+
+EA_INLINE void ea_place_sorted(const ea_summary_job *job, uint32_t rank)
+{
+    uint32_t row = ((const ea_standing *)job->scratch)[rank].index;
+    if (job->summary == EA_RANK)
+        ea_set_item(&job->to, row, 0, rank + 1.0);
+    else
+        ea_set_item(&job->to, rank, 0,
+                    job->summary == EA_ORDER ? row + 1.0 : ea_item(&job->from, row, 0));
+}
+
+#endif

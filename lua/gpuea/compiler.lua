@@ -1,0 +1,138 @@
+-- Compiles Lua functions to C that serves both a card and the CPU. The stages are in compiler/.
+local arguments = require("gpuea.compiler.arguments")
+local emit = require("gpuea.compiler.emit")
+local graph = require("gpuea.compiler.graph")
+local plan = require("gpuea.compiler.plan")
+local prove = require("gpuea.compiler.prove")
+local rewrite = require("gpuea.compiler.rewrite")
+local simplify = require("gpuea.compiler.simplify")
+local spread = require("gpuea.compiler.spread")
+local translate = require("gpuea.compiler.translate")
+local types = require("gpuea.compiler.types")
+local value = require("gpuea.compiler.value")
+
+local compiler = {}
+
+---@class ea.Compiled
+---@field source string the text of "generated.h"
+---@field data string what it captured, to upload
+---@field faults {message: string, shows_value: boolean}[]
+---@field cost number rough operations in one call
+---@field spread number iterations that a team can share
+---@field branches boolean whether a vector cannot hold several individuals
+---@field race? string where an individual reads a row that another one writes
+
+---@class ea.CompilerOptions
+---@field fp64 boolean
+---@field literal? boolean every operation is done as written, and in order
+
+local HEADING = '#include "compiled.h"\n\n'
+
+---@param g ea.Graph
+local function settle(g)
+  repeat
+    simplify.run(g)
+    types.infer(g)
+  until not prove.run(g)
+end
+
+---@param g ea.Graph
+---@param options ea.CompilerOptions
+---@param objective boolean
+---@return table compiled whose source is only the body, and whose data is not yet packed
+local function finish(g, options, objective)
+  settle(g)
+  if not options.literal then
+    rewrite.divisions(g)
+    settle(g)
+  end
+  types.size_tables(g)
+  local cost, width = spread.loops(g, not options.literal)
+  local across = objective and spread.across_individuals(g)
+  local made = plan.make(g, options.fp64)
+  return {
+    source = emit.body(g, made, objective and (across and "value" or "real") or nil),
+    pack = function() return plan.pack(made, options.fp64) end,
+    faults = made.faults,
+    cost = cost,
+    spread = width,
+    branches = not across,
+  }
+end
+
+---The stages run once and branch a lot, so the JIT would only slow them. It does help with the data.
+---@param work fun(): table
+---@return ea.Compiled?
+---@return string? refusal
+local function attempt(work)
+  local was_on = jit.status()
+  jit.off()
+  local done, result = pcall(work)
+  if was_on then jit.on() end
+  if done then
+    result.data, result.pack = result.pack(), nil
+    return result
+  end
+  if type(result) ~= "table" or not result.refusal then error(result, 0) end
+  return nil, result.refusal
+end
+
+---@param f function of the genes and their number
+---@param dim integer
+---@param options ea.CompilerOptions
+---@return ea.Compiled?
+---@return string? refusal with the file, the line and the construct
+function compiler.objective(f, dim, options)
+  return attempt(function()
+    local g = graph.new()
+    local result = translate.call(g, f, { arguments.genes(g, dim), value.of_plain(g, dim) })[1]
+    if g.block then
+      g:append({ op = "result", value.number(g, result or value.of_plain(g, nil), "an objective that returns") })
+    end
+    local compiled = finish(g, options, true)
+    compiled.source = ("%sEA_OBJECTIVE(EA_NAME(compiled))\n{\n%s\n}\n\n#define EA_CHOSEN compiled\n"):format(HEADING, compiled.source)
+    return compiled
+  end)
+end
+
+---@param node ea.Node
+---@return boolean
+local function is_own_row(node)
+  local index = node.op == "sub" and node[2].value == 1 and node[1]
+  return index and (index.op == "check" and index[1] or index).op == "individual"
+end
+
+---@param g ea.Graph
+---@return string? place
+local function find_race(g)
+  local written, place = {}, nil
+  g:each(function(node)
+    if node.op == "store" and is_own_row(node[1]) then written[node.array] = true end
+  end)
+  g:each(function(node)
+    if node.op == "load" and written[node.array] and not is_own_row(node[1]) then place = place or node.place end
+  end)
+  return place
+end
+
+---@param f function of an individual's number and the parameters
+---@param count integer of individuals
+---@param parameters ea.Parameter[] each is told whether it is `written` and `read`
+---@param options ea.CompilerOptions
+---@return ea.Compiled?
+---@return string? refusal
+function compiler.kernel(f, count, parameters, options)
+  return attempt(function()
+    local g = graph.new()
+    translate.call(g, f, arguments.of_kernel(g, count, parameters))
+    local compiled = finish(g, options, false)
+    g:each(function(node)
+      if node.op == "load" then node.array.read = true end
+    end)
+    compiled.source = ("%sEA_KERNEL(ea_each)\n{\n%s\n}\n"):format(HEADING, compiled.source)
+    compiled.race = count > 1 and find_race(g) or nil
+    return compiled
+  end)
+end
+
+return compiler

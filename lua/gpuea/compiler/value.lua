@@ -1,0 +1,157 @@
+-- A Lua value while a function is being read: a tag and a number, which are nodes, and for a table,
+-- string or function the object that it is known to be. The number then says which instance.
+local value = {}
+
+---@class ea.Value
+---@field tag ea.Node
+---@field number ea.Node
+---@field object? ea.Object
+---@field name? string for messages
+
+---What the compiler can do with a table, string or function. It may lack any of these.
+---@class ea.Object
+---@field kind string as `type` calls it
+---@field index? fun(self: any, g: ea.Graph, of: ea.Value, key: ea.Value, tested: boolean): ea.Value?
+---@field store? fun(self: any, g: ea.Graph, of: ea.Value, key: ea.Value, item: ea.Value)
+---@field length? fun(self: any, g: ea.Graph, of: ea.Value): ea.Node
+---@field [string] any
+
+value.NIL, value.FALSE, value.TRUE, value.NUMBER, value.OBJECT = 0, 1, 2, 3, 4
+
+---The object of a variable that different paths gave different ones.
+---@type ea.Object
+value.MIXED = { kind = "mixed" }
+
+---@param g ea.Graph
+---@param number ea.Node
+---@return ea.Value
+function value.of_number(g, number) return { tag = g:constant(value.NUMBER), number = number } end
+
+---@param g ea.Graph
+---@param object ea.Object
+---@param instance? ea.Node
+---@return ea.Value
+function value.of_object(g, object, instance)
+  return { tag = g:constant(value.OBJECT), number = instance or g:constant(0), object = object }
+end
+
+---@param plain nil|boolean|number
+---@return integer
+function value.tag_of(plain)
+  if type(plain) == "number" then return value.NUMBER end
+  return plain and value.TRUE or plain == false and value.FALSE or value.NIL
+end
+
+---@param g ea.Graph
+---@param plain nil|boolean|number
+---@return ea.Value
+function value.of_plain(g, plain)
+  return { tag = g:constant(value.tag_of(plain)), number = g:constant(tonumber(plain) or 0) }
+end
+
+---@param g ea.Graph
+---@param test ea.Node
+---@param when boolean
+---@return ea.Value
+function value.of_test(g, test, when)
+  local yes, no = value.tag_of(when), value.tag_of(not when)
+  return { tag = g:apply("select", test, yes, no), number = g:constant(0) }
+end
+
+---@param v ea.Value
+---@return string? # nil if only a run can tell
+function value.type(v)
+  if v.tag.value == value.OBJECT then return v.object ~= value.MIXED and v.object.kind or nil end
+  return v.tag.value and ({ [0] = "nil", "boolean", "boolean", "number" })[v.tag.value]
+end
+
+---@param v ea.Value
+---@return string
+function value.describe(v)
+  local kind = value.type(v)
+  kind = kind == "nil" and kind or kind and "a " .. kind or "a value of varying type"
+  return v.name and ("%s, which is %s"):format(v.name, kind) or kind
+end
+
+---Adds a check that raises a Lua error unless the test holds.
+---@param g ea.Graph
+---@param test ea.Node
+---@param message string
+function value.require(g, test, message)
+  if test.value ~= 1 then g:append({ op = "require", message = message, test }) end
+end
+
+---Raises a Lua error, and ends the path.
+---@param g ea.Graph
+---@param message string
+function value.fail(g, message)
+  value.require(g, g:constant(0), message)
+  g.block = nil
+end
+
+---@param g ea.Graph
+---@param v ea.Value
+---@param use string such as "arithmetic on"
+---@return ea.Node
+function value.number(g, v, use)
+  if v.tag.value and v.tag.value ~= value.NUMBER or v.object then g:refuse("%s %s", use, value.describe(v)) end
+  value.require(g, g:apply("eq", v.tag, value.NUMBER), ("%s %s, which is not a number"):format(use, v.name or "a value"))
+  return v.number
+end
+
+---@param g ea.Graph
+---@param v ea.Value
+---@param method string one that the object must have
+---@param use string such as "indexing"
+---@return any object
+function value.object(g, v, method, use)
+  if v.object == value.MIXED then g:refuse("%s, which may be one of several tables, strings or functions", v.name or "a value") end
+  if not (v.object and v.object[method]) then g:refuse("%s %s", use, value.describe(v)) end
+  value.require(g, g:apply("eq", v.tag, value.OBJECT), ("%s %s, which is not a %s"):format(use, v.name or "a value", v.object.kind))
+  return v.object
+end
+
+---@param g ea.Graph
+---@param v ea.Value
+---@return ea.Node
+function value.truth(g, v) return g:apply("le", value.TRUE, v.tag) end
+
+---The object of a variable that may hold any of these values.
+---@param values ea.Value[]
+---@return ea.Object?
+function value.common_object(values)
+  local object, numbers = nil, false
+  for _, v in ipairs(values) do
+    if v.object and object and v.object ~= object then return value.MIXED end
+    object, numbers = object or v.object, numbers or not v.object and v.number.value ~= 0
+  end
+  return object and numbers and value.MIXED or object
+end
+
+---An index from `first` to `last`. Outside those it is an error, unless the function goes on to
+---test the item for nil: then the second result says whether there is one.
+---@param g ea.Graph
+---@param of ea.Value
+---@param key ea.Value
+---@param first number
+---@param last ea.Node
+---@param tested? boolean
+---@return ea.Node offset from 0
+---@return ea.Node? found
+function value.index(g, of, key, first, last, tested)
+  local number = value.number(g, key, "indexing with")
+  local index = g:append({ op = tested and "fit" or "check", subject = of.name, number, g:constant(first), last })
+  local found = tested and g:apply("select", g:apply("le", first, last), g:apply("eq", index, number), 0)
+  return first == 0 and index or g:apply("sub", index, first), found or nil
+end
+
+---@param g ea.Graph
+---@param item ea.Value
+---@param found? ea.Node
+---@return ea.Value
+function value.if_found(g, item, found)
+  if found then item.tag = g:apply("select", found, item.tag, value.NIL) end
+  return item
+end
+
+return value

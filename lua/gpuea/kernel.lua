@@ -1,0 +1,236 @@
+-- Users' kernels: a serial function, in Lua or C, that a device runs for every individual.
+local array = require("gpuea.array")
+local c_file = require("gpuea.c_file")
+local core = require("gpuea.core")
+local device = require("gpuea.device")
+local errors = require("gpuea.errors")
+local object = require("gpuea.object")
+local population = require("gpuea.population")
+local program = require("gpuea.program")
+local schema = require("gpuea.schema")
+local sequence = require("gpuea.sequence")
+local session = require("gpuea.session")
+local text = require("gpuea.text")
+
+local kernel = {}
+
+---@class ea.Kernel
+---@overload fun(...: ea.Array|ea.Population|number|boolean)
+local Kernel = object.class("a kernel")
+
+---One call's arguments.
+---@class ea.Call
+---@field count integer of individuals
+---@field given any[] with populations replaced by their genes
+---@field arrays ea.Array[]
+
+local MAX_ARGUMENTS, USUAL_CALLS = 24, 1000
+
+---@type ea.Option[]
+local OPTIONS = { { "seed", "integer", min = 0 }, { "fast_math", "boolean", default = false } }
+
+local streams = 0
+
+---@param f function|string a function, or the name of a Lua or C file
+---@param options? {seed: integer?, fast_math: boolean?}
+---@return ea.Kernel
+function kernel.new(f, options)
+  local state = schema.apply(OPTIONS, options, "kernel")
+  if type(f) == "string" and f:match("%.c$") then
+    state.file = c_file.read(f, "kernel")
+  else
+    state.f = type(f) == "string" and f:match("%.lua$") and program.load(f, "function(i, ...)") or f
+    if type(state.f) ~= "function" then errors.fail("kernel: expected a function, or a .lua or .c file, got %s", text.show(f)) end
+  end
+  streams = streams + (state.seed and 0 or 1)
+  state.stream, state.seed = state.seed and 0 or streams, state.seed or session.seed
+  state.calls, state.variants = 0, {}
+  return object.new(Kernel, {}, state)
+end
+
+---@param count? integer
+---@param ... any
+---@return ea.Call
+local function call_of(count, ...)
+  local call = { given = { ... }, arrays = {} }
+  if select("#", ...) > MAX_ARGUMENTS then errors.fail("kernel: it takes at most %d arguments", MAX_ARGUMENTS) end
+  for k = 1, select("#", ...) do
+    local given = call.given[k]
+    if type(given) ~= "number" and type(given) ~= "boolean" then
+      call.given[k] = array.of(given) or errors.fail("kernel: argument %d: expected an array, a population, a number or a boolean, got %s", k, text.show(given))
+      table.insert(call.arrays, call.given[k])
+    end
+  end
+  if not call.arrays[1] then errors.fail("kernel: no argument is an array or a population") end
+  call.count = count or object.state(call.arrays[1], array.class, "kernel").rows
+  return call
+end
+
+---@param call ea.Call
+---@return ea.Parameter[]
+---@return string signature
+local function parameters_of(call)
+  local parameters, first, signature = {}, {}, { call.count }
+  for position, given in ipairs(call.given) do
+    local parameter = { position = position }
+    if type(given) == "table" then
+      local state = object.state(given, array.class, "kernel")
+      first[given] = first[given] or position
+      parameter = { position = first[given], type = state.type, rows = state.rows, columns = state.columns, pitch = state.pitch, group = state.group, boxed = state.boxed }
+      signature[position + 1] = table.concat({ first[given], state.type, state.rows, state.columns or 0, state.pitch, state.group, state.boxed }, ",")
+    elseif type(given) == "number" then
+      parameter.whole = given % 1 == 0 and math.abs(given) < 2 ^ 30
+      signature[position + 1] = parameter.whole and "whole" or "number"
+    else
+      parameter.flag, signature[position + 1] = given, tostring(given)
+    end
+    parameters[position] = parameter
+  end
+  return parameters, table.concat(signature, " ")
+end
+
+---It computes in fp32 if some array is of that type and none is of fp64.
+---@param state table
+---@param count integer
+---@param parameters ea.Parameter[]
+---@return ea.Program|table
+local function compile(state, count, parameters)
+  local types, compiled, refusal = {}, nil, nil
+  for _, parameter in ipairs(parameters) do
+    types[parameter.type or "none"] = true
+  end
+  local fp64 = types.fp64 or not types.fp32
+  if state.file then
+    compiled = c_file.kernel(state.file, count, parameters)
+  else
+    compiled, refusal = require("gpuea.compiler").kernel(state.f, count, parameters, { fp64 = fp64, literal = state.literal })
+  end
+  local made = program.of(compiled, refusal, fp64, state.literal and "exact" or state.fast_math and "fast" or "fused") --[[@as table]]
+  made.built, made.launch = {}, { count = count, columns = 1, reads = 0, writes = 0, seed = state.seed, stream = state.stream }
+  for position, parameter in ipairs(parameters) do
+    made.launch.columns = math.max(made.launch.columns, parameter.columns or 1)
+    made.launch.reads = made.launch.reads + (parameter.read and 2 ^ (position - 1) or 0)
+    made.launch.writes = made.launch.writes + (parameter.written and 2 ^ (position - 1) or 0)
+  end
+  return made
+end
+
+---@param state table
+---@param call ea.Call
+---@return ea.Program|table
+local function variant_for(state, call)
+  local parameters, signature = parameters_of(call)
+  state.variants[signature] = state.variants[signature] or compile(state, call.count, parameters)
+  return state.variants[signature]
+end
+
+---@param state table
+---@param made ea.Program|table
+---@param on ea.Device
+---@param insisted boolean
+---@return {handle: ea.Handle?, check: function?, obstacle: string?}
+local function build(state, made, on, insisted)
+  local obstacle = program.obstacle(made, on, insisted or state.file ~= nil, "each.c")
+  if obstacle then return { obstacle = state.file and error(obstacle, 0) or obstacle } end
+  if not made.built[on] then
+    local handle = core.kernel(device.handle(on), made, made.launch, state.file and {} or population.overrides)
+    made.built[on] = { handle = handle, check = made.checks and function() program.raise(made, core.kernel_fault(handle)) end }
+  end
+  return made.built[on]
+end
+
+---@param a any
+---@param b any
+---@return boolean
+local function same(a, b)
+  if type(a) ~= "table" or type(b) ~= "table" then return a == b or a ~= a and b ~= b end
+  for i = 1, math.max(#a, #b) do
+    if not same(a[i], b[i]) then return false end
+  end
+  return true
+end
+
+---Runs the function in LuaJIT, on copies of the arrays. Genes go back first, as they void a fitness.
+---@param f function
+---@param call ea.Call
+local function interpret(f, call)
+  local copies, before, given = {}, {}, {}
+  for k, each in ipairs(call.given) do
+    if type(each) == "table" and not copies[each] then copies[each], before[each] = array.peek(each), array.peek(each) end
+    given[k] = type(each) == "table" and copies[each] or each
+  end
+  for i = 1, call.count do
+    f(i, unpack(given))
+  end
+  for _, tables in ipairs({ true, false }) do
+    for _, each in ipairs(call.arrays) do
+      if (each.columns ~= nil) == tables and not same(copies[each], before[each]) then array.poke(each, copies[each]) end
+    end
+  end
+end
+
+---@param state table
+---@param call ea.Call
+---@return fun() launch
+---@return string? obstacle why LuaJIT runs it
+local function prepare(state, call)
+  local made = variant_for(state, call)
+  local on, insisted = array.gather(call.arrays, program.card_saves(made, call.count, 0, USUAL_CALLS), "kernel")
+  local built, given = build(state, made, on, insisted), {}
+  if made.race then program.notice_once(made.race .. ": this reads a row that another individual may be writing, so runs can differ") end
+  for k, each in ipairs(call.given) do
+    given[k] = type(each) == "table" and object.state(each, array.class, "kernel").handle or tonumber(each) or each and 1 or 0
+  end
+  return function()
+    if built.obstacle then
+      program.notice_once(built.obstacle .. ", so LuaJIT runs the kernel on one thread")
+      return interpret(state.f, call)
+    end
+    state.calls = state.calls + 1
+    core.run_kernel(built.handle, state.calls, unpack(given))
+    if built.check then device.watch(on, built.check) end
+  end, built.obstacle
+end
+
+---@param state table
+---@param call ea.Call
+local function queue(state, call)
+  local launch, moves = prepare(state, call), array.moves
+  sequence.step(function()
+    if moves ~= array.moves then launch, moves = prepare(state, call), array.moves end
+    launch()
+  end)
+end
+
+---Runs it for each row of its first array.
+function Kernel:__call(...) queue(object.state(self, Kernel, "kernel"), call_of(nil, ...)) end
+
+---Runs it for the individuals 1 to `count`.
+---@param count integer
+---@param ... any
+function Kernel:run(count, ...)
+  schema.argument({ "count", "integer", min = 1, max = 2 ^ 30 }, count, "run")
+  queue(object.state(self, Kernel, "run"), call_of(count, ...))
+end
+
+---The C that it becomes for these arguments.
+---@param ... any
+---@return string
+function Kernel:source(...)
+  local made = variant_for(object.state(self, Kernel, "source"), call_of(nil, ...))
+  return made.refusal and error(made.refusal, 0) or made.source
+end
+
+function Kernel.__tostring() return "a kernel" end
+
+---For the library's own use: a call that rounds as LuaJIT does, on every device.
+---@param f function
+---@param ... ea.Array
+---@return fun()? launch nil if it does not compile
+---@return string? obstacle
+function kernel.literal(f, ...)
+  local launch, obstacle = prepare({ f = f, literal = true, seed = session.seed, stream = 0, calls = 0, variants = {} }, call_of(nil, ...))
+  return not obstacle and launch or nil, obstacle
+end
+
+return kernel

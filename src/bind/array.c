@@ -1,0 +1,102 @@
+#include "optim/array.h"
+
+#include <math.h>
+
+#include "bind/bind.h"
+#include "optim/problem.h"
+
+static const char *const elements[] = {"fp32", "fp64", "integer", NULL};
+static const char *const summaries[] = {"sum",    "mean", "min",   "argmin", "max",
+                                        "argmax", "sort", "order", "rank",   NULL};
+
+static void release_array(void *array)
+{
+    ea_array_free(array);
+}
+
+void *ea_push_array_handle(lua_State *L)
+{
+    return ea_push_handle(L, EA_ARRAY_HANDLE, release_array);
+}
+
+static ea_array *check_array(lua_State *L, int index)
+{
+    return ea_check_handle(L, index, EA_ARRAY_HANDLE);
+}
+
+static int new_array(lua_State *L)
+{
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    ea_items shape = {.rows = ea_integer_field(L, 2, "rows", 1, EA_MAX_INDIVIDUALS),
+                      .columns = 1,
+                      .element = ea_choice_field(L, 2, "type", elements)};
+    if (ea_flag_field(L, 2, "columns"))
+        shape.columns = ea_integer_field(L, 2, "columns", 1, EA_MAX_GENES);
+    ea_array **slot = ea_push_array_handle(L);
+    EA_CALL(L, ea_array_new(dev, shape, slot, err));
+    ea_note_memory(L, (*slot)->memory.bytes);
+    return 1;
+}
+
+static int copy_array(lua_State *L)
+{
+    ea_array *array = check_array(L, 1);
+    ea_device *dev = ea_check_handle(L, 2, EA_DEVICE_HANDLE);
+    ea_array **slot = ea_push_array_handle(L);
+    EA_CALL(L, ea_array_copy(array, dev, slot, err));
+    return 1;
+}
+
+static int array_layout(lua_State *L)
+{
+    const ea_array *array = check_array(L, 1);
+    lua_pushnumber(L, array->items.pitch);
+    lua_pushnumber(L, array->items.group);
+    return 2;
+}
+
+static size_t item_count(const ea_array *array)
+{
+    return (size_t)array->items.rows * array->items.columns;
+}
+
+static int read_array(lua_State *L)
+{
+    ea_array *array = check_array(L, 1);
+    double *items = ea_push_scratch(L, item_count(array), sizeof *items);
+    EA_CALL(L, ea_array_read(array, items, err));
+    ea_push_numbers(L, items, item_count(array));
+    return 1;
+}
+
+static int write_array(lua_State *L)
+{
+    ea_array *array = check_array(L, 1);
+    lua_settop(L, 2);
+    double *items = ea_push_scratch(L, item_count(array), sizeof *items);
+    ea_check_numbers(L, 2, "set", items, item_count(array));
+    for (size_t i = 0; i < item_count(array) && array->items.element == EA_OF_INTEGERS; i++)
+        if (!(items[i] >= INT32_MIN && items[i] <= INT32_MAX && items[i] == floor(items[i])))
+            ea_raise(L, "the array holds 32-bit integers, but was given %.14g", items[i]);
+    EA_CALL(L, ea_array_write(array, items, err));
+    return 0;
+}
+
+static int summarise(lua_State *L)
+{
+    ea_array *from = check_array(L, 1), *to = check_array(L, 3);
+    ea_summary summary = (ea_summary)luaL_checkoption(L, 2, NULL, summaries);
+    ea_error err;
+    ea_status status = ea_array_summarise(from, summary, to, &err);
+    if (status != EA_OK)
+        ea_raise(L, "%s: %s", summaries[summary], err.message);
+    return 0;
+}
+
+const luaL_Reg ea_array_functions[] = {{"array", new_array},
+                                       {"copy_array", copy_array},
+                                       {"array_layout", array_layout},
+                                       {"read_array", read_array},
+                                       {"write_array", write_array},
+                                       {"summarise", summarise},
+                                       {NULL, NULL}};

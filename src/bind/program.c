@@ -1,0 +1,119 @@
+#include "bind/program.h"
+
+#include "optim/user_kernel.h"
+
+static const char *const roundings[] = {"exact", "fused", "fast", NULL};
+
+ea_program ea_check_program(lua_State *L, int table)
+{
+    ea_program program = {.work = {ea_number_field(L, table, "cost", 1, 1e18),
+                                   ea_number_field(L, table, "spread", 0, 1e18)},
+                          .rounding = (ea_rounding)ea_choice_field(L, table, "rounding", roundings),
+                          .fp64 = ea_flag_field(L, table, "fp64"),
+                          .checks = ea_flag_field(L, table, "checks"),
+                          .branches = ea_flag_field(L, table, "branches"),
+                          .serial = ea_flag_field(L, table, "serial")};
+    ea_push_field(L, table, "source");
+    program.source = ea_check_text(L, -1, "source");
+    if (ea_push_field(L, table, "data") && lua_type(L, -1) == LUA_TSTRING)
+        program.data = lua_tolstring(L, -1, &program.data_bytes);
+    lua_pop(L, 2);
+    return program;
+}
+
+static uint32_t power_of_two_field(lua_State *L, int table, const char *key, uint32_t least,
+                                   uint32_t most)
+{
+    uint32_t value =
+        ea_flag_field(L, table, key) ? ea_integer_field(L, table, key, least, most) : 0;
+    if (value & (value - 1))
+        ea_raise(L, "%s: expected a power of two", key);
+    return value;
+}
+
+ea_layout_options ea_check_overrides(lua_State *L, int table)
+{
+    return (ea_layout_options){.team = power_of_two_field(L, table, "team", 1, 512),
+                               .threads = power_of_two_field(L, table, "threads", 32, 1024),
+                               .each = power_of_two_field(L, table, "each", 1, 2),
+                               .never_resident = ea_flag_field(L, table, "never_resident"),
+                               .never_staged = ea_flag_field(L, table, "never_staged")};
+}
+
+int ea_push_fault(lua_State *L, ea_device *dev, const ea_inputs *inputs)
+{
+    ea_fault fault;
+    EA_CALL(L, ea_read_fault(dev, inputs, true, &fault, err));
+    if (!fault.happened)
+        return 0;
+    lua_pushnumber(L, fault.code);
+    lua_pushnumber(L, fault.value);
+    return 2;
+}
+
+/* Gives nothing if the CPU can run the program, and else why not. */
+static int try_native(lua_State *L)
+{
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    ea_program program = ea_check_program(L, 2);
+    void (*entry)(void);
+    ea_error err;
+    ea_status status = ea_program_build(dev, &program, ea_check_text(L, 3, "file"), &entry, &err);
+    if (status != EA_DEVICE && status != EA_INVALID) {
+        ea_raise_if_failed(L, status, &err);
+        return 0;
+    }
+    lua_pushstring(L, err.message);
+    return 1;
+}
+
+static void release_kernel(void *k)
+{
+    ea_user_kernel_free(k);
+}
+
+static int new_kernel(lua_State *L)
+{
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    ea_user_kernel_options options = {
+        .program = ea_check_program(L, 2),
+        .count = ea_integer_field(L, 3, "count", 1, EA_MAX_INDIVIDUALS),
+        .columns = ea_integer_field(L, 3, "columns", 1, EA_MAX_GENES),
+        .reads = ea_integer_field(L, 3, "reads", 0, UINT32_MAX),
+        .writes = ea_integer_field(L, 3, "writes", 0, UINT32_MAX),
+        .seed = ea_integer_field(L, 3, "seed", 0, EA_MAX_EXACT),
+        .stream = ea_integer_field(L, 3, "stream", 0, UINT32_MAX),
+        .layout = ea_check_overrides(L, 4)};
+    ea_user_kernel **slot = ea_push_handle(L, EA_KERNEL_HANDLE, release_kernel);
+    EA_CALL(L, ea_user_kernel_new(dev, &options, slot, err));
+    ea_note_memory(L, (*slot)->captured.bytes);
+    return 1;
+}
+
+static int run_kernel(lua_State *L)
+{
+    ea_user_kernel *k = ea_check_handle(L, 1, EA_KERNEL_HANDLE);
+    uint32_t round = (uint32_t)ea_check_integer(L, 2, "round", 0, EA_MAX_EXACT);
+    ea_given given[EA_MAX_ARGUMENTS];
+    int count = lua_gettop(L) - 2;
+    if (count > EA_MAX_ARGUMENTS)
+        ea_raise(L, "a kernel takes at most %d arguments", EA_MAX_ARGUMENTS);
+    for (int i = 0; i < count; i++)
+        given[i] = lua_isuserdata(L, i + 3)
+                       ? (ea_given){.array = ea_check_handle(L, i + 3, EA_ARRAY_HANDLE)}
+                       : (ea_given){.number = lua_tonumber(L, i + 3)};
+    EA_CALL(L, ea_user_kernel_run(k, round, given, count, err));
+    return 0;
+}
+
+static int kernel_fault(lua_State *L)
+{
+    ea_user_kernel *k = ea_check_handle(L, 1, EA_KERNEL_HANDLE);
+    return ea_push_fault(L, k->dev, &k->job.inputs);
+}
+
+const luaL_Reg ea_program_functions[] = {{"try_native", try_native},
+                                         {"kernel", new_kernel},
+                                         {"run_kernel", run_kernel},
+                                         {"kernel_fault", kernel_fault},
+                                         {NULL, NULL}};

@@ -1,0 +1,15 @@
+/* What the bindings of objectives and of kernels share. */
+#ifndef EA_BIND_PROGRAM_H
+#define EA_BIND_PROGRAM_H
+
+#include "bind/bind.h"
+#include "optim/layout.h"
+
+/* The table must stay as it is while the result is in use. */
+ea_program ea_check_program(lua_State *L, int table);
+/* Only the overrides: see ea_layout_options. */
+ea_layout_options ea_check_overrides(lua_State *L, int table);
+/* Pushes the code and the value of a fault, if there was one, and returns how many that are. */
+int ea_push_fault(lua_State *L, ea_device *dev, const ea_inputs *inputs);
+
+#endif
