@@ -25,7 +25,7 @@ SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
 endif
 OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded_files.o
 EMBEDDED := $(sort $(wildcard lua/gpuea/*.lua lua/gpuea/*/*.lua scripts/*.lua scripts/*/* \
-                              kernels/* examples/*.csv))
+                              kernels/* examples/*.csv examples/pso.lua))
 
 # A file named for an instruction set is built for it, and called only where the processor has it.
 AVX2   := -mavx2 -mfma -mbmi2 -mpopcnt

@@ -52,13 +52,20 @@ EA_INLINE void ea_run_along(const ea_batch *batch, ea_along_function *objective)
 #define ea_value ea_vector
 #define EA_NAME(name) name##_across
 #define EA_VALUE(r) ((real)(r) - (ea_vector){0})
-#define EA_APPLY(function, ...) EA_FIFTH(__VA_ARGS__, EA_TO_FOUR, , EA_TO_TWO, EA_TO_ONE, )(function, __VA_ARGS__)
+#define EA_APPLY(function, ...)                                                                    \
+    EA_FIFTH(__VA_ARGS__, EA_TO_FOUR, , EA_TO_TWO, EA_TO_ONE, )(function, __VA_ARGS__)
 #define EA_FIFTH(a, b, c, d, which, ...) which
 #define EA_TO_ONE(function, a) EA_LANE_BY_LANE(function(EA_IN(0)), {a})
 #define EA_TO_TWO(function, a, b) EA_LANE_BY_LANE(function(EA_IN(0), EA_IN(1)), {a}, {b})
-#define EA_TO_FOUR(function, a, b, c, d) EA_LANE_BY_LANE(function(EA_IN(0), EA_IN(1), EA_IN(2), EA_IN(3)), {a}, {b}, {c}, {d})
+#define EA_TO_FOUR(function, a, b, c, d)                                                           \
+    EA_LANE_BY_LANE(function(EA_IN(0), EA_IN(1), EA_IN(2), EA_IN(3)), {a}, {b}, {c}, {d})
 #define EA_IN(k) in[k].at[lane]
-#define EA_LANE_BY_LANE(result, ...) __extension__({ ea_lanes in[] = {__VA_ARGS__}, out; EA_PRAGMA(omp simd) for (int lane = 0; lane < EA_WIDTH; lane++) out.at[lane] = result; out.all; })
+#define EA_LANE_BY_LANE(result, ...)                                                               \
+    __extension__({                                                                                \
+        ea_lanes in[] = {__VA_ARGS__}, out;                                                        \
+        EA_PRAGMA(omp simd) for (int lane = 0; lane < EA_WIDTH; lane++) out.at[lane] = result;     \
+        out.all;                                                                                   \
+    })
 #define EA_SPREAD(j, from, to, reductions) EA_SHARE(j, from, to)
 
 typedef union {

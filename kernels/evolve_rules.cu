@@ -24,7 +24,7 @@ EA_INLINE ea_slot_standing best_in_warp(ea_slot_standing best)
 {
     for (int step = 16; step; step /= 2) {
         ea_slot_standing other = {__shfl_xor_sync(~0u, best.fitness, step),
-                             __shfl_xor_sync(~0u, best.slot, step)};
+                                  __shfl_xor_sync(~0u, best.slot, step)};
         best = ea_stands_before(other, best) ? other : best;
     }
     return best;

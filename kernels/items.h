@@ -44,8 +44,15 @@ EA_INLINE void ea_set_item(const ea_items *items, size_t row, uint32_t column, d
 }
 
 typedef enum {
-    EA_SUM, EA_MEAN, EA_MIN, EA_ARGMIN, EA_MAX, EA_ARGMAX, /* down each column */
-    EA_SORTED, EA_ORDER, EA_RANK                           /* of a list */
+    EA_SUM,
+    EA_MEAN,
+    EA_MIN,
+    EA_ARGMIN,
+    EA_MAX,
+    EA_ARGMAX, /* down each column */
+    EA_SORTED,
+    EA_ORDER,
+    EA_RANK /* of a list */
 } ea_summary;
 
 /* A sum, or an extreme (negated for a maximum, and infinite for NaN) and its row. */

@@ -6,7 +6,7 @@
 
 static EA_BATCH_FUNCTION(compiled)
 
-__attribute__((visibility("default"))) void ea_entry(const ea_batch *batch)
+    __attribute__((visibility("default"))) void ea_entry(const ea_batch *batch)
 {
     compiled_batch(batch);
 }

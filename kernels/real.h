@@ -27,8 +27,18 @@ typedef struct {
 EA_HAS_VECTOR_FORM double sin(double), cos(double), exp(double), log(double), pow(double, double);
 EA_HAS_VECTOR_FORM float sinf(float), cosf(float), expf(float), logf(float), powf(float, float);
 #if __GLIBC_PREREQ(2, 35)
-#define EA_BOTH(name) EA_HAS_VECTOR_FORM double name(double); EA_HAS_VECTOR_FORM float name##f(float)
-EA_BOTH(tan); EA_BOTH(asin); EA_BOTH(acos); EA_BOTH(atan); EA_BOTH(sinh); EA_BOTH(cosh); EA_BOTH(tanh); EA_BOTH(log2); EA_BOTH(log10);
+#define EA_BOTH(name)                                                                              \
+    EA_HAS_VECTOR_FORM double name(double);                                                        \
+    EA_HAS_VECTOR_FORM float name##f(float)
+EA_BOTH(tan);
+EA_BOTH(asin);
+EA_BOTH(acos);
+EA_BOTH(atan);
+EA_BOTH(sinh);
+EA_BOTH(cosh);
+EA_BOTH(tanh);
+EA_BOTH(log2);
+EA_BOTH(log10);
 #endif
 #endif
 #endif

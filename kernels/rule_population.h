@@ -26,14 +26,14 @@ typedef struct {
 } ea_run;
 
 typedef struct {
-    ea_rule_set rules;      /* [run][slot] */
-    ea_run *run_states;     /* [run] */
-    ea_run *verdicts;       /* [run]: the same, as it would be after the last EA_VERDICT */
-    uint64_t *sums;         /* [run][slot]: for ea_count_job; zero between evaluations */
-    double *fitness;        /* [run][slot]; lower is better */
+    ea_rule_set rules;           /* [run][slot] */
+    ea_run *run_states;          /* [run] */
+    ea_run *verdicts;            /* [run]: the same, as it would be after the last EA_VERDICT */
+    uint64_t *sums;              /* [run][slot]: for ea_count_job; zero between evaluations */
+    double *fitness;             /* [run][slot]; lower is better */
     ea_slot_standing *standings; /* [run][size] */
-    uint32_t *kept;         /* [run][archive]: the slot to copy there at the next breeding */
-    uint32_t *ranking;      /* [run][archive]: archive slots, best first; scratch */
+    uint32_t *kept;              /* [run][archive]: the slot to copy there at the next breeding */
+    uint32_t *ranking;           /* [run][archive]: archive slots, best first; scratch */
     uint32_t runs, size, archive;
     uint32_t class_count, default_class; /* which no rule predicts; may be EA_NO_CLASS */
     uint64_t seed;

@@ -148,8 +148,8 @@ EA_INLINE void ea_note_progress(const ea_survive_job *job, ea_run *state, size_t
     state->finished = job->mdl.patience && state->idle >= job->mdl.patience;
 }
 
-EA_INLINE void ea_conclude(const ea_survive_job *job, uint32_t run, ea_run state, ea_slot_standing child,
-                           ea_slot_standing archived)
+EA_INLINE void ea_conclude(const ea_survive_job *job, uint32_t run, ea_run state,
+                           ea_slot_standing child, ea_slot_standing archived)
 {
     const ea_runs *population = &job->population;
     size_t first = ea_first_slot(population, run);

@@ -49,14 +49,29 @@ EA_INLINE uint64_t ea_stream_word(void)
 #define EA_USERS_END
 #define EA_USERS(name) name
 #else
-#define EA_USERS_BEGIN namespace ea_c { namespace users {
-#define EA_USERS_END }}
+#define EA_USERS_BEGIN                                                                             \
+    namespace ea_c                                                                                 \
+    {                                                                                              \
+    namespace users                                                                                \
+    {
+#define EA_USERS_END                                                                               \
+    }                                                                                              \
+    }
 #define EA_USERS(name) ea_c::users::name
 
 /* C has no overloading: these take doubles, whatever they are given. */
-namespace ea_c {
-#define EA_OF_ONE(name) EA_INLINE double name(double a) { return ::name(a); }
-#define EA_OF_TWO(name) EA_INLINE double name(double a, double b) { return ::name(a, b); }
+namespace ea_c
+{
+#define EA_OF_ONE(name)                                                                            \
+    EA_INLINE double name(double a)                                                                \
+    {                                                                                              \
+        return ::name(a);                                                                          \
+    }
+#define EA_OF_TWO(name)                                                                            \
+    EA_INLINE double name(double a, double b)                                                      \
+    {                                                                                              \
+        return ::name(a, b);                                                                       \
+    }
 /* clang-format off */
 EA_OF_ONE(sin) EA_OF_ONE(cos) EA_OF_ONE(tan) EA_OF_ONE(asin) EA_OF_ONE(acos) EA_OF_ONE(atan)
 EA_OF_ONE(sinh) EA_OF_ONE(cosh) EA_OF_ONE(tanh) EA_OF_ONE(exp) EA_OF_ONE(exp2) EA_OF_ONE(expm1)
@@ -69,7 +84,7 @@ EA_INLINE int abs(int a) { return a < 0 ? -a : a; }
 typedef signed char int8_t;
 typedef short int16_t;
 typedef long long int64_t;
-}
+} // namespace ea_c
 
 #define restrict __restrict__
 #define register

@@ -1,7 +1,7 @@
 /* Reductions down an array's columns, in a fixed order. A block has `width` columns and one part of
  * the rows. With several parts, a second launch combines what they left. */
-#include "items.h"
 #include "blocks.h"
+#include "items.h"
 
 EA_INLINE uint32_t own_column(const ea_summary_job *job)
 {

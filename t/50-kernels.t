@@ -9,13 +9,13 @@ if not version then tap.skip_all("no NVRTC") end
 
 local specimen, generated = tap.read("t/specimen/settings.h"), tap.read("t/specimen/generated.h")
 
-local function compiles(file, capability, changes)
+local function compiles(file, capability, changes, source)
   local settings, changed = specimen, ""
   for name, value in (changes or ""):gmatch("(%S+)=(%S+)") do
     settings = settings:gsub("#define EA_" .. name .. " %S+", "")
     changed = changed .. ("#define EA_%s %s\n"):format(name, value)
   end
-  local ok, size = pcall(core.compile, file, capability, settings .. changed, generated)
+  local ok, size = pcall(core.compile, file, capability, settings .. changed, source or generated)
   tap.ok(ok and size > 0, ("%s for sm_%d %s"):format(file, capability, changes or ""), size)
 end
 
@@ -32,6 +32,21 @@ compiles("evaluate.cu", 90, "TEAM=256 ATOMIC_SUMS=1")
 compiles("islands.cu", 90, "FP64=1 STAGE=10 EACH=1 PLAIN=1")
 compiles("ga.cu", 90, "FP64=1 TEAM=64 STAGE=0")
 compiles("pso.cu", 90, "FP64=1 TEAM=8 SAME_BOUNDS=1 RESIDENT=1 STAGE=40")
+
+-- What the compiler writes, and users' C.
+local programs = require("programs")
+local function source_of(objective)
+  return ea.problem({ objective = objective, dim = 6, lower = 0, upper = 1 }):source()
+end
+for seed = 1, 4 do
+  math.randomseed(seed)
+  local f = assert(load(programs.PRELUDE .. "return " .. programs.random(seed == 1)))()
+  compiles("evaluate.cu", 90, "GENES=6 TEAM=8 FP64=" .. seed % 2, source_of(f))
+end
+local in_c = tap
+  .read("examples/cluster.c")
+  :gsub("double energy = 0", "double energy = rand() + sqrt(n) + M_PI + DBL_MIN")
+compiles("islands.cu", 90, "GENES=6", source_of(tap.write("cluster.c", in_c)))
 
 local function compile(cache)
   local code = "print(require('gpuea.core').compile('build_index.cu', 90))"

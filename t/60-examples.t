@@ -26,6 +26,30 @@ tap.has(
 local own = tap.shell("gpuea run " .. example("own-fitness.lua") .. " --device cpu").out
 tap.ok(tonumber(own:match("accuracy ([%d.]+)")) > 0.95, "a loop and a fitness of one's own", own)
 
+local on = " --device " .. (tap.card() and "cuda" or "cpu")
+local function run(script, flags)
+  return tap.shell("gpuea run " .. script .. " " .. (flags or "") .. on).out
+end
+local function below(limit, name, out, pattern)
+  tap.ok(math.abs(tonumber(out:match(pattern)) or 9) < limit, name, out)
+end
+below(0.1, "PSO in Lua", run(example("pso.lua")), "to (%S+),")
+below(1e-9, "DE in Lua", run(example("de.lua")), "value (%S+),")
+tap.has(
+  run(example("fit-curve.lua"), "--data " .. example("wave.csv")),
+  "3.00 exp(-0.40 time) sin(4.00 time"
+)
+below(
+  1e-6,
+  "an objective in Lua",
+  run("islands --dim 10 --lower=-10 --upper 10 --target 1e-6 --objective", example("levy.lua")),
+  "best: (%S+)"
+)
+tap.has(
+  run("pso --dim 12 --lower=-1.5 --upper 1.5 --target=-5.999 --objective", example("cluster.c")),
+  "stopped by: target"
+)
+
 for name in tap.shell("ls examples").out:gmatch("%S+") do
   tap.ok(checked[name], name .. " is tested")
 end
@@ -37,6 +61,7 @@ if not os.getenv("GPUEA_QUICK") then
   for suite, column in pairs({
     layouts = "paper_microseconds",
     islands = "giga_iigg",
+    compiler = "with a cached one",
     generations = "best_peer_ratio",
   }) do
     tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)

@@ -48,7 +48,12 @@ local SCHEDULE = {
 function Islands:run(generations, schedule)
   local state = object.state(self, Islands, "run")
   schema.argument(GENERATIONS, generations, "run")
-  population.queue(state, core.run, generations, schedule ~= nil and schema.apply(SCHEDULE, schedule, "run") or nil)
+  population.queue(
+    state,
+    core.run,
+    generations,
+    schedule ~= nil and schema.apply(SCHEDULE, schedule, "run") or nil
+  )
 end
 
 ---Each island replaces its `count` worst by the `count` best of its neighbours.

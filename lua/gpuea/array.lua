@@ -47,7 +47,11 @@ local OPTIONS = {
 ---@return ea.Array
 function array.wrap(state)
   state.pitch, state.group = core.array_layout(state.handle)
-  return object.new(Array, { rows = state.rows, columns = state.columns, type = state.type, device = state.device }, state)
+  return object.new(
+    Array,
+    { rows = state.rows, columns = state.columns, type = state.type, device = state.device },
+    state
+  )
 end
 
 ---A population stands for its genes.
@@ -67,14 +71,22 @@ local function state_of(self, caller) return object.state(array.of(self) or self
 ---Fills in what the options leave open.
 ---@param settings table<string, any>
 local function complete(settings)
-  local values, like = settings.values, settings.like ~= nil and state_of(settings.like, "array: like")
-  if values ~= nil and (type(values) ~= "table" or #values == 0) then errors.fail("array: values: expected a list of numbers or of rows, got %s", text.show(values)) end
-  local shape = values and { rows = #values, columns = type(rawget(values, 1)) == "table" and #values[1] or nil } or like
-  if not settings.rows and shape then settings.rows, settings.columns = shape.rows, settings.columns or shape.columns end
+  local values, like =
+    settings.values, settings.like ~= nil and state_of(settings.like, "array: like")
+  if values ~= nil and (type(values) ~= "table" or #values == 0) then
+    errors.fail("array: values: expected a list of numbers or of rows, got %s", text.show(values))
+  end
+  local shape = values
+      and { rows = #values, columns = type(rawget(values, 1)) == "table" and #values[1] or nil }
+    or like
+  if not settings.rows and shape then
+    settings.rows, settings.columns = shape.rows, settings.columns or shape.columns
+  end
   if not settings.rows then errors.fail("array: give rows, values or like") end
   settings.type = settings.type or like and like.type or "fp64"
   if like and settings.device == nil then
-    settings.device, settings.floating, settings.insisted = like.device, like.floating, like.insisted
+    settings.device, settings.floating, settings.insisted =
+      like.device, like.floating, like.insisted
   else
     settings.floating = device.is_automatic(settings.device)
     settings.device, settings.insisted = device.resolve(settings.device, 0), not settings.floating
@@ -104,9 +116,13 @@ function array.gather(arrays, saving, caller)
   local fixed, card, insisted = nil, nil, false
   for _, each in ipairs(arrays) do
     local state = state_of(each, caller)
-    if fixed and not state.floating and state.device ~= fixed then errors.fail("%s: the arrays are on different devices, %s and %s", caller, fixed, state.device) end
+    if fixed and not state.floating and state.device ~= fixed then
+      errors.fail("%s: the arrays are on different devices, %s and %s", caller, fixed, state.device)
+    end
     fixed = fixed or not state.floating and state.device or nil
-    card, insisted = card or state.device.name ~= "cpu" and state.device or nil, insisted or state.insisted or false
+    card, insisted =
+      card or state.device.name ~= "cpu" and state.device or nil,
+      insisted or state.insisted or false
   end
   local chosen = fixed or card or device.resolve("auto", saving)
   for _, each in ipairs(arrays) do
@@ -114,7 +130,8 @@ function array.gather(arrays, saving, caller)
     if state.device ~= chosen then
       device.raise_faults(state.device)
       local old = state.handle
-      state.handle, state.device, each.device = core.copy_array(old, device.handle(chosen)), chosen, chosen
+      state.handle, state.device, each.device =
+        core.copy_array(old, device.handle(chosen)), chosen, chosen
       core.free(old)
       array.moves = array.moves + 1
     end
@@ -139,7 +156,9 @@ end
 ---@return table
 function array.peek(self)
   local known, items = pcall(Array.get, self)
-  if known or not tostring(items):match("have not been evaluated") then return known and items or error(items, 0) end
+  if known or not tostring(items):match("have not been evaluated") then
+    return known and items or error(items, 0)
+  end
   return {}
 end
 
@@ -148,7 +167,12 @@ end
 ---@param name string
 local function expect_list(list, length, name)
   if type(list) ~= "table" or #list ~= length then
-    errors.fail("set: %s: expected a list of %d, got %s", name, length, type(list) == "table" and "one of " .. #list or text.show(list))
+    errors.fail(
+      "set: %s: expected a list of %d, got %s",
+      name,
+      length,
+      type(list) == "table" and "one of " .. #list or text.show(list)
+    )
   end
 end
 
@@ -164,7 +188,9 @@ function Array:set(values)
     expect_list(row, state.columns, "row " .. i)
     for j = 1, state.columns do
       local item = rawget(row, j)
-      if type(item) ~= "number" then errors.fail("set: row %d, column %d: expected a number, got %s", i, j, text.show(item)) end
+      if type(item) ~= "number" then
+        errors.fail("set: row %d, column %d: expected a number, got %s", i, j, text.show(item))
+      end
       items[#items + 1] = item
     end
   end
@@ -189,7 +215,11 @@ local function summarise(self, name, into, shape)
   local from = state_of(self, name)
   if into == nil then
     sequence.forbid(name)
-    into = array.new({ like = self, rows = shape.sorts and from.rows or from.columns or 1, type = shape.type or "fp64" })
+    into = array.new({
+      like = self,
+      rows = shape.sorts and from.rows or from.columns or 1,
+      type = shape.type or "fp64",
+    })
     summarise(self, name, into, shape)
     local items = into:get()
     into:free()
@@ -228,7 +258,12 @@ function Array:free() core.free(object.state(self, Array, "free").handle) end
 
 function Array:__tostring()
   local state = state_of(self, "tostring")
-  return ("%d%s %s on %s"):format(state.rows, state.columns and " x " .. state.columns or "", state.type, state.device)
+  return ("%d%s %s on %s"):format(
+    state.rows,
+    state.columns and " x " .. state.columns or "",
+    state.type,
+    state.device
+  )
 end
 
 return array

@@ -23,7 +23,8 @@ local function without_comments(text)
   while at <= #text do
     local first, mark = text:match("()([\"'/])", at)
     if not first then break end
-    local last = select(2, text:find("^/%*.-%*/", first)) or select(2, text:find("^//[^\n]*", first))
+    local last = select(2, text:find("^/%*.-%*/", first))
+      or select(2, text:find("^//[^\n]*", first))
     pieces[#pieces + 1] = text:sub(at, first - 1) .. (last and blank(text:sub(first, last)) or "")
     if not last then
       last = first
@@ -48,7 +49,9 @@ local function read(path)
   if not file then return nil, problem end
   local text, unreadable = file:read("*a")
   file:close()
-  if not text or text:find("\0", 1, true) then return nil, ("%s: %s"):format(path, unreadable or "not a text file") end
+  if not text or text:find("\0", 1, true) then
+    return nil, ("%s: %s"):format(path, unreadable or "not a text file")
+  end
   text = without_comments((text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")))
   return (text:gsub("%f[%w_]int%s+main%s*%b()%s*%b{}", blank))
 end
@@ -57,7 +60,10 @@ end
 ---@param number integer
 ---@return string
 local function line_mark(path, number)
-  return ('#line %d "%s"'):format(number, path:gsub('[%c"\\?]', function(char) return ("\\%03o"):format(char:byte()) end))
+  return ('#line %d "%s"'):format(
+    number,
+    path:gsub('[%c"\\?]', function(char) return ("\\%03o"):format(char:byte()) end)
+  )
 end
 
 ---A card has no system headers.
@@ -77,9 +83,14 @@ local function gather(path, text, lines, closed)
     if included and not closed[inner] then
       gather(inner --[[@as string]], included, lines, closed)
     elseif name and not included then
-      lines[#lines + 1] = ("#ifndef __CUDACC__\n%s\n#include <%s>\n#endif"):format(line_mark(path, number), name)
+      lines[#lines + 1] = ("#ifndef __CUDACC__\n%s\n#include <%s>\n#endif"):format(
+        line_mark(path, number),
+        name
+      )
     end
-    lines[#lines + 1] = name and line_mark(path, number + 1) or line:match("^%s*#%s*pragma%s+once") and "" or line
+    lines[#lines + 1] = name and line_mark(path, number + 1)
+      or line:match("^%s*#%s*pragma%s+once") and ""
+      or line
   end
   closed[path] = text:match("#%s*pragma%s+once") ~= nil
 end
@@ -102,7 +113,13 @@ local function shared_names(text)
     outside = outside .. ";" .. declaration:gsub("%b{}", "")
   end
   for declaration in outside:gsub("%b[]", ""):gsub("=[^,;]*", ""):gmatch("([^;]*);") do
-    if not (declaration:find("(", 1, true) or declaration:find("%f[%w_]const%s") or declaration:find("typedef%s")) then
+    if
+      not (
+        declaration:find("(", 1, true)
+        or declaration:find("%f[%w_]const%s")
+        or declaration:find("typedef%s")
+      )
+    then
       for name in (declaration .. ","):gmatch("([%a_][%w_]*)%s*,") do
         names[#names + 1] = name
       end
@@ -118,14 +135,22 @@ end
 local function find_state(text)
   for _, name in ipairs(shared_names(text)) do
     for before, at, after in text:gmatch("()()%f[%w_]" .. name .. "%f[^%w_]()") do
-      local earlier, rest = text:sub(math.max(before - 40, 1), before - 1), text:sub(after, after + 400)
-      local bare, declared = rest:gsub("%b[]", ""):gsub("^%.[%w_.]+", ""), earlier:match(",%s*$") and not rest:match("^%s*[,)]")
+      local earlier, rest =
+        text:sub(math.max(before - 40, 1), before - 1), text:sub(after, after + 400)
+      local bare, declared =
+        rest:gsub("%b[]", ""):gsub("^%.[%w_.]+", ""),
+        earlier:match(",%s*$") and not rest:match("^%s*[,)]")
       for _, kind in ipairs(NUMBER_TYPES) do
         declared = declared or earlier:match(kind .. "[%s*]+$")
       end
-      local assigned = bare:match("^%s*[-+*/%%&|^<>]*=[^=]") and not bare:match("^%s*[<>]=") or bare:match("^%s*[+-][+-]") or earlier:match("[+-][+-]$")
+      local assigned = bare:match("^%s*[-+*/%%&|^<>]*=[^=]") and not bare:match("^%s*[<>]=")
+        or bare:match("^%s*[+-][+-]")
+        or earlier:match("[+-][+-]$")
       if declared and rest:match("^%s*%[") and bare:match("^%s*;") or assigned and not declared then
-        return ("%s: cannot run in parallel a function that changes %s, which all its calls share"):format(place_of(text, at), name)
+        return ("%s: cannot run in parallel a function that changes %s, which all its calls share"):format(
+          place_of(text, at),
+          name
+        )
       end
     end
   end
@@ -139,7 +164,9 @@ function c_file.read(path, entry)
   local lines = {}
   gather(path, text or error("cannot read " .. problem, 0), lines, {})
   text = table.concat(lines, "\n")
-  if not text:find("%f[%w_]" .. entry .. "%s*%b()%s*{") then errors.fail("%s: there is no function named %s", path, entry) end
+  if not text:find("%f[%w_]" .. entry .. "%s*%b()%s*{") then
+    errors.fail("%s: there is no function named %s", path, entry)
+  end
   return { path = path, text = text, state = find_state(text) }
 end
 
@@ -148,10 +175,16 @@ end
 ---@param length integer
 ---@return number
 local function cost_of(file, length)
-  local nested = file.text:find("%f[%w_]for%s*%b()%s*{?[^}]-%f[%w_]for%s*%(") and file.text:find("for%s*%b()%s*{[^}]-for%s*%(")
+  local nested = file.text:find("%f[%w_]for%s*%b()%s*{?[^}]-%f[%w_]for%s*%(")
+    and file.text:find("for%s*%b()%s*{[^}]-for%s*%(")
   local each = 8
   for name in file.text:gmatch("([%w_]+)%s*%(") do
-    each = each + (name:match("^a?[sc][io][ns]h?$") and 25 or ({ exp = 25, log = 25, pow = 60, tan = 25, sqrt = 8 })[name] or 0)
+    each = each
+      + (
+        name:match("^a?[sc][io][ns]h?$") and 25
+        or ({ exp = 25, log = 25, pow = 60, tan = 25, sqrt = 8 })[name]
+        or 0
+      )
   end
   return length * each + (nested and 4 * length ^ 2 or 0)
 end
@@ -162,13 +195,31 @@ end
 ---@param entry string
 ---@return ea.Compiled
 local function wrapped(file, length, entry)
-  local lines = { '#include "serial_c.h"', "#define real users_real", "EA_USERS_BEGIN", file.text, "EA_USERS_END", "#undef real" }
+  local lines = {
+    '#include "serial_c.h"',
+    "#define real users_real",
+    "EA_USERS_BEGIN",
+    file.text,
+    "EA_USERS_END",
+    "#undef real",
+  }
   for name in file.text:gmatch("#%s*define%s+([%w_]+)") do
     lines[#lines + 1] = "#undef " .. name
   end
   lines[#lines + 1] = line_mark(file.path .. ", as gpuea calls it", 1)
-  lines[#lines + 1] = entry:gsub("OPEN_STREAM\n", file.text:find("rand") and "ea_open_stream(EA_DRAW(0, 0));\n" or "\n")
-  return { source = table.concat(lines, "\n"), data = "", faults = {}, cost = cost_of(file, length), spread = 0, branches = true, serial = file.state }
+  lines[#lines + 1] = entry:gsub(
+    "OPEN_STREAM\n",
+    file.text:find("rand") and "ea_open_stream(EA_DRAW(0, 0));\n" or "\n"
+  )
+  return {
+    source = table.concat(lines, "\n"),
+    data = "",
+    faults = {},
+    cost = cost_of(file, length),
+    spread = 0,
+    branches = true,
+    serial = file.state,
+  }
 end
 
 local OBJECTIVE = [[
@@ -198,7 +249,9 @@ local MAX_C_GENES = 100000 -- the copy is on a thread's stack
 ---@param dim integer
 ---@return ea.Compiled
 function c_file.objective(file, dim)
-  if dim > MAX_C_GENES then errors.fail("%s: an objective in C takes at most %d variables", file.path, MAX_C_GENES) end
+  if dim > MAX_C_GENES then
+    errors.fail("%s: an objective in C takes at most %d variables", file.path, MAX_C_GENES)
+  end
   return wrapped(file, dim, (OBJECTIVE:format(MAX_COPIED):gsub("EA_GENES_GIVEN", dim)))
 end
 
@@ -210,10 +263,25 @@ end
 local function lend_row(array, before, after)
   local given, row = ("x->arguments[%d]"):format(array.position - 1), "row_" .. array.position
   local element, each = ELEMENTS[array.type], ("for (int j = 0; j < %d; j++)"):format(array.columns)
-  local at = array.group == 0 and ("(size_t)i * %d + j"):format(array.pitch) or ("ea_grouped(i, j, %d, %s.number)"):format(array.group, given)
+  local at = array.group == 0 and ("(size_t)i * %d + j"):format(array.pitch)
+    or ("ea_grouped(i, j, %d, %s.number)"):format(array.group, given)
   local item, stored = ("((%s *)%s.at)[%s]"):format(element, given, at), row .. "[j]"
-  if array.boxed then stored = ("ea_clamp(%s, ((%s *)%s.lower)[j], ((%s *)%s.upper)[j])"):format(stored, element, given, element, given) end
-  before[#before + 1] = ("double %s[%d];\n    %s\n        %s[j] = %s;"):format(row, array.columns, each, row, item)
+  if array.boxed then
+    stored = ("ea_clamp(%s, ((%s *)%s.lower)[j], ((%s *)%s.upper)[j])"):format(
+      stored,
+      element,
+      given,
+      element,
+      given
+    )
+  end
+  before[#before + 1] = ("double %s[%d];\n    %s\n        %s[j] = %s;"):format(
+    row,
+    array.columns,
+    each,
+    row,
+    item
+  )
   if array.written then after[#after + 1] = ("%s\n        %s = %s;"):format(each, item, stored) end
   return ("%s, %d"):format(row, array.columns)
 end
@@ -231,17 +299,44 @@ function c_file.kernel(file, count, parameters)
   for position, parameter in ipairs(parameters) do
     local given = ("x->arguments[%d]"):format(position - 1)
     parameter.read = parameter.type and (declared[used + 1] or ""):find("const") ~= nil
-    parameter.written, used = parameter.type and not parameter.read, used + (parameter.columns and 2 or 1)
-    if parameter.position < position and parameter.columns then errors.fail("%s: a table can be given only once", file.path) end
-    if parameter.columns and (parameter.rows < count or parameter.columns > MAX_C_GENES) then
-      errors.fail("%s: argument %d needs a row for each of %d individuals, of at most %d items", file.path, position, count, MAX_C_GENES)
+    parameter.written, used =
+      parameter.type and not parameter.read, used + (parameter.columns and 2 or 1)
+    if parameter.position < position and parameter.columns then
+      errors.fail("%s: a table can be given only once", file.path)
     end
-    passed[#passed + 1] = parameter.columns and lend_row(parameter, before, after) or parameter.type and ("(%s *)%s.at"):format(ELEMENTS[parameter.type], given) or given .. ".number"
+    if parameter.columns and (parameter.rows < count or parameter.columns > MAX_C_GENES) then
+      errors.fail(
+        "%s: argument %d needs a row for each of %d individuals, of at most %d items",
+        file.path,
+        position,
+        count,
+        MAX_C_GENES
+      )
+    end
+    passed[#passed + 1] = parameter.columns and lend_row(parameter, before, after)
+      or parameter.type and ("(%s *)%s.at"):format(ELEMENTS[parameter.type], given)
+      or given .. ".number"
     length = math.max(length, parameter.columns or 1)
   end
-  if used ~= #declared then errors.fail("%s: kernel has %d parameters, but these arguments make %d", file.path, #declared, used) end
-  local form = "EA_KERNEL(ea_each)\n{\n    int i = (int)x->individual;\n    OPEN_STREAM\n    %s\n    EA_USERS(kernel)(%s);\n    %s\n}\n"
-  return wrapped(file, length, form:format(table.concat(before, "\n    "), table.concat(passed, ", "), table.concat(after, "\n    ")))
+  if used ~= #declared then
+    errors.fail(
+      "%s: kernel has %d parameters, but these arguments make %d",
+      file.path,
+      #declared,
+      used
+    )
+  end
+  local form =
+    "EA_KERNEL(ea_each)\n{\n    int i = (int)x->individual;\n    OPEN_STREAM\n    %s\n    EA_USERS(kernel)(%s);\n    %s\n}\n"
+  return wrapped(
+    file,
+    length,
+    form:format(
+      table.concat(before, "\n    "),
+      table.concat(passed, ", "),
+      table.concat(after, "\n    ")
+    )
+  )
 end
 
 return c_file

@@ -87,10 +87,16 @@ function compiler.objective(f, dim, options)
     local g = graph.new()
     local result = translate.call(g, f, { arguments.genes(g, dim), value.of_plain(g, dim) })[1]
     if g.block then
-      g:append({ op = "result", value.number(g, result or value.of_plain(g, nil), "an objective that returns") })
+      g:append({
+        op = "result",
+        value.number(g, result or value.of_plain(g, nil), "an objective that returns"),
+      })
     end
     local compiled = finish(g, options, true)
-    compiled.source = ("%sEA_OBJECTIVE(EA_NAME(compiled))\n{\n%s\n}\n\n#define EA_CHOSEN compiled\n"):format(HEADING, compiled.source)
+    compiled.source = ("%sEA_OBJECTIVE(EA_NAME(compiled))\n{\n%s\n}\n\n#define EA_CHOSEN compiled\n"):format(
+      HEADING,
+      compiled.source
+    )
     return compiled
   end)
 end
@@ -110,7 +116,9 @@ local function find_race(g)
     if node.op == "store" and is_own_row(node[1]) then written[node.array] = true end
   end)
   g:each(function(node)
-    if node.op == "load" and written[node.array] and not is_own_row(node[1]) then place = place or node.place end
+    if node.op == "load" and written[node.array] and not is_own_row(node[1]) then
+      place = place or node.place
+    end
   end)
   return place
 end

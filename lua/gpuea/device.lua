@@ -82,7 +82,9 @@ end
 ---@param check fun() raises that error
 function device.watch(self, check)
   local watched = object.state(self, Device, "device").watched
-  if not watched[check] then watched[check], watched[#watched + 1] = true, check end
+  if not watched[check] then
+    watched[check], watched[#watched + 1] = true, check
+  end
   if self.name == "cpu" or #watched > MAX_WATCHED then device.raise_faults(self) end
 end
 
@@ -147,7 +149,9 @@ end
 
 ---@param choice any as for `resolve`
 ---@return boolean
-function device.is_automatic(choice) return choice == "auto" or choice == nil and session.device == "auto" end
+function device.is_automatic(choice)
+  return choice == "auto" or choice == nil and session.device == "auto"
+end
 
 ---The device for a job.
 ---@param choice ea.Device|string|nil nil for the script's `--device`

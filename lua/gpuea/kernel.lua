@@ -40,7 +40,9 @@ function kernel.new(f, options)
     state.file = c_file.read(f, "kernel")
   else
     state.f = type(f) == "string" and f:match("%.lua$") and program.load(f, "function(i, ...)") or f
-    if type(state.f) ~= "function" then errors.fail("kernel: expected a function, or a .lua or .c file, got %s", text.show(f)) end
+    if type(state.f) ~= "function" then
+      errors.fail("kernel: expected a function, or a .lua or .c file, got %s", text.show(f))
+    end
   end
   streams = streams + (state.seed and 0 or 1)
   state.stream, state.seed = state.seed and 0 or streams, state.seed or session.seed
@@ -53,11 +55,18 @@ end
 ---@return ea.Call
 local function call_of(count, ...)
   local call = { given = { ... }, arrays = {} }
-  if select("#", ...) > MAX_ARGUMENTS then errors.fail("kernel: it takes at most %d arguments", MAX_ARGUMENTS) end
+  if select("#", ...) > MAX_ARGUMENTS then
+    errors.fail("kernel: it takes at most %d arguments", MAX_ARGUMENTS)
+  end
   for k = 1, select("#", ...) do
     local given = call.given[k]
     if type(given) ~= "number" and type(given) ~= "boolean" then
-      call.given[k] = array.of(given) or errors.fail("kernel: argument %d: expected an array, a population, a number or a boolean, got %s", k, text.show(given))
+      call.given[k] = array.of(given)
+        or errors.fail(
+          "kernel: argument %d: expected an array, a population, a number or a boolean, got %s",
+          k,
+          text.show(given)
+        )
       table.insert(call.arrays, call.given[k])
     end
   end
@@ -76,8 +85,27 @@ local function parameters_of(call)
     if type(given) == "table" then
       local state = object.state(given, array.class, "kernel")
       first[given] = first[given] or position
-      parameter = { position = first[given], type = state.type, rows = state.rows, columns = state.columns, pitch = state.pitch, group = state.group, boxed = state.boxed }
-      signature[position + 1] = table.concat({ first[given], state.type, state.rows, state.columns or 0, state.pitch, state.group, state.boxed }, ",")
+      parameter = {
+        position = first[given],
+        type = state.type,
+        rows = state.rows,
+        columns = state.columns,
+        pitch = state.pitch,
+        group = state.group,
+        boxed = state.boxed,
+      }
+      signature[position + 1] = table.concat(
+        {
+          first[given],
+          state.type,
+          state.rows,
+          state.columns or 0,
+          state.pitch,
+          state.group,
+          state.boxed,
+        },
+        ","
+      )
     elseif type(given) == "number" then
       parameter.whole = given % 1 == 0 and math.abs(given) < 2 ^ 30
       signature[position + 1] = parameter.whole and "whole" or "number"
@@ -103,10 +131,22 @@ local function compile(state, count, parameters)
   if state.file then
     compiled = c_file.kernel(state.file, count, parameters)
   else
-    compiled, refusal = require("gpuea.compiler").kernel(state.f, count, parameters, { fp64 = fp64, literal = state.literal })
+    compiled, refusal = require("gpuea.compiler").kernel(
+      state.f,
+      count,
+      parameters,
+      { fp64 = fp64, literal = state.literal }
+    )
   end
-  local made = program.of(compiled, refusal, fp64, state.literal and "exact" or state.fast_math and "fast" or "fused") --[[@as table]]
-  made.built, made.launch = {}, { count = count, columns = 1, reads = 0, writes = 0, seed = state.seed, stream = state.stream }
+  local made = program.of(
+    compiled,
+    refusal,
+    fp64,
+    state.literal and "exact" or state.fast_math and "fast" or "fused"
+  ) --[[@as table]]
+  made.built, made.launch =
+    {},
+    { count = count, columns = 1, reads = 0, writes = 0, seed = state.seed, stream = state.stream }
   for position, parameter in ipairs(parameters) do
     made.launch.columns = math.max(made.launch.columns, parameter.columns or 1)
     made.launch.reads = made.launch.reads + (parameter.read and 2 ^ (position - 1) or 0)
@@ -133,8 +173,12 @@ local function build(state, made, on, insisted)
   local obstacle = program.obstacle(made, on, insisted or state.file ~= nil, "each.c")
   if obstacle then return { obstacle = state.file and error(obstacle, 0) or obstacle } end
   if not made.built[on] then
-    local handle = core.kernel(device.handle(on), made, made.launch, state.file and {} or population.overrides)
-    made.built[on] = { handle = handle, check = made.checks and function() program.raise(made, core.kernel_fault(handle)) end }
+    local handle =
+      core.kernel(device.handle(on), made, made.launch, state.file and {} or population.overrides)
+    made.built[on] = {
+      handle = handle,
+      check = made.checks and function() program.raise(made, core.kernel_fault(handle)) end,
+    }
   end
   return made.built[on]
 end
@@ -156,7 +200,9 @@ end
 local function interpret(f, call)
   local copies, before, given = {}, {}, {}
   for k, each in ipairs(call.given) do
-    if type(each) == "table" and not copies[each] then copies[each], before[each] = array.peek(each), array.peek(each) end
+    if type(each) == "table" and not copies[each] then
+      copies[each], before[each] = array.peek(each), array.peek(each)
+    end
     given[k] = type(each) == "table" and copies[each] or each
   end
   for i = 1, call.count do
@@ -164,7 +210,9 @@ local function interpret(f, call)
   end
   for _, tables in ipairs({ true, false }) do
     for _, each in ipairs(call.arrays) do
-      if (each.columns ~= nil) == tables and not same(copies[each], before[each]) then array.poke(each, copies[each]) end
+      if (each.columns ~= nil) == tables and not same(copies[each], before[each]) then
+        array.poke(each, copies[each])
+      end
     end
   end
 end
@@ -175,11 +223,19 @@ end
 ---@return string? obstacle why LuaJIT runs it
 local function prepare(state, call)
   local made = variant_for(state, call)
-  local on, insisted = array.gather(call.arrays, program.card_saves(made, call.count, 0, USUAL_CALLS), "kernel")
+  local on, insisted =
+    array.gather(call.arrays, program.card_saves(made, call.count, 0, USUAL_CALLS), "kernel")
   local built, given = build(state, made, on, insisted), {}
-  if made.race then program.notice_once(made.race .. ": this reads a row that another individual may be writing, so runs can differ") end
+  if made.race then
+    program.notice_once(
+      made.race .. ": this reads a row that another individual may be writing, so runs can differ"
+    )
+  end
   for k, each in ipairs(call.given) do
-    given[k] = type(each) == "table" and object.state(each, array.class, "kernel").handle or tonumber(each) or each and 1 or 0
+    given[k] = type(each) == "table" and object.state(each, array.class, "kernel").handle
+      or tonumber(each)
+      or each and 1
+      or 0
   end
   return function()
     if built.obstacle then
@@ -189,7 +245,8 @@ local function prepare(state, call)
     state.calls = state.calls + 1
     core.run_kernel(built.handle, state.calls, unpack(given))
     if built.check then device.watch(on, built.check) end
-  end, built.obstacle
+  end,
+    built.obstacle
 end
 
 ---@param state table
@@ -197,7 +254,9 @@ end
 local function queue(state, call)
   local launch, moves = prepare(state, call), array.moves
   sequence.step(function()
-    if moves ~= array.moves then launch, moves = prepare(state, call), array.moves end
+    if moves ~= array.moves then
+      launch, moves = prepare(state, call), array.moves
+    end
     launch()
   end)
 end
@@ -229,7 +288,10 @@ function Kernel.__tostring() return "a kernel" end
 ---@return fun()? launch nil if it does not compile
 ---@return string? obstacle
 function kernel.literal(f, ...)
-  local launch, obstacle = prepare({ f = f, literal = true, seed = session.seed, stream = 0, calls = 0, variants = {} }, call_of(nil, ...))
+  local launch, obstacle = prepare(
+    { f = f, literal = true, seed = session.seed, stream = 0, calls = 0, variants = {} },
+    call_of(nil, ...)
+  )
   return not obstacle and launch or nil, obstacle
 end
 

@@ -37,14 +37,25 @@ local function built_in(name, dim)
   local known = BUILT_IN[name]
   if not known then
     local hint = type(name) == "string" and text.suggest(name, objective.names()) or ""
-    errors.fail("problem: objective: expected a function, a .lua or .c file, or one of %s, got %s%s",
-      table.concat(objective.names(), ", "), text.show(name), hint)
+    errors.fail(
+      "problem: objective: expected a function, a .lua or .c file, or one of %s, got %s%s",
+      table.concat(objective.names(), ", "),
+      text.show(name),
+      hint
+    )
   end
   if dim < (known.least_dim or 1) then
     errors.fail("problem: %s needs at least %d variables", name, known.least_dim)
   end
   local source = ('#include "objectives.h"\n#define EA_CHOSEN %s\n'):format(name)
-  return { source = source, data = "", faults = {}, cost = known.cost * dim, spread = dim, branches = false }
+  return {
+    source = source,
+    data = "",
+    faults = {},
+    cost = known.cost * dim,
+    spread = dim,
+    branches = false,
+  }
 end
 
 ---@param given any
@@ -55,15 +66,19 @@ end
 ---@return number[] usual its lower and upper bound, if it has any
 function objective.resolve(given, dim, fp64, fast_math)
   local extension = type(given) == "string" and given:match("%.(%l+)$")
-  local f = extension == "lua" and program.load(given, "function(x, n)") or type(given) == "function" and given or nil
+  local f = extension == "lua" and program.load(given, "function(x, n)")
+    or type(given) == "function" and given
+    or nil
   local compiled, refusal
   if f then
     compiled, refusal = require("gpuea.compiler").objective(f, dim, { fp64 = fp64 })
   else
-    compiled = extension == "c" and c_file.objective(c_file.read(given, "objective"), dim) or built_in(given, dim)
+    compiled = extension == "c" and c_file.objective(c_file.read(given, "objective"), dim)
+      or built_in(given, dim)
   end
   local spec = program.of(compiled, refusal, fp64, fast_math and "fast" or "fused") --[[@as ea.ProblemSpec]]
-  spec.f, spec.built_in, spec.name = f, BUILT_IN[given] and given, type(given) == "string" and given or "a function"
+  spec.f, spec.built_in, spec.name =
+    f, BUILT_IN[given] and given, type(given) == "string" and given or "a function"
   return spec, BUILT_IN[given] or {}
 end
 
@@ -71,10 +86,15 @@ end
 ---@param spec ea.ProblemSpec
 ---@return fun(rows: lightuserdata, fitness: lightuserdata, count: integer)
 function objective.interpreter(spec)
-  local f, dim, real = spec.f --[[@as function]], spec.dim, spec.fp64 and "double" or "float"
+  local f, dim, real =
+    spec.f, --[[@as function]]
+    spec.dim,
+    spec.fp64 and "double" or "float"
   local rows_type, fitness_type = ffi.typeof(real .. " **"), ffi.typeof(real .. " *")
   return function(row_list, fitness_list, count)
-    local rows, fitness = ffi.cast(rows_type, row_list) --[[@as any]], ffi.cast(fitness_type, fitness_list) --[[@as any]]
+    local rows, fitness =
+      ffi.cast(rows_type, row_list), --[[@as any]]
+      ffi.cast(fitness_type, fitness_list) --[[@as any]]
     for i = 0, count - 1 do
       local x, row = new_table(dim, 0), rows[i]
       for j = 1, dim do
@@ -83,7 +103,12 @@ function objective.interpreter(spec)
       local value = f(x, dim)
       if type(value) ~= "number" then
         local info = debug.getinfo(f, "S")
-        errors.fail("%s:%d: expected the objective to return a number, got %s", info.short_src, info.linedefined, text.show(value))
+        errors.fail(
+          "%s:%d: expected the objective to return a number, got %s",
+          info.short_src,
+          info.linedefined,
+          text.show(value)
+        )
       end
       fitness[i] = value
     end

@@ -50,8 +50,16 @@ end
 local function open(spec, on, insisted, settings)
   local obstacle = not spec.built_in and program.obstacle(spec, on, insisted, "objective.c")
   if obstacle and not spec.f then error(obstacle, 0) end
-  if obstacle then program.notice_once(obstacle .. ", so LuaJIT runs the objective on one thread") end
-  return core.population(device.handle(on), spec, settings, obstacle and objective.interpreter(spec) or nil), obstacle ~= false and obstacle ~= nil
+  if obstacle then
+    program.notice_once(obstacle .. ", so LuaJIT runs the objective on one thread")
+  end
+  return core.population(
+    device.handle(on),
+    spec,
+    settings,
+    obstacle and objective.interpreter(spec) or nil
+  ),
+    obstacle ~= false and obstacle ~= nil
 end
 
 ---Under `auto`, C that only the CPU's compiler accepts runs there.
@@ -60,8 +68,17 @@ end
 ---@param size integer
 ---@return table state
 local function place(spec, settings, size)
-  local automatic = device.is_automatic(settings.device) or settings.device ~= nil and settings.device == spec.automatic_choice
-  local on = device.resolve(settings.device, program.card_saves(spec, size, spec.dim, settings.algorithm == "none" and 1 or USUAL_GENERATIONS))
+  local automatic = device.is_automatic(settings.device)
+    or settings.device ~= nil and settings.device == spec.automatic_choice
+  local on = device.resolve(
+    settings.device,
+    program.card_saves(
+      spec,
+      size,
+      spec.dim,
+      settings.algorithm == "none" and 1 or USUAL_GENERATIONS
+    )
+  )
   local opened, handle, interpreted = pcall(open, spec, on, not automatic, settings)
   if not opened and automatic and tostring(handle):match("^NVRTC cannot") then
     program.notice_once("using the CPU: " .. tostring(handle))
@@ -137,7 +154,9 @@ function population.new(source, options)
 end
 
 ---Evaluates every individual.
-function Population:evaluate() population.queue(object.state(self, Population, "evaluate"), core.evaluate) end
+function Population:evaluate()
+  population.queue(object.state(self, Population, "evaluate"), core.evaluate)
+end
 
 ---The best of all evaluations so far. It waits for the device.
 ---@return number? fitness nil while there has been none, or only NaN and the wrong infinity
@@ -265,8 +284,16 @@ end
 function Population:arrays()
   local state = object.state(self, Population, "arrays")
   local function view(handle, columns, set)
-    return array.wrap({ handle = handle, rows = state.size, columns = columns, type = state.spec.fp64 and "fp64" or "fp32",
-      device = state.device, insisted = state.insisted, boxed = columns and kind_of_box(state.spec), set = set })
+    return array.wrap({
+      handle = handle,
+      rows = state.size,
+      columns = columns,
+      type = state.spec.fp64 and "fp64" or "fp32",
+      device = state.device,
+      insisted = state.insisted,
+      boxed = columns and kind_of_box(state.spec),
+      set = set,
+    })
   end
   if not state.views then
     local genes, fitness = core.population_arrays(state.handle)

@@ -146,7 +146,9 @@ end
 ---@return string
 function Problem:source()
   local spec = problem.spec(self, "source")
-  return spec.refusal and error(spec.refusal, 0) or spec.built_in and core.embedded("kernels/objectives.h") or spec.source
+  return spec.refusal and error(spec.refusal, 0)
+    or spec.built_in and core.embedded("kernels/objectives.h")
+    or spec.source
 end
 
 function Problem:__tostring()

@@ -31,7 +31,9 @@ function program.load(path, shape)
   local folder = (path:match("^[^;?]*/") or "./") .. "?.lua;"
   if not package.path:find(folder, 1, true) then package.path = folder .. package.path end
   local f = (chunk or error(problem, 0))()
-  if type(f) ~= "function" then errors.fail("%s: expected the file to end with `return %s ... end`", path, shape) end
+  if type(f) ~= "function" then
+    errors.fail("%s: expected the file to end with `return %s ... end`", path, shape)
+  end
   return f
 end
 
@@ -42,7 +44,8 @@ end
 ---@return ea.Program
 function program.of(compiled, refusal, fp64, rounding)
   local made = compiled or { source = "", faults = {}, cost = 1000, spread = 0, branches = true } --[[@as any]]
-  made.refusal, made.fp64, made.rounding, made.checks = refusal, fp64, rounding, made.faults[1] ~= nil
+  made.refusal, made.fp64, made.rounding, made.checks =
+    refusal, fp64, rounding, made.faults[1] ~= nil
   return made
 end
 
@@ -58,7 +61,11 @@ function program.card_saves(made, count, genes, rounds)
   local each = made.cost * (made.branches and 0.25 or 0.03 * wide) + genes * 0.8 * wide + 15
   local threads = math.max(1, math.min(session.threads, count * each / 3000))
   local on_cpu = count * each / threads ^ 0.8
-  local on_card = 3000 + math.max(count * (made.cost + 30 * genes) * wide * 5e-5, 3 * wide * made.cost / math.min(made.spread + 1, 256))
+  local on_card = 3000
+    + math.max(
+      count * (made.cost + 30 * genes) * wide * 5e-5,
+      3 * wide * made.cost / math.min(made.spread + 1, 256)
+    )
   return rounds * (on_cpu - on_card) * 1e-9
 end
 
@@ -71,7 +78,9 @@ end
 ---@return string?
 function program.obstacle(made, on, insisted, file)
   local cause = made.refusal or made.serial
-  if cause and insisted and on.name ~= "cpu" then errors.fail("%s, so it cannot run on %s", cause, on) end
+  if cause and insisted and on.name ~= "cpu" then
+    errors.fail("%s, so it cannot run on %s", cause, on)
+  end
   if made.serial then program.notice_once(made.serial .. ", so it runs on one thread") end
   return made.refusal or on.name == "cpu" and core.try_native(device.handle(on), made, file) or nil
 end

@@ -77,7 +77,11 @@ function rows.upload(source, options)
     choice = ({ published = "cuda", scalar = "cpu" })[settings.counting] or choice
   end
   local chosen = device.resolve(choice, cpu_seconds(source.rows, settings.strata))
-  local state = { handle = core.upload(device.handle(chosen), handle, settings), classes = classes, device = chosen }
+  local state = {
+    handle = core.upload(device.handle(chosen), handle, settings),
+    classes = classes,
+    device = chosen,
+  }
   return object.new(Rows, { device = chosen }, state)
 end
 

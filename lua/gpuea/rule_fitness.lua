@@ -24,6 +24,7 @@ local function for_each_slot(fitness, at, classes)
         conditions = head[at.conditions],
         length = head[at.length] % 2 ^ 32 / at.whole_length,
       })
+      assert(value and value ~= true, "fitness: expected it to return a number")
     end
     values[i] = value < math.huge and value or math.huge
   end
@@ -37,7 +38,9 @@ local function interpret(fitness, handle)
   for slot, score in ipairs(core.slot_scores(handle)) do
     local value = math.huge
     if score then value = fitness(score) end
-    if type(value) ~= "number" then errors.fail("fitness: expected it to return a number, got %s", text.show(value)) end
+    if type(value) ~= "number" then
+      errors.fail("fitness: expected it to return a number, got %s", text.show(value))
+    end
     values[slot] = value == value and value or math.huge
   end
   return values
@@ -53,10 +56,17 @@ function rule_fitness.prepare(fitness, state)
   end
   local heads, values, at = core.rule_arrays(state.handle)
   state.views = {
-    array.wrap({ handle = heads, rows = at.rows, columns = at.columns, type = "integer", device = state.device }),
+    array.wrap({
+      handle = heads,
+      rows = at.rows,
+      columns = at.columns,
+      type = "integer",
+      device = state.device,
+    }),
     array.wrap({ handle = values, rows = at.rows, type = "fp64", device = state.device }),
   }
-  local launch, obstacle = kernel.literal(for_each_slot(fitness, at, state.classes), unpack(state.views))
+  local launch, obstacle =
+    kernel.literal(for_each_slot(fitness, at, state.classes), unpack(state.views))
   return function()
     if launch then return launch() or true end
     local interpreted = interpret(fitness, state.handle)

@@ -19,7 +19,9 @@ end
 
 ---@param caller string
 function sequence.forbid(caller)
-  if recording then errors.fail("%s: a recording cannot move values between Lua and the device", caller) end
+  if recording then
+    errors.fail("%s: a recording cannot move values between Lua and the device", caller)
+  end
 end
 
 ---Calls `work`, noting the kernels and other queued calls in it instead of running them.
@@ -49,6 +51,8 @@ function Sequence:run(times)
   end)
 end
 
-function Sequence:__tostring() return "a sequence of " .. #object.state(self, Sequence, "tostring").steps .. " calls" end
+function Sequence:__tostring()
+  return "a sequence of " .. #object.state(self, Sequence, "tostring").steps .. " calls"
+end
 
 return sequence

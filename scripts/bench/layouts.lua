@@ -2,8 +2,6 @@
 local ea = require("gpuea")
 local population = require("gpuea.population")
 
-local BUFFERS = 4 -- used in turn, so that none is still in the cache
-
 -- stylua: ignore
 local PAPER_MS = { -- on a Tesla C2075
   auto = { s1 = 21.716, ["s1-float2"] = 21.738, ["s1-float4"] = 8.862, as3 = 57.530, s4 = 6.921,
@@ -25,6 +23,7 @@ local function check(individuals)
     math.abs(individuals:fitness(individuals.size)[1] / expected - 1) <= 1e-4,
     "a wrong fitness"
   )
+  individuals:free()
 end
 
 ---@param report ea.Report
@@ -35,23 +34,13 @@ return function(report, device, options)
   local problem = ea.problem({ objective = "rosenbrock", dim = n, precision = "fp32" })
 
   local function row(name, on, layout, cache)
-    local buffers = {}
-    for b = 1, BUFFERS do
-      buffers[b] =
-        ea.population(problem, { size = n, layout = layout, cache = cache, seed = b, device = on })
+    local function create()
+      return ea.population(problem, { size = n, layout = layout, cache = cache, device = on })
     end
-    check(buffers[1])
-    local seconds, spread = report:step_seconds(function(steps)
-      for step = 1, steps do
-        buffers[step % BUFFERS + 1]:evaluate()
-      end
-      on:wait()
-    end)
+    check(create())
+    local seconds, spread = report:evaluation_seconds(create)
     local paper = PAPER_MS[cache][name]
     report:row(name, seconds * 1e6, spread, 4 * n * n / seconds / 1e9, paper and paper * 1000)
-    for _, buffer in ipairs(buffers) do
-      buffer:free()
-    end
   end
 
   for _, cache in ipairs(device.name == "cpu" and { "auto" } or { "auto", "l1", "off" }) do

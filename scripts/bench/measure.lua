@@ -5,6 +5,7 @@ local ea = require("gpuea")
 local measure = {}
 
 local BATCH_SECONDS = 0.02
+local BUFFERS = 4 -- populations evaluated in turn, so that none is still in the cache
 
 ---@class ea.Report
 ---@field rows table<string, any>[]
@@ -128,6 +129,27 @@ function Report:step_seconds(work)
   return self:median(
     function() return (measure.seconds(work, 1 + steps) - measure.seconds(work, 1)) / steps end
   )
+end
+
+---The time of one of many evaluations, queued back to back.
+---@param create fun(): ea.Population
+---@return number median
+---@return number spread
+function Report:evaluation_seconds(create)
+  local buffers = {}
+  for b = 1, BUFFERS do
+    buffers[b] = create()
+  end
+  local seconds, spread = self:step_seconds(function(steps)
+    for step = 1, steps do
+      buffers[step % BUFFERS + 1]:evaluate()
+    end
+    buffers[1].device:wait()
+  end)
+  for _, buffer in ipairs(buffers) do
+    buffer:free()
+  end
+  return seconds, spread
 end
 
 ---Starts a table. Its columns are also the keys of its rows under `--json`.

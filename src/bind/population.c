@@ -76,12 +76,12 @@ static ea_problem check_problem(lua_State *L, int table)
 
 static ea_population_options check_options(lua_State *L, int table)
 {
-    ea_population_options o = {
-        .algorithm = (ea_algorithm)ea_choice_field(L, table, "algorithm", algorithms),
-        .islands = 1,
-        .size = ea_integer_field(L, table, "size", 1, EA_MAX_INDIVIDUALS),
-        .seed = ea_integer_field(L, table, "seed", 0, EA_MAX_EXACT),
-        .layout = ea_check_overrides(L, table)};
+    ea_population_options o = {.algorithm =
+                                   (ea_algorithm)ea_choice_field(L, table, "algorithm", algorithms),
+                               .islands = 1,
+                               .size = ea_integer_field(L, table, "size", 1, EA_MAX_INDIVIDUALS),
+                               .seed = ea_integer_field(L, table, "seed", 0, EA_MAX_EXACT),
+                               .layout = ea_check_overrides(L, table)};
     if (o.algorithm == EA_NO_ALGORITHM) {
         o.layout.name = ea_choice_field(L, table, "layout", ea_layout_names);
         o.layout.cache = (ea_cache_setting)ea_choice_field(L, table, "cache", caches);
@@ -270,7 +270,9 @@ const luaL_Reg ea_population_functions[] = {{"population", new_population},
                                             {"evaluate", evaluate},
                                             {"run", run},
                                             {"migrate", migrate},
-                                            {"population_fault", fault}, {"population_arrays", arrays}, {"progress", progress},
+                                            {"population_fault", fault},
+                                            {"population_arrays", arrays},
+                                            {"progress", progress},
                                             {"best", best},
                                             {"read_genes", read_genes},
                                             {"write_genes", write_genes},

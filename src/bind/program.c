@@ -75,15 +75,15 @@ static void release_kernel(void *k)
 static int new_kernel(lua_State *L)
 {
     ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
-    ea_user_kernel_options options = {
-        .program = ea_check_program(L, 2),
-        .count = ea_integer_field(L, 3, "count", 1, EA_MAX_INDIVIDUALS),
-        .columns = ea_integer_field(L, 3, "columns", 1, EA_MAX_GENES),
-        .reads = ea_integer_field(L, 3, "reads", 0, UINT32_MAX),
-        .writes = ea_integer_field(L, 3, "writes", 0, UINT32_MAX),
-        .seed = ea_integer_field(L, 3, "seed", 0, EA_MAX_EXACT),
-        .stream = ea_integer_field(L, 3, "stream", 0, UINT32_MAX),
-        .layout = ea_check_overrides(L, 4)};
+    ea_user_kernel_options options = {.program = ea_check_program(L, 2),
+                                      .count =
+                                          ea_integer_field(L, 3, "count", 1, EA_MAX_INDIVIDUALS),
+                                      .columns = ea_integer_field(L, 3, "columns", 1, EA_MAX_GENES),
+                                      .reads = ea_integer_field(L, 3, "reads", 0, UINT32_MAX),
+                                      .writes = ea_integer_field(L, 3, "writes", 0, UINT32_MAX),
+                                      .seed = ea_integer_field(L, 3, "seed", 0, EA_MAX_EXACT),
+                                      .stream = ea_integer_field(L, 3, "stream", 0, UINT32_MAX),
+                                      .layout = ea_check_overrides(L, 4)};
     ea_user_kernel **slot = ea_push_handle(L, EA_KERNEL_HANDLE, release_kernel);
     EA_CALL(L, ea_user_kernel_new(dev, &options, slot, err));
     ea_note_memory(L, (*slot)->captured.bytes);

@@ -99,7 +99,8 @@ static int evaluate(lua_State *L)
     bool given = lua_toboolean(L, 4);
     if (given && !lua_isboolean(L, 4)) {
         const double *fitness = push_fitness(L, 4, all_slots(p));
-        EA_CALL(L, ea_device_write(p->rows->dev, p->device.fitness, fitness, all_slots(p) * sizeof *fitness, err));
+        EA_CALL(L, ea_device_write(p->rows->dev, p->device.fitness, fitness,
+                                   all_slots(p) * sizeof *fitness, err));
     }
     EA_CALL(L, ea_rule_population_evaluate(p, stratum, occasion, given, err));
     return 0;

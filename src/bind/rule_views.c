@@ -20,10 +20,11 @@ static void push_view(lua_State *L, ea_rule_population *p, uint32_t columns, ea_
 {
     static const ea_array_owner kind = {open_view, NULL, release};
     uint32_t slots = (uint32_t)ea_first_slot(&p->device, p->device.runs);
-    ea_array view = {.dev = p->rows->dev,
-                     .items = {.rows = slots, .columns = columns, .pitch = columns, .element = element},
-                     .kind = &kind,
-                     .owner = p};
+    ea_array view = {
+        .dev = p->rows->dev,
+        .items = {.rows = slots, .columns = columns, .pitch = columns, .element = element},
+        .kind = &kind,
+        .owner = p};
     ea_array **slot = ea_push_array_handle(L);
     EA_CALL(L, ea_array_view(&view, slot, err));
     p->references++;

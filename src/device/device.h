@@ -24,9 +24,9 @@ typedef struct ea_native ea_native;
 
 typedef struct {
     int references;
-    ea_cuda *cuda; /* NULL for the CPU */
+    ea_cuda *cuda;      /* NULL for the CPU */
     ea_native *natives; /* what was compiled for the CPU */
-    int threads;   /* for work on the host, on either kind of device */
+    int threads;        /* for work on the host, on either kind of device */
     ea_simd simd;
     size_t used_bytes, limit_bytes;
 } ea_device;

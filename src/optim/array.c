@@ -103,7 +103,8 @@ ea_status ea_array_write(ea_array *array, const double *from, ea_error *err)
     for (size_t row = 0; row < host.rows; row++)
         for (uint32_t column = 0; column < host.columns; column++)
             ea_set_item(&host, row, column, *from++);
-    ea_status status = ea_device_write(array->dev, array->items.at, host.at, span_bytes(&host), err);
+    ea_status status =
+        ea_device_write(array->dev, array->items.at, host.at, span_bytes(&host), err);
     free(host.at);
     return status;
 }

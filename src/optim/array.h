@@ -3,8 +3,8 @@
 #ifndef EA_OPTIM_ARRAY_H
 #define EA_OPTIM_ARRAY_H
 
-#include "items.h"
 #include "device/device.h"
+#include "items.h"
 
 typedef struct ea_array ea_array;
 

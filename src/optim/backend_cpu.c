@@ -45,7 +45,8 @@ static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *
     if (problem->host)
         p->objective = problem->host;
     else if (problem->built_in == EA_COMPILED)
-        EA_TRY(ea_program_build(p->dev, &problem->program, "objective.c", (void (**)(void)) & p->objective, err));
+        EA_TRY(ea_program_build(p->dev, &problem->program, "objective.c",
+                                (void (**)(void)) & p->objective, err));
     else
         p->objective = loops_of(p)->built_in[problem->built_in];
     p->serial = problem->host || problem->program.serial;

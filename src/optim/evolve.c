@@ -152,7 +152,8 @@ ea_status ea_population_run(ea_population *p, uint64_t generations, ea_migration
     for (uint32_t waited_at = p->view.generation; p->view.generation < end;) {
         if (p->view.generation - waited_at >= most) {
             ea_fault fault = {0};
-            EA_TRY(p->checks ? ea_read_fault(p->dev, &p->view.inputs, false, &fault, err) : ea_device_wait(p->dev, err));
+            EA_TRY(p->checks ? ea_read_fault(p->dev, &p->view.inputs, false, &fault, err)
+                             : ea_device_wait(p->dev, err));
             if (fault.happened)
                 break;
             waited_at = p->view.generation;

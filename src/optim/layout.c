@@ -4,7 +4,11 @@
 
 #include "base/memory.h"
 
-enum { MAX_TEAM = 256, BUSY_THREADS = 768, KERNELS_OWN_BYTES = 10 << 10 /* most of it for the streams of rand() */ };
+enum {
+    MAX_TEAM = 256,
+    BUSY_THREADS = 768,
+    KERNELS_OWN_BYTES = 10 << 10 /* most of it for the streams of rand() */
+};
 
 /* How much of a row suits a thread. The GA has more to do once a row, so it gets smaller teams. */
 enum { BYTES_A_THREAD = 80, GA_BYTES_A_THREAD = 160 };

@@ -101,7 +101,8 @@ ea_status ea_population_best(ea_population *p, double *fitness, double *genes, b
 /* In views.c. The array keeps the population alive. */
 ea_status ea_population_array(ea_population *p, bool of_genes, ea_array **out, ea_error *err);
 
-/* In evolve.c. A run ends early after a fault. Only topology, count, every and asynchronous of a migration need be set. */
+/* In evolve.c. A run ends early after a fault. Only topology, count, every and asynchronous of a
+ * migration need be set. */
 ea_status ea_population_run(ea_population *p, uint64_t generations, ea_migration migration,
                             ea_error *err);
 ea_status ea_population_migrate(ea_population *p, ea_migration migration, ea_error *err);

@@ -24,7 +24,8 @@ ea_status ea_program_build(ea_device *dev, const ea_program *program, const char
     char settings[64];
     snprintf(settings, sizeof settings, "#define EA_FP64 %d\n#define EA_BRANCHES %d\n",
              program->fp64, program->branches);
-    return ea_native_entry(dev, &(ea_source){file, settings, program->source, EA_EXACT}, entry, err);
+    return ea_native_entry(dev, &(ea_source){file, settings, program->source, EA_EXACT}, entry,
+                           err);
 }
 
 /* See ea_report. */
@@ -34,6 +35,7 @@ ea_status ea_read_fault(ea_device *dev, const ea_inputs *inputs, bool take, ea_f
     uint64_t word = 0;
     if (inputs->fault)
         EA_TRY(ea_device_read(dev, &word, inputs->fault, sizeof word, err));
-    *fault = (ea_fault){word != 0, 0xffff - (int)(word >> 48), (ea_cost_bits){.bits = word << 16}.cost};
+    *fault =
+        (ea_fault){word != 0, 0xffff - (int)(word >> 48), (ea_cost_bits){.bits = word << 16}.cost};
     return word && take ? ea_device_clear(dev, inputs->fault, sizeof word, err) : EA_OK;
 }

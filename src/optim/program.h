@@ -2,9 +2,9 @@
 #ifndef EA_OPTIM_PROGRAM_H
 #define EA_OPTIM_PROGRAM_H
 
+#include "batch.h"
 #include "device/device.h"
 #include "device/source.h"
-#include "batch.h"
 
 /* Rough operation counts, from which launch shapes are chosen. */
 typedef struct {

@@ -100,7 +100,8 @@ static void hold_tournaments(const ea_breed_job *job, uint32_t run, ea_shuffle o
                              uint32_t first, uint32_t count, uint32_t *winners)
 {
     size_t size = job->tournament;
-    const ea_slot_standing *standings = job->population.standings + (size_t)run * job->population.size;
+    const ea_slot_standing *standings =
+        job->population.standings + (size_t)run * job->population.size;
     uint32_t entrants[EA_BREED_BATCH * size];
     draw_entrants(orders, first * job->tournament, count * job->tournament, entrants);
     for (size_t t = 0; t < count; t++) {
@@ -146,7 +147,7 @@ static void breed_pairs(const ea_breed_job *shared, uint32_t run, uint32_t first
 }
 
 static ea_slot_standing score_slots(const ea_survive_job *job, uint32_t run, uint32_t first,
-                               uint32_t end, double weight)
+                                    uint32_t end, double weight)
 {
     ea_slot_standing best = {EA_INFINITY, first};
     for (uint32_t slot = first; slot < end; slot++) {

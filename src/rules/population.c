@@ -66,10 +66,10 @@ static ea_status upload_breakpoints(ea_rule_population *p, ea_error *err)
 static ea_status set_up(ea_rule_population *p, ea_error *err)
 {
     p->device = (ea_runs){.runs = p->options.runs,
-                                .size = p->options.size,
-                                .archive = ea_rows_strata(p->rows),
-                                .class_count = p->rows->live.class_count,
-                                .default_class = p->options.default_class};
+                          .size = p->options.size,
+                          .archive = ea_rows_strata(p->rows),
+                          .class_count = p->rows->live.class_count,
+                          .default_class = p->options.default_class};
     size_t slots = ea_first_slot(&p->device, p->device.runs);
     if (slots > INT32_MAX / 2)
         return ea_fail(err, EA_INVALID, "a population can hold about 10^9 rules over all its runs");

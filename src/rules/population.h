@@ -61,8 +61,8 @@ ea_status ea_rule_population_read(ea_rule_population *population, size_t slot, e
                                   ea_rule_head *head, ea_error *err);
 
 /* In seed_rows.c: picks the row that each individual of each run starts from. */
-ea_status ea_pick_seed_rows(const ea_live *live, const ea_runs *population,
-                            ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err);
+ea_status ea_pick_seed_rows(const ea_live *live, const ea_runs *population, ea_seeding seeding,
+                            ea_seed_row *seed_rows, ea_error *err);
 
 /* The loops of each back end. */
 void ea_start_rules_cpu(const ea_device *dev, const ea_start_job *job);

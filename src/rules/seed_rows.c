@@ -40,8 +40,8 @@ static void pick_for_run(const ea_live *live, const ea_runs *population, uint32_
     }
 }
 
-ea_status ea_pick_seed_rows(const ea_live *live, const ea_runs *population,
-                            ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err)
+ea_status ea_pick_seed_rows(const ea_live *live, const ea_runs *population, ea_seeding seeding,
+                            ea_seed_row *seed_rows, ea_error *err)
 {
     source *sources = ea_alloc(live->class_count, sizeof *sources);
     uint32_t count = 0, rows = 0;

@@ -30,8 +30,18 @@ local parts = {}
 -- An index from 1 to 6.
 function parts.i(scope, depth)
   if depth <= 0 then return pick(scope.indices) end
-  local forms = { "$i", "$i", "($i % 6 + 1)", "(7 - $i)", "order[$i]", "(($i - 2 * $i) % n + 1)",
-    "math.max($i, $i)", "(math.floor($i / 2) + 1)", "(bit.band($i * 5, 3) + 1)", "math.ceil($i / count)" }
+  local forms = {
+    "$i",
+    "$i",
+    "($i % 6 + 1)",
+    "(7 - $i)",
+    "order[$i]",
+    "(($i - 2 * $i) % n + 1)",
+    "math.max($i, $i)",
+    "(math.floor($i / 2) + 1)",
+    "(bit.band($i * 5, 3) + 1)",
+    "math.ceil($i / count)",
+  }
   if not scope.straight then forms[#forms + 1] = "(math.floor(math.abs(squash($e))) + 1)" end
   return fill(pick(forms), scope, depth, parts)
 end
@@ -39,21 +49,66 @@ end
 function parts.v(scope) return pick(scope.variables) end
 
 function parts.e(scope, depth)
-  local leaves = { "x[$i]", "x[$i]", "$v", "$v", "shift[$i]", "z[$i]", "$i", "scale", "model.bias",
-    "model.rows[$i % 2 + 1][$i]", "r.a", "0.5", "-2", "3", "#x", "math.pi" }
-  local forms = { "($e + $e)", "($e - $e)", "($e * $e)", "($e / (2 + math.abs($e)))", "(- $e)", "($e) ^ 2",
-    "math.sin($e)", "math.cos($e)", "math.exp(squash($e))", "math.sqrt(math.abs($e))", "squash($e)",
-    "math.min($e, $e)", "math.max($e, $e, $e)", "(($e + x[1]) % -1.7)", "math.floor($e + x[2])",
-    "math.atan2($e, 9)", "math.tanh($e)", "math.log(1.5 + math.abs($e))", "($c and $e or $e)",
-    "(pair($e, $e))", "math.fmod($e + x[3], 2)", "($e / 7)", "bit.bxor($i, -$i)",
-    "total(shift, function(w) return w * squash($v) end)", "(points[$i % 3 + 1].w or $e)" }
+  local leaves = {
+    "x[$i]",
+    "x[$i]",
+    "$v",
+    "$v",
+    "shift[$i]",
+    "z[$i]",
+    "$i",
+    "scale",
+    "model.bias",
+    "model.rows[$i % 2 + 1][$i]",
+    "r.a",
+    "0.5",
+    "-2",
+    "3",
+    "#x",
+    "math.pi",
+  }
+  local forms = {
+    "($e + $e)",
+    "($e - $e)",
+    "($e * $e)",
+    "($e / (2 + math.abs($e)))",
+    "(- $e)",
+    "($e) ^ 2",
+    "math.sin($e)",
+    "math.cos($e)",
+    "math.exp(squash($e))",
+    "math.sqrt(math.abs($e))",
+    "squash($e)",
+    "math.min($e, $e)",
+    "math.max($e, $e, $e)",
+    "(($e + x[1]) % -1.7)",
+    "math.floor($e + x[2])",
+    "math.atan2($e, 9)",
+    "math.tanh($e)",
+    "math.log(1.5 + math.abs($e))",
+    "($c and $e or $e)",
+    "(pair($e, $e))",
+    "math.fmod($e + x[3], 2)",
+    "($e / 7)",
+    "bit.bxor($i, -$i)",
+    "total(shift, function(w) return w * squash($v) end)",
+    "(points[$i % 3 + 1].w or $e)",
+  }
   return fill(pick(depth <= 0 and leaves or forms), scope, depth, parts)
 end
 
 function parts.c(scope, depth)
   local forms = { "($e < $e + x[4])", "($e + x[5] >= $e)", "($i == $i)", "($i ~= 2)", "model.on" }
   if depth > 0 and not scope.straight then
-    forms = { "($c and $c)", "($c or $c)", "(not $c)", "flag", "(maybe ~= nil)", "(x[$i + 2] ~= nil)", unpack(forms) }
+    forms = {
+      "($c and $c)",
+      "($c or $c)",
+      "(not $c)",
+      "flag",
+      "(maybe ~= nil)",
+      "(x[$i + 2] ~= nil)",
+      unpack(forms),
+    }
   end
   return fill(pick(forms), scope, depth, parts)
 end
@@ -75,12 +130,24 @@ end
 
 local function loop(scope, depth)
   local i = "i" .. depth
-  local heads = { "for @ = 1, n do", "for @ = n, 1, -1 do", "for @ = $i, #x, 2 do", "for @ = 1, count do",
-    "for @ = $i, $i do", "for @ in ipairs(x) do", "for @, _ in ipairs(points) do" }
+  local heads = {
+    "for @ = 1, n do",
+    "for @ = n, 1, -1 do",
+    "for @ = $i, #x, 2 do",
+    "for @ = 1, count do",
+    "for @ = $i, $i do",
+    "for @ in ipairs(x) do",
+    "for @, _ in ipairs(points) do",
+  }
   local head = fill(pick(heads), scope, 1, parts):gsub("@", i)
   local inner = within(scope, { index = i, looping = true })
-  local gathers = { "a = a + squash($e)", "b = b * (1 + squash($e) / 9)", "c = math.max(c, squash($e))",
-    "local e = squash($e)\nif e < c then c = e end", "if $c then a = a - squash($e) end" }
+  local gathers = {
+    "a = a + squash($e)",
+    "b = b * (1 + squash($e) / 9)",
+    "c = math.max(c, squash($e))",
+    "local e = squash($e)\nif e < c then c = e end",
+    "if $c then a = a - squash($e) end",
+  }
   if math.random(2) == 1 then return ("%s\n%s\nend"):format(head, block(inner, depth - 1)) end
   inner.variables = { "d" }
   return ("%s\n%s\nend"):format(head, fill(pick(gathers), inner, 3, parts))
@@ -89,31 +156,54 @@ end
 local function repeated(scope, depth)
   local k = "k" .. depth
   local inner = within(scope, { looping = true })
-  local form = pick({ "do local @ = 0\nwhile @ < 3 and $c do\n@ = @ + 1\n#\nend end",
-    "do local @ = 0\nrepeat\n@ = @ + 1\n#\nuntil @ >= 3 or $c end", "for @ = 0, 1, 0.3 do\nd = squash(d + @)\n#\nend" })
+  local form = pick({
+    "do local @ = 0\nwhile @ < 3 and $c do\n@ = @ + 1\n#\nend end",
+    "do local @ = 0\nrepeat\n@ = @ + 1\n#\nuntil @ >= 3 or $c end",
+    "for @ = 0, 1, 0.3 do\nd = squash(d + @)\n#\nend",
+  })
   local before, after = form:gsub("@", k):match("(.*)#(.*)")
   return fill(before, scope, 2, parts) .. block(inner, depth - 1) .. fill(after, scope, 2, parts)
 end
 
 function parts.s(scope, depth)
-  local forms = { "$v = squash($e)", "$v = squash($e)", "z[$i] = squash($e)", "r.a = squash($e)",
-    "a, b = b, a", "c, d = pair(squash($e), squash($e))" }
+  local forms = {
+    "$v = squash($e)",
+    "$v = squash($e)",
+    "z[$i] = squash($e)",
+    "r.a = squash($e)",
+    "a, b = b, a",
+    "c, d = pair(squash($e), squash($e))",
+  }
   if not scope.straight then
-    forms = { "flag = $c", "maybe = $c and squash($e) or nil", "d = maybe or d", "if $c and $c then return $e end",
-      scope.looping and "if $c then break end" or "d = 1", unpack(forms) }
+    forms = {
+      "flag = $c",
+      "maybe = $c and squash($e) or nil",
+      "d = maybe or d",
+      "if $c and $c then return $e end",
+      scope.looping and "if $c then break end" or "d = 1",
+      unpack(forms),
+    }
   end
   local kind = depth > 0 and math.random(scope.straight and 3 or 6) or 1
   if kind == 2 or kind == 3 then return loop(scope, depth) end
   if kind == 4 then return repeated(scope, depth) end
   if kind == 1 then return fill(pick(forms), scope, 3, parts) end
-  local form = kind == 5 and "if %s then\n%s\nend" or "if %s then\n%s\nelseif %s then\n%s\nelse\n%s\nend"
+  local form = kind == 5 and "if %s then\n%s\nend"
+    or "if %s then\n%s\nelseif %s then\n%s\nelse\n%s\nend"
   local inner = depth - 1
-  return form:format(parts.c(scope, 2), block(scope, inner), parts.c(scope, 1), block(scope, inner), block(scope, inner))
+  return form:format(
+    parts.c(scope, 2),
+    block(scope, inner),
+    parts.c(scope, 1),
+    block(scope, inner),
+    block(scope, inner)
+  )
 end
 
 -- A straight function takes the same path for all genes, so the CPU runs it across individuals.
 function programs.random(straight)
-  local scope = { variables = { "a", "b", "c", "d" }, indices = { "1", "3", "n" }, straight = straight }
+  local scope =
+    { variables = { "a", "b", "c", "d" }, indices = { "1", "3", "n" }, straight = straight }
   return table.concat({
     "function(x, n)",
     "local a, b, c, d, flag, maybe = x[1], 1, x[2], 0, false, nil",

@@ -67,6 +67,10 @@ function tap.raises(part, work, ...)
   return tap.has(ok and "no error" or problem, part, "raises: " .. part)
 end
 
+function tap.forbid_notices()
+  require("gpuea.output").notice = function(message) error("a notice: " .. message, 0) end
+end
+
 function tap.skip(reason)
   count = count + 1
   print(("ok %d # SKIP %s"):format(count, reason))

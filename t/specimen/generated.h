@@ -1,3 +1,12 @@
-/* The objective that goes with settings.h. */
+/* An objective and a kernel, for the linter and for t/50-kernels.t. */
+#include "compiled.h"
+
+#ifdef EA_KERNEL
+EA_KERNEL(ea_each)
+{
+    ((real *)x->arguments[0].at)[x->individual] = ea_real_draw(EA_DRAW(0, 0), 0);
+}
+#else
 #include "objectives.h"
 #define EA_CHOSEN griewank
+#endif

@@ -52,7 +52,14 @@ local function numbers_of(g, array, length)
     local row, column = address(of, (value.index(g, of, key, 1, length)))
     local number = value.number(g, item, "storing")
     if array.type == "integer" then
-      number = g:append({ op = "check", stored = true, subject = of.name, number, g:constant(-2 ^ 31), g:constant(2 ^ 31 - 1) })
+      number = g:append({
+        op = "check",
+        stored = true,
+        subject = of.name,
+        number,
+        g:constant(-2 ^ 31),
+        g:constant(2 ^ 31 - 1),
+      })
     end
     array.written = true
     g:append({ op = "store", array = array, row, column, number })
@@ -74,7 +81,9 @@ local function array_of(g, array)
     item.name = of.name and of.name .. "[...]"
     return value.if_found(g, item, found)
   end
-  function whole.store(_, _, of) g:refuse("replacing a row of %s: copy its items", of.name or "an array") end
+  function whole.store(_, _, of)
+    g:refuse("replacing a row of %s: copy its items", of.name or "an array")
+  end
   return value.of_object(g, whole)
 end
 

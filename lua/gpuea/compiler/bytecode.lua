@@ -17,13 +17,15 @@ local bytecode = {}
 
 -- In the order of dump version 2.
 local NAMES = {}
-for name in ([[
+for name in
+  ([[
   ISLT ISGE ISLE ISGT ISEQV ISNEV ISEQS ISNES ISEQN ISNEN ISEQP ISNEP ISTC ISFC IST ISF ISTYPE ISNUM
   MOV NOT UNM LEN ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV ADDVV SUBVV MULVV
   DIVVV MODVV POW CAT KSTR KCDATA KSHORT KNUM KPRI KNIL UGET USETV USETS USETN USETP UCLO FNEW TNEW
   TDUP GGET GSET TGETV TGETS TGETB TGETR TSETV TSETS TSETB TSETM TSETR CALLM CALL CALLMT CALLT ITERC
   ITERN VARG ISNEXT RETM RET RET0 RET1 FORI JFORI FORL IFORL JFORL ITERL IITERL JITERL LOOP ILOOP
-  JLOOP JMP]]):gmatch("%S+") do
+  JLOOP JMP]]):gmatch("%S+")
+do
   NAMES[#NAMES + 1] = name
 end
 
@@ -56,7 +58,16 @@ end
 ---@param count? integer of results; none for a tail call
 ---@return ea.Instruction
 local function call(w, arguments, more, count)
-  return { kind = "call", callee = w.a, first = w.a + 2, given = arguments, more = more, to = w.a, count = count, tail = not count }
+  return {
+    kind = "call",
+    callee = w.a,
+    first = w.a + 2,
+    given = arguments,
+    more = more,
+    to = w.a,
+    count = count,
+    tail = not count,
+  }
 end
 
 ---@type table<string, fun(w: ea.Word): ea.Instruction>
@@ -94,7 +105,9 @@ local DECODE = {
   VARG = function(w) return { kind = "varargs", to = w.a, count = w.b - 1 } end,
   RET = function(w) return { kind = "return", first = w.a, given = w.d - 1 } end,
   RETM = function(w) return { kind = "return", first = w.a, given = w.d, more = true } end,
-  FORI = function(w) return { kind = "for", to = w.a + 3, live = w.a, last = w.target - 1, w.a, w.a + 1, w.a + 2 } end,
+  FORI = function(w)
+    return { kind = "for", to = w.a + 3, live = w.a, last = w.target - 1, w.a, w.a + 1, w.a + 2 }
+  end,
   FORL = function() return { kind = "nothing" } end,
   ITERC = function(w) return { kind = "nothing", iterator = w.a - 3, variables = w.b - 1 } end,
   ITERL = function(w) return { kind = "nothing", body = w.target } end,
@@ -112,13 +125,19 @@ for _, op in ipairs({ "add", "sub", "mul", "div", "mod" }) do
     VN = function(w) return w.b, OPERANDS.N(w, w.c) end,
     NV = function(w) return OPERANDS.N(w, w.c), w.b end,
   }) do
-    DECODE[op:upper() .. form] = function(w) return { kind = "arithmetic", op = op, to = w.a, operands(w) } end
+    DECODE[op:upper() .. form] = function(w)
+      return { kind = "arithmetic", op = op, to = w.a, operands(w) }
+    end
   end
 end
 
 for letter, operand in pairs(OPERANDS) do
-  DECODE["ISEQ" .. letter] = function(w) return { kind = "branch", op = "eq", when = true, w.a, operand(w, w.d) } end
-  DECODE["ISNE" .. letter] = function(w) return { kind = "branch", op = "eq", when = false, w.a, operand(w, w.d) } end
+  DECODE["ISEQ" .. letter] = function(w)
+    return { kind = "branch", op = "eq", when = true, w.a, operand(w, w.d) }
+  end
+  DECODE["ISNE" .. letter] = function(w)
+    return { kind = "branch", op = "eq", when = false, w.a, operand(w, w.d) }
+  end
   DECODE["TGET" .. letter] = function(w) return { kind = "index", to = w.a, w.b, operand(w, w.c) } end
   DECODE["TSET" .. letter] = function(w) return { kind = "store", w.b, operand(w, w.c), w.a } end
   DECODE["USET" .. letter] = function(w)
@@ -131,7 +150,8 @@ end
 local function name_of(opcode)
   if NAMES[opcode + 1] then return NAMES[opcode + 1] end
   local found, definitions = pcall(require, "jit.vmdef")
-  return found and definitions.bcnames:sub(6 * opcode + 1, 6 * opcode + 6):match("%S+") or "number " .. opcode
+  return found and definitions.bcnames:sub(6 * opcode + 1, 6 * opcode + 6):match("%S+")
+    or "number " .. opcode
 end
 
 ---A test is followed by its jump, and a generic `for` starts with a jump to its end.
@@ -142,7 +162,15 @@ local function join_pairs(code)
       instruction.target, code[pc + 1] = code[pc + 1].target, { kind = "nothing" }
     elseif instruction.iterator then
       local start, base = code[pc + 1].body - 1, instruction.iterator
-      code[start] = { kind = "each", live = base, to = base + 3, count = instruction.variables, last = pc + 1, base, base + 1 }
+      code[start] = {
+        kind = "each",
+        live = base,
+        to = base + 3,
+        count = instruction.variables,
+        last = pc + 1,
+        base,
+        base + 1,
+      }
     end
   end
 end
@@ -151,7 +179,9 @@ end
 ---@param code ea.Instruction[]
 local function mark_loops(code)
   for pc, instruction in ipairs(code) do
-    if instruction.target and instruction.target <= pc then code[instruction.target].repeats = pc end
+    if instruction.target and instruction.target <= pc then
+      code[instruction.target].repeats = pc
+    end
   end
   for first = #code, 1, -1 do
     local head, pc = code[first], first
@@ -170,7 +200,14 @@ function bytecode.decode(proto)
   local code = {}
   for pc, bytes in ipairs(proto.words) do
     local name, d = name_of(bytes[1]), bytes[3] + 256 * bytes[4]
-    local word = { a = bytes[2], b = bytes[4], c = bytes[3], d = d, target = pc + 1 + d - 2 ^ 15, proto = proto }
+    local word = {
+      a = bytes[2],
+      b = bytes[4],
+      c = bytes[3],
+      d = d,
+      target = pc + 1 + d - 2 ^ 15,
+      proto = proto,
+    }
     code[pc] = (DECODE[name] or refused("LuaJIT's opcode " .. name))(word)
   end
   join_pairs(code)

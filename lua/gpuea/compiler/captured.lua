@@ -48,7 +48,9 @@ end
 ---@param at ea.Node
 ---@param name? string
 ---@return ea.Node
-local function read(g, column, at, name) return g:append({ op = "data", column = column, label = name, at }) end
+local function read(g, column, at, name)
+  return g:append({ op = "data", column = column, label = name, at })
+end
 
 ---@param g ea.Graph
 ---@param column ea.Column
@@ -66,7 +68,10 @@ function Captures:family(members)
   for _, member in ipairs(members) do
     same = same and rawequal(member, first)
   end
-  local family = setmetatable({ kind = type(first), members = same and { first } or members, known = {}, pool = self }, Family)
+  local family = setmetatable(
+    { kind = type(first), members = same and { first } or members, known = {}, pool = self },
+    Family
+  )
   if not same then return family end
   self.objects[first] = self.objects[first] or family
   return self.objects[first]
@@ -83,14 +88,21 @@ function Captures:sort(g, list, count, name)
   for i = 1, count do
     local item = list[i]
     local plain = not item or item == true or type(item) == "number"
-    tags[i], numbers[i] = plain and value.tag_of(item) or value.OBJECT, type(item) == "number" and item or 0
+    tags[i], numbers[i] =
+      plain and value.tag_of(item) or value.OBJECT, type(item) == "number" and item or 0
     if item and item ~= true then
       sample = sample or item
-      if type(item) ~= type(sample) then g:refuse("%s, whose items are of different types", name or "a table") end
+      if type(item) ~= type(sample) then
+        g:refuse("%s, whose items are of different types", name or "a table")
+      end
     end
   end
-  if type(sample) == "cdata" or type(sample) == "userdata" then g:refuse("%s, which is an FFI value or userdata", name or "a value") end
-  if not sample or type(sample) == "number" then return { tags = column_of(tags), numbers = sample and column_of(numbers) } end
+  if type(sample) == "cdata" or type(sample) == "userdata" then
+    g:refuse("%s, which is an FFI value or userdata", name or "a value")
+  end
+  if not sample or type(sample) == "number" then
+    return { tags = column_of(tags), numbers = sample and column_of(numbers) }
+  end
   local members = {}
   for i = 1, count do
     members[i] = list[i] ~= true and list[i] or sample
@@ -104,8 +116,14 @@ end
 ---@param name? string
 ---@return ea.Value
 local function item_of(g, sorted, at, name)
-  local number = sorted.numbers and read(g, sorted.numbers, at, name) or sorted.family and sorted.family.members[2] and at
-  return { tag = read_unless_same(g, sorted.tags, at), number = number or g:constant(0), object = sorted.family, name = name }
+  local number = sorted.numbers and read(g, sorted.numbers, at, name)
+    or sorted.family and sorted.family.members[2] and at
+  return {
+    tag = read_unless_same(g, sorted.tags, at),
+    number = number or g:constant(0),
+    object = sorted.family,
+    name = name,
+  }
 end
 
 ---A value of the function's own text, whose numbers go into the source.
@@ -146,7 +164,8 @@ end
 ---@param key string|number
 ---@return ea.Value
 function Family:field(g, of, key)
-  local name = type(key) == "string" and (of.name and of.name .. "." or "") .. key or of.name and ("%s[%s]"):format(of.name, key)
+  local name = type(key) == "string" and (of.name and of.name .. "." or "") .. key
+    or of.name and ("%s[%s]"):format(of.name, key)
   if not self.known[key] then
     local list = {}
     for i, member in ipairs(self.members) do
@@ -155,7 +174,8 @@ function Family:field(g, of, key)
     self.known[key] = self.pool:sort(g, list, #self.members, name)
   end
   local x = self.members[1] == math and rawget(math, key)
-  return type(x) == "number" and value.of_plain(g, x) or item_of(g, self.known[key], of.number, name)
+  return type(x) == "number" and value.of_plain(g, x)
+    or item_of(g, self.known[key], of.number, name)
 end
 
 ---@param g ea.Graph
@@ -197,7 +217,9 @@ function Family:items(g, name)
       list[count] = rawget(member, k)
     end
     local meta = debug.getmetatable(member)
-    if keys ~= 0 or meta and type(rawget(meta, "__index")) == "function" then g:refuse("indexing %s, which is not a plain list", name or "a table") end
+    if keys ~= 0 or meta and type(rawget(meta, "__index")) == "function" then
+      g:refuse("indexing %s, which is not a plain list", name or "a table")
+    end
   end
   local items = self.pool:sort(g, list, count, name)
   items.first, items.count, items.starts = first, count, column_of(starts)
@@ -217,7 +239,12 @@ function Family:chosen_field(g, of, key)
   for i, name in ipairs(names.members) do
     list[i] = look_up(g, self.members[1], name, of.name)
   end
-  return item_of(g, self.pool:sort(g, list, #names.members, of.name), key.number, of.name and of.name .. "[...]")
+  return item_of(
+    g,
+    self.pool:sort(g, list, #names.members, of.name),
+    key.number,
+    of.name and of.name .. "[...]"
+  )
 end
 
 ---@param g ea.Graph
@@ -235,7 +262,9 @@ function Family:index(g, of, key, tested)
   end
   local items, length, at = self:items(g, of.name), self:length(g, of), nil
   if items.count == 0 and tested then return value.of_plain(g, nil) end
-  if items.count == 0 then return value.fail(g, ("indexing %s, which is empty"):format(of.name or "a table")) end
+  if items.count == 0 then
+    return value.fail(g, ("indexing %s, which is empty"):format(of.name or "a table"))
+  end
   local offset, found = value.index(g, of, key, items.first, length, tested)
   if not self.members[2] then
     at = offset
@@ -251,7 +280,9 @@ end
 
 ---@param g ea.Graph
 ---@param of ea.Value
-function Family:store(g, of) g:refuse("writing to %s, a %s from outside the function", of.name or "a value", self.kind) end
+function Family:store(g, of)
+  g:refuse("writing to %s, a %s from outside the function", of.name or "a value", self.kind)
+end
 
 ---Whether one of this family is the only member of another.
 ---@param g ea.Graph

@@ -98,9 +98,14 @@ local function go_round(r, loop, path)
   for k, carried in ipairs(loop.carried) do
     local v = path.registers[carried.key]
     if value.common_object({ carried, v }) ~= carried.object then
-      r.g:refuse("a loop in which %s changes to another table, string or function", carried.name or "a variable")
+      r.g:refuse(
+        "a loop in which %s changes to another table, string or function",
+        carried.name or "a variable"
+      )
     end
-    if v.object and v.object.made and graph.within(v.object.made.block.loop, loop) then v.object.escapes = true end
+    if v.object and v.object.made and graph.within(v.object.made.block.loop, loop) then
+      v.object.escapes = true
+    end
     path.edge[2 * k - 1], path.edge[2 * k] = v.tag, v.number
   end
   path.edge.to = loop.head
@@ -141,7 +146,8 @@ function control.open_loop(r, last, live, name_of)
     local key = frame.base + register
     local v = set[register] and r.registers[key]
     if v then
-      local carried = { tag = g:parameter({ v.tag }), number = g:parameter({ v.number }), object = v.object }
+      local carried =
+        { tag = g:parameter({ v.tag }), number = g:parameter({ v.number }), object = v.object }
       carried.key, carried.name = key, name_of(register)
       carried.number.label, r.registers[key] = carried.name, carried
       table.insert(loop.carried, carried)

@@ -104,7 +104,8 @@ end
 ---@param line_count integer
 function Reader:debug_info(proto, first_line, line_count)
   for pc = 1, #proto.words do
-    proto.lines[pc] = first_line + self:unsigned(line_count < 256 and 1 or line_count < 65536 and 2 or 4)
+    proto.lines[pc] = first_line
+      + self:unsigned(line_count < 256 and 1 or line_count < 65536 and 2 or 4)
   end
   for _, upvalue in ipairs(proto.upvalues) do
     upvalue.name = self:string()
@@ -114,7 +115,10 @@ function Reader:debug_info(proto, first_line, line_count)
     local named = self.text:byte(self.at) >= FIRST_NAME
     local name = self:string(not named and 1 or nil)
     from = from + self:varint()
-    table.insert(proto.variables, { name = named and name or nil, from = from, to = from + self:varint() })
+    table.insert(
+      proto.variables,
+      { name = named and name or nil, from = from, to = from + self:varint() }
+    )
   end
 end
 
@@ -126,7 +130,8 @@ function Reader:prototype(source, stripped, children)
   local proto = { source = source, words = {}, upvalues = {}, objects = {}, numbers = {} }
   proto.lines, proto.variables = {}, {}
   proto.variadic, proto.parameters = self:unsigned(1) % 4 >= 2, self:unsigned(2) % 256
-  local upvalues, objects, numbers, words = self:unsigned(1), self:varint(), self:varint(), self:varint()
+  local upvalues, objects, numbers, words =
+    self:unsigned(1), self:varint(), self:varint(), self:varint()
   local described = not stripped and self:varint() > 0
   local first_line, line_count = described and self:varint() or 0, described and self:varint() or 0
   for pc = 1, words do
@@ -158,7 +163,8 @@ function dump.read(f)
   for size in reader.varint, reader do
     if size == 0 then break end
     local after = reader.at + size
-    local proto = reader:prototype(info.source:match("^@(.*)") or info.short_src, stripped, children)
+    local proto =
+      reader:prototype(info.source:match("^@(.*)") or info.short_src, stripped, children)
     children[#children + 1], reader.at = proto, after
   end
   return children[1]

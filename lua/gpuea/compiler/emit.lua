@@ -25,14 +25,19 @@ Writer.__index = Writer
 
 ---@param format string
 ---@param ... any
-function Writer:line(format, ...) table.insert(self.lines, ("    "):rep(self.depth) .. format:format(...)) end
+function Writer:line(format, ...)
+  table.insert(self.lines, ("    "):rep(self.depth) .. format:format(...))
+end
 
 ---Only letters, digits and underscores of a user's name reach the source.
 ---@param label? string
 ---@return string
 function Writer:name(label)
   self.names = self.names + 1
-  return ((label or ""):gsub("[^%w]+", "_"):match("%l[%w_]*%w") or (label or ""):match("%l") or "t"):sub(1, 24) .. "_" .. self.names
+  return ((label or ""):gsub("[^%w]+", "_"):match("%l[%w_]*%w") or (label or ""):match("%l") or "t"):sub(
+    1,
+    24
+  ) .. "_" .. self.names
 end
 
 ---@param kind string
@@ -69,7 +74,9 @@ local STATEMENTS = {}
 
 function STATEMENTS.index() end
 
-function STATEMENTS.result(w, node) w:line("result = %s;", bare(as(node[1], node.varying and "value" or w.result))) end
+function STATEMENTS.result(w, node)
+  w:line("result = %s;", bare(as(node[1], node.varying and "value" or w.result)))
+end
 
 function STATEMENTS.require(w, node)
   w:line("if (!%s)", as(node[1], "int"))
@@ -103,7 +110,9 @@ end
 function STATEMENTS.put(w, node)
   local cell = node.cell
   w:line("%s = %s;", expression.item(node, ""), bare(as(node[4], kind_of(cell))))
-  if cell.tagged then w:line("%s = %s;", expression.item(node, "_tags"), bare(as(node[3], "int"))) end
+  if cell.tagged then
+    w:line("%s = %s;", expression.item(node, "_tags"), bare(as(node[3], "int")))
+  end
   if cell.measured and (node[3].value or 0) == 0 then
     w:line("%s = 0;", expression.item({ cell = cell, op = "length", id = 0, node[1] }, "_length"))
   end
@@ -116,7 +125,11 @@ function STATEMENTS.store(w, node)
     local at = array.boxed == "alike" and "" or ("[%s]"):format(bare(as(node[2], "int")))
     stored = ("ea_clamp(%s, %s_lower%s, %s_upper%s)"):format(stored, array.code, at, array.code, at)
   end
-  w:line(w.teamed and not w.sharing and "EA_ONCE(%s = %s);" or "%s = %s;", expression.element(node), stored)
+  w:line(
+    w.teamed and not w.sharing and "EA_ONCE(%s = %s);" or "%s = %s;",
+    expression.element(node),
+    stored
+  )
 end
 
 ---@param node ea.Node
@@ -124,7 +137,10 @@ function Writer:node(node)
   if STATEMENTS[node.op] then return STATEMENTS[node.op](self, node) end
   if node.varying and graph.COMPARISONS[node.op] then return end -- each selection makes its own
   local code = expression.of(node)
-  local inline = simplify.is_pure(node) and node.uses == 1 and not node.label and #code <= MAX_INLINE
+  local inline = simplify.is_pure(node)
+    and node.uses == 1
+    and not node.label
+    and #code <= MAX_INLINE
   if inline or node.slot and node.slot.scalar then
     node.code = code
   else
@@ -185,7 +201,10 @@ function Writer:block(block, following)
   end
   if otherwise then
     local flipped = taken.to == following
-    self:line(flipped and "if (!%s) {" or "if (%s) {", flipped and block.test.code or bare(block.test.code))
+    self:line(
+      flipped and "if (!%s) {" or "if (%s) {",
+      flipped and block.test.code or bare(block.test.code)
+    )
     self.depth = self.depth + 1
     self:follow(flipped and otherwise or taken)
     self.depth = self.depth - 1
@@ -209,9 +228,17 @@ end
 function Writer:open_serial(loop)
   local index = loop.index --[[@as ea.Node]]
   local name, kind = self:variable(index.type, index.label), index.type
-  local test = kind == "int" and ("%s %s %s"):format(name, index[3].low > 0 and "<=" or ">=", limit_of(index))
+  local test = kind == "int"
+      and ("%s %s %s"):format(name, index[3].low > 0 and "<=" or ">=", limit_of(index))
     or ("ea_goes_on(%s, %s, %s)"):format(name, as(index[2], kind), as(index[3], kind))
-  self:line("for (%s = %s; %s; %s += %s) {", name, as(index[1], kind), test, name, as(index[3], kind))
+  self:line(
+    "for (%s = %s; %s; %s += %s) {",
+    name,
+    as(index[1], kind),
+    test,
+    name,
+    as(index[3], kind)
+  )
   index.code, self.depth = name, self.depth + 1
 end
 
@@ -224,7 +251,13 @@ function Writer:open_shared(loop)
     local operator, kind = CLAUSES[parameter.gathering], kind_of(parameter)
     if operator then
       parameter.start = self:variable(kind, parameter.label)
-      self:line("%s = %s, %s = %s;", parameter.start, parameter.code, parameter.code, as(self.g:constant(operator == "+" and 0 or 1), kind))
+      self:line(
+        "%s = %s, %s = %s;",
+        parameter.start,
+        parameter.code,
+        parameter.code,
+        as(self.g:constant(operator == "+" and 0 or 1), kind)
+      )
       clauses[#clauses + 1] = ("reduction(%s : %s)"):format(operator, parameter.code)
     end
     in_vectors = in_vectors and operator ~= nil
@@ -234,10 +267,16 @@ function Writer:open_shared(loop)
   local from, step, plain = as(index[1], "int"), as(index[3], "int"), index[3].value == 1
   local range = plain and ("%s, %s, %s + 1"):format(index.code, from, limit_of(index))
     or ("%s_lap, 0, ea_laps(%s, %s, %s)"):format(index.code, from, limit_of(index), step)
-  self:line(in_vectors and "EA_SPREAD(%s, %s) {" or "EA_SHARE(%s) {", range, table.concat(clauses, " "))
+  self:line(
+    in_vectors and "EA_SPREAD(%s, %s) {" or "EA_SHARE(%s) {",
+    range,
+    table.concat(clauses, " ")
+  )
   self.depth = self.depth + 1
   self:open_scope()
-  if not plain then self:declare("const int %s = %s + %s_lap * %s;", index.code, from, index.code, step) end
+  if not plain then
+    self:declare("const int %s = %s + %s_lap * %s;", index.code, from, index.code, step)
+  end
   self.sharing, self.escape = true, loop
 end
 
@@ -246,7 +285,9 @@ function Writer:gather(loop)
   if loop.has.store then self:line("ea_team_wait();") end
   if loop.has.check then self:line("failed = ea_team_greatest(failed);") end
   for _, parameter in ipairs(loop.head.parameters) do
-    local start = parameter.start and ("%s %s "):format(parameter.start, CLAUSES[parameter.gathering]) or ""
+    local start = parameter.start
+        and ("%s %s "):format(parameter.start, CLAUSES[parameter.gathering])
+      or ""
     self:line("%s = %sea_team_%s(%s);", parameter.code, start, parameter.gathering, parameter.code)
   end
 end
@@ -287,7 +328,8 @@ end
 function Writer:declare_inputs(made)
   for k, slot in ipairs(made.slots) do
     slot.code = self:name(slot.label)
-    local form = slot.scalar and "const %s %s = EA_SCALAR(%s, %d);" or "const %s *%s = EA_LIST(%s, %d);"
+    local form = slot.scalar and "const %s %s = EA_SCALAR(%s, %d);"
+      or "const %s *%s = EA_LIST(%s, %d);"
     self:declare(form, c_type(slot.type), slot.code, c_type(slot.type), k - 1)
   end
   for _, array in ipairs(made.arrays) do
@@ -295,7 +337,8 @@ function Writer:declare_inputs(made)
     array.code = self:name("array")
     self:declare("%s *%s = (%s *)%s.at;", element, array.code, element, given)
     for _, side in ipairs(array.boxed and array.written and { "lower", "upper" } or {}) do
-      local form = array.boxed == "alike" and "const %s %s_%s = *(const %s *)%s.%s;" or "const %s *%s_%s = (const %s *)%s.%s;"
+      local form = array.boxed == "alike" and "const %s %s_%s = *(const %s *)%s.%s;"
+        or "const %s *%s_%s = (const %s *)%s.%s;"
       self:declare(form, element, array.code, side, element, given, side)
     end
   end
@@ -319,7 +362,8 @@ end
 ---@param result? "value"|"real" what the function returns, if anything
 ---@return string
 function emit.body(g, made, result)
-  local w = setmetatable({ g = g, lines = {}, depth = 1, names = 0, escape = {}, result = result }, Writer)
+  local w =
+    setmetatable({ g = g, lines = {}, depth = 1, names = 0, escape = {}, result = result }, Writer)
   w.can_fail = made.faults[1] ~= nil
   for _, block in ipairs(g.blocks) do
     w.teamed = w.teamed or block.loop and block.loop.shared
@@ -333,7 +377,9 @@ function emit.body(g, made, result)
   if w.can_fail then w:declare("int failed = 0;") end
   w:blocks(1, #g.blocks)
   table.insert(w.lines, { place = w.escape })
-  if result then w:line(w.can_fail and "return failed ? EA_VALUE(EA_NAN) : result;" or "return result;") end
+  if result then
+    w:line(w.can_fail and "return failed ? EA_VALUE(EA_NAN) : result;" or "return result;")
+  end
   return w:text()
 end
 

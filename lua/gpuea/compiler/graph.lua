@@ -99,7 +99,8 @@ graph.CHECKS = graph.set("check room require")
 
 ---@return ea.Graph
 function graph.new()
-  local g = setmetatable({ blocks = {}, tables = {}, constants = {}, count = 0, place = "?" }, Graph)
+  local g =
+    setmetatable({ blocks = {}, tables = {}, constants = {}, count = 0, place = "?" }, Graph)
   g:open({})
   return g
 end
@@ -107,14 +108,18 @@ end
 ---Gives up on the function, because of something at the present place.
 ---@param format string
 ---@param ... any
-function Graph:refuse(format, ...) error({ refusal = ("%s: cannot compile " .. format):format(self.place, ...) }) end
+function Graph:refuse(format, ...)
+  error({ refusal = ("%s: cannot compile " .. format):format(self.place, ...) })
+end
 
 ---A node in no block.
 ---@param node table
 ---@return ea.Node
 function Graph:node(node)
   self.count = self.count + 1
-  if self.count > MAX_NODES then self:refuse("a function this large, with all its calls inlined") end
+  if self.count > MAX_NODES then
+    self:refuse("a function this large, with all its calls inlined")
+  end
   node.id = self.count
   return node
 end
@@ -139,7 +144,9 @@ end
 ---@param node table
 ---@return ea.Node? same what it is known to equal
 function Graph:fold(node)
-  if node.op == "select" and (node[1].value or node[2] == node[3]) then return node[1].value == 0 and node[3] or node[2] end
+  if node.op == "select" and (node[1].value or node[2] == node[3]) then
+    return node[1].value == 0 and node[3] or node[2]
+  end
   if not graph.PURE[node.op] then return nil end
   local values = {}
   for i, operand in ipairs(node) do
@@ -159,7 +166,12 @@ function Graph:apply(op, ...)
   end
   local exponent = op == "pow" and node[2].value
   if exponent == 0.5 and not node[1].value then return self:apply("sqrt", node[1]) end
-  if exponent and exponent % 1 == 0 and math.abs(exponent) <= MAX_MULTIPLIED and not node[1].value then
+  if
+    exponent
+    and exponent % 1 == 0
+    and math.abs(exponent) <= MAX_MULTIPLIED
+    and not node[1].value
+  then
     return self:power(node[1], exponent)
   end
   return self:fold(node) or self:append(node)

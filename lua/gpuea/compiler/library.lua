@@ -39,7 +39,10 @@ end
 local OF_TWO = graph.set("atan2 fmod ldexp pow lshift rshift arshift rol ror")
 local OF_MANY = graph.set("min max band bor bxor")
 
-for home, names in pairs({ [math] = { "min", "max", "pow", unpack(graph.MATH) }, [bit] = graph.BITS }) do
+for home, names in pairs({
+  [math] = { "min", "max", "pow", unpack(graph.MATH) },
+  [bit] = graph.BITS,
+}) do
   for _, name in ipairs(names) do
     numeric(home[name], OF_TWO[name] and 2 or 1, function(g, ...)
       local numbers = { ... }
@@ -86,7 +89,9 @@ end
 ---@type ea.Object
 library.IPAIRS = { kind = "function" }
 
-builtins[ipairs] = function(g, given) return { value.of_object(g, library.IPAIRS), argument(g, given, 1) } end
+builtins[ipairs] = function(g, given)
+  return { value.of_object(g, library.IPAIRS), argument(g, given, 1) }
+end
 
 builtins[error] = function(g, given) value.fail(g, text_of(given[1]) or "error") end
 
@@ -96,13 +101,20 @@ builtins[assert] = function(g, given)
 end
 
 builtins[type] = function(g, given, captures)
-  return { captures:literal(g, value.type(argument(g, given, 1)) or g:refuse("the type of a value whose type varies")) }
+  return {
+    captures:literal(
+      g,
+      value.type(argument(g, given, 1)) or g:refuse("the type of a value whose type varies")
+    ),
+  }
 end
 
 builtins[select] = function(g, given)
   if text_of(given[1]) == "#" then return { value.of_plain(g, #given - 1) } end
   local k = value.number(g, argument(g, given, 1), "select with").value
-  if not k or k < 1 or k % 1 ~= 0 then g:refuse("select with a position that is not a positive constant") end
+  if not k or k < 1 or k % 1 ~= 0 then
+    g:refuse("select with a position that is not a positive constant")
+  end
   return { unpack(given, math.min(k, #given) + 1) }
 end
 
@@ -123,30 +135,40 @@ end
 builtins[table.insert] = function(g, given)
   if #given ~= 2 then g:refuse("table.insert, except at the end") end
   local object = value.object(g, given[1], "store", "inserting into")
-  object:store(g, given[1], value.of_number(g, g:apply("add", object:length(g, given[1]), 1)), given[2])
+  object:store(
+    g,
+    given[1],
+    value.of_number(g, g:apply("add", object:length(g, given[1]), 1)),
+    given[2]
+  )
   return {}
 end
 
 builtins[require] = function(g, given, captures)
   local name = text_of(given[1]) or g:refuse("require of a name that is not constant")
   local found, module = pcall(require, name)
-  if not found or type(module) ~= "table" and type(module) ~= "function" then g:refuse("require(%q), which gives no table or function", name) end
+  if not found or type(module) ~= "table" and type(module) ~= "function" then
+    g:refuse("require(%q), which gives no table or function", name)
+  end
   return { value.of_object(g, captures:family({ module })) }
 end
 
----What to call a function that is written in C.
+local BEYOND = {
+  ["I/O"] = { io, os, { print } },
+  strings = { string, { tostring } },
+  ["the FFI"] = { (require("ffi")) },
+}
+
 ---@param f function
----@param name? string as the caller knows it
----@return string
-function library.describe(f, name)
-  for _, group in ipairs({ { "I/O", io, os, { print } }, { "strings", string, { tostring } }, { "the FFI", (require("ffi")) } }) do
-    for k = 2, #group do
-      for _, member in pairs(group[k] --[[@as table]]) do
-        if member == f then return ("a call of %s (%s)"):format(name or "a function", group[1]) end
+---@return string? # the part of Lua's library that it belongs to, if none of that compiles
+function library.beyond(f)
+  for part, modules in pairs(BEYOND) do
+    for _, module in ipairs(modules) do
+      for _, member in pairs(module) do
+        if member == f then return part end
       end
     end
   end
-  return "a call of " .. (name or "a function that is written in C")
 end
 
 return library

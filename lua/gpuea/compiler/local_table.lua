@@ -50,7 +50,8 @@ function LocalTable:locate(g, of, key, op)
   local text = value.type(key) == "string" and not key.object.members[2] and key.object.members[1]
   if text then return self:cell(text), g:constant(0), of.name and of.name .. "." .. text end
   local cell = self:cell(true)
-  local index = g:append({ op = op, cell = cell, subject = of.name, value.number(g, key, "indexing with") })
+  local index =
+    g:append({ op = op, cell = cell, subject = of.name, value.number(g, key, "indexing with") })
   return cell, index, of.name and of.name .. "[...]"
 end
 
@@ -62,7 +63,12 @@ function LocalTable:index(g, of, key)
   local cell, index, name = self:locate(g, of, key, "slot")
   cell.read = true
   local tag = g:append({ op = "tag", cell = cell, of.number, index })
-  return { tag = tag, number = g:append({ op = "get", cell = cell, of.number, index }), object = cell.object, name = name }
+  return {
+    tag = tag,
+    number = g:append({ op = "get", cell = cell, of.number, index }),
+    object = cell.object,
+    name = name,
+  }
 end
 
 ---@param g ea.Graph
@@ -76,7 +82,11 @@ function LocalTable:store(g, of, key, item)
   if object ~= cell.object and cell.read or item.object and item.object.made_in_loop then
     g:refuse("%s, which may be one of several tables, strings or functions", name or "an item")
   end
-  if self.walked and cell.listed and (key.number ~= self.walked or (item.tag.value or 0) == value.NIL) then
+  if
+    self.walked
+    and cell.listed
+    and (key.number ~= self.walked or (item.tag.value or 0) == value.NIL)
+  then
     g:refuse("changing %s in a loop over it with ipairs", of.name or "a table")
   end
   if item.object then item.object.escapes = true end
@@ -87,6 +97,8 @@ end
 ---@param g ea.Graph
 ---@param of ea.Value
 ---@return ea.Node
-function LocalTable:length(g, of) return g:append({ op = "length", cell = self:cell(true), of.number }) end
+function LocalTable:length(g, of)
+  return g:append({ op = "length", cell = self:cell(true), of.number })
+end
 
 return local_table

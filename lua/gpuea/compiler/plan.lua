@@ -29,7 +29,9 @@ local function count_uses(g)
     for _, node in ipairs(block.nodes) do
       for k, operand in ipairs(node) do
         -- These are written more than once, or read in every iteration.
-        local repeated = node.op == "index" or node.op == "store" and k == 2 or graph.COMPARISONS[node.op] and node.varying
+        local repeated = node.op == "index"
+          or node.op == "store" and k == 2
+          or graph.COMPARISONS[node.op] and node.varying
         use(operand, block, repeated and 2 or 1)
       end
     end
@@ -45,11 +47,15 @@ end
 ---@param node ea.Node
 ---@return {message: string, shows_value: boolean}
 local function fault_of(node)
-  local place, subject = node.place .. ": ", node.subject or "the table"
+  local place = node.place:find("^lua/gpuea/") and "" or node.place .. ": "
+  local subject = node.subject or "the table"
   if node.op == "require" then return { message = place .. node.message, shows_value = false } end
-  local first, last = node[2] and node[2].value or 0, node.cell and node.cell.capacity or node[3].low == node[3].high and node[3].high
+  local first, last =
+    node[2] and node[2].value or 0,
+    node.cell and node.cell.capacity or node[3].low == node[3].high and node[3].high
   local form = node.stored and "%s holds 32-bit integers, but was given "
-    or last and "%s takes an index from %d to %d, but got " or "%s has no item at the index "
+    or last and "%s takes an index from %d to %d, but got "
+    or "%s has no item at the index "
   return { message = place .. form:format(subject, first, last), shows_value = true }
 end
 
@@ -74,7 +80,9 @@ function plan.make(g, fp64)
   g:each(function(node)
     local loop = node.block.loop
     if node.op == "data" then give_slot(made, node) end
-    if node.array and not node.array.listed then node.array.listed, made.arrays[#made.arrays + 1] = true, node.array end
+    if node.array and not node.array.listed then
+      node.array.listed, made.arrays[#made.arrays + 1] = true, node.array
+    end
     if node.op == "tag" or node.op == "length" then node.cell.tagged = true end
     if node.op == "length" then node.cell.measured = true end
     if graph.CHECKS[node.op] then
@@ -82,11 +90,13 @@ function plan.make(g, fp64)
       node.fault = #made.faults
       assert(node.fault < MAX_FAULTS)
     elseif node.op == "draw" then -- draws of the same iteration share the words of one
-      local words, shared = ((fp64 or node.type == "exact") and 2 or 1) * (node.normal and 2 or 1), open[loop or g]
+      local words, shared =
+        ((fp64 or node.type == "exact") and 2 or 1) * (node.normal and 2 or 1), open[loop or g]
       if not shared or shared.used + words > WORDS_A_DRAW then
         shared, draws = { number = draws, used = 0 }, draws + 1
       end
-      node.number, node.word, shared.used, open[loop or g] = shared.number, shared.used, shared.used + words, shared
+      node.number, node.word, shared.used, open[loop or g] =
+        shared.number, shared.used, shared.used + words, shared
     end
     while loop do
       loop.has = loop.has or {}
@@ -101,11 +111,14 @@ end
 ---@param fp64 boolean
 ---@return string
 function plan.pack(made, fp64)
-  local pointers = { int = "int32_t *", exact = "double *", real = fp64 and "double *" or "float *" }
+  local pointers =
+    { int = "int32_t *", exact = "double *", real = fp64 and "double *" or "float *" }
   local starts, bytes = {}, #made.slots * SLOT_BYTES
   for k, slot in ipairs(made.slots) do
     starts[k] = slot.scalar and (k - 1) * SLOT_BYTES or math.ceil(bytes / ALIGNMENT) * ALIGNMENT
-    if not slot.scalar then bytes = starts[k] + #slot.column.values * (pointers[slot.type] == "double *" and 8 or 4) end
+    if not slot.scalar then
+      bytes = starts[k] + #slot.column.values * (pointers[slot.type] == "double *" and 8 or 4)
+    end
   end
   local buffer = ffi.new("char[?]", bytes) --[[@as any]]
   for k, slot in ipairs(made.slots) do
@@ -113,7 +126,9 @@ function plan.pack(made, fp64)
     for i = 1, slot.scalar and 1 or #slot.column.values do
       to[i - 1] = slot.column.values[i]
     end
-    if not slot.scalar then (ffi.cast("uint64_t *", buffer) --[[@as any]])[k - 1] = starts[k] end
+    if not slot.scalar then
+      (ffi.cast("uint64_t *", buffer) --[[@as any]])[k - 1] = starts[k]
+    end
   end
   return ffi.string(buffer, bytes)
 end
@@ -124,7 +139,8 @@ end
 ---@return string
 function plan.explain(faults, code, culprit)
   local fault = faults[code]
-  return fault.message .. (fault.shows_value and text.number(tonumber(("%.10g"):format(culprit)) or culprit) or "")
+  return fault.message
+    .. (fault.shows_value and text.number(tonumber(("%.10g"):format(culprit)) or culprit) or "")
 end
 
 return plan

@@ -20,13 +20,28 @@ end
 ---@return number? last
 local function filled_by(put, read)
   local index, loop = put[2], put.block.loop
-  if index.low == index.high and put.id < read.id and graph.dominates(put.block, read.block) then return index.low, index.high end
-  if not loop or loop.index ~= index or index.type ~= "int" or math.abs(index[3].value or 0) ~= 1 then return nil end
+  if index.low == index.high and put.id < read.id and graph.dominates(put.block, read.block) then
+    return index.low, index.high
+  end
+  if
+    not loop
+    or loop.index ~= index
+    or index.type ~= "int"
+    or math.abs(index[3].value or 0) ~= 1
+  then
+    return nil
+  end
   for k = 2, #loop.head.entries do
     if not graph.dominates(put.block, loop.head.entries[k].from) then return nil end
   end
   local after = loop.head.exits[2].to
-  if #after.entries > 1 or not graph.dominates(after, read.block) or graph.within(put[1].block.loop, loop) then return nil end
+  if
+    #after.entries > 1
+    or not graph.dominates(after, read.block)
+    or graph.within(put[1].block.loop, loop)
+  then
+    return nil
+  end
   if index[3].value == 1 then return index[1].high, index[2].low end
   return index[2].high, index[1].low
 end
@@ -40,7 +55,9 @@ local function filled_from(read, from)
     local before = last
     for _, put in ipairs(read.cell.puts) do
       local low, high = filled_by(put, read)
-      if low and high and put[1] == read[1] and low <= last + 1 then last = math.max(last, math.floor(high)) end
+      if low and high and put[1] == read[1] and low <= last + 1 then
+        last = math.max(last, math.floor(high))
+      end
     end
   until last == before
   return last
@@ -62,7 +79,9 @@ local PROVE = {}
 function PROVE.check(_, node) return lies_within(node[1], node[2].low, node[3]) and node[1] end
 
 function PROVE.room(g, node)
-  return lies_within(node[1], 0, { op = "constant", id = g.count, low = node.cell.capacity }) and not node.cell.guessed and node[1]
+  return lies_within(node[1], 0, { op = "constant", id = g.count, low = node.cell.capacity })
+    and not node.cell.guessed
+    and node[1]
 end
 
 PROVE.fit, PROVE.slot = PROVE.check, PROVE.room

@@ -13,7 +13,9 @@ local function find_sharp(g)
   local sharp, queue = {}, {}
   local function mark(nodes)
     for _, node in ipairs(nodes) do
-      if not sharp[node] then sharp[node], queue[#queue + 1] = true, node end
+      if not sharp[node] then
+        sharp[node], queue[#queue + 1] = true, node
+      end
     end
   end
   g:each(function(node) mark(JUMPS[node.op] and node or {}) end)
@@ -42,7 +44,13 @@ function rewrite.divisions(g)
     g.block, block.nodes = block, {}
     for _, node in ipairs(nodes) do
       local ratio = node.op == "floor" and node[1].op == "div" and node[1]
-      if ratio and ratio[1].type == "int" and ratio[2].type == "int" and ratio[1].low >= 0 and ratio[2].low > 0 then
+      if
+        ratio
+        and ratio[1].type == "int"
+        and ratio[2].type == "int"
+        and ratio[1].low >= 0
+        and ratio[2].low > 0
+      then
         node.op, node[1], node[2] = "quotient", ratio[1], ratio[2]
       elseif node.op == "div" and node.type == "real" and not sharp[node] then
         multiply_instead(g, node)

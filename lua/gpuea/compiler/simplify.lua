@@ -49,7 +49,9 @@ end
 ---@param node ea.Node
 ---@return boolean
 function simplify.is_pure(node)
-  return graph.PURE[node.op] ~= nil or READS[node.op] or node.op == "load" and not node.array.written
+  return graph.PURE[node.op] ~= nil
+    or READS[node.op]
+    or node.op == "load" and not node.array.written
 end
 
 ---Drops unreachable blocks, numbers the rest and finds their dominators.
@@ -100,8 +102,11 @@ end
 local function spot_extreme(node)
   local test = node[1]
   if node.op ~= "select" or test.op ~= "lt" and test.op ~= "le" then return end
-  local op = test[1] == node[2] and test[2] == node[3] and "min" or test[2] == node[2] and test[1] == node[3] and "max"
-  if op then node.op, node[1], node[2], node[3] = op, node[2], node[3], nil end
+  local op = test[1] == node[2] and test[2] == node[3] and "min"
+    or test[2] == node[2] and test[1] == node[3] and "max"
+  if op then
+    node.op, node[1], node[2], node[3] = op, node[2], node[3], nil
+  end
 end
 
 ---@param seen table<string, ea.Node[]>
@@ -109,7 +114,10 @@ end
 ---@return ea.Node? # an equal one that is always computed before it
 local function earlier(seen, node)
   if not simplify.is_pure(node) and not graph.CHECKS[node.op] then return nil end
-  local key = ("%s %p"):format(node.op, node.column or node.array or node.cell or node.parameter or seen)
+  local key = ("%s %p"):format(
+    node.op,
+    node.column or node.array or node.cell or node.parameter or seen
+  )
   for _, operand in ipairs(node) do
     key = key .. " " .. operand.id
   end
@@ -142,7 +150,8 @@ local function fold(g)
       resolve(edge)
     end
     if block.test and block.test.value then
-      block.exits, block.test, changed = { block.exits[block.test.value == 0 and 2 or 1] }, nil, true
+      block.exits, block.test, changed =
+        { block.exits[block.test.value == 0 and 2 or 1] }, nil, true
     end
   end
   return changed
@@ -162,7 +171,10 @@ end
 ---@return boolean # whether its block is only a continuation of the one that it leaves
 local function continues(edge)
   local to = edge.to
-  return #to.entries == 1 and not to.parameters[1] and to.loop == edge.from.loop and not (to.loop and to.loop.head == to)
+  return #to.entries == 1
+    and not to.parameters[1]
+    and to.loop == edge.from.loop
+    and not (to.loop and to.loop.head == to)
 end
 
 ---@param block ea.Block
@@ -217,7 +229,9 @@ end
 local function drop_unused(g)
   local used, queue = {}, {}
   local function use(node)
-    if not used[node] then used[node], queue[#queue + 1] = true, node end
+    if not used[node] then
+      used[node], queue[#queue + 1] = true, node
+    end
   end
   g:each(function(node)
     if EFFECTS[node.op] then use(node) end

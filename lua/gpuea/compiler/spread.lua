@@ -7,8 +7,20 @@ local spread = {}
 
 local WARP, GATHER_COST, UNKNOWN_TRIPS = 32, 20, 16
 
-local COSTS = { div = 8, mod = 10, quotient = 10, sqrt = 8, rsqrt = 4, pow = 60, draw = 30, require = 2, check = 3 }
-for name in pairs(graph.set("exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh fmod")) do
+local COSTS = {
+  div = 8,
+  mod = 10,
+  quotient = 10,
+  sqrt = 8,
+  rsqrt = 4,
+  pow = 60,
+  draw = 30,
+  require = 2,
+  check = 3,
+}
+for name in
+  pairs(graph.set("exp log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh fmod"))
+do
   COSTS[name] = 25
 end
 
@@ -71,7 +83,8 @@ local function gathering(loop, parameter)
       linked = linked + (chain[input] and 1 or 0)
     end
     if linked == 0 then return end
-    local chooses = node.op == "parameter" and linked == #inputs or node.op == "select" and linked == 2 and not chain[node[1]]
+    local chooses = node.op == "parameter" and linked == #inputs
+      or node.op == "select" and linked == 2 and not chain[node[1]]
     local adds = linked == 1 and not (node.op == "sub" and chain[node[2]]) and GATHERS[node.op]
     how = how or adds or nil
     sound = sound and node.type == parameter.type and (chooses or adds == how and how ~= nil)
@@ -95,8 +108,11 @@ local function differs(node, loop)
   if node.op == "check" then return differs(node[1], loop) end
   for k = 1, (node.op == "add" or node.op == "sub" or node.op == "mul") and node.type ~= "real" and 2 or 0 do
     local other = node[3 - k]
-    local fixed = not (other.block and graph.within(other.block.loop, loop)) or other.op == "data" and other[1].value
-    if fixed and (node.op ~= "mul" or other.low >= 1) and differs(node[k], loop) then return true end
+    local fixed = not (other.block and graph.within(other.block.loop, loop))
+      or other.op == "data" and other[1].value
+    if fixed and (node.op ~= "mul" or other.low >= 1) and differs(node[k], loop) then
+      return true
+    end
   end
   return false
 end
@@ -108,7 +124,9 @@ local function keeps_apart(loop)
   local apart, accesses = true, {}
   each_in(loop, function(node)
     local made = node.op == "put" and node.cell.table or node.table
-    if made and (made.escapes or not graph.within(made.made.block.loop, loop)) then apart = false end
+    if made and (made.escapes or not graph.within(made.made.block.loop, loop)) then
+      apart = false
+    end
     if node.array then
       accesses[node.array] = accesses[node.array] or {}
       table.insert(accesses[node.array], node)
@@ -147,7 +165,9 @@ end
 ---@return number # about how often its body runs
 local function usual_trips(loop)
   local index = loop.index
-  if types.most_trips(loop) > 2 ^ 29 and not (index and index[2].low == index[2].high) then return UNKNOWN_TRIPS end
+  if types.most_trips(loop) > 2 ^ 29 and not (index and index[2].low == index[2].high) then
+    return UNKNOWN_TRIPS
+  end
   local function middle(node) return (node.low + node.high) / 2 end
   local trips = (middle(index[2]) - middle(index[1])) / middle(index[3]) + 1
   return trips >= 0 and math.min(trips, 2 ^ 31) or 1
@@ -167,12 +187,15 @@ local function measure(loop)
   local once = { alone = own, warp = own, team = own, widest = 0 }
   for _, inner in ipairs(loop.inner) do
     local cost = measure(inner)
-    once.alone, once.warp, once.team = once.alone + cost.alone, once.warp + cost.warp, once.team + cost.team
+    once.alone, once.warp, once.team =
+      once.alone + cost.alone, once.warp + cost.warp, once.team + cost.team
     once.widest = math.max(once.widest, cost.widest)
   end
   local alone, shared = trips * once.alone, math.ceil(trips / WARP) * once.alone + GATHER_COST
   loop.shared = loop.head and shared < trips * once.warp and can_spread(loop) or nil
-  if loop.shared then return { alone = alone, warp = shared, team = once.alone + GATHER_COST, widest = trips } end
+  if loop.shared then
+    return { alone = alone, warp = shared, team = once.alone + GATHER_COST, widest = trips }
+  end
   return { alone = alone, warp = trips * once.warp, team = trips * once.team, widest = once.widest }
 end
 
@@ -209,7 +232,9 @@ local function find_varying(g)
         varying = varying or input.varying
       end
       if varying and node.op == "put" then node.cell.varying = true end
-      if varying and not node.varying then node.varying, changed = true, true end
+      if varying and not node.varying then
+        node.varying, changed = true, true
+      end
     end)
   until not changed
 end
@@ -222,8 +247,13 @@ function spread.across_individuals(g)
   find_varying(g)
   g:each(function(node)
     for k, input in ipairs(graph.inputs(node)) do
-      local takes_reals = node.type == "real" and node.op ~= "get" and node.op ~= "gene" and node.op ~= "data"
-        or graph.COMPARISONS[node.op] or node.op == "result" or node.op == "put" and k == 4
+      local takes_reals = node.type == "real"
+          and node.op ~= "get"
+          and node.op ~= "gene"
+          and node.op ~= "data"
+        or graph.COMPARISONS[node.op]
+        or node.op == "result"
+        or node.op == "put" and k == 4
       local fits = takes_reals and input.type == "real"
       if node.op == "select" and k == 1 then fits = takes_reals and graph.COMPARISONS[input.op] end
       possible = possible and (fits or not input.varying)

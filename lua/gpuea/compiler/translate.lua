@@ -19,7 +19,9 @@ local READ = {}
 ---@param register integer
 ---@param ahead? integer
 ---@return string?
-local function name_at(r, register, ahead) return dump.variable(r.frame.proto, register, r.frame.pc + (ahead or 0)) end
+local function name_at(r, register, ahead)
+  return dump.variable(r.frame.proto, register, r.frame.pc + (ahead or 0))
+end
 
 ---@param r ea.Reading
 ---@param operand ea.Operand
@@ -72,7 +74,12 @@ local function walk(r, last)
     end
     if frame.proto.lines[pc] then g.place = frame.proto.source .. ":" .. frame.proto.lines[pc] end
     if g.block and instruction.repeats and not frame.looping[pc] then
-      local loop = control.open_loop(r, instruction.repeats, instruction.kept, function(register) return name_at(r, register) end)
+      local loop = control.open_loop(
+        r,
+        instruction.repeats,
+        instruction.kept,
+        function(register) return name_at(r, register) end
+      )
       frame.looping[pc] = loop
       walk(r, instruction.repeats)
       control.close_loop(r, loop)
@@ -92,7 +99,14 @@ local function closure_of(r, callee)
   local object = callee.object --[[@as table]]
   if object.proto then return object end
   local f = object.members[1]
-  if debug.getinfo(f, "S").what == "C" then r.g:refuse("%s", library.describe(f, callee.name)) end
+  local part = library.beyond(f)
+  if part or debug.getinfo(f, "S").what == "C" then
+    r.g:refuse(
+      "a call of %s%s",
+      callee.name or "a function that is written in C",
+      part and (" (%s)"):format(part) or ""
+    )
+  end
   object.proto = dump.read(f) or r.g:refuse("the bytecode of this LuaJIT (%s)", jit.version)
   object.f, object.globals = f, getfenv(f)
   return object
@@ -124,9 +138,13 @@ end
 ---@return ea.Value[]?
 local function call(r, callee, given)
   local g, caller = r.g, r.frame
-  if callee.object ~= value.MIXED and not (callee.object and callee.object.kind == "function") then g:refuse("a call of %s", value.describe(callee)) end
+  if callee.object ~= value.MIXED and not (callee.object and callee.object.kind == "function") then
+    g:refuse("a call of %s", value.describe(callee))
+  end
   local object = value.object(g, callee, callee.object.proto and "proto" or "members", "a call of")
-  if object.members and object.members[2] then g:refuse("a call of a function that is chosen at run time") end
+  if object.members and object.members[2] then
+    g:refuse("a call of a function that is chosen at run time")
+  end
   local builtin = object.members and library.builtins[object.members[1]]
   if builtin then return builtin(g, given, r.captures) end
   local closure, site, outer = closure_of(r, callee), caller and caller.code[caller.pc], caller
@@ -135,9 +153,20 @@ local function call(r, callee, given)
     outer = outer.caller
   end
   local proto, place = closure.proto, g.place
-  r.frame = { proto = proto, code = bytecode.decode(proto), closure = closure, pc = 1, caller = caller, site = site,
-    base = caller and caller.base + FRAME_SIZE or 0, varargs = { unpack(given, proto.parameters + 1) },
-    waiting = {}, looping = {}, returns = {}, cells = {} }
+  r.frame = {
+    proto = proto,
+    code = bytecode.decode(proto),
+    closure = closure,
+    pc = 1,
+    caller = caller,
+    site = site,
+    base = caller and caller.base + FRAME_SIZE or 0,
+    varargs = { unpack(given, proto.parameters + 1) },
+    waiting = {},
+    looping = {},
+    returns = {},
+    cells = {},
+  }
   set(r, { kind = "call", to = 0, count = proto.parameters }, given)
   walk(r, #r.frame.code)
   local results = finish(r, r.frame)
@@ -150,7 +179,9 @@ end
 ---@param first integer
 local function close(r, first)
   for _, cell in ipairs(r.frame.cells) do
-    if cell.key >= r.frame.base + first then r.registers[cell] = r.registers[cell] or r.registers[cell.key] end
+    if cell.key >= r.frame.base + first then
+      r.registers[cell] = r.registers[cell] or r.registers[cell.key]
+    end
   end
 end
 
@@ -173,7 +204,9 @@ function READ.move(r, instruction) return { get(r, instruction[1]) } end
 
 function READ.varargs(r) return r.frame.varargs end
 
-READ["not"] = function(r, instruction) return { value.of_test(r.g, value.truth(r.g, get(r, instruction[1])), false) } end
+READ["not"] = function(r, instruction)
+  return { value.of_test(r.g, value.truth(r.g, get(r, instruction[1])), false) }
+end
 
 READ["return"] = function(r, instruction) leave(r, listed(r, instruction)) end
 
@@ -198,14 +231,19 @@ end
 
 function READ.index(r, instruction)
   local of, after = get(r, instruction[1]), r.frame.code[r.frame.pc + 1]
-  local tested = after.kind == "branch" and after[1] == instruction.to
+  local tested = after.kind == "branch"
+    and after[1] == instruction.to
     and (after.op == "truth" or after.op == "eq" and type(after[2]) == "table" and not after[2][1])
-  return { value.object(r.g, of, "index", "indexing"):index(r.g, of, get(r, instruction[2]), tested) }
+  return {
+    value.object(r.g, of, "index", "indexing"):index(r.g, of, get(r, instruction[2]), tested),
+  }
 end
 
 function READ.store(r, instruction)
   local of = get(r, instruction[1])
-  value.object(r.g, of, "store", "indexing"):store(r.g, of, get(r, instruction[2]), get(r, instruction[3]))
+  value
+    .object(r.g, of, "store", "indexing")
+    :store(r.g, of, get(r, instruction[2]), get(r, instruction[3]))
 end
 
 function READ.fill(r, instruction)
@@ -247,10 +285,12 @@ function READ.upvalue(r, instruction)
 end
 
 function READ.closure(r, instruction)
-  local closure = { kind = "function", proto = instruction.proto, globals = r.frame.closure.globals, cells = {} }
+  local closure =
+    { kind = "function", proto = instruction.proto, globals = r.frame.closure.globals, cells = {} }
   closure.made_in_loop = r.g.loop ~= nil
   for k, upvalue in ipairs(instruction.proto.upvalues) do
-    closure.cells[k] = upvalue.register and r.g:node({ key = r.frame.base + upvalue.index }) or cell_of(r, upvalue.index + 1)
+    closure.cells[k] = upvalue.register and r.g:node({ key = r.frame.base + upvalue.index })
+      or cell_of(r, upvalue.index + 1)
     if upvalue.register then table.insert(r.frame.cells, closure.cells[k]) end
   end
   return { value.of_object(r.g, closure) }
@@ -268,8 +308,15 @@ end
 local function equal(g, a, b)
   local same = g:apply("eq", a.number, b.number)
   if a.object and b.object then
-    if b.object.members and b.object.members[2] then a, b = b, a end
-    if a.object.members and b.object.members and not b.object.members[2] and a.object.kind == "string" then
+    if b.object.members and b.object.members[2] then
+      a, b = b, a
+    end
+    if
+      a.object.members
+      and b.object.members
+      and not b.object.members[2]
+      and a.object.kind == "string"
+    then
       same = a.object:is(g, a, b.object.members[1])
     elseif a.object.kind == b.object.kind or a.object == value.MIXED or b.object == value.MIXED then
       g:refuse("comparing %s with %s", value.describe(a), value.describe(b))
@@ -287,11 +334,14 @@ end
 
 function READ.branch(r, instruction)
   local g, a, b = r.g, get(r, instruction[1]), instruction[2] and get(r, instruction[2])
-  local test = instruction.op == "truth" and value.truth(g, a) or instruction.op == "eq" and equal(g, a, b)
+  local test = instruction.op == "truth" and value.truth(g, a)
+    or instruction.op == "eq" and equal(g, a, b)
     or g:apply(instruction.op, value.number(g, a, "comparing"), value.number(g, b, "comparing"))
   if test.value and (test.value == 1) ~= instruction.when then return end
   local jumps, stays = g:leave(not test.value and test or nil)
-  if stays and not instruction.when then jumps, stays = stays, jumps end
+  if stays and not instruction.when then
+    jumps, stays = stays, jumps
+  end
   local path = control.path(r, jumps)
   if instruction.to then path.registers[r.frame.base + instruction.to] = a end
   control.send(r, path, instruction.target)
@@ -303,7 +353,12 @@ end
 ---@param bounds ea.Node[]
 ---@param variables fun(index: ea.Value): ea.Value[]
 local function count(r, instruction, bounds, variables)
-  local loop = control.open_loop(r, instruction.last, instruction.live, function(register) return name_at(r, register) end)
+  local loop = control.open_loop(
+    r,
+    instruction.last,
+    instruction.live,
+    function(register) return name_at(r, register) end
+  )
   control.count(r, loop, bounds, instruction.last)
   set(r, instruction, variables(value.of_number(r.g, loop.index)))
   r.frame.pc = r.frame.pc + 1
@@ -322,7 +377,9 @@ end
 
 function READ.each(r, instruction)
   local g, list = r.g, get(r, instruction[2])
-  if get(r, instruction[1]).object ~= library.IPAIRS then g:refuse("a for loop over anything but numbers or ipairs") end
+  if get(r, instruction[1]).object ~= library.IPAIRS then
+    g:refuse("a for loop over anything but numbers or ipairs")
+  end
   local object = value.object(g, list, "index", "ipairs of")
   local walked = object.walked
   count(r, instruction, { g:constant(1), object:length(g, list), g:constant(1) }, function(index)

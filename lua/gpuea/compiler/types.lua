@@ -42,7 +42,8 @@ local function reset(g)
   end)
   for _, node in pairs(g.constants) do
     local x = node.value
-    node.type = x % 1 == 0 and x >= -2 ^ 31 and x < 2 ^ 31 and 1 / x ~= -math.huge and "int" or "exact"
+    node.type = x % 1 == 0 and x >= -2 ^ 31 and x < 2 ^ 31 and 1 / x ~= -math.huge and "int"
+      or "exact"
     node.low, node.high = x == x and x or -math.huge, x == x and x or math.huge
   end
 end
@@ -57,7 +58,9 @@ local function find_rough(g)
       for _, source in ipairs(types.sources(node)) do
         rough = rough or source.rough
       end
-      if rough and not node.rough and node.op ~= "tobit" then node.rough, changed = true, true end
+      if rough and not node.rough and node.op ~= "tobit" then
+        node.rough, changed = true, true
+      end
     end)
   until not changed
 end
@@ -103,7 +106,9 @@ local RANGE = {
     return low, high, a == b or not (zero_by_negative(a, b) or zero_by_negative(b, a))
   end,
   div = function(a, b)
-    if b.low > 0 or b.high < 0 then return span(a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high) end
+    if b.low > 0 or b.high < 0 then
+      return span(a.low / b.low, a.low / b.high, a.high / b.low, a.high / b.high)
+    end
   end,
   quotient = function(a, b) return math.floor(a.low / b.high), math.floor(a.high / b.low), true end,
   mod = function(a, b)
@@ -133,7 +138,9 @@ local function infer_arithmetic(node)
     if operand.type == "real" then return "real" end
     bounded, integers = bounded and is_bounded(operand), integers and operand.type == "int"
   end
-  if bounded and RANGE[node.op] then low, high, closed = RANGE[node.op](node[1], node[2]) end
+  if bounded and RANGE[node.op] then
+    low, high, closed = RANGE[node.op](node[1], node[2])
+  end
   local whole = closed and (integers or node.op == "floor" or node.op == "ceil")
   if whole and low >= -2 ^ 31 and high < 2 ^ 31 then return "int", low, high end
   if node.want > 0 and CARRIES[node.op] then return "exact", low, high end
@@ -145,7 +152,8 @@ end
 ---@return number? low
 ---@return number? high
 local function infer_choice(node)
-  local kind, low, high = "int", node.op == "get" and 0 or math.huge, node.op == "get" and 0 or -math.huge
+  local kind, low, high =
+    "int", node.op == "get" and 0 or math.huge, node.op == "get" and 0 or -math.huge
   for _, source in ipairs(types.sources(node)) do
     if source.type then
       kind = RANK[source.type] > RANK[kind] and source.type or kind
@@ -202,7 +210,9 @@ function INFER.data(node)
   local column = node.column
   if not (column.counted or column.counts) then return "real" end
   if column.unbounded then return "exact" end
-  return column.whole and column.low >= -2 ^ 31 and column.high < 2 ^ 31 and "int" or "exact", column.low, column.high
+  return column.whole and column.low >= -2 ^ 31 and column.high < 2 ^ 31 and "int" or "exact",
+    column.low,
+    column.high
 end
 
 function INFER.index(node)
@@ -210,7 +220,9 @@ function INFER.index(node)
   for _, bound in ipairs(node) do
     if bound.low <= -LOOP_LIMIT or bound.high >= LOOP_LIMIT then return "exact" end
   end
-  if from.type ~= "int" or step.type ~= "int" or step.low <= 0 and step.high >= 0 then return "exact" end
+  if from.type ~= "int" or step.type ~= "int" or step.low <= 0 and step.high >= 0 then
+    return "exact"
+  end
   if step.low > 0 then return "int", from.low, math.max(from.low, math.floor(to.high)) end
   return "int", math.min(from.high, math.ceil(to.low)), from.high
 end
@@ -220,7 +232,9 @@ for _, name in ipairs(graph.BITS) do
     local a, b = node[1], node[2]
     if name == "tobit" and a.type == "int" then return "int", a.low, a.high end
     if name == "band" and (a.low >= 0 or b.low >= 0) then
-      return "int", 0, math.min(a.low >= 0 and a.high or math.huge, b.low >= 0 and b.high or math.huge)
+      return "int",
+        0,
+        math.min(a.low >= 0 and a.high or math.huge, b.low >= 0 and b.high or math.huge)
     end
     if name == "rshift" and a.low >= 0 then return "int", 0, a.high end
     return "int", -2 ^ 31, 2 ^ 31 - 1
@@ -232,7 +246,9 @@ end
 function types.most_trips(loop)
   local index = loop.index
   if not index or index.type ~= "int" then return math.huge end
-  return math.floor((index.high - index.low) / math.min(math.abs(index[3].low), math.abs(index[3].high))) + 1
+  return math.floor(
+    (index.high - index.low) / math.min(math.abs(index[3].low), math.abs(index[3].high))
+  ) + 1
 end
 
 ---@param node ea.Node
@@ -253,11 +269,14 @@ local function size_cell(cell)
   local needed, stores = 0, 0
   for _, put in ipairs(cell.puts) do
     local index = put[2].op == "room" and put[2][1] or put[2]
-    needed, stores = math.max(needed, math.floor(index.high)), stores + most_runs(put, cell.table.made.block.loop)
+    needed, stores =
+      math.max(needed, math.floor(index.high)), stores + most_runs(put, cell.table.made.block.loop)
   end
   cell.growth = cell.growth + (needed > cell.capacity and 1 or 0)
   cell.guessed = cell.guessed or needed > MAX_STORAGE or cell.growth > 2 * PATIENCE
-  if cell.guessed then needed = math.max(LEAST_GUESS, stores < math.huge and stores or BLIND_GUESS) end
+  if cell.guessed then
+    needed = math.max(LEAST_GUESS, stores < math.huge and stores or BLIND_GUESS)
+  end
   needed = math.min(needed, MAX_STORAGE)
   local changed = needed > cell.capacity
   cell.capacity = math.max(cell.capacity, needed)
@@ -304,7 +323,9 @@ function types.size_tables(g)
       total = total + node.table.instances * (cell.capacity + 1)
     end
     g.place = node.place
-    if total > MAX_STORAGE or node.table.instances > MAX_STORAGE then g:refuse("local tables that may hold over %d items", MAX_STORAGE) end
+    if total > MAX_STORAGE or node.table.instances > MAX_STORAGE then
+      g:refuse("local tables that may hold over %d items", MAX_STORAGE)
+    end
   end)
 end
 

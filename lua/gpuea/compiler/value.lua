@@ -94,8 +94,14 @@ end
 ---@param use string such as "arithmetic on"
 ---@return ea.Node
 function value.number(g, v, use)
-  if v.tag.value and v.tag.value ~= value.NUMBER or v.object then g:refuse("%s %s", use, value.describe(v)) end
-  value.require(g, g:apply("eq", v.tag, value.NUMBER), ("%s %s, which is not a number"):format(use, v.name or "a value"))
+  if v.tag.value and v.tag.value ~= value.NUMBER or v.object then
+    g:refuse("%s %s", use, value.describe(v))
+  end
+  value.require(
+    g,
+    g:apply("eq", v.tag, value.NUMBER),
+    ("%s %s, which is not a number"):format(use, v.name or "a value")
+  )
   return v.number
 end
 
@@ -105,9 +111,15 @@ end
 ---@param use string such as "indexing"
 ---@return any object
 function value.object(g, v, method, use)
-  if v.object == value.MIXED then g:refuse("%s, which may be one of several tables, strings or functions", v.name or "a value") end
+  if v.object == value.MIXED then
+    g:refuse("%s, which may be one of several tables, strings or functions", v.name or "a value")
+  end
   if not (v.object and v.object[method]) then g:refuse("%s %s", use, value.describe(v)) end
-  value.require(g, g:apply("eq", v.tag, value.OBJECT), ("%s %s, which is not a %s"):format(use, v.name or "a value", v.object.kind))
+  value.require(
+    g,
+    g:apply("eq", v.tag, value.OBJECT),
+    ("%s %s, which is not a %s"):format(use, v.name or "a value", v.object.kind)
+  )
   return v.object
 end
 
@@ -140,8 +152,15 @@ end
 ---@return ea.Node? found
 function value.index(g, of, key, first, last, tested)
   local number = value.number(g, key, "indexing with")
-  local index = g:append({ op = tested and "fit" or "check", subject = of.name, number, g:constant(first), last })
-  local found = tested and g:apply("select", g:apply("le", first, last), g:apply("eq", index, number), 0)
+  local index = g:append({
+    op = tested and "fit" or "check",
+    subject = of.name,
+    number,
+    g:constant(first),
+    last,
+  })
+  local found = tested
+    and g:apply("select", g:apply("le", first, last), g:apply("eq", index, number), 0)
   return first == 0 and index or g:apply("sub", index, first), found or nil
 end
 

@@ -1,0 +1,219 @@
+#!/usr/bin/env t/run
+-- Compiled Lua against LuaJIT itself, on random programs and on corners of the language.
+local optim = require("optim")
+local programs = require("programs")
+local tap = require("tap")
+
+local DIM = 6
+
+tap.forbid_notices() -- or LuaJIT would be compared with itself
+
+local function problem_of(f) return ea.problem({ objective = f, dim = DIM, lower = -3, upper = 3 }) end
+
+local places = { { device = ea.device("cpu") } }
+if tap.card() then places[2] = { device = tap.card(), overrides = { team = 4 } } end
+
+-- Several functions share a build: the last gene of each individual picks one.
+local function bundle(functions)
+  local lines = {
+    "local functions = ...",
+    "return function(x, n)",
+    "local which = math.floor(x[6] * 1e4) % " .. #functions,
+  }
+  for k = 1, #functions do
+    lines[#lines + 1] = ("if which == %d then return functions[%d](x, n) end"):format(k - 1, k)
+  end
+  return assert(load(table.concat(lines, "\n") .. "\nend"))(functions)
+end
+
+local function agree(functions, names)
+  local f = functions[2] and bundle(functions) or functions[1]
+  local problem = problem_of(f)
+  for _, place in ipairs(places) do
+    local p = optim.make(
+      "population",
+      problem,
+      { size = 40 * #functions, device = place.device },
+      place.overrides
+    )
+    local worst = {}
+    p:evaluate()
+    local got = p:fitness()
+    for i, x in ipairs(p:genes()) do
+      local k, want = math.floor(x[6] * 1e4) % #functions + 1, f(x, DIM)
+      worst[k] = math.max(
+        worst[k] or 0,
+        got[i] ~= got[i] and want ~= want and 0 or optim.error(got[i], want)
+      )
+    end
+    for k, name in ipairs(names) do
+      tap.ok(worst[k] <= 1e-9, name .. ", on " .. place.device.name, worst[k])
+    end
+  end
+end
+
+local function random_function(seed, straight)
+  math.randomseed(seed)
+  return assert(load(programs.PRELUDE .. "return " .. programs.random(straight), "=seed " .. seed))()
+end
+
+for round = 1, tonumber(os.getenv("GPUEA_PROGRAMS")) or 4 do
+  local functions, names = {}, {}
+  for k = 1, 8 do
+    functions[k], names[k] = random_function(10 * round + k), "random program " .. 10 * round + k
+  end
+  agree(functions, names)
+  agree({ random_function(10 * round, true) }, { "straight program " .. 10 * round })
+end
+
+tap.write("helpers.lua", "return { cube = function(v) return v ^ 3 end }")
+package.path = tap.folder .. "/?.lua;" .. package.path
+rawset(_G, "global_helper", function(v, by) return v * (by or 2) end)
+
+local PRELUDE = [[
+local nan, zero, names = 0 / 0, 0, { "low", "high" }
+local weights, from_zero, ragged = { low = 1, high = 10 }, { [0] = 5, 6, 7 }, { { 1 }, {}, { 2, 3.5 }, {} }
+local Shape = { scale = 2 }
+Shape.__index = Shape
+function Shape:area(v) return self.scale * self.side * v end
+local shape, helpers, empty = setmetatable({ side = 3 }, Shape), require("helpers"), {}
+local function divide(a, b) return math.floor(a / b), a % b end
+local function sum(...)
+  local s = 0
+  for _, v in ipairs({ ... }) do s = s + v end
+  return s + select("#", ...)
+end
+]]
+
+local CORNERS = {
+  ["negative %"] = "return x[1] % -2 + -x[2] % 0.3 + (-7) % n + (zero - 7) % 3 + 7 % (zero - 3) + (zero + 1) % 0.1",
+  ["% of integers"] = "local s = 0 for i = -7, 7 do s = 2 * s + i % 3 + i % -3 + math.fmod(i, 3) end return s",
+  ["NaN comparisons"] = [[local v, s = x[1] * nan, 0
+    for k, holds in ipairs({ v < 0, v <= 0, v > 0, v >= 0, v == v, v ~= v, not (v < 0), not (v >= 0) }) do
+      if holds then s = s + 2 ^ k end
+    end
+    if not (v > 1) then s = s + 0.5 end
+    return s]],
+  ["NaN as a loop's limit"] = "local s = 1 for _ = 1, nan do s = 2 end return s",
+  ["a zero step"] = [[local s = 0
+    for i = 1, 3, zero do s = s + i if s > 4 then break end end
+    for _ = 3, 1, zero do s = 100 break end
+    return s]],
+  ["negative and fractional steps"] = [[local s = 0
+    for i = n, 1, -2 do s = 3 * s + x[i] end
+    for _ = 1, 2, -1 do s = 100 end
+    for t = 1, 0, -0.1 do s = s + t end
+    for t = 0, 0.3, 0.1 do s = s + 1 + t end
+    for i = 1, n / 4 do s = s + x[i] end
+    return s]],
+  ["a changed loop variable"] = "local s = 0 for i = 1, 3 do i = i * 2 s = s + x[i] end return s",
+  ["truthy 0"] = "local v = x[1] * 0 return (v and 1 or 2) + (zero or 10) + (not v and 100 or 200) + (nan and 1 or 2)",
+  ["and and or give operands"] = "local v = x[1] > 0 and x[2] return (v or 7) + (v == false and 1 or 0) + (v == nil and 9 or 0)",
+  ["the sign of zero"] = "local s = 0 for i = 0, 1 do s = s + math.atan2(-i, -1) + math.atan2(i * -2, -1) end return s",
+  ["large integers"] = "local s = 1 for _ = 1, 9 do s = (s * 48271 + 2 ^ 33) % 2147483647 end return s + x[s % n + 1]",
+  ["bits"] = [[local k = math.floor(x[1] * 1e9)
+    return bit.band(k, 0xff00ff00) + bit.bor(k, 1, 2) / 2 + bit.bxor(k, 2 ^ 32 + 5) / 3 + bit.bnot(k) / 5
+      + bit.lshift(k, 33) / 7 + bit.rshift(k, 3) / 11 + bit.arshift(k, 3) / 13 + bit.rol(k, 7) / 17
+      + bit.ror(k, n) / 19 + bit.bswap(k) / 23 + bit.tobit(k * 4096) / 29]],
+  ["maths"] = [[local u, whole, part = x[1] / 4, math.modf(x[2])
+    local m, e = math.frexp(x[3])
+    return math.asin(u) + math.acos(u) / 2 + math.atan(u) + math.tan(u) + math.sinh(u) + math.cosh(u)
+      + math.log10(4 + u) + math.log(4 + u, 3) + math.pow(4 + u, u) + (4 + u) ^ -3 + (4 + u) ^ 0.5
+      + math.deg(u) + math.rad(u) + whole + 3 * part + m + 2 * e + math.ldexp(u, 3) + math.ceil(u) + 1 / math.huge]],
+  ["several results"] = "local q, r = divide(x[1], 0.7) local a, b, c = divide(7, 2) return q + 2 * r + a + b + (c or 9)",
+  ["varargs"] = "return sum(x[1], divide(x[2], 2)) + sum(unpack(x)) + select(2, x[1], x[2])",
+  ["globals, modules and methods"] = "return global_helper(x[1]) + helpers.cube(x[2]) + require('helpers').cube(2) + shape:area(x[3])",
+  ["closures"] = [[local function scaled(by) return function(v) return v * by + n end end
+    local twice, thrice, s = scaled(2), scaled(x[1]), 0
+    local function so_far() return s end
+    for i = 1, n do s = so_far() / 2 + twice(thrice(x[i])) end
+    return s]],
+  ["nested data"] = [[local s = from_zero[math.floor(math.abs(x[1]) * 0.9)] + #empty
+    for i, row in ipairs(ragged) do for j = 1, #row do s = s + row[j] * x[i] end end
+    for _, v in ipairs(empty) do s = s + v.nothing end
+    return s + (ragged[2][1] or 4) + (ragged[n] and 1 or 2)]],
+  ["strings as keys"] = "local name = names[x[1] > 0 and 2 or 1] return weights[name] + (name == 'low' and 0.5 or 0)",
+  ["a growing table"] = [[local t = {}
+    for i = 1, n do if x[i] > 0 then t[#t + 1] = x[i] else table.insert(t, i) t[#t + 1] = 1 end end
+    t[#t] = nil
+    return #t + t[#t] + (t[20] or 0.5)]],
+  ["tables of tables"] = [[local atoms, s = {}, 0
+    for i = 1, 3 do atoms[i] = { x[2 * i - 1], x[2 * i], mass = i } end
+    for i = 1, 3 do for j = i + 1, 3 do s = s + (atoms[i][1] - atoms[j][2]) ^ 2 * atoms[j].mass end end
+    return s]],
+  ["a table of flags"] = [[local seen, count = {}, 0
+    for _, v in ipairs(x) do
+      local bin = math.floor(v) + 3
+      if not seen[bin] then seen[bin], count = true, count + 1 end
+    end
+    return count]],
+  ["sorting in place"] = [[local t = { unpack(x) }
+    for i = 2, #t do
+      local j = i
+      while j > 1 and t[j - 1] > t[j] do t[j], t[j - 1], j = t[j - 1], t[j], j - 1 end
+    end
+    return t[1] + 2 * t[2] + 3 * t[n] ]],
+  ["goto"] = [[local s = 0
+    for i = 1, n do
+      if x[i] < 0 then goto continue end
+      for j = 1, n do if x[j] > 2 then goto found end end
+      s = s + x[i]
+      ::continue::
+    end
+    ::found::
+    s = s + 1
+    if s < 5 then goto found end
+    return s]],
+  ["the best so far"] = [[local best, at
+    for i = 1, n do if not best or x[i] < best then best, at = x[i], i end end
+    return best + at]],
+}
+
+local functions, names = {}, {}
+for name in pairs(CORNERS) do
+  names[#names + 1] = name
+end
+table.sort(names)
+for k, name in ipairs(names) do
+  functions[k] =
+    assert(load(PRELUDE .. "return function(x, n) " .. CORNERS[name] .. " end", "=" .. name))()
+end
+agree(functions, names)
+
+local function looping(x, n)
+  local s = 0
+  for i = 1, n do
+    for _, v in ipairs(x) do
+      s = s + v * i
+    end
+    while s > 3 do
+      s = s / 2
+    end
+  end
+  return s
+end
+local cold = problem_of(looping):source()
+for _ = 1, 2000 do
+  looping({ 1, 2, 3, 4, 5, 6 }, 6)
+end
+tap.is(problem_of(looping):source(), cold, "a function that the JIT has made hot compiles the same")
+agree(
+  { looping, load(string.dump(looping, true)) },
+  { "a hot function", "one with no debug information" }
+)
+
+local typed = "f = function(x)\nreturn (x[1] - 1) ^ 2\nend\n"
+  .. "g = ea.ga(ea.problem{ objective = f, dim = 1, lower = -3, upper = 3 }, { device = 'cpu' })\n"
+  .. "g:run(50)\nprint(g:best() < 1e-9, g.problem:source():match('EA_GENE'))\n"
+tap.has(tap.shell("gpuea <" .. tap.write("typed.txt", typed)).out, "true\tEA_GENE")
+
+-- Byte 250 is no opcode, and some of LuaJIT's own functions have one that users' code never has.
+local dumped = string.dump(function() return 1 end, true)
+for name, f in pairs({
+  ["number 250"] = load(dumped:sub(1, -10) .. "\250" .. dumped:sub(-8)),
+  ISTYPE = function(x) return table.getn(x) end,
+}) do
+  local problem = problem_of(f)
+  tap.raises("cannot compile LuaJIT's opcode " .. name, problem.source, problem)
+end
+tap.done()
