@@ -139,18 +139,18 @@ EA_INLINE int ea_laps(int from, int to, int step)
 EA_INLINE void ea_report(const ea_inputs *inputs, int *failed, int code, double value)
 {
     ea_cost_bits culprit = {value};
-    uint64_t word = (uint64_t)(0xffff - code) << 48 | culprit.bits >> 16, seen = 0;
+    uint64_t word = (uint64_t)(0xffff - code) << 48 | culprit.bits >> 16;
     if (*failed) /* what follows from a failed check is not the cause */
         return;
     *failed = 1;
 #ifdef __CUDACC__
-    seen = atomicMax(inputs->fault, word);
+    atomicMax(inputs->fault, word);
 #else
+    uint64_t seen = 0;
     while (seen < word && !__atomic_compare_exchange_n(inputs->fault, &seen, word, false,
                                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         ;
 #endif
-    (void)seen;
 }
 
 EA_INLINE int ea_int_fit(int index, int first, int last)

@@ -13,6 +13,8 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
     ea_call call = {&job.inputs, job.arguments, job.round,
                     blockIdx.x * (blockDim.x / EA_TEAM) + threadIdx.x / EA_TEAM};
     ea_follow();
+    if (job.rounds_a_lap)
+        call.round += *job.laps * job.rounds_a_lap;
     if (call.individual < job.count)
         ea_each(&call);
 }

@@ -15,6 +15,8 @@ typedef struct {
 typedef struct {
     ea_inputs inputs;
     uint32_t count, round;
+    const uint32_t *laps; /* in a replayed graph, each of which adds `rounds_a_lap` */
+    uint32_t rounds_a_lap;
     ea_argument arguments[EA_MAX_ARGUMENTS];
 } ea_each_job;
 

@@ -140,36 +140,31 @@ EA_INLINE void breed(const ea_ga_job *job, uint32_t g, ea_words *mating)
     mutate(job, brood, side_of(g), words, first);
 }
 
-/* For the first warp. */
-EA_INLINE uint32_t find_elite(const real *costs)
+/* For a whole warp: the next individual after `taken`, from the best down or, with a `direction` of
+ * -1, from the worst up. Going up, indices count from the end, so that ties turn round too. */
+EA_INLINE ea_standing next_in_order(const real *costs, int direction, ea_standing taken)
 {
-    real least = costs[0];
-    uint32_t holder = 0;
-#pragma unroll 1
-    for (uint32_t t = threadIdx.x; t < EA_SIZE; t += 32)
-        if (costs[t] < least)
-            least = costs[t], holder = t;
-    return ea_warp_first(ea_standing_of(ea_key(least), holder)).index;
+    real passed = (real)ea_key_cost(taken.key), least = 0;
+    uint32_t holder = ~0u;
+#pragma unroll 4
+    for (uint32_t k = threadIdx.x % 32; k < EA_SIZE; k += 32) {
+        real cost = costs[direction > 0 ? k : EA_SIZE - 1 - k] * (real)direction;
+        bool later = !taken.key || cost > passed || (cost == passed && k > taken.index);
+        if (later && (holder == ~0u || cost < least))
+            least = cost, holder = k;
+    }
+    return ea_warp_first(holder == ~0u ? EA_NOBODY : ea_standing_of(ea_key(least), holder));
 }
 
-/* Sorts by counting, which needs no barrier. Ties go to the lower index, so those in earlier
- * warps count, and those in later ones do not. */
-EA_INLINE uint32_t rank_of(const real *costs, uint32_t t)
+/* Writes the places of the `count` best, or worst, beside those individuals. */
+EA_INLINE void mark_places(const real *costs, int direction, uint32_t count, uint32_t *places)
 {
-    uint32_t warp_start = threadIdx.x / 32 * 32 * EA_EACH;
-    float rank = 0; /* a card adds reals faster than integers */
-    uint32_t warp_end = min(warp_start + 32 * EA_EACH, (uint32_t)EA_SIZE);
-    real own = costs[t];
-#pragma unroll 16
-    for (uint32_t other = 0; other < warp_start; other++)
-        rank += costs[other] <= own ? 1.0f : 0.0f;
-#pragma unroll 8
-    for (uint32_t other = warp_start; other < warp_end; other++)
-        rank += (other < t ? costs[other] <= own : costs[other] < own) ? 1.0f : 0.0f;
-#pragma unroll 16
-    for (uint32_t other = warp_end; other < EA_SIZE; other++)
-        rank += costs[other] < own ? 1.0f : 0.0f;
-    return (uint32_t)rank;
+    ea_standing taken = EA_NONE_TAKEN;
+    for (uint32_t place = 0; place < count; place++) {
+        taken = next_in_order(costs, direction, taken);
+        if (threadIdx.x % 32 == 0)
+            places[direction > 0 ? taken.index : EA_SIZE - 1 - taken.index] = place;
+    }
 }
 
 /* Lists where in the mail the island's migrants are, the best first. */
@@ -187,11 +182,20 @@ EA_INLINE void pick(const ea_view *view, const ea_migration *m, uint32_t *picks)
 EA_INLINE void migrate(const ea_view *view, const ea_migration *m, side now, side spare,
                        real *fitness)
 {
+    uint32_t *from_best = (uint32_t *)spare.rows, *from_worst = from_best + ROOM;
     uint32_t slots[EA_EACH], *picks = (uint32_t *)spare.costs;
+    for (uint32_t k = threadIdx.x; k < 2 * ROOM; k += EA_MAX_BLOCK)
+        from_best[k] = ~0u;
+    __syncthreads();
+    if (threadIdx.x < 32)
+        mark_places(now.costs, 1, m->count, from_best);
+    if (threadIdx.x >= EA_MAX_BLOCK - 32)
+        mark_places(now.costs, -1, m->count, from_worst);
+    __syncthreads();
     FOR_OWN(c, t)
     {
-        uint32_t rank = t < EA_SIZE ? rank_of(now.costs, t) : ~0u;
-        slots[c] = t < EA_SIZE ? EA_SIZE - 1 - rank : ~0u;
+        uint32_t rank = t < EA_SIZE ? from_best[t] : ~0u;
+        slots[c] = t < EA_SIZE ? from_worst[t] : ~0u;
         if (rank < m->count) {
             uint32_t place = ea_box(view, m, blockIdx.x) + rank;
             copy_row(global_row(m->mail_genes, place), row_of(now, t));
@@ -245,7 +249,8 @@ EA_INLINE void run_generation(const ea_ga_job *job, uint32_t g, ea_words *mating
     const ea_view *view = &job->view;
     side parents = side_of(g - 1), children = side_of(g);
     bool elitism = !EA_PLAIN && job->breeding.elitism;
-    uint32_t elite = elitism && threadIdx.x < 32 ? find_elite(parents.costs) : 0;
+    uint32_t elite =
+        elitism && threadIdx.x < 32 ? next_in_order(parents.costs, 1, EA_NONE_TAKEN).index : 0;
     if (EA_EACH * threadIdx.x >= EA_SIZE)
         return;
     breed(job, g, mating);

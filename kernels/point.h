@@ -25,31 +25,7 @@ struct ea_point {
     size_t step;
     const ea_inputs *inputs;
     uint32_t round, individual;
-    int held_number;
-    ea_load held;
 };
-
-/* Left to itself, the compiler often moves a quad as four reals, which takes several times longer.
- */
-EA_INLINE ea_quad ea_get(const ea_quad *from)
-{
-#if EA_FP64
-    double2 low = ((const double2 *)from)[0], high = ((const double2 *)from)[1];
-    return {{low.x, low.y, high.x, high.y}};
-#else
-    float4 all = *(const float4 *)from;
-    return {{all.x, all.y, all.z, all.w}};
-#endif
-}
-
-EA_INLINE void ea_put(ea_quad *to, ea_quad quad)
-{
-#if EA_FP64
-    ((double2 *)to)[0] = {quad.at[0], quad.at[1]}, ((double2 *)to)[1] = {quad.at[2], quad.at[3]};
-#else
-    *(float4 *)to = {quad.at[0], quad.at[1], quad.at[2], quad.at[3]};
-#endif
-}
 
 /* For global memory that the kernel does not write. */
 template <class Piece, class Whole> EA_INLINE Whole ea_fetch_as(const Whole *from)
@@ -75,15 +51,14 @@ EA_INLINE real ea_gene(ea_point *x, int j)
     const ea_load *from = x->genes + (unsigned)j / EA_LOAD;
 #endif
 #if (EA_LOAD > 1 || EA_SKIP_L1) && !EA_STAGE
-    if ((int)((unsigned)j / EA_LOAD) != x->held_number)
-        x->held = sizeof(ea_load) == 4   ? ea_fetch_as<float>(from)
-                  : sizeof(ea_load) == 8 ? ea_fetch_as<float2>(from)
-                                         : ea_fetch_as<float4>(from);
-    x->held_number = (unsigned)j / EA_LOAD;
-    real gene = x->held.at[0];
+    /* In an unrolled loop, the compiler makes one load of those for neighbouring genes. */
+    ea_load held = sizeof(ea_load) == 4   ? ea_fetch_as<float>(from)
+                   : sizeof(ea_load) == 8 ? ea_fetch_as<float2>(from)
+                                          : ea_fetch_as<float4>(from);
+    real gene = held.at[0];
     EA_UNROLL
     for (int k = 1; k < EA_LOAD; k++) /* chosen, not indexed, to stay in registers */
-        gene = (unsigned)j % EA_LOAD == k ? x->held.at[k] : gene;
+        gene = (unsigned)j % EA_LOAD == k ? held.at[k] : gene;
     return gene;
 #else
     return from->at[0];
@@ -99,7 +74,7 @@ EA_INLINE real ea_gene(ea_point *x, int j)
 EA_INLINE real ea_evaluate(const real *genes, size_t step, const ea_inputs *inputs, uint32_t round,
                            uint32_t individual)
 {
-    ea_point x = {(const ea_load *)genes, step, inputs, round, individual, -1, {}};
+    ea_point x = {(const ea_load *)genes, step, inputs, round, individual};
     return EA_CHOSEN(&x);
 }
 

@@ -34,16 +34,20 @@ EA_INLINE ea_words ea_philox(ea_words c, uint64_t key)
     return c;
 }
 
+/* Real-valued populations draw so often that they use Philox4x32-7: the fewest rounds that its
+ * authors found to pass BigCrush. */
+enum { EA_KEYED_ROUNDS = 7 };
+
 /* A seed with each round's key worked out. Among a kernel's parameters, it saves a third of the
  * instructions of a draw. */
 typedef struct {
-    uint32_t of_round[10][2];
+    uint32_t of_round[EA_KEYED_ROUNDS][2];
 } ea_keys;
 
 EA_INLINE ea_keys ea_keys_of(uint64_t seed)
 {
     ea_keys keys;
-    for (uint32_t round = 0; round < 10; round++) {
+    for (uint32_t round = 0; round < EA_KEYED_ROUNDS; round++) {
         keys.of_round[round][0] = (uint32_t)seed + round * EA_PHILOX_STEP_0;
         keys.of_round[round][1] = (uint32_t)(seed >> 32) + round * EA_PHILOX_STEP_1;
     }
@@ -53,7 +57,7 @@ EA_INLINE ea_keys ea_keys_of(uint64_t seed)
 EA_INLINE ea_words ea_keyed_philox(ea_words c, const ea_keys *keys)
 {
     EA_UNROLL
-    for (int round = 0; round < 10; round++)
+    for (int round = 0; round < EA_KEYED_ROUNDS; round++)
         c = ea_philox_round(c, keys->of_round[round][0], keys->of_round[round][1]);
     return c;
 }

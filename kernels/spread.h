@@ -14,7 +14,11 @@ typedef real ea_value;
 
 #define EA_LANE ((int)(threadIdx.x % EA_TEAM))
 #define EA_SHARE(j, from, to) for (int j = (from) + EA_LANE; j < (to); j += EA_TEAM)
+#if EA_LOAD > 1
+#define EA_SPREAD(j, from, to, reductions) _Pragma("unroll 16") EA_SHARE(j, from, to)
+#else
 #define EA_SPREAD(j, from, to, reductions) EA_SHARE(j, from, to)
+#endif
 #define EA_ONCE(store) (ea_team_wait(), EA_LANE ? (void)0 : (void)(store), ea_team_wait())
 
 EA_INLINE uint32_t ea_team_mask()
@@ -81,6 +85,40 @@ template <class T> EA_INLINE T ea_team_greatest(T own)
 {
     return ea_team_reduce(own + 0, [](T a, T b) { return a > b ? a : b >= a ? b : a + b; });
 }
+
+/* Left to itself, the compiler often moves a quad as four reals, which takes several times longer.
+ */
+EA_INLINE ea_quad ea_get(const ea_quad *from)
+{
+#if EA_FP64
+    double2 low = ((const double2 *)from)[0], high = ((const double2 *)from)[1];
+    return {{low.x, low.y, high.x, high.y}};
+#else
+    float4 all = *(const float4 *)from;
+    return {{all.x, all.y, all.z, all.w}};
+#endif
+}
+
+EA_INLINE void ea_put(ea_quad *to, ea_quad quad)
+{
+#if EA_FP64
+    ((double2 *)to)[0] = {quad.at[0], quad.at[1]}, ((double2 *)to)[1] = {quad.at[2], quad.at[3]};
+#else
+    *(float4 *)to = {quad.at[0], quad.at[1], quad.at[2], quad.at[3]};
+#endif
+}
+
+/* A loop from 1 along rows, for which a thread takes four items of each row at a time. */
+#define EA_EACH_QUAD(q, last) EA_SHARE(q, 0, ((last) + 3) / 4)
+#define EA_IN_QUAD(j, q, last, reductions)                                                         \
+    EA_UNROLL                                                                                      \
+    for (int k = 0, j = 4 * (q) + 1; k < 4 && (!k || (last) % 4 == 0 || j <= (last)); k++, j++)
+/* (j - 1) / n, in a form in which the compiler sees that neighbours share a draw. */
+#define EA_LAP_IN_QUAD(j, q, n) ((q) * (4 / (n)) + k / (n))
+#define EA_TAKE(quad, row, q) ea_quad quad = ea_get((const ea_quad *)(row) + (q))
+#define EA_MAKE(quad, row, q) ea_quad quad = {}
+#define EA_ITEM(quad, j) (quad).at[k]
+#define EA_GIVE(quad, row, q) ea_put((ea_quad *)(row) + (q), quad)
 
 #define ea_inverse_root EA_MATH(rsqrt)
 

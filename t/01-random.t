@@ -1,5 +1,5 @@
 #!/usr/bin/env t/run
--- Philox4x32-10 against the known answers that come with Random123.
+-- Philox4x32-10 and -7 against the known answers that come with Random123.
 local core = require("gpuea.core")
 local tap = require("tap")
 
@@ -14,5 +14,15 @@ tap.is(
   core.philox(0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344, 0xa4093822, 0x299f31d0),
   { 0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1 },
   "digits of pi"
+)
+tap.is(
+  core.philox(0, 0, 0, 0, 0, 0, true),
+  { 0x5f6fb709, 0x0d893f64, 0x4f121f81, 0x4f730a48 },
+  "zeros, 7 rounds"
+)
+tap.is(
+  core.philox(0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344, 0xa4093822, 0x299f31d0, true),
+  { 0x4dfccaba, 0x190a87f0, 0xc47362ba, 0xb6b5242a },
+  "digits of pi, 7 rounds"
 )
 tap.done()

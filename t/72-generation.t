@@ -8,7 +8,7 @@ local SEED, f = 5, optim.functions.rosenbrock
 local MATING, RIVALS, STRETCH, NOISE, FLIGHT = 12, 13, 14, 15, 16
 
 local function draw(island, generation, individual, purpose, number)
-  return core.philox(individual, generation, island, purpose * 2 ^ 24 + number, SEED, 0)
+  return core.philox(individual, generation, island, purpose * 2 ^ 24 + number, SEED, 0, true)
 end
 local function high(word) return math.floor(word / 65536) end
 local function above_zero(word) return (math.floor(word / 4) * 2 + 1) / 2 ^ 31 end

@@ -116,15 +116,11 @@ for _, path in ipairs(optim.paths()) do
 end
 
 local source = problem_of(mixed, 70):source()
-tap.is(
-  {
-    select(2, source:gsub("EA_S[PH][RA][ER]A?[DE]%(", "")),
-    source:find("check"),
-    source:find("0.0142"),
-  },
-  { 2 },
-  "two loops are shared, no index is checked and no datum is in the source"
-)
+tap.is({
+  select(2, source:gsub("EA_S[PH][RA][ER]A?[DE]%(", "")),
+  source:find("check"),
+  source:find("0.0142"),
+}, { 2 }, "two loops are shared, no index is checked and no datum is in the source")
 
 local function fitter(count, offset)
   local points = {}
@@ -260,15 +256,11 @@ for _, kind in ipairs({ "ga", "islands", "pso" }) do
   seen = {}
   local p = ea[kind](recorder, { size = 9, device = "auto" })
   p:run(4)
-  tap.is(
-    { #seen, p:best() },
-    {
-      5 * p.size,
-      math.min(unpack(optim.fitness_of(seen, function(x) return x[1] ^ 2 end))),
-      select(2, p:best()),
-    },
-    "LuaJIT runs what does not compile: " .. kind
-  )
+  tap.is({ #seen, p:best() }, {
+    5 * p.size,
+    math.min(unpack(optim.fitness_of(seen, function(x) return x[1] ^ 2 end))),
+    select(2, p:best()),
+  }, "LuaJIT runs what does not compile: " .. kind)
   busy = p
   tap.raises("an objective cannot use the population that is evaluating it", p.run, p, 4e9 - 4)
   busy = nil

@@ -96,6 +96,9 @@ local function tangle(i, x, y, totals, picks, by, limit, twice)
   for j = 1, limit do
     row[j] = row[#row + 1 - j] - totals[i]
   end
+  for j = 1, #row - 3 do
+    if row[j] > 0 then x[i][j] = y[1][j] - row[j] end
+  end
   for j = 1, #row - 1, 2 do
     row[j] = row[j] + (twice and 2 or 1)
   end

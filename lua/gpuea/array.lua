@@ -232,7 +232,7 @@ local function summarise(self, name, into, shape)
       moves = array.moves
     end
     core.summarise(from.handle, name, to.handle)
-  end)
+  end, { array.of(self), into })
 end
 
 ---@alias ea.Summary fun(self: ea.Array, into?: ea.Array): any

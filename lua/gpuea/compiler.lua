@@ -4,6 +4,7 @@ local emit = require("gpuea.compiler.emit")
 local graph = require("gpuea.compiler.graph")
 local plan = require("gpuea.compiler.plan")
 local prove = require("gpuea.compiler.prove")
+local quads = require("gpuea.compiler.quads")
 local rewrite = require("gpuea.compiler.rewrite")
 local simplify = require("gpuea.compiler.simplify")
 local spread = require("gpuea.compiler.spread")
@@ -20,6 +21,7 @@ local compiler = {}
 ---@field cost number rough operations in one call
 ---@field spread number iterations that a team can share
 ---@field branches boolean whether a vector cannot hold several individuals
+---@field serial? string why only one thread may run it
 ---@field race? string where an individual reads a row that another one writes
 
 ---@class ea.CompilerOptions
@@ -48,6 +50,7 @@ local function finish(g, options, objective)
   end
   types.size_tables(g)
   local cost, width = spread.loops(g, not options.literal)
+  quads.find(g, options.fp64)
   local across = objective and spread.across_individuals(g)
   local made = plan.make(g, options.fp64)
   return {

@@ -11,7 +11,7 @@ local text = require("gpuea.text")
 local device = {}
 
 -- Starting and leaving CUDA takes this long, so a job that the CPU ends sooner stays there.
-local CUDA_START_SECONDS = 0.45
+local CUDA_START_SECONDS = 0.15
 local MAX_WATCHED = 64
 
 ---@class ea.Device
@@ -129,13 +129,14 @@ local function shared_device(name)
   return shared[key]
 end
 
----@param cpu_seconds number
+---@param saving number
 ---@return boolean
-local function card_pays(cpu_seconds)
-  if has_card ~= nil then return has_card and cpu_seconds > CUDA_START_SECONDS end
+local function card_pays(saving)
+  if has_card ~= nil then return has_card and saving > CUDA_START_SECONDS end
+  if saving <= CUDA_START_SECONDS and core.nvrtc_in_sight() then return false end
   if not core.has_driver() then return false end
   local compiler, problem = core.nvrtc_version()
-  if compiler and cpu_seconds <= CUDA_START_SECONDS then return false end
+  if compiler and saving <= CUDA_START_SECONDS then return false end
   if compiler then
     has_card, problem = pcall(function() core.wait(device.handle(shared_device("cuda"))) end)
   else
@@ -155,14 +156,14 @@ end
 
 ---The device for a job.
 ---@param choice ea.Device|string|nil nil for the script's `--device`
----@param cpu_seconds number how much longer the CPU takes than a started card, from sizes alone
+---@param saving number how much longer the CPU takes than a started card, from sizes alone
 ---@return ea.Device
-function device.resolve(choice, cpu_seconds)
+function device.resolve(choice, saving)
   if choice == nil then choice = session.device end
   if object.is(choice, Device) then
     return choice --[[@as ea.Device]]
   end
-  if choice == "auto" then choice = card_pays(cpu_seconds) and "cuda" or "cpu" end
+  if choice == "auto" then choice = card_pays(saving) and "cuda" or "cpu" end
   if not card_of(choice) then
     errors.fail("device: expected auto, cpu, cuda, cuda:N or a device, got %s", text.show(choice))
   end

@@ -94,18 +94,15 @@ local function parameters_of(call)
         group = state.group,
         boxed = state.boxed,
       }
-      signature[position + 1] = table.concat(
-        {
-          first[given],
-          state.type,
-          state.rows,
-          state.columns or 0,
-          state.pitch,
-          state.group,
-          state.boxed,
-        },
-        ","
-      )
+      signature[position + 1] = table.concat({
+        first[given],
+        state.type,
+        state.rows,
+        state.columns or 0,
+        state.pitch,
+        state.group,
+        state.boxed,
+      }, ",")
     elseif type(given) == "number" then
       parameter.whole = given % 1 == 0 and math.abs(given) < 2 ^ 30
       signature[position + 1] = parameter.whole and "whole" or "number"
@@ -243,7 +240,7 @@ local function prepare(state, call)
       return interpret(state.f, call)
     end
     state.calls = state.calls + 1
-    core.run_kernel(built.handle, state.calls, unpack(given))
+    core.run_kernel(built.handle, state.calls, state.calls_a_lap or 0, unpack(given))
     if built.check then device.watch(on, built.check) end
   end,
     built.obstacle
@@ -252,13 +249,14 @@ end
 ---@param state table
 ---@param call ea.Call
 local function queue(state, call)
-  local launch, moves = prepare(state, call), array.moves
+  local launch, obstacle = prepare(state, call)
+  local moves = array.moves
   sequence.step(function()
     if moves ~= array.moves then
       launch, moves = prepare(state, call), array.moves
     end
     launch()
-  end)
+  end, not obstacle and call.arrays or nil, state)
 end
 
 ---Runs it for each row of its first array.

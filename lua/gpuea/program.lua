@@ -66,7 +66,7 @@ function program.card_saves(made, count, genes, rounds)
       count * (made.cost + 30 * genes) * wide * 5e-5,
       3 * wide * made.cost / math.min(made.spread + 1, 256)
     )
-  return rounds * (on_cpu - on_card) * 1e-9
+  return (rounds * (on_cpu - on_card) + 5 * count * genes) * 1e-9 -- the CPU also clears its memory
 end
 
 ---Why LuaJIT must run a function on this device, if it must. It is an error where the user has

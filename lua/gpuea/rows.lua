@@ -53,15 +53,18 @@ function CountList:__tostring()
   return table.concat(lines, "\n")
 end
 
----A guess at learning a whole rule list with the usual settings. Small sets have few rules; past
----that, a list takes some millions of evaluations whatever the size.
----@param row_count integer
+---A guess at how much sooner a card learns a rule list with the usual settings. Small sets have few
+---rules; past that, a list takes some millions of evaluations whatever the size.
+---@param source ea.Data
 ---@param strata integer
----@return number
-local function cpu_seconds(row_count, strata)
-  local evaluations = 50000 * math.min(row_count / 30, 80)
-  local seconds_each = 150e-9 + 10e-12 * row_count * (1 / strata + 1 / 50)
-  return evaluations * seconds_each / session.threads ^ 0.8
+---@return number seconds
+local function card_saves(source, strata)
+  local attributes = #source.attributes
+  local evaluations = 50000 * math.min(source.rows * attributes / 2000, 100)
+  local nanoseconds = 150
+    + 30 * math.min(attributes, 15)
+    + source.rows * (1 / strata + 1 / 50) / 100
+  return evaluations * (nanoseconds / session.threads ^ 0.7 - 40) * 1e-9
 end
 
 ---Puts a data set on a device, with all its strata.
@@ -76,7 +79,7 @@ function rows.upload(source, options)
   if choice == "auto" then
     choice = ({ published = "cuda", scalar = "cpu" })[settings.counting] or choice
   end
-  local chosen = device.resolve(choice, cpu_seconds(source.rows, settings.strata))
+  local chosen = device.resolve(choice, card_saves(source, settings.strata))
   local state = {
     handle = core.upload(device.handle(chosen), handle, settings),
     classes = classes,

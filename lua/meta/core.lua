@@ -46,8 +46,9 @@ function core.embedded_paths() end
 ---@param w integer
 ---@param key_low integer
 ---@param key_high integer
+---@param seven_rounds? boolean
 ---@return integer[] words
-function core.philox(x, y, z, w, key_low, key_high) end
+function core.philox(x, y, z, w, key_low, key_high, seven_rounds) end
 
 -- YAML: src/bind/yaml.c
 

@@ -4,23 +4,22 @@
 ---@class ea.Core
 local core = {}
 
----@class ea.ProblemSpec
+---@class ea.ProblemSpec: ea.Program
 ---@field name string
----@field built_in string
----@field cost number rough operations in one evaluation
----@field spread number iterations that a team can share
----@field dim? integer
----@field lower? number[]
----@field upper? number[]
----@field fp64? boolean
----@field maximize? boolean
----@field fast_math? boolean
+---@field built_in? string
+---@field f? function
+---@field dim integer
+---@field lower number[]
+---@field upper number[]
+---@field maximize boolean
+---@field automatic_choice? ea.Device what `auto` gave a search
 
 ---@param device ea.Handle
 ---@param problem ea.ProblemSpec
 ---@param options table<string, any>
+---@param interpreter? function that the CPU calls in place of compiled code
 ---@return ea.Handle population
-function core.population(device, problem, options) end
+function core.population(device, problem, options, interpreter) end
 
 ---@param population ea.Handle
 function core.evaluate(population) end
@@ -65,3 +64,14 @@ function core.read_fitness(population, first, count) end
 ---@param first integer
 ---@param values number[]
 function core.write_fitness(population, first, values) end
+
+---Raises the error of an objective that LuaJIT ran.
+---@param population ea.Handle
+---@return integer? code of a failed check, which is then forgotten
+---@return number? culprit
+function core.population_fault(population) end
+
+---@param population ea.Handle
+---@return ea.Handle genes
+---@return ea.Handle fitness
+function core.population_arrays(population) end

@@ -102,7 +102,7 @@ end
 ---@param device ea.Device
 ---@param scale number
 local function overhead(report, device, scale)
-  local side, many = math.ceil(5000 * math.sqrt(scale)) + 1, math.ceil(16384 * scale)
+  local side, many = math.max(math.ceil(5000 * math.sqrt(scale)), 2), math.ceil(16384 * scale)
   local cases = { { "islands", 128, 10, count = math.ceil(1024 * scale) } }
   for _, algorithm in ipairs({ "ga", "pso" }) do
     for _, shape in ipairs({ { 500, 100 }, { many, 100 }, { side, side } }) do
@@ -225,21 +225,18 @@ end
 ---@param report ea.Report
 ---@param scale number
 local function choices(report, scale)
-  report:table(
-    "Seconds for a whole process, with a Lua objective in fp32",
-    {
-      "algorithm",
-      "function",
-      "individuals",
-      "genes",
-      "generations",
-      "cpu",
-      "cuda",
-      "auto",
-      "chose",
-      "ratio",
-    }
-  )
+  report:table("Seconds for a whole process, with a Lua objective in fp32", {
+    "algorithm",
+    "function",
+    "individuals",
+    "genes",
+    "generations",
+    "cpu",
+    "cuda",
+    "auto",
+    "chose",
+    "ratio",
+  })
   local function row(algorithm, name, size, genes, generations)
     local path, times, output = write_objective(file_text(name)), {}, ""
     for k, on in ipairs({ "cpu", "cuda", "auto" }) do

@@ -52,7 +52,8 @@ function measure.run_seconds(algorithm, generations, schedule)
   return ea.clock() - start
 end
 
----The time of `run(1000)` and a wait, over 1000. Each run is of a new population, and must improve.
+---The time of `run(1000)` and a wait, over 1000. Each run is of a new population, and must
+---improve. The CPU runs fewer generations of a large one.
 ---@param create fun(): ea.Algorithm
 ---@param schedule? table
 ---@return number median
@@ -60,7 +61,9 @@ end
 function Report:generation_seconds(create, schedule)
   local function sample()
     local algorithm = create()
-    local generations = algorithm.device.name == "cpu" and 20 or 1000
+    local generations = algorithm.device.name == "cpu"
+        and math.min(math.ceil(3e7 / (algorithm.size * algorithm.problem.dim)) + 3, 1000)
+      or 1000
     local before, seconds = algorithm:best(), measure.run_seconds(algorithm, generations, schedule)
     assert(algorithm:best() < before or algorithm.size < 100, "the run found nothing better")
     algorithm:free()

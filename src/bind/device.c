@@ -81,6 +81,12 @@ static int describe_cards(lua_State *L)
     return 1;
 }
 
+static int nvrtc_in_sight(lua_State *L)
+{
+    lua_pushboolean(L, ea_nvrtc_in_sight());
+    return 1;
+}
+
 static int nvrtc_version(lua_State *L)
 {
     ea_nvrtc nvrtc;
@@ -114,6 +120,7 @@ const luaL_Reg ea_device_functions[] = {{"open_device", open_device},
                                         {"describe_cpu", describe_cpu},
                                         {"has_driver", has_driver},
                                         {"describe_cards", describe_cards},
+                                        {"nvrtc_in_sight", nvrtc_in_sight},
                                         {"nvrtc_version", nvrtc_version},
                                         {"compile", compile},
                                         {NULL, NULL}};

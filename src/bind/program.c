@@ -1,5 +1,6 @@
 #include "bind/program.h"
 
+#include "optim/replay.h"
 #include "optim/user_kernel.h"
 
 static const char *const roundings[] = {"exact", "fused", "fast", NULL};
@@ -94,15 +95,16 @@ static int run_kernel(lua_State *L)
 {
     ea_user_kernel *k = ea_check_handle(L, 1, EA_KERNEL_HANDLE);
     uint32_t round = (uint32_t)ea_check_integer(L, 2, "round", 0, EA_MAX_EXACT);
+    uint32_t rounds_a_lap = (uint32_t)ea_check_integer(L, 3, "rounds", 0, UINT32_MAX);
     ea_given given[EA_MAX_ARGUMENTS];
-    int count = lua_gettop(L) - 2;
+    int count = lua_gettop(L) - 3;
     if (count > EA_MAX_ARGUMENTS)
         ea_raise(L, "a kernel takes at most %d arguments", EA_MAX_ARGUMENTS);
     for (int i = 0; i < count; i++)
-        given[i] = lua_isuserdata(L, i + 3)
-                       ? (ea_given){.array = ea_check_handle(L, i + 3, EA_ARRAY_HANDLE)}
-                       : (ea_given){.number = lua_tonumber(L, i + 3)};
-    EA_CALL(L, ea_user_kernel_run(k, round, given, count, err));
+        given[i] = lua_isuserdata(L, i + 4)
+                       ? (ea_given){.array = ea_check_handle(L, i + 4, EA_ARRAY_HANDLE)}
+                       : (ea_given){.number = lua_tonumber(L, i + 4)};
+    EA_CALL(L, ea_user_kernel_run(k, round, rounds_a_lap, given, count, err));
     return 0;
 }
 
@@ -112,8 +114,28 @@ static int kernel_fault(lua_State *L)
     return ea_push_fault(L, k->dev, &k->job.inputs);
 }
 
-const luaL_Reg ea_program_functions[] = {{"try_native", try_native},
-                                         {"kernel", new_kernel},
-                                         {"run_kernel", run_kernel},
-                                         {"kernel_fault", kernel_fault},
-                                         {NULL, NULL}};
+/* Calls a function whose launches are noted, and then queues those `laps` times. */
+static int replay(lua_State *L)
+{
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    uint64_t laps = ea_check_integer(L, 3, "laps", 0, EA_MAX_EXACT);
+    EA_CALL(L, ea_replay_begin(dev, err));
+    lua_settop(L, 2);
+    /* A finaliser would free memory in the middle of the graph. */
+    lua_gc(L, LUA_GCSTOP, 0);
+    ea_set_busy(L, 1, true);
+    int failed = lua_pcall(L, 0, 0, 0);
+    ea_set_busy(L, 1, false);
+    ea_error err;
+    ea_status status = ea_replay_end(dev, failed ? 0 : laps, &err);
+    lua_gc(L, LUA_GCRESTART, -1);
+    if (failed)
+        return lua_error(L);
+    ea_raise_if_failed(L, status, &err);
+    return 0;
+}
+
+const luaL_Reg ea_program_functions[] = {
+    {"replay", replay},         {"try_native", try_native},     {"kernel", new_kernel},
+    {"run_kernel", run_kernel}, {"kernel_fault", kernel_fault}, {NULL, NULL}};

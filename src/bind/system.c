@@ -58,7 +58,10 @@ static int philox(lua_State *L)
     uint32_t in[6];
     for (int i = 0; i < 6; i++)
         in[i] = (uint32_t)ea_check_integer(L, i + 1, "word", 0, UINT32_MAX);
-    ea_words out = ea_philox((ea_words){in[0], in[1], in[2], in[3]}, (uint64_t)in[5] << 32 | in[4]);
+    ea_words counter = {in[0], in[1], in[2], in[3]};
+    uint64_t seed = (uint64_t)in[5] << 32 | in[4];
+    ea_keys keys = ea_keys_of(seed);
+    ea_words out = lua_toboolean(L, 7) ? ea_keyed_philox(counter, &keys) : ea_philox(counter, seed);
     ea_push_counts(L, (uint32_t[]){out.x, out.y, out.z, out.w}, 4);
     return 1;
 }

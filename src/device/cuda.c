@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_GRID_X = 0x7fffffff, MAX_GRID_Y = 65535 };
+#include "base/interrupt.h"
+
+enum { MAX_GRID_X = 0x7fffffff, MAX_GRID_Y = 65535, GRAPHS_AHEAD = 16 };
 
 struct ea_kernel {
     ea_kernel *next;
@@ -239,6 +241,36 @@ ea_status ea_cuda_launch(ea_cuda *cuda, const char *file, const char *kernel, ea
     ea_kernel *found;
     EA_TRY(ea_cuda_kernel(cuda, &(ea_source){.file = file}, kernel, &found, err));
     return ea_cuda_run(cuda, found, grid, job, err);
+}
+
+ea_status ea_cuda_begin_graph(ea_cuda *cuda, ea_error *err)
+{
+    EA_TRY(enter(cuda, err));
+    return CALL(cuda, "recording kernels", err, capture_begin, cuda->stream, EA_CU_CAPTURE_RELAXED);
+}
+
+static ea_status repeat_graph(ea_cuda *cuda, void *instance, uint64_t times, ea_error *err)
+{
+    for (uint64_t done = 0; done < times; done++) {
+        if (done % GRAPHS_AHEAD == GRAPHS_AHEAD - 1) /* or Ctrl-C would find a long queue */
+            EA_TRY(ea_cuda_wait(cuda, err));
+        EA_TRY(ea_poll_interrupt(err));
+        EA_TRY(CALL(cuda, "replaying kernels", err, graph_launch, instance, cuda->stream));
+    }
+    return EA_OK;
+}
+
+ea_status ea_cuda_end_graph(ea_cuda *cuda, uint64_t times, ea_error *err)
+{
+    void *graph, *instance;
+    EA_TRY(enter(cuda, err));
+    EA_TRY(CALL(cuda, "recording kernels", err, capture_end, cuda->stream, &graph));
+    ea_status status = CALL(cuda, "recording kernels", err, graph_instantiate, &instance, graph, 0);
+    cuda->driver.graph_destroy(graph);
+    EA_TRY(status);
+    status = repeat_graph(cuda, instance, times, err);
+    cuda->driver.graph_instance_destroy(instance); /* the driver keeps it until it has run */
+    return status;
 }
 
 ea_status ea_cuda_wait(ea_cuda *cuda, ea_error *err)

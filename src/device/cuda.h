@@ -37,6 +37,10 @@ ea_status ea_cuda_run(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, const void
 ea_status ea_cuda_launch(ea_cuda *cuda, const char *file, const char *kernel, ea_grid grid,
                          const void *job, ea_error *err);
 
+/* Launches between these two are only noted. The second queues them all, `times` times. */
+ea_status ea_cuda_begin_graph(ea_cuda *cuda, ea_error *err);
+ea_status ea_cuda_end_graph(ea_cuda *cuda, uint64_t times, ea_error *err);
+
 /* The card's side of device.h. ea_cuda_alloc gives NULL, and no error, when the card is full. */
 ea_status ea_cuda_wait(ea_cuda *cuda, ea_error *err);
 ea_status ea_cuda_free_bytes(ea_cuda *cuda, size_t *bytes, ea_error *err);

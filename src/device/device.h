@@ -22,6 +22,12 @@ typedef enum { EA_PORTABLE, EA_AVX2, EA_AVX512 } ea_simd;
 typedef struct ea_cuda ea_cuda;
 typedef struct ea_native ea_native;
 
+/* Device memory. On a card, `at` is an address that only kernels may follow. All zero is empty. */
+typedef struct {
+    void *at;
+    size_t bytes;
+} ea_buffer;
+
 typedef struct {
     int references;
     ea_cuda *cuda;      /* NULL for the CPU */
@@ -29,6 +35,7 @@ typedef struct {
     int threads;        /* for work on the host, on either kind of device */
     ea_simd simd;
     size_t used_bytes, limit_bytes;
+    ea_buffer laps; /* counts those of a replayed graph */
 } ea_device;
 
 typedef struct {
@@ -37,12 +44,6 @@ typedef struct {
     ea_simd simd;
     size_t limit_bytes;
 } ea_device_options;
-
-/* Device memory. On a card, `at` is an address that only kernels may follow. All zero is empty. */
-typedef struct {
-    void *at;
-    size_t bytes;
-} ea_buffer;
 
 ea_simd ea_best_simd(void);
 int ea_default_threads(void);

@@ -19,7 +19,7 @@ enum {
 /* Attributes of a kernel. */
 enum { EA_CU_STATIC_SHARED_BYTES = 1, EA_CU_MAX_SHARED_BYTES = 8, EA_CU_SHARED_PERCENT = 9 };
 
-enum { EA_CU_EARLY_LAUNCH = 6 };
+enum { EA_CU_EARLY_LAUNCH = 6, EA_CU_CAPTURE_RELAXED = 2 };
 
 typedef struct {
     int id;
@@ -48,6 +48,12 @@ typedef struct {
     X(stream_create, "cuStreamCreate", (void **, unsigned))                                        \
     X(stream_destroy, "cuStreamDestroy_v2", (void *))                                              \
     X(stream_wait, "cuStreamSynchronize", (void *))                                                \
+    X(capture_begin, "cuStreamBeginCapture_v2", (void *, int))                                     \
+    X(capture_end, "cuStreamEndCapture", (void *, void **))                                        \
+    X(graph_instantiate, "cuGraphInstantiateWithFlags", (void **, void *, unsigned long long))     \
+    X(graph_launch, "cuGraphLaunch", (void *, void *))                                             \
+    X(graph_destroy, "cuGraphDestroy", (void *))                                                   \
+    X(graph_instance_destroy, "cuGraphExecDestroy", (void *))                                      \
     X(memory_info, "cuMemGetInfo_v2", (size_t *, size_t *))                                        \
     X(alloc, "cuMemAlloc_v2", (void **, size_t))                                                   \
     X(release, "cuMemFree_v2", (void *))                                                           \

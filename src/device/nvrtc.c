@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "device/cache.h"
 
@@ -53,6 +54,23 @@ static void *find_library(void)
     if (!library && home)
         library = open_in(home, "/lib64/");
     return library ? library : open_in("/usr/local/cuda", "/lib64/");
+}
+
+bool ea_nvrtc_in_sight(void)
+{
+    const char *chosen = getenv("GPUEA_NVRTC"), *home = getenv("CUDA_HOME");
+    const char *roots[] = {home ? home : "", "/usr/local/cuda", "/usr", "/usr"};
+    const char *folders[] = {"lib64", "lib64", "lib64", "lib/x86_64-linux-gnu"};
+    if (chosen && *chosen)
+        return !access(chosen, R_OK);
+    for (int i = 0; i < 8; i++) {
+        char path[4096];
+        snprintf(path, sizeof path, "%s/%s/libnvrtc.so.%d", roots[i / 2], folders[i / 2],
+                 13 - i % 2);
+        if (!access(path, R_OK))
+            return true;
+    }
+    return false;
 }
 
 ea_status ea_nvrtc_open(ea_nvrtc *nvrtc, ea_error *err)

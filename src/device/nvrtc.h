@@ -18,6 +18,8 @@ typedef struct {
     size_t size;
 } ea_image;
 
+/* Whether the library is in a usual place. Loading it would add half to a short run. */
+bool ea_nvrtc_in_sight(void);
 /* Fails with advice on how to install it. $GPUEA_NVRTC, if set, is the only library tried. */
 ea_status ea_nvrtc_open(ea_nvrtc *nvrtc, ea_error *err);
 

@@ -13,8 +13,7 @@ static size_t item_bytes(const ea_items *items)
 
 static size_t span_bytes(const ea_items *items)
 {
-    return ea_times(ea_item_offset(items, items->rows - 1, items->columns - 1) + 1,
-                    item_bytes(items));
+    return ea_times((size_t)items->rows * items->pitch, item_bytes(items));
 }
 
 ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
@@ -30,9 +29,11 @@ ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
 
 ea_status ea_array_new(ea_device *dev, ea_items shape, ea_array **out, ea_error *err)
 {
-    /* A card writes part of a sector slowly, so long rows start on one. */
+    /* A card writes part of a sector slowly, so long rows start on one. Others are quads. */
     size_t sector = SECTOR_BYTES / item_bytes(&shape);
-    shape.pitch = (uint32_t)ea_round_up(shape.columns, shape.columns > 4 * sector ? sector : 1);
+    shape.pitch = (uint32_t)ea_round_up(shape.columns, shape.columns > 4 * sector ? sector
+                                                       : shape.columns > 2        ? 4
+                                                                                  : 1);
     ea_array made = {.dev = dev, .items = shape};
     EA_TRY(ea_buffer_reserve(dev, &made.memory, span_bytes(&shape), "an array", err));
     made.items.at = made.memory.at;

@@ -50,7 +50,7 @@ EA_INLINE void draw(draws *d, const ea_keys *keys)
         for (size_t k = 0; k < 4; k++)
             even[k] = words[k * VECTORS], odd[k] = even[k] >> 32;
         EA_UNROLL
-        for (int round = 0; round < 10; round++) {
+        for (int round = 0; round < EA_KEYED_ROUNDS; round++) {
             philox_round(even, keys->of_round[round]);
             philox_round(odd, keys->of_round[round]);
         }

@@ -53,7 +53,7 @@ static uint32_t choose_team(const ea_card *card, ea_shape shape, double width,
     size_t row_bytes = shape.gene_count * shape.real_bytes,
            busy = (size_t)card->multiprocessors * BUSY_THREADS;
     uint32_t team = 1;
-    for (; team < MAX_TEAM && width > (team < 32 ? team : 16.0 * team); team *= 2) {
+    for (; team < MAX_TEAM && width > (team < 32 ? team : 8.0 * team); team *= 2) {
         bool idle = shape.individuals * team < busy,
              scattered = team < 8 && row_bytes > (size_t)team * 32;
         bool crowded = row_bytes > (size_t)team * bytes_a_thread;
@@ -95,36 +95,42 @@ ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
     return fitted(card, shape, options, layout);
 }
 
-/* A particle's position, velocity and best stay in shared memory, if the card holds them all. */
-static ea_layout with_particles_resident(const ea_card *card, ea_shape shape, ea_layout layout)
+/* Threads for one block a multiprocessor, if that is enough, as the wait for each other grows with
+ * their number. */
+static ea_layout in_few_blocks(const ea_card *card, ea_shape shape,
+                               const ea_layout_options *options, uint32_t team)
 {
-    ea_layout resident = layout;
-    size_t teams = layout.threads / layout.team;
-    resident.staged = 3;
-    bool fits = teams * (size_t)card->multiprocessors >= shape.individuals &&
-                teams * ea_stage_reals(resident, shape) * shape.real_bytes <= ea_shared_room(card);
-    return fits ? resident : layout;
+    size_t each = ea_ceil_div(shape.individuals * team, (size_t)card->multiprocessors);
+    size_t threads = ea_min(ea_max(ea_round_up(each, 32), 128), shape.real_bytes == 4 ? 1024 : 512);
+    return fitted(card, shape, options,
+                  (ea_layout){.team = team, .threads = (uint32_t)threads, .load = 1, .staged = 1});
 }
 
-/* One block a multiprocessor, if that is enough, as the wait for each other grows with their
- * number. */
+/* A particle's position, velocity and best stay in shared memory, if the card holds them all. */
+static bool keep_particles(const ea_card *card, ea_shape shape, ea_layout *layout)
+{
+    size_t teams = layout->threads / layout->team;
+    if (!layout->staged)
+        return false;
+    layout->staged = 3;
+    return teams * (size_t)card->multiprocessors >= shape.individuals &&
+           teams * ea_stage_reals(*layout, shape) * shape.real_bytes <= ea_shared_room(card);
+}
+
 ea_layout ea_layout_for_evolving(const ea_card *card, ea_shape shape, bool swarm,
                                  const ea_layout_options *options)
 {
     double width = fmax((double)shape.gene_count, shape.work.spread) / 4;
-    ea_layout layout = {
-        .team = options->team
-                    ? options->team
-                    : choose_team(card, shape, width, swarm ? BYTES_A_THREAD : GA_BYTES_A_THREAD),
-        .load = 1,
-        .staged = 1};
-    size_t each = ea_ceil_div(shape.individuals * layout.team, (size_t)card->multiprocessors);
-    layout.threads =
-        (uint32_t)ea_min(ea_max(ea_round_up(each, 32), 128), shape.real_bytes == 4 ? 1024 : 512);
-    layout = fitted(card, shape, options, layout);
-    return swarm && layout.staged && !options->never_resident
-               ? with_particles_resident(card, shape, layout)
-               : layout;
+    uint32_t team =
+        options->team ? options->team
+                      : choose_team(card, shape, width, swarm ? BYTES_A_THREAD : GA_BYTES_A_THREAD);
+    /* With no loads to gather, half as many threads still keep the card busy. */
+    bool halved = !options->team && team > 1 &&
+                  shape.individuals * team >= (size_t)card->multiprocessors * BUSY_THREADS;
+    ea_layout resident = in_few_blocks(card, shape, options, halved ? team / 2 : team);
+    if (swarm && !options->never_resident && keep_particles(card, shape, &resident))
+        return resident;
+    return in_few_blocks(card, shape, options, team);
 }
 
 bool ea_layout_runs_across(ea_shape shape, const ea_layout_options *options)

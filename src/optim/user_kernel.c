@@ -104,13 +104,15 @@ static ea_status take_argument(ea_user_kernel *k, int position, ea_given given, 
     return EA_OK;
 }
 
-ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, const ea_given *given, int count,
-                             ea_error *err)
+ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_lap,
+                             const ea_given *given, int count, ea_error *err)
 {
     EA_TRY(ea_poll_interrupt(err));
     for (int i = 0; i < count; i++)
         EA_TRY(take_argument(k, i, given[i], err));
     k->job.round = round;
+    k->job.laps = k->dev->laps.at;
+    k->job.rounds_a_lap = k->job.laps ? rounds_a_lap : 0;
     if (k->on_card)
         EA_TRY(ea_cuda_run(k->dev->cuda, k->on_card, k->grid, &k->job, err));
     else

@@ -38,7 +38,7 @@ ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *optio
 void ea_user_kernel_free(ea_user_kernel *k);
 
 /* Queues it. The arguments must be such as its source was written for. */
-ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, const ea_given *given, int count,
-                             ea_error *err);
+ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_lap,
+                             const ea_given *given, int count, ea_error *err);
 
 #endif

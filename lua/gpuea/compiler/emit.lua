@@ -242,6 +242,41 @@ function Writer:open_serial(loop)
   index.code, self.depth = name, self.depth + 1
 end
 
+---@param macro string
+---@param quad ea.Quad
+---@param loop ea.Loop
+function Writer:move_quad(macro, quad, loop)
+  local form = "%s(%s, %s + (size_t)%s * %d, %s_quad);"
+  self:line(
+    form,
+    macro,
+    quad.code,
+    quad.array.code,
+    as(quad.row, "int"),
+    quad.array.pitch,
+    loop.index.code
+  )
+end
+
+---@param loop ea.Loop
+function Writer:open_quads(loop)
+  self:line("EA_EACH_QUAD(%s_quad, %s) {", loop.index.code, limit_of(loop.index))
+  self.depth = self.depth + 1
+  for _, quad in ipairs(loop.quads) do
+    quad.code = self:name("items")
+    self:move_quad(quad.taken and "EA_TAKE" or "EA_MAKE", quad, loop)
+  end
+end
+
+---@param loop ea.Loop
+function Writer:close_quads(loop)
+  for _, quad in ipairs(loop.quads) do
+    if quad.given then self:move_quad("EA_GIVE", quad, loop) end
+  end
+  self.depth = self.depth - 1
+  self:line("}")
+end
+
 ---Each thread starts its sums at 0 and its products at 1.
 ---@param loop ea.Loop
 function Writer:open_shared(loop)
@@ -267,11 +302,14 @@ function Writer:open_shared(loop)
   local from, step, plain = as(index[1], "int"), as(index[3], "int"), index[3].value == 1
   local range = plain and ("%s, %s, %s + 1"):format(index.code, from, limit_of(index))
     or ("%s_lap, 0, ea_laps(%s, %s, %s)"):format(index.code, from, limit_of(index), step)
-  self:line(
-    in_vectors and "EA_SPREAD(%s, %s) {" or "EA_SHARE(%s) {",
-    range,
-    table.concat(clauses, " ")
-  )
+  if loop.quads then
+    self:open_quads(loop)
+    range = ("%s, %s_quad, %s"):format(index.code, index.code, limit_of(index))
+  end
+  local form = loop.quads and "EA_IN_QUAD(%s, %s) {"
+    or in_vectors and "EA_SPREAD(%s, %s) {"
+    or "EA_SHARE(%s) {"
+  self:line(form, range, table.concat(clauses, " "))
   self.depth = self.depth + 1
   self:open_scope()
   if not plain then
@@ -282,6 +320,7 @@ end
 
 ---@param loop ea.Loop
 function Writer:gather(loop)
+  if loop.quads then self:close_quads(loop) end
   if loop.has.store then self:line("ea_team_wait();") end
   if loop.has.check then self:line("failed = ea_team_greatest(failed);") end
   for _, parameter in ipairs(loop.head.parameters) do

@@ -194,6 +194,9 @@ end
 ---@param node ea.Node that reads or writes an array
 ---@return string
 function expression.element(node)
+  if node.quad then
+    return ("EA_ITEM(%s, %s)"):format(node.quad.code, node.block.loop.index.code)
+  end
   local array, row, column = node.array, as(node[1], "int"), as(node[2], "int")
   if not array.columns then return ("%s[%s]"):format(array.code, bare(row)) end
   if array.group == 0 then
@@ -214,16 +217,29 @@ end
 
 ---A draw is keyed by its place in the function and by how far each enclosing loop has come.
 ---@param loop? ea.Loop
+---@param laps_a_draw? integer
 ---@return string
-local function position(loop)
+local function position(loop, laps_a_draw)
   if not loop then return "0" end
   local lap = loop.laps or loop.index.code
+  if laps_a_draw and loop.quads then
+    lap = ("EA_LAP_IN_QUAD(%s, %s_quad, %d)"):format(lap, lap, laps_a_draw)
+  elseif laps_a_draw then
+    lap = ("(uint32_t)(%s - 1) / %d"):format(lap, laps_a_draw)
+  end
   return loop.parent and ("ea_nested(%s, %s)"):format(position(loop.parent), lap) or lap
 end
 
+---Iterations that need at most half of a draw's four words share it.
 function WRITE.draw(node)
-  local name = node.normal and "ea_normal_draw" or ("ea_%s_draw"):format(node.type)
-  return ("%s(EA_DRAW(%s, %d), %d)"):format(name, position(node.block.loop), node.number, node.word)
+  local name, loop =
+    node.normal and "ea_normal_draw" or ("ea_%s_draw"):format(node.type), node.block.loop
+  local used, word = node.draw.used, node.word
+  local laps = loop and not loop.laps and used <= 2 and 4 / used or nil
+  if laps then
+    word = ("(uint32_t)(%s - 1) %% %d * %d + %d"):format(loop.index.code, laps, used, word)
+  end
+  return ("%s(EA_DRAW(%s, %d), %s)"):format(name, position(loop, laps), node.draw.number, word)
 end
 
 ---@param node ea.Node whose operands have their `code`

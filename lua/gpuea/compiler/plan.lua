@@ -30,6 +30,7 @@ local function count_uses(g)
       for k, operand in ipairs(node) do
         -- These are written more than once, or read in every iteration.
         local repeated = node.op == "index"
+          or node.quad and k == 1
           or node.op == "store" and k == 2
           or graph.COMPARISONS[node.op] and node.varying
         use(operand, block, repeated and 2 or 1)
@@ -95,8 +96,8 @@ function plan.make(g, fp64)
       if not shared or shared.used + words > WORDS_A_DRAW then
         shared, draws = { number = draws, used = 0 }, draws + 1
       end
-      node.number, node.word, shared.used, open[loop or g] =
-        shared.number, shared.used, shared.used + words, shared
+      node.draw, node.word, shared.used, open[loop or g] =
+        shared, shared.used, shared.used + words, shared
     end
     while loop do
       loop.has = loop.has or {}

@@ -1,0 +1,71 @@
+---@meta
+-- The part of the private C module that array.c, program.c and rule_views.c in src/bind/ implement.
+
+---@class ea.Core
+local core = {}
+
+---@param device ea.Handle
+---@param shape {rows: integer, columns: integer?, type: string}
+---@return ea.Handle array
+function core.array(device, shape) end
+
+---@param array ea.Handle
+---@param device ea.Handle
+---@return ea.Handle array
+function core.copy_array(array, device) end
+
+---@param array ea.Handle
+---@return integer pitch
+---@return integer group
+function core.array_layout(array) end
+
+---@param array ea.Handle
+---@return number[] items row by row
+function core.read_array(array) end
+
+---@param array ea.Handle
+---@param items number[]
+function core.write_array(array, items) end
+
+---@param array ea.Handle
+---@param summary string
+---@param into ea.Handle
+function core.summarise(array, summary, into) end
+
+---@param device ea.Handle
+---@param program ea.Program
+---@param file string
+---@return string? obstacle
+function core.try_native(device, program, file) end
+
+---@param device ea.Handle
+---@param program ea.Program
+---@param launch table see ea_user_kernel_options
+---@param overrides table
+---@return ea.Handle kernel
+function core.kernel(device, program, launch, overrides) end
+
+---@param kernel ea.Handle
+---@param round integer
+---@param rounds_a_lap integer
+---@param ... ea.Handle|number
+function core.run_kernel(kernel, round, rounds_a_lap, ...) end
+
+---@param kernel ea.Handle
+---@return integer? code of a failed check, which is then forgotten
+---@return number? culprit
+function core.kernel_fault(kernel) end
+
+---@param device ea.Handle
+---@param launches fun()
+---@param laps integer
+function core.replay(device, launches, laps) end
+
+---@param population ea.Handle of rules
+---@return ea.Handle heads
+---@return ea.Handle fitness
+---@return table<string, integer> columns
+function core.rule_arrays(population) end
+
+---@return boolean
+function core.nvrtc_in_sight() end
