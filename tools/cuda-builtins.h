@@ -42,6 +42,7 @@ template <class T> __device__ T __shfl_up_sync(unsigned mask, T value, unsigned 
 template <class T> __device__ T __shfl_xor_sync(unsigned mask, T value, unsigned x, int width = 32);
 
 template <class T, class U> __device__ T atomicAdd(T *to, U value);
+template <class T> __device__ T atomicMax(T *to, T value);
 template <class T> __device__ T __ldg(const T *from);
 template <class T> __device__ T __ldcg(const T *from);
 __device__ void *memcpy(void *to, const void *from, size_t bytes);
@@ -59,6 +60,10 @@ __device__ float __logf(float), __expf(float), __cosf(float);
 #define EA_OF_TWO(name)                                                                            \
     __device__ double name(double, double);                                                        \
     __device__ float name##f(float, float);
-EA_OF_ONE(sin)
-EA_OF_ONE(cos)
-EA_OF_ONE(exp) EA_OF_ONE(sqrt) EA_OF_ONE(rsqrt) EA_OF_ONE(fabs) EA_OF_TWO(fmin) EA_OF_TWO(fmax)
+/* clang-format off */
+EA_OF_ONE(sin) EA_OF_ONE(cos) EA_OF_ONE(exp) EA_OF_ONE(log) EA_OF_ONE(sqrt) EA_OF_ONE(rsqrt)
+EA_OF_ONE(fabs) EA_OF_ONE(floor) EA_OF_TWO(fmin) EA_OF_TWO(fmax)
+    /* clang-format on */
+    __device__ double ldexp(double, int),
+    frexp(double, int *), __dmul_rn(double, double);
+__device__ float frexpf(float, int *), __fmul_rn(float, float);

@@ -203,7 +203,7 @@ function core.breed_rules(population, settings) end
 ---| "collect" only count, for `slot_scores`
 ---| "verdict" find each run's fittest rule, and leave the runs as they are
 ---| "evaluation" advance the runs
----@param fitness? number[] for each slot, in place of the built-in fitness
+---@param fitness? number[]|true for each slot, in place of the built-in one; true if it is there
 function core.evaluate_population(population, stratum, occasion, fitness) end
 
 ---@param population ea.Handle
