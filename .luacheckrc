@@ -6,5 +6,8 @@ for _, folder in ipairs({ "scripts", "examples", "t" }) do
   files[folder] = { read_globals = { "ea" } }
 end
 
+-- Tests hold whole programs as text.
+files.t.max_line_length = 140
+
 -- Stubs only declare: they use no arguments, never read their table (241), and name that global.
 files["lua/meta"] = { unused_args = false, ignore = { "241" }, globals = { "ea" } }

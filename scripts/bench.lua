@@ -5,8 +5,8 @@ local measure = require("bench.measure")
 -- stylua: ignore
 local options = ea.options {
   about = "Measures speed, on the first card if there is one and --device does not say otherwise.",
-  { "suite", { "rules", "learning", "layouts", "islands", "generations", "compiler" }, default = "rules",
-    help = "what to measure" },
+  { "suite", { "rules", "learning", "layouts", "islands", "generations", "compiler" },
+    default = "rules", help = "what to measure" },
   { "scale", "number", default = 1, min = 1e-6, max = 100, help = "shrinks or grows the sizes" },
   { "data", "path", help = "learning: a folder with NAME-train.arff and NAME-test.arff" },
   { "sets", "list", help = "learning: those names (default: the six in docs/performance.md)" },

@@ -343,7 +343,7 @@ local scratch =
 result = tap.shell(run("s.c", scratch, "--device auto"))
 tap.ok(
   result.out:find("best: 4\n")
-    and result.err:find("s.c:2: .* changes z, .* so it runs on one thread"),
+    and result.err:find("s.c:2: this changes z, .* so it runs on one thread"),
   "C with state",
   result.err
 )

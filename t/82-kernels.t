@@ -138,8 +138,8 @@ local function walk(i, x)
 end
 
 local function check_sequences(device, on)
-  local direct, recorded, total = ea.array({ rows = 50, columns = 9, device = device }), nil, nil
-  recorded, total = ea.array({ like = direct }), ea.array({ like = direct, rows = 9 })
+  local direct = ea.array({ rows = 50, columns = 9, device = device })
+  local recorded, total = ea.array({ like = direct }), ea.array({ like = direct, rows = 9 })
   local step, same_step = ea.kernel(walk, { seed = 3 }), ea.kernel(walk, { seed = 3 })
   local twice = ea.record(function()
     same_step(recorded)

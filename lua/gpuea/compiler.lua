@@ -28,7 +28,17 @@ local compiler = {}
 ---@field fp64 boolean
 ---@field literal? boolean every operation is done as written, and in order
 
-local HEADING = '#include "compiled.h"\n\n'
+local OBJECTIVE = [[
+#include "compiled.h"
+
+EA_OBJECTIVE(EA_NAME(compiled))
+{
+%s
+}
+
+#define EA_CHOSEN compiled
+]]
+local KERNEL = '#include "compiled.h"\n\nEA_KERNEL(ea_each)\n{\n%s\n}\n'
 
 ---@param g ea.Graph
 local function settle(g)
@@ -63,7 +73,7 @@ local function finish(g, options, objective)
   }
 end
 
----The stages run once and branch a lot, so the JIT would only slow them. It does help with the data.
+---The stages run once and branch a lot, so the JIT would only slow them. It helps to pack the data.
 ---@param work fun(): table
 ---@return ea.Compiled?
 ---@return string? refusal
@@ -96,10 +106,7 @@ function compiler.objective(f, dim, options)
       })
     end
     local compiled = finish(g, options, true)
-    compiled.source = ("%sEA_OBJECTIVE(EA_NAME(compiled))\n{\n%s\n}\n\n#define EA_CHOSEN compiled\n"):format(
-      HEADING,
-      compiled.source
-    )
+    compiled.source = OBJECTIVE:format(compiled.source)
     return compiled
   end)
 end
@@ -140,7 +147,7 @@ function compiler.kernel(f, count, parameters, options)
     g:each(function(node)
       if node.op == "load" then node.array.read = true end
     end)
-    compiled.source = ("%sEA_KERNEL(ea_each)\n{\n%s\n}\n"):format(HEADING, compiled.source)
+    compiled.source = KERNEL:format(compiled.source)
     compiled.race = count > 1 and find_race(g) or nil
     return compiled
   end)

@@ -1,6 +1,7 @@
 -- Users' kernels: a serial function, in Lua or C, that a device runs for every individual.
 local array = require("gpuea.array")
 local c_file = require("gpuea.c_file")
+local c_text = require("gpuea.c_text")
 local core = require("gpuea.core")
 local device = require("gpuea.device")
 local errors = require("gpuea.errors")
@@ -15,7 +16,7 @@ local text = require("gpuea.text")
 local kernel = {}
 
 ---@class ea.Kernel
----@overload fun(...: ea.Array|ea.Population|number|boolean)
+---@operator call: nil
 local Kernel = object.class("a kernel")
 
 ---One call's arguments.
@@ -37,7 +38,7 @@ local streams = 0
 function kernel.new(f, options)
   local state = schema.apply(OPTIONS, options, "kernel")
   if type(f) == "string" and f:match("%.c$") then
-    state.file = c_file.read(f, "kernel")
+    state.file = c_text.read(f, "kernel")
   else
     state.f = type(f) == "string" and f:match("%.lua$") and program.load(f, "function(i, ...)") or f
     if type(state.f) ~= "function" then
@@ -79,7 +80,7 @@ end
 ---@return ea.Parameter[]
 ---@return string signature
 local function parameters_of(call)
-  local parameters, first, signature = {}, {}, { call.count }
+  local parameters, first, signature = {}, {}, { tostring(call.count) }
   for position, given in ipairs(call.given) do
     local parameter = { position = position }
     if type(given) == "table" then
@@ -120,11 +121,12 @@ end
 ---@param parameters ea.Parameter[]
 ---@return ea.Program|table
 local function compile(state, count, parameters)
-  local types, compiled, refusal = {}, nil, nil
+  local types = {}
   for _, parameter in ipairs(parameters) do
     types[parameter.type or "none"] = true
   end
   local fp64 = types.fp64 or not types.fp32
+  local compiled, refusal
   if state.file then
     compiled = c_file.kernel(state.file, count, parameters)
   else
@@ -191,7 +193,7 @@ local function same(a, b)
   return true
 end
 
----Runs the function in LuaJIT, on copies of the arrays. Genes go back first, as they void a fitness.
+---Runs the function in LuaJIT, on copies of the arrays. Genes go back first: they void a fitness.
 ---@param f function
 ---@param call ea.Call
 local function interpret(f, call)

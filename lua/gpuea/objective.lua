@@ -1,5 +1,6 @@
 -- Turns what a user names as the objective into what the core needs.
 local c_file = require("gpuea.c_file")
+local c_text = require("gpuea.c_text")
 local errors = require("gpuea.errors")
 local ffi = require("ffi")
 local new_table = require("table.new")
@@ -73,10 +74,11 @@ function objective.resolve(given, dim, fp64, fast_math)
   if f then
     compiled, refusal = require("gpuea.compiler").objective(f, dim, { fp64 = fp64 })
   else
-    compiled = extension == "c" and c_file.objective(c_file.read(given, "objective"), dim)
+    compiled = extension == "c" and c_file.objective(c_text.read(given, "objective"), dim)
       or built_in(given, dim)
   end
-  local spec = program.of(compiled, refusal, fp64, fast_math and "fast" or "fused") --[[@as ea.ProblemSpec]]
+  ---@type any
+  local spec = program.of(compiled, refusal, fp64, fast_math and "fast" or "fused")
   spec.f, spec.built_in, spec.name =
     f, BUILT_IN[given] and given, type(given) == "string" and given or "a function"
   return spec, BUILT_IN[given] or {}
@@ -86,15 +88,12 @@ end
 ---@param spec ea.ProblemSpec
 ---@return fun(rows: lightuserdata, fitness: lightuserdata, count: integer)
 function objective.interpreter(spec)
-  local f, dim, real =
-    spec.f, --[[@as function]]
-    spec.dim,
-    spec.fp64 and "double" or "float"
+  local f = spec.f --[[@as function]]
+  local dim, real = spec.dim, spec.fp64 and "double" or "float"
   local rows_type, fitness_type = ffi.typeof(real .. " **"), ffi.typeof(real .. " *")
   return function(row_list, fitness_list, count)
-    local rows, fitness =
-      ffi.cast(rows_type, row_list), --[[@as any]]
-      ffi.cast(fitness_type, fitness_list) --[[@as any]]
+    ---@type any, any
+    local rows, fitness = ffi.cast(rows_type, row_list), ffi.cast(fitness_type, fitness_list)
     for i = 0, count - 1 do
       local x, row = new_table(dim, 0), rows[i]
       for j = 1, dim do

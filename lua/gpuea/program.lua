@@ -43,7 +43,8 @@ end
 ---@param rounding string
 ---@return ea.Program
 function program.of(compiled, refusal, fp64, rounding)
-  local made = compiled or { source = "", faults = {}, cost = 1000, spread = 0, branches = true } --[[@as any]]
+  ---@type any
+  local made = compiled or { source = "", faults = {}, cost = 1000, spread = 0, branches = true }
   made.refusal, made.fp64, made.rounding, made.checks =
     refusal, fp64, rounding, made.faults[1] ~= nil
   return made

@@ -35,7 +35,12 @@ local function problems_of(name, genes)
   local built_in = ea.problem({ objective = name, dim = genes, precision = "fp32" })
   local f = assert(load(file_text(name)))()
   return built_in,
-    ea.problem({ objective = f, lower = built_in.lower, upper = built_in.upper, precision = "fp32" })
+    ea.problem({
+      objective = f,
+      lower = built_in.lower,
+      upper = built_in.upper,
+      precision = "fp32",
+    })
 end
 
 ---Calls `visit` with each case of the study.
@@ -59,7 +64,7 @@ end
 local function study(report, device, scale)
   local one, all = ea.device("cpu", { threads = 1 }), ea.device("cpu")
   report:table(
-    ("Microseconds a generation in fp32: Lua on 1 and %d threads, then built in and Lua on %s"):format(
+    ("Microseconds a generation in fp32, on 1 and %d threads and on %s"):format(
       session.threads,
       device
     ),
@@ -78,10 +83,9 @@ local function study(report, device, scale)
   each_case(scale, function(algorithm, name, size, genes)
     local built_in, in_lua = problems_of(name, genes)
     local function time(problem, on)
-      return 1e6
-        * report:generation_seconds(
-          function() return ea[algorithm](problem, { size = size, device = on }) end
-        )
+      local create = algorithm == "ga" and ea.ga or ea.pso
+      local function fresh() return create(problem, { size = size, device = on }) end
+      return 1e6 * report:generation_seconds(fresh)
     end
     local serial, compiled = time(in_lua, one), time(in_lua, device)
     report:row(
@@ -243,7 +247,8 @@ local function choices(report, scale)
       -- stylua: ignore
       local words = {
         algorithm, "--json", "--device", on, "--objective", path, "--dim", genes, "--lower=-600",
-        "--upper", 600, "--population", size, "--precision", "fp32", "--generations", generations or 1000,
+        "--upper", 600, "--population", size, "--precision", "fp32",
+        "--generations", generations or 1000,
       }
       times[k] = report:median(function()
         local seconds

@@ -27,7 +27,7 @@ function arguments.genes(g, dim)
     local offset, found = value.index(g, of, key, 1, g:constant(dim), tested)
     return value.if_found(g, value.of_number(g, g:append({ op = "gene", offset })), found)
   end
-  function genes.store(_, _, of) g:refuse("writing to %s, the objective's argument", of.name or "x") end
+  function genes.store(_, _, of) g:refuse("writing to the genes, %s", of.name or "x") end
   return value.of_object(g, genes)
 end
 

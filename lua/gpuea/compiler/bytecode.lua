@@ -73,7 +73,9 @@ end
 ---@type table<string, fun(w: ea.Word): ea.Instruction>
 local DECODE = {
   MOV = function(w) return { kind = "move", to = w.a, w.d } end,
-  KSHORT = function(w) return { kind = "move", to = w.a, { w.d - (w.d < 2 ^ 15 and 0 or 2 ^ 16) } } end,
+  KSHORT = function(w) -- signed
+    return { kind = "move", to = w.a, { (w.d + 2 ^ 15) % 2 ^ 16 - 2 ^ 15 } }
+  end,
   KNUM = function(w) return { kind = "move", to = w.a, OPERANDS.N(w, w.d) } end,
   KSTR = function(w) return { kind = "move", to = w.a, OPERANDS.S(w, w.d) } end,
   KPRI = function(w) return { kind = "move", to = w.a, OPERANDS.P(w, w.d) } end,
@@ -97,7 +99,9 @@ local DECODE = {
   FNEW = function(w) return { kind = "closure", to = w.a, proto = w.proto.objects[w.d + 1] } end,
   TNEW = function(w) return { kind = "table", to = w.a, template = {} } end,
   TDUP = function(w) return { kind = "table", to = w.a, template = w.proto.objects[w.d + 1] } end,
-  TSETM = function(w) return { kind = "fill", start = w.proto.numbers[w.d + 1] - 2 ^ 52, w.a - 1 } end,
+  TSETM = function(w) -- the index is in the low bits of a constant
+    return { kind = "fill", start = w.proto.numbers[w.d + 1] - 2 ^ 52, w.a - 1 }
+  end,
   CALL = function(w) return call(w, w.c - 1, false, w.b - 1) end,
   CALLM = function(w) return call(w, w.c, true, w.b - 1) end,
   CALLT = function(w) return call(w, w.d - 1, false) end,
@@ -138,7 +142,10 @@ for letter, operand in pairs(OPERANDS) do
   DECODE["ISNE" .. letter] = function(w)
     return { kind = "branch", op = "eq", when = false, w.a, operand(w, w.d) }
   end
-  DECODE["TGET" .. letter] = function(w) return { kind = "index", to = w.a, w.b, operand(w, w.c) } end
+  DECODE["TGET" .. letter] = function(w)
+    local key = operand(w, w.c)
+    return { kind = "index", to = w.a, w.b, key }
+  end
   DECODE["TSET" .. letter] = function(w) return { kind = "store", w.b, operand(w, w.c), w.a } end
   DECODE["USET" .. letter] = function(w)
     return refused("writing the upvalue " .. (w.proto.upvalues[w.a + 1].name or ""))()

@@ -82,7 +82,7 @@ end
 ---@param list any[]
 ---@param count integer
 ---@param name? string
----@return {tags: ea.Column, numbers: ea.Column?, family: ea.Family?}
+---@return table # with `tags`, and `numbers` or `family`
 function Captures:sort(g, list, count, name)
   local tags, numbers, sample = {}, {}, nil
   for i = 1, count do
@@ -260,12 +260,13 @@ function Family:index(g, of, key, tested)
     local item = self:field(g, of, fixed)
     if tested or item.tag.value ~= value.NIL then return item end
   end
-  local items, length, at = self:items(g, of.name), self:length(g, of), nil
+  local items, length = self:items(g, of.name), self:length(g, of)
   if items.count == 0 and tested then return value.of_plain(g, nil) end
   if items.count == 0 then
     return value.fail(g, ("indexing %s, which is empty"):format(of.name or "a table"))
   end
   local offset, found = value.index(g, of, key, items.first, length, tested)
+  local at
   if not self.members[2] then
     at = offset
   elseif self.known[LENGTHS].values[2] then

@@ -9,7 +9,7 @@ local control = {}
 ---@class ea.Path
 ---@field edge ea.Edge
 ---@field registers ea.Registers
----@field last_results? ea.Value[] of a call: LuaJIT may jump from there to the return that uses them
+---@field last_results? ea.Value[] of a call: LuaJIT may jump to the return that uses them
 
 ---One inlined call.
 ---@class ea.Frame

@@ -11,7 +11,7 @@ local graph = {}
 
 ---@class ea.Edge
 ---@field from ea.Block
----@field to ea.Block
+---@field to ea.Block set when that block starts
 ---@field [integer] ea.Node
 
 ---@class ea.Block
@@ -71,8 +71,8 @@ graph.PURE = {
 
 -- stylua: ignore
 graph.MATH = {
-  "abs", "floor", "ceil", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "asin", "acos", "atan",
-  "sinh", "cosh", "tanh", "atan2", "fmod", "ldexp",
+  "abs", "floor", "ceil", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "asin", "acos",
+  "atan", "sinh", "cosh", "tanh", "atan2", "fmod", "ldexp",
 }
 -- stylua: ignore
 graph.BITS = {
@@ -157,10 +157,10 @@ function Graph:fold(node)
 end
 
 ---@param op string one of PURE
----@param ... ea.Node|number
+---@param ... any nodes, or numbers for constants
 ---@return ea.Node
 function Graph:apply(op, ...)
-  local node = { op = op, ... }
+  local node = { op = op, ... } ---@type any
   for i, operand in ipairs(node) do
     if type(operand) == "number" then node[i] = self:constant(operand) end
   end
@@ -206,6 +206,7 @@ end
 ---@return ea.Edge otherwise
 function Graph:leave(test)
   local block = self.block --[[@as ea.Block]]
+  ---@diagnostic disable-next-line: missing-fields
   block.test, block.exits, self.block = test, { { from = block }, test and { from = block } }, nil
   return block.exits[1], block.exits[2]
 end

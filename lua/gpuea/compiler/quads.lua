@@ -1,5 +1,5 @@
--- Finds a kernel's shared loops that go along whole rows. A card's thread then takes four iterations
--- at a time, and moves their items in one piece: see EA_EACH_QUAD.
+-- Finds a kernel's shared loops that go along rows. A card's thread then takes four iterations at a
+-- time, and moves their items in one piece: see EA_EACH_QUAD.
 local graph = require("gpuea.compiler.graph")
 local simplify = require("gpuea.compiler.simplify")
 

@@ -24,6 +24,7 @@ do
   COSTS[name] = 25
 end
 
+local LINEAR = graph.set("add sub mul")
 local GATHERS = { add = "sum", sub = "sum", mul = "product", min = "least", max = "greatest" }
 
 ---Gives each loop its `blocks`, those of inner loops included, and its `inner` loops.
@@ -106,7 +107,8 @@ end
 local function differs(node, loop)
   if node == loop.index then return true end
   if node.op == "check" then return differs(node[1], loop) end
-  for k = 1, (node.op == "add" or node.op == "sub" or node.op == "mul") and node.type ~= "real" and 2 or 0 do
+  if not LINEAR[node.op] or node.type == "real" then return false end
+  for k = 1, 2 do
     local other = node[3 - k]
     local fixed = not (other.block and graph.within(other.block.loop, loop))
       or other.op == "data" and other[1].value
@@ -165,7 +167,7 @@ end
 ---@return number # about how often its body runs
 local function usual_trips(loop)
   local index = loop.index
-  if types.most_trips(loop) > 2 ^ 29 and not (index and index[2].low == index[2].high) then
+  if not index or types.most_trips(loop) > 2 ^ 29 and index[2].low < index[2].high then
     return UNKNOWN_TRIPS
   end
   local function middle(node) return (node.low + node.high) / 2 end

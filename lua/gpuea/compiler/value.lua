@@ -11,7 +11,7 @@ local value = {}
 ---What the compiler can do with a table, string or function. It may lack any of these.
 ---@class ea.Object
 ---@field kind string as `type` calls it
----@field index? fun(self: any, g: ea.Graph, of: ea.Value, key: ea.Value, tested: boolean): ea.Value?
+---@field index? fun(self: any, g: ea.Graph, of: ea.Value, key: ea.Value, lax: boolean): ea.Value?
 ---@field store? fun(self: any, g: ea.Graph, of: ea.Value, key: ea.Value, item: ea.Value)
 ---@field length? fun(self: any, g: ea.Graph, of: ea.Value): ea.Node
 ---@field [string] any

@@ -1,0 +1,169 @@
+-- Reads a user's C file into one text, and looks it over.
+local errors = require("gpuea.errors")
+
+local c_text = {}
+
+---@class ea.CFile
+---@field path string
+---@field text string with local includes in place, and without comments or `main`
+---@field state? string where it changes a variable that all its calls share
+
+local NUMBER_TYPES = { "double", "float", "int", "long", "unsigned", "short", "char", "size_t" }
+
+---@param text string
+---@return string # only its line breaks
+local function blank(text) return " " .. text:gsub("[^\n]", "") end
+
+---@param text string
+---@return string
+local function without_comments(text)
+  local pieces, at = {}, 1
+  while at <= #text do
+    local first, mark = text:match("()([\"'/])", at)
+    if not first then break end
+    local last = select(2, text:find("^/%*.-%*/", first))
+      or select(2, text:find("^//[^\n]*", first))
+    pieces[#pieces + 1] = text:sub(at, first - 1) .. (last and blank(text:sub(first, last)) or "")
+    if not last then
+      last = first
+      while mark ~= "/" and last < #text do
+        last = last + 1
+        local char = text:sub(last, last)
+        if char == mark or char == "\n" then break end
+        last = last + (char == "\\" and 1 or 0)
+      end
+      pieces[#pieces + 1] = text:sub(first, last)
+    end
+    at = last + 1
+  end
+  return table.concat(pieces) .. text:sub(at)
+end
+
+---@param path string
+---@return string?
+---@return string? problem
+local function read(path)
+  local file, problem = io.open(path, "rb")
+  if not file then return nil, problem end
+  local text, unreadable = file:read("*a")
+  file:close()
+  if not text or text:find("\0", 1, true) then
+    return nil, ("%s: %s"):format(path, unreadable or "not a text file")
+  end
+  text = without_comments((text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")))
+  return (text:gsub("%f[%w_]int%s+main%s*%b()%s*%b{}", blank))
+end
+
+---@param path string
+---@param number integer
+---@return string
+function c_text.line_mark(path, number)
+  return ('#line %d "%s"'):format(
+    number,
+    path:gsub('[%c"\\?]', function(char) return ("\\%03o"):format(char:byte()) end)
+  )
+end
+
+---A card has no system headers.
+---@param path string
+---@param text string
+---@param lines string[]
+---@param closed table<string, boolean> files that are being read, or are to be read once
+local function gather(path, text, lines, closed)
+  local number = 0
+  closed[path], lines[#lines + 1] = true, c_text.line_mark(path, 1)
+  for line in (text .. "\n"):gmatch("(.-)\n") do
+    local quote, name = line:match('^%s*#%s*include%s*(["<])(.-)[">]')
+    local inner = quote == '"' and (name:match("^/") and "" or path:match(".*/") or "") .. name
+    local included = inner and read(inner)
+    number = number + 1
+    if included and #lines > 1e6 then errors.fail("%s:%d: the includes never end", path, number) end
+    if included and not closed[inner] then
+      gather(inner --[[@as string]], included, lines, closed)
+    elseif name and not included then
+      lines[#lines + 1] = ("#ifndef __CUDACC__\n%s\n#include <%s>\n#endif"):format(
+        c_text.line_mark(path, number),
+        name
+      )
+    end
+    lines[#lines + 1] = name and c_text.line_mark(path, number + 1)
+      or line:match("^%s*#%s*pragma%s+once") and ""
+      or line
+  end
+  closed[path] = text:match("#%s*pragma%s+once") ~= nil
+end
+
+---@param text string
+---@param at integer
+---@return string # the file and line
+local function place_of(text, at)
+  local number, path, rest = text:sub(1, at):match('.*#line (%d+) "(.-)"\n(.*)')
+  return ("%s:%d"):format(path, number + select(2, rest:gsub("\n", "")))
+end
+
+---The variables outside functions, and the static ones inside, that are not const.
+---@param text string
+---@return string[]
+local function shared_names(text)
+  local names, code = {}, text:gsub("\n%s*#[^\n]*", "\n")
+  local outside = code:gsub("%b()%s*%b{}", "();"):gsub("%b{}", "")
+  for declaration in code:gmatch("%f[%w_]static%s[^;(]*;") do
+    outside = outside .. ";" .. declaration:gsub("%b{}", "")
+  end
+  for declaration in outside:gsub("%b[]", ""):gsub("=[^,;]*", ""):gmatch("([^;]*);") do
+    if
+      not (
+        declaration:find("(", 1, true)
+        or declaration:find("%f[%w_]const%s")
+        or declaration:find("typedef%s")
+      )
+    then
+      for name in (declaration .. ","):gmatch("([%a_][%w_]*)%s*,") do
+        names[#names + 1] = name
+      end
+    end
+  end
+  return names
+end
+
+---Looks for an assignment to a shared variable, or for a shared array with no values, which can
+---only be there to be written. A variable of the same name inside a function counts too.
+---@param text string
+---@return string?
+local function find_state(text)
+  for _, name in ipairs(shared_names(text)) do
+    for before, at, after in text:gmatch("()()%f[%w_]" .. name .. "%f[^%w_]()") do
+      local earlier, rest =
+        text:sub(math.max(before - 40, 1), before - 1), text:sub(after, after + 400)
+      local bare, declared =
+        rest:gsub("%b[]", ""):gsub("^%.[%w_.]+", ""),
+        earlier:match(",%s*$") and not rest:match("^%s*[,)]")
+      for _, kind in ipairs(NUMBER_TYPES) do
+        declared = declared or earlier:match(kind .. "[%s*]+$")
+      end
+      local assigned = bare:match("^%s*[-+*/%%&|^<>]*=[^=]") and not bare:match("^%s*[<>]=")
+        or bare:match("^%s*[+-][+-]")
+        or earlier:match("[+-][+-]$")
+      if declared and rest:match("^%s*%[") and bare:match("^%s*;") or assigned and not declared then
+        local form = "%s: this changes %s, which all calls share"
+        return form:format(place_of(text, at), name)
+      end
+    end
+  end
+end
+
+---@param path string
+---@param entry string the function that it must define
+---@return ea.CFile
+function c_text.read(path, entry)
+  local text, problem = read(path)
+  local lines = {}
+  gather(path, text or error("cannot read " .. problem, 0), lines, {})
+  text = table.concat(lines, "\n")
+  if not text:find("%f[%w_]" .. entry .. "%s*%b()%s*{") then
+    errors.fail("%s: there is no function named %s", path, entry)
+  end
+  return { path = path, text = text, state = find_state(text) }
+end
+
+return c_text

@@ -1,0 +1,93 @@
+-- Writes one node: as a statement, or as an expression for the node that uses it.
+local expression = require("gpuea.compiler.expression")
+local graph = require("gpuea.compiler.graph")
+local simplify = require("gpuea.compiler.simplify")
+
+local statement = {}
+
+local as, bare, kind_of = expression.as, expression.bare, expression.kind
+
+local MAX_INLINE = 80
+
+---@type table<string, fun(w: ea.Writer, node: ea.Node)>
+local STATEMENTS = {}
+
+function STATEMENTS.index() end
+
+function STATEMENTS.result(w, node)
+  w:line("result = %s;", bare(as(node[1], node.varying and "value" or w.result)))
+end
+
+function STATEMENTS.require(w, node)
+  w:line("if (!%s)", as(node[1], "int"))
+  w:line("    ea_report(x->inputs, &failed, %d, 0);", node.fault)
+end
+
+function STATEMENTS.new(w, node)
+  local made = node.table
+  local many = made.instances > 1 and ("[%d]"):format(made.instances) or ""
+  node.code = "0"
+  if made.instances > 1 then
+    node.code = w:variable("int", made.label)
+    w:declare("int %s_count = 0;", node.code)
+    w:line("%s = %s_count++;", node.code, node.code)
+  end
+  for _, cell in ipairs(made.cells) do
+    cell.code, cell.type = w:name(made.label), cell.type or "real"
+    local own = made.instances > 1 and ("[%s]"):format(node.code) or ""
+    w:declare("%s %s%s[%d];", w.c_type(kind_of(cell)), cell.code, many, cell.capacity + 2)
+    if cell.tagged then
+      w:declare("unsigned char %s_tags%s[%d];", cell.code, many, cell.capacity + 2)
+      w:line("EA_CLEAR(%s%s), EA_CLEAR(%s_tags%s);", cell.code, own, cell.code, own)
+    end
+    if cell.measured then
+      w:declare("int %s_length%s;", cell.code, many)
+      w:line("%s_length%s = 0;", cell.code, own)
+    end
+  end
+end
+
+function STATEMENTS.put(w, node)
+  local cell = node.cell
+  w:line("%s = %s;", expression.item(node, ""), bare(as(node[4], kind_of(cell))))
+  if cell.tagged then
+    w:line("%s = %s;", expression.item(node, "_tags"), bare(as(node[3], "int")))
+  end
+  if cell.measured and (node[3].value or 0) == 0 then
+    w:line("%s = 0;", expression.item({ cell = cell, op = "length", id = 0, node[1] }, "_length"))
+  end
+end
+
+function STATEMENTS.store(w, node)
+  local array = node.array
+  local stored = bare(as(node[3], array.type == "integer" and "int" or "real"))
+  if array.boxed then
+    local at = array.boxed == "alike" and "" or ("[%s]"):format(bare(as(node[2], "int")))
+    stored = ("ea_clamp(%s, %s_lower%s, %s_upper%s)"):format(stored, array.code, at, array.code, at)
+  end
+  w:line(
+    w.teamed and not w.sharing and "EA_ONCE(%s = %s);" or "%s = %s;",
+    expression.element(node),
+    stored
+  )
+end
+
+---@param w ea.Writer
+---@param node ea.Node
+function statement.write(w, node)
+  if STATEMENTS[node.op] then return STATEMENTS[node.op](w, node) end
+  if node.varying and graph.COMPARISONS[node.op] then return end -- each selection makes its own
+  local code = expression.of(node)
+  local inline = simplify.is_pure(node)
+    and node.uses == 1
+    and not node.label
+    and #code <= MAX_INLINE
+  if inline or node.slot and node.slot.scalar then
+    node.code = code
+  else
+    node.code = w:variable(kind_of(node), node.label)
+    w:line("%s = %s;", node.code, bare(code))
+  end
+end
+
+return statement
