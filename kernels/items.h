@@ -76,15 +76,6 @@ EA_INLINE ea_partial ea_no_rows(uint32_t summary)
     return none;
 }
 
-EA_INLINE ea_partial ea_one_row(const ea_summary_job *job, uint32_t row, uint32_t column)
-{
-    double item = ea_item(&job->from, row, column);
-    ea_partial one = {job->summary >= EA_MAX ? -item : item, row};
-    if (job->summary > EA_MEAN && item != item)
-        one.value = EA_INFINITY;
-    return one;
-}
-
 EA_INLINE ea_partial ea_combine(uint32_t summary, ea_partial a, ea_partial b)
 {
     ea_partial sum = {a.value + b.value, 0};

@@ -8,16 +8,51 @@ EA_INLINE uint32_t own_column(const ea_summary_job *job)
     return blockIdx.x * job->width + threadIdx.x % job->width;
 }
 
+EA_INLINE ea_partial combine_warp(const ea_summary_job *job, ea_partial own)
+{
+    for (uint32_t step = 16; step >= job->width; step /= 2)
+        own = ea_combine(
+            job->summary, own,
+            {__shfl_xor_sync(~0u, own.value, step), __shfl_xor_sync(~0u, own.row, step)});
+    return own;
+}
+
 /* The result is in the block's first `width` threads. */
 EA_INLINE ea_partial combine_block(const ea_summary_job *job, ea_partial own)
 {
-    __shared__ ea_partial of_thread[EA_SUMMARY_THREADS];
-    for (uint32_t half = blockDim.x / 2; half >= job->width; half /= 2) {
-        if (threadIdx.x >= half && threadIdx.x < 2 * half)
-            of_thread[threadIdx.x] = own;
-        __syncthreads();
-        if (threadIdx.x < half)
-            own = ea_combine(job->summary, own, of_thread[threadIdx.x + half]);
+    __shared__ ea_partial of_warp[EA_SUMMARY_THREADS];
+    own = combine_warp(job, own);
+    if (threadIdx.x % 32 < job->width)
+        of_warp[threadIdx.x / 32 * job->width + threadIdx.x % 32] = own;
+    __syncthreads();
+    if (threadIdx.x >= 32)
+        return own;
+    own = ea_no_rows(job->summary);
+    for (uint32_t k = threadIdx.x; k < blockDim.x / 32 * job->width; k += 32)
+        own = ea_combine(job->summary, own, of_warp[k]);
+    return combine_warp(job, own);
+}
+
+/* A thread's share of a column. The loops have no branch, so that their loads go out together. */
+template <class T>
+EA_INLINE ea_partial scan(const ea_summary_job *job, uint32_t first, uint32_t column)
+{
+    const T *items = (const T *)job->from.at + ea_item_offset(&job->from, 0, column);
+    size_t pitch = job->from.group ? job->from.group : job->from.pitch;
+    uint32_t step = job->parts * (blockDim.x / job->width);
+    ea_partial own = {ea_no_rows(job->summary).value, first};
+    double sign = job->summary >= EA_MAX ? -1 : 1;
+    if (job->summary <= EA_MEAN) {
+#pragma unroll 8
+        for (uint32_t row = first; row < job->from.rows; row += step)
+            own.value += items[row * pitch];
+        return own;
+    }
+#pragma unroll 8
+    for (uint32_t row = first; row < job->from.rows; row += step) {
+        double value = sign * items[row * pitch];
+        own.row = value < own.value ? row : own.row;
+        own.value = value < own.value ? value : own.value;
     }
     return own;
 }
@@ -27,12 +62,13 @@ extern "C" __global__ void __launch_bounds__(EA_SUMMARY_THREADS)
 {
     uint32_t column = own_column(&job), lanes = blockDim.x / job.width;
     uint32_t rows = column < job.from.columns ? job.from.rows : 0;
+    uint32_t first = blockIdx.y * lanes + threadIdx.x / job.width;
     ea_partial own = ea_no_rows(job.summary);
     ea_follow();
-#pragma unroll 4
-    for (uint32_t row = blockIdx.y * lanes + threadIdx.x / job.width; row < rows;
-         row += job.parts * lanes)
-        own = ea_combine(job.summary, own, ea_one_row(&job, row, column));
+    if (first < rows)
+        own = job.from.element == EA_OF_FP32   ? scan<float>(&job, first, column)
+              : job.from.element == EA_OF_FP64 ? scan<double>(&job, first, column)
+                                               : scan<int>(&job, first, column);
     own = combine_block(&job, own);
     if (threadIdx.x >= job.width || !rows)
         return;

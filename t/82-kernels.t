@@ -204,6 +204,7 @@ local function check_populations(device, on)
       ea.kernel(f)(p, target, 0.5)
       optim.close(p:genes(), want, 1e-14, ("a kernel on %s"):format(p))
       tap.raises("have not been evaluated", p.fitness, p)
+      optim.close(p:arrays():sum(), ea.array({ values = want }):sum(), 1e-14, "and its sums")
     end
   end
   local ga = ea.ga(problem, { size = 6, device = device })

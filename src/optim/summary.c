@@ -6,6 +6,14 @@
 
 enum { CPU_COLUMNS = 64, CPU_ITEMS_A_THREAD = 1 << 16, ROWS_A_THREAD = 16, MAX_BLOCKS = 512 };
 
+static ea_partial one_row(const ea_summary_job *job, uint32_t row, uint32_t column)
+{
+    double item = ea_item(&job->from, row, column);
+    if (job->summary > EA_MEAN && item != item)
+        return (ea_partial){EA_INFINITY, row};
+    return (ea_partial){job->summary >= EA_MAX ? -item : item, row};
+}
+
 static void reduce_columns(const void *context, size_t number)
 {
     const ea_summary_job job = *(const ea_summary_job *)context;
@@ -16,7 +24,7 @@ static void reduce_columns(const void *context, size_t number)
         all[k] = ea_no_rows(job.summary);
     for (uint32_t row = 0; row < job.from.rows; row++)
         for (uint32_t k = 0; k < count; k++)
-            all[k] = ea_combine(job.summary, all[k], ea_one_row(&job, row, first + k));
+            all[k] = ea_combine(job.summary, all[k], one_row(&job, row, first + k));
     for (uint32_t k = 0; k < count; k++)
         ea_conclude_column(&job, first + k, all[k]);
 }
