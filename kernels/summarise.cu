@@ -3,6 +3,8 @@
 #include "blocks.h"
 #include "items.h"
 
+enum { BATCH = 8 };
+
 EA_INLINE uint32_t own_column(const ea_summary_job *job)
 {
     return blockIdx.x * job->width + threadIdx.x % job->width;
@@ -33,7 +35,7 @@ EA_INLINE ea_partial combine_block(const ea_summary_job *job, ea_partial own)
     return combine_warp(job, own);
 }
 
-/* A thread's share of a column. The loops have no branch, so that their loads go out together. */
+/* A thread's share of a column. A batch's loads have no condition, so they go out together. */
 template <class T>
 EA_INLINE ea_partial scan(const ea_summary_job *job, uint32_t first, uint32_t column)
 {
@@ -42,17 +44,19 @@ EA_INLINE ea_partial scan(const ea_summary_job *job, uint32_t first, uint32_t co
     uint32_t step = job->parts * (blockDim.x / job->width);
     ea_partial own = {ea_no_rows(job->summary).value, first};
     double sign = job->summary >= EA_MAX ? -1 : 1;
-    if (job->summary <= EA_MEAN) {
-#pragma unroll 8
-        for (uint32_t row = first; row < job->from.rows; row += step)
-            own.value += items[row * pitch];
-        return own;
-    }
-#pragma unroll 8
-    for (uint32_t row = first; row < job->from.rows; row += step) {
-        double value = sign * items[row * pitch];
-        own.row = value < own.value ? row : own.row;
-        own.value = value < own.value ? value : own.value;
+    for (uint32_t start = first; start < job->from.rows; start += BATCH * step) {
+        T batch[BATCH];
+        EA_UNROLL
+        for (uint32_t k = 0; k < BATCH; k++)
+            batch[k] = items[min(start + k * step, job->from.rows - 1) * pitch];
+        EA_UNROLL
+        for (uint32_t k = 0, row = start; k < BATCH && row < job->from.rows; k++, row += step) {
+            double value = sign * batch[k];
+            if (job->summary <= EA_MEAN)
+                own.value += value;
+            else if (value < own.value)
+                own = {value, row};
+        }
     }
     return own;
 }
