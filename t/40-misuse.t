@@ -160,8 +160,33 @@ local function fuzz_populations(device)
   return call_at_random({ ea.problem, ea.population, ea.ga, ea.islands, ea.pso }, instances, pool)
 end
 
+local function fuzz_arrays(device)
+  local swarm = ea.pso(ea.problem({ objective = "sphere", dim = 2 }), { size = 3, device = device })
+  local instances = {
+    ea.array({ values = { 3, 1, 2 }, device = device }),
+    ea.array({ rows = 3, columns = 2, type = "fp32", device = device }),
+    ea.array({ rows = 2, type = "integer", device = device }),
+    swarm:arrays(),
+  }
+  local kernel, steps =
+    ea.kernel(function(i, a) a[i] = a[i + 1] end), ea.record(function() swarm:run(1) end)
+  -- stylua: ignore
+  local pool = {
+    0, 1, 3, -1, 0.5, 2 ^ 53 + 2, 0 / 0, true, "", "sum", "rank", "none.c", {}, { {} }, { 1, 2 }, { 1, 2, 2 ^ 40 },
+    { { 1, 2 }, { 3, 4 }, { 5, "6" } }, { rows = 2 }, { like = swarm }, { values = { {} } }, { rows = 2 ^ 30, columns = 1e7 },
+    swarm, kernel, device, unpack(instances),
+  }
+  local functions =
+    { ea.array, ea.kernel, ea.record, function(a) kernel(a) end, function(n) steps:run(n) end }
+  return call_at_random(functions, instances, pool)
+end
+
 for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
-  for name, fuzz in pairs({ rules = fuzz_rules, populations = fuzz_populations }) do
+  for name, fuzz in pairs({
+    rules = fuzz_rules,
+    populations = fuzz_populations,
+    arrays = fuzz_arrays,
+  }) do
     local done = 0
     for _ = 1, device.name == "cpu" and 8 or 1 do
       done = done + fuzz(device)
