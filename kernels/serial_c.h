@@ -13,7 +13,6 @@ EA_INLINE uint64_t *ea_stream()
     return streams + threadIdx.x;
 }
 #else
-#include <stdlib.h>
 EA_INLINE uint64_t *ea_stream(void)
 {
     static __thread uint64_t stream;
@@ -101,6 +100,11 @@ typedef long long int64_t;
 #define M_PI 3.14159265358979323846
 #define M_PI_2 (M_PI / 2)
 #define M_PI_4 (M_PI / 4)
+#define M_1_PI (1 / M_PI)
+#define M_2_PI (2 / M_PI)
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_LOG2E (1 / M_LN2)
+#define M_LOG10E (1 / M_LN10)
 #define M_E 2.71828182845904523536
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 (M_SQRT2 / 2)

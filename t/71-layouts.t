@@ -85,4 +85,15 @@ if tap.card() then
   -- Too long to stage.
   agrees("rosenbrock", 40000, { 2 }, "fp64", { layout = "as3", device = tap.card() })
 end
+if tap.card() and not tap.emulated then
+  local results = {}
+  for k, fast_math in ipairs({ true, false }) do
+    local problem =
+      ea.problem({ objective = "schwefel", dim = 3, precision = "fp32", fast_math = fast_math })
+    local p = ea.population(problem, { device = tap.card() })
+    p:evaluate()
+    results[k] = tap.dump(p:fitness())
+  end
+  tap.ok(results[1] ~= results[2], "builds with and without fast math are kept apart")
+end
 tap.done()

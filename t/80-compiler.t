@@ -77,6 +77,8 @@ local Shape = { scale = 2 }
 Shape.__index = Shape
 function Shape:area(v) return self.scale * self.side * v end
 local shape, helpers, empty = setmetatable({ side = 3 }, Shape), require("helpers"), {}
+local limits, functions = { { limit = 1 }, { limit = -1 } }, { math.sin, math.exp }
+local rows = { { check = function(x) return x[1] end }, { check = function(x) return -x[2] end } }
 local function divide(a, b) return math.floor(a / b), a % b end
 local function sum(...)
   local s = 0
@@ -164,6 +166,40 @@ local CORNERS = {
     s = s + 1
     if s < 5 then goto found end
     return s]],
+  ["division at an edge"] = "local k = math.floor(x[1]) * 0 return ((k + 3) / 10 > 0.3 and 9 or 1) + math.sqrt(0.7 - (k + 70) / 100)",
+  ["a sum that is floored"] = "local s = 0 for _ = 1, 100 do s = s + 0.1 end return math.floor(s)",
+  ["nested constructors"] = [[local m, s = { { 3, x[1] }, { 0.1, 10, x[2] } }, 0
+    local ends = { { at = { 0, 1 } }, { at = { x[3], 2 } } }
+    for i = 1, 2 do for j = 1, #m[i] do s = s + m[i][j] * ends[i].at[1] + j end end
+    return s]],
+  ["tables that take turns"] = [[local y, u, v = { x[1], 1 }, { 1 }, { 2 }
+    for _ = 1, 30000 do
+      y = { y[1] + y[2] / 9e3, y[2] - y[1] / 9e3 }
+      u, v = v, u
+      u[1] = u[1] / 2 + y[1]
+    end
+    return y[1] + 2 * u[1] + v[1] ]],
+  ["short-lived tables"] = [[local s, trace = 0, {}
+    for k = 1, 5000 do
+      local m = {}
+      for i = 1, 2 do m[i] = { x[i] * k, i } end
+      s = s + (m[1][1] - m[2][1] * m[2][2]) / 1e6
+    end
+    for t = 0, 3, 0.002 do trace[#trace + 1] = t * x[1] end
+    return s + #trace + trace[#trace] ]],
+  ["unpack"] = "local a, b = unpack(ragged[3]) local g = { x[1], x[2] } g[3] = x[3] return a + 2 * b + math.max(unpack(g))",
+  ["the nearest row"] = [[local nearest
+    for _ = 1, 2 do for _, row in ipairs(limits) do
+      if x[1] < row.limit then nearest = row end
+    end end
+    return nearest and nearest.limit or 7]],
+  ["a list of functions"] = [[local s = 0
+    for k, rule in ipairs(rows) do
+      if rule.check(x) > 2 then break end
+      s = s + k * rule.check(x)
+    end
+    for _, f in ipairs(functions) do s = f(s) end
+    return s]],
   ["the best so far"] = [[local best, at
     for i = 1, n do if not best or x[i] < best then best, at = x[i], i end end
     return best + at]],
@@ -207,11 +243,11 @@ local typed = "f = function(x)\nreturn (x[1] - 1) ^ 2\nend\n"
   .. "g:run(50)\nprint(g:best() < 1e-9, g.problem:source():match('EA_GENE'))\n"
 tap.has(tap.shell("gpuea <" .. tap.write("typed.txt", typed)).out, "true\tEA_GENE")
 
--- Byte 250 is no opcode, and some of LuaJIT's own functions have one that users' code never has.
+-- Byte 250 is no opcode, and 16 is one that only LuaJIT's own functions have.
 local dumped = string.dump(function() return 1 end, true)
 for name, f in pairs({
   ["number 250"] = load(dumped:sub(1, -10) .. "\250" .. dumped:sub(-8)),
-  ISTYPE = function(x) return table.getn(x) end,
+  ISTYPE = load(dumped:sub(1, -10) .. "\16" .. dumped:sub(-8)),
 }) do
   local problem = problem_of(f)
   tap.raises("cannot compile LuaJIT's opcode " .. name, problem.source, problem)

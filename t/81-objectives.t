@@ -64,7 +64,7 @@ local in_c = tap.write(
     "\239\187\191#include <math.h>",
     "#include <stdio.h>",
     '#include "powers.h"',
-    '#include "powers.h"',
+    '#include "./powers.h"',
     '/* #include "absent.h" */ double shift[2] = {0.5, 1};',
     "#define size n",
     "double objective(const double *restrict x, int n) {",
@@ -72,7 +72,7 @@ local in_c = tap.write(
     "  for (int j = 0; j < size; j++) sum += real * power(x[j] - shift[j % 2]) / sqrt(j + 1);",
     "  return sum;",
     "}",
-    'int main(void) { FILE *f = fopen("/*", "r"); return !f; }',
+    'int main(void) { FILE *f = fopen("/* }", "r"); return !f; }',
   }, "\r\n")
 )
 local function like_c(x)
@@ -141,12 +141,19 @@ tap.is(
   "new data gives the same source"
 )
 
+local duration, tick, ids = 1, 0.01, { 20240104, 20240105 }
 local function far(x)
-  local k = 2 ^ 24
-  for _ = 1, 3 do
-    k = k + 1
+  local k, t, tenths, sum = 2 ^ 24, 0, {}, 0
+  while t < duration do
+    t, k = t + tick, k + 1
   end
-  return x[k % 4 + 1]
+  for i = 1, 9 do
+    tenths[i] = i / 10
+  end
+  for i = 1, 9 do
+    sum = sum + math.floor(tenths[i] * 10) + (ids[i % 2 + 1] == 20240104 and 1 or 0)
+  end
+  return x[k % 4 + 1] + sum + tenths[9]
 end
 
 local function noise(_, n)
@@ -175,7 +182,7 @@ local FAULTS = {
   [":1: list takes an index from 1 to 2, but got 3"] = "local k = 1 while list[k] > x[1] - 9 do k = k + 1 end return k",
   [":2: arithmetic on t[...], which is not a number"] = "local t = { 1 }\nreturn t[math.floor(x[1] + 5)] + 1",
   [":1: too far out"] = "if x[1] > 0 then error('too far out') end return 1",
-  [":1: an objective that returns a value, which is not a number"] = "if x[1] > 0 then return 1 end",
+  [":1: expected the objective to return a number"] = "if x[1] > 0 then return 1 end",
 }
 local function function_of(body)
   return assert(
@@ -234,6 +241,8 @@ for construct, body in pairs({
   ["writing the upvalue count"] = "count = count + 1 return 1",
   ["writing the global total"] = "total = 1 return 1",
   ["writing to list, a table from outside the function"] = "list[1] = 1 return 1",
+  ["a call of table.remove"] = "return table.remove({ 1 })",
+  ["a local table with a negative index"] = "local t = {} for i = -1, 1 do t[i] = x[1] end return t[0]",
   ["recursion"] = "return x[1] > 9 and f(x, n) or 1",
   ["a call of pairs"] = "for _ in pairs(list) do end return 1",
 }) do
@@ -343,11 +352,38 @@ local scratch =
 result = tap.shell(run("s.c", scratch, "--device auto"))
 tap.ok(
   result.out:find("best: 4\n")
-    and result.err:find("s.c:2: this changes z, .* so it runs on one thread"),
+    and result.err:find("s.c:3: this changes z, .* so it runs on one thread"),
   "C with state",
   result.err
 )
 if tap.card() then
   tap.fails(run("s.c", scratch, "--device cuda"), 1, "so it cannot run on cuda:0")
 end
+for declaration, statement in pairs({
+  ["typedef struct { double x; } P; static P z[9];"] = "load(z);",
+  ["typedef double real; real y = 1, z[9] = {0};"] = "memcpy(z, x, 8);",
+  [""] = "static double z[MAX(9, 3)]; z[0] = 1;",
+  ["static const double *z;"] = "z = x;",
+  ["int z = 3;"] = "if (n) ++z;",
+  ["static struct c { int z; } y = {.z = 1}, z = {.z = 2};"] = { "return z.z + y.z;" },
+  ["static double z = 2; double f(double v) { double z; z = v; return z; }"] = { "return 3 * z;" },
+  ['double z[2] = {1, 2}; const char *const s = "z = 1"; struct p;'] = {
+    "if (z[0] <= 1) return z[1] == 2;",
+  },
+}) do
+  local text = ("%s\ndouble objective(const double *x, int n) { %s }"):format(
+    declaration,
+    statement[1] or statement
+  )
+  tap.is(
+    (require("gpuea.c_text").read(tap.write("c.c", text), "objective").state or ""):match(
+      "changes (%w+)"
+    ),
+    not statement[1] and "z" or nil,
+    text
+  )
+end
+local by_main =
+  "double z;\ndouble objective(const double *x, int n) { return z; }\nint main() { z = 3; }"
+tap.fails(run("m.c", by_main), 1, "m.c:1: only main sets z")
 tap.done()

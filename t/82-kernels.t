@@ -308,6 +308,19 @@ optim.close(
 tap.has(notices[2], "so LuaJIT runs the kernel")
 ea.kernel(function(i, a) a[i] = a[1] end)(ea.array({ rows = 2 }))
 tap.has(notices[3], "reads a row that another individual may be writing")
+ea.kernel(function(i, a, count) count[1] = count[1] + a[i] end)(
+  ea.array({ rows = 2 }),
+  ea.array({ rows = 1 })
+)
+tap.has(notices[4], "reads a row that another individual may be writing")
+
+local sigma, one = 1, ea.array({ rows = 1 })
+local frozen = ea.kernel(function(i, a, by) a[i] = sigma + by end)
+frozen(one, 1)
+sigma = 2
+frozen(one, 0.5)
+tap.is(one:get(), { 1.5 }, "what a kernel captures is frozen once")
+tap.raises("use :get()", function() return one[1] end)
 
 if tap.card() then
   local small, fixed =

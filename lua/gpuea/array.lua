@@ -17,6 +17,13 @@ local array = {}
 local Array = object.class("an array")
 array.class = Array
 
+function Array.__index(_, key)
+  if type(key) == "number" then
+    errors.fail("an array is indexed only inside a kernel: outside, use :get()")
+  end
+  return rawget(Array, key)
+end
+
 ---@class ea.ArrayState
 ---@field handle ea.Handle
 ---@field rows integer

@@ -33,6 +33,9 @@ end
 ---@return ea.Compiled
 local function wrapped(file, length, entry)
   local lines = {
+    -- It must declare rand before that becomes a macro.
+    file.text:find("<stdlib.h>", 1, true) and "#ifndef __CUDACC__\n#include <stdlib.h>\n#endif"
+      or "",
     '#include "serial_c.h"',
     "#define real users_real",
     "EA_USERS_BEGIN",

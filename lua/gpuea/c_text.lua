@@ -1,4 +1,5 @@
 -- Reads a user's C file into one text, and looks it over.
+local c_state = require("gpuea.c_state")
 local errors = require("gpuea.errors")
 
 local c_text = {}
@@ -7,8 +8,6 @@ local c_text = {}
 ---@field path string
 ---@field text string with local includes in place, and without comments or `main`
 ---@field state? string where it changes a variable that all its calls share
-
-local NUMBER_TYPES = { "double", "float", "int", "long", "unsigned", "short", "char", "size_t" }
 
 ---@param text string
 ---@return string # only its line breaks
@@ -50,8 +49,7 @@ local function read(path)
   if not text or text:find("\0", 1, true) then
     return nil, ("%s: %s"):format(path, unreadable or "not a text file")
   end
-  text = without_comments((text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")))
-  return (text:gsub("%f[%w_]int%s+main%s*%b()%s*%b{}", blank))
+  return without_comments((text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")))
 end
 
 ---@param path string
@@ -62,6 +60,20 @@ function c_text.line_mark(path, number)
     number,
     path:gsub('[%c"\\?]', function(char) return ("\\%03o"):format(char:byte()) end)
   )
+end
+
+---@param path string
+---@return string # without `.` and `..`, so that a file has one name
+local function plain_path(path)
+  local parts = {}
+  for part in (path .. "/"):gmatch("(.-)/") do
+    if part == ".." and (parts[#parts] or "..") ~= ".." then
+      parts[#parts] = nil
+    elseif part ~= "." then
+      parts[#parts + 1] = part
+    end
+  end
+  return table.concat(parts, "/")
 end
 
 ---A card has no system headers.
@@ -76,6 +88,7 @@ local function gather(path, text, lines, closed)
     local quote, name = line:match('^%s*#%s*include%s*(["<])(.-)[">]')
     local inner = quote == '"' and (name:match("^/") and "" or path:match(".*/") or "") .. name
     local included = inner and read(inner)
+    inner = inner and plain_path(inner)
     number = number + 1
     if included and #lines > 1e6 then errors.fail("%s:%d: the includes never end", path, number) end
     if included and not closed[inner] then
@@ -101,57 +114,6 @@ local function place_of(text, at)
   return ("%s:%d"):format(path, number + select(2, rest:gsub("\n", "")))
 end
 
----The variables outside functions, and the static ones inside, that are not const.
----@param text string
----@return string[]
-local function shared_names(text)
-  local names, code = {}, text:gsub("\n%s*#[^\n]*", "\n")
-  local outside = code:gsub("%b()%s*%b{}", "();"):gsub("%b{}", "")
-  for declaration in code:gmatch("%f[%w_]static%s[^;(]*;") do
-    outside = outside .. ";" .. declaration:gsub("%b{}", "")
-  end
-  for declaration in outside:gsub("%b[]", ""):gsub("=[^,;]*", ""):gmatch("([^;]*);") do
-    if
-      not (
-        declaration:find("(", 1, true)
-        or declaration:find("%f[%w_]const%s")
-        or declaration:find("typedef%s")
-      )
-    then
-      for name in (declaration .. ","):gmatch("([%a_][%w_]*)%s*,") do
-        names[#names + 1] = name
-      end
-    end
-  end
-  return names
-end
-
----Looks for an assignment to a shared variable, or for a shared array with no values, which can
----only be there to be written. A variable of the same name inside a function counts too.
----@param text string
----@return string?
-local function find_state(text)
-  for _, name in ipairs(shared_names(text)) do
-    for before, at, after in text:gmatch("()()%f[%w_]" .. name .. "%f[^%w_]()") do
-      local earlier, rest =
-        text:sub(math.max(before - 40, 1), before - 1), text:sub(after, after + 400)
-      local bare, declared =
-        rest:gsub("%b[]", ""):gsub("^%.[%w_.]+", ""),
-        earlier:match(",%s*$") and not rest:match("^%s*[,)]")
-      for _, kind in ipairs(NUMBER_TYPES) do
-        declared = declared or earlier:match(kind .. "[%s*]+$")
-      end
-      local assigned = bare:match("^%s*[-+*/%%&|^<>]*=[^=]") and not bare:match("^%s*[<>]=")
-        or bare:match("^%s*[+-][+-]")
-        or earlier:match("[+-][+-]$")
-      if declared and rest:match("^%s*%[") and bare:match("^%s*;") or assigned and not declared then
-        local form = "%s: this changes %s, which all calls share"
-        return form:format(place_of(text, at), name)
-      end
-    end
-  end
-end
-
 ---@param path string
 ---@param entry string the function that it must define
 ---@return ea.CFile
@@ -160,10 +122,30 @@ function c_text.read(path, entry)
   local lines = {}
   gather(path, text or error("cannot read " .. problem, 0), lines, {})
   text = table.concat(lines, "\n")
-  if not text:find("%f[%w_]" .. entry .. "%s*%b()%s*{") then
-    errors.fail("%s: there is no function named %s", path, entry)
+  local code = c_state.code_of(text)
+  local parameters = code:match("%f[%w_]" .. entry .. "%s*(%b())%s*{")
+  if not parameters then errors.fail("%s: there is no function named %s", path, entry) end
+  if entry == "objective" and parameters:find("%f[%w_]float%f[^%w_]") then
+    errors.fail("%s: expected double objective(const double *x, int n)", path)
   end
-  return { path = path, text = text, state = find_state(text) }
+  local first, last = code:find("%f[%w_]int%s+main%s*%b()%s*%b{}")
+  local name, at, only_main = c_state.find(code, first or 0)
+  if only_main then
+    errors.fail(
+      "%s: only main sets %s, and main is not run: give it a value here",
+      place_of(text, at or 1),
+      name
+    )
+  end
+  local state = at
+    and ("%s: this changes %s, which all calls share"):format(place_of(text, at), name)
+  if first then
+    local directives = text
+      :sub(first, last)
+      :gsub("[^\n]+", function(line) return line:match("^%s*#.*") or "" end)
+    text = text:sub(1, first - 1) .. directives .. text:sub(last + 1)
+  end
+  return { path = path, text = text, state = state }
 end
 
 return c_text

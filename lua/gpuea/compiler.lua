@@ -1,9 +1,11 @@
 -- Compiles Lua functions to C that serves both a card and the CPU. The stages are in compiler/.
 local arguments = require("gpuea.compiler.arguments")
+local captured = require("gpuea.compiler.captured")
 local emit = require("gpuea.compiler.emit")
 local graph = require("gpuea.compiler.graph")
 local plan = require("gpuea.compiler.plan")
 local prove = require("gpuea.compiler.prove")
+local race = require("gpuea.compiler.race")
 local quads = require("gpuea.compiler.quads")
 local rewrite = require("gpuea.compiler.rewrite")
 local simplify = require("gpuea.compiler.simplify")
@@ -12,7 +14,7 @@ local translate = require("gpuea.compiler.translate")
 local types = require("gpuea.compiler.types")
 local value = require("gpuea.compiler.value")
 
-local compiler = {}
+local compiler = { captures = captured.new }
 
 ---@class ea.Compiled
 ---@field source string the text of "generated.h"
@@ -26,6 +28,7 @@ local compiler = {}
 
 ---@class ea.CompilerOptions
 ---@field fp64 boolean
+---@field captures? ea.Captures shared by the builds of one function
 ---@field literal? boolean every operation is done as written, and in order
 
 local OBJECTIVE = [[
@@ -102,35 +105,18 @@ function compiler.objective(f, dim, options)
     if g.block then
       g:append({
         op = "result",
-        value.number(g, result or value.of_plain(g, nil), "an objective that returns"),
+        value.number(
+          g,
+          result or value.of_plain(g, nil),
+          "an objective that returns",
+          "expected the objective to return a number"
+        ),
       })
     end
     local compiled = finish(g, options, true)
     compiled.source = OBJECTIVE:format(compiled.source)
     return compiled
   end)
-end
-
----@param node ea.Node
----@return boolean
-local function is_own_row(node)
-  local index = node.op == "sub" and node[2].value == 1 and node[1]
-  return index and (index.op == "check" and index[1] or index).op == "individual"
-end
-
----@param g ea.Graph
----@return string? place
-local function find_race(g)
-  local written, place = {}, nil
-  g:each(function(node)
-    if node.op == "store" and is_own_row(node[1]) then written[node.array] = true end
-  end)
-  g:each(function(node)
-    if node.op == "load" and written[node.array] and not is_own_row(node[1]) then
-      place = place or node.place
-    end
-  end)
-  return place
 end
 
 ---@param f function of an individual's number and the parameters
@@ -142,13 +128,13 @@ end
 function compiler.kernel(f, count, parameters, options)
   return attempt(function()
     local g = graph.new()
-    translate.call(g, f, arguments.of_kernel(g, count, parameters))
+    translate.call(g, f, arguments.of_kernel(g, count, parameters), options.captures)
     local compiled = finish(g, options, false)
     g:each(function(node)
       if node.op == "load" then node.array.read = true end
     end)
     compiled.source = KERNEL:format(compiled.source)
-    compiled.race = count > 1 and find_race(g) or nil
+    compiled.race = count > 1 and race.find(g) or nil
     return compiled
   end)
 end

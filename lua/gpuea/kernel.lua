@@ -130,11 +130,13 @@ local function compile(state, count, parameters)
   if state.file then
     compiled = c_file.kernel(state.file, count, parameters)
   else
-    compiled, refusal = require("gpuea.compiler").kernel(
+    local compiler = require("gpuea.compiler")
+    state.captures = state.captures or compiler.captures()
+    compiled, refusal = compiler.kernel(
       state.f,
       count,
       parameters,
-      { fp64 = fp64, literal = state.literal }
+      { fp64 = fp64, literal = state.literal, captures = state.captures }
     )
   end
   local made = program.of(

@@ -170,6 +170,7 @@ end
 ---@param device ea.Device
 ---@param scale number
 local function whole_runs(report, device, scale)
+  process({ "examples/pso.lua", "--json", "--device", device.name }) -- warms the cache
   report:table("Whole scripts on " .. device.name, { "measure", "value", "spread" })
   report:row(
     "PSO as Lua kernels, microseconds a generation",

@@ -87,13 +87,18 @@ ea_status ea_nvrtc_open(ea_nvrtc *nvrtc, ea_error *err)
                    "Ubuntu, cuda-nvrtc from NVIDIA), or set GPUEA_NVRTC to the library's path");
 }
 
-static ea_status write_recipe(const ea_source *source, int capability, recipe *r, ea_error *err)
+static ea_status write_recipe(const ea_nvrtc *nvrtc, const ea_source *source, int capability,
+                              recipe *r, ea_error *err)
 {
     r->option_count = 0;
     snprintf(r->architecture, sizeof r->architecture, "--gpu-architecture=sm_%d", capability);
     r->options[r->option_count++] = r->architecture;
     r->options[r->option_count++] = "--std=c++17";
     r->options[r->option_count++] = "--device-as-default-execution-space"; /* for users' C */
+    /* From 12.9 on NVRTC has a cache of its own, which can mix up builds with and without fast
+     * math. */
+    if (nvrtc->major * 100 + nvrtc->minor >= 1209)
+        r->options[r->option_count++] = "--no-cache";
     if (source->rounding != EA_FUSED)
         r->options[r->option_count++] =
             source->rounding == EA_FAST ? "--use_fast_math" : "--fmad=false";
@@ -156,7 +161,7 @@ ea_status ea_nvrtc_build(const ea_nvrtc *nvrtc, const ea_source *source, int cap
                          ea_image *image, ea_error *err)
 {
     recipe r;
-    EA_TRY(write_recipe(source, capability, &r, err));
+    EA_TRY(write_recipe(nvrtc, source, capability, &r, err));
     ea_cache_key key = key_of(nvrtc, &r);
     if (ea_cache_read(key, &image->bytes, &image->size))
         return EA_OK;

@@ -177,6 +177,7 @@ function parts.s(scope, depth)
   if not scope.straight then
     forms = {
       "flag = $c",
+      "r = $c and { a = squash($e) } or r",
       "maybe = $c and squash($e) or nil",
       "d = maybe or d",
       "if $c and $c then return $e end",

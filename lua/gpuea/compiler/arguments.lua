@@ -50,7 +50,7 @@ local function numbers_of(g, array, length)
   end
   function list.store(_, _, of, key, item)
     local row, column = address(of, (value.index(g, of, key, 1, length)))
-    local number = value.number(g, item, "storing")
+    local number = value.number(g, item, "storing", "an array holds only numbers")
     if array.type == "integer" then
       number = g:append({
         op = "check",

@@ -26,6 +26,7 @@ Family.__index = Family
 local Captures = {}
 Captures.__index = Captures
 
+local MAX_UNROLLED = 64
 local ITEMS, LENGTHS = {}, {} -- keys that no user has
 
 ---@return ea.Captures
@@ -196,6 +197,26 @@ function Family:length(g, of)
   return read(g, column, column.values[2] and of.number or g:constant(0), "length")
 end
 
+---@return number? # the length of every member, for `unpack`
+function Family:fixed_length()
+  for _, member in ipairs(self.members) do
+    if #member ~= #self.members[1] then return nil end
+  end
+  return #self.members[1]
+end
+
+---@return integer? length if it is one short list of functions, or of records with different ones
+function Family:holds_functions()
+  local list = self.members[1]
+  if self.members[2] or self.kind ~= "table" or #list > MAX_UNROLLED then return nil end
+  for _, item in ipairs(list) do
+    if type(item) == "function" then return #list end
+    for key, field in next, type(item) == "table" and type(list[1]) == "table" and item or {} do
+      if type(field) == "function" and field ~= rawget(list[1], key) then return #list end
+    end
+  end
+end
+
 ---The items of all members, end to end. They start at 0 if every member has that index.
 ---@param g ea.Graph
 ---@param name? string
@@ -218,7 +239,7 @@ function Family:items(g, name)
     end
     local meta = debug.getmetatable(member)
     if keys ~= 0 or meta and type(rawget(meta, "__index")) == "function" then
-      g:refuse("indexing %s, which is not a plain list", name or "a table")
+      g:refuse("indexing %s, which has gaps or keys outside its list", name or "a table")
     end
   end
   local items = self.pool:sort(g, list, count, name)

@@ -1,5 +1,4 @@
 -- Follows a function's paths: where they part, meet and go round.
-local graph = require("gpuea.compiler.graph")
 local value = require("gpuea.compiler.value")
 
 local control = {}
@@ -71,6 +70,20 @@ local function keys_of(registers)
   return keys
 end
 
+---@param r ea.Reading
+---@return ea.Value[] # all that the active calls hold
+function control.live(r)
+  local live, frame = {}, r.frame
+  for k, key in ipairs(keys_of(r.registers)) do
+    live[k] = r.registers[key]
+  end
+  while frame do
+    table.move(frame.varargs, 1, #frame.varargs, #live + 1, live)
+    frame = frame.caller
+  end
+  return live
+end
+
 ---Goes on from where these paths meet.
 ---@param r ea.Reading
 ---@param paths ea.Path[]
@@ -91,21 +104,36 @@ function control.join(r, paths)
   end
 end
 
+---The body has been read with the variable as it began, so a table can now only be of that kind.
+---@param r ea.Reading
+---@param loop ea.Loop
+---@param carried table
+---@param v ea.Value what it is as the loop goes round
+local function carry(r, loop, carried, v)
+  local object, blank = value.common_object({ carried, v }), carried.number.blank
+  local number_now = not v.object and v.number.value ~= 0 and not v.number.blank
+  if blank and number_now and not blank.met_object then carried.number.blank = nil end
+  if
+    object == value.MIXED
+    or blank and blank.met_object and number_now
+    or not blank and object and not carried.object
+  then
+    r.g:refuse(
+      "a loop in which %s changes to another kind of value: for a table, copy its items",
+      carried.name or "a variable"
+    )
+  end
+  carried.object = object
+  if object and object.keep_for then object:keep_for(loop.parent) end
+end
+
 ---@param r ea.Reading
 ---@param loop ea.Loop
 ---@param path ea.Path
 local function go_round(r, loop, path)
   for k, carried in ipairs(loop.carried) do
     local v = path.registers[carried.key]
-    if value.common_object({ carried, v }) ~= carried.object then
-      r.g:refuse(
-        "a loop in which %s changes to another table, string or function",
-        carried.name or "a variable"
-      )
-    end
-    if v.object and v.object.made and graph.within(v.object.made.block.loop, loop) then
-      v.object.escapes = true
-    end
+    carry(r, loop, carried, v)
     path.edge[2 * k - 1], path.edge[2 * k] = v.tag, v.number
   end
   path.edge.to = loop.head
@@ -148,6 +176,8 @@ function control.open_loop(r, last, live, name_of)
     if v then
       local carried =
         { tag = g:parameter({ v.tag }), number = g:parameter({ v.number }), object = v.object }
+      local unset = (v.tag.value or value.NUMBER) <= value.FALSE
+      carried.number.blank = not v.object and (v.number.blank or unset and {}) or nil
       carried.key, carried.name = key, name_of(register)
       carried.number.label, r.registers[key] = carried.name, carried
       table.insert(loop.carried, carried)

@@ -150,7 +150,7 @@ function emit.body(g, made, result)
     w.teamed = w.teamed or block.loop and block.loop.shared
   end
   g:each(function(node)
-    if node.op == "get" then node.cell.type = node.type end
+    if node.op == "get" and node.type ~= "real" then node.cell.type = node.type end
   end)
   w:open_scope()
   declare_inputs(w, made)

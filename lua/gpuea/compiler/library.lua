@@ -122,9 +122,12 @@ builtins[unpack] = function(g, given)
   local list, items = argument(g, given, 1), {}
   local object = value.object(g, list, "index", "unpacking")
   local first = given[2] and value.number(g, given[2], "unpacking from") or g:constant(1)
-  local last = given[3] and value.number(g, given[3], "unpacking to") or object:length(g, list)
+  local fixed = not given[3] and object.fixed_length and object:fixed_length(g, list)
+  local last = given[3] and value.number(g, given[3], "unpacking to")
+    or fixed and g:constant(fixed)
+    or object:length(g, list)
   if not (first.value and last.value and last.value - first.value < MAX_UNPACKED) then
-    g:refuse("unpack, except of up to %d items between constant positions", MAX_UNPACKED)
+    g:refuse("unpack, except of up to %d items whose number never varies", MAX_UNPACKED)
   end
   for k = first.value, last.value do
     items[#items + 1] = object:index(g, list, value.of_plain(g, k), true)

@@ -18,6 +18,8 @@ local plan = {}
 ---@field faults {message: string, shows_value: boolean}[] by the code that a check reports
 ---@field arrays ea.Parameter[]
 
+local OUT_OF_ROOM = "compiled, %s has room for the indices %d to %d (for more, first fill it in a "
+  .. "for loop), but got "
 local SLOT_BYTES, ALIGNMENT, WORDS_A_DRAW, MAX_FAULTS = 8, 64, 4, 65535
 
 ---@param g ea.Graph
@@ -55,6 +57,7 @@ local function fault_of(node)
     node[2] and node[2].value or 0,
     node.cell and node.cell.capacity or node[3].low == node[3].high and node[3].high
   local form = node.stored and "%s holds 32-bit integers, but was given "
+    or node.cell and OUT_OF_ROOM
     or last and "%s takes an index from %d to %d, but got "
     or "%s has no item at the index "
   return { message = place .. form:format(subject, first, last), shows_value = true }
@@ -63,13 +66,15 @@ end
 ---@param made ea.Plan
 ---@param node ea.Node
 local function give_slot(made, node)
-  local column, scalar = node.column, node[1].value == 0
-  local key = scalar and "scalar_slot" or "list_slot"
-  if not column[key] then
-    column[key] = { column = column, type = node.type, scalar = scalar, label = node.label }
-    table.insert(made.slots, column[key])
+  local scalar = node[1].value == 0
+  for _, slot in ipairs(made.slots) do
+    if slot.column == node.column and slot.scalar == scalar then node.slot = slot end
   end
-  node.slot, node.label = column[key], nil
+  if not node.slot then
+    node.slot = { column = node.column, type = node.type, scalar = scalar, label = node.label }
+    table.insert(made.slots, node.slot)
+  end
+  node.label = nil
 end
 
 ---@param g ea.Graph

@@ -4,8 +4,10 @@ local types = require("gpuea.compiler.types")
 
 local rewrite = {}
 
--- These turn a difference in the last digit into a large one.
-local JUMPS = graph.set("floor ceil mod fmod eq tobit check fit slot room index")
+-- These turn a difference in the last digit into a large one, or into NaN.
+local JUMPS =
+  graph.set([[floor ceil mod fmod lt le eq tobit check fit slot room index store sqrt log
+  log2 log10 asin acos pow]])
 
 ---@param g ea.Graph
 ---@return table<ea.Node, true>

@@ -88,6 +88,11 @@ local function gathering(loop, parameter)
       or node.op == "select" and linked == 2 and not chain[node[1]]
     local adds = linked == 1 and not (node.op == "sub" and chain[node[2]]) and GATHERS[node.op]
     how = how or adds or nil
+    for _, input in
+      ipairs(node.type == "exact" and (adds == "sum" or adds == "product") and inputs or {})
+    do
+      sound = sound and (chain[input] or input.type == "int") -- in any order, these add up the same
+    end
     sound = sound and node.type == parameter.type and (chooses or adds == how and how ~= nil)
   end)
   for _, block in ipairs(loop.blocks) do
@@ -126,9 +131,7 @@ local function keeps_apart(loop)
   local apart, accesses = true, {}
   each_in(loop, function(node)
     local made = node.op == "put" and node.cell.table or node.table
-    if made and (made.escapes or not graph.within(made.made.block.loop, loop)) then
-      apart = false
-    end
+    if made and not graph.within(made.home, loop) then apart = false end
     if node.array then
       accesses[node.array] = accesses[node.array] or {}
       table.insert(accesses[node.array], node)

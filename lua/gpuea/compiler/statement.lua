@@ -23,27 +23,63 @@ function STATEMENTS.require(w, node)
   w:line("    ea_report(x->inputs, &failed, %d, 0);", node.fault)
 end
 
-function STATEMENTS.new(w, node)
-  local made = node.table
+---@param w ea.Writer
+---@param made ea.LocalTable
+local function declare_table(w, made)
   local many = made.instances > 1 and ("[%d]"):format(made.instances) or ""
-  node.code = "0"
-  if made.instances > 1 then
-    node.code = w:variable("int", made.label)
-    w:declare("int %s_count = 0;", node.code)
-    w:line("%s = %s_count++;", node.code, node.code)
-  end
+  made.next = w:name(made.label) .. "_next"
+  if made.instances > 1 and made.held then w:declare("int %s = 0;", made.next) end
   for _, cell in ipairs(made.cells) do
     cell.code, cell.type = w:name(made.label), cell.type or "real"
-    local own = made.instances > 1 and ("[%s]"):format(node.code) or ""
     w:declare("%s %s%s[%d];", w.c_type(kind_of(cell)), cell.code, many, cell.capacity + 2)
     if cell.tagged then
       w:declare("unsigned char %s_tags%s[%d];", cell.code, many, cell.capacity + 2)
+    end
+    if cell.measured then w:declare("int %s_length%s;", cell.code, many) end
+  end
+end
+
+---Instances that tables hold are used in turn: by the time that one comes round again, nothing refers
+---to it. Otherwise the first that no variable holds will do.
+---@param w ea.Writer
+---@param node ea.Node
+local function pick_instance(w, node)
+  local made, taken = node.table, {}
+  if made.held then
+    return w:line(
+      "%s = %s, %s = (%s + 1) %% %d;",
+      node.code,
+      made.next,
+      made.next,
+      made.next,
+      made.instances
+    )
+  end
+  for k, other in ipairs(node) do
+    taken[k] = ("%s == %s"):format(node.code, as(other, "int"))
+  end
+  w:line(
+    "for (%s = 0; %s; %s++) {}",
+    node.code,
+    taken[1] and table.concat(taken, " || ") or "0",
+    node.code
+  )
+end
+
+function STATEMENTS.new(w, node)
+  local made, own = node.table, ""
+  if not made.next then declare_table(w, made) end
+  node.code = "0"
+  if made.instances > 1 then
+    node.code = w:variable("int", made.label)
+    pick_instance(w, node)
+    own = ("[%s]"):format(node.code)
+  end
+  for _, cell in ipairs(made.cells) do
+    if cell.tagged then
       w:line("EA_CLEAR(%s%s), EA_CLEAR(%s_tags%s);", cell.code, own, cell.code, own)
     end
-    if cell.measured then
-      w:declare("int %s_length%s;", cell.code, many)
-      w:line("%s_length%s = 0;", cell.code, own)
-    end
+    if cell.measured then w:line("%s_length%s = 0;", cell.code, own) end
   end
 end
 

@@ -100,7 +100,8 @@ local function closure_of(r, callee)
   if object.proto then return object end
   local f = object.members[1]
   local part = library.beyond(f)
-  if part or debug.getinfo(f, "S").what == "C" then
+  local info = debug.getinfo(f, "S")
+  if part or info.what == "C" or info.short_src:find("^%[builtin") then
     r.g:refuse(
       "a call of %s%s",
       callee.name or "a function that is written in C",
@@ -254,7 +255,7 @@ function READ.fill(r, instruction)
 end
 
 function READ.table(r, instruction)
-  local made, keys = local_table.new(r.g), {}
+  local made, keys = local_table.new(r.g, control.live(r)), {}
   for key in pairs(instruction.template) do
     keys[#keys + 1] = key
   end
@@ -307,6 +308,17 @@ end
 ---@return ea.Node
 local function equal(g, a, b)
   local same = g:apply("eq", a.number, b.number)
+  local both_set = math.min(a.tag.value or value.NUMBER, b.tag.value or value.NUMBER)
+    >= value.NUMBER
+  if
+    both_set
+    and (
+      a.object and not b.object and not b.tag.value
+      or b.object and not a.object and not a.tag.value
+    )
+  then
+    g:refuse("comparing %s with %s", value.describe(a), value.describe(b))
+  end
   if a.object and b.object then
     if b.object.members and b.object.members[2] then
       a, b = b, a
@@ -324,7 +336,7 @@ local function equal(g, a, b)
       same = g:constant(0)
     end
   end
-  if math.min(a.tag.value or value.NUMBER, b.tag.value or value.NUMBER) < value.NUMBER then
+  if not both_set then
     same = g:constant(1)
   elseif not a.tag.value and not b.tag.value then -- nil and the booleans have no number
     same = g:apply("select", g:apply("lt", a.tag, value.NUMBER), 1, same)
@@ -375,27 +387,51 @@ READ["for"] = function(r, instruction)
   count(r, instruction, bounds, function(index) return { index } end)
 end
 
+---Each function of a list is inlined in a copy of the loop's body.
+---@param r ea.Reading
+---@param instruction ea.Instruction
+---@param list ea.Value
+---@param length integer
+local function unroll(r, instruction, list, length)
+  local first = r.frame.pc + 1
+  for k = 1, length do
+    if not r.g.block then break end
+    set(r, instruction, { value.of_plain(r.g, k), list.object:field(r.g, list, k) })
+    r.frame.pc = first
+    walk(r, instruction.last)
+  end
+  r.frame.pc = instruction.last
+end
+
 function READ.each(r, instruction)
   local g, list = r.g, get(r, instruction[2])
   if get(r, instruction[1]).object ~= library.IPAIRS then
     g:refuse("a for loop over anything but numbers or ipairs")
   end
   local object = value.object(g, list, "index", "ipairs of")
+  local length = object.holds_functions and object:holds_functions()
+  if length then return unroll(r, instruction, list, length) end
+  object = object.root and object:root() or object
   local walked = object.walked
   count(r, instruction, { g:constant(1), object:length(g, list), g:constant(1) }, function(index)
     object.walked = index.number
     return { index, object:index(g, list, index, false) }
   end)
   object.walked = walked
+  if object.root then object:root().walked = walked end
 end
 
 ---@param g ea.Graph
 ---@param f function
 ---@param given ea.Value[]
+---@param captures? ea.Captures what an earlier reading has frozen
 ---@return ea.Value[] results
-function translate.call(g, f, given)
-  local r = { g = g, captures = captured.new(), registers = {} }
-  return call(r, value.of_object(g, r.captures:family({ f })), given) or {}
+function translate.call(g, f, given, captures)
+  local r = { g = g, captures = captures or captured.new(), registers = {} }
+  local results, place = call(r, value.of_object(g, r.captures:family({ f })), given) or {}, g.place
+  local_table.finish(g)
+  g.place = place
+  return results
 end
 
 return translate

@@ -8,14 +8,15 @@ local graph = require("gpuea.compiler.graph")
 local types = {}
 
 local RANK = { int = 1, exact = 2, real = 3 }
-local COMPARED, COUNTED = 1, 2 -- how exactly a value is wanted; the second reaches into data too
+-- How exactly a value is wanted. The second reaches into lists of reals too.
+local COMPARED, COUNTED = 1, 2
 local LOOP_LIMIT, PATIENCE = 2 ^ 30, 4
 local MAX_STORAGE, LEAST_GUESS, BLIND_GUESS = 16384, 256, 1024 -- items of local tables
 
 local CARRIES = graph.set([[parameter select get add sub mul div mod neg abs min max floor ceil
   quotient sqrt pow exp log log2 log10 fmod ldexp]])
 local COMPARES = graph.set("lt le eq floor ceil fmod")
-local COUNTS = graph.set([[gene data load check fit slot room tag get length index mod tobit]])
+local COUNTS = graph.set([[gene data load check fit slot room tag get length new index mod tobit]])
 
 ---The values that flow into a node, without those that only choose among them.
 ---@param node ea.Node
@@ -67,11 +68,13 @@ end
 
 ---@param g ea.Graph
 local function find_wants(g)
-  local queue = {}
+  local queue, exact_columns = {}, {}
   local function want(node, level)
     if node.value or node.want >= level then return end
     node.want = level
-    if node.column and level == COUNTED then node.column.counted = true end
+    if node.column and (level == COUNTED or node.column.whole or node[1].value) then
+      exact_columns[node.column] = true
+    end
     if CARRIES[node.op] and not node.rough then queue[#queue + 1] = node end
   end
   g:each(function(node)
@@ -86,6 +89,11 @@ local function find_wants(g)
       want(source, node.want)
     end
   end
+  g:each(
+    function(node)
+      node.exact_data = node.column and (node.column.counts or exact_columns[node.column])
+    end
+  )
 end
 
 ---@param ... number
@@ -175,7 +183,7 @@ function INFER.tag() return "int", 0, 4 end
 
 function INFER.individual(node) return "int", 1, node.count end
 
-function INFER.new(node) return "int", 0, node.table.escapes and MAX_STORAGE or 0 end
+function INFER.new() return "int", 0, MAX_STORAGE end
 
 function INFER.length(node) return "int", 0, node.cell.capacity end
 
@@ -201,14 +209,14 @@ end
 function INFER.argument(node)
   local parameter = node.parameter
   if parameter.type then return "int", parameter.rows, parameter.rows end
-  if node.want < COUNTED then return "real" end
-  if parameter.whole then return "int", 1 - LOOP_LIMIT, LOOP_LIMIT - 1 end
+  if node.want == 0 then return "real" end
+  if parameter.whole and node.want == COUNTED then return "int", 1 - LOOP_LIMIT, LOOP_LIMIT - 1 end
   return "exact"
 end
 
 function INFER.data(node)
   local column = node.column
-  if not (column.counted or column.counts) then return "real" end
+  if not node.exact_data then return "real" end
   if column.unbounded then return "exact" end
   return column.whole and column.low >= -2 ^ 31 and column.high < 2 ^ 31 and "int" or "exact",
     column.low,
@@ -245,7 +253,12 @@ end
 ---@return number # the most times that its body can run
 function types.most_trips(loop)
   local index = loop.index
-  if not index or index.type ~= "int" then return math.huge end
+  if not index then return math.huge end
+  if index.type ~= "int" then -- one more, for the rounding of the steps
+    local step = math.max(index[3].low, -index[3].high, 0)
+    local trips = math.max(index[2].high - index[1].low, index[1].high - index[2].low) / step + 2
+    return trips < math.huge and math.floor(trips) or math.huge
+  end
   return math.floor(
     (index.high - index.low) / math.min(math.abs(index[3].low), math.abs(index[3].high))
   ) + 1
@@ -266,17 +279,15 @@ end
 ---@param cell ea.Cell
 ---@return boolean changed
 local function size_cell(cell)
-  local needed, stores = 0, 0
+  local needed, stores, endless = 0, 0, false
   for _, put in ipairs(cell.puts) do
-    local index = put[2].op == "room" and put[2][1] or put[2]
-    needed, stores =
-      math.max(needed, math.floor(index.high)), stores + most_runs(put, cell.table.made.block.loop)
+    local index, runs = put[2].op == "room" and put[2][1] or put[2], most_runs(put, cell.table.home)
+    needed = math.max(needed, math.floor(index.high))
+    stores, endless = stores + (runs < math.huge and runs or 0), endless or runs == math.huge
   end
   cell.growth = cell.growth + (needed > cell.capacity and 1 or 0)
   cell.guessed = cell.guessed or needed > MAX_STORAGE or cell.growth > 2 * PATIENCE
-  if cell.guessed then
-    needed = math.max(LEAST_GUESS, stores < math.huge and stores or BLIND_GUESS)
-  end
+  if cell.guessed then needed = math.max(stores, endless and BLIND_GUESS or LEAST_GUESS) end
   needed = math.min(needed, MAX_STORAGE)
   local changed = needed > cell.capacity
   cell.capacity = math.max(cell.capacity, needed)
@@ -317,13 +328,23 @@ end
 function types.size_tables(g)
   local total = 0
   g:each(function(node)
-    if node.op ~= "new" then return end
-    node.table.instances = node.table.escapes and most_runs(node) or 1
-    for _, cell in ipairs(node.table.cells) do
-      total = total + node.table.instances * (cell.capacity + 1)
+    g.place = node.place or g.place
+    local index = node.op == "room" and node[1]
+    if
+      index
+      and index.low < 0
+      and (index.value or index.op == "index" and index[3].value == 1 and index[1].value)
+    then
+      g:refuse("a local table with a negative index")
     end
-    g.place = node.place
-    if total > MAX_STORAGE or node.table.instances > MAX_STORAGE then
+    if node.op ~= "new" then return end
+    local made, count = node.table, most_runs(node, node.table.home)
+    if not made.held then count = math.max(#node + 1 - (made.instances or 0), 0) end
+    made.instances, total = (made.instances or 0) + count, total + count
+    for _, cell in ipairs(made.cells) do
+      total = total + (cell.capacity > 0 and count * cell.capacity or 0)
+    end
+    if total > MAX_STORAGE then
       g:refuse("local tables that may hold over %d items", MAX_STORAGE)
     end
   end)

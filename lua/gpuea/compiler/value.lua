@@ -92,15 +92,16 @@ end
 ---@param g ea.Graph
 ---@param v ea.Value
 ---@param use string such as "arithmetic on"
+---@param message? string for a run in which it is not
 ---@return ea.Node
-function value.number(g, v, use)
+function value.number(g, v, use, message)
   if v.tag.value and v.tag.value ~= value.NUMBER or v.object then
     g:refuse("%s %s", use, value.describe(v))
   end
   value.require(
     g,
     g:apply("eq", v.tag, value.NUMBER),
-    ("%s %s, which is not a number"):format(use, v.name or "a value")
+    message or ("%s %s, which is not a number"):format(use, v.name or "something")
   )
   return v.number
 end
@@ -128,14 +129,22 @@ end
 ---@return ea.Node
 function value.truth(g, v) return g:apply("le", value.TRUE, v.tag) end
 
----The object of a variable that may hold any of these values.
+---The object of a variable that may hold any of these values. A `blank` number is that of a
+---variable that was nil or false as a loop began, which may yet turn out to hold an object.
 ---@param values ea.Value[]
 ---@return ea.Object?
 function value.common_object(values)
   local object, numbers = nil, false
   for _, v in ipairs(values) do
-    if v.object and object and v.object ~= object then return value.MIXED end
-    object, numbers = object or v.object, numbers or not v.object and v.number.value ~= 0
+    if v.object and object and v.object ~= object then
+      if not (object.merge and v.object.merge) then return value.MIXED end
+      object:merge(v.object)
+    end
+    object = object or v.object
+    numbers = numbers or not v.object and v.number.value ~= 0 and not v.number.blank
+  end
+  for _, v in ipairs(object and values or {}) do
+    if v.number.blank then v.number.blank.met_object = true end
   end
   return object and numbers and value.MIXED or object
 end
