@@ -153,12 +153,13 @@ function LocalTable:fixed_length(g, of)
   return top
 end
 
----If only variables hold a kind's instances, a new one need only avoid theirs, which become its operands.
+---If only variables hold a kind's instances, a new one need only avoid theirs: its operands.
 ---@param node ea.Node
 local function list_taken(node)
   local listed = {}
   for _, v in ipairs(node.table.held and {} or node.live) do
-    if v.object and v.object.root and v.object:root() == node.table and not listed[v.number] then
+    local same_kind = v.object and v.object.root and v.object:root() == node.table
+    if (same_kind or v.number.blank and not v.object) and not listed[v.number] then
       node[#node + 1], listed[v.number] = v.number, true
     end
   end

@@ -39,8 +39,8 @@ local function declare_table(w, made)
   end
 end
 
----Instances that tables hold are used in turn: by the time that one comes round again, nothing refers
----to it. Otherwise the first that no variable holds will do.
+---Instances that tables hold are used in turn: by the time one comes round again, nothing refers to
+---it. Otherwise the first that no variable holds will do.
 ---@param w ea.Writer
 ---@param node ea.Node
 local function pick_instance(w, node)
