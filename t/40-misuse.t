@@ -88,19 +88,34 @@ for _, device_name in ipairs({ "cpu", tap.card() and "cuda" }) do
   )
 end
 
+require("gpuea.session").quiet = true
+
+-- In a fixed order, so that a seed repeats. `replay` would do as it is told 2^31 times.
+local function callable(module)
+  local names, functions = {}, {}
+  for name, f in pairs(module) do
+    if type(f) == "function" and name ~= "free" and name ~= "replay" then
+      names[#names + 1] = name
+    end
+  end
+  table.sort(names)
+  for i, name in ipairs(names) do
+    functions[i] = module[name]
+  end
+  return ipairs(functions)
+end
+
 -- Calls everything, public and private, with arguments from a pool of the right and the wrong.
 local function call_at_random(functions, instances, pool)
   local raw = {}
   for _, instance in ipairs(instances) do
     raw[#raw + 1] = handle_of(instance)
-    for name, method in pairs(getmetatable(instance)) do
-      if type(method) == "function" and name ~= "free" then
-        functions[#functions + 1] = function(...) return method(instance, ...) end
-      end
+    for _, method in callable(getmetatable(instance)) do
+      functions[#functions + 1] = function(...) return method(instance, ...) end
     end
   end
-  for name, f in pairs(core) do
-    for _, handle in ipairs(name ~= "free" and raw or {}) do
+  for _, f in callable(core) do
+    for _, handle in ipairs(raw) do
       functions[#functions + 1] = function(...) return f(handle, ...) end
     end
     functions[#functions + 1] = f
@@ -182,7 +197,7 @@ local function fuzz_arrays(device)
 end
 
 for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
-  for name, fuzz in pairs({
+  for k, fuzz in callable({
     rules = fuzz_rules,
     populations = fuzz_populations,
     arrays = fuzz_arrays,
@@ -191,7 +206,7 @@ for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
     for _ = 1, device.name == "cpu" and 8 or 1 do
       done = done + fuzz(device)
     end
-    tap.ok(done > 100, ("random calls with %s on %s"):format(name, device.name))
+    tap.ok(done > 100, ("random calls, set %d, on %s"):format(k, device.name))
   end
 end
 tap.done()
