@@ -8,6 +8,7 @@ local options = ea.options {
     .. "With no --train, it uses a bundled example.",
   { "train", "path", help = "ARFF or CSV, plain or gzipped" },
   { "test", "path", help = "rows to measure accuracy on" },
+  { "model", "path", help = "save the rules here, for predict and export" },
   { "target", "string", help = "the class column, by name or number (default: the last)" },
   { "ignore", "list", help = "columns to leave out" },
   { "nominal", "list", help = "columns to read as categories, whatever they hold" },
@@ -49,6 +50,7 @@ local train = ea.load(
   { target = options.target, ignore = options.ignore, nominal = options.nominal }
 )
 local test = options.test and ea.load(options.test, { like = train })
+if options.model then ea.check_model_path(options.model, train) end
 local rows = ea.upload(train, { strata = options.strata, counting = options.counting })
 
 ---The class with the most rows, or with `sign` -1 the fewest. The first one wins a tie.
@@ -154,7 +156,10 @@ end
 
 if not ea.interruptible(learn) then ea.notice("interrupted: these are the rules learned so far") end
 local left, by_class = rows:count()
-if not rules.default and left > 0 then rules.default = commonest(by_class) end
+rules.default = rules.default or commonest(left > 0 and by_class or train.class_rows)
+
+local model = ea.model(rules, train)
+local quality = model:assess(test or train)
 
 local lines, conditions = ea.describe_rules(rules, train)
 local result = {
@@ -163,17 +168,25 @@ local result = {
   rule_list = lines,
   train_accuracy = ea.accuracy(rules, train),
   test_accuracy = test and ea.accuracy(rules, test),
+  balanced_accuracy = quality.balanced_accuracy,
+  classes = quality.classes,
+  confusion = quality.confusion,
   device = rows.device.name,
   seed = options.seed,
 }
 result.seconds = ea.clock()
 local report = {
-  table.concat(lines, "\n") .. "\n",
+  tostring(model) .. "\n",
   ("rules: %d, conditions: %d"):format(#rules, conditions),
   ("train accuracy: %.2f%% of %d rows"):format(100 * result.train_accuracy, train.rows),
-  test and ("test accuracy:  %.2f%% of %d rows"):format(100 * result.test_accuracy, test.rows),
+  test and ("test accuracy:  %.2f%% of %d rows"):format(100 * result.test_accuracy, test.rows)
+    or "These figures are for the rows that it learned from. For fair ones, give others as --test.",
+  tostring(quality),
 }
+-- The file and the printout each survive the other's failure, such as a full disk or a closed pipe.
+local _, problem = pcall(function() return options.model and model:save(options.model) end)
 ea.result(result, table.concat(report, "\n"))
+if problem then error(problem, 0) end
 if not options.json then
   ea.notice(("%.2f s on %s, seed %d"):format(result.seconds, result.device, options.seed))
 end

@@ -14,12 +14,8 @@ local function biohel(arguments)
 end
 
 local demo = tap.shell("cd / && gpuea run biohel --device cpu")
-tap.has(demo.out, "if late_payments >= 4 then decline\n")
-tap.ok(
-  demo.out:match("\nelse approve\n.*test accuracy: +[19][09]"),
-  "the bundled example",
-  demo.out
-)
+tap.has(demo.out, "if late_payments >= 4 then decline  # 250 rows, 100.0%\n")
+tap.ok(demo.out:match("\nelse approve .*test accuracy: +[19][09]"), "the bundled example", demo.out)
 
 math.randomseed(1)
 local _, columns = tables.random(400, { "few", "real?", "seven?", "many" }, 3)
@@ -65,7 +61,7 @@ tap.is(
   "edges are open"
 )
 tap.has(biohel(tiny .. " --default-class minor").text, '["if x >= 3e-08 then b", "else a"]')
-tap.has(biohel(tiny .. " --default-class disabled").text, '"else unclassified"]')
+tap.has(biohel(tiny .. " --default-class disabled").text, 'then b", "else b"]')
 tap.is(biohel("--train " .. tap.write("one.csv", "x,y\n1,a\n")).text, '["else a"]', "one row")
 
 local named = ea.load(tap.write("named.csv", 'class,a b,n,y\nif,"p,q",1,k\nv,r,2,l\nw,s,3,l\n'))

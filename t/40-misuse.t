@@ -90,13 +90,14 @@ end
 
 require("gpuea.session").quiet = true
 
--- In a fixed order, so that a seed repeats. `replay` would do as it is told 2^31 times.
+-- Given the chance, the last two would replay 2^31 times, and write files named by the pool.
+local SPARED = { free = true, replay = true, replace_file = true }
+
+-- In a fixed order, so that a seed repeats.
 local function callable(module)
   local names, functions = {}, {}
   for name, f in pairs(module) do
-    if type(f) == "function" and name ~= "free" and name ~= "replay" then
-      names[#names + 1] = name
-    end
+    if type(f) == "function" and not SPARED[name] then names[#names + 1] = name end
   end
   table.sort(names)
   for i, name in ipairs(names) do

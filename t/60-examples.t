@@ -74,4 +74,8 @@ tap.has(
   tap.shell(bench .. " --suite learning --sets loans --data " .. tap.folder).out,
   "test_accuracy"
 )
+tap.has(
+  tap.shell(bench .. " --suite predict --scale 0.003 --sets loans --data " .. tap.folder).out,
+  "rows_a_second"
+)
 tap.done()

@@ -127,6 +127,19 @@ function data.load(path, options)
   return loaded
 end
 
+---Reads just these columns of every row. The file needs no class: all rows get the same one.
+---@param path string
+---@param columns {name: string, type: "numeric"|"nominal"}[]
+---@return ea.Data
+function data.load_columns(path, columns)
+  local settings = { only = {}, nominal = {}, ignore = {}, threads = session.threads }
+  for c, column in ipairs(columns) do
+    settings.only[c] = column.name
+    if column.type == "nominal" then table.insert(settings.nominal, column.name) end
+  end
+  return (wrap(core.load(path, settings)))
+end
+
 ---Builds a data set from lists of cells, false where missing. The last column is the target.
 ---@param columns ea.Column[]
 ---@return ea.Data

@@ -6,6 +6,7 @@ local data = require("gpuea.data")
 local device = require("gpuea.device")
 local errors = require("gpuea.errors")
 local kernel = require("gpuea.kernel")
+local model = require("gpuea.model")
 local normal = require("gpuea.normal")
 local options = require("gpuea.options")
 local output = require("gpuea.output")
@@ -34,6 +35,9 @@ local ea = {
   rule_population = rule_population.new,
   accuracy = rule_list.accuracy,
   describe_rules = rule_list.describe,
+  model = model.new,
+  load_model = model.load,
+  check_model_path = model.check_saving,
 
   problem = problem.new,
   population = population.new,

@@ -23,6 +23,8 @@ local function word(name)
   return name:match("^[%w_.%-+/\128-\255]+$") and not KEYWORDS[name] and name or text.quote(name)
 end
 
+rule_list.word = word
+
 ---@param name string
 ---@param condition ea.Condition
 ---@return string
@@ -98,16 +100,14 @@ function rule_list.accuracy(rules, source)
   return right / all
 end
 
----A rule list as lines that a person reads, with conditions in the order of the data's attributes.
----@param rules ea.RuleList
----@param source ea.Data
----@return string[] lines one for each rule, and one for the default
----@return integer conditions how many there are in all
-function rule_list.describe(rules, source)
-  core.check_rules((data.handle(source, "describe_rules")), rules)
+---@param rules ea.RuleList that has been checked
+---@param attributes ea.Attribute[]
+---@return string[] lines
+---@return integer conditions
+function rule_list.lines(rules, attributes)
   local lines, conditions = {}, 0
   for r, rule in ipairs(rules) do
-    local parts = condition_texts(rule, source.attributes)
+    local parts = condition_texts(rule, attributes)
     conditions = conditions + #parts
     lines[r] = ("if %s then %s"):format(
       parts[1] and table.concat(parts, " and ") or "true",
@@ -116,6 +116,16 @@ function rule_list.describe(rules, source)
   end
   lines[#lines + 1] = "else " .. (rules.default and word(tostring(rules.default)) or "unclassified")
   return lines, conditions
+end
+
+---A rule list as lines that a person reads, with conditions in the order of the data's attributes.
+---@param rules ea.RuleList
+---@param source ea.Data
+---@return string[] lines one for each rule, and one for the default
+---@return integer conditions how many there are in all
+function rule_list.describe(rules, source)
+  core.check_rules((data.handle(source, "describe_rules")), rules)
+  return rule_list.lines(rules, source.attributes)
 end
 
 return rule_list

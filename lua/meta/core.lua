@@ -227,4 +227,28 @@ function core.standings(population, run) end
 ---@return ea.Score
 function core.read_rule(population, slot) end
 
+-- Models: src/bind/table.c, json.c and system.c
+
+---@param data ea.Handle
+---@param rules ea.Rule[]
+---@param threads integer
+---@return integer[] rules the first that matches each row, or one more than there are
+function core.decide(data, rules, threads) end
+
+---@param text string
+---@return any value nil if it is not JSON
+---@return integer? line
+---@return string? cause
+function core.read_json(text) end
+
+---Writes a file whole, or leaves it as it was.
+---@param path string
+---@param content? string with none, it only checks that it could
+function core.replace_file(path, content) end
+
+---@param first string
+---@param second string
+---@return boolean
+function core.same_file(first, second) end
+
 return core

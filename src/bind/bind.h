@@ -23,7 +23,7 @@ typedef enum {
     EA_RULES_HANDLE,
     EA_ROWS_HANDLE,
     EA_RULE_POPULATION_HANDLE,
-    EA_YAML_HANDLE,
+    EA_DOCUMENT_HANDLE,
     EA_POPULATION_HANDLE,
     EA_ARRAY_HANDLE,
     EA_KERNEL_HANDLE
@@ -100,7 +100,7 @@ size_t ea_check_stratum(lua_State *L, int index);
 extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_functions[],
     ea_table_functions[], ea_rows_functions[], ea_rule_population_functions[], ea_yaml_functions[],
     ea_population_functions[], ea_array_functions[], ea_program_functions[],
-    ea_rule_view_functions[];
+    ea_rule_view_functions[], ea_json_functions[];
 
 /* Ctrl-C, in interrupt.c: makes it raise an error in this state. A second one ends the process. */
 void ea_catch_interrupt(lua_State *L);

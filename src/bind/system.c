@@ -1,10 +1,13 @@
-/* What Lua's own library lacks: a clock, the terminal, Ctrl-C and the embedded files. */
+/* What Lua's own library lacks: a clock, the terminal, Ctrl-C, safe writing and the embedded files.
+ */
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/embedded.h"
 #include "base/interrupt.h"
+#include "base/replace.h"
 #include "bind/bind.h"
 #include "random.h"
 
@@ -66,10 +69,28 @@ static int philox(lua_State *L)
     return 1;
 }
 
+static int replace_file(lua_State *L)
+{
+    size_t size = 0;
+    const char *path = ea_check_text(L, 1, "path"), *bytes = luaL_optlstring(L, 2, NULL, &size);
+    EA_CALL(L, ea_replace_file(path, bytes, size, err));
+    return 0;
+}
+
+static int same_file(lua_State *L)
+{
+    struct stat a, b;
+    bool found = !stat(ea_check_text(L, 1, "path"), &a) && !stat(ea_check_text(L, 2, "path"), &b);
+    lua_pushboolean(L, found && a.st_dev == b.st_dev && a.st_ino == b.st_ino);
+    return 1;
+}
+
 const luaL_Reg ea_system_functions[] = {{"now", now},
                                         {"terminal_width", terminal_width},
                                         {"take_interrupt", take_interrupt},
                                         {"embedded", embedded},
                                         {"embedded_paths", embedded_paths},
                                         {"philox", philox},
+                                        {"same_file", same_file},
+                                        {"replace_file", replace_file},
                                         {NULL, NULL}};

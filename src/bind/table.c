@@ -37,6 +37,8 @@ static int load(lua_State *L)
                                    (int)ea_integer_field(L, 2, "threads", 1, EA_MAX_THREADS)};
     options.ignore = push_names(L, 2, "ignore");
     options.nominal = push_names(L, 2, "nominal");
+    if (ea_flag_field(L, 2, "only"))
+        options.only = push_names(L, 2, "only");
     if (ea_push_field(L, 2, "target"))
         options.target = ea_check_text(L, -1, "target");
     if (ea_push_field(L, 2, "like"))
@@ -184,10 +186,24 @@ static int apply_rules(lua_State *L)
     return 1;
 }
 
+static int decide(lua_State *L)
+{
+    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
+    int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
+    const ea_rule_list *list = ea_check_rules(L, 2, table, false);
+    uint32_t *decided = ea_push_scratch(L, table->rows, sizeof *decided);
+    ea_predict(table, list, threads, decided);
+    for (size_t row = 0; row < table->rows; row++)
+        decided[row]++;
+    ea_push_counts(L, decided, table->rows);
+    return 1;
+}
+
 const luaL_Reg ea_table_functions[] = {{"load", load},
                                        {"from_columns", from_columns},
                                        {"describe", describe},
                                        {"column_cells", column_cells},
                                        {"check_rules", check_rules},
                                        {"apply_rules", apply_rules},
+                                       {"decide", decide},
                                        {NULL, NULL}};

@@ -38,7 +38,7 @@ static int parse(lua_State *L)
         [YAML_MAPPING_START_EVENT] = "map",   [YAML_MAPPING_END_EVENT] = "end"};
     size_t size;
     const char *text = luaL_checklstring(L, 1, &size), *path = ea_check_text(L, 2, "path");
-    document **slot = ea_push_handle(L, EA_YAML_HANDLE, release_document);
+    document **slot = ea_push_handle(L, EA_DOCUMENT_HANDLE, release_document);
     document *doc = *slot = calloc(1, sizeof *doc);
     if (!doc || !yaml_parser_initialize(&doc->parser))
         ea_raise(L, "out of host memory for %s", path);

@@ -176,7 +176,7 @@ static bool join_column(const body *b, size_t c)
 
 static ea_status join(body *b, ea_error *err)
 {
-    size_t target = 0;
+    size_t target = EA_ABSENT;
     bool ok = true;
 #pragma omp parallel for num_threads(b->threads) schedule(dynamic) reduction(&& : ok) \
     if (b->chunk_count > 1)
@@ -186,7 +186,8 @@ static ea_status join(body *b, ea_error *err)
         else if (b->header->columns[c].column != EA_ABSENT)
             ok = ok && join_column(b, c);
     }
-    if (!ok || !join_column(b, target)) /* last, as it tells the others which rows to keep */
+    /* The target comes last, as it tells the others which rows to keep. */
+    if (!ok || (target != EA_ABSENT && !join_column(b, target)))
         return ea_no_memory(err, b->chunks->start.path);
     b->table->rows = 0;
     for (size_t k = 0; k < b->chunk_count; k++) {

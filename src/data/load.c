@@ -97,12 +97,44 @@ static ea_status match_columns(loader *l, const ea_table *like, ea_error *err)
     return EA_OK;
 }
 
+/* Those not listed as nominal are numeric. */
+static ea_status take_only(loader *l, ea_error *err)
+{
+    for (const char *const *name = l->options->only; *name; name++) {
+        size_t c = ea_dictionary_find(&l->header.names, *name, strlen(*name));
+        const char *near = ea_header_near_name(&l->header, *name);
+        if (c == EA_ABSENT)
+            return ea_fail(err, EA_INVALID, "%s: the column \"%s\" is missing%s%s%s",
+                           l->cursor.path, *name, near ? " (there is \"" : "", near ? near : "",
+                           near ? "\")" : "");
+        if (l->header.columns[c].column != EA_ABSENT)
+            return ea_fail(err, EA_INVALID, "the column \"%s\" is named twice", *name);
+        l->header.columns[c].kind = EA_NUMERIC;
+        l->header.columns[c].column = l->attributes++;
+    }
+    for (const char *const *name = l->options->nominal; *name; name++) {
+        size_t c;
+        EA_TRY(find_column(l, *name, "nominal", &c, err));
+        l->header.columns[c].kind = EA_NOMINAL;
+    }
+    return EA_OK;
+}
+
+static ea_status add_only_class(ea_table *table, ea_error *err)
+{
+    ea_column *target = &table->columns[table->attributes];
+    EA_TRY(ea_table_add_column(table, "", true, err));
+    memset(target->cells, 0, table->rows * sizeof *target->cells);
+    return ea_dictionary_add(&target->values, "", 0) == EA_ABSENT ? ea_no_memory(err, "a table")
+                                                                  : EA_OK;
+}
+
 static ea_status name_columns(loader *l, size_t *sources, ea_error *err)
 {
     for (size_t c = 0; c < l->header.names.count; c++)
         if (l->header.columns[c].column != EA_ABSENT)
             sources[l->header.columns[c].column] = c;
-    for (size_t a = 0; a <= l->attributes; a++) {
+    for (size_t a = 0; a < l->attributes + !l->options->only; a++) {
         const ea_file_column *column = &l->header.columns[sources[a]];
         const char *name = l->header.names.words[sources[a]].text;
         if (column->kind == EA_UNUSABLE)
@@ -112,7 +144,7 @@ static ea_status name_columns(loader *l, size_t *sources, ea_error *err)
                            l->cursor.path, column->line, name);
         EA_TRY(ea_table_add_column(l->table, name, column->kind == EA_NOMINAL, err));
     }
-    return EA_OK;
+    return l->options->only ? add_only_class(l->table, err) : EA_OK;
 }
 
 static ea_status make_table(loader *l, ea_error *err)
@@ -157,11 +189,14 @@ static ea_status load(loader *l, const char *path, ea_error *err)
         EA_TRY(ea_arff_header(&l->cursor, l->text.end, &l->header, err));
     else
         EA_TRY(ea_csv_header(&l->cursor, l->text.end, &l->header, err));
-    if (l->header.names.count < 2)
+    if (l->header.names.count < (l->options->only ? 1 : 2))
         return ea_fail(err, EA_INVALID,
                        "%s: expected ARFF or CSV with an attribute and a class, found %zu column%s",
                        path, l->header.names.count, l->header.names.count ? "" : "s");
-    EA_TRY(l->options->like ? match_columns(l, l->options->like, err) : choose_columns(l, err));
+    if (l->options->only)
+        EA_TRY(take_only(l, err));
+    else
+        EA_TRY(l->options->like ? match_columns(l, l->options->like, err) : choose_columns(l, err));
     EA_TRY(make_table(l, err));
     EA_TRY(ea_body_read(&l->cursor, l->text.end, &l->header, l->options->threads, l->table, err));
     if (!l->table->rows && l->table->unlabelled)
@@ -170,7 +205,7 @@ static ea_status load(loader *l, const char *path, ea_error *err)
                        l->options->like
                            ? ""
                            : ": choose another column with --target, or name this one in --ignore");
-    if (!l->table->rows)
+    if (!l->table->rows && !l->options->only)
         return ea_fail(err, EA_INVALID, "%s: there are no rows", path);
     l->table->columns[l->attributes].guessed = l->target_may_be_quantity;
     return l->target_may_be_quantity ? refuse_quantity(l, err) : EA_OK;

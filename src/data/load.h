@@ -10,6 +10,7 @@ typedef struct {
     const char *const *ignore;  /* columns to leave out */
     const char *const *nominal; /* columns to read as categories, whatever they hold */
     const ea_table *like;       /* if set, read just its columns, by name and in the same way */
+    const char *const *only;    /* if set, read just these, by name, and give all rows one class */
     int threads;
 } ea_load_options;
 

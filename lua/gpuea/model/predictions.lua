@@ -1,0 +1,84 @@
+-- A model's predictions for a file, as CSV.
+local core = require("gpuea.core")
+local data = require("gpuea.data")
+local errors = require("gpuea.errors")
+
+local predictions = {}
+
+---Also in quotes is what a reader would otherwise trim, or take for missing.
+---@param cell string|false
+---@return string
+local function field(cell)
+  if not cell then return "" end
+  local plain = not cell:find('[",;%c]')
+    and not cell:find("^%s")
+    and not cell:find("%s$")
+    and cell ~= "NA"
+  return plain and cell or '"' .. cell:gsub('"', '""') .. '"'
+end
+
+---The columns are read as text, so that an identifier such as 007 stays as it is.
+---@param path string
+---@param names (string|number)[]
+---@param lines string[]
+local function put_in_front(path, names, lines)
+  local columns = {}
+  for c, name in ipairs(names) do
+    columns[c] = { name = tostring(name), type = "nominal" }
+  end
+  local kept = data.load_columns(path, columns)
+  if kept.rows ~= #lines - 1 then errors.fail("%s changed while it was being read", path) end
+  for c = #columns, 1, -1 do
+    local cells = core.column_cells((data.handle(kept, "predict")), c)
+    lines[1] = field(columns[c].name) .. "," .. lines[1]
+    for i, cell in ipairs(cells) do
+      lines[i + 1] = field(cell --[[@as string|false]]) .. "," .. lines[i + 1]
+    end
+  end
+  kept:free()
+end
+
+---@param model ea.Model
+---@param path string
+---@param scores boolean
+---@return string[] lines the header first
+local function lines_of(model, path, scores)
+  local decided, outcomes = model:decide(path)
+  local lines, by_rule = { "prediction,confidence,rule" }, {}
+  for _, class in ipairs(scores and model.classes or {}) do
+    lines[1] = lines[1] .. "," .. field("p_" .. class)
+  end
+  for r, outcome in ipairs(outcomes) do
+    by_rule[r] = ("%s,%.6g,%d"):format(field(outcome.class), outcome.confidence, r)
+    for _, score in ipairs(scores and outcome.scores or {}) do
+      by_rule[r] = by_rule[r] .. (",%.6g"):format(score)
+    end
+  end
+  for i, r in ipairs(decided) do
+    lines[i + 1] = by_rule[r]
+  end
+  return lines
+end
+
+---@param model ea.Model
+---@param options table<string, any> those of the predict script
+function predictions.write(model, options)
+  for _, input in ipairs(options.output and { options.model, options.data } or {}) do
+    if core.same_file(input, options.output) then
+      errors.usage("--output: that would overwrite %s", input)
+    end
+  end
+  if options.output then core.replace_file(options.output) end
+  local lines = lines_of(model, options.data, options.scores)
+  if options.keep[1] then put_in_front(options.data, options.keep, lines) end
+  lines[#lines + 1] = ""
+  local csv = table.concat(lines, "\n")
+  if options.output then return core.replace_file(options.output, csv) end
+  local written, problem = io.stdout:write(csv)
+  if written then
+    written, problem = io.stdout:flush()
+  end
+  if not written then errors.fail("cannot write the predictions: %s", problem) end
+end
+
+return predictions

@@ -1,0 +1,47 @@
+#include "base/replace.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool write_all(int file, const char *bytes, size_t size)
+{
+    for (ssize_t written; size; bytes += written, size -= (size_t)written)
+        if ((written = write(file, bytes, size)) < 0)
+            return false;
+    return !fsync(file);
+}
+
+static mode_t usual_mode(void)
+{
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+/* A link is followed, and an existing file keeps its permissions. */
+ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_error *err)
+{
+    char resolved[PATH_MAX], draft[PATH_MAX + 8];
+    const char *target = realpath(path, resolved) ? resolved : path;
+    struct stat old;
+    bool exists = !stat(target, &old);
+    if (exists && !S_ISREG(old.st_mode))
+        return ea_fail(err, EA_INVALID, "cannot write %s: it is not a plain file", path);
+    snprintf(draft, sizeof draft, "%s.XXXXXX", target);
+    int file = exists && access(target, W_OK) ? -1 : mkstemp(draft);
+    if (file < 0)
+        return ea_fail(err, EA_INVALID, "cannot write %s: %s", path, strerror(errno));
+    fchmod(file, exists ? old.st_mode & 0777 : usual_mode());
+    bool done = !bytes || (write_all(file, bytes, size) && !rename(draft, target));
+    int cause = errno;
+    close(file);
+    if (!bytes || !done)
+        unlink(draft);
+    return done ? EA_OK : ea_fail(err, EA_INVALID, "cannot write %s: %s", path, strerror(cause));
+}

@@ -1,0 +1,12 @@
+/* Writing a file so that it holds either all of its old content or all of the new. */
+#ifndef EA_BASE_REPLACE_H
+#define EA_BASE_REPLACE_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* With NULL as `bytes`, it only finds out whether that could be done. */
+ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_error *err);
+
+#endif
