@@ -21,6 +21,8 @@ local options = ea.options {
   { "default_class", "string", default = "major", help = "major, minor, disabled or a class" },
   { "max_rules", "integer", min = 0, help = "stop at this many rules" },
   { "max_conditions", "integer", default = 32, min = 1, max = 1000, help = "in one rule" },
+  { "seconds", "number", min = 0, help = "stop learning after so long" },
+  { "refine", "boolean", default = false, help = "clean, prune and swap the rules afterwards" },
   { "population", "integer", default = 500, min = 1, max = 1e6, help = "rules in a run of the GA" },
   { "generations", "integer", default = 50, min = 1, max = 1e9, help = "of a run" },
   { "repetitions", "integer", default = 2, min = 1, max = 1e5, help = "runs for each rule" },
@@ -90,8 +92,8 @@ end
 
 ---Runs the GA, all its repetitions at once.
 ---@param population ea.RulePopulation
----@return ea.Rule
----@return ea.Score
+---@return ea.Rule? # none if time ran out, so that a short run is the start of the full one
+---@return ea.Score?
 local function evolve(population)
   local breeding = {
     tournament = options.tournament,
@@ -102,6 +104,7 @@ local function evolve(population)
   }
   local left = rows_to_cover()
   for generation = 1, options.generations do
+    if ea.clock() >= (options.seconds or math.huge) then return nil end
     ea.progress(PROGRESS, #rules, left, generation, ea.clock())
     population:breed(breeding)
     population:evaluate(generation < options.generations and rows:stratum(generation + 1) or rows)
@@ -145,7 +148,9 @@ local function learn()
       })
     end
     local rule, score = evolve(population)
-    if acceptable(rule, score) then
+    if not (rule and score) then
+      return ea.notice("time is up: these are the rules learned so far")
+    elseif acceptable(rule, score) then
       rules[#rules + 1], rejections = rule, 0
       rows:remove(rule)
     else
@@ -154,9 +159,13 @@ local function learn()
   end
 end
 
-if not ea.interruptible(learn) then ea.notice("interrupted: these are the rules learned so far") end
+local finished = ea.interruptible(learn)
 local left, by_class = rows:count()
 rules.default = rules.default or commonest(left > 0 and by_class or train.class_rows)
+if finished and options.refine then
+  finished = ea.interruptible(function() rules = ea.refine(rules, train) end)
+end
+if not finished then ea.notice("interrupted: these are the rules learned so far") end
 
 local model = ea.model(rules, train)
 local quality = model:assess(test or train)

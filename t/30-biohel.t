@@ -48,6 +48,8 @@ tap.ok(
   biohel(small .. "--seed 1").text ~= biohel(small .. "--seed 4294967297").text,
   "seeds differ"
 )
+tap.is(biohel(small .. "--seconds 0").rules, 0, "--seconds stops it")
+tap.is(biohel(small .. "--seconds 1e6").text, biohel(small).text, "and changes nothing else")
 local capped = biohel(small .. "--max-conditions 1")
 tap.ok(capped.rules > 0 and capped.conditions <= capped.rules, "--max-conditions")
 tap.has(biohel(small .. "--default-class c3").text, '"else c3"]')

@@ -151,6 +151,9 @@ local function fuzz_rules(device)
     ea.rule_population,
     ea.accuracy,
     ea.describe_rules,
+    ea.data,
+    ea.refine,
+    ea.model,
     ea.device,
     ea.options,
   }

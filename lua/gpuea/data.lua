@@ -4,6 +4,7 @@ local doubts = require("gpuea.doubts")
 local errors = require("gpuea.errors")
 local object = require("gpuea.object")
 local output = require("gpuea.output")
+local records = require("gpuea.records")
 local schema = require("gpuea.schema")
 local session = require("gpuea.session")
 local text = require("gpuea.text")
@@ -144,6 +145,73 @@ end
 ---@param columns ea.Column[]
 ---@return ea.Data
 function data.from_columns(columns) return (wrap(core.from_columns(columns, #columns[1]))) end
+
+---@param list table[]
+---@param settings table<string, any>
+---@return ea.Column[] attributes
+local function guessed_columns(list, settings)
+  local names, known, roles, columns = records.names(list, "data"), {}, {}, {}
+  for _, name in ipairs(names) do
+    known[name] = true
+  end
+  for _, role in ipairs({ "nominal", "ignore", "target" }) do
+    for _, name in ipairs(role == "target" and { settings.target } or settings[role]) do
+      if not known[name] then
+        local hint = text.suggest(tostring(name), names)
+        errors.fail("data: %s: no row has %s%s", role, text.show(name), hint)
+      end
+      roles[name] = role
+    end
+  end
+  for _, name in ipairs(names) do
+    if not roles[name] or roles[name] == "nominal" then
+      local nominal = roles[name] ~= nil or records.is_nominal(list, name)
+      columns[#columns + 1] = records.column(list, name, nominal, "data")
+    end
+  end
+  if not columns[1] then errors.fail("data: no attribute is left beside the target") end
+  return columns
+end
+
+---@param list table[]
+---@param name string
+---@return ea.Column
+local function class_column(list, name)
+  for i, record in ipairs(list) do
+    local cell = record[name]
+    if cell == nil or cell ~= cell then errors.fail("data: row %d: %s has no value", i, name) end
+    if type(cell) == "number" and cell % 1 ~= 0 then
+      local form = "data: row %d: %s is %s, which does not look like a class: give it as text"
+      errors.fail(form, i, name, text.number(cell))
+    end
+  end
+  return records.column(list, name, true, "data")
+end
+
+---Builds a data set from a list of rows, each a table from names to values.
+---@param list table[]
+---@param options {target: string?, ignore: string[]?, nominal: string[]?, like: ea.Data?}
+---@return ea.Data
+function data.from_records(list, options)
+  local settings, columns = schema.apply(OPTIONS, options, "data"), {}
+  if records.count(list, "data") == 0 then errors.fail("data: there are no rows") end
+  local like = settings.like
+  if like ~= nil then
+    data.handle(like, "data: like")
+    if settings.target or settings.ignore[1] or settings.nominal[1] then
+      errors.fail("data: like takes no other options")
+    end
+    for a, attribute in ipairs(like.attributes) do
+      columns[a] = records.column(list, attribute.name, attribute.values ~= nil, "data")
+    end
+  elseif settings.target then
+    columns = guessed_columns(list, settings)
+  else
+    errors.fail("data: name the target, as in { target = NAME }")
+  end
+  columns[#columns + 1] = class_column(list, settings.target or like.target)
+  return data.from_columns(columns)
+end
 
 ---Releases its memory, once no upload needs it. The collector does the same, but later.
 function Data:free() core.free((data.handle(self, "free"))) end

@@ -6,6 +6,7 @@ local export = require("gpuea.model.export")
 local file = require("gpuea.model.file")
 local object = require("gpuea.object")
 local quality = require("gpuea.model.quality")
+local records = require("gpuea.records")
 local rule_list = require("gpuea.rule_list")
 local schema = require("gpuea.schema")
 local session = require("gpuea.session")
@@ -135,9 +136,9 @@ end
 ---@param content ea.ModelContent
 ---@param attributes ea.Attribute[]
 ---@param caller string
----@return ea.Rule[]
+---@return ea.RuleList
 local function rules_for(content, attributes, caller)
-  local numbers, rules = {}, {}
+  local numbers, rules = {}, { default = content.rules[#content.rules].class }
   for a, attribute in ipairs(attributes) do
     numbers[attribute.name] = a
   end
@@ -155,8 +156,12 @@ local function rules_for(content, attributes, caller)
   for r = 1, #content.rules - 1 do
     rules[r] = { class = content.rules[r].class }
     for _, clause in ipairs(content.rules[r].conditions) do
-      local condition =
-        { min = clause.min, max = clause.max, except = clause.except, missing = clause.missing }
+      local condition = {
+        min = clause.min,
+        max = clause.max,
+        except = clause.except and copy(clause.except),
+        missing = clause.missing,
+      }
       rules[r][numbers[clause.attribute]] =
         table.move(clause.values or {}, 1, #(clause.values or {}), 1, condition)
     end
@@ -165,37 +170,26 @@ local function rules_for(content, attributes, caller)
 end
 
 ---@param content ea.ModelContent
----@param records any[] each maps names to values
+---@param list table[] each maps names to values
 ---@return ea.Data
-local function table_of(content, records)
+local function table_of(content, list)
   local columns = { { name = "" }, { name = " " } } -- a table needs an attribute and a class
-  for i, record in ipairs(records) do
-    if type(record) ~= "table" then
-      errors.fail("predict: row %d: expected a table, got %s", i, text.show(record))
-    end
+  for i = 1, #list do
     columns[1][i], columns[2][i] = 0, ""
   end
   for a, attribute in ipairs(content.attributes) do
-    local column = { name = attribute.name, nominal = attribute.type == "nominal" }
-    for i, record in ipairs(records) do
-      local cell = record[attribute.name]
-      if column.nominal and type(cell) == "number" and cell == cell then
-        cell = text.number(cell)
-      end
-      column[i] = cell == cell and cell or false
-      if column[i] and type(cell) ~= (column.nominal and "string" or "number") then
-        errors.fail(
-          "predict: row %d: %s is %s, but got %s",
-          i,
-          attribute.name,
-          attribute.type,
-          text.show(cell)
-        )
-      end
-    end
-    table.insert(columns, a, column)
+    local nominal = attribute.type == "nominal"
+    table.insert(columns, a, records.column(list, attribute.name, nominal, "predict"))
   end
   return data.from_columns(columns)
+end
+
+---Its rule list, with conditions keyed by the numbers of this data set's attributes.
+---@param source ea.Data
+---@return ea.RuleList
+function Model:rules(source)
+  data.handle(source, "rules")
+  return rules_for(content_of(self, "rules"), source.attributes, "rules")
 end
 
 ---The share of each class among a rule's training rows, with one more row spread over all classes.
@@ -222,9 +216,8 @@ end
 ---@return ea.Data? # nil for an empty list
 local function source_of(content, rows)
   if type(rows) == "string" then return data.load_columns(rows, content.attributes) end
-  if type(rows) ~= "table" or object.class_of(rows) then return rows end
-  if rawget(rows, 1) ~= nil then return table_of(content, rows) end
-  if next(rows) then errors.fail("predict: expected a list of rows: put one row in braces") end
+  if type(rows) == "table" and object.class_of(rows) then return rows end
+  return records.count(rows, "predict") > 0 and table_of(content, rows) or nil
 end
 
 ---Finds the rule that decides each row. The `else` is the last rule.
@@ -233,7 +226,6 @@ end
 ---@return ea.Outcome[] outcomes by rule
 function Model:decide(rows)
   local content = content_of(self, "decide")
-  if not rows then errors.fail("predict: expected rows, got %s", text.show(rows)) end
   local source = source_of(content, rows)
   if not source then return {}, outcomes_of(content) end
   local handle = data.handle(source, "predict")
@@ -292,9 +284,7 @@ function Model:__tostring()
   for a, attribute in ipairs(content.attributes) do
     attributes[a] = { name = attribute.name, values = attribute.type == "nominal" and {} or nil }
   end
-  local rules = rules_for(content, attributes, "tostring") --[[@as ea.RuleList]]
-  rules.default = content.rules[#content.rules].class
-  local lines = rule_list.lines(rules, attributes)
+  local lines = rule_list.lines(rules_for(content, attributes, "tostring"), attributes)
   for r, rule in ipairs(content.rules) do
     local rows, right = 0, 0
     for c, count in ipairs(rule.rows) do

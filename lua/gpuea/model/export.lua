@@ -216,7 +216,9 @@ function WRITERS.c(content)
 end
 
 local LUA = [[
--- The class of a row, which maps names to numbers and strings. nil and false are missing.
+local function text(cell) return cell ~= nil and cell == cell and tostring(cell) end
+
+-- The class of a row, which maps names to values. nil and NaN are missing.
 return function(row)
   local x = {%s
   }
@@ -229,11 +231,8 @@ function WRITERS.lua(content)
   for a, attribute in ipairs(content.attributes) do
     local name = quote(attribute.name)
     cells[attribute.name] = ("x[%s]"):format(name)
-    reads[a] = ("\n    [%s] = row[%s]%s,"):format(
-      name,
-      name,
-      attribute.type == "numeric" and " or 0 / 0" or ""
-    )
+    local read = attribute.type == "numeric" and "row[%s] or 0 / 0" or "text(row[%s])"
+    reads[a] = ("\n    [%s] = %s,"):format(name, read:format(name))
   end
   local d = {
     quote = quote,

@@ -1,0 +1,90 @@
+-- Rows built in Lua, each a table from names to values, turned into columns.
+local errors = require("gpuea.errors")
+local text = require("gpuea.text")
+
+local records = {}
+
+---@param list any
+---@param caller string
+---@return integer rows
+function records.count(list, caller)
+  if type(list) ~= "table" then
+    errors.fail("%s: expected a list of rows, got %s", caller, text.show(list))
+  end
+  local rows = 0
+  for key in pairs(list) do
+    if type(key) ~= "number" then
+      errors.fail("%s: expected a list of rows: put one row in braces", caller)
+    end
+    rows = rows + 1
+  end
+  for i = 1, rows do
+    if type(list[i]) ~= "table" then
+      errors.fail("%s: row %d: expected a table, got %s", caller, i, text.show(list[i]))
+    end
+  end
+  return rows
+end
+
+---@param list table[]
+---@param caller string
+---@return string[] names that any row has, in byte order
+function records.names(list, caller)
+  local names, seen = {}, {}
+  for i, record in ipairs(list) do
+    for name in pairs(record) do
+      if type(name) ~= "string" then
+        errors.fail(
+          "%s: row %d: expected values by name, got the key %s",
+          caller,
+          i,
+          text.show(name)
+        )
+      end
+      if not seen[name] then
+        names[#names + 1], seen[name] = name, true
+      end
+    end
+  end
+  table.sort(names)
+  return names
+end
+
+---@param list table[]
+---@param name string
+---@return boolean # whether its first known cell is anything but a number
+function records.is_nominal(list, name)
+  for _, record in ipairs(list) do
+    local cell = record[name]
+    if cell ~= nil and cell == cell then return type(cell) ~= "number" end
+  end
+  return false
+end
+
+local AS_TEXT = { string = tostring, boolean = tostring, number = text.number }
+
+---nil and NaN are missing. A nominal column takes a number or a boolean as its text.
+---@param list table[]
+---@param name string
+---@param nominal boolean
+---@param caller string
+---@return ea.Column
+function records.column(list, name, nominal, caller)
+  local column = { name = name, nominal = nominal }
+  for i, record in ipairs(list) do
+    local cell = record[name]
+    if cell == nil or cell ~= cell then
+      column[i] = false
+    elseif nominal and AS_TEXT[type(cell)] then
+      column[i] = AS_TEXT[type(cell)](cell)
+    elseif type(cell) == "number" and math.abs(cell) < math.huge then
+      column[i] = cell
+    else
+      local kind = nominal and "nominal" or "numeric"
+      errors.fail("%s: row %d: %s is %s, but got %s", caller, i, name, kind, text.show(cell))
+    end
+  end
+  return column
+end
+
+return records

@@ -1,0 +1,331 @@
+-- The original BioHEL's post-processing. No step lowers the accuracy on the rows given, or adds a
+-- rule or a condition.
+local core = require("gpuea.core")
+local data = require("gpuea.data")
+local rule_list = require("gpuea.rule_list")
+local schema = require("gpuea.schema")
+local session = require("gpuea.session")
+
+local refine = {}
+
+local USUAL_ORDER = { "clean", "prune", "cautious-clean", "prune", "swap" }
+
+---@class (private) ea.Facts
+---@field cells (number|string|false)[]
+---@field values? string[] of a nominal attribute
+---@field least number
+---@field greatest number
+
+---@class (private) ea.Refining
+---@field source ea.Data
+---@field handle ea.Handle
+---@field labels string[] by row
+---@field facts table<integer, ea.Facts> by attribute, filled as needed
+
+---@param job ea.Refining
+---@param a integer
+---@return ea.Facts
+local function facts_of(job, a)
+  if job.facts[a] then return job.facts[a] end
+  local cells, least, greatest = core.column_cells(job.handle, a), math.huge, -math.huge
+  for _, cell in ipairs(cells) do
+    if type(cell) == "number" then
+      least, greatest = math.min(least, cell), math.max(greatest, cell)
+    end
+  end
+  job.facts[a] =
+    { cells = cells, values = job.source.attributes[a].values, least = least, greatest = greatest }
+  return job.facts[a]
+end
+
+---@param rule ea.Rule keyed by number, as all are here
+---@return integer[] attributes that it tests, in order
+local function tested(rule)
+  local attributes = {}
+  for key in pairs(rule) do
+    if key ~= "class" then attributes[#attributes + 1] = key end
+  end
+  table.sort(attributes)
+  return attributes
+end
+
+---@param list any[]
+---@return table<any, boolean>
+local function set_of(list)
+  local set = {}
+  for _, item in ipairs(list) do
+    set[item] = true
+  end
+  return set
+end
+
+---@param list any[]
+---@param wanted fun(item: any): any
+---@return any[]
+local function filter(list, wanted)
+  local kept = {}
+  for _, item in ipairs(list) do
+    if wanted(item) then kept[#kept + 1] = item end
+  end
+  return kept
+end
+
+---@param condition table
+---@param facts ea.Facts
+---@return string[] values of the data that pass it
+local function passing(condition, facts)
+  local listed, except = set_of(condition.except or condition), condition.except ~= nil
+  return filter(facts.values, function(value) return (listed[value] or false) ~= except end)
+end
+
+-- Cleaning
+
+---@param facts ea.Facts
+---@param rows integer[]
+---@return any[] cells of those rows that are not missing
+local function known_cells(facts, rows)
+  local cells = {}
+  for _, row in ipairs(rows) do
+    cells[#cells + 1] = facts.cells[row] or nil
+  end
+  return cells
+end
+
+---The number with the fewest digits near the middle that lets `inside` pass, and not `outside`.
+---@param inside number
+---@param outside number the greater
+---@return number
+local function round_between(inside, outside)
+  local middle = inside / 2 + outside / 2
+  for digits = 1, 17 do
+    local bound = tonumber(("%." .. digits .. "g"):format(middle))
+    if bound and bound >= inside and bound < outside then return bound end
+  end
+  return inside
+end
+
+---@param right number[] the cells of the correct matches
+---@param wrong number[]? those of the others, when cautious
+---@param sign integer 1 for the upper bound, and -1 for the lower
+---@param edge number the data's extreme on that side, where a bound would shut nothing out
+---@return number? bound nil to keep the old one
+local function tighter(right, wrong, sign, edge)
+  local outermost, nearest = -math.huge, math.huge
+  for _, cell in ipairs(right) do
+    outermost = math.max(outermost, sign * cell)
+  end
+  if outermost == sign * edge then return nil end
+  if not wrong then return sign * outermost + 0 end
+  for _, cell in ipairs(wrong) do
+    if sign * cell > outermost then nearest = math.min(nearest, sign * cell) end
+  end
+  return nearest < math.huge and sign * round_between(outermost, nearest) + 0 or nil
+end
+
+---@param condition table
+---@param facts ea.Facts
+---@param right string[]
+---@param wrong string[]?
+---@return table condition
+local function fewer_values(condition, facts, right, wrong)
+  local needed, harmful = set_of(right), wrong and set_of(wrong)
+  local function stays(value) return needed[value] or harmful and not harmful[value] end
+  if not condition.except then return filter(condition, stays) end
+  local before, except = passing(condition, facts), filter(condition.except, tostring)
+  for _, value in ipairs(before) do
+    if not stays(value) then except[#except + 1] = value end
+  end
+  table.sort(except)
+  local kept = filter(before, stays)
+  return #except > #condition.except and #kept <= #except and kept or { except = except }
+end
+
+---@param job ea.Refining
+---@param rule ea.Rule
+---@param cautious boolean shuts out only what has let a wrong row in
+local function clean(job, rule, cautious)
+  local right_rows, wrong_rows = {}, {}
+  for row, decider in ipairs(core.decide(job.handle, { rule }, session.threads)) do
+    if decider == 1 then
+      table.insert(job.labels[row] == rule.class and right_rows or wrong_rows, row)
+    end
+  end
+  for _, a in ipairs(tested(rule)) do
+    local facts, old = facts_of(job, a), rule[a] --[[@as table]]
+    local right, wrong = known_cells(facts, right_rows), nil
+    if cautious then wrong = known_cells(facts, wrong_rows) end
+    if right[1] and not facts.values then
+      rule[a] = {
+        min = tighter(right, wrong, -1, facts.least) or old.min,
+        max = tighter(right, wrong, 1, facts.greatest) or old.max,
+      }
+    elseif right[1] and #facts.values > 2 then
+      rule[a] = fewer_values(old, facts, right, wrong)
+    end
+    rule[a].missing = old.missing
+  end
+end
+
+-- Pruning
+
+---@param job ea.Refining
+---@param rule ea.Rule
+---@return integer
+local function wrong_matches(job, rule)
+  local wrong = 0
+  for c, count in ipairs(core.apply_rules(job.handle, { rule }, session.threads)[1]) do
+    if job.source.classes[c] ~= rule.class then wrong = wrong + count end
+  end
+  return wrong
+end
+
+---@param job ea.Refining
+---@param rule ea.Rule
+local function prune(job, rule)
+  local wrong = wrong_matches(job, rule)
+  for _, a in ipairs(tested(rule)) do
+    local condition = rule[a]
+    rule[a] = nil
+    if wrong_matches(job, rule) > wrong then rule[a] = condition end
+  end
+end
+
+-- Swapping
+
+---@param first table
+---@param second table
+---@param facts ea.Facts
+---@return number share of the attribute's range or values that passes both conditions
+local function overlap(first, second, facts)
+  if facts.values then
+    local other = set_of(passing(second, facts))
+    local both = filter(passing(first, facts), function(value) return other[value] end)
+    return #both / math.max(#facts.values, 1)
+  end
+  local low = math.max(first.min or -math.huge, second.min or -math.huge, facts.least)
+  local high = math.min(first.max or math.huge, second.max or math.huge, facts.greatest)
+  -- Halves, as a whole range may overflow.
+  return high > low and (high / 2 - low / 2) / (facts.greatest / 2 - facts.least / 2) or 0
+end
+
+---@param job ea.Refining
+---@param rules ea.RuleList
+---@param r integer
+---@return integer? # the later rule most like rule `r`, if any is like it at all
+local function most_similar(job, rules, r)
+  local best, most, attributes = nil, 0, tested(rules[r])
+  for later = r + 1, #rules do
+    local similarity = 0
+    for _, a in ipairs(attributes) do
+      local other = rules[later][a]
+      similarity = similarity + (other and overlap(rules[r][a], other, facts_of(job, a)) or 0)
+    end
+    if similarity > most then
+      best, most = later, similarity
+    end
+  end
+  return best
+end
+
+---@param job ea.Refining
+---@param rules ea.RuleList
+---@param first integer
+---@return integer # how many of the rules before `first` went
+local function drop_idle(job, rules, first)
+  local decided, before = core.apply_rules(job.handle, rules, session.threads), 0
+  for r = #rules, 1, -1 do
+    if not filter(decided[r], function(count) return count > 0 end)[1] then
+      table.remove(rules, r)
+      before = before + (r < first and 1 or 0)
+    end
+  end
+  return before
+end
+
+---@param job ea.Refining
+---@param rules ea.RuleList
+local function swap(job, rules)
+  local accuracy, r = rule_list.accuracy(rules, job.source), 1
+  drop_idle(job, rules, 1)
+  while r < #rules do
+    local later, gone = most_similar(job, rules, r), 0
+    if later then
+      rules[r], rules[later] = rules[later], rules[r]
+      local swapped = rule_list.accuracy(rules, job.source)
+      if swapped >= accuracy then
+        accuracy, gone = swapped, drop_idle(job, rules, r + 1)
+      else
+        rules[r], rules[later] = rules[later], rules[r]
+      end
+    end
+    r = r + 1 - gone
+  end
+end
+
+---@param step fun(job: ea.Refining, rule: ea.Rule, cautious: boolean)
+---@param cautious boolean
+---@return fun(job: ea.Refining, rules: ea.RuleList)
+local function for_each_rule(step, cautious)
+  return function(job, rules)
+    for _, rule in ipairs(rules) do
+      step(job, rule, cautious)
+    end
+  end
+end
+
+local STEPS = {
+  clean = for_each_rule(clean, false),
+  ["cautious-clean"] = for_each_rule(clean, true),
+  prune = for_each_rule(prune, false),
+  swap = swap,
+}
+
+---@param value any
+---@return any
+local function copy(value)
+  if type(value) ~= "table" then return value end
+  local twin = {}
+  for key, item in pairs(value) do
+    twin[key] = copy(item)
+  end
+  return twin
+end
+
+---@param rules ea.RuleList
+---@param attributes ea.Attribute[]
+---@param by_name boolean
+---@return ea.RuleList # a copy, keyed by the attributes' names or numbers
+local function rekeyed(rules, attributes, by_name)
+  local list = { default = rules.default }
+  for r, rule in ipairs(rules) do
+    list[r] = { class = rule.class }
+    for a, attribute in ipairs(attributes) do
+      local name = attribute.name ~= "class" and attribute.name or a
+      list[r][by_name and name or a] = copy(rule[a] or rule[name])
+    end
+  end
+  return list
+end
+
+---Makes a rule list simpler, and no less accurate on these rows. The one given stays as it is.
+---@param rules ea.RuleList
+---@param source ea.Data
+---@param steps? ("clean"|"cautious-clean"|"prune"|"swap")[] in order
+---@return ea.RuleList
+function refine.rules(rules, source, steps)
+  local handle = data.handle(source, "refine")
+  core.check_rules(handle, rules)
+  if steps == nil then steps = USUAL_ORDER end
+  for _, step in ipairs(schema.argument({ "steps", "list" }, steps, "refine")) do
+    schema.argument({ "step", { "clean", "cautious-clean", "prune", "swap" } }, step, "refine")
+  end
+  local labels = core.column_cells(handle, #source.attributes + 1) --[[@as string[] ]]
+  local job = { source = source, handle = handle, labels = labels, facts = {} }
+  local refined = rekeyed(rules, source.attributes, false)
+  for _, step in ipairs(steps) do
+    STEPS[step](job, refined)
+  end
+  return rekeyed(refined, source.attributes, true)
+end
+
+return refine
