@@ -244,6 +244,71 @@ tap.raises(
   { { x = "1" } }
 )
 
+tap.fails(predict .. "--keep rule", 2, 'its own column "rule"')
+tap.fails("cat " .. rows .. " | " .. predict .. "--data /dev/stdin --keep id", 2, "is a pipe")
+tap.has(
+  tap.shell(predict .. "--data " .. tap.write("upper.csv", "c,x\nV,1\n")).err,
+  '"c" has "V" where the training data has "v"'
+)
+tap.raises(
+  'no row has "x" (there is "X")',
+  ea.load_model(released).predict,
+  ea.load_model(released),
+  { { X = 1 } }
+)
+local log = tap.write("log", "before\n")
+tap.shell(("{ %s --output /dev/stdout; echo after; } >>%s"):format(predict, log))
+tap.ok(tap.read(log):find("^before\nprediction.*\nafter\n$"), "a redirected standard output stays")
+
+local function saved_model(name, records, rule)
+  local source = ea.data(records, { target = "y" })
+  ea.model({ rule, default = "b" }, source):save(tap.folder .. "/" .. name)
+  return tap.folder .. "/" .. name
+end
+local lone = saved_model(
+  "lone.json",
+  { { column1 = 1, y = "a" }, { column1 = 9, y = "b" } },
+  { column1 = { max = 5 }, class = "a" }
+)
+for content, want in pairs({
+  ["column1\n\n1\n \n1\n"] = { "b", "a", "b", "a" },
+  ["column1\r\n1\r\n\r\n"] = { "a", "b" },
+  ["column1\n1\n\n1"] = { "a", "b", "a" },
+}) do
+  tap.is(
+    (ea.load_model(lone):predict(tap.write("lone.csv", content))),
+    want,
+    "with one column, a blank line is a row"
+  )
+end
+tap.has(
+  tap.shell(predict .. "--model " .. lone .. " --data " .. tap.write("bare.csv", "1,2\n3,4\n")).err,
+  "columns go by position"
+)
+
+local coded = ea.load_model(
+  saved_model(
+    "coded.json",
+    { { c = "1", y = "a" }, { c = "2", y = "b" } },
+    { c = { except = { "1234567890123456", " x" } }, class = "a" }
+  )
+)
+tap.is(
+  assert(load(coded:export("lua")))()({ c = 1234567890123456 }),
+  "b",
+  "Lua: a long number as a value"
+)
+if tap.shell("command -v python3").status == 0 then
+  local main =
+    'print(*(predict({"c": c}) for c in (1234567890123456.0, " 1234567890123456", " x", "x", "NA")))'
+  local script = tap.write("coded.py", coded:export("python") .. main)
+  tap.is(
+    tap.shell("python3 " .. script).out,
+    "b b b a b\n",
+    "Python: cells as pandas and csv give them"
+  )
+end
+
 for message, change in pairs({
   ["of version 2: upgrade gpuea"] = { '"version": 1', '"version": 2' },
   ["not a gpuea model"] = { "gpuea model", "other" },
@@ -287,6 +352,8 @@ tap.fails(
   "absent/m.json: No such file or directory"
 )
 tap.fails(learn .. "--model " .. tap.folder, 1, "it is not a plain file")
+tap.fails(learn .. "--model " .. tap.write("notes", 'a "gpuea model"'), 1, "is not a model")
+tap.fails(learn .. "--model " .. path .. " >>" .. path, 1, "standard output or error goes there")
 tap.fails(learn .. "--model " .. rows, 1, "exists and is not a model")
 tap.fails(
   learn .. "--model " .. path .. " --train " .. tap.write("latin.csv", "x,y\ncaf\233,a\nb,b\n"),

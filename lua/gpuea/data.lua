@@ -123,7 +123,7 @@ function data.load(path, options)
   end
   if like then
     compare_classes(path, loaded, like)
-    doubts.compare_values(path, loaded.attributes, like.attributes)
+    doubts.compare_values(path, loaded.attributes, like.attributes, false)
   end
   return loaded
 end
@@ -132,13 +132,14 @@ end
 ---@param path string
 ---@param columns {name: string, type: "numeric"|"nominal"}[]
 ---@return ea.Data
+---@return ea.Description
 function data.load_columns(path, columns)
   local settings = { only = {}, nominal = {}, ignore = {}, threads = session.threads }
   for c, column in ipairs(columns) do
     settings.only[c] = column.name
     if column.type == "nominal" then table.insert(settings.nominal, column.name) end
   end
-  return (wrap(core.load(path, settings)))
+  return wrap(core.load(path, settings))
 end
 
 ---Builds a data set from lists of cells, false where missing. The last column is the target.
@@ -201,6 +202,7 @@ function data.from_records(list, options)
     if settings.target or settings.ignore[1] or settings.nominal[1] then
       errors.fail("data: like takes no other options")
     end
+    records.check_names(list, like.attributes, "data")
     for a, attribute in ipairs(like.attributes) do
       columns[a] = records.column(list, attribute.name, attribute.values ~= nil, "data")
     end

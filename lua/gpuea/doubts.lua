@@ -115,9 +115,10 @@ end
 ---@param name string
 ---@param values string[]
 ---@param trained string[]
+---@param partial boolean whether these are only some of the training values
 ---@return string? message
-local function strange_values(name, values, trained)
-  local known, spelt, shared = {}, {}, false
+local function strange_values(name, values, trained, partial)
+  local known, spelt, shared = {}, {}, partial
   for _, value in ipairs(trained) do
     known[value], spelt[meaning(value)] = true, value
   end
@@ -138,13 +139,28 @@ end
 ---@param path string
 ---@param attributes ea.Attribute[]
 ---@param trained ea.Attribute[]
-function doubts.compare_values(path, attributes, trained)
+---@param partial boolean whether `trained` has only some of the values
+function doubts.compare_values(path, attributes, trained, partial)
   local messages = {}
   for a, attribute in ipairs(attributes) do
     messages[#messages + 1] = attribute.values
-      and strange_values(attribute.name, attribute.values, trained[a].values or {})
+      and strange_values(attribute.name, attribute.values, trained[a].values or {}, partial)
   end
   notice_first(path, messages)
+end
+
+---Looks over rows to predict.
+---@param path string
+---@param about ea.Description
+---@param attributes ea.Attribute[]
+---@param named ea.Attribute[] with the values that the model's rules name
+function doubts.check_new_rows(path, about, attributes, named)
+  if about.headerless then
+    local form = "the first line looks like data, so columns go by position: "
+      .. "each must stand where it did in training, when the class column counted too"
+    notice(path, form)
+  end
+  doubts.compare_values(path, attributes, named, true)
 end
 
 return doubts

@@ -1,6 +1,7 @@
 -- A model: a rule list with all that is needed to use it away from its training data.
 local core = require("gpuea.core")
 local data = require("gpuea.data")
+local doubts = require("gpuea.doubts")
 local errors = require("gpuea.errors")
 local export = require("gpuea.model.export")
 local file = require("gpuea.model.file")
@@ -71,6 +72,7 @@ end
 function model.new(rules, source)
   local handle, classes = data.handle(source, "model")
   local decided = core.apply_rules(handle, rules, session.threads)
+  if rules.default == nil then errors.fail("model: the rule list needs a default class") end
   local content, used =
     { target = source.target, classes = classes, attributes = {}, rules = {} }, {}
   for r, counts in ipairs(decided) do
@@ -174,6 +176,7 @@ end
 ---@return ea.Data
 local function table_of(content, list)
   local columns = { { name = "" }, { name = " " } } -- a table needs an attribute and a class
+  records.check_names(list, content.attributes, "predict")
   for i = 1, #list do
     columns[1][i], columns[2][i] = 0, ""
   end
@@ -182,6 +185,27 @@ local function table_of(content, list)
     table.insert(columns, a, records.column(list, attribute.name, nominal, "predict"))
   end
   return data.from_columns(columns)
+end
+
+---@param content ea.ModelContent
+---@param path string
+---@return ea.Data
+local function table_in(content, path)
+  local named, by_name = {}, {}
+  for a, attribute in ipairs(content.attributes) do
+    named[a] = { name = attribute.name, values = {} }
+    by_name[attribute.name] = named[a].values
+  end
+  for _, rule in ipairs(content.rules) do
+    for _, clause in ipairs(rule.conditions) do
+      for _, value in ipairs(clause.values or clause.except or {}) do
+        table.insert(by_name[clause.attribute], value)
+      end
+    end
+  end
+  local loaded, about = data.load_columns(path, content.attributes)
+  doubts.check_new_rows(path, about, loaded.attributes, named)
+  return loaded
 end
 
 ---Its rule list, with conditions keyed by the numbers of this data set's attributes.
@@ -215,7 +239,7 @@ end
 ---@param rows any as for `decide`
 ---@return ea.Data? # nil for an empty list
 local function source_of(content, rows)
-  if type(rows) == "string" then return data.load_columns(rows, content.attributes) end
+  if type(rows) == "string" then return table_in(content, rows) end
   if type(rows) == "table" and object.class_of(rows) then return rows end
   return records.count(rows, "predict") > 0 and table_of(content, rows) or nil
 end

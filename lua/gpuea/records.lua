@@ -50,6 +50,31 @@ function records.names(list, caller)
   return names
 end
 
+---A wanted name may be absent, as its cells may all be missing, but not there in another case.
+---@param list table[]
+---@param attributes {name: string}[]
+---@param caller string
+function records.check_names(list, attributes, caller)
+  local present, by_lower = {}, {}
+  for _, name in ipairs(records.names(list, caller)) do
+    present[name], by_lower[name:lower()] = true, name
+  end
+  for _, attribute in ipairs(attributes) do
+    present[attribute.name] = present[attribute.name] and "wanted"
+  end
+  for _, attribute in ipairs(attributes) do
+    local twin = not present[attribute.name] and by_lower[attribute.name:lower()]
+    if twin and present[twin] ~= "wanted" then
+      errors.fail(
+        "%s: no row has %s (there is %s)",
+        caller,
+        text.show(attribute.name),
+        text.show(twin)
+      )
+    end
+  end
+end
+
 ---@param list table[]
 ---@param name string
 ---@return boolean # whether its first known cell is anything but a number

@@ -24,6 +24,16 @@ static mode_t usual_mode(void)
     return 0666 & ~mask;
 }
 
+/* What the process prints would go to a file that no longer has a name. */
+static bool is_printed_to(const struct stat *file)
+{
+    struct stat stream;
+    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+        if (!fstat(fd, &stream) && stream.st_dev == file->st_dev && stream.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
 /* A link is followed, and an existing file keeps its permissions. */
 ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_error *err)
 {
@@ -33,6 +43,9 @@ ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_e
     bool exists = !stat(target, &old);
     if (exists && !S_ISREG(old.st_mode))
         return ea_fail(err, EA_INVALID, "cannot write %s: it is not a plain file", path);
+    if (exists && is_printed_to(&old))
+        return ea_fail(err, EA_INVALID, "cannot write %s: standard output or error goes there",
+                       path);
     snprintf(draft, sizeof draft, "%s.XXXXXX", target);
     int file = exists && access(target, W_OK) ? -1 : mkstemp(draft);
     if (file < 0)

@@ -128,10 +128,18 @@ static ea_status read_row(parser *p)
     return EA_OK;
 }
 
+/* In a CSV file of one column, a blank line is a row with a missing cell. */
+static bool find_row(parser *p)
+{
+    if (p->header->names.count == 1 && !p->cursor.arff)
+        return p->cursor.at < p->chunk->end;
+    return ea_cursor_find_content(&p->cursor, p->chunk->end);
+}
+
 static ea_status read_rows(parser *p, size_t max_rows)
 {
     ea_chunk *chunk = p->chunk;
-    while (chunk->rows < max_rows && ea_cursor_find_content(&p->cursor, chunk->end)) {
+    while (chunk->rows < max_rows && find_row(p)) {
         EA_TRY(ea_poll_interrupt(p->err));
         EA_TRY(read_row(p));
         chunk->unlabelled += isnan(p->labels[chunk->rows++]) != 0;

@@ -122,21 +122,52 @@ end
 local PYTHON = [[
 from math import isnan
 
+_AS_WRITTEN = [%s]
+
 
 def _cell(row, name, kind):
     cell = row[name]
-    missing = cell is None or cell != cell or cell in ("", "?")
-    if kind is str:
-        return None if missing else str(cell)
-    return float("nan" if missing or str(cell).lower() in ("na", "n/a", "null") else cell)
+    if kind is str and (name, cell) in _AS_WRITTEN:
+        return cell
+    if isinstance(cell, str):
+        cell = cell.strip(" \t")
+    missing = cell is None or cell != cell or cell in ("", "?", "NA")
+    if kind is float:
+        return float("nan" if missing or str(cell).lower() in ("na", "n/a", "null") else cell)
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return None if missing else str(cell).lower() if isinstance(cell, bool) else str(cell)
 
 
 def predict(row):
-    """The class of a row, which maps names to values. None, NaN, "" and "?" are missing."""
+    """The class of a row, which maps names to values. None, NaN, "", "?" and "NA" are missing."""
     x = {%s
     }
 %s
 ]]
+
+---The rules' values that a CSV file must quote, or they would be trimmed or taken for missing.
+---@param content ea.ModelContent
+---@param quote fun(value: string): string
+---@return string # Python pairs of an attribute and a value
+local function fragile_values(content, quote)
+  local found, seen = {}, {}
+  for _, rule in ipairs(content.rules) do
+    for _, clause in ipairs(rule.conditions) do
+      for _, value in ipairs(clause.values or clause.except or {}) do
+        local pair = ("(%s, %s)"):format(quote(clause.attribute), quote(value))
+        local fragile = value == "NA"
+          or value:find("^%??$")
+          or value:find("^%s")
+          or value:find("%s$")
+        if fragile and not seen[pair] then
+          found[#found + 1], seen[pair] = pair, true
+        end
+      end
+    end
+  end
+  return table.concat(found, ", ")
+end
 
 function WRITERS.python(content)
   local quote, cells, reads = escaper("\\x%02x", '[%c"\\]'), {}, {}
@@ -168,6 +199,7 @@ function WRITERS.python(content)
     end,
   }
   return PYTHON:format(
+    fragile_values(content, quote),
     table.concat(reads),
     rule_lines(d, content, cells, "    if %s:\n        return %s", "    return %s")
   )
@@ -216,7 +248,10 @@ function WRITERS.c(content)
 end
 
 local LUA = [[
-local function text(cell) return cell ~= nil and cell == cell and tostring(cell) end
+local function text(cell)
+  if type(cell) == "number" and cell %% 1 == 0 then return ("%%.0f"):format(cell) end
+  return cell ~= nil and cell == cell and tostring(cell)
+end
 
 -- The class of a row, which maps names to values. nil and NaN are missing.
 return function(row)

@@ -53,7 +53,7 @@ function file.check_path(path)
   local old = io.open(path, "rb")
   local start = old and old:read(4096)
   if old then old:close() end
-  if start and not start:find(text.quote(FORMAT), 1, true) then
+  if start and not start:find('^%W*{.*"format"%s*:%s*' .. text.quote(FORMAT)) then
     errors.fail("%s exists and is not a model, so it is left as it is", path)
   end
 end

@@ -61,8 +61,31 @@ local function lines_of(model, path, scores)
 end
 
 ---@param model ea.Model
+---@param options table<string, any>
+local function check_keeping(model, options)
+  local own = { prediction = true, confidence = true, rule = true }
+  for _, class in ipairs(options.scores and model.classes or {}) do
+    own["p_" .. class] = true
+  end
+  for _, name in ipairs(options.keep) do
+    if own[name] then errors.usage('--keep: the output has its own column "%s"', name) end
+  end
+  local input = options.keep[1] and io.open(options.data, "rb")
+  if not input then return end
+  local rereadable = input:seek("cur")
+  input:close()
+  if not rereadable then
+    errors.usage("--keep reads the data twice, but %s is a pipe: save it as a file", options.data)
+  end
+end
+
+---@param model ea.Model
 ---@param options table<string, any> those of the predict script
 function predictions.write(model, options)
+  if options.output == "-" or options.output and core.same_file(options.output, "/dev/stdout") then
+    options.output = nil
+  end
+  check_keeping(model, options)
   for _, input in ipairs(options.output and { options.model, options.data } or {}) do
     if core.same_file(input, options.output) then
       errors.usage("--output: that would overwrite %s", input)
