@@ -85,7 +85,7 @@ function model.new(rules, source)
       )
     end
     for a, attribute in ipairs(source.attributes) do
-      local condition = rule[a] or attribute.name ~= "class" and rule[attribute.name]
+      local condition = rule_list.condition(rule, a, attribute)
       if condition then
         conditions[#conditions + 1], used[a] =
           clause_of(attribute.name, condition, attribute.values ~= nil), true
@@ -196,13 +196,7 @@ local function table_in(content, path)
     named[a] = { name = attribute.name, values = {} }
     by_name[attribute.name] = named[a].values
   end
-  for _, rule in ipairs(content.rules) do
-    for _, clause in ipairs(rule.conditions) do
-      for _, value in ipairs(clause.values or clause.except or {}) do
-        table.insert(by_name[clause.attribute], value)
-      end
-    end
-  end
+  file.each_value(content, function(name, value) table.insert(by_name[name], value) end)
   local loaded, about = data.load_columns(path, content.attributes)
   doubts.check_new_rows(path, about, loaded.attributes, named)
   return loaded

@@ -49,6 +49,17 @@ local function tested(rule)
   return attributes
 end
 
+---@param value any
+---@return any
+local function copy(value)
+  if type(value) ~= "table" then return value end
+  local twin = {}
+  for key, item in pairs(value) do
+    twin[key] = copy(item)
+  end
+  return twin
+end
+
 ---@param list any[]
 ---@return table<any, boolean>
 local function set_of(list)
@@ -131,7 +142,7 @@ local function fewer_values(condition, facts, right, wrong)
   local needed, harmful = set_of(right), wrong and set_of(wrong)
   local function stays(value) return needed[value] or harmful and not harmful[value] end
   if not condition.except then return filter(condition, stays) end
-  local before, except = passing(condition, facts), filter(condition.except, tostring)
+  local before, except = passing(condition, facts), copy(condition.except)
   for _, value in ipairs(before) do
     if not stays(value) then except[#except + 1] = value end
   end
@@ -280,17 +291,6 @@ local STEPS = {
   swap = swap,
 }
 
----@param value any
----@return any
-local function copy(value)
-  if type(value) ~= "table" then return value end
-  local twin = {}
-  for key, item in pairs(value) do
-    twin[key] = copy(item)
-  end
-  return twin
-end
-
 ---@param rules ea.RuleList
 ---@param attributes ea.Attribute[]
 ---@param by_name boolean
@@ -300,8 +300,8 @@ local function rekeyed(rules, attributes, by_name)
   for r, rule in ipairs(rules) do
     list[r] = { class = rule.class }
     for a, attribute in ipairs(attributes) do
-      local name = attribute.name ~= "class" and attribute.name or a
-      list[r][by_name and name or a] = copy(rule[a] or rule[name])
+      local key = by_name and attribute.name ~= "class" and attribute.name or a
+      list[r][key] = copy(rule_list.condition(rule, a, attribute))
     end
   end
   return list

@@ -54,13 +54,22 @@ local function nominal_text(name, condition)
   )
 end
 
+---A condition is keyed by its attribute's number, or by its name unless that is "class".
+---@param rule ea.Rule
+---@param a integer
+---@param attribute ea.Attribute
+---@return table?
+function rule_list.condition(rule, a, attribute)
+  return rule[a] or attribute.name ~= "class" and rule[attribute.name] or nil
+end
+
 ---@param rule ea.Rule
 ---@param attributes ea.Attribute[]
 ---@return string[]
 local function condition_texts(rule, attributes)
   local parts = {}
   for a, attribute in ipairs(attributes) do
-    local condition = rule[a] or attribute.name ~= "class" and rule[attribute.name]
+    local condition = rule_list.condition(rule, a, attribute)
     if condition then
       local part = (attribute.values and nominal_text or numeric_text)(
         word(attribute.name),

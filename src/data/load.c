@@ -102,11 +102,12 @@ static ea_status take_only(loader *l, ea_error *err)
 {
     for (const char *const *name = l->options->only; *name; name++) {
         size_t c = ea_dictionary_find(&l->header.names, *name, strlen(*name));
-        const char *near = ea_header_near_name(&l->header, *name);
-        if (c == EA_ABSENT)
+        if (c == EA_ABSENT) {
+            const char *near = ea_header_near_name(&l->header, *name);
             return ea_fail(err, EA_INVALID, "%s: the column \"%s\" is missing%s%s%s",
                            l->cursor.path, *name, near ? " (there is \"" : "", near ? near : "",
                            near ? "\")" : "");
+        }
         if (l->header.columns[c].column != EA_ABSENT)
             return ea_fail(err, EA_INVALID, "the column \"%s\" is named twice", *name);
         l->header.columns[c].kind = EA_NUMERIC;

@@ -1,4 +1,5 @@
 -- A model as source text in other languages. Names and values appear only as quoted text.
+local file = require("gpuea.model.file")
 local text = require("gpuea.text")
 
 local export = {}
@@ -152,20 +153,13 @@ def predict(row):
 ---@return string # Python pairs of an attribute and a value
 local function fragile_values(content, quote)
   local found, seen = {}, {}
-  for _, rule in ipairs(content.rules) do
-    for _, clause in ipairs(rule.conditions) do
-      for _, value in ipairs(clause.values or clause.except or {}) do
-        local pair = ("(%s, %s)"):format(quote(clause.attribute), quote(value))
-        local fragile = value == "NA"
-          or value:find("^%??$")
-          or value:find("^%s")
-          or value:find("%s$")
-        if fragile and not seen[pair] then
-          found[#found + 1], seen[pair] = pair, true
-        end
-      end
+  file.each_value(content, function(name, value)
+    local pair = ("(%s, %s)"):format(quote(name), quote(value))
+    local fragile = value == "NA" or value:find("^%??$") or value:find("^%s") or value:find("%s$")
+    if fragile and not seen[pair] then
+      found[#found + 1], seen[pair] = pair, true
     end
-  end
+  end)
   return table.concat(found, ", ")
 end
 

@@ -28,6 +28,19 @@ local FORMAT, VERSION = "gpuea model", 1
 ---@field attributes {name: string, type: "numeric"|"nominal"}[] those that the rules use
 ---@field rules ea.ModelRule[]
 
+---Visits every nominal value that a rule names, in order.
+---@param content ea.ModelContent
+---@param visit fun(attribute: string, value: string)
+function file.each_value(content, visit)
+  for _, rule in ipairs(content.rules) do
+    for _, clause in ipairs(rule.conditions) do
+      for _, value in ipairs(clause.values or clause.except or {}) do
+        visit(clause.attribute, value)
+      end
+    end
+  end
+end
+
 ---JSON holds only Unicode, so other text would come back as different bytes.
 ---@param value any a text, or a table with texts at any depth
 function file.check_texts(value)

@@ -1,4 +1,6 @@
 -- How well a model does on labelled rows, from its confusion matrix.
+local rule_list = require("gpuea.rule_list")
+
 local quality = {}
 
 ---@class ea.Quality
@@ -65,8 +67,7 @@ local function aligned(lines)
 end
 
 function Quality:__tostring()
-  local lines, word =
-    { { "class", "rows", "precision", "recall" } }, require("gpuea.rule_list").word
+  local lines, word = { { "class", "rows", "precision", "recall" } }, rule_list.word
   for c, each in ipairs(self.classes) do
     lines[c + 1] =
       { word(each.class), tostring(each.rows), percent(each.precision), percent(each.recall) }
