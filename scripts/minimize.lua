@@ -2,37 +2,24 @@
 local ea = require("gpuea")
 local minimize = require("gpuea.minimize")
 local search = require("gpuea.optim.search")
+local tables = require("gpuea.tables")
 local task = require("gpuea.minimize.task")
 local trace = require("gpuea.report.trace")
 
 -- stylua: ignore
-local options = ea.options {
-  about = "Seeks a function's minimum. With no --objective or --command, it runs an example.",
-  { "algorithm", task.ALGORITHMS, default = "auto", help = "auto combines several" },
+local OWN = {
   { "command", "string", help = "a program that reads a point a line, and prints a value a line" },
-  { "workers", "integer", min = 1, max = 1024, help = "copies of it (default: one a core)" },
-  { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
   { "start", "list", help = "a first guess: one number for all variables, or one for each" },
   { "integer", "list", help = "the numbers of the variables that are whole, or all" },
   { "binary", "list", help = "those that are 0 or 1" },
   { "constraints", "path",
     help = "a Lua file that returns { inequalities = {...}, equalities = {...} }" },
-  { "tolerance", "number", min = 0, help = "of an equality (default: 1e-8)" },
-  { "population", "integer", min = 1, max = 2 ^ 30, help = "individuals, on one island" },
-  { "islands", "integer", min = 1, max = 2 ^ 30, help = "islands: how many" },
-  { "restarts", task.RESTARTS, help = "cmaes: how it starts again (default: bipop)" },
-  { "diagonal", "boolean", help = "CMA-ES learns only each variable's scale" },
-  { "instances", "integer", min = 1, max = 1e6, help = "runs of CMA-ES at a time" },
-  { "sigma", "number", min = 1e-30, max = 1, help = "its first steps, as a share of the range" },
-  unpack(search.OPTIONS),
 }
 
--- stylua: ignore
-local PASSED_ON = {
-  "algorithm", "command", "workers", "timeout", "tolerance", "population", "islands", "restarts",
-  "diagonal", "instances", "sigma", "evaluations", "generations", "seconds", "target", "stall",
-  "checkpoint", "checkpoint_every",
-}
+local options = ea.options({
+  about = "Seeks a function's minimum. With no --objective or --command, it runs an example.",
+  unpack(tables.joined({ OWN, search.OPTIONS, task.FLAGS })),
+})
 
 ---@param flag "integer"|"binary"
 ---@return any
@@ -62,13 +49,13 @@ if options.objective and options.command then
 end
 local settings = search.problem_options(options)
 if options.show_source then return io.write(ea.problem(settings):source()) end
-for _, name in ipairs(PASSED_ON) do
-  settings[name] = options[name]
+for _, option in ipairs(tables.joined({ task.FLAGS, search.LIMITS })) do
+  settings[option[1]] = options[option[1]]
 end
 for name, list in pairs(options.constraints and load_constraints() or {}) do
   settings[name] = list
 end
-settings.start = search.numbers_of(options.start, "start")
+settings.command, settings.start = options.command, search.numbers_of(options.start, "start")
 settings.integer, settings.binary = variables("integer"), variables("binary")
 
 local log = options.log and search.open_log(options.log, "generation,evaluations,seconds,best")

@@ -166,12 +166,46 @@ function cluster.check_alike(identity, caller)
   end
 end
 
+---@param count integer of things that are split evenly, in order
+---@param part integer from 0
+---@param parts integer
+---@return integer before how many are in earlier parts
+---@return integer own
+local function split(count, part, parts)
+  local before = math.floor(count * part / parts)
+  return before, math.floor(count * (part + 1) / parts) - before
+end
+
 ---@param count integer of things that are shared out in order
 ---@return integer before how many go to earlier ranks
 ---@return integer own
-function cluster.share(count)
-  local before = math.floor(count * place.rank / place.size)
-  return before, math.floor(count * (place.rank + 1) / place.size) - before
+function cluster.share(count) return split(count, place.rank, place.size) end
+
+---Splits a list into batches, which the ranks take in turn.
+---@param list any[]
+---@param count integer of batches
+---@param ranks integer 1 if each rank takes them all
+---@return table[] # this rank's: lists with their `number`, and the place of their `first` item
+function cluster.deal(list, count, ranks)
+  local own = {}
+  for b = place.rank % ranks, count - 1, ranks do
+    local before, size = split(#list, b, count)
+    local batch = { number = b + 1, first = before + 1 }
+    own[#own + 1] = table.move(list, before + 1, before + size, 1, batch)
+  end
+  return own
+end
+
+---@generic T: table
+---@param map T whose keys no other rank has
+---@return T # the same table, now with the entries of all ranks
+function cluster.unite(map)
+  for _, theirs in ipairs(cluster.gather(map)) do
+    for key, item in pairs(theirs) do
+      map[key] = item
+    end
+  end
+  return map
 end
 
 ---@param path string

@@ -30,16 +30,12 @@ local COMMON = {
 
 local PLACEHOLDERS = { integer = "N", number = "X", path = "FILE", list = "A,B", string = "TEXT" }
 
----@param name string
----@return string
-local function flag_of(name) return "--" .. name:gsub("_", "-") end
-
 ---@param option ea.Option
 ---@return string
 local function help_line(option)
   local kind, default, about = option[2], option.default, option.help or ""
   local value = type(kind) == "table" and table.concat(kind, "|") or PLACEHOLDERS[kind]
-  local flag = flag_of(option[1]) .. (value and " " .. value or "")
+  local flag = schema.flag(option[1]) .. (value and " " .. value or "")
   if default and type(default) ~= "table" then
     about = text.trim(("%s (default: %s)"):format(about, tostring(default)))
   end
@@ -71,7 +67,7 @@ local function stray(word, declared)
   local first = declared[1]
   local fits = first[2] == "path" and first[1] ~= "config" and word == session.arguments[1]
   if not fits or word:find("^%-.") then return complaint end
-  return ("%s (did you mean %s %s?)"):format(complaint, flag_of(first[1]), word)
+  return ("%s (did you mean %s %s?)"):format(complaint, schema.flag(first[1]), word)
 end
 
 ---@param word string
@@ -87,7 +83,11 @@ local function match_flag(word, declared)
     return negated, "false"
   end
   if not option then
-    errors.usage("unknown option %s%s", flag, text.suggest(flag, schema.names(declared, flag_of)))
+    errors.usage(
+      "unknown option %s%s",
+      flag,
+      text.suggest(flag, schema.names(declared, schema.flag))
+    )
   end
   ---@cast option -nil
   if rest ~= "" then return option, rest:sub(2) end
@@ -100,7 +100,7 @@ end
 local function set(values, option, written)
   local name = option[1]
   local value, problem = schema.read(option, written)
-  if problem then errors.usage("%s: %s", flag_of(name), problem) end
+  if problem then errors.usage("%s: %s", schema.flag(name), problem) end
   if option[2] == "list" then -- given twice, it grows
     for i, item in ipairs(values[name] or {}) do
       table.insert(value, i, item)
@@ -120,7 +120,7 @@ local function set_words(values, bare, declaration, declared)
   end
   for i, name in ipairs(declaration.words) do
     if values[name] ~= nil then
-      errors.usage("%s is given both as a flag and as %s", flag_of(name), text.show(bare[i]))
+      errors.usage("%s is given both as a flag and as %s", schema.flag(name), text.show(bare[i]))
     end
     set(values, assert(schema.find(declared, name)), bare[i])
   end
@@ -140,7 +140,7 @@ local function read_arguments(words, declaration, declared)
       if not written then
         at, written = at + 1, words[at + 1]
         if not written or written:match("^%-%-%a") then
-          errors.usage("%s needs a value", flag_of(option[1]))
+          errors.usage("%s needs a value", schema.flag(option[1]))
         end
       end
       set(values, option, written)
@@ -206,7 +206,7 @@ function options.parse(declaration)
   for _, option in ipairs(declared) do
     local name = option[1]
     if values[name] == nil then
-      values[name], session.origins[flag_of(name)] = configured[name], origins[name]
+      values[name], session.origins[schema.flag(name)] = configured[name], origins[name]
     end
     session.given[name] = values[name]
   end

@@ -3,6 +3,7 @@
 local core = require("gpuea.core")
 local errors = require("gpuea.errors")
 local output = require("gpuea.output")
+local schema = require("gpuea.schema")
 local session = require("gpuea.session")
 
 local report = {}
@@ -39,7 +40,7 @@ function report.check_path(options)
     local name = option[1]
     local other = name ~= "report" and options[name] and file_of(option, options[name])
     if other and same_place(path, other) then
-      errors.usage("--report: that is also the file of --%s", (name:gsub("_", "-")))
+      errors.usage("--report: that is also the file of %s", schema.flag(name))
     end
   end
   output.write_file(path)

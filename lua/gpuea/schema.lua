@@ -150,6 +150,10 @@ function schema.find(options, name)
   return nil
 end
 
+---@param name string of an option
+---@return string
+function schema.flag(name) return "--" .. name:gsub("_", "-") end
+
 ---@param options ea.Option[]
 ---@param spell? fun(name: string): string
 ---@return string[]

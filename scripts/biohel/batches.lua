@@ -41,12 +41,11 @@ end
 ---@param method biohel.Method
 ---@return biohel.Batch[]
 function batches.deal(train, rows, jobs, method)
-  local ranks, own = train.shared and 1 or cluster.ranks(), {}
+  local ranks = train.shared and 1 or cluster.ranks()
   local count = math.min(math.ceil(#jobs / largest(train, rows, method) / ranks) * ranks, #jobs)
-  for b = cluster.rank % ranks, count - 1, ranks do
-    local first, last = math.floor(#jobs * b / count) + 1, math.floor(#jobs * (b + 1) / count)
-    local batch = { first = first, of = #jobs, rows = rows, method = method }
-    own[#own + 1] = table.move(jobs, first, last, 1, batch)
+  local own = cluster.deal(jobs, count, ranks)
+  for _, batch in ipairs(own) do
+    batch.of, batch.rows, batch.method = #jobs, rows, method
   end
   return own
 end
@@ -60,10 +59,8 @@ local function exchange(jobs, own)
       learned[batch.first + l - 1] = { rules = job.rules, done = job.done }
     end
   end
-  for _, theirs in ipairs(cluster.gather(learned)) do
-    for j, job in pairs(theirs) do
-      jobs[j].rules, jobs[j].done = job.rules, job.done
-    end
+  for j, job in pairs(cluster.unite(learned)) do
+    jobs[j].rules, jobs[j].done = job.rules, job.done
   end
 end
 

@@ -50,23 +50,15 @@ end
 ---@param run ea.Run
 ---@return {handle: ea.Handle, number: integer, [integer]: ea.CmaRun}[] # those of this rank
 local function open_batches(s, run)
-  local t, batches, ranks = run.task, {}, run.fused and run.ranks or 1
+  local t, ranks = run.task, run.fused and run.ranks or 1
   local saved = type(s.saved) == "string" and { s.saved } or s.saved
-  local count = saved and #saved or math.min(ranks, #s.runs)
+  local batches = cluster.deal(s.runs, saved and #saved or math.min(ranks, #s.runs), ranks)
   local on = device.handle(run.fused and run.device or device.resolve("cpu", 0))
-  for b = cluster.rank % ranks + 1, count, ranks do
-    local batch = { number = b, seed = t.seed, diagonal = s.diagonal, external = not run.fused }
+  for _, batch in ipairs(batches) do
+    batch.seed, batch.diagonal, batch.external = t.seed, s.diagonal, not run.fused
     batch.floor = least_spreads(t)
-    table.move(
-      s.runs,
-      math.floor(#s.runs * (b - 1) / count) + 1,
-      math.floor(#s.runs * b / count),
-      1,
-      batch
-    )
     batch.handle = core.cmaes(on, run.fused and t.spec or run:stand_in(), batch)
-    if saved then core.cmaes_restore(batch.handle, saved[b]) end
-    batches[#batches + 1] = batch
+    if saved then core.cmaes_restore(batch.handle, saved[batch.number]) end
   end
   return batches
 end
@@ -74,14 +66,7 @@ end
 ---@param own table<integer, any>
 ---@param run ea.Run
 ---@return table<integer, any> # with the entries of all ranks
-local function completed(own, run)
-  for _, theirs in ipairs(run.fused and run.ranks > 1 and cluster.gather(own) or {}) do
-    for key, item in pairs(theirs) do
-      own[key] = item
-    end
-  end
-  return own
-end
+local function completed(own, run) return run.fused and run.ranks > 1 and cluster.unite(own) or own end
 
 ---@param s table
 ---@param run ea.Run

@@ -4,52 +4,59 @@ local errors = require("gpuea.errors")
 local objective = require("gpuea.optim.objective")
 local problem = require("gpuea.optim.problem")
 local schema = require("gpuea.schema")
+local search = require("gpuea.optim.search")
 local session = require("gpuea.session")
+local tables = require("gpuea.tables")
 local text = require("gpuea.text")
 
 local task = {}
 
-task.ALGORITHMS = { "auto", "cmaes", "de", "lshade", "line", "polish", "ga", "islands", "pso" }
-task.RESTARTS = { "bipop", "ipop", "none" }
 task.EVOLVING = { de = true, ga = true, islands = true, pso = true } -- on a population primitive
+task.ALGORITHMS = { "auto", "cmaes", "de", "lshade", "line", "polish", "ga", "islands", "pso" }
 
+-- Those that the script `minimize` offers as flags, just as they are.
+-- stylua: ignore
 ---@type ea.Option[]
-local OPTIONS = {
-  { "objective", "any", help = "a function(x, n), a .lua or .c file, or a built-in name" },
-  { "command", "path", help = "a program that reads points and prints values" },
-  { "workers", "integer", min = 1, max = 1024, help = "copies of it (default: one a core)" },
-  { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
-  { "data", "any", help = "a list with an item for each of many problems" },
-  { "dim", "integer", min = 1, max = 1e7, help = "the number of variables" },
-  { "lower", "any", help = "a bound for all variables, or a list" },
-  { "upper", "any", help = "the same" },
-  { "maximize", "boolean", help = "seek the greatest value" },
-  { "precision", { "fp32", "fp64" }, default = "fp64", help = "of genes and fitness" },
-  { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
-  { "start", "any", help = "a first guess" },
-  { "integer", "any", help = "the numbers of the whole variables, or true" },
-  { "binary", "any", help = "those that are 0 or 1" },
-  { "inequalities", "any", help = "functions that must be at most 0" },
-  { "equalities", "any", help = "functions that must be 0" },
-  { "tolerance", "number", default = 1e-8, min = 0, help = "of an equality" },
+task.FLAGS = {
   { "algorithm", task.ALGORITHMS, default = "auto", help = "auto combines several" },
   { "population", "integer", min = 1, max = 2 ^ 30, help = "individuals, on one island" },
-  { "islands", "integer", min = 1, max = 2 ^ 30, help = "how many" },
-  { "restarts", task.RESTARTS, help = "how CMA-ES starts again" },
-  { "diagonal", "boolean", help = "CMA-ES learns only scales" },
+  { "islands", "integer", min = 1, max = 2 ^ 30, help = "how many, for that algorithm" },
+  { "restarts", { "bipop", "ipop", "none" }, help = "how cmaes starts again (default: bipop)" },
+  { "diagonal", "boolean", help = "CMA-ES learns only each variable's scale" },
   { "instances", "integer", min = 1, max = 1e6, help = "runs of CMA-ES at a time" },
   { "sigma", "number", min = 1e-30, max = 1, help = "its first steps, as a share of the range" },
-  { "evaluations", "integer", min = 1, help = "stop before there are more" },
-  { "generations", "integer", min = 0, max = 4e9, help = "stop after so many" },
-  { "seconds", "number", min = 0, help = "stop after so long" },
-  { "target", "number", help = "stop at a value this good" },
-  { "stall", "integer", min = 1, help = "stop after so many generations with no gain" },
-  { "callback", "function", help = "gets each result so far; true stops" },
-  { "checkpoint", "path", help = "a file to save to and resume from" },
-  { "checkpoint_every", "number", min = 0, help = "seconds between saves" },
-  { "seed", "integer", min = 0, help = "of its random numbers (default: --seed)" },
-  { "device", "any", help = "a device or its name (default: --device)" },
+  { "tolerance", "number", default = 1e-8, min = 0, help = "of an equality" },
+  { "workers", "integer", min = 1, max = 1024,
+    help = "copies of the command (default: one a core)" },
+  { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
 }
+
+---@type ea.Option[]
+local OPTIONS = tables.joined({
+  {
+    { "objective", "any", help = "a function(x, n), a .lua or .c file, or a built-in name" },
+    { "command", "path", help = "a program that reads points and prints values" },
+    { "data", "any", help = "a list with an item for each of many problems" },
+    { "dim", "integer", min = 1, max = 1e7, help = "the number of variables" },
+    { "lower", "any", help = "a bound for all variables, or a list" },
+    { "upper", "any", help = "the same" },
+    { "maximize", "boolean", help = "seek the greatest value" },
+    { "precision", { "fp32", "fp64" }, default = "fp64", help = "of genes and fitness" },
+    { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
+    { "start", "any", help = "a first guess" },
+    { "integer", "any", help = "the numbers of the whole variables, or true" },
+    { "binary", "any", help = "those that are 0 or 1" },
+    { "inequalities", "any", help = "functions that must be at most 0" },
+    { "equalities", "any", help = "functions that must be 0" },
+  },
+  task.FLAGS,
+  search.LIMITS,
+  {
+    { "callback", "function", help = "gets each result so far; true stops" },
+    { "seed", "integer", min = 0, help = "of its random numbers (default: --seed)" },
+    { "device", "any", help = "a device or its name (default: --device)" },
+  },
+})
 
 -- Options that only some algorithms have.
 local OWNERS = {
@@ -149,8 +156,7 @@ end
 
 ---@param t ea.Task
 local function widen_for_integers(t)
-  t.lower = table.move(t.spec.lower, 1, t.dim, 1, {})
-  t.upper, t.whole = table.move(t.spec.upper, 1, t.dim, 1, {}), {}
+  t.lower, t.upper, t.whole = tables.copy_list(t.spec.lower), tables.copy_list(t.spec.upper), {}
   for _, name in ipairs({ "integer", "binary" }) do
     for _, j in ipairs(variables_in(t, name)) do
       local low, high = math.ceil(t.problem.lower[j]), math.floor(t.problem.upper[j])

@@ -29,6 +29,18 @@ local USUAL_GENERATIONS = 1000
 local WORK_A_STEP = 1e8 -- operations between looks at the best, which make a card wait
 local MAX_STEP, MAX_GENES_SHOWN = 100, 20
 
+-- When a search stops, and how it is resumed.
+---@type ea.Option[]
+search.LIMITS = {
+  { "generations", "integer", min = 0, max = 4e9, help = "stop after so many" },
+  { "evaluations", "integer", min = 1, help = "stop before there are more" },
+  { "seconds", "number", min = 0, help = "stop after so long" },
+  { "target", "number", help = "stop at a value this good" },
+  { "stall", "integer", min = 1, help = "stop after so many generations with no better value" },
+  { "checkpoint", "path", help = "save the search here, and resume it if the file exists" },
+  { "checkpoint_every", "number", min = 0, help = "seconds between saves (default: 10)" },
+}
+
 -- stylua: ignore
 ---@type ea.Option[]
 search.OPTIONS = {
@@ -41,15 +53,9 @@ search.OPTIONS = {
   { "maximize", "boolean", default = false, help = "seek the greatest value" },
   { "precision", { "fp32", "fp64" }, default = "fp64", help = "of genes and fitness" },
   { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
-  { "generations", "integer", min = 0, max = 4e9, help = "stop after so many" },
-  { "evaluations", "integer", min = 1, help = "stop before there are more" },
-  { "seconds", "number", min = 0, help = "stop after so long" },
-  { "target", "number", help = "stop at a value this good" },
-  { "stall", "integer", min = 1, help = "stop after so many generations with no better value" },
   { "log", "path", help = "write the convergence to this CSV file" },
   { "report", "path", help = "write a page of HTML on the run here" },
-  { "checkpoint", "path", help = "save the search here, and resume it if the file exists" },
-  { "checkpoint_every", "number", min = 0, help = "seconds between saves (default: 10)" },
+  unpack(search.LIMITS),
 }
 
 ---@type ea.Option

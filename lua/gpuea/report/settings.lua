@@ -2,6 +2,7 @@
 local cluster = require("gpuea.cluster")
 local h = require("gpuea.report.html").element
 local page = require("gpuea.report.page")
+local schema = require("gpuea.schema")
 local session = require("gpuea.session")
 local text = require("gpuea.text")
 
@@ -52,10 +53,10 @@ end
 ---@param value any
 ---@return string
 local function flag_of(name, value)
-  local flag = name:gsub("_", "-")
-  if type(value) == "boolean" then return (value and "--" or "--no-") .. flag end
+  local flag = schema.flag(value == false and "no_" .. name or name)
+  if type(value) == "boolean" then return flag end
   local word = written(value)
-  return "--" .. flag .. (word:find("^%-") and "=" or " ") .. quoted(word)
+  return flag .. (word:find("^%-") and "=" or " ") .. quoted(word)
 end
 
 ---@param pinned table<string, any>
@@ -93,7 +94,7 @@ local function table_of(options)
         shown = shown:sub(1, MOST_SHOWN):gsub("[\192-\255][\128-\191]*$", "") .. "…"
       end
       local origin = session.given[name] == nil and "default" or "given"
-      rows[#rows + 1] = { h("code", (name:gsub("_", "-"))), h("code", shown), origin }
+      rows[#rows + 1] = { h("code", schema.flag(name):sub(3)), h("code", shown), origin }
     end
   end
   return page.table("settings", { "Option", "Value", "From" }, rows)
