@@ -271,6 +271,17 @@ for _, threads in ipairs({ 1, 2, 7 }) do
   tap.raises(("data:%d: expected 5 values"):format(30002 + 4285), load, big .. "1,2\n")
 end
 
+-- Values are looked up by their first eight bytes, and a file of megabytes is read in pieces.
+local alike, lines = {}, { "a,y" }
+for row = 1, 200000 do
+  alike[row] = ("abcdefghijklmnopqrstuvwxy"):sub(1, row % 26) .. ({ "z", "é", "z z" })[row % 3 + 1]
+  lines[row + 1] = alike[row] .. ",p"
+end
+for _, threads in ipairs({ 1, 3 }) do
+  session.threads = threads
+  tap.is(cells(load(table.concat(lines, "\n"))).a, alike, "values that begin alike")
+end
+
 -- Damaged files are read or refused, never fatal.
 local refused = 0
 for i = 1, 1500 do

@@ -5,10 +5,11 @@
 local core = {}
 
 ---@param path string
----@param encoding? string
+---@param encoding string?
+---@param threads integer
 ---@return ea.Handle file
 ---@return {name: string, bytes: integer, arff: boolean, encoding: string?}
-function core.open_file(path, encoding) end
+function core.open_file(path, encoding, threads) end
 
 ---From UTF-8, UTF-16 or Windows-1252 with any line ends, to UTF-8 in which each line ends in LF.
 ---@param bytes string
@@ -52,7 +53,6 @@ function core.declared_values(file, column) end
 ---@field weights? integer
 ---@field row_weights? boolean heed those of ARFF
 ---@field share? boolean only this rank's rows, unless they may have weights
----@field threads? integer
 
 ---@param file ea.Handle
 ---@param plan ea.ReadingPlan

@@ -17,9 +17,10 @@ static int open_file(lua_State *L)
 {
     const char *path = ea_check_text(L, 1, "path");
     const char *encoding = lua_isnoneornil(L, 2) ? NULL : ea_check_text(L, 2, "encoding");
+    int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
     ea_file **slot = ea_push_handle(L, EA_FILE_HANDLE, release_file);
     ea_error err; /* no second try, as a pipe can be read only once */
-    ea_raise_if_failed(L, ea_file_open(path, encoding, slot, &err), &err);
+    ea_raise_if_failed(L, ea_file_open(path, encoding, threads, slot, &err), &err);
     lua_newtable(L);
     ea_set_text(L, "name", (*slot)->name);
     ea_set_number(L, "bytes", (double)(*slot)->text.size);
@@ -40,7 +41,7 @@ static int decode_text(lua_State *L)
     if (!*slot)
         ea_raise(L, "out of host memory for %s", name);
     EA_CALL(L, ea_text_copy(bytes, size, &(*slot)->text, err));
-    EA_CALL(L, ea_text_decode(&(*slot)->text, name, NULL, err));
+    EA_CALL(L, ea_text_decode(&(*slot)->text, name, NULL, 1, err));
     lua_pushlstring(L, (*slot)->text.bytes, (*slot)->text.size);
     return 1;
 }
@@ -146,8 +147,7 @@ static size_t source_field(lua_State *L, int table, const char *key)
 static int read_rows(lua_State *L)
 {
     ea_file *file = ea_check_handle(L, 1, EA_FILE_HANDLE);
-    ea_plan plan = {.threads = (int)ea_integer_field(L, 2, "threads", 1, EA_MAX_THREADS),
-                    .row_weights = ea_flag_field(L, 2, "row_weights"),
+    ea_plan plan = {.row_weights = ea_flag_field(L, 2, "row_weights"),
                     .share = ea_flag_field(L, 2, "share"),
                     .attributes = lua_objlen(L, 2)};
     size_t *sources = ea_push_scratch(L, plan.attributes + 2, sizeof *sources);

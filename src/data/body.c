@@ -33,8 +33,8 @@ static const char *next_row(ea_cursor from, const char *near, const char *end)
     return from.at;
 }
 
-/* A whole dense row has a delimiter or a line end for each field. Each chunk gets a spare row,
- * which a last, broken row may write to. */
+/* A whole dense row has a delimiter or a line end for each field. A last, broken one may have
+ * fewer. Where each line is a row, the chunks leave no gaps to close. */
 static void place_chunks(ea_body *b, size_t line)
 {
 #pragma omp parallel for num_threads(b->threads) if (b->chunk_count > 1)
@@ -45,7 +45,7 @@ static void place_chunks(ea_body *b, size_t line)
         chunk->start.line = line;
         chunk->first_row = b->max_rows;
         line += lines;
-        b->max_rows += ea_min(lines, bytes / (b->braces ? 1 : b->header->names.count)) + 1;
+        b->max_rows += ea_min(lines, bytes / (b->braces ? 1 : b->header->names.count) + 1);
     }
 }
 

@@ -116,20 +116,36 @@ static ea_status store(parser *p, size_t c, ea_field field, const char *start)
                            : store_number(p, c, field, start, cell);
 }
 
+/* How many of these eight bytes come before a stop, a blank, a quote, a % or the line's end. */
+static inline unsigned bare_bytes(uint64_t eight, char stop)
+{
+    const uint64_t each = 0x0101010101010101u;
+    uint64_t others = eight ^ each * (unsigned char)stop;
+    uint64_t ends = ((others - each) & ~others) | ((eight - each * ('\'' + 1)) & ~eight);
+    ends &= each << 7;
+    return ends ? (unsigned)__builtin_ctzll(ends) / 8 : 8;
+}
+
+static inline const char *read_known_value(const ea_chunk_column *column, size_t row,
+                                           const char *at, char stop)
+{
+    uint64_t head = ea_text_head(at, 8);
+    size_t length = bare_bytes(head, stop);
+    head &= ((uint64_t)1 << 4 * length << 4 * length) - 1; /* no shift may be by 64 */
+    for (size_t more = length; more == 8; length += more)
+        more = bare_bytes(ea_text_head(at + length, 8), stop);
+    size_t value = ea_dictionary_find_by_head(&column->values, at, length, head);
+    column->cells[row] = (double)(uint32_t)value;
+    return value == EA_ABSENT ? NULL : at + length;
+}
+
 /* The usual cell: a bare number, or a bare value seen before. Returns its end, or NULL. */
 static inline const char *read_plain_cell(const ea_chunk_column *column, size_t row, const char *at,
                                           char stop, char mark)
 {
     if (column->quick == EA_QUICK_NUMBERS)
         return ea_scan_number(at, mark, &column->cells[row]);
-    if (column->quick == EA_NOT_QUICK)
-        return NULL;
-    const char *end = at;
-    while (*end != stop && (unsigned char)*end > '\'') /* past blanks, quotes and % */
-        end++;
-    size_t value = ea_dictionary_find(&column->values, at, (size_t)(end - at));
-    column->cells[row] = (double)(uint32_t)value;
-    return value == EA_ABSENT ? NULL : end;
+    return column->quick == EA_NOT_QUICK ? NULL : read_known_value(column, row, at, stop);
 }
 
 static ea_status wrong_width(parser *p, size_t got)
@@ -320,6 +336,9 @@ static ea_status read_row(parser *p)
 static bool find_row(parser *p)
 {
     if (p->header->names.count == 1 && !p->cursor.arff)
+        return p->cursor.at < p->chunk->end;
+    char first = *p->cursor.at;
+    if (first > '\'' && first != p->cursor.delimiter)
         return p->cursor.at < p->chunk->end;
     while (ea_cursor_find_content(&p->cursor, p->chunk->end)) {
         const char *start = p->cursor.at;

@@ -19,7 +19,7 @@ static void fill_slots(ea_dictionary *dictionary)
     memset(dictionary->slots, 0, dictionary->slot_count * sizeof *dictionary->slots);
     for (size_t i = 0; i < dictionary->count; i++) {
         ea_word word = dictionary->words[i];
-        *ea_dictionary_slot(dictionary, word.text, word.length) = (uint32_t)i + 1;
+        *ea_dictionary_slot(dictionary, word.text, word.length, word.head) = (uint32_t)i + 1;
     }
 }
 
@@ -39,6 +39,11 @@ static bool grow(ea_dictionary *dictionary)
     return true;
 }
 
+size_t ea_dictionary_find(const ea_dictionary *dictionary, const char *text, size_t length)
+{
+    return ea_dictionary_find_by_head(dictionary, text, length, ea_text_head(text, length));
+}
+
 size_t ea_dictionary_add(ea_dictionary *dictionary, const char *text, size_t length)
 {
     size_t known = ea_dictionary_find(dictionary, text, length);
@@ -51,8 +56,9 @@ size_t ea_dictionary_add(ea_dictionary *dictionary, const char *text, size_t len
         return EA_ABSENT;
     memcpy(copy, text, length);
     copy[length] = '\0';
-    *ea_dictionary_slot(dictionary, text, length) = (uint32_t)dictionary->count + 1;
-    dictionary->words[dictionary->count] = (ea_word){copy, length};
+    uint64_t head = ea_text_head(text, length);
+    *ea_dictionary_slot(dictionary, text, length, head) = (uint32_t)dictionary->count + 1;
+    dictionary->words[dictionary->count] = (ea_word){copy, length, head};
     return dictionary->count++;
 }
 

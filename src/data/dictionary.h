@@ -2,15 +2,18 @@
 #ifndef EA_DATA_DICTIONARY_H
 #define EA_DATA_DICTIONARY_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define EA_ABSENT SIZE_MAX
 
 typedef struct {
     char *text; /* followed by a NUL; it never moves */
     size_t length;
+    uint64_t head; /* see ea_text_head */
 } ea_word;
 
 typedef struct {
@@ -25,35 +28,47 @@ void ea_dictionary_clear(ea_dictionary *dictionary);
 /* The text's number, old or new. EA_ABSENT when out of memory. */
 size_t ea_dictionary_add(ea_dictionary *dictionary, const char *text, size_t length);
 
+/* The text's number, or EA_ABSENT. */
+size_t ea_dictionary_find(const ea_dictionary *dictionary, const char *text, size_t length);
+
 /* Numbers the words anew, in byte order. */
 void ea_dictionary_sort(ea_dictionary *dictionary);
 
-/* The slot where the text is or would go. Inline, as readers look up every nominal cell. */
-static inline uint32_t *ea_dictionary_slot(const ea_dictionary *dictionary, const char *text,
-                                           size_t length)
+/* The first eight bytes of a text, with the first lowest; zeros if it has fewer. */
+static inline uint64_t ea_text_head(const char *text, size_t length)
 {
-    uint64_t hash = length;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash << 7 | hash >> 57) ^ (unsigned char)text[i];
-    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15u >> 32;
-    for (;; hash++) {
+    uint64_t head = 0;
+    memcpy(&head, text, length < sizeof head ? length : sizeof head);
+    return le64toh(head);
+}
+
+/* The slot where the text is or would go. Inline, as readers look up every nominal cell. Most are
+ * so short that their heads say all, and no loop runs. */
+static inline uint32_t *ea_dictionary_slot(const ea_dictionary *dictionary, const char *text,
+                                           size_t length, uint64_t head)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15u;
+    uint64_t hash = head * odd;
+    for (size_t at = sizeof head; at < length; at += sizeof head) {
+        const char *next = text + (length - at < sizeof head ? length - sizeof head : at);
+        hash = (hash ^ hash >> 32 ^ ea_text_head(next, sizeof head)) * odd;
+    }
+    for (hash = (hash ^ hash >> 32) * odd >> 32;; hash++) {
         uint32_t *slot = &dictionary->slots[hash & (dictionary->slot_count - 1)];
         if (!*slot)
             return slot;
         const ea_word *word = &dictionary->words[*slot - 1];
-        size_t same = 0;
-        while (word->length == length && same < length && word->text[same] == text[same])
-            same++;
-        if (word->length == length && same == length)
+        if (word->head == head && word->length == length &&
+            (length <= sizeof head || !memcmp(word->text, text, length)))
             return slot;
     }
 }
 
-/* The text's number, or EA_ABSENT. */
-static inline size_t ea_dictionary_find(const ea_dictionary *dictionary, const char *text,
-                                        size_t length)
+/* The text's number, or EA_ABSENT, for a caller that has its head at hand. */
+static inline size_t ea_dictionary_find_by_head(const ea_dictionary *dictionary, const char *text,
+                                                size_t length, uint64_t head)
 {
-    return dictionary->count ? (size_t)*ea_dictionary_slot(dictionary, text, length) - 1
+    return dictionary->count ? (size_t)*ea_dictionary_slot(dictionary, text, length, head) - 1
                              : EA_ABSENT;
 }
 

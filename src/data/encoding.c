@@ -9,7 +9,7 @@
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
-enum { BLOCK_BYTES = 128, MOST_GROWTH = 3, DOS_END_OF_FILE = 26 };
+enum { BLOCK_BYTES = 1 << 20, MOST_GROWTH = 3, DOS_END_OF_FILE = 26 };
 
 typedef struct {
     const char *start, *meaning;
@@ -42,17 +42,18 @@ static ea_status refuse_known_binary(const ea_text *text, const char *name, ea_e
 }
 
 /* Whether all bytes are ASCII, and none is a NUL or a CR: so it is with most files. */
-static bool is_plain(const ea_text *text)
+static bool is_plain(const ea_text *text, int threads)
 {
     const signed char *bytes = (const signed char *)text->bytes;
-    for (size_t first = 0; first < text->size; first += BLOCK_BYTES) {
-        unsigned char odd = 0;
-        for (size_t i = first; i < ea_min(first + BLOCK_BYTES, text->size); i++)
+    size_t size = text->size;
+    unsigned char odd = 0;
+#pragma omp parallel for num_threads(threads) reduction(| : odd) if (size > BLOCK_BYTES)
+    for (size_t first = 0; first < size; first += BLOCK_BYTES) {
+        size_t end = odd ? first : ea_min(first + BLOCK_BYTES, size);
+        for (size_t i = first; i < end; i++)
             odd |= (bytes[i] <= 0) | (bytes[i] == '\r');
-        if (odd)
-            return false;
     }
-    return true;
+    return !odd;
 }
 
 /* Of the character that starts with this byte of 128 or more; 0 if it is not UTF-8. */
@@ -169,14 +170,15 @@ static ea_status make_plain(ea_text *text, const char *name, const char *encodin
     return EA_OK;
 }
 
-ea_status ea_text_decode(ea_text *text, const char *name, const char *encoding, ea_error *err)
+ea_status ea_text_decode(ea_text *text, const char *name, const char *encoding, int threads,
+                         ea_error *err)
 {
-    if (encoding || !is_plain(text))
+    if (encoding || !is_plain(text, threads))
         EA_TRY(make_plain(text, name, encoding, err));
     if (text->size && text->bytes[text->size - 1] == DOS_END_OF_FILE)
         text->size--;
     if (text->size && text->bytes[text->size - 1] != '\n')
         text->bytes[text->size++] = '\n';
-    text->bytes[text->size] = '\0';
+    memset(text->bytes + text->size, 0, EA_TEXT_SPARE - 1);
     return EA_OK;
 }

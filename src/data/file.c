@@ -5,20 +5,22 @@
 
 #include "data/body.h"
 
-ea_status ea_file_open(const char *path, const char *encoding, ea_file **out, ea_error *err)
+ea_status ea_file_open(const char *path, const char *encoding, int threads, ea_file **out,
+                       ea_error *err)
 {
     ea_file *file = calloc(1, sizeof *file);
     if (!file || !(file->name = strdup(strcmp(path, "-") ? path : "standard input"))) {
         ea_file_free(file);
         return ea_fail(err, EA_INVALID, "out of host memory for %s", path);
     }
-    ea_status status = ea_text_read(path, file->name, &file->text, err);
+    ea_status status = ea_text_read(path, file->name, threads, &file->text, err);
     if (status == EA_OK)
-        status = ea_text_decode(&file->text, file->name, encoding, err);
+        status = ea_text_decode(&file->text, file->name, encoding, threads, err);
     if (status != EA_OK) {
         ea_file_free(file);
         return status;
     }
+    file->threads = threads;
     file->rows = (ea_cursor){.at = file->text.bytes};
     file->rows.arff = ea_arff_detect(file->rows, file->text.bytes + file->text.size);
     *out = file;
@@ -114,7 +116,7 @@ ea_status ea_file_read_rows(ea_file *file, const ea_plan *plan, ea_table **out, 
     EA_TRY(direct_columns(&file->header, plan, err));
     ea_table *table = NULL;
     ea_body body = {.header = &file->header,
-                    .threads = plan->threads,
+                    .threads = file->threads,
                     .shared = plan->share,
                     .labelled = plan->sources[plan->attributes] != EA_ABSENT,
                     .weighted = plan->sources[plan->attributes + 1] != EA_ABSENT};

@@ -9,6 +9,7 @@
 
 typedef struct {
     char *name; /* for messages */
+    int threads;
     ea_text text;
     ea_missing missing; /* for the caller to fill before the header is read */
     ea_header header;
@@ -16,7 +17,8 @@ typedef struct {
 } ea_file;
 
 /* See ea_text_read and ea_text_decode. */
-ea_status ea_file_open(const char *path, const char *encoding, ea_file **out, ea_error *err);
+ea_status ea_file_open(const char *path, const char *encoding, int threads, ea_file **out,
+                       ea_error *err);
 void ea_file_free(ea_file *file);
 
 ea_status ea_file_read_header(ea_file *file, const ea_layout *given, ea_error *err);
@@ -28,9 +30,7 @@ typedef struct {
     const ea_kind *kinds;  /* of the attributes */
     const char *const *names; /* for the attributes and the target */
     bool row_weights;         /* heed ARFF's */
-    bool share; /* read only this rank's rows, and then forget the text; not if there may be weights
-                 */
-    int threads;
+    bool share; /* read only this rank's rows, then forget the text; not if there may be weights */
 } ea_plan;
 
 /* With no target, every row gets the class "". */

@@ -15,7 +15,8 @@
 #define BUNDLED "bundled:"
 
 enum {
-    STEP_BYTES = 16 << 20,
+    STEP_BYTES = 32 << 20,
+    PIECE_BYTES = 2 << 20, /* a huge page, which one thread is to touch first */
     FIRST_ROOM = 1 << 16,
     GZIP_ONLY = 16, /* for inflateInit2 */
     /* Deflate stops at 1,032 to 1. Tables, even of little but zeros, stay well under this. */
@@ -50,14 +51,33 @@ static bool is_hopeless(const ea_text *text)
            !memcmp(text->bytes + text->size - 8, "\0\0\0\0\0\0\0\0", 8);
 }
 
-static ea_status read_all(int file, const char *name, ea_text *text, ea_error *err)
+/* Like read(), but threads share the copying from a regular file. */
+static ssize_t read_together(int file, char *to, size_t size, int threads)
+{
+    off_t start = size > PIECE_BYTES && threads > 1 ? lseek(file, 0, SEEK_CUR) : -1;
+    if (start < 0)
+        return read(file, to, size);
+    size_t got = size; /* up to the first piece that falls short */
+#pragma omp parallel for num_threads(threads) reduction(min : got)
+    for (size_t first = 0; first < size; first += PIECE_BYTES) {
+        size_t wanted = ea_min(size - first, PIECE_BYTES);
+        ssize_t own = pread(file, to + first, wanted, start + (off_t)first);
+        if (own < (ssize_t)wanted)
+            got = ea_min(got, first + (own > 0 ? (size_t)own : 0));
+    }
+    if (!got)
+        return read(file, to, size); /* for its errno */
+    return lseek(file, start + (off_t)got, SEEK_SET) < 0 ? -1 : (ssize_t)got;
+}
+
+static ea_status read_all(int file, const char *name, int threads, ea_text *text, ea_error *err)
 {
     struct stat about;
-    size_t room = 0;
-    EA_TRY(make_room(text, &room, (fstat(file, &about) ? 0 : (size_t)about.st_size) + FIRST_ROOM,
-                     err));
+    size_t room = 0, size = fstat(file, &about) ? 0 : (size_t)about.st_size;
+    EA_TRY(make_room(text, &room, size + FIRST_ROOM, err));
     while (!is_hopeless(text)) {
-        ssize_t got = read(file, text->bytes + text->size, ea_min(room - text->size, STEP_BYTES));
+        ssize_t got = read_together(file, text->bytes + text->size,
+                                    ea_min(room - text->size, STEP_BYTES), size ? threads : 1);
         EA_TRY(ea_poll_interrupt(err));
         if (got < 0 && errno != EINTR)
             return ea_fail(err, EA_INVALID, "%s: %s", name, strerror(errno));
@@ -124,7 +144,8 @@ ea_status ea_text_copy(const char *bytes, size_t size, ea_text *text, ea_error *
     return EA_OK;
 }
 
-ea_status ea_text_read(const char *path, const char *name, ea_text *text, ea_error *err)
+ea_status ea_text_read(const char *path, const char *name, int threads, ea_text *text,
+                       ea_error *err)
 {
     *text = (ea_text){0};
     const ea_embedded *bundled =
@@ -134,7 +155,7 @@ ea_status ea_text_read(const char *path, const char *name, ea_text *text, ea_err
     int file = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
     if (file < 0)
         return ea_fail(err, EA_INVALID, "%s: %s", name, strerror(errno));
-    ea_status status = read_all(file, name, text, err);
+    ea_status status = read_all(file, name, threads, text, err);
     close(file);
     EA_TRY(status);
     return is_gzip(text->bytes, text->size) ? unpack(text, name, err) : EA_OK;

@@ -14,15 +14,17 @@ typedef struct {
     const char *encoding; /* what it was converted from, or NULL */
 } ea_text;
 
-enum { EA_TEXT_SPARE = 2 };
+enum { EA_TEXT_SPARE = 16 }; /* for the last line's end, and to read eight bytes at a time */
 
 /* Reads the bytes and unpacks gzip. "-" is standard input, and "bundled:PATH" an embedded file.
  * `name` is for messages. */
-ea_status ea_text_read(const char *path, const char *name, ea_text *text, ea_error *err);
+ea_status ea_text_read(const char *path, const char *name, int threads, ea_text *text,
+                       ea_error *err);
 ea_status ea_text_copy(const char *bytes, size_t size, ea_text *text, ea_error *err);
 
 /* From `encoding`, which must outlive the text, or with NULL from UTF-8, UTF-16 or Windows-1252. */
-ea_status ea_text_decode(ea_text *text, const char *name, const char *encoding, ea_error *err);
+ea_status ea_text_decode(ea_text *text, const char *name, const char *encoding, int threads,
+                         ea_error *err);
 
 size_t ea_count_lines(const char *at, const char *end);
 

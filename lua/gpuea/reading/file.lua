@@ -114,7 +114,7 @@ function file.open(path, given, likely_decimal)
   if path == "-" and cluster.ranks() > 1 then
     errors.fail("only one rank would get standard input, so name a file")
   end
-  local handle, about = core.open_file(path, given.encoding)
+  local handle, about = core.open_file(path, given.encoding, session.threads)
   local self = object.new(File, about, {})
   self.handle, self.given, self.likely_decimal = handle, given, likely_decimal
   self:set_missing(given.missing)
@@ -210,7 +210,7 @@ end
 ---@param plan ea.ReadingPlan
 ---@return ea.Handle
 function File:read(plan)
-  plan.threads, plan.target = session.threads, plan.target or { name = "" }
+  plan.target = plan.target or { name = "" }
   plan.share = self.share
   return core.read_rows(self.handle, plan)
 end
