@@ -1,4 +1,6 @@
 -- TAP output, temporary files and child processes for the tests.
+io.stdout:setvbuf("line") -- so that a test that is cut short shows how far it came
+
 local tap = {}
 
 local count, failures = 0, 0
