@@ -98,8 +98,10 @@ EA_INLINE ea_standing work_on_block(const ea_pso_job *job, uint32_t g, ea_standi
     const ea_memory *before = ea_memory_in(job, view->generation + (g ? g - 1 : 0));
     uint32_t teams = blockDim.x / EA_TEAM;
     ea_standing best = EA_NOBODY;
-    for (uint32_t i = blockIdx.x * teams + threadIdx.x / EA_TEAM; i < view->size;
-         i += gridDim.x * teams) {
+    for (uint32_t turn = blockIdx.x * teams + threadIdx.x / EA_TEAM; turn < view->size;
+         turn += gridDim.x * teams) {
+        /* To and fro, so that a generation begins with the rows that are still in the cache. */
+        uint32_t i = !EA_RESIDENT && g % 2 ? view->size - 1 - turn : turn;
         ea_memory memory = before[i];
         if (g) {
             real fitness =
