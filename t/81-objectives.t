@@ -224,9 +224,10 @@ for _, device in ipairs(devices) do
   )
 
   for message, body in pairs(FAULTS) do
+    local generations = message:find("too far") and 4e9 or 3 -- a fault ends even an endless run
     tap.raises("mine.lua" .. message, function()
       local swarm = ea.pso(problem_of(function_of(body), 40), { size = 20, device = device })
-      swarm:run(4e9)
+      swarm:run(generations)
       swarm:best()
     end)
   end
