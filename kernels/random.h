@@ -24,12 +24,14 @@ EA_INLINE ea_words ea_philox_round(ea_words c, uint32_t key0, uint32_t key1)
     return c;
 }
 
+enum { EA_FULL_ROUNDS = 10 };
+
 /* Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). */
 EA_INLINE ea_words ea_philox(ea_words c, uint64_t key)
 {
     uint32_t key0 = (uint32_t)key, key1 = (uint32_t)(key >> 32);
     EA_UNROLL
-    for (uint32_t round = 0; round < 10; round++)
+    for (uint32_t round = 0; round < EA_FULL_ROUNDS; round++)
         c = ea_philox_round(c, key0 + round * EA_PHILOX_STEP_0, key1 + round * EA_PHILOX_STEP_1);
     return c;
 }
@@ -44,13 +46,18 @@ typedef struct {
     uint32_t of_round[EA_KEYED_ROUNDS][2];
 } ea_keys;
 
+EA_INLINE void ea_list_keys(uint64_t seed, uint32_t rounds, uint32_t keys[][2])
+{
+    for (uint32_t round = 0; round < rounds; round++) {
+        keys[round][0] = (uint32_t)seed + round * EA_PHILOX_STEP_0;
+        keys[round][1] = (uint32_t)(seed >> 32) + round * EA_PHILOX_STEP_1;
+    }
+}
+
 EA_INLINE ea_keys ea_keys_of(uint64_t seed)
 {
     ea_keys keys;
-    for (uint32_t round = 0; round < EA_KEYED_ROUNDS; round++) {
-        keys.of_round[round][0] = (uint32_t)seed + round * EA_PHILOX_STEP_0;
-        keys.of_round[round][1] = (uint32_t)(seed >> 32) + round * EA_PHILOX_STEP_1;
-    }
+    ea_list_keys(seed, EA_KEYED_ROUNDS, keys.of_round);
     return keys;
 }
 

@@ -54,12 +54,17 @@ EA_INLINE uint32_t ea_pair_count(const ea_runs *population)
     return (population->size + 1) / 2;
 }
 
-/* The four random words that an individual or a pair has for a purpose. */
+/* For the four random words that an individual or a pair has for a purpose. */
+EA_INLINE ea_words ea_roll_counter(const ea_breed_job *job, uint32_t run, uint32_t number,
+                                   ea_purpose purpose)
+{
+    return ea_counter(job->population.first_run + run, job->generation, number, purpose);
+}
+
 EA_INLINE ea_words ea_roll(const ea_breed_job *job, uint32_t run, uint32_t number,
                            ea_purpose purpose)
 {
-    return ea_philox(ea_counter(job->population.first_run + run, job->generation, number, purpose),
-                     job->population.seed);
+    return ea_philox(ea_roll_counter(job, run, number, purpose), job->population.seed);
 }
 
 /* Pair p makes children p and p + ea_pair_count, from the winners of the tournaments with those

@@ -208,6 +208,11 @@ static void count_task(const ea_count_job *job, ea_count_task task)
     for (size_t slot = slots + task.first_slot; slot < slots + task.end_slot; slot++) {
         if (!ea_needs_counting(job->rules.first.head + slot, &job->window))
             continue;
+        if (slot + 2 < slots + task.end_slot) { /* slots are too far apart to be foreseen */
+            const ea_literals *soon = ea_rule_at(&job->rules, slot + 2).terms;
+            __builtin_prefetch(soon);
+            __builtin_prefetch(soon + 4);
+        }
         uint64_t sum = count_rule(job, slot, first, end);
         if (alone)
             job->sums[slot] += sum;

@@ -1,5 +1,6 @@
 /* The GA's inner loops on the CPU, for a file of each instruction set to include. The steps
  * themselves are in kernels/, shared with the card. */
+#include "base/draws.h"
 #include "rule_breed.h"
 #include "rule_start.h"
 #include "rule_survive.h"
@@ -8,7 +9,7 @@
 /* Random words for a batch, by column so that they are made with vector instructions. */
 typedef struct {
     uint32_t x[EA_BREED_BATCH], y[EA_BREED_BATCH], z[EA_BREED_BATCH], w[EA_BREED_BATCH];
-} word_batch;
+} __attribute__((aligned(64))) word_batch;
 
 static void start_slots(const ea_start_job *job, uint32_t run, uint32_t first, uint32_t end)
 {
@@ -20,12 +21,15 @@ static void roll_batch(const ea_breed_job *job, uint32_t run, uint32_t first, ea
                        word_batch *restrict batch)
 {
     for (uint32_t i = 0; i < EA_BREED_BATCH; i++) {
-        ea_words words = ea_roll(job, run, first + i, purpose);
+        ea_words words = ea_roll_counter(job, run, first + i, purpose);
         batch->x[i] = words.x;
         batch->y[i] = words.y;
         batch->z[i] = words.z;
         batch->w[i] = words.w;
     }
+    uint32_t keys[EA_FULL_ROUNDS][2];
+    ea_list_keys(job->population.seed, EA_FULL_ROUNDS, keys);
+    ea_draw_columns(batch, EA_BREED_BATCH, keys, EA_FULL_ROUNDS);
 }
 
 EA_INLINE ea_words words_at(const word_batch *batch, uint32_t i)
@@ -45,6 +49,18 @@ EA_INLINE void enqueue(queue *q, ea_child *child, bool wanted)
     q->count += wanted;
 }
 
+/* The start of a slot that is about to be written. */
+EA_INLINE void prefetch_child(const ea_breed_job *job, uint32_t run, uint32_t slot)
+{
+    enum { CONDITIONS = 8, A_LINE = 64 / sizeof(ea_condition) };
+    if (slot >= job->population.size)
+        return;
+    ea_rule child = ea_rule_at(&job->children, ea_first_slot(&job->population, run) + slot);
+    for (size_t i = 0; i < CONDITIONS; i += A_LINE)
+        __builtin_prefetch(child.conditions + i, 1);
+    __builtin_prefetch(child.terms, 1);
+}
+
 /* Step by step and not child by child: then chance decides no branch, and the processor overlaps
  * the work on several children. */
 EA_INLINE void make_children(const ea_breed_job *job, uint32_t run, const ea_mating *matings,
@@ -58,6 +74,7 @@ EA_INLINE void make_children(const ea_breed_job *job, uint32_t run, const ea_mat
     roll_batch(job, run, first, EA_FOR_MUTATION, &mutation);
     for (uint32_t i = 0; i < count; i++) {
         ea_child *child = &children[i];
+        prefetch_child(job, run, first + i + 2);
         ea_inherit(job, run, &matings[i], first + i, words_at(&changes, i), words_at(&mutation, i),
                    child);
         enqueue(&blend, child, child->blends);
