@@ -282,6 +282,35 @@ for _, threads in ipairs({ 1, 3 }) do
   tap.is(cells(load(table.concat(lines, "\n"))).a, alike, "values that begin alike")
 end
 
+tap.is(
+  cells(load('a,b,c,y\nx,p,p,p\n",",p,p,p\n,,p,p\nx,p,p,p\n')).a,
+  { "x", ",", false, "x" },
+  "two empty cells are not the value that is a comma"
+)
+
+-- Runs of single digits are read four at a time.
+local SHORT =
+  { "0", "9", "0", "1", "7", "0", "-3", "-0", "-0.0", "10", "2.", "-.5", "+4", "1e1", "" }
+local runs, rows = {}, { "a,b,c,d,e,f,g,h,i,j,k,y" }
+for row = 1, 3000 do
+  local line = {}
+  for c, name in ipairs({ "a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k" }) do
+    line[c] = SHORT[math.random(row % 2 == 0 and 6 or #SHORT)]
+    runs[name] = runs[name] or {}
+    runs[name][row] = line[c] ~= "" and tonumber(line[c]) + 0
+  end
+  rows[row + 1] = table.concat(line, ",") .. ",p"
+end
+local got = cells(load(table.concat(rows, "\n"), { ignore = { "f" } }))
+got.y, runs.f = nil, nil
+tap.is(got, runs, "short numbers")
+tap.raises(
+  'data:3: b: expected a finite number, got ":"',
+  load,
+  "a,b,c,d,y\n1,1,1,1,p\n1,:,1,1,p\n",
+  { numeric = { "b" } }
+)
+
 -- Damaged files are read or refused, never fatal.
 local refused = 0
 for i = 1, 1500 do

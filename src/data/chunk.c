@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "base/interrupt.h"
-#include "data/number.h"
+#include "base/memory.h"
+#include "data/plain.h"
 
 #define SPARSE_STOPS ",}%\n"
 
@@ -13,11 +14,25 @@ typedef struct {
     ea_chunk *chunk;
     const ea_body *body;
     const ea_header *header;
-    const double *labels;
-    double *weights; /* or NULL */
+    /* [column][LINE_CELLS]: the latest rows. Two more columns stand in for a class and a weight
+     * that the file lacks. */
+    double *stage;
+    size_t row;             /* in the stage */
+    size_t target, weights; /* columns of the stage */
     ea_cursor cursor;
     ea_error *err;
 } parser;
+
+static inline double *cell_of(const parser *p, size_t c)
+{
+    return p->stage + c * LINE_CELLS + p->row;
+}
+
+/* Whether this ASCII character can only be a cell's own. */
+static inline bool is_bare(const parser *p, char c)
+{
+    return (signed char)c > '\'' && c != p->cursor.delimiter;
+}
 
 static bool has_digit(ea_field word)
 {
@@ -99,6 +114,8 @@ static ea_status store_value(parser *p, size_t c, ea_field field, double *cell)
     if (value == EA_ABSENT)
         return ea_no_memory(p->err, p->cursor.path);
     *cell = (double)value;
+    if (field.length == 1 && is_bare(p, *field.text) && value < UINT8_MAX)
+        column->of_letter[(int)*field.text] = (uint8_t)(value + 1);
     field.quoted = false;
     if (value == known && ea_field_missing(&p->cursor, field, false))
         column->quick = EA_NOT_QUICK; /* the same text without quotes is not this value */
@@ -111,41 +128,24 @@ static ea_status store(parser *p, size_t c, ea_field field, const char *start)
     ea_chunk_column *column = &p->chunk->columns[c];
     if (!column->cells)
         return EA_OK;
-    double *cell = &column->cells[p->chunk->rows];
+    double *cell = cell_of(p, c);
     return column->nominal ? store_value(p, c, field, cell)
                            : store_number(p, c, field, start, cell);
 }
 
-/* How many of these eight bytes come before a stop, a blank, a quote, a % or the line's end. */
-static inline unsigned bare_bytes(uint64_t eight, char stop)
-{
-    const uint64_t each = 0x0101010101010101u;
-    uint64_t others = eight ^ each * (unsigned char)stop;
-    uint64_t ends = ((others - each) & ~others) | ((eight - each * ('\'' + 1)) & ~eight);
-    ends &= each << 7;
-    return ends ? (unsigned)__builtin_ctzll(ends) / 8 : 8;
-}
-
-static inline const char *read_known_value(const ea_chunk_column *column, size_t row,
-                                           const char *at, char stop)
-{
-    uint64_t head = ea_text_head(at, 8);
-    size_t length = bare_bytes(head, stop);
-    head &= ((uint64_t)1 << 4 * length << 4 * length) - 1; /* no shift may be by 64 */
-    for (size_t more = length; more == 8; length += more)
-        more = bare_bytes(ea_text_head(at + length, 8), stop);
-    size_t value = ea_dictionary_find_by_head(&column->values, at, length, head);
-    column->cells[row] = (double)(uint32_t)value;
-    return value == EA_ABSENT ? NULL : at + length;
-}
-
 /* The usual cell: a bare number, or a bare value seen before. Returns its end, or NULL. */
-static inline const char *read_plain_cell(const ea_chunk_column *column, size_t row, const char *at,
-                                          char stop, char mark)
+static inline const char *read_plain_cell(const ea_chunk_column *column, const char *at, char stop,
+                                          char mark, double *cell)
 {
     if (column->quick == EA_QUICK_NUMBERS)
-        return ea_scan_number(at, mark, &column->cells[row]);
-    return column->quick == EA_NOT_QUICK ? NULL : read_known_value(column, row, at, stop);
+        return ea_scan_number(at, mark, cell);
+    if (column->quick == EA_NOT_QUICK)
+        return NULL;
+    if (at[1] == stop && (signed char)*at > 0 && column->of_letter[(int)*at]) {
+        *cell = column->of_letter[(int)*at] - 1;
+        return at + 1;
+    }
+    return ea_scan_value(at, stop, &column->values, cell);
 }
 
 static ea_status wrong_width(parser *p, size_t got)
@@ -169,46 +169,20 @@ static ea_status read_cell(parser *p, size_t c)
     return store(p, c, field, start);
 }
 
-/* A run of numbers that have no sign, no exponent and few digits, up to the column `last`. It calls
- * nothing, so that its variables stay in registers. Returns the column where it stops. */
-static inline const ea_chunk_column *read_short_numbers(const ea_chunk_column *column,
-                                                        const ea_chunk_column *last, size_t row,
-                                                        const char **place, char stop, char mark)
-{
-    const char *at = *place;
-    for (; column < last && column->quick == EA_QUICK_NUMBERS && ea_is_digit(*at); column++) {
-        uint64_t digits = (uint64_t)(*at - '0');
-        if (at[1] == stop) {
-            column->cells[row] = (double)(int)digits;
-            at += 2;
-            continue;
-        }
-        const char *point = ea_scan_digits(at + 1, &digits);
-        const char *end = *point == mark ? ea_scan_digits(point + 1, &digits) : point;
-        if (*end != stop || end - at > EA_EXACT_DIGITS)
-            break;
-        double value = (double)(int64_t)digits;
-        column->cells[row] = end > point ? value / ea_powers_of_ten[end - point - 1] : value;
-        at = end + 1;
-    }
-    *place = at;
-    return column;
-}
-
 static ea_status read_dense_row(parser *p)
 {
     const ea_chunk_column *columns = p->chunk->columns;
     const char *at = p->cursor.at, delimiter = p->cursor.delimiter;
     const char mark = (char)(p->cursor.decimal == delimiter ? EA_NO_MARK : p->cursor.decimal);
-    size_t count = p->header->names.count, row = p->chunk->rows;
+    size_t count = p->header->names.count;
+    double *cells = cell_of(p, 0);
     for (size_t c = 0; c < count; c++) {
-        c = (size_t)(read_short_numbers(columns + c, columns + count - 1, row, &at, delimiter,
-                                        mark) -
-                     columns);
+        c += ea_scan_numbers(&at, delimiter, mark, columns[c].numbers_ahead, cells + c * LINE_CELLS,
+                             LINE_CELLS);
         char stop = (char)(c + 1 < count ? delimiter : '\n');
         while (__builtin_expect(*at == ' ', 0))
             at++;
-        const char *end = read_plain_cell(&columns[c], row, at, delimiter, mark);
+        const char *end = read_plain_cell(&columns[c], at, delimiter, mark, cells + c * LINE_CELLS);
         if (!end || *end != stop) {
             p->cursor.at = at;
             EA_TRY(read_cell(p, c));
@@ -227,7 +201,7 @@ static ea_status fill_gap(parser *p, size_t from, size_t to)
         const ea_file_column *declared = &p->header->columns[c];
         ea_field zero = {"0", 1, true};
         if (p->chunk->columns[c].quick == EA_QUICK_NUMBERS && !declared->allowed.count) {
-            p->chunk->columns[c].cells[p->chunk->rows] = 0;
+            *cell_of(p, c) = 0;
             continue;
         }
         if (declared->allowed.count)
@@ -298,10 +272,10 @@ static ea_status end_row(parser *p, double *weight)
 /* Of the row just read, which began on `line`. A row with no class needs no weight. */
 static ea_status store_weight(parser *p, double factor, size_t line)
 {
-    double *weight = &p->weights[p->chunk->rows];
+    double *weight = cell_of(p, p->weights);
     *weight = p->body->weighted ? *weight : 1;
     p->chunk->row_weights |= factor != 1;
-    if (isnan(p->labels[p->chunk->rows]) || (*weight >= 0 && isfinite(*weight *= factor)))
+    if (isnan(*cell_of(p, p->target)) || (*weight >= 0 && isfinite(*weight *= factor)))
         return EA_OK;
     ea_cursor place = p->cursor;
     place.line = line;
@@ -322,9 +296,10 @@ static ea_status read_row(parser *p)
         EA_TRY(end_row(p, &weight));
     p->cursor.at++;
     p->cursor.line++;
-    if (p->weights)
+    if (p->body->table->weights)
         EA_TRY(store_weight(p, weight, line));
-    if (isnan(p->labels[chunk->rows++]))
+    chunk->rows++;
+    if (isnan(*cell_of(p, p->target)))
         chunk->unlabelled++;
     else if (!ea_lines_add(&chunk->lines, chunk->rows - chunk->unlabelled - 1, line))
         return ea_no_memory(p->err, p->cursor.path);
@@ -337,8 +312,7 @@ static bool find_row(parser *p)
 {
     if (p->header->names.count == 1 && !p->cursor.arff)
         return p->cursor.at < p->chunk->end;
-    char first = *p->cursor.at;
-    if (first > '\'' && first != p->cursor.delimiter)
+    if (is_bare(p, *p->cursor.at))
         return p->cursor.at < p->chunk->end;
     while (ea_cursor_find_content(&p->cursor, p->chunk->end)) {
         const char *start = p->cursor.at;
@@ -361,13 +335,30 @@ static void prefetch_cells(const parser *p)
             __builtin_prefetch(p->chunk->columns[c].cells + row + AHEAD_ROWS, 1);
 }
 
+/* Cell by cell, a row would touch more pages than the processor keeps at hand for writing. */
+static inline void empty_stage(parser *p, size_t rows)
+{
+    const ea_chunk *chunk = p->chunk;
+    size_t first = chunk->rows - rows, bytes = rows * sizeof *p->stage;
+    for (size_t c = 0; c < p->header->names.count; c++)
+        if (chunk->columns[c].cells)
+            memcpy(chunk->columns[c].cells + first, p->stage + c * LINE_CELLS, bytes);
+    double *weights = p->body->table->weights;
+    if (weights)
+        memcpy(weights + chunk->first_row + first, p->stage + p->weights * LINE_CELLS, bytes);
+    p->row = 0;
+}
+
 static ea_status read_rows(parser *p, size_t max_rows)
 {
     while (p->chunk->rows < max_rows && find_row(p)) {
         prefetch_cells(p);
         EA_TRY(ea_poll_interrupt(p->err));
         EA_TRY(read_row(p));
+        if (++p->row == LINE_CELLS)
+            empty_stage(p, LINE_CELLS);
     }
+    empty_stage(p, p->row);
     return EA_OK;
 }
 
@@ -380,34 +371,46 @@ void ea_chunk_clear(ea_chunk *chunk, const ea_header *header)
     *chunk = (ea_chunk){.start = chunk->start, .end = chunk->end, .first_row = chunk->first_row};
 }
 
+static void prepare_columns(parser *p)
+{
+    const ea_table *table = p->body->table;
+    size_t count = p->header->names.count;
+    for (size_t c = count; c--;) {
+        ea_chunk_column *own = &p->chunk->columns[c];
+        size_t wanted = p->header->columns[c].column;
+        own->quick = EA_NOT_QUICK;
+        if (wanted == EA_ABSENT)
+            continue;
+        own->cells = table->columns[wanted].cells + p->chunk->first_row;
+        own->nominal = table->columns[wanted].nominal;
+        if (own->nominal || !p->cursor.missing->given)
+            own->quick = own->nominal ? EA_QUICK_VALUES : EA_QUICK_NUMBERS;
+        if (own->quick == EA_QUICK_NUMBERS && c + 1 < count)
+            own->numbers_ahead = own[1].numbers_ahead + 1;
+        if (wanted >= table->attributes)
+            *(wanted == table->attributes ? &p->target : &p->weights) = c;
+    }
+}
+
 void ea_chunk_parse(ea_chunk *chunk, const ea_body *body, size_t max_rows)
 {
-    const ea_header *header = body->header;
-    const ea_table *table = body->table;
-    ea_chunk_clear(chunk, header);
-    chunk->columns = calloc(header->names.count, sizeof *chunk->columns);
-    if (!chunk->columns) {
-        chunk->status = ea_no_memory(&chunk->error, chunk->start.path);
-        return;
+    size_t count = body->header->names.count;
+    parser p = {.chunk = chunk,
+                .body = body,
+                .header = body->header,
+                .stage = ea_alloc_zeroed((count + 2) * LINE_CELLS, sizeof *p.stage),
+                .target = count,
+                .weights = count + 1,
+                .cursor = chunk->start,
+                .err = &chunk->error};
+    ea_chunk_clear(chunk, body->header);
+    chunk->columns = calloc(count, sizeof *chunk->columns);
+    if (chunk->columns && p.stage) {
+        prepare_columns(&p);
+        chunk->status = read_rows(&p, max_rows);
+    } else {
+        chunk->status = ea_no_memory(p.err, chunk->start.path);
     }
-    for (size_t c = 0; c < header->names.count; c++) {
-        ea_chunk_column *own = &chunk->columns[c];
-        own->quick = EA_NOT_QUICK;
-        if (header->columns[c].column == EA_ABSENT)
-            continue;
-        const ea_column *column = &table->columns[header->columns[c].column];
-        own->cells = column->cells + chunk->first_row;
-        own->nominal = column->nominal;
-        if (column->nominal || !chunk->start.missing->given)
-            own->quick = column->nominal ? EA_QUICK_VALUES : EA_QUICK_NUMBERS;
-    }
-    parser p = {chunk,
-                body,
-                header,
-                ea_table_target(table)->cells + chunk->first_row,
-                table->weights ? table->weights + chunk->first_row : NULL,
-                chunk->start,
-                &chunk->error};
-    chunk->status = read_rows(&p, max_rows);
     free(p.cursor.scratch);
+    free(p.stage);
 }
