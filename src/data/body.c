@@ -14,6 +14,7 @@
 
 enum {
     MIN_CHUNK_BYTES = 1 << 17,
+    MIN_BYTES_A_COLUMN = 32, /* as a chunk takes memory for every column */
     SAMPLE_ROWS = 1000,
     STRAY_WORD_RARITY = 20 /* a column with fewer words than one in this many cells is numeric */
 };
@@ -33,8 +34,8 @@ static const char *next_row(ea_cursor from, const char *near, const char *end)
     return from.at;
 }
 
-/* A whole dense row has a delimiter or a line end for each field. A last, broken one may have
- * fewer. Where each line is a row, the chunks leave no gaps to close. */
+/* A dense row has a delimiter or a line end for each field. Where each line is a row, the chunks
+ * leave no gaps to close. */
 static void place_chunks(ea_body *b, size_t line)
 {
 #pragma omp parallel for num_threads(b->threads) if (b->chunk_count > 1)
@@ -45,7 +46,7 @@ static void place_chunks(ea_body *b, size_t line)
         chunk->start.line = line;
         chunk->first_row = b->max_rows;
         line += lines;
-        b->max_rows += ea_min(lines, bytes / (b->braces ? 1 : b->header->names.count) + 1);
+        b->max_rows += ea_min(lines, bytes / (b->braces ? 1 : b->header->names.count));
     }
 }
 
@@ -64,7 +65,8 @@ static void take_share(ea_cursor *cursor, const char **end)
 static ea_status split(const ea_cursor *cursor, const char *end, ea_body *b, ea_error *err)
 {
     size_t bytes = (size_t)(end - cursor->at);
-    size_t wanted = ea_min((size_t)b->threads, bytes / MIN_CHUNK_BYTES + 1), step = bytes / wanted;
+    size_t least = ea_max(MIN_CHUNK_BYTES, MIN_BYTES_A_COLUMN * b->header->names.count);
+    size_t wanted = ea_min((size_t)b->threads, bytes / least + 1), step = bytes / wanted;
     b->chunks = calloc(wanted, sizeof *b->chunks);
     if (!b->chunks)
         return ea_no_memory(err, cursor->path);

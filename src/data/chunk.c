@@ -8,7 +8,7 @@
 
 #define SPARSE_STOPS ",}%\n"
 
-enum { LINE_CELLS = 8, AHEAD_ROWS = 2 * LINE_CELLS };
+enum { LINE_CELLS = 8, AHEAD_ROWS = 2 * LINE_CELLS, ASCII_CODES = 128 };
 
 typedef struct {
     ea_chunk *chunk;
@@ -96,6 +96,15 @@ static ea_status store_number(parser *p, size_t c, ea_field field, const char *s
     return EA_OK;
 }
 
+/* This only saves time, so a lack of memory is no fault. */
+static void note_letter(ea_chunk_column *column, char letter, size_t value)
+{
+    if (!column->of_letter)
+        column->of_letter = calloc(ASCII_CODES, sizeof *column->of_letter);
+    if (column->of_letter)
+        column->of_letter[(int)letter] = (uint8_t)(value + 1);
+}
+
 static ea_status store_value(parser *p, size_t c, ea_field field, double *cell)
 {
     const ea_dictionary *allowed = &p->header->columns[c].allowed;
@@ -115,7 +124,7 @@ static ea_status store_value(parser *p, size_t c, ea_field field, double *cell)
         return ea_no_memory(p->err, p->cursor.path);
     *cell = (double)value;
     if (field.length == 1 && is_bare(p, *field.text) && value < UINT8_MAX)
-        column->of_letter[(int)*field.text] = (uint8_t)(value + 1);
+        note_letter(column, *field.text, value);
     field.quoted = false;
     if (value == known && ea_field_missing(&p->cursor, field, false))
         column->quick = EA_NOT_QUICK; /* the same text without quotes is not this value */
@@ -141,7 +150,7 @@ static inline const char *read_plain_cell(const ea_chunk_column *column, const c
         return ea_scan_number(at, mark, cell);
     if (column->quick == EA_NOT_QUICK)
         return NULL;
-    if (at[1] == stop && (signed char)*at > 0 && column->of_letter[(int)*at]) {
+    if (column->of_letter && at[1] == stop && (signed char)*at > 0 && column->of_letter[(int)*at]) {
         *cell = column->of_letter[(int)*at] - 1;
         return at + 1;
     }
@@ -364,8 +373,10 @@ static ea_status read_rows(parser *p, size_t max_rows)
 
 void ea_chunk_clear(ea_chunk *chunk, const ea_header *header)
 {
-    for (size_t c = 0; chunk->columns && c < header->names.count; c++)
+    for (size_t c = 0; chunk->columns && c < header->names.count; c++) {
         ea_dictionary_clear(&chunk->columns[c].values);
+        free(chunk->columns[c].of_letter);
+    }
     free(chunk->columns);
     free(chunk->lines.jumps);
     *chunk = (ea_chunk){.start = chunk->start, .end = chunk->end, .first_row = chunk->first_row};
