@@ -182,23 +182,7 @@ for message, change in pairs({
 }) do
   tap.raises(message, ea.load_model, tap.write("bad.json", (RELEASED:gsub(unpack(change)))))
 end
-local strange = {}
-for _ = 1, 1500 do
-  local at = math.random(#RELEASED)
-  local damaged = RELEASED:sub(1, at - 1)
-    .. ({ "", "0", "null", "[]", '"', "{}" })[math.random(6)]
-    .. RELEASED:sub(at + math.random(0, 9))
-  local opened, model = pcall(ea.load_model, tap.write("bad.json", damaged))
-  if
-    not (
-      opened and model:predict({ {} }) and model:export("c")
-      or model:find("^" .. tap.folder:gsub("%p", "%%%0")) and not model:find("lua/gpuea")
-    )
-  then
-    strange[#strange + 1] = model
-  end
-end
-tap.is(strange, {}, "a damaged file works or is refused by name")
+tap.is(exports.strange_faults(RELEASED, "c"), {}, "a damaged file works or is refused by name")
 
 local many = {}
 for row = 1, 1200 do

@@ -240,19 +240,7 @@ for message, change in pairs({
 }) do
   tap.raises(message, ea.load_model, tap.write("bad.json", (RELEASED:gsub(unpack(change)))))
 end
-local strange = {}
-for _ = 1, 1500 do
-  local at = math.random(#RELEASED)
-  local damaged = RELEASED:sub(1, at - 1)
-    .. ({ "", "0", "null", "[]", '"', "{}" })[math.random(6)]
-    .. RELEASED:sub(at + math.random(0, 9))
-  local opened, got = pcall(ea.load_model, tap.write("bad.json", damaged))
-  local works = opened and got:predict({ {} }) and got:export("sql") and tostring(got)
-  if not works and (got:find(tap.folder, 1, true) ~= 1 or got:find("lua/gpuea")) then
-    strange[#strange + 1] = got
-  end
-end
-tap.is(strange, {}, "a damaged file works or is refused by name")
+tap.is(exports.strange_faults(RELEASED, "sql"), {}, "a damaged file works or is refused by name")
 
 local data, plain = tables.random(50, { "few", "seven" }, 2), { default = "c1" }
 for message, second in pairs({

@@ -1,4 +1,5 @@
 -- Really running a model's exports, and a table that is hard to export.
+local ea = require("gpuea")
 local tap = require("tap")
 
 local exports = {}
@@ -161,6 +162,23 @@ function exports.check(path, columns, want, name)
       tap.skip("no " .. program)
     end
   end
+end
+
+-- The faults that come of damaging a model's text, but for refusals that name the file.
+function exports.strange_faults(text, format)
+  local strange = {}
+  for _ = 1, 1500 do
+    local at = math.random(#text)
+    local damaged = text:sub(1, at - 1)
+      .. ({ "", "0", "null", "[]", '"', "{}" })[math.random(6)]
+      .. text:sub(at + math.random(0, 9))
+    local opened, got = pcall(ea.load_model, tap.write("bad.json", damaged))
+    local works = opened and got:predict({ {} }) and got:export(format) and tostring(got)
+    if not works and (got:find(tap.folder, 1, true) ~= 1 or got:find("lua/gpuea")) then
+      strange[#strange + 1] = got
+    end
+  end
+  return strange
 end
 
 return exports
