@@ -8,17 +8,17 @@ local trace = require("gpuea.report.trace")
 
 -- stylua: ignore
 local OWN = {
-  { "command", "string", help = "a program that reads a point a line, and prints a value a line" },
   { "start", "list", help = "a first guess: one number for all variables, or one for each" },
   { "integer", "list", help = "the numbers of the variables that are whole, or all" },
   { "binary", "list", help = "those that are 0 or 1" },
   { "constraints", "path",
     help = "a Lua file that returns { inequalities = {...}, equalities = {...} }" },
+  { "command", "string", help = "a program that reads a point a line, and prints a value a line" },
 }
 
 local options = ea.options({
   about = "Seeks a function's minimum. With no --objective or --command, it runs an example.",
-  unpack(tables.joined({ OWN, search.OPTIONS, task.FLAGS })),
+  unpack(tables.joined({ search.OPTIONS, OWN, task.FLAGS })),
 })
 
 ---@param flag "integer"|"binary"

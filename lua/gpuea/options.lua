@@ -65,7 +65,9 @@ end
 local function stray(word, declared)
   local complaint = "expected an option, got " .. text.show(word)
   local first = declared[1]
-  local fits = first[2] == "path" and first[1] ~= "config" and word == session.arguments[1]
+  local fits = (first[2] == "path" or first[2] == "string")
+    and first[1] ~= "config"
+    and word == session.arguments[1]
   if not fits or word:find("^%-.") then return complaint end
   return ("%s (did you mean %s %s?)"):format(complaint, schema.flag(first[1]), word)
 end

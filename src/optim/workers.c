@@ -283,7 +283,8 @@ static ea_status check_time(ea_workers *workers, worker *w, ea_error *err)
     if (now() - w->since <= limit)
         return EA_OK;
     EXPLAIN(workers,
-            "no answer came in %.3g s (it must flush its output after each line; see the timeout)",
+            "no answer came in %.3g s (it must read each line as it comes, and flush its output "
+            "after each; see the timeout)",
             limit);
     return fail(workers, w, workers->timeout == 0 && ++workers->timeouts > 1, err);
 }

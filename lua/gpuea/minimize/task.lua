@@ -18,17 +18,18 @@ task.ALGORITHMS = { "auto", "cmaes", "de", "lshade", "line", "polish", "ga", "is
 -- stylua: ignore
 ---@type ea.Option[]
 task.FLAGS = {
+  { "workers", "integer", min = 1, max = 1024,
+    help = "copies of the command (default: one a core)" },
+  { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
+  { "tolerance", "number", min = 0, help = "how nearly equalities must hold (default: 1e-8)" },
   { "algorithm", task.ALGORITHMS, default = "auto", help = "auto combines several" },
-  { "population", "integer", min = 1, max = 2 ^ 30, help = "individuals, on one island" },
-  { "islands", "integer", min = 1, max = 2 ^ 30, help = "how many, for that algorithm" },
+  { "population", "integer", min = 1, max = 2 ^ 30,
+    help = "individuals, on one island; not for auto, line or polish" },
+  { "islands", "integer", min = 1, max = 2 ^ 30, help = "how many, if the algorithm is islands" },
   { "restarts", { "bipop", "ipop", "none" }, help = "how cmaes starts again (default: bipop)" },
   { "diagonal", "boolean", help = "CMA-ES learns only each variable's scale" },
   { "instances", "integer", min = 1, max = 1e6, help = "runs of CMA-ES at a time" },
   { "sigma", "number", min = 1e-30, max = 1, help = "its first steps, as a share of the range" },
-  { "tolerance", "number", default = 1e-8, min = 0, help = "of an equality" },
-  { "workers", "integer", min = 1, max = 1024,
-    help = "copies of the command (default: one a core)" },
-  { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
 }
 
 ---@type ea.Option[]
@@ -202,7 +203,7 @@ local function check_algorithm(t)
         t,
         "%s is for the algorithm %s, not %s",
         owners[1],
-        owners[2]:gsub(" ", ", "),
+        owners[2]:gsub(" ", ", "):gsub(", (%a+)$", " or %1"),
         t.algorithm
       )
     end
@@ -235,6 +236,7 @@ end
 function task.read(options, caller)
   local t = schema.apply(OPTIONS, options, caller)
   t.caller, t.seed, t.external = caller, t.seed or session.seed, t.objective == nil
+  t.tolerance = t.tolerance or 1e-8
   if caller ~= "optimizer" and (t.objective == nil) == (t.command == nil) then
     refuse(t, "give either an objective or a command")
   elseif caller == "optimizer" and (t.objective or t.command or t.data) then
