@@ -66,7 +66,10 @@ end
 ---@param own table<integer, any>
 ---@param run ea.Run
 ---@return table<integer, any> # with the entries of all ranks
-local function completed(own, run) return run.fused and run.ranks > 1 and cluster.unite(own) or own end
+local function completed(own, run)
+  if run.fused and run.ranks > 1 then cluster.unite(own) end
+  return own
+end
 
 ---@param s table
 ---@param run ea.Run
