@@ -17,7 +17,6 @@ typedef struct {
     /* [column][LINE_CELLS]: the latest rows. Two more columns stand in for a class and a weight
      * that the file lacks. */
     double *stage;
-    size_t row;             /* in the stage */
     size_t target, weights; /* columns of the stage */
     ea_cursor cursor;
     ea_error *err;
@@ -25,7 +24,7 @@ typedef struct {
 
 static inline double *cell_of(const parser *p, size_t c)
 {
-    return p->stage + c * LINE_CELLS + p->row;
+    return p->stage + c * LINE_CELLS + p->chunk->rows % LINE_CELLS;
 }
 
 /* Whether this ASCII character can only be a cell's own. */
@@ -307,8 +306,9 @@ static ea_status read_row(parser *p)
     p->cursor.line++;
     if (p->body->table->weights)
         EA_TRY(store_weight(p, weight, line));
+    bool unlabelled = isnan(*cell_of(p, p->target));
     chunk->rows++;
-    if (isnan(*cell_of(p, p->target)))
+    if (unlabelled)
         chunk->unlabelled++;
     else if (!ea_lines_add(&chunk->lines, chunk->rows - chunk->unlabelled - 1, line))
         return ea_no_memory(p->err, p->cursor.path);
@@ -319,9 +319,7 @@ static ea_status read_row(parser *p)
  * column, that is a blank line. */
 static bool find_row(parser *p)
 {
-    if (p->header->names.count == 1 && !p->cursor.arff)
-        return p->cursor.at < p->chunk->end;
-    if (is_bare(p, *p->cursor.at))
+    if ((p->header->names.count == 1 && !p->cursor.arff) || is_bare(p, *p->cursor.at))
         return p->cursor.at < p->chunk->end;
     while (ea_cursor_find_content(&p->cursor, p->chunk->end)) {
         const char *start = p->cursor.at;
@@ -345,7 +343,7 @@ static void prefetch_cells(const parser *p)
 }
 
 /* Cell by cell, a row would touch more pages than the processor keeps at hand for writing. */
-static inline void empty_stage(parser *p, size_t rows)
+static inline void empty_stage(const parser *p, size_t rows)
 {
     const ea_chunk *chunk = p->chunk;
     size_t first = chunk->rows - rows, bytes = rows * sizeof *p->stage;
@@ -353,9 +351,8 @@ static inline void empty_stage(parser *p, size_t rows)
         if (chunk->columns[c].cells)
             memcpy(chunk->columns[c].cells + first, p->stage + c * LINE_CELLS, bytes);
     double *weights = p->body->table->weights;
-    if (weights)
+    if (weights && !p->body->weighted) /* else they were among the columns */
         memcpy(weights + chunk->first_row + first, p->stage + p->weights * LINE_CELLS, bytes);
-    p->row = 0;
 }
 
 static ea_status read_rows(parser *p, size_t max_rows)
@@ -364,10 +361,10 @@ static ea_status read_rows(parser *p, size_t max_rows)
         prefetch_cells(p);
         EA_TRY(ea_poll_interrupt(p->err));
         EA_TRY(read_row(p));
-        if (++p->row == LINE_CELLS)
+        if (p->chunk->rows % LINE_CELLS == 0)
             empty_stage(p, LINE_CELLS);
     }
-    empty_stage(p, p->row);
+    empty_stage(p, p->chunk->rows % LINE_CELLS);
     return EA_OK;
 }
 
