@@ -5,6 +5,23 @@
 
 #include "random.h"
 
+enum { EA_DRAWS = 16 };
+
+/* Counters going in, and random words coming out. */
+typedef struct {
+    uint32_t x[EA_DRAWS], y[EA_DRAWS], z[EA_DRAWS], w[EA_DRAWS];
+} __attribute__((aligned(64))) ea_draws;
+
+EA_INLINE void ea_set_counter(ea_draws *d, size_t i, ea_words counter)
+{
+    d->x[i] = counter.x, d->y[i] = counter.y, d->z[i] = counter.z, d->w[i] = counter.w;
+}
+
+EA_INLINE ea_words ea_drawn_words(const ea_draws *d, size_t i)
+{
+    return (ea_words){d->x[i], d->y[i], d->z[i], d->w[i]};
+}
+
 #ifdef __x86_64__
 #include <immintrin.h>
 
@@ -33,14 +50,12 @@ EA_INLINE void ea_wide_round(ea_wide c[4], const uint32_t key[2])
 }
 #endif
 
-/* Turns counters into random words. `columns` is aligned to 64 bytes, and has all their x, then y,
- * z and w. `count` is a multiple of 16. */
-EA_INLINE void ea_draw_columns(void *columns, size_t count, const uint32_t keys[][2], int rounds)
+EA_INLINE void ea_draw_all(ea_draws *d, const uint32_t keys[][2], int rounds)
 {
 #ifdef __x86_64__
-    size_t vectors = count / (EA_DRAW_BYTES / 4);
+    size_t vectors = EA_DRAWS / (EA_DRAW_BYTES / 4);
     for (size_t v = 0; v < vectors; v++) {
-        ea_wide *words = (ea_wide *)columns + v, even[4], odd[4];
+        ea_wide *words = (ea_wide *)d + v, even[4], odd[4];
         for (size_t k = 0; k < 4; k++)
             even[k] = words[k * vectors], odd[k] = even[k] >> 32;
         EA_UNROLL
@@ -52,12 +67,11 @@ EA_INLINE void ea_draw_columns(void *columns, size_t count, const uint32_t keys[
             words[k * vectors] = (even[k] & 0xffffffffu) | odd[k] << 32;
     }
 #else
-    uint32_t *x = columns, *y = x + count, *z = y + count, *w = z + count;
-    for (size_t i = 0; i < count; i++) {
-        ea_words c = {x[i], y[i], z[i], w[i]};
+    for (size_t i = 0; i < EA_DRAWS; i++) {
+        ea_words c = ea_drawn_words(d, i);
         for (int round = 0; round < rounds; round++)
             c = ea_philox_round(c, keys[round][0], keys[round][1]);
-        x[i] = c.x, y[i] = c.y, z[i] = c.z, w[i] = c.w;
+        ea_set_counter(d, i, c);
     }
 #endif
 }

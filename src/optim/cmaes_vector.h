@@ -7,13 +7,13 @@ static void sample(const ea_cma_job *job, size_t instance)
     ea_cma c = ea_cma_of(job, instance);
     uint32_t quads = job->stride / 4;
     for (size_t first = 0; first < (size_t)head->size * quads; first += BLOCK) {
-        draws d;
+        ea_draws d;
         float normals[4][BLOCK];
         uint32_t row = (uint32_t)(first / quads), start = (uint32_t)(first % quads);
         EA_VECTORISE
         for (int i = 0; i < BLOCK; i++) {
             uint32_t rows = quotient((int32_t)start + i, quads);
-            set_counter(&d, i, ea_sample_counter(head, row + rows, start + i - rows * quads));
+            ea_set_counter(&d, i, ea_sample_counter(head, row + rows, start + i - rows * quads));
         }
         draw(&d, &job->inputs.keys);
 #pragma omp simd

@@ -1,24 +1,11 @@
 /* Random words for a block of individuals or of genes. Part of loops_vector.h. */
 #include "base/draws.h"
 
-/* Counters going in, and random words coming out. */
-typedef struct {
-    uint32_t x[BLOCK], y[BLOCK], z[BLOCK], w[BLOCK];
-} __attribute__((aligned(64))) draws;
+_Static_assert((int)BLOCK == EA_DRAWS, "a block takes one draw each");
 
-EA_INLINE void set_counter(draws *d, int i, ea_words counter)
+EA_INLINE void draw(ea_draws *d, const ea_keys *keys)
 {
-    d->x[i] = counter.x, d->y[i] = counter.y, d->z[i] = counter.z, d->w[i] = counter.w;
-}
-
-EA_INLINE ea_words drawn_words(const draws *d, size_t i)
-{
-    return (ea_words){d->x[i], d->y[i], d->z[i], d->w[i]};
-}
-
-EA_INLINE void draw(draws *d, const ea_keys *keys)
-{
-    ea_draw_columns(d, BLOCK, keys->of_round, EA_KEYED_ROUNDS);
+    ea_draw_all(d, keys->of_round, EA_KEYED_ROUNDS);
 }
 
 enum { SPAN = 4 * BLOCK, MAX_WORDS = 16 * SPAN }; /* a block of draws serves SPAN genes */
@@ -47,13 +34,13 @@ static void draw_words(gene_words *g)
     for (uint32_t *to = g->words; to < g->words + MAX_WORDS && g->next_quad < g->end_quad;
          to += SPAN) {
         int32_t start = (int32_t)g->next_quad;
-        draws d;
+        ea_draws d;
         EA_VECTORISE
         for (int i = 0; i < BLOCK; i++) {
             uint32_t row = quotient(start + i, quads);
-            set_counter(&d, i,
-                        ea_numbered(ea_counter(0, generation, first + row, purpose),
-                                    start + i - row * quads));
+            ea_set_counter(&d, i,
+                           ea_numbered(ea_counter(0, generation, first + row, purpose),
+                                       start + i - row * quads));
         }
         draw(&d, &g->view->inputs.keys);
         EA_VECTORISE

@@ -9,16 +9,17 @@ typedef struct {
     uint32_t count;
 } __attribute__((aligned(64))) child_list;
 
-EA_INLINE void draw_for(const ea_ga_job *job, draws *d, const uint32_t *island,
+EA_INLINE void draw_for(const ea_ga_job *job, ea_draws *d, const uint32_t *island,
                         const uint32_t *individual, ea_purpose purpose, const uint32_t *numbers,
                         uint32_t number)
 {
     uint32_t generation = job->view.generation + 1, first = job->view.first_island;
     EA_VECTORISE
     for (int i = 0; i < BLOCK; i++)
-        set_counter(d, i,
-                    ea_numbered(ea_counter(first + island[i], generation, individual[i], purpose),
-                                numbers ? numbers[i] : number));
+        ea_set_counter(
+            d, i,
+            ea_numbered(ea_counter(first + island[i], generation, individual[i], purpose),
+                        numbers ? numbers[i] : number));
     draw(d, &job->view.inputs.keys);
 }
 
@@ -59,11 +60,11 @@ static void mutate_once(const ea_ga_job *job, child_list *list)
         const uint32_t *island = list->island + at, *individual = list->individual + at;
         uint32_t *gene = list->gene + at, mutated[BLOCK], count = list->count - at;
         float noise[BLOCK];
-        draws d;
+        ea_draws d;
         draw_for(job, &d, island, individual, EA_FOR_NOISE, gene, 0);
         EA_VECTORISE
         for (int i = 0; i < BLOCK; i++) {
-            noise[i] = ea_noise(&breeding, drawn_words(&d, i));
+            noise[i] = ea_noise(&breeding, ea_drawn_words(&d, i));
             mutated[i] = gene[i];
             gene[i] += 1 + ea_gap(&breeding, d.w[i]);
         }
@@ -84,7 +85,7 @@ static void mutate(const ea_ga_job *job, child_list *children)
         end = end < job->view.gene_count ? end : job->view.gene_count;
         for (uint32_t at = 0; at < children->count; at += BLOCK) {
             uint32_t *gene = children->gene + at;
-            draws d;
+            ea_draws d;
             if (s) {
                 draw_for(job, &d, children->island + at, children->individual + at, EA_FOR_STRETCH,
                          NULL, s);
@@ -103,7 +104,7 @@ static void mutate(const ea_ga_job *job, child_list *children)
 typedef struct {
     uint32_t island[BLOCK], pair[BLOCK], first[BLOCK], second[BLOCK];
     real weight[BLOCK];
-    draws mating;
+    ea_draws mating;
 } pair_block;
 
 /* Lanes past `count` repeat the last pair. */
@@ -132,7 +133,7 @@ EA_INLINE void mate(const ea_ga_job *job, pair_block *b)
         b->second[i] = b->island[i] * size + parents.second;
         b->weight[i] = parents.weight;
     }
-    draws d = b->mating;
+    ea_draws d = b->mating;
     for (uint32_t round = 2;; round++) {
         EA_VECTORISE
         for (int i = 0; i < BLOCK; i++)
@@ -197,7 +198,7 @@ EA_INLINE void list_children(const ea_ga_job *job, const pair_block *b, uint32_t
 #pragma omp simd reduction(+ : absent)
         for (int i = 0; i < BLOCK; i++) {
             island[i] = b->island[i], individual[i] = 2 * b->pair[i] + twin;
-            gene[i] = ea_first_gap_word(drawn_words(&b->mating, i), twin);
+            gene[i] = ea_first_gap_word(ea_drawn_words(&b->mating, i), twin);
             absent += individual[i] - elitism >= size - elitism;
         }
         uint32_t kept = absent ? 0 : count;

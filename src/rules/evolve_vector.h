@@ -6,10 +6,9 @@
 #include "rule_survive.h"
 #include "rules/cpu.h"
 
-/* Random words for a batch, by column so that they are made with vector instructions. */
 typedef struct {
-    uint32_t x[EA_BREED_BATCH], y[EA_BREED_BATCH], z[EA_BREED_BATCH], w[EA_BREED_BATCH];
-} __attribute__((aligned(64))) word_batch;
+    ea_draws blocks[EA_BREED_BATCH / EA_DRAWS];
+} word_batch;
 
 static void start_slots(const ea_start_job *job, uint32_t run, uint32_t first, uint32_t end)
 {
@@ -20,21 +19,20 @@ static void start_slots(const ea_start_job *job, uint32_t run, uint32_t first, u
 static void roll_batch(const ea_breed_job *job, uint32_t run, uint32_t first, ea_purpose purpose,
                        word_batch *restrict batch)
 {
-    for (uint32_t i = 0; i < EA_BREED_BATCH; i++) {
-        ea_words words = ea_roll_counter(job, run, first + i, purpose);
-        batch->x[i] = words.x;
-        batch->y[i] = words.y;
-        batch->z[i] = words.z;
-        batch->w[i] = words.w;
-    }
     uint32_t keys[EA_FULL_ROUNDS][2];
     ea_list_keys(job->population.seed, EA_FULL_ROUNDS, keys);
-    ea_draw_columns(batch, EA_BREED_BATCH, keys, EA_FULL_ROUNDS);
+    for (uint32_t b = 0; b < EA_BREED_BATCH / EA_DRAWS; b++) {
+        EA_VECTORISE
+        for (uint32_t i = 0; i < EA_DRAWS; i++)
+            ea_set_counter(&batch->blocks[b], i,
+                           ea_roll_counter(job, run, first + b * EA_DRAWS + i, purpose));
+        ea_draw_all(&batch->blocks[b], keys, EA_FULL_ROUNDS);
+    }
 }
 
 EA_INLINE ea_words words_at(const word_batch *batch, uint32_t i)
 {
-    return (ea_words){batch->x[i], batch->y[i], batch->z[i], batch->w[i]};
+    return ea_drawn_words(&batch->blocks[i / EA_DRAWS], i % EA_DRAWS);
 }
 
 /* The children of a batch that take one step. */
