@@ -224,7 +224,8 @@ for _, device in ipairs(devices) do
   )
 
   for message, body in pairs(FAULTS) do
-    local generations = message:find("too far") and 4e9 or 3 -- a fault ends even an endless run
+    -- A fault ends even an endless run, though only after a minute under racecheck.
+    local generations = os.getenv("GPUEA_QUICK") and not message:find("too far") and 3 or 4e9
     tap.raises("mine.lua" .. message, function()
       local swarm = ea.pso(problem_of(function_of(body), 40), { size = 20, device = device })
       swarm:run(generations)
