@@ -57,14 +57,15 @@ for number, case in ipairs({
   end
 end
 
-local rows = tap.emulated and 4000 or 300000
+local slow = tap.emulated or tap.sanitized
+local rows = slow and 4000 or 300000
 local train = "generated:waveform,noise=2,rows=" .. rows
 local cap = math.floor(index_bytes(ea.load(train)) / 10)
-local small = tap.emulated and "--population 16 --generations 3 --max-rules 3" or "--max-rules 12"
+local small = slow and "--population 16 --generations 3 --max-rules 3" or "--max-rules 12"
 for _, flags in ipairs({
   "--preset classic",
   "--preset classic --strata 4 --ensemble 3 --class-weights 1,2,3",
-  not tap.emulated and "--generations 10" or nil,
+  not tap.emulated and (slow and "--preset auto" or "--generations 10") or nil,
 }) do
   local models, said = {}, nil
   for k, place in ipairs({ "cpu", "cuda --device-memory " .. cap }) do

@@ -79,7 +79,8 @@ for _, device in ipairs({ "cpu", tap.card() and "cuda" }) do
     not slow and "--preset classic --share-rows --train " .. tiny or nil,
     not slow and device == "cuda" and "--preset classic --share-rows --device-memory 20K" or nil,
   }) do
-    local search = slow and "--population 12 --generations 3" or "--population 40 --generations 8"
+    local search = (slow or tap.sanitized) and "--population 12 --generations 3"
+      or "--population 40 --generations 8"
     local all = ("--train %s --max-rules 4 %s --device %s %s"):format(train, search, device, flags)
     local want = learn(1, all)
     tap.ok(want[1] == 0 and want[4], flags .. " on " .. device, want[3])

@@ -8,6 +8,7 @@ local count, failures = 0, 0
 tap.folder = assert(os.getenv("TEST_FOLDER"), "run tests with prove, or as t/NAME.t")
 tap.shared = os.getenv("GPUEA_SHARED") or "../shared"
 tap.emulated = os.getenv("CUDA_ON_CPU") ~= nil
+tap.sanitized = os.getenv("SANITIZE_TOOL") ~= nil -- by t/sanitize
 
 function tap.dump(value)
   if type(value) == "number" then return ("%.17g"):format(value) end
