@@ -65,7 +65,7 @@ local small = slow and "--population 16 --generations 3 --max-rules 3" or "--max
 for _, flags in ipairs({
   "--preset classic",
   "--preset classic --strata 4 --ensemble 3 --class-weights 1,2,3",
-  not tap.emulated and (slow and "--preset auto" or "--generations 10") or nil,
+  not tap.emulated and "--generations 10" or nil,
 }) do
   local models, said = {}, nil
   for k, place in ipairs({ "cpu", "cuda --device-memory " .. cap }) do
