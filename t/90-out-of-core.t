@@ -57,16 +57,18 @@ for number, case in ipairs({
   end
 end
 
-local slow = tap.emulated or tap.sanitized
-local rows = slow and 4000 or 300000
-local train = "generated:waveform,noise=2,rows=" .. rows
-local cap = math.floor(index_bytes(ea.load(train)) / 10)
-local small = slow and "--population 16 --generations 3 --max-rules 3" or "--max-rules 12"
-for _, flags in ipairs({
-  "--preset classic",
-  "--preset classic --strata 4 --ensemble 3 --class-weights 1,2,3",
-  not tap.emulated and "--generations 10" or nil,
+-- `auto` learns dozens of whole lists whatever --max-rules says, so only few rows make it short.
+local BRIEF, FULL = "--population 16 --generations 3 --max-rules 3", "--max-rules 12"
+local classic = tap.emulated and { 4000, BRIEF } or { 300000, FULL }
+local auto = (tap.emulated or tap.sanitized) and { 600, BRIEF } or { 300000, FULL }
+for _, case in ipairs({
+  { "--preset classic", unpack(classic) },
+  { "--preset classic --strata 4 --ensemble 3 --class-weights 1,2,3", unpack(classic) },
+  { "--generations 10", unpack(auto) },
 }) do
+  local flags, rows, search = unpack(case)
+  local train = "generated:waveform,noise=2,rows=" .. rows
+  local cap = math.floor(index_bytes(ea.load(train)) / 10)
   local models, said = {}, nil
   for k, place in ipairs({ "cpu", "cuda --device-memory " .. cap }) do
     local path = ("%s/model%d.json"):format(tap.folder, k)
@@ -74,7 +76,7 @@ for _, flags in ipairs({
       ("gpuea run biohel --train %s %s %s --model %s --device %s"):format(
         train,
         flags,
-        small,
+        search,
         path,
         place
       )
