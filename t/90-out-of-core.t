@@ -57,18 +57,21 @@ for number, case in ipairs({
   end
 end
 
--- `auto` learns dozens of whole lists whatever --max-rules says, so only few rows make it short.
-local BRIEF, FULL = "--population 16 --generations 3 --max-rules 3", "--max-rules 12"
-local classic = tap.emulated and { 4000, BRIEF } or { 300000, FULL }
-local auto = (tap.emulated or tap.sanitized) and { 600, BRIEF } or { 300000, FULL }
-for _, case in ipairs({
-  { "--preset classic", unpack(classic) },
-  { "--preset classic --strata 4 --ensemble 3 --class-weights 1,2,3", unpack(classic) },
-  { "--generations 10", unpack(auto) },
-}) do
-  local flags, rows, search = unpack(case)
+local function job_of(rows, search)
   local train = "generated:waveform,noise=2,rows=" .. rows
-  local cap = math.floor(index_bytes(ea.load(train)) / 10)
+  return { train, math.floor(index_bytes(ea.load(train)) / 10), search }
+end
+
+-- `auto` learns dozens of whole lists whatever --max-rules says, so only few rows make it short.
+local BRIEF = "--population 16 --generations 3 --max-rules 3"
+local classic = tap.emulated and job_of(4000, BRIEF) or job_of(300000, "--max-rules 12")
+local auto = (tap.emulated or tap.sanitized) and job_of(600, BRIEF) or classic
+for _, case in ipairs({
+  { "--preset classic", classic },
+  { "--preset classic --strata 4 --ensemble 3 --class-weights 1,2,3", classic },
+  { "--generations 10", auto },
+}) do
+  local flags, train, cap, search = case[1], unpack(case[2])
   local models, said = {}, nil
   for k, place in ipairs({ "cpu", "cuda --device-memory " .. cap }) do
     local path = ("%s/model%d.json"):format(tap.folder, k)
