@@ -1,13 +1,13 @@
 # Targets: all (the default), setup, demo, test, lint, format, reference, install, uninstall, dist,
 # clean.
-#   STATIC=1     link LuaJIT, libyaml and Jansson in, for a machine that lacks them
+#   STATIC=1     link LuaJIT, libyaml, Jansson and utf8proc in, for a machine that lacks them
 #   SANITIZE=1   build with ASan and UBSan; give it its own BUILD folder
 PREFIX ?= /usr/local
 BUILD  ?= build
 CFLAGS ?= -O3 -g
 
 # Asked of pkg-config only when a recipe runs, which may be after `make setup`.
-PACKAGES     := luajit yaml-0.1 jansson
+PACKAGES     := luajit yaml-0.1 jansson libutf8proc
 PACKAGE_LIBS  = $(shell pkg-config --libs $(PACKAGES))
 INCLUDES      = -Isrc -Ikernels $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 

@@ -1,4 +1,6 @@
 -- Small helpers for words and numbers in messages and results.
+local core = require("gpuea.core")
+
 local text = {}
 
 ---The shortest decimal that reads back as the same number.
@@ -65,6 +67,11 @@ function text.replace_stray_bytes(s, spell)
     s:gsub("[\128-\255][\128-\191]*", function(run) return not is_character(run) and spell(run) end)
   )
 end
+
+---In Unicode's composed form (NFC), so that the two ways to write an accent compare equal.
+---@param s string comes back as it is if it is not UTF-8
+---@return string
+function text.compose(s) return s:find("[\128-\255]") and core.compose(s) or s end
 
 ---Any value, as a message shows it.
 ---@param value any

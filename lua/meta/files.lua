@@ -17,6 +17,10 @@ function core.open_file(path, encoding, threads) end
 ---@return string
 function core.decode_text(bytes, path) end
 
+---@param s string
+---@return string # in NFC, or the same if it is not UTF-8
+function core.compose(s) end
+
 ---@param file ea.Handle
 ---@param words {anywhere: string[], among_numbers: string[], given: boolean?}
 function core.set_missing(file, words) end

@@ -125,7 +125,7 @@ extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_fu
     ea_rule_view_functions[], ea_json_functions[], ea_model_functions[], ea_part_functions[],
     ea_file_functions[], ea_survey_functions[], ea_cmaes_functions[], ea_snapshot_functions[],
     ea_minimize_functions[], ea_interrupt_functions[], ea_cluster_functions[],
-    ea_generated_functions[];
+    ea_generated_functions[], ea_unicode_functions[];
 
 /* Ctrl-C, in interrupt.c: makes it raise an error in this state. A second one ends the process. */
 void ea_catch_interrupt(lua_State *L);

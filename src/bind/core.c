@@ -31,6 +31,7 @@ int ea_open_core(lua_State *L)
                                ea_interrupt_functions,
                                ea_cluster_functions,
                                ea_generated_functions,
+                               ea_unicode_functions,
                                NULL};
     lua_newtable(L);
     for (const luaL_Reg **part = parts; *part; part++)
