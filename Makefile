@@ -87,7 +87,7 @@ lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*.cu t/fuzz/*.c))
 	clang-format --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FILES)
 	luacheck --quiet $(LUA_FILES)
-	shellcheck $(filter-out %.h %.lua,$(wildcard tools/*)) t/run t/sanitize t/fuzz/run .ci/run
+	shellcheck $(filter-out %.h %.lua,$(wildcard tools/*)) t/run t/lib/database t/sanitize t/fuzz/run .ci/run
 	tools/check-lua-types
 
 tidy/%:

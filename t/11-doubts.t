@@ -53,7 +53,7 @@ tap.is(notices(tap.read("examples/loans-train.csv")), "", "a sound file")
 
 local lines = { ",x,OrderID,code,note,day,sum,y" }
 for row = 1, 30 do
-  local form = "%d,%d,%d,c%d,%s %d,2026-01-0%d,%d,%s"
+  local form = "%d,%d,%d,c%d,%s %d,2026/01/0%d,%d,%s"
   lines[row + 1] =
     form:format(row, row, 7 * row % 31, row, ("word "):rep(9), row, row % 3 + 1, row, row % 2)
 end

@@ -171,7 +171,7 @@ if tap.shell("command -v python3").status == 0 then
 end
 
 for message, change in pairs({
-  ["of version 3: upgrade gpuea"] = { '"version": 1', '"version": 3' },
+  ["of version 4: upgrade gpuea"] = { '"version": 1', '"version": 4' },
   ["not a gpuea model"] = { "gpuea model", "other" },
   ["bad.json:7: not a model, or a damaged one"] = { "7%]}%]}\n", "7" },
   ['rule 2: "z" is not among the attributes'] = { '"c", "values"', '"z", "values"' },

@@ -18,7 +18,7 @@ local function refined(rules, step)
 end
 
 local wide = { { x = { min = 5, max = 80 }, c = { except = { "t" } }, class = "a" }, default = "b" }
-tap.is(refined(wide, "clean")[1], "if c in {p, q} and 31 <= x <= 38 then a", "clean")
+tap.is(refined(wide, "clean")[1], "if c in {p, q} and 20 <= x <= 60 then a", "clean")
 tap.is(
   refined(wide, "cautious-clean")[1],
   "if c not in {r, t} and 20 <= x <= 80 then a",
@@ -27,8 +27,8 @@ tap.is(
 tap.is(refined(wide, "prune")[1], "if 5 <= x <= 80 then a", "prune")
 tap.is(wide[1], { x = { min = 5, max = 80 }, c = { except = { "t" } }, class = "a" }, "on a copy")
 tap.is(
-  refined({ { x = { max = 20 }, class = "b" }, default = "a" }, "clean")[1],
-  "if x <= 10 then b",
+  refined({ { x = { max = 30 }, class = "b" }, default = "a" }, "clean")[1],
+  "if x <= 20 then b",
   "the data's edge stays open"
 )
 tap.is(

@@ -6,6 +6,7 @@ local object = require("gpuea.object")
 local records = require("gpuea.data.records")
 local schema = require("gpuea.schema")
 local session = require("gpuea.session")
+local spellings = require("gpuea.data.spellings")
 local text = require("gpuea.text")
 
 local data = {}
@@ -18,10 +19,12 @@ data.SHARE = { "share", "boolean" }
 ---@class ea.Attribute
 ---@field name string
 ---@field values? string[] of a nominal attribute: those that occur, in byte order
+---@field date? boolean it is numeric, and its numbers are seconds since 1970 in UTC
 
 ---@class ea.Column
 ---@field name string
 ---@field nominal? boolean
+---@field date? boolean
 ---@field [integer] number|string|false its cells, false where missing
 
 ---@class ea.Data
@@ -114,6 +117,24 @@ end
 ---@param caller string
 ---@return ea.Origin?
 function data.origin(value, caller) return object.state(value, Data, caller).origin end
+
+---@param attribute ea.Attribute
+---@return "numeric"|"nominal"|"date"
+function data.type_of(attribute)
+  return attribute.values and "nominal" or attribute.date and "date" or "numeric"
+end
+
+---How to read the attributes of a data set from other rows.
+---@param like ea.Data
+---@return {name: string, type: ea.CellKind}[]
+function data.column_kinds(like)
+  local survey, columns = core.survey((data.handle(like, "like"))), {}
+  for a, attribute in ipairs(like.attributes) do
+    local empty = not attribute.values and survey[a].missing == survey.rows + survey.unlabelled
+    columns[a] = { name = attribute.name, type = empty and "empty" or data.type_of(attribute) }
+  end
+  return columns
+end
 
 ---Turns a list with a count for each class into a table by name.
 ---@param classes string[]
@@ -215,9 +236,18 @@ end
 ---Builds a data set from lists of cells, false where missing. The last column is the target.
 ---@param columns ea.Column[]
 ---@param weights? ea.Column
+---@param like? ea.Data whose spellings to use
 ---@return ea.Data
-function data.from_columns(columns, weights)
-  local made = data.wrap(core.from_columns(columns, #columns[1], weights))
+function data.from_columns(columns, weights, like)
+  local handle = core.from_columns(columns, #columns[1], weights)
+  for c = 1, #columns do
+    if like then
+      spellings.adopt(handle, c, c == #columns and like.classes or like.attributes[c].values)
+    else
+      spellings.merge(handle, c, c == #columns)
+    end
+  end
+  local made = data.wrap(handle)
   if weights then total_weight(made, {}, "data: " .. weights.name) end
   return made
 end
@@ -246,7 +276,7 @@ local function guessed_columns(list, settings)
   for _, name in ipairs(names) do
     if not roles[name] or roles[name] == "nominal" then
       local nominal = roles[name] ~= nil or records.is_nominal(list, name)
-      columns[#columns + 1] = records.column(list, name, nominal, "data")
+      columns[#columns + 1] = records.column(list, name, nominal and "nominal" or "numeric", "data")
     end
   end
   if not columns[1] then errors.fail("data: no attribute is left beside the target") end
@@ -265,14 +295,14 @@ local function class_column(list, name)
       errors.fail(form, i, name, text.number(cell))
     end
   end
-  return records.column(list, name, true, "data")
+  return records.column(list, name, "nominal", "data")
 end
 
 ---@param list table[]
 ---@param name string
 ---@return ea.Column
 local function weight_column(list, name)
-  local column = records.column(list, name, false, "data")
+  local column = records.column(list, name, "numeric", "data")
   for i, weight in ipairs(column) do
     if not weight then errors.fail("data: row %d: %s: the weight is missing", i, name) end
     if weight < 0 then
@@ -296,17 +326,15 @@ function data.from_records(list, options)
     if settings.target or settings.weights or settings.ignore[1] or settings.nominal[1] then
       errors.fail("data: like takes no other options")
     end
-    records.check_names(list, like.attributes, "data")
-    for a, attribute in ipairs(like.attributes) do
-      columns[a] = records.column(list, attribute.name, attribute.values ~= nil, "data")
-    end
+    columns = records.columns(list, data.column_kinds(like), "data")
   elseif settings.target then
     columns = guessed_columns(list, settings)
   else
     errors.fail("data: name the target, as in { target = NAME }")
   end
   columns[#columns + 1] = class_column(list, settings.target or like.target)
-  return data.from_columns(columns, settings.weights and weight_column(list, settings.weights))
+  local weights = settings.weights and weight_column(list, settings.weights)
+  return data.from_columns(columns, weights, like)
 end
 
 ---Releases its memory, once no upload needs it. The collector does the same, but later.

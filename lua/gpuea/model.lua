@@ -9,6 +9,7 @@ local file = require("gpuea.model.file")
 local object = require("gpuea.object")
 local quality = require("gpuea.model.quality")
 local schema = require("gpuea.schema")
+local spellings = require("gpuea.data.spellings")
 local summary = require("gpuea.model.summary")
 local tables = require("gpuea.tables")
 
@@ -124,9 +125,10 @@ end
 ---@return ea.Quality
 function Model:assess(source)
   local content, _, own = content_of(self, "assess"), data.handle(source, "assess")
-  local classes, numbers, counts = {}, {}, {}
+  local classes, numbers, counts, spell = {}, {}, {}, spellings.speller(content.classes)
   for _, list in ipairs({ content.classes, own }) do
     for _, class in ipairs(list) do
+      numbers[class] = numbers[spell(class)]
       if not numbers[class] then
         local c = #classes + 1
         classes[c], numbers[class], counts[c] = class, c, {}

@@ -8,6 +8,7 @@ local generate = require("gpuea.data.generate")
 local labels = require("gpuea.reading.labels")
 local matching = require("gpuea.reading.matching")
 local schema = require("gpuea.schema")
+local spellings = require("gpuea.data.spellings")
 local tables = require("gpuea.tables")
 local training = require("gpuea.reading.training")
 
@@ -71,22 +72,22 @@ end
 ---@param settings table<string, any>
 ---@return ea.Data
 local function load_like(path, settings)
-  local like, columns = settings.like, {}
+  local like = settings.like
   local origin = data.origin(like, "load: like")
   for _, option in ipairs(files.OPTIONS) do
     if origin and settings[option[1]] == nil then settings[option[1]] = origin.given[option[1]] end
   end
-  for a, attribute in ipairs(like.attributes) do
-    columns[a] = { name = attribute.name, type = attribute.values and "nominal" or "numeric" }
-  end
   local file = files.open(path, settings, origin and origin.decimal)
   file:allow_sharing(settings.share)
-  local handle = matching.read(file, columns, like.target, origin)
+  local handle = matching.read(file, data.column_kinds(like), like.target, origin)
   tell_guesses(file)
   local survey = core.survey(handle)
   labels.check_rows(file, survey, like.target, "")
   labels.match(file, handle, survey, like.classes)
   file:close()
+  for a, attribute in ipairs(like.attributes) do
+    spellings.adopt(handle, a, attribute.values)
+  end
   local loaded = data.wrap(handle, origin, survey.shared)
   doubts.compare_values(file, handle, loaded.attributes, like.attributes, false)
   return loaded
@@ -128,8 +129,8 @@ end
 
 ---Reads just these columns of every row. The file needs no class: all rows get the same one.
 ---@param file ea.DataFile
----@param columns {name: string, type: "numeric"|"nominal"}[]
----@param named? ea.Attribute[] with values that a model names, if these are rows to predict
+---@param columns {name: string, type: ea.CellKind}[]
+---@param named? ea.Trained[] with values that a model names, if these are rows to predict
 ---@return ea.Data
 function reading.columns(file, columns, named)
   local handle = matching.read(file, columns)

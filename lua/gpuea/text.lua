@@ -39,39 +39,24 @@ function text.quote(s)
   return '"' .. escaped .. '"'
 end
 
--- Well-formed UTF-8 sequences of two, three and four bytes.
-local SEQUENCES = {
-  "^[\194-\223][\128-\191]",
-  "^\224[\160-\191][\128-\191]",
-  "^\237[\128-\159][\128-\191]",
-  "^[\225-\236\238\239][\128-\191][\128-\191]",
-  "^\240[\144-\191][\128-\191][\128-\191]",
-  "^[\241-\243][\128-\191][\128-\191][\128-\191]",
-  "^\244[\128-\143][\128-\191][\128-\191]",
-}
-
----@param run string a byte above 127 and the continuation bytes after it
----@return boolean # whether that is one character in UTF-8
-local function is_character(run)
-  for _, sequence in ipairs(SEQUENCES) do
-    if run:match(sequence) == run then return true end
-  end
-  return false
-end
-
 ---@param s string
 ---@param spell fun(bytes: string): string gets each run of bytes that is no character in UTF-8
 ---@return string
 function text.replace_stray_bytes(s, spell)
   return (
-    s:gsub("[\128-\255][\128-\191]*", function(run) return not is_character(run) and spell(run) end)
+    s:gsub("[\128-\255][\128-\191]*", function(run) return not core.is_utf8(run) and spell(run) end)
   )
 end
 
----In Unicode's composed form (NFC), so that the two ways to write an accent compare equal.
+---Composed is Unicode's NFC, in which the two ways to write an accent are one. Folded is that
+---without letter case.
 ---@param s string comes back as it is if it is not UTF-8
+---@param form "composed"|"decomposed"|"folded"
 ---@return string
-function text.compose(s) return s:find("[\128-\255]") and core.compose(s) or s end
+function text.normalize(s, form)
+  if s:find("[\128-\255]") then return core.normalize(s, form) end
+  return form == "folded" and s:lower() or s
+end
 
 ---Any value, as a message shows it.
 ---@param value any

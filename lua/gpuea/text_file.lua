@@ -6,21 +6,6 @@ local text_file = {}
 
 local MAX_CONFIG_BYTES = 2 ^ 20
 
-local UTF8_FORMS = {
-  "[\194-\223][\128-\191]",
-  "[\224-\239][\128-\191][\128-\191]",
-  "[\240-\244][\128-\191][\128-\191][\128-\191]",
-}
-
----@param bytes string
----@return boolean
-function text_file.is_utf8(bytes)
-  for _, form in ipairs(UTF8_FORMS) do
-    bytes = bytes:gsub(form, " ")
-  end
-  return not bytes:find("[\128-\255]")
-end
-
 ---@param content string
 ---@param at integer a position in it
 ---@return integer

@@ -18,8 +18,13 @@ function core.open_file(path, encoding, threads) end
 function core.decode_text(bytes, path) end
 
 ---@param s string
----@return string # in NFC, or the same if it is not UTF-8
-function core.compose(s) end
+---@param form "composed"|"decomposed"|"folded"
+---@return string # the same if it is not UTF-8
+function core.normalize(s, form) end
+
+---@param s string
+---@return boolean
+function core.is_utf8(s) end
 
 ---@param file ea.Handle
 ---@param words {anywhere: string[], among_numbers: string[], given: boolean?}
@@ -66,6 +71,8 @@ function core.read_rows(file, plan) end
 ---@class ea.ColumnSurvey
 ---@field missing integer
 ---@field counts_rows boolean it starts at 0 or 1, and goes up by one
+---@field date? boolean
+---@field codes? "padded"|"long" it has numbers with leading zeros, or with too many digits
 ---@field distinct? integer of a nominal column
 ---@field values? string[] all of the target's, and a sample of an attribute's
 
@@ -96,5 +103,22 @@ function core.all_different(data, column) end
 function core.drop_attributes(data, dropped) end
 
 ---@param data ea.Handle
----@param names string[] one for each class; equal ones merge
-function core.rename_classes(data, names) end
+---@param column integer
+---@return string[]? # nil if it is not nominal
+function core.column_values(data, column) end
+
+---@param data ea.Handle
+---@param column integer
+---@param names string[] one for each of its values; equal ones merge
+function core.rename_values(data, column, names) end
+
+---@param written string
+---@return number? seconds since 1970, if it is an ISO date or time
+function core.parse_date(written) end
+
+---The roundest inclusive bound that lets `inside` pass, and not `outside`.
+---@param outside number
+---@param inside number
+---@param date? boolean
+---@return number
+function core.threshold(outside, inside, date) end

@@ -6,7 +6,15 @@
 #include "bind/bind.h"
 #include "data/file.h"
 
-static const char *const kinds[] = {"undeclared", "numeric", "nominal", "string", "date", NULL};
+static const char *const kinds[] = {"undeclared",
+                                    "numeric",
+                                    "nominal",
+                                    "string",
+                                    "date",
+                                    "numeric or date",
+                                    "numeric or boolean",
+                                    "numeric or missing",
+                                    NULL};
 
 static void release_file(void *file)
 {

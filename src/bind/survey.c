@@ -16,7 +16,7 @@ static void check_counting(const ea_table *table, const ea_column *column, uint6
         size_t row = 0;
         while (row < table->rows && column->cells[row] == (double)(start + table->first_row + row))
             row++;
-        misses[start] = column->nominal || row < table->rows;
+        misses[start] = column->nominal || column->date || row < table->rows;
     }
 }
 
@@ -35,6 +35,10 @@ static int survey(lua_State *L)
         lua_createtable(L, 0, 3);
         ea_set_number(L, "missing", (double)column->missing);
         ea_set_flag(L, "counts_rows", rows > 2 && !(misses[2 * c] && misses[2 * c + 1]));
+        if (column->date)
+            ea_set_flag(L, "date", true);
+        if (column->codes != EA_NO_CODES)
+            ea_set_text(L, "codes", column->codes == EA_LEADING_ZEROS ? "padded" : "long");
         if (column->nominal) {
             ea_set_number(L, "distinct", (double)column->values.count);
             ea_push_words(L, &column->values, c < table->attributes ? SAMPLE_VALUES : SIZE_MAX);
@@ -51,6 +55,14 @@ static int survey(lua_State *L)
 static const ea_column *check_column(lua_State *L, const ea_table *table)
 {
     return &table->columns[ea_check_integer(L, 2, "column", 1, (double)table->attributes + 1) - 1];
+}
+
+static int column_values(lua_State *L)
+{
+    const ea_column *column = check_column(L, ea_check_handle(L, 1, EA_TABLE_HANDLE));
+    if (column->nominal)
+        ea_push_words(L, &column->values, SIZE_MAX);
+    return column->nominal;
 }
 
 static int first_line(lua_State *L)
@@ -114,7 +126,6 @@ static int all_different(lua_State *L)
 static ea_table *check_unused(lua_State *L)
 {
     ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
-    luaL_checktype(L, 2, LUA_TTABLE);
     if (table->references > 1)
         ea_raise(L, "a data set that is in use cannot be changed");
     return table;
@@ -131,6 +142,7 @@ static int end_change(lua_State *L, bool ok)
 static int drop_attributes(lua_State *L)
 {
     ea_table *table = check_unused(L);
+    luaL_checktype(L, 2, LUA_TTABLE);
     bool *dropped = ea_push_scratch(L, table->attributes, sizeof *dropped);
     for (size_t a = 0; a < table->attributes; a++) {
         lua_rawgeti(L, 2, (int)a + 1);
@@ -140,22 +152,26 @@ static int drop_attributes(lua_State *L)
     return end_change(L, ea_table_drop_attributes(table, dropped));
 }
 
-static int rename_classes(lua_State *L)
+static int rename_values(lua_State *L)
 {
     ea_table *table = check_unused(L);
-    size_t count = ea_table_target(table)->values.count;
-    const char **names = ea_push_scratch(L, count, sizeof *names);
-    for (size_t i = 0; i < count; i++) {
-        lua_rawgeti(L, 2, (int)i + 1);
-        names[i] = ea_check_text(L, -1, "class");
+    const ea_column *column = check_column(L, table);
+    luaL_checktype(L, 3, LUA_TTABLE);
+    const char **names = ea_push_scratch(L, column->values.count, sizeof *names);
+    for (size_t i = 0; i < column->values.count; i++) {
+        lua_rawgeti(L, 3, (int)i + 1);
+        names[i] = ea_check_text(L, -1, "value");
         lua_pop(L, 1);
     }
-    return end_change(L, ea_table_rename_classes(table, names));
+    if (!column->nominal)
+        return 0;
+    return end_change(L, ea_table_rename_values(table, (size_t)(column - table->columns), names));
 }
 
 const luaL_Reg ea_survey_functions[] = {{"survey", survey},
                                         {"first_line", first_line},
                                         {"all_different", all_different},
                                         {"drop_attributes", drop_attributes},
-                                        {"rename_classes", rename_classes},
+                                        {"column_values", column_values},
+                                        {"rename_values", rename_values},
                                         {NULL, NULL}};

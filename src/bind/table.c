@@ -4,6 +4,8 @@
 
 #include "base/parallel.h"
 #include "bind/bind.h"
+#include "data/date.h"
+#include "data/threshold.h"
 
 static void release_table(void *table)
 {
@@ -45,6 +47,7 @@ static void fill_column(lua_State *L, ea_column *column, size_t rows, bool may_m
         lua_rawgeti(L, -1, (int)row + 1);
         if (may_miss && !lua_toboolean(L, -1)) {
             column->cells[row] = NAN;
+            column->missing++;
         } else if (column->nominal) {
             const char *text = ea_check_text(L, -1, column->name);
             column->cells[row] = (double)ea_dictionary_find(&column->values, text, strlen(text));
@@ -86,6 +89,7 @@ static int from_columns(lua_State *L)
         ea_push_field(L, -2, "nominal");
         EA_CALL(L, ea_table_add_column(*slot, name, lua_toboolean(L, -1) || c + 1 == count, err));
         lua_pop(L, 2);
+        (*slot)->columns[c].date = ea_flag_field(L, -1, "date");
         fill_column(L, &(*slot)->columns[c], rows, c + 1 < count);
         lua_pop(L, 1);
     }
@@ -99,6 +103,8 @@ static void push_column(lua_State *L, const ea_column *column)
 {
     lua_createtable(L, 0, 2);
     ea_set_text(L, "name", column->name);
+    if (column->date)
+        ea_set_flag(L, "date", true);
     if (!column->nominal)
         return;
     ea_push_words(L, &column->values, SIZE_MAX);
@@ -198,7 +204,30 @@ static int decide(lua_State *L)
     return 1;
 }
 
-const luaL_Reg ea_table_functions[] = {{"from_columns", from_columns},
+static int parse_date(lua_State *L)
+{
+    size_t length;
+    const char *text = luaL_checklstring(L, 1, &length);
+    double seconds;
+    if (ea_date_parse(text, length, &seconds))
+        lua_pushnumber(L, seconds);
+    else
+        lua_pushnil(L);
+    return 1;
+}
+
+static int threshold(lua_State *L)
+{
+    const double most = lua_toboolean(L, 3) ? 1e15 : DBL_MAX; /* a year must fit an int */
+    lua_pushnumber(L,
+                   ea_threshold(ea_check_number(L, 1, "outside", -most, most),
+                                ea_check_number(L, 2, "inside", -most, most), lua_toboolean(L, 3)));
+    return 1;
+}
+
+const luaL_Reg ea_table_functions[] = {{"parse_date", parse_date},
+                                       {"threshold", threshold},
+                                       {"from_columns", from_columns},
                                        {"describe", describe},
                                        {"column_cells", column_cells},
                                        {"row_weights", row_weights},

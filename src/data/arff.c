@@ -13,10 +13,22 @@ bool ea_arff_detect(ea_cursor cursor, const char *end)
            (!strncasecmp(cursor.at, "@relation", 9) || !strncasecmp(cursor.at, "@attribute", 10));
 }
 
+/* Whether a comma stands between the braces, outside quotes. */
+static bool has_commas(ea_cursor cursor)
+{
+    ea_field value;
+    ea_error ignored;
+    cursor.raw = true;
+    for (cursor.at++; !ea_cursor_line_done(&cursor) && !strchr(",}", *cursor.at);)
+        if (ea_cursor_word(&cursor, " \t,}\n", &value, &ignored) != EA_OK)
+            return true; /* between commas, a quote inside a value is just text */
+    return *cursor.at != '}';
+}
+
 /* Weka also takes blanks between values, so a list with no comma is split at those. */
 static ea_status read_values(ea_cursor *cursor, ea_dictionary *values, ea_error *err)
 {
-    bool commas = cursor->at[strcspn(cursor->at, ",\n")] == ',';
+    bool commas = has_commas(*cursor);
     for (cursor->at++; !ea_cursor_line_done(cursor) && *cursor->at != '}';) {
         ea_field value;
         EA_TRY(ea_cursor_word(cursor, commas ? ",}\n" : " \t}\n", &value, err));

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "cluster/cluster.h"
 #include "data/chunk.h"
+#include "data/codes.h"
 #include "data/share.h"
 #include "data/text.h"
 
@@ -107,24 +108,46 @@ static ea_status parse(ea_body *b, size_t row_limit, ea_error *err)
     return EA_OK;
 }
 
-/* Makes nominal the numeric columns in which words are common. Says whether there were any. */
-static ea_status promote_wordy_columns(ea_body *b, bool *any, ea_error *err)
+/* Says whether the counts call for another type than the column was parsed as, and sets that. */
+static bool retype(ea_column *column, const ea_file_column *source, const uint64_t *counts)
+{
+    uint64_t words = counts[EA_WORDS];
+    if (words && counts[EA_DATES] == counts[EA_KNOWN])
+        return column->date = true;
+    if (source->kind != EA_UNDECLARED)
+        return false;
+    bool dated = column->date || source->declared == EA_DATE;
+    if (words * STRAY_WORD_RARITY > counts[EA_KNOWN] || (words && dated)) {
+        column->date = false;
+        return column->nominal = true;
+    }
+    if (!counts[EA_PADDED] && !counts[EA_LONG])
+        return false;
+    column->codes = counts[EA_PADDED] ? EA_LEADING_ZEROS : EA_LONG_INTEGERS;
+    return column->nominal = true;
+}
+
+/* Says whether any column has changed its type, so that the rows must be parsed again. */
+static ea_status choose_types(ea_body *b, bool *any, ea_error *err)
 {
     size_t count = b->header->names.count;
-    uint64_t *words = calloc(2 * count, sizeof *words), *known = words + count;
-    if (!words)
+    uint64_t(*counts)[EA_COUNTS] = calloc(count, sizeof *counts);
+    if (!counts)
         return ea_no_memory(err, b->start.path);
-    for (size_t k = 0; k < b->chunk_count; k++)
+    for (const ea_chunk *chunk = b->chunks; chunk < b->chunks + b->chunk_count; chunk++)
         for (size_t c = 0; c < count; c++) {
-            words[c] += b->chunks[k].columns[c].words;
-            known[c] += b->chunks[k].rows - b->chunks[k].columns[c].missing;
+            for (size_t i = 0; i < EA_KNOWN; i++)
+                counts[c][i] += chunk->columns[c].counts[i];
+            counts[c][EA_KNOWN] += chunk->rows - chunk->columns[c].missing;
         }
-    ea_status status = b->shared ? ea_cluster_sum(words, 2 * count, err) : EA_OK;
+    ea_status status = b->shared ? ea_cluster_sum(*counts, EA_COUNTS * count, err) : EA_OK;
     *any = false;
-    for (size_t c = 0; c < count; c++)
-        if (words[c] * STRAY_WORD_RARITY > known[c])
-            *any = b->table->columns[b->header->columns[c].column].nominal = true;
-    free(words);
+    for (size_t c = 0; c < count; c++) {
+        const ea_file_column *source = &b->header->columns[c];
+        if (source->column != EA_ABSENT)
+            *any |= retype(&b->table->columns[source->column], source, counts[c]);
+    }
+    free(counts);
     return status;
 }
 
@@ -132,7 +155,7 @@ static ea_status refuse_stray_words(const ea_body *b, ea_error *err)
 {
     for (size_t c = 0; c < b->header->names.count; c++)
         for (size_t k = 0; k < b->chunk_count; k++)
-            if (b->chunks[k].columns[c].words)
+            if (b->chunks[k].columns[c].counts[EA_WORDS])
                 return ea_chunk_refuse_word(&b->chunks[k], b->header, c, err);
     return EA_OK;
 }
@@ -191,6 +214,14 @@ static void close_gaps(const ea_body *b, double *cells)
     }
 }
 
+static size_t labelled_rows(const ea_body *b)
+{
+    size_t rows = 0;
+    for (const ea_chunk *chunk = b->chunks; chunk < b->chunks + b->chunk_count; chunk++)
+        rows += chunk->rows - chunk->unlabelled;
+    return rows;
+}
+
 /* Gives column `c` of the file one dictionary, and closes the gaps between its chunks. */
 static bool join_column(const ea_body *b, size_t c)
 {
@@ -205,7 +236,7 @@ static bool join_column(const ea_body *b, size_t c)
         column->missing += chunk->columns[c].missing;
     }
     close_gaps(b, column->cells);
-    return true;
+    return column->codes == EA_NO_CODES || ea_codes_settle(column, labelled_rows(b), &b->start);
 }
 
 static bool join_rows(const ea_body *b)
@@ -258,7 +289,7 @@ static ea_status look_ahead(const ea_body *b, ea_error *err)
     ea_status status = parse(&first, SAMPLE_ROWS, err);
     bool any;
     if (status == EA_OK)
-        status = promote_wordy_columns(&first, &any, err);
+        status = choose_types(&first, &any, err);
     ea_chunk_clear(&sample, b->header);
     return status;
 }
@@ -314,7 +345,7 @@ ea_status ea_body_read(ea_body *b, ea_table *table, ea_error *err)
     }
     for (bool again = true; again;) {
         EA_TRY(parse(b, SIZE_MAX, err));
-        EA_TRY(promote_wordy_columns(b, &again, err));
+        EA_TRY(choose_types(b, &again, err));
     }
     EA_TRY(refuse_stray_words(b, err));
     if (b->shared)

@@ -4,6 +4,8 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "data/codes.h"
+#include "data/date.h"
 #include "data/plain.h"
 
 #define SPARSE_STOPS ",}%\n"
@@ -75,23 +77,57 @@ ea_status ea_chunk_refuse_word(const ea_chunk *chunk, const ea_header *header, s
     return refuse_word(&cursor, header, c, field, err);
 }
 
-static ea_status store_number(parser *p, size_t c, ea_field field, const char *start, double *cell)
+static ea_status note_word(parser *p, size_t c, ea_field word, const char *start)
 {
     ea_chunk_column *column = &p->chunk->columns[c];
-    if (ea_field_number(field, p->cursor.decimal, cell) &&
-        !(p->cursor.missing->given && ea_field_missing(&p->cursor, field, true)))
-        return EA_OK;
-    *cell = NAN;
-    if (ea_field_missing(&p->cursor, field, true)) {
-        column->missing++;
-        return EA_OK;
-    }
-    if (p->header->columns[c].kind != EA_UNDECLARED)
-        return refuse_word(&p->cursor, p->header, c, field, p->err);
-    if (!column->words++) {
+    ea_kind kind = p->header->columns[c].kind;
+    double seconds;
+    bool date = ea_date_parse(word.text, word.length, &seconds);
+    if (column->date && kind != EA_UNDECLARED)
+        return ea_cursor_fail(&p->cursor, p->err,
+                              "%s: expected a date such as 2026-01-31 or 2026-01-31T14:05:09, got "
+                              "\"%.*s\"",
+                              p->header->names.words[c].text, EA_FIELD(word));
+    if (kind != EA_UNDECLARED && !(date && kind == EA_NUMERIC_OR_DATE))
+        return refuse_word(&p->cursor, p->header, c, word, p->err);
+    column->counts[EA_DATES] += date;
+    if (!column->counts[EA_WORDS]++) {
         column->first_word = start;
         column->first_word_line = p->cursor.line;
     }
+    return EA_OK;
+}
+
+static bool read_boolean(ea_field field, double *cell)
+{
+    *cell = ea_field_is(field, "true") || ea_field_is(field, "t");
+    return *cell || ea_field_is(field, "false") || ea_field_is(field, "f");
+}
+
+static bool read_number(parser *p, size_t c, ea_field field, double *cell)
+{
+    ea_chunk_column *column = &p->chunk->columns[c];
+    if (p->cursor.missing->given && ea_field_missing(&p->cursor, field, true))
+        return false;
+    if (column->date)
+        return ea_date_parse(field.text, field.length, cell);
+    if (!ea_field_number(field, p->cursor.decimal, cell))
+        return p->header->columns[c].kind == EA_NUMERIC_OR_BOOLEAN && read_boolean(field, cell);
+    ea_codes codes = ea_code_kind(field.text, field.text + field.length, *cell);
+    column->counts[EA_PADDED] += codes == EA_LEADING_ZEROS;
+    column->counts[EA_LONG] += codes == EA_LONG_INTEGERS;
+    return true;
+}
+
+static ea_status store_number(parser *p, size_t c, ea_field field, const char *start, double *cell)
+{
+    if (read_number(p, c, field, cell))
+        return EA_OK;
+    *cell = NAN;
+    if (!ea_field_missing(&p->cursor, field, true) &&
+        p->header->columns[c].kind != EA_NUMERIC_OR_MISSING)
+        return note_word(p, c, field, start);
+    p->chunk->columns[c].missing++;
     return EA_OK;
 }
 
@@ -145,8 +181,10 @@ static ea_status store(parser *p, size_t c, ea_field field, const char *start)
 static inline const char *read_plain_cell(const ea_chunk_column *column, const char *at, char stop,
                                           char mark, double *cell)
 {
-    if (column->quick == EA_QUICK_NUMBERS)
-        return ea_scan_number(at, mark, cell);
+    if (column->quick == EA_QUICK_NUMBERS) {
+        const char *end = ea_scan_number(at, mark, cell);
+        return end && ea_code_kind(at, end, *cell) == EA_NO_CODES ? end : NULL;
+    }
     if (column->quick == EA_NOT_QUICK)
         return NULL;
     if (column->of_letter && at[1] == stop && (signed char)*at > 0 && column->of_letter[(int)*at]) {
@@ -391,7 +429,8 @@ static void prepare_columns(parser *p)
             continue;
         own->cells = table->columns[wanted].cells + p->chunk->first_row;
         own->nominal = table->columns[wanted].nominal;
-        if (own->nominal || !p->cursor.missing->given)
+        own->date = table->columns[wanted].date;
+        if (own->nominal || !(own->date || p->cursor.missing->given))
             own->quick = own->nominal ? EA_QUICK_VALUES : EA_QUICK_NUMBERS;
         if (own->quick == EA_QUICK_NUMBERS && c + 1 < count)
             own->numbers_ahead = own[1].numbers_ahead + 1;

@@ -4,15 +4,25 @@
 
 #include "data/body.h"
 
+/* What is counted among the cells of a column, to choose its type. */
+enum {
+    EA_WORDS, /* neither missing nor of the column's present type */
+    EA_DATES, /* among those words */
+    EA_PADDED,
+    EA_LONG,
+    EA_KNOWN,
+    EA_COUNTS
+};
+
 /* What a chunk has seen in one column of the file. */
 typedef struct {
     double *cells; /* from the chunk's first row; NULL if the column is not wanted */
     enum { EA_QUICK_NUMBERS, EA_QUICK_VALUES, EA_NOT_QUICK } quick;
-    bool nominal;
-    size_t numbers_ahead;  /* columns of quick numbers in a row from this one, but not the last */
-    ea_dictionary values;  /* nominal cells hold numbers of this, not of the table's dictionary */
-    size_t missing, words; /* the second are cells of a numeric column that are not numbers */
-    uint8_t *of_letter;    /* NULL, or by ASCII code: 1 + the number of a one-letter value, or 0 */
+    bool nominal, date;
+    size_t numbers_ahead; /* columns of quick numbers in a row from this one, but not the last */
+    ea_dictionary values; /* nominal cells hold numbers of this, not of the table's dictionary */
+    size_t missing, counts[EA_KNOWN];
+    uint8_t *of_letter; /* NULL, or by ASCII code: 1 + the number of a one-letter value, or 0 */
     const char *first_word;
     size_t first_word_line;
 } ea_chunk_column;

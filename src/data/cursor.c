@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 #include "data/number.h"
 
@@ -85,16 +86,12 @@ static bool put_code_point(const char **at, const char *end, char *plain, size_t
     if ((size_t)(end - first) < count)
         return false;
     memcpy(digits, first, count);
-    unsigned long point = strtoul(digits, NULL, hexadecimal ? 16 : 8);
+    utf8proc_int32_t point = (utf8proc_int32_t)strtol(digits, NULL, hexadecimal ? 16 : 8);
     if (**at != '\\' ||
         strspn(digits, hexadecimal ? "0123456789abcdefABCDEF" : "01234567") < count || !point ||
-        (point >= 0xd800 && point < 0xe000))
+        !utf8proc_codepoint_valid(point))
         return false;
-    if (point >= 0x800)
-        plain[(*length)++] = (char)(0xe0 | point >> 12);
-    if (point >= 0x80)
-        plain[(*length)++] = (char)(point >= 0x800 ? 0x80 | (point >> 6 & 63) : 0xc0 | point >> 6);
-    plain[(*length)++] = (char)(point >= 0x80 ? 0x80 | (point & 63) : point);
+    *length += (size_t)utf8proc_encode_char(point, (utf8proc_uint8_t *)plain + *length);
     *at = first + count - 1;
     return true;
 }

@@ -3,6 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/memory.h"
 #include "data/text.h"
@@ -56,20 +57,6 @@ static bool is_plain(const ea_text *text, int threads)
     return !odd;
 }
 
-/* Of the character that starts with this byte of 128 or more; 0 if it is not UTF-8. */
-static size_t sequence_length(const unsigned char *at, size_t left)
-{
-    size_t length = at[0] < 0xc2 || at[0] > 0xf4 ? 0 : 2 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
-    if (!length || length > left)
-        return 0;
-    for (size_t i = 1; i < length; i++)
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-    bool overlong = (at[0] == 0xe0 && at[1] < 0xa0) || (at[0] == 0xf0 && at[1] < 0x90);
-    bool no_character = (at[0] == 0xed && at[1] >= 0xa0) || (at[0] == 0xf4 && at[1] >= 0x90);
-    return overlong || no_character ? 0 : length;
-}
-
 /* Counts the characters beyond ASCII that are UTF-8 and the bytes that are not. */
 static void survey(const ea_text *text, size_t *good, size_t *bad, size_t *first_bad)
 {
@@ -82,11 +69,13 @@ static void survey(const ea_text *text, size_t *good, size_t *bad, size_t *first
             i += eight & 0x8080808080808080u ? 1 : sizeof eight;
             continue;
         }
-        size_t length = sequence_length(bytes + i, text->size - i);
-        if (!length && !(*bad)++)
+        utf8proc_int32_t point;
+        utf8proc_ssize_t length =
+            utf8proc_iterate(bytes + i, (utf8proc_ssize_t)(text->size - i), &point);
+        if (length < 0 && !(*bad)++)
             *first_bad = i;
         *good += length > 0;
-        i += ea_max(length, 1);
+        i += length > 0 ? (size_t)length : 1;
     }
 }
 

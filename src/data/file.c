@@ -82,9 +82,11 @@ static ea_status fill_table(ea_file *file, const ea_plan *plan, ea_table *table,
                             ea_error *err)
 {
     size_t weights = plan->sources[plan->attributes + 1];
-    for (size_t a = 0; a <= plan->attributes; a++)
-        EA_TRY(ea_table_add_column(table, plan->names[a],
-                                   a == plan->attributes || plan->kinds[a] == EA_NOMINAL, err));
+    for (size_t a = 0; a <= plan->attributes; a++) {
+        ea_kind kind = a < plan->attributes ? plan->kinds[a] : EA_NOMINAL;
+        EA_TRY(ea_table_add_column(table, plan->names[a], kind == EA_NOMINAL, err));
+        table->columns[a].date = kind == EA_DATE;
+    }
     if (weights != EA_ABSENT)
         EA_TRY(ea_table_add_weights(table, file->header.names.words[weights].text, err));
     else if (plan->row_weights && body->braces)

@@ -4,7 +4,17 @@
 
 #include "data/cursor.h"
 
-typedef enum { EA_UNDECLARED, EA_NUMERIC, EA_NOMINAL, EA_STRING, EA_DATE } ea_kind;
+typedef enum {
+    EA_UNDECLARED, /* read as numbers, unless it holds dates, or words are common */
+    EA_NUMERIC,
+    EA_NOMINAL,
+    EA_STRING,
+    EA_DATE,
+    /* No file declares these. */
+    EA_NUMERIC_OR_DATE,    /* all one or all the other */
+    EA_NUMERIC_OR_BOOLEAN, /* true is 1, and false is 0 */
+    EA_NUMERIC_OR_MISSING  /* any word is missing */
+} ea_kind;
 
 typedef struct {
     ea_kind declared;
@@ -14,7 +24,7 @@ typedef struct {
     ea_dictionary allowed; /* the values that ARFF declares, in their order; if empty, any */
 
     /* How its cells are to be read. */
-    ea_kind kind;  /* numeric, nominal, or undeclared: numeric unless words are common */
+    ea_kind kind;
     size_t column; /* where they go in the table, or EA_ABSENT */
 } ea_file_column;
 

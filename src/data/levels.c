@@ -1,7 +1,6 @@
 #include "data/levels.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -239,38 +238,4 @@ bool ea_levels_code(const ea_column *column, size_t rows, const uint32_t *order,
     *levels = (ea_levels){0};
     return column->nominal ? code_values(column, rows, order, levels, codes)
                            : code_numbers(column, rows, order, max_levels, levels, codes);
-}
-
-static double to_digits(double x, int digits)
-{
-    char text[40];
-    snprintf(text, sizeof text, "%.*e", digits - 1, x);
-    return strtod(text, NULL);
-}
-
-/* A number above `outside` and at most `inside`: short, and near the middle of the gap. Between
- * whole numbers it is whole, so that a rule says age >= 40 and not age >= 39.5. */
-static double round_number_in(double outside, double inside)
-{
-    double middle = outside / 2 + inside / 2;
-    if (outside == floor(outside) && inside == floor(inside) && fabs(middle) < 1e15)
-        return ceil(middle) + 0.0;
-    for (int digits = 1; digits < 17; digits++) {
-        double rounded = to_digits(middle, digits);
-        if (rounded > outside && rounded <= inside)
-            return rounded;
-        if (to_digits(inside, digits) == inside)
-            break;
-    }
-    return inside;
-}
-
-double ea_level_lower_bound(const ea_span *spans, uint32_t level)
-{
-    return round_number_in(spans[level - 1].high, spans[level].low);
-}
-
-double ea_level_upper_bound(const ea_span *spans, uint32_t level)
-{
-    return 0.0 - round_number_in(-spans[level + 1].low, -spans[level].high);
 }

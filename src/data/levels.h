@@ -23,8 +23,4 @@ typedef struct {
 bool ea_levels_code(const ea_column *column, size_t rows, const uint32_t *order,
                     uint32_t max_levels, ea_levels *levels, uint16_t *codes);
 
-/* Round numbers that part a level from the one below (x >= bound) and above (x <= bound). */
-double ea_level_lower_bound(const ea_span *spans, uint32_t level);
-double ea_level_upper_bound(const ea_span *spans, uint32_t level);
-
 #endif

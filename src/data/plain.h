@@ -38,8 +38,9 @@ static inline bool ea_four_digits(const char *at, char stop)
     return !((digits | (digits + each * 6)) & each * 0xfff0);
 }
 
-/* Reads up to `most` numbers with few digits and no exponent, each followed by `stop`, into cells
- * that are `step` apart. Says how many. It calls nothing, so that its variables stay in registers.
+/* Reads up to `most` numbers with few digits, no leading zero and no exponent, each followed by
+ * `stop`, into cells that are `step` apart. Says how many. It calls nothing, so that its variables
+ * stay in registers.
  */
 static inline size_t ea_scan_numbers(const char **place, char stop, char mark, size_t most,
                                      double *cell, size_t step)
@@ -62,7 +63,8 @@ static inline size_t ea_scan_numbers(const char **place, char stop, char mark, s
         uint64_t digits = 0, minus = *at == '-';
         const char *first = at + minus, *point = ea_scan_digits(first, &digits);
         const char *end = *point == mark ? ea_scan_digits(point + 1, &digits) : point;
-        if (*end != stop || point == first || end - first > EA_EXACT_DIGITS)
+        bool leading_zero = (*first == '0') & (point - first > 1);
+        if (*end != stop || point == first || end - first > EA_EXACT_DIGITS || leading_zero)
             break;
         double value = (double)(int64_t)((digits ^ -minus) + minus);
         *cell = end > point ? value / ea_powers_of_ten[end - point - 1] : value;

@@ -1,5 +1,6 @@
 #include "data/table.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,7 @@ ea_status ea_table_add_like(ea_table *table, const ea_table *other, size_t colum
     const ea_column *from = &other->columns[column];
     EA_TRY(column > other->attributes ? ea_table_add_weights(table, from->name, err)
                                       : ea_table_add_column(table, from->name, from->nominal, err));
+    table->columns[column].date = from->date;
     for (size_t i = 0; i < from->values.count; i++) {
         const ea_word *word = &from->values.words[i];
         if (ea_dictionary_add(&table->columns[column].values, word->text, word->length) ==
@@ -126,20 +128,21 @@ bool ea_table_drop_attributes(ea_table *table, const bool *dropped)
     return index_names(table);
 }
 
-bool ea_table_rename_classes(ea_table *table, const char *const *names)
+bool ea_table_rename_values(ea_table *table, size_t column, const char *const *names)
 {
-    ea_column *target = &table->columns[table->attributes];
-    size_t count = target->values.count;
-    double *numbers = ea_alloc(count, sizeof *numbers);
+    ea_dictionary *values = &table->columns[column].values;
+    size_t count = values->count;
+    double *numbers = ea_alloc(count, sizeof *numbers), *cells = table->columns[column].cells;
     bool ok = numbers;
-    ea_dictionary_clear(&target->values);
+    ea_dictionary_clear(values);
     for (size_t i = 0; ok && i < count; i++)
-        ok = ea_dictionary_add(&target->values, names[i], strlen(names[i])) != EA_ABSENT;
-    ea_dictionary_sort(&target->values);
+        ok = ea_dictionary_add(values, names[i], strlen(names[i])) != EA_ABSENT;
+    ea_dictionary_sort(values);
     for (size_t i = 0; ok && i < count; i++)
-        numbers[i] = (double)ea_dictionary_find(&target->values, names[i], strlen(names[i]));
+        numbers[i] = (double)ea_dictionary_find(values, names[i], strlen(names[i]));
     for (size_t row = 0; ok && row < table->rows; row++)
-        target->cells[row] = numbers[(size_t)target->cells[row]];
+        if (!isnan(cells[row]))
+            cells[row] = numbers[(size_t)cells[row]];
     free(numbers);
     return ok;
 }

@@ -13,9 +13,13 @@ enum { EA_MAX_ROWS = 2000000000, EA_MAX_ATTRIBUTES = 1000000 };
 
 #define EA_ROW_WEIGHTS "{weight}" /* the name of ARFF's own */
 
+typedef enum { EA_NO_CODES, EA_LEADING_ZEROS, EA_LONG_INTEGERS } ea_codes; /* see codes.h */
+
 typedef struct {
     char *name;
     bool nominal;
+    bool date;            /* it is numeric, and its cells are seconds since 1970 */
+    ea_codes codes;       /* what its file had, if the reader chose its type */
     size_t missing;       /* cells of its file, also in rows that were skipped */
     double *cells;        /* finite, or NaN where missing; a nominal cell is its value's number */
     ea_dictionary values; /* of a nominal column: those that occur, in byte order */
@@ -55,8 +59,8 @@ ea_status ea_table_add_like(ea_table *table, const ea_table *other, size_t colum
 
 bool ea_table_drop_weights(ea_table *table);
 bool ea_table_drop_attributes(ea_table *table, const bool *dropped);
-/* Gives each class a new name. Those with the same one become one class. */
-bool ea_table_rename_classes(ea_table *table, const char *const *names);
+/* Gives each value of a nominal column a new name. Those with the same one become one value. */
+bool ea_table_rename_values(ea_table *table, size_t column, const char *const *names);
 
 static inline const ea_column *ea_table_target(const ea_table *table)
 {

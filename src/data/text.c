@@ -111,10 +111,17 @@ static ea_status inflate_all(z_stream *stream, const ea_text *packed, const char
                            "%s: it unpacks to over %d times its size, like a gzip bomb: if it "
                            "is a table, unpack it first",
                            name, BOMB_RATIO);
-        if (code == Z_STREAM_END && !is_gzip(packed->bytes + used, packed->size - used))
-            return EA_OK;
-        if (code == Z_STREAM_END) /* files that were joined with cat */
+        if (code == Z_STREAM_END) { /* zeros may pad a member, and cat may have added another */
+            while (used < packed->size && !packed->bytes[used])
+                used++;
+            if (used == packed->size)
+                return EA_OK;
+            if (!is_gzip(packed->bytes + used, packed->size - used))
+                return ea_fail(err, EA_INVALID,
+                               "%s: the gzip data is damaged: what follows byte %zu is not gzip",
+                               name, used);
             code = inflateReset(stream);
+        }
         if (code != Z_OK)
             return ea_fail(err, EA_INVALID, "%s: the gzip data is %s", name,
                            code == Z_BUF_ERROR ? "cut short" : "damaged");

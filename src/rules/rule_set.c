@@ -1,9 +1,11 @@
 #include "rules/rule_set.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "data/levels.h"
+#include "data/threshold.h"
 #include "rule_tests.h"
 
 /* An odd number of cache lines, so that the used starts of the slots fall in all cache sets. */
@@ -105,6 +107,26 @@ static bool shuts_nothing_out(const ea_attribute *attribute, ea_rule rule, ea_co
            attribute->levels;
 }
 
+/* Bounds for a column's only value, which single precision may have to move a little. */
+static ea_span around(double value, bool date)
+{
+    if (date || value == floor(value) || value == (float)value)
+        return (ea_span){value, value};
+    double margin = fabs(value) / 100;
+    return (ea_span){ea_threshold(value - margin, value, false),
+                     ea_threshold(value + margin, value, false)};
+}
+
+static void set_bounds(ea_span *bounds, const ea_condition *condition, const ea_span *spans,
+                       uint32_t levels, bool date)
+{
+    uint32_t low = condition->low, high = condition->high;
+    if (low > 0)
+        bounds->low = ea_threshold(spans[low - 1].high, spans[low].low, date);
+    if (high + 1 < levels)
+        bounds->high = ea_threshold(spans[high + 1].low, spans[high].high, date);
+}
+
 ea_status ea_rule_decode(const ea_row_index *index, ea_rule rule, ea_plain_rule *plain,
                          ea_error *err)
 {
@@ -115,6 +137,7 @@ ea_status ea_rule_decode(const ea_row_index *index, ea_rule rule, ea_plain_rule 
         const ea_span *spans = index->host.level_spans + attribute->first_level;
         ea_clause *clause;
         bool flag = ea_is_flag(attribute) && !condition->missing;
+        bool date = index->table->columns[condition->attribute].date;
         if (!flag && shuts_nothing_out(attribute, rule, condition))
             continue;
         EA_TRY(ea_plain_rule_add(plain, index->table, condition->attribute, &clause, err));
@@ -122,12 +145,10 @@ ea_status ea_rule_decode(const ea_row_index *index, ea_rule rule, ea_plain_rule 
         if (clause->bits)
             memcpy(clause->bits, ea_value_bits(attribute, rule, condition),
                    ea_word_count(attribute->levels) * sizeof(uint32_t));
-        if (!clause->bits && flag)
-            clause->bounds = spans[0];
-        if (!clause->bits && condition->low > 0)
-            clause->bounds.low = ea_level_lower_bound(spans, condition->low);
-        if (!clause->bits && condition->high + 1u < attribute->levels)
-            clause->bounds.high = ea_level_upper_bound(spans, condition->high);
+        else if (flag)
+            clause->bounds = around(spans[0].low, date);
+        else
+            set_bounds(&clause->bounds, condition, spans, attribute->levels, date);
     }
     return EA_OK;
 }

@@ -1,4 +1,5 @@
 -- Really running a model's exports, and a table that is hard to export.
+local databases = require("databases")
 local ea = require("gpuea")
 local tap = require("tap")
 
@@ -90,22 +91,6 @@ end
 -- Each gives the classes in hexadecimal, a line a row.
 local RUNNERS = {}
 
-function RUNNERS.sqlite3(source, columns)
-  local inserts = rows_as(
-    columns,
-    attributes_of(columns),
-    function(cell) return cell and quoted(cell, "'") or "NULL" end,
-    ",",
-    "INSERT INTO t VALUES (%s);"
-  )
-  local script = ("CREATE TABLE t (%s);\n%sSELECT lower(hex(%s)) FROM t ORDER BY rowid;\n"):format(
-    names_of(columns, attributes_of(columns)),
-    inserts,
-    source
-  )
-  return "sqlite3 <" .. tap.write("model.sql", script)
-end
-
 function RUNNERS.python3(source, columns)
   local main =
     '\nimport csv, sys\nfor row in csv.DictReader(open(sys.argv[1], encoding="utf-8", newline="")):\n'
@@ -144,6 +129,31 @@ local function lines_in_hex(classes)
   return table.concat(lines)
 end
 
+exports.lines_in_hex = lines_in_hex
+
+function exports.run_c(source, columns)
+  local result = tap.shell(RUNNERS.cc(source, columns))
+  return result.err .. result.out
+end
+
+local function check_sql(source, columns, want, name)
+  local declared, rows = {}, {}
+  for a = 1, #columns - 1 do
+    declared[a] = quoted(columns[a].name, '"')
+      .. (columns[a].nominal and " TEXT" or " DOUBLE PRECISION")
+    for row, cell in ipairs(columns[a]) do
+      rows[row] = rows[row] or {}
+      rows[row][a] = type(cell) == "number" and ("%.17e"):format(cell)
+        or cell and quoted(cell, "'")
+        or "NULL"
+    end
+  end
+  for _, kind in ipairs(databases.all()) do
+    local got = databases.evaluate(kind, source, table.concat(declared, ", "), rows)
+    tap.is(got, lines_in_hex(want), name .. ": " .. kind.name)
+  end
+end
+
 -- Runs each export of the model in a file. It must test every attribute, to have them all in C.
 function exports.check(path, columns, want, name)
   local function source(format)
@@ -154,7 +164,8 @@ function exports.check(path, columns, want, name)
     in_lua[row] = predict(record)
   end
   tap.is(in_lua, want, name .. ": Lua")
-  for format, program in pairs({ sql = "sqlite3", python = "python3", c = "cc" }) do
+  check_sql(source("sql"), columns, want, name)
+  for format, program in pairs({ python = "python3", c = "cc" }) do
     if tap.shell("command -v " .. program).status == 0 then
       local result = tap.shell(RUNNERS[program](source(format), columns))
       tap.is(result.err .. result.out, lines_in_hex(want), name .. ": " .. program)

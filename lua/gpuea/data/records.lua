@@ -1,5 +1,7 @@
 -- Rows built in Lua, each a table from names to values, turned into columns.
+local dates = require("gpuea.data.dates")
 local errors = require("gpuea.errors")
+local spellings = require("gpuea.data.spellings")
 local text = require("gpuea.text")
 
 local records = {}
@@ -51,12 +53,12 @@ function records.names(list, caller)
 end
 
 ---A wanted name may be absent, as its cells may all be missing, but not there in another case.
----@param list table[]
+---@param names string[]
 ---@param attributes {name: string}[]
 ---@param caller string
-function records.check_names(list, attributes, caller)
+local function check_names(names, attributes, caller)
   local present, by_lower = {}, {}
-  for _, name in ipairs(records.names(list, caller)) do
+  for _, name in ipairs(names) do
     present[name], by_lower[name:lower()] = true, name
   end
   for _, attribute in ipairs(attributes) do
@@ -86,30 +88,59 @@ function records.is_nominal(list, name)
   return false
 end
 
+---The type of an attribute, or "empty" for a numeric one that had no value in training.
+---@alias ea.CellKind "numeric"|"nominal"|"date"|"empty"
+
 local AS_TEXT = { string = tostring, boolean = tostring, number = text.number }
+
+---@param cell any
+---@return number?
+local function finite(cell)
+  return type(cell) == "number" and math.abs(cell) < math.huge and cell or nil
+end
+
+-- Each gives nil for a cell that it cannot take, and false for one that is missing.
+---@type table<ea.CellKind, fun(cell: any): string|number|false|nil>
+local READERS = {
+  nominal = function(cell) return AS_TEXT[type(cell)] and AS_TEXT[type(cell)](cell) end,
+  numeric = finite,
+  date = function(cell) return type(cell) == "string" and dates.parse(cell) or finite(cell) end,
+  empty = function(cell) return finite(cell) or false end,
+}
 
 ---nil and NaN are missing. A nominal column takes a number or a boolean as its text.
 ---@param list table[]
 ---@param name string
----@param nominal boolean
+---@param kind ea.CellKind
 ---@param caller string
 ---@return ea.Column
-function records.column(list, name, nominal, caller)
-  local column = { name = name, nominal = nominal }
+function records.column(list, name, kind, caller)
+  local column = { name = name, nominal = kind == "nominal", date = kind == "date" }
   for i, record in ipairs(list) do
     local cell = record[name]
-    if cell == nil or cell ~= cell then
-      column[i] = false
-    elseif nominal and AS_TEXT[type(cell)] then
-      column[i] = AS_TEXT[type(cell)](cell)
-    elseif type(cell) == "number" and math.abs(cell) < math.huge then
-      column[i] = cell
-    else
-      local kind = nominal and "nominal" or "numeric"
-      errors.fail("%s: row %d: %s is %s, but got %s", caller, i, name, kind, text.show(cell))
+    column[i] = cell ~= nil and cell == cell and READERS[kind](cell)
+    if column[i] == nil then
+      local wanted = kind == "date" and "a date" or kind
+      errors.fail("%s: row %d: %s is %s, but got %s", caller, i, name, wanted, text.show(cell))
     end
   end
   return column
+end
+
+---The columns of training, whose names the rows may write with other forms of their accents.
+---@param list table[]
+---@param wanted {name: string, type: ea.CellKind}[]
+---@param caller string
+---@return ea.Column[]
+function records.columns(list, wanted, caller)
+  local names, columns = records.names(list, caller), {}
+  local spell = spellings.speller(names, false)
+  check_names(names, wanted, caller)
+  for a, attribute in ipairs(wanted) do
+    columns[a] = records.column(list, spell(attribute.name), attribute.type, caller)
+    columns[a].name = attribute.name
+  end
+  return columns
 end
 
 return records

@@ -1,5 +1,6 @@
 -- Checks of what a model file holds, which may be anything at all.
 local contents = require("gpuea.model.contents")
+local dates = require("gpuea.data.dates")
 local errors = require("gpuea.errors")
 local text = require("gpuea.text")
 
@@ -9,6 +10,7 @@ local LARGEST_AMOUNT = 2 ^ 53
 
 local FIELDS = {
   numeric = { attribute = "string", missing = "boolean", min = "number", max = "number" },
+  date = { attribute = "string", missing = "boolean", min = "number", max = "number" },
   nominal = { attribute = "string", missing = "boolean", values = "table", except = "table" },
 }
 
@@ -44,6 +46,9 @@ local function check_clause(clause, types, place)
   local name = clause.attribute
   local fields = FIELDS[types[name or false]]
   if not fields then errors.fail("%s: %s is not among the attributes", place, text.show(name)) end
+  for _, side in ipairs(fields == FIELDS.date and { "min", "max" } or {}) do
+    clause[side] = type(clause[side]) == "string" and dates.parse(clause[side]) or clause[side]
+  end
   for key, value in pairs(clause) do
     if type(value) ~= fields[key] or fields[key] == "table" and not is_list(value, "string") then
       errors.fail("%s: %s: a bad %s", place, name, text.show(key))
@@ -51,7 +56,7 @@ local function check_clause(clause, types, place)
   end
   local one_list = not clause.values ~= not clause.except
   expect(
-    fields == FIELDS.numeric or one_list,
+    fields ~= FIELDS.nominal or one_list,
     "%s: %s: expected either values or except",
     place,
     name

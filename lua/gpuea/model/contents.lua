@@ -1,6 +1,7 @@
 -- What a model holds, and the way there from rule lists and back.
 local data = require("gpuea.data")
 local errors = require("gpuea.errors")
+local model_attributes = require("gpuea.model.attributes")
 local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.tables")
 local text = require("gpuea.text")
@@ -22,11 +23,6 @@ local contents = {}
 ---@field class string
 ---@field rows table<string, integer> the training rows that it decides, for the classes with any
 ---@field weights? table<string, number> of those rows, where the mean training row weighs 1
-
----@class ea.ModelAttribute
----@field name string
----@field type "numeric"|"nominal"
----@field values? string[] all that training saw, if a condition on it lists those that fail
 
 ---@class ea.ModelContent
 ---@field target string
@@ -58,6 +54,18 @@ function contents.each_value(content, visit)
       end
     end
   end)
+end
+
+---@param content ea.ModelContent
+---@return table<string, string[]> # by attribute, the values that rules name, each once
+function contents.named_values(content)
+  local named, seen = {}, {}
+  contents.each_value(content, function(name, value)
+    named[name], seen[name] = named[name] or {}, seen[name] or {}
+    if not seen[name][value] then table.insert(named[name], value) end
+    seen[name][value] = true
+  end)
+  return setmetatable(named, { __index = function() return {} end })
 end
 
 ---@param classes string[]
@@ -157,11 +165,11 @@ local function add_used_attributes(content, attributes)
       if clause.except then negated[clause.attribute] = true end
     end
   end)
+  local named = contents.named_values(content)
   for _, attribute in ipairs(attributes) do
-    if used[attribute.name] then
-      local kind = attribute.values and "nominal" or "numeric"
-      local values = negated[attribute.name] and tables.copy_list(attribute.values) or nil
-      table.insert(content.attributes, { name = attribute.name, type = kind, values = values })
+    local name = attribute.name
+    if used[name] then
+      table.insert(content.attributes, model_attributes.of(attribute, named[name], negated[name]))
     end
   end
 end
@@ -195,48 +203,45 @@ end
 -- Back to rule lists
 
 ---@param clause ea.Clause
+---@param translate? fun(values: string[]): string[] of a nominal attribute
 ---@return table condition
-local function condition_of(clause)
-  if clause.except then
-    return { except = tables.copy_list(clause.except), missing = clause.missing }
-  end
-  if not clause.values then
-    return { min = clause.min, max = clause.max, missing = clause.missing }
-  end
-  local condition = tables.copy_list(clause.values) --[[@as table]]
+local function condition_of(clause, translate)
+  if not translate then return { min = clause.min, max = clause.max, missing = clause.missing } end
+  if clause.except then return { except = translate(clause.except), missing = clause.missing } end
+  local condition = translate(clause.values) --[[@as table]]
   if clause.missing ~= nil then condition.missing = clause.missing end
   return condition
 end
 
 ---@param content ea.ModelContent
 ---@param attributes ea.Attribute[]
----@param caller string
-local function check_attributes(content, attributes, caller)
-  local numbers = rule_list.numbers(attributes)
-  for _, wanted in ipairs(content.attributes) do
-    local found = attributes[numbers[wanted.name]]
-    if not found or (found.values ~= nil) ~= (wanted.type == "nominal") then
-      local form = "%s: the model needs a %s attribute %s"
-      errors.fail(form, caller, wanted.type, text.show(wanted.name))
-    end
+---@param numbers table<string, integer> among those, of the model's
+---@return table<string, fun(values: string[]): string[]> # by name, for the nominal ones
+local function translators_of(content, attributes, numbers)
+  local named, translators = contents.named_values(content), {}
+  for _, own in ipairs(content.attributes) do
+    local values = attributes[numbers[own.name]].values
+    translators[own.name] = values
+      and model_attributes.translator(values, model_attributes.is_boolean(own, named[own.name]))
   end
+  return translators
 end
 
----The rules as the core takes them, for a table with these attributes.
+---The rules as the core takes them, for a table with these attributes and their spellings.
 ---@param content ea.ModelContent
 ---@param attributes ea.Attribute[]
 ---@param caller string
 ---@param private? boolean no user will change them, so a shared clause may stay one table
 ---@return ea.RuleList[]
 function contents.rule_lists(content, attributes, caller, private)
-  check_attributes(content, attributes, caller)
-  local numbers, lists, made = rule_list.numbers(attributes), {}, {}
+  local numbers = model_attributes.locate(content.attributes, attributes, caller)
+  local translators, lists, made = translators_of(content, attributes, numbers), {}, {}
   for l, list in ipairs(content.lists) do
     lists[l] = { default = list[#list].class }
     for r = 1, #list - 1 do
       local rule = { class = list[r].class }
       for _, clause in ipairs(list[r].conditions) do
-        local condition = made[clause] or condition_of(clause)
+        local condition = made[clause] or condition_of(clause, translators[clause.attribute])
         if private and (clause.values or clause.except) then made[clause] = condition end
         rule[numbers[clause.attribute]] = condition
       end

@@ -3,6 +3,7 @@ local contents = require("gpuea.model.contents")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local files = require("gpuea.reading.file")
+local model_attributes = require("gpuea.model.attributes")
 local object = require("gpuea.object")
 local reading = require("gpuea.reading")
 local records = require("gpuea.data.records")
@@ -21,29 +22,27 @@ local decisions = {}
 ---@param list table[] each maps names to values
 ---@return ea.Data
 local function table_of(content, list)
-  local columns = { { name = "" }, { name = " " } } -- a table needs an attribute and a class
-  records.check_names(list, content.attributes, "predict")
+  local columns = records.columns(list, content.attributes, "predict")
+  local spare, class = { name = "" }, { name = " " } -- a table needs an attribute and a class
   for i = 1, #list do
-    columns[1][i], columns[2][i] = 0, ""
+    spare[i], class[i] = 0, ""
   end
-  for a, attribute in ipairs(content.attributes) do
-    local nominal = attribute.type == "nominal"
-    table.insert(columns, a, records.column(list, attribute.name, nominal, "predict"))
-  end
-  return data.from_columns(columns)
+  columns[#columns + 1], columns[#columns + 2] = spare, class
+  -- Whether two spellings are one value is for the model to say, so none are merged here.
+  return data.wrap(core.from_columns(columns, #list))
 end
 
 ---@param content ea.ModelContent
 ---@param file ea.DataFile
 ---@return ea.Data
 local function table_in(content, file)
-  local named, by_name = {}, {}
+  local named, trained = contents.named_values(content), {}
   for a, attribute in ipairs(content.attributes) do
-    named[a] = { name = attribute.name, values = {} }
-    by_name[attribute.name] = named[a].values
+    local values = named[attribute.name]
+    local boolean = model_attributes.is_boolean(attribute, values)
+    trained[a] = { name = attribute.name, values = attribute.values or values, boolean = boolean }
   end
-  contents.each_value(content, function(name, value) table.insert(by_name[name], value) end)
-  return reading.columns(file, content.attributes, named)
+  return reading.columns(file, content.attributes, trained)
 end
 
 ---@param content ea.ModelContent

@@ -1,4 +1,6 @@
 -- What the exports share: conditions and rules in the words of one language.
+local cells = require("gpuea.model.cells")
+local rule_list = require("gpuea.rules.list")
 local scores = require("gpuea.model.scores")
 local text = require("gpuea.text")
 
@@ -11,35 +13,79 @@ local dialect = {}
 ---@field either string
 ---@field always string
 ---@field never string
----@field missing table<string, string> by the attribute's type
----@field present table<string, string>
----@field among fun(cell: string, values: string[], negated: boolean): string
+---@field missing fun(cell: ea.Cell): string
+---@field present fun(cell: ea.Cell): string
+---@field among fun(cell: ea.Cell, values: string[], negated: boolean): string
+---@field range? fun(cell: ea.Cell, min: number?, max: number?): string if >= and <= will not do
 
 ---A long whole number is written as a real, as it may not fit an integer.
 ---@param x number
 ---@return string
-local function number(x)
+function dialect.number(x)
   local written = text.number(x)
   return math.abs(x) >= 2 ^ 31 and not written:find("[.e]") and written .. ".0" or written
 end
 
+---@param content ea.ModelContent
+---@param code_of fun(cell: ea.Cell, a: integer): string
+---@return ea.Cell[] # with their expressions
+function dialect.cells(content, code_of)
+  local list = cells.of(content)
+  for a, cell in ipairs(list) do
+    cell.code = code_of(cell, a)
+  end
+  return list
+end
+
+---Makes `missing` or `present` of a form for text and one for numbers and dates.
+---@param of_text string
+---@param of_number string
+---@return fun(cell: ea.Cell): string
+function dialect.by_type(of_text, of_number)
+  return function(cell) return (cell.type == "nominal" and of_text or of_number):format(cell.code) end
+end
+
+---@param values any[]
+---@param write fun(value: any): string
+---@return string[]
+local function written_each(values, write)
+  local written = {}
+  for i, value in ipairs(values) do
+    written[i] = write(value)
+  end
+  return written
+end
+
+---@param values any[]
+---@param write fun(value: any): string
+---@return string # with commas between
+function dialect.list(values, write) return table.concat(written_each(values, write), ", ") end
+
 ---@param d ea.Dialect
 ---@param clause ea.Clause
----@param cell string
+---@param cell ea.Cell
+---@return string? # nil if every value that is not missing passes
+local function test_of(d, clause, cell)
+  if cell.type == "nominal" then
+    local quoted = written_each(cells.spellings(cell, clause.values or clause.except), d.quote)
+    return quoted[1] and d.among(cell, quoted, clause.except ~= nil) or clause.values and d.never
+  end
+  if d.range then return d.range(cell, clause.min, clause.max) end
+  local parts = {}
+  parts[#parts + 1] = clause.min and ("%s >= %s"):format(cell.code, dialect.number(clause.min))
+  parts[#parts + 1] = clause.max and ("%s <= %s"):format(cell.code, dialect.number(clause.max))
+  return parts[1] and table.concat(parts, d.both)
+end
+
+---@param d ea.Dialect
+---@param clause ea.Clause
+---@param cell ea.Cell
 ---@return string
 local function condition(d, clause, cell)
-  local listed, parts, quoted = clause.values or clause.except, {}, {}
-  local kind = listed and "nominal" or "numeric"
-  for i, value in ipairs(listed or {}) do
-    quoted[i] = d.quote(value)
-  end
-  parts[1] = quoted[1] and d.among(cell, quoted, clause.except ~= nil) or clause.values and d.never
-  parts[#parts + 1] = clause.min and ("%s >= %s"):format(cell, number(clause.min))
-  parts[#parts + 1] = clause.max and ("%s <= %s"):format(cell, number(clause.max))
-  local passes = parts[1] and table.concat(parts, d.both) or d.present[kind]:format(cell)
+  local passes = test_of(d, clause, cell) or d.present(cell)
   if not clause.missing then return passes end
   local form = passes:find(d.both, 1, true) and "(%s%s(%s))" or "(%s%s%s)"
-  return form:format(d.missing[kind]:format(cell), d.either, passes)
+  return form:format(d.missing(cell), d.either, passes)
 end
 
 ---A rule in a language: what it tests, and what it gives if that holds.
@@ -49,22 +95,24 @@ end
 
 ---@param d ea.Dialect
 ---@param content ea.ModelContent
----@param cells table<string, string> the expression for each attribute
----@param vote fun(ballot: ea.Ballot, number: integer): string the result of a rule in an ensemble
+---@param columns ea.Cell[]
+---@param vote fun(ballot: ea.Ballot): string the result of a rule in an ensemble
 ---@return ea.Branch[][] # by list. In a single one, the results are classes
-function dialect.branches(d, content, cells, vote)
+function dialect.branches(d, content, columns, vote)
+  local numbers, made = rule_list.numbers(columns), {} -- an ensemble shares its clauses
   local lists, ballots, n = {}, content.lists[2] and scores.ballots(content), 0
   for l, list in ipairs(content.lists) do
     lists[l] = {}
     for r, rule in ipairs(list) do
       local parts = {}
       for k, clause in ipairs(rule.conditions) do
-        parts[k] = condition(d, clause, cells[clause.attribute])
+        made[clause] = made[clause] or condition(d, clause, columns[numbers[clause.attribute]])
+        parts[k] = made[clause]
       end
       n = n + 1
       lists[l][r] = {
         test = r < #list and (parts[1] and table.concat(parts, d.both) or d.always) or nil,
-        result = ballots and vote(ballots[n], n) or d.quote(rule.class),
+        result = ballots and vote(ballots[n]) or d.quote(rule.class),
       }
     end
   end
@@ -97,17 +145,6 @@ function dialect.votes(ballot, form, between, first)
   return table.concat(parts, between)
 end
 
----@param d ea.Dialect
----@param classes string[]
----@return string # in quotes, with commas between
-function dialect.class_list(d, classes)
-  local quoted = {}
-  for c, class in ipairs(classes) do
-    quoted[c] = d.quote(class)
-  end
-  return table.concat(quoted, ", ")
-end
-
 ---@param form string for a byte
 ---@param special string a pattern for the bytes that need it
 ---@return fun(value: string): string
@@ -121,17 +158,15 @@ end
 ---@param d table a dialect
 ---@param equal string
 ---@param unequal string
----@return fun(cell: string, values: string[], negated: boolean): string
+---@return fun(cell: ea.Cell, values: string[], negated: boolean): string
 function dialect.one_by_one(d, equal, unequal)
   return function(cell, values, negated)
     local tests = {}
     for i, value in ipairs(values) do
-      tests[i] = (negated and unequal or equal):format(cell, value)
+      tests[i] = (negated and unequal or equal):format(cell.code, value)
     end
     local all = table.concat(tests, negated and d.both or d.either)
-    return d.present.nominal:format(cell)
-      .. d.both
-      .. (tests[2] and not negated and "(" .. all .. ")" or all)
+    return d.present(cell) .. d.both .. (tests[2] and not negated and "(" .. all .. ")" or all)
   end
 end
 

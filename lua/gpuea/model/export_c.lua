@@ -7,8 +7,8 @@ local d = {
   either = " || ",
   always = "1",
   never = "0",
-  missing = { numeric = "isnan(%s)", nominal = "!%s" },
-  present = { numeric = "!isnan(%s)", nominal = "%s" },
+  missing = dialect.by_type("!%s", "isnan(%s)"),
+  present = dialect.by_type("%s", "!isnan(%s)"),
 }
 d.among = dialect.one_by_one(d, "!strcmp(%s, %s)", "strcmp(%s, %s)")
 
@@ -16,14 +16,40 @@ local FILE = [[
 #include <math.h>
 #include <string.h>
 
-/* A missing number is NAN, and a missing text is NULL. */
+/* A missing number is NAN, and a missing text is NULL. A date is seconds since 1970 in UTC. */
 struct row {
 %s
 };
-%s
+%s%s
 const char *predict(const struct row *row)
 {
+    struct row known = *row;
+%s    row = &known;
 %s
+}
+]]
+
+local UNLESS_MISSING = [[
+
+static const char *unless_among(const char *text, const char *const *words)
+{
+    for (; text && *words; words++)
+        if (!strcmp(text, *words))
+            return NULL;
+    return text;
+}
+]]
+
+local LOWER = [[
+
+/* No word for true or false is longer than five letters. */
+static const char *lower(const char *text, char room[6])
+{
+    if (!text || strlen(text) > 5)
+        return text;
+    for (size_t i = 0; i <= strlen(text); i++)
+        room[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' ? text[i] - 'A' + 'a' : text[i]);
+    return room;
 }
 ]]
 
@@ -64,24 +90,57 @@ local function ensemble(lists, classes)
     local lines = dialect.lines(branches, "    if (%s) {\n        %s\n    }", "    %s")
     functions[l], calls[l] = LIST:format(l, lines), ("    list%d(row, votes);"):format(l)
   end
-  local names = dialect.class_list(d, classes)
+  local names = dialect.list(classes, d.quote)
   return table.concat(functions), VOTE:format(names, #classes, table.concat(calls, "\n"))
+end
+
+---@param cell ea.Cell
+---@param field string
+---@return string # the statements that leave its field in `known` as the rules expect it
+local function tidying(cell, field)
+  local lines = {}
+  local function add(form, value)
+    lines[#lines + 1] = ("    " .. form:gsub("@", field) .. "\n"):format(value)
+  end
+  for _, sentinel in ipairs(cell.sentinels) do
+    add("known.@ = known.@ == %s ? NAN : known.@;", dialect.number(sentinel))
+  end
+  if cell.type == "nominal" and cell.words[1] then
+    add("static const char *const missing_@[] = {%s, NULL};", dialect.list(cell.words, d.quote))
+    add("known.@ = unless_among(known.@, missing_@);")
+  end
+  if cell.boolean then
+    add("char lower_@[6];")
+    add("known.@ = lower(known.@, lower_@);")
+  end
+  return table.concat(lines)
 end
 
 ---@param content ea.ModelContent
 ---@return string
 return function(content)
-  local cells, fields = {}, { not content.attributes[1] and "    int unused;" or nil }
-  for a, attribute in ipairs(content.attributes) do
-    local field = ("a%d_%s"):format(a, (attribute.name:gsub("%W", "_"):sub(1, 40)))
-    cells[attribute.name] = "row->" .. field
-    fields[a] = ("    %s%s;"):format(
-      attribute.type == "numeric" and "double " or "const char *",
-      field
-    )
+  local fields, steps = { not content.attributes[1] and "    int unused;" or nil }, {}
+  local helpers = { "", "" } -- only those in use, or a compiler would warn
+  local columns = dialect.cells(content, function(cell, a)
+    local field = ("a%d_%s"):format(a, (cell.name:gsub("%W", "_"):sub(1, 40)))
+    fields[a] = ("    %s%s;"):format(cell.type == "nominal" and "const char *" or "double ", field)
+    steps[a] = tidying(cell, field)
+    if cell.type == "nominal" and cell.words[1] then helpers[1] = UNLESS_MISSING end
+    if cell.boolean then helpers[2] = LOWER end
+    return "row->" .. field
+  end)
+  local lists, functions, body = dialect.branches(d, content, columns, vote), "", nil
+  if lists[2] then
+    functions, body = ensemble(lists, content.classes)
+  else
+    body = "    (void)row;\n"
+      .. dialect.lines(lists[1], "    if (%s)\n        return %s;", "    return %s;")
   end
-  local lists, row = dialect.branches(d, content, cells, vote), table.concat(fields, "\n")
-  if lists[2] then return FILE:format(row, ensemble(lists, content.classes)) end
-  local lines = dialect.lines(lists[1], "    if (%s)\n        return %s;", "    return %s;")
-  return FILE:format(row, "", "    (void)row;\n" .. lines)
+  return FILE:format(
+    table.concat(fields, "\n"),
+    table.concat(helpers),
+    functions,
+    table.concat(steps),
+    body
+  )
 end

@@ -1,4 +1,5 @@
 -- A model as a chunk of Lua.
+local cells = require("gpuea.model.cells")
 local dialect = require("gpuea.model.dialect")
 
 -- LuaJIT allows a function 65,536 constants of a kind, and each takes over four bytes of text.
@@ -10,15 +11,55 @@ local d = {
   either = " or ",
   always = "true",
   never = "false",
-  missing = { numeric = "not (%s <= 1 / 0)", nominal = "not %s" },
-  present = { numeric = "%s <= 1 / 0", nominal = "%s" },
+  missing = dialect.by_type("not %s", "not (%s <= 1 / 0)"),
+  present = dialect.by_type("%s", "%s <= 1 / 0"),
 }
 d.among = dialect.one_by_one(d, "%s == %s", "%s ~= %s")
 
 local CHUNK = [[
-local function text(cell)
-  if type(cell) == "number" and cell %% 1 == 0 then return ("%%.0f"):format(cell) end
-  return cell ~= nil and cell == cell and tostring(cell)
+local function set(list)
+  local members = {}
+  for _, member in ipairs(list) do members[member] = true end
+  return members
+end
+
+-- What means missing: in each nominal attribute, and in the others.
+local missing_in = {%s
+}
+local missing, missing_in_any_case = set({ %s }), set({ %s })
+local flags = { ["true"] = 1, t = 1, ["false"] = 0, f = 0 }
+
+local function nominal(row, name, lower)
+  local cell = row[name]
+  if cell == nil or cell ~= cell then return false end
+  local text = type(cell) == "number" and cell %% 1 == 0 and ("%%.0f"):format(cell) or tostring(cell)
+  return not missing_in[name][text] and (lower and text:lower() or text)
+end
+
+local function is_missing(cell)
+  return cell == nil or missing[cell] or type(cell) == "string" and missing_in_any_case[cell:lower()]
+end
+
+local function numeric(row, name)
+  local cell = row[name]
+  if is_missing(cell) then return 0 / 0 end
+  return tonumber(cell) or flags[tostring(cell):lower()] or error(name .. ": expected a number")
+end
+
+-- Seconds since 1970 in UTC, from those or from ISO text.
+local function date(row, name)
+  local cell = row[name]
+  if is_missing(cell) or type(cell) == "number" then return numeric(row, name) end
+  local year, month, day, rest = cell:match("^(%%d%%d%%d%%d)%%-(%%d%%d)%%-(%%d%%d)[T ]?(.*)")
+  if not year then error(name .. ": expected an ISO date") end
+  local hour, minute, second, fraction, sign, hours, minutes =
+    rest:match("^(%%d?%%d?):?(%%d?%%d?):?(%%d?%%d?)([.%%d]*)([-+]?)(%%d?%%d?):?(%%d?%%d?)")
+  local function n(digits) return tonumber(digits) or 0 end
+  local y, m = n(year) - (n(month) < 3 and 1 or 0), (n(month) + 9) %% 12 -- years that start in March
+  local days = 365 * y + math.floor(y / 4) - math.floor(y / 100) + math.floor(y / 400)
+    + math.floor((153 * m + 2) / 5) + n(day) - 719469
+  local zone = (60 * n(hours) + n(minutes)) * (sign == "-" and -1 or 1)
+  return 86400 * days + 60 * (60 * n(hour) + n(minute) - zone) + n(second) + n(fraction)
 end
 %s
 -- The class of a row, which maps names to values. nil and NaN are missing.
@@ -75,22 +116,34 @@ local function list_functions(lists, classes)
   for l, branches in ipairs(lists) do
     statements[l] = ("lists[%d] = { %s }"):format(l, functions_of(branches))
   end
-  return LISTS:format(dialect.class_list(d, classes), table.concat(statements, "\n"))
+  return LISTS:format(dialect.list(classes, d.quote), table.concat(statements, "\n"))
 end
 
 ---@param content ea.ModelContent
 ---@return string
 return function(content)
-  local cells, reads = {}, {}
-  for a, attribute in ipairs(content.attributes) do
-    local name = d.quote(attribute.name)
-    cells[attribute.name] = ("x[%s]"):format(name)
-    local read = attribute.type == "numeric" and "row[%s] or 0 / 0" or "text(row[%s])"
-    reads[a] = ("\n    [%s] = %s,"):format(name, read:format(name))
+  local columns = dialect.cells(
+    content,
+    function(cell) return ("x[%s]"):format(d.quote(cell.name)) end
+  )
+  local reads, sets, words, among_numbers, sentinels = {}, {}, cells.missing(content)
+  for a, cell in ipairs(columns) do
+    local name = d.quote(cell.name)
+    reads[a] = ("\n    [%s] = %s(row, %s%s),"):format(
+      name,
+      cell.type,
+      name,
+      cell.boolean and ", true" or ""
+    )
+    local set = ("\n  [%s] = set({ %s }),"):format(name, dialect.list(cell.words, d.quote))
+    sets[#sets + 1] = cell.type == "nominal" and set or nil
   end
   local function vote(ballot) return "{ " .. dialect.votes(ballot, "[%d] = %d", ", ", 1) .. " }" end
-  local lists = dialect.branches(d, content, cells, vote)
+  local lists = dialect.branches(d, content, columns, vote)
   return CHUNK:format(
+    table.concat(sets),
+    dialect.list(words, d.quote) .. ", " .. dialect.list(sentinels, dialect.number),
+    dialect.list(among_numbers, d.quote),
     lists[2] and list_functions(lists, content.classes) or "",
     table.concat(reads),
     lists[2] and VOTE or body(lists[1])

@@ -1,6 +1,7 @@
 -- A model as a Python function.
-local contents = require("gpuea.model.contents")
+local cells = require("gpuea.model.cells")
 local dialect = require("gpuea.model.dialect")
+local text = require("gpuea.text")
 
 ---@type ea.Dialect
 local d = {
@@ -9,11 +10,11 @@ local d = {
   either = " or ",
   always = "True",
   never = "False",
-  missing = { numeric = "isnan(%s)", nominal = "%s is None" },
-  present = { numeric = "not isnan(%s)", nominal = "%s is not None" },
+  missing = dialect.by_type("%s is None", "isnan(%s)"),
+  present = dialect.by_type("%s is not None", "not isnan(%s)"),
   among = function(cell, values, negated)
     return ("%s %s {%s%s}"):format(
-      cell,
+      cell.code,
       negated and "not in" or "in",
       negated and "None, " or "",
       table.concat(values, ", ")
@@ -22,27 +23,74 @@ local d = {
 }
 
 local MODULE = [[
-from math import isnan
+import re
+from datetime import date
+from math import isnan, nan
+from unicodedata import normalize
 
-_AS_WRITTEN = [%s]
+_MISSING = {%s}
+_MISSING_AMONG_NUMBERS = {%s}
+_MISSING_NUMBERS = [%s]
+# The texts that are values of each nominal attribute, whatever they look like.
+_VALUES = {%s
+}
+_ISO = re.compile(
+    r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d)(\.\d+)?)?(?:Z|([-+])(\d\d):?(\d\d)?)?)?"
+)
 
 
-def _cell(row, name, kind):
+def _is_null(cell):
+    return not isinstance(cell, str) and str(cell) in ("None", "nan", "NaN", "NaT", "<NA>", "--")
+
+
+def _nominal(row, name, lower=False):
+    cell, values = row[name], _VALUES[name]
+    if _is_null(cell):
+        return None
+    text = normalize("NFC", str(cell))
+    if not isinstance(cell, str):  # a boolean or a number, as the training file may have spelt it
+        whole = str(int(cell)) if re.fullmatch(r"-?\d+\.0|.*e\+\d+", text) else text
+        text = next((t for t in (text, text.lower(), text.upper()) if t in values), whole)
+    if text not in values:
+        text = text.strip(" \t")
+        if text in _MISSING and text not in values:
+            return None
+    return text.lower() if lower else text
+
+
+def _known(cell):
+    """The text of a numeric or date cell, or None if it is missing."""
+    text = str(cell).strip(" \t")
+    missing = _is_null(cell) or text in _MISSING or text.lower() in _MISSING_AMONG_NUMBERS
+    return None if missing else text
+
+
+def _numeric(row, name):
     cell = row[name]
-    if kind is str and (name, cell) in _AS_WRITTEN:
-        return cell
+    text = _known(cell)
+    if text is None:
+        return nan
     if isinstance(cell, str):
-        cell = cell.strip(" \t")
-    missing = cell is None or cell != cell or cell in ("", "?", "NA")
-    if kind is float:
-        return float("nan" if missing or str(cell).lower() in ("na", "n/a", "null") else cell)
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return None if missing else str(cell).lower() if isinstance(cell, bool) else str(cell)
+        return float({"true": 1, "t": 1, "false": 0, "f": 0}.get(text.lower(), text))
+    return nan if cell in _MISSING_NUMBERS else float(cell)
+
+
+def _date(row, name):
+    """Seconds since 1970, in UTC unless the cell has a time zone."""
+    text = _known(row[name])
+    if text is None:
+        return nan
+    parts = _ISO.fullmatch(text)
+    if not parts:
+        raise ValueError(f"{name}: expected an ISO date, got {text!r}")
+    year, month, day, hour, minute, second, fraction, sign, hours, minutes = parts.groups("0")
+    days = (date(int(year), int(month), int(day)) - date(1970, 1, 1)).days
+    zone = (60 * int(hours) + int(minutes)) * (-1 if sign == "-" else 1)
+    return 86400 * days + 60 * (60 * int(hour) + int(minute) - zone) + int(second) + float(fraction)
 %s
 
 def predict(row):
-    """The class of a row, which maps names to values. None, NaN, "", "?" and "NA" are missing."""
+    """The class of a row, which maps names to values or their text."""
     x = {%s
     }
 %s
@@ -66,19 +114,21 @@ local VOTE = [=[
             votes[number] += amount
     return _CLASSES[votes.index(max(votes))]]=]
 
----The rules' values that a CSV file must quote, or they would be trimmed or taken for missing.
----@param content ea.ModelContent
----@return string # Python pairs of an attribute and a value
-local function fragile_values(content)
-  local found, seen = {}, {}
-  contents.each_value(content, function(name, value)
-    local pair = ("(%s, %s)"):format(d.quote(name), d.quote(value))
-    local fragile = value == "NA" or value:find("^%??$") or value:find("^%s") or value:find("%s$")
-    if fragile and not seen[pair] then
-      found[#found + 1], seen[pair] = pair, true
-    end
-  end)
-  return table.concat(found, ", ")
+---@param columns ea.Cell[]
+---@param words string[] all that may mean missing
+---@return string # the entries of _VALUES
+local function values_of(columns, words)
+  local function composed(value) return d.quote(text.normalize(value, "composed")) end
+  local entries = {}
+  for _, cell in ipairs(columns) do
+    local values = dialect.list(cells.values(cell, words), composed)
+    local entry = ("\n    %s: %s,"):format(
+      d.quote(cell.name),
+      values == "" and "()" or "{" .. values .. "}"
+    )
+    entries[#entries + 1] = cell.type == "nominal" and entry or nil
+  end
+  return table.concat(entries)
 end
 
 ---@param branches ea.Branch[]
@@ -99,23 +149,34 @@ local function list_functions(lists, classes)
   return LISTS:format(
     table.concat(functions, "\n\n\n"),
     table.concat(names, ", "),
-    dialect.class_list(d, classes)
+    dialect.list(classes, d.quote)
   )
 end
 
 ---@param content ea.ModelContent
 ---@return string
 return function(content)
-  local cells, reads = {}, {}
-  for a, attribute in ipairs(content.attributes) do
-    local name, kind = d.quote(attribute.name), attribute.type == "numeric" and "float" or "str"
-    cells[attribute.name] = ("x[%s]"):format(name)
-    reads[a] = ("\n        %s: _cell(row, %s, %s),"):format(name, name, kind)
+  local columns = dialect.cells(
+    content,
+    function(cell) return ("x[%s]"):format(d.quote(cell.name)) end
+  )
+  local reads, words, among_numbers, sentinels = {}, cells.missing(content)
+  for a, cell in ipairs(columns) do
+    local name = d.quote(cell.name)
+    reads[a] = ("\n        %s: _%s(row, %s%s),"):format(
+      name,
+      cell.type,
+      name,
+      cell.boolean and ", lower=True" or ""
+    )
   end
   local function vote(ballot) return "{" .. dialect.votes(ballot, "%d: %d", ", ", 0) .. "}" end
-  local lists = dialect.branches(d, content, cells, vote)
+  local lists = dialect.branches(d, content, columns, vote)
   return MODULE:format(
-    fragile_values(content),
+    dialect.list(words, d.quote),
+    dialect.list(among_numbers, d.quote),
+    dialect.list(sentinels, dialect.number),
+    values_of(columns, words),
     lists[2] and list_functions(lists, content.classes) or "",
     table.concat(reads),
     lists[2] and VOTE or body(lists[1])

@@ -1,38 +1,97 @@
--- A model as one SQL expression.
+-- A model as one SQL expression, in what SQLite, PostgreSQL, MySQL and MariaDB have in common.
+local dates = require("gpuea.data.dates")
 local dialect = require("gpuea.model.dialect")
+
+-- PostgreSQL's NaN, and a word such as NA in a numeric column of SQLite, are above every number.
+local CEILING = "1e308"
+local MOST_TERMS = 100 -- of one sum or UNION, as databases limit their depth and width
+
+---@param value string
+---@return string
+local function quote(value) return "'" .. value:gsub("'", "''") .. "'" end
+
+---The cast lets the column be of any type, such as BOOLEAN or an enumeration.
+---@param cell ea.Cell
+---@param operator "IN"|"NOT IN"
+---@return string
+local function missing_words(cell, operator)
+  local words, longest = {}, 0
+  for w, word in ipairs(cell.words) do
+    -- MySQL would read '\N' as N, unless it is told otherwise.
+    words[w] = word == "\\N" and [[SUBSTR('\\N', LENGTH('\\N') - 1)]] or quote(word)
+    longest = math.max(longest, #word)
+  end
+  if not words[1] then return cell.code .. (operator == "IN" and " IS NULL" or " IS NOT NULL") end
+  local form = "CAST(%s AS CHAR(%d)) %s (%s)"
+  return form:format(cell.code, longest + 1, operator, table.concat(words, ", "))
+end
+
+---As text, a moment may end after its day, minute or second. The shortest form is the least.
+---@param seconds? number
+---@return string
+local function earliest(seconds)
+  if not seconds then return "0000" end
+  return (dates.nearest_iso(seconds):gsub("T", " "):gsub("(:%d%d):00$", "%1"))
+end
+
+---@param seconds? number
+---@return string
+local function latest(seconds)
+  if not seconds then return "9999-13" end
+  local written = dates.nearest_iso(seconds):gsub("T", " ")
+  return written .. ("0000-00-00 00:00:00.000000"):sub(#written + 1)
+end
+
+---@param cell ea.Cell
+---@param min? number
+---@param max? number
+---@return string
+local function range(cell, min, max)
+  if cell.type == "date" then
+    return ("%s BETWEEN '%s' AND '%s'"):format(cell.code, earliest(min), latest(max))
+  end
+  local high = max and dialect.number(max) or CEILING
+  if not min then return ("%s <= %s"):format(cell.code, high) end
+  return ("%s BETWEEN %s AND %s"):format(cell.code, dialect.number(min), high)
+end
 
 ---@type ea.Dialect
 local d = {
-  quote = function(value) return "'" .. value:gsub("'", "''") .. "'" end,
+  quote = quote,
   both = " AND ",
   either = " OR ",
   always = "1 = 1",
   never = "1 = 0",
-  missing = { numeric = "%s IS NULL", nominal = "%s IS NULL" },
-  present = { numeric = "%s IS NOT NULL", nominal = "%s IS NOT NULL" },
+  range = range,
+  missing = function(cell)
+    local otherwise = cell.type == "nominal" and missing_words(cell, "IN")
+      or "NOT (" .. range(cell) .. ")"
+    return ("%s IS NULL OR %s"):format(cell.code, otherwise)
+  end,
+  present = function(cell)
+    return cell.type == "nominal" and missing_words(cell, "NOT IN") or range(cell)
+  end,
   among = function(cell, values, negated)
-    return ("%s %s (%s)"):format(cell, negated and "NOT IN" or "IN", table.concat(values, ", "))
+    local code, list = cell.code, table.concat(values, ", ")
+    if cell.boolean then code = ("LOWER(CAST(%s AS CHAR(6)))"):format(code) end
+    if not negated then return ("%s IN (%s)"):format(code, list) end
+    return ("%s NOT IN (%s) AND %s"):format(code, list, missing_words(cell, "NOT IN"))
   end,
 }
 
--- Each list gives the number of its deciding rule, and a table has the votes of every rule. So a
--- condition is written once, and the expression is no deeper for more lists or classes. No column
--- of these tables is in scope where the conditions stand, so none can hide an attribute. Rule 0
--- makes the first class win where no rule has a vote, and CROSS JOIN keeps SQLite from scanning the
--- votes for every row.
-local ENSEMBLE = [[
-(WITH decided (rule_id) AS (VALUES
-(0),
-%s
-), votes (rule_id, class_id, amount) AS (VALUES
-%s
-)
-SELECT CASE votes.class_id
-%s
-END
-FROM decided CROSS JOIN votes WHERE votes.rule_id = decided.rule_id
-GROUP BY votes.class_id ORDER BY SUM(votes.amount) DESC, votes.class_id LIMIT 1)
-]]
+---Dates are compared as ISO text, which is all that SQLite has and what the others cast them to.
+---@param cell ea.Cell
+---@return string
+local function code_of(cell)
+  local code = '"' .. cell.name:gsub('"', '""') .. '"'
+  if cell.type == "date" then
+    return ("REPLACE(REPLACE(CAST(%s AS CHAR(26)), 'T', ' '), 'Z', '')"):format(code)
+  end
+  for _, sentinel in ipairs(cell.sentinels) do
+    code = ("NULLIF(%s, %s)"):format(code, dialect.number(sentinel))
+  end
+  return code
+end
 
 ---@param branches ea.Branch[]
 ---@return string
@@ -41,29 +100,73 @@ local function case(branches)
   return "CASE\n" .. dialect.lines(branches, "  WHEN %s THEN %s", "  ELSE %s") .. "\nEND"
 end
 
+---@param terms string[]
+---@param between string
+---@param around string the form of a group of them
+---@return string
+local function grouped(terms, between, around)
+  if #terms <= MOST_TERMS then return table.concat(terms, between) end
+  local groups = {}
+  for first = 1, #terms, MOST_TERMS do
+    local last = math.min(first + MOST_TERMS - 1, #terms)
+    groups[#groups + 1] = around:format(table.concat(terms, between, first, last))
+  end
+  return grouped(groups, between, around)
+end
+
+---@param attributes ea.ModelAttribute[]
+---@return string # a name for the column of class numbers, which hides none of them
+local function free_name(attributes)
+  local name, taken = "class_id", {}
+  for _, attribute in ipairs(attributes) do
+    taken[attribute.name:lower()] = true
+  end
+  while taken[name] do
+    name = name .. "_"
+  end
+  return name
+end
+
+-- The subquery has a row for each of the K classes, and adds up the votes of each. Its greatest
+-- sum * K + K - class tells the winner, and the first in a tie. This keeps the conditions out of FROM
+-- and ORDER BY, where MariaDB and SQLite do not see the outer row. The large first term makes the
+-- sum a BIGINT.
+local ENSEMBLE = [[
+CASE (SELECT MAX((3000000000 +
+%s
+) * %d + %d - %s) FROM (%s) AS classes) %% %d
+%s
+END
+]]
+
+---@param lists ea.Branch[][]
+---@param classes string[]
+---@param column string
+---@return string
+local function ensemble(lists, classes, column)
+  local cases, rows, names, count = {}, {}, {}, #classes
+  for l, branches in ipairs(lists) do
+    cases[l] = case(branches)
+  end
+  for c, class in ipairs(classes) do
+    rows[c] = ("SELECT %d AS %s"):format(c, column)
+    names[c] = ("  WHEN %d THEN %s"):format(count - c, quote(class))
+  end
+  local sum = grouped(cases, " +\n", "(%s)")
+  local numbers = grouped(rows, " UNION ALL ", "SELECT * FROM (%s) AS part")
+  return ENSEMBLE:format(sum, count, count, column, numbers, count, table.concat(names, "\n"))
+end
+
 ---@param content ea.ModelContent
 ---@return string
 return function(content)
-  local cells, votes, cases, names = {}, { "(0, 1, 0)" }, {}, {}
-  for _, attribute in ipairs(content.attributes) do
-    cells[attribute.name] = '"' .. attribute.name:gsub('"', '""') .. '"'
-  end
-  local lists = dialect.branches(d, content, cells, function(ballot, number)
-    if ballot.classes[1] then
-      votes[#votes + 1] = dialect.votes(ballot, "(" .. number .. ", %d, %d)", ", ", 1)
-    end
-    return tostring(number)
+  local column = free_name(content.attributes)
+  local lists = dialect.branches(d, content, dialect.cells(content, code_of), function(ballot)
+    if not ballot.classes[1] then return "0" end
+    return ("CASE %s %s ELSE 0 END"):format(
+      column,
+      dialect.votes(ballot, "WHEN %d THEN %d", " ", 1)
+    )
   end)
-  if not lists[2] then return case(lists[1]) .. "\n" end
-  for l, branches in ipairs(lists) do
-    cases[l] = "(" .. case(branches) .. ")"
-  end
-  for c, class in ipairs(content.classes) do
-    names[c] = ("  WHEN %d THEN %s"):format(c, d.quote(class))
-  end
-  return ENSEMBLE:format(
-    table.concat(cases, ",\n"),
-    table.concat(votes, ",\n"),
-    table.concat(names, "\n")
-  )
+  return lists[2] and ensemble(lists, content.classes, column) or case(lists[1]) .. "\n"
 end

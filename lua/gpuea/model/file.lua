@@ -3,6 +3,7 @@ local check = require("gpuea.model.check")
 local cluster = require("gpuea.cluster")
 local contents = require("gpuea.model.contents")
 local core = require("gpuea.core")
+local dates = require("gpuea.data.dates")
 local errors = require("gpuea.errors")
 local json = require("gpuea.json")
 local output = require("gpuea.output")
@@ -14,7 +15,7 @@ local file = {}
 -- What this rank left to another to write, which may not have got so far when it is read back.
 local unwritten = {} ---@type table<string, string?>
 
-local FORMAT, NEWEST_VERSION = "gpuea model", 2
+local FORMAT, NEWEST_VERSION = "gpuea model", 3
 
 ---JSON holds only Unicode, so other text would come back as different bytes.
 ---@param value any a text, or a table with texts at any depth
@@ -22,11 +23,7 @@ function file.check_texts(value)
   for _, item in pairs(type(value) == "table" and value or {}) do
     file.check_texts(item)
   end
-  if
-    type(value) == "string"
-    and value:find("[\128-\255]")
-    and not core.read_json("[" .. text.quote(value) .. "]")
-  then
+  if type(value) == "string" and not core.is_utf8(value) then
     errors.fail(
       "a model holds only UTF-8, but the data has %s: save it as UTF-8",
       json.encode(value)
@@ -50,6 +47,7 @@ end
 ---@field version integer
 ---@field classes string[]
 ---@field numbers table<string, integer> of the classes
+---@field dated table<string, boolean> whether an attribute is a date
 ---@field encoded table<string|number, string> gives the JSON of any text or number
 ---@field pieces string[] of the rule at hand, as a text for each of its clauses would be slow
 ---@field count integer of those pieces
@@ -101,8 +99,9 @@ end
 local function put_clause(w, clause)
   put(w, '{"attribute": ', clause.attribute)
   if clause.except then put_array(w, ', "except": [', clause.except) end
-  if clause.max then put(w, ', "max": ', clause.max) end
-  if clause.min then put(w, ', "min": ', clause.min) end
+  local dated = w.dated[clause.attribute]
+  if clause.max then put(w, ', "max": ', dated and dates.iso(clause.max) or clause.max) end
+  if clause.min then put(w, ', "min": ', dated and dates.iso(clause.min) or clause.min) end
   if clause.missing then put(w, ', "missing": true') end
   if clause.values then put_array(w, ', "values": [', clause.values) end
   put(w, "}")
@@ -147,6 +146,23 @@ local function rule_json(w, rule)
 end
 
 ---@param content ea.ModelContent
+---@return table<string, boolean> # the names of its date attributes
+local function dated(content)
+  local names = {}
+  for _, attribute in ipairs(content.attributes) do
+    names[attribute.name] = attribute.type == "date" or nil
+  end
+  return names
+end
+
+---@param content ea.ModelContent
+---@return integer
+local function oldest_version(content)
+  if next(dated(content)) then return 3 end
+  return (content.lists[2] or content.lists[1][1].weights or content.missing) and 2 or 1
+end
+
+---@param content ea.ModelContent
 ---@param version integer
 ---@return string # the last member of the file
 local function rules_text(content, version)
@@ -155,6 +171,7 @@ local function rules_text(content, version)
     version = version,
     classes = content.classes,
     numbers = numbers,
+    dated = dated(content),
     encoded = new_encodings(),
     pieces = {},
     count = 0,
@@ -175,7 +192,7 @@ end
 ---@param path string
 ---@param content ea.ModelContent
 function file.write(path, content)
-  local version = (content.lists[2] or content.lists[1][1].weights or content.missing) and 2 or 1
+  local version = oldest_version(content)
   local form = '{\n  "format": %s,\n  "version": %d,\n  "target": %s,\n  "classes": %s,\n'
     .. '%s  "attributes": %s,\n  %s\n}\n'
   file.check_texts({ content.target, content.classes, content.attributes, content.missing })
@@ -231,6 +248,24 @@ local function parse(written, path)
   return document
 end
 
+---Such a rule does no harm, but nobody writes one on purpose.
+---@param content ea.ModelContent
+---@param path string
+local function notice_empty_ranges(content, path)
+  local places = {}
+  contents.each_rule(content, function(rule, l, r)
+    for _, clause in ipairs(rule.conditions) do
+      if clause.min and clause.max and clause.min > clause.max then
+        local list = content.lists[2] and ("list %d: "):format(l) or ""
+        places[#places + 1] = ("%srule %d: %s"):format(list, r, clause.attribute)
+      end
+    end
+  end)
+  if not places[1] then return end
+  local others = places[2] and (" (likewise %d more)"):format(#places - 1) or ""
+  output.notice(("%s: %s: min is above max, so no value passes%s"):format(path, places[1], others))
+end
+
 ---@param path string
 ---@return ea.ModelContent
 function file.read(path)
@@ -247,6 +282,7 @@ function file.read(path)
   end
   local sound, content = pcall(check.content, document)
   if not sound then errors.fail("%s: the model is damaged: %s", path, content) end
+  notice_empty_ranges(content, path)
   return content
 end
 

@@ -1,9 +1,9 @@
 -- Writes a rule list as the original BioHEL does. What its format cannot say goes into notes, which
 -- rule_text.lua reads back.
+local core = require("gpuea.core")
 local errors = require("gpuea.errors")
 local rule_text = require("gpuea.model.rule_text")
 local text = require("gpuea.text")
-local text_file = require("gpuea.text_file")
 
 local phenotype = {}
 
@@ -28,7 +28,7 @@ local function word(w, plain, special)
   local start = w.escaping and plain:gsub("%%", escape) or plain
   local written = start:gsub("[|%c]", escape):gsub("^ ", escape):gsub(" $", escape)
   if special then written = written:gsub(special, escape) end
-  if not text_file.is_utf8(written) then written = written:gsub("[\128-\255]", escape) end
+  if not core.is_utf8(written) then written = written:gsub("[\128-\255]", escape) end
   if written == "" then written = "%00" end
   w.escaped = w.escaped or written ~= start
   return written

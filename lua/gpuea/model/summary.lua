@@ -81,7 +81,7 @@ local function uses_text(uses, noun)
   for k = 1, math.min(#uses, MOST_SHOWN) do
     local words = {}
     for i, name in ipairs(uses[k].attributes or { uses[k].attribute }) do
-      words[i] = rule_list.word(name)
+      words[i] = rule_list.name(name)
     end
     lines[k + 1] = ("  %" .. width .. "d  %s"):format(uses[k].rules, table.concat(words, " and "))
   end
@@ -108,7 +108,8 @@ end
 local function list_text(content)
   local attributes = {}
   for a, attribute in ipairs(content.attributes) do
-    attributes[a] = { name = attribute.name, values = attribute.type == "nominal" and {} or nil }
+    local values = attribute.type == "nominal" and {} or nil
+    attributes[a] = { name = attribute.name, values = values, date = attribute.type == "date" }
   end
   local lines = rule_list.lines(contents.rule_lists(content, attributes, "tostring")[1], attributes)
   for r, rule in ipairs(content.lists[1]) do

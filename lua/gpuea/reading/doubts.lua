@@ -1,6 +1,7 @@
 -- Signs that a data file was not read as its author meant. Each gets a notice that names the place.
 local core = require("gpuea.core")
 local files = require("gpuea.reading.file")
+local spellings = require("gpuea.data.spellings")
 local text = require("gpuea.text")
 
 local doubts = {}
@@ -13,6 +14,10 @@ local ORDINALS = { st = true, nd = true, rd = true, th = true }
 ---@field column integer
 ---@field values string[]
 ---@field missing? integer
+---@field codes? "padded"|"long"
+
+---@class ea.Trained: ea.Attribute
+---@field boolean? boolean its values match any spelling of true and false
 
 ---@param value string
 ---@return number?
@@ -49,7 +54,7 @@ end
 function doubts.meaning(value)
   local number = doubts.plain_number(value)
   if number and math.abs(number) < 2 ^ 53 then return number end
-  return (value:lower():gsub("\u{a0}", ""):gsub("%s", ""):gsub("(.)%.$", "%1"))
+  return (text.normalize(value, "folded"):gsub("\u{a0}", ""):gsub("%s", ""):gsub("(.)%.$", "%1"))
 end
 
 ---One notice stands for all the columns that have the same fault.
@@ -95,6 +100,39 @@ function doubts.check_words(file, handle, suspects)
       .. "%s, or name the column in --nominal"
     local example, remedy = obstacle(suspect.values)
     return form:format(text.show(suspect.name), text.show(example), remedy), example
+  end)
+end
+
+local CODES = { padded = "leading zeros", long = "more digits than a number keeps" }
+
+---Says how the columns were read whose numbers may be codes.
+---@param file ea.DataFile
+---@param handle ea.Handle
+---@param suspects ea.Suspect[] with no values, if they are numeric
+function doubts.check_codes(file, handle, suspects)
+  notice_first(file, handle, suspects, function(suspect)
+    local form = suspect.values[1]
+        and "%s has %s, and is read as text to keep its codes apart: --numeric makes it numbers"
+      or "%s has %s, and is read as numbers: if it holds codes, name it in --nominal"
+    return form:format(text.show(suspect.name), CODES[suspect.codes])
+  end)
+end
+
+---Looks for values that are kept apart though they differ only by case, spaces or a trailing dot.
+---@param file ea.DataFile
+---@param handle ea.Handle
+---@param suspects ea.Suspect[]
+function doubts.check_spellings(file, handle, suspects)
+  notice_first(file, handle, suspects, function(suspect)
+    local spelt = {}
+    for _, value in ipairs(suspect.values) do
+      local key = doubts.meaning(value)
+      if spelt[key] then
+        local form = "%s has both %s and %s, which are kept apart"
+        return form:format(text.show(suspect.name), text.show(value), text.show(spelt[key])), value
+      end
+      spelt[key] = value
+    end
   end)
 end
 
@@ -149,15 +187,21 @@ function doubts.check_classes(file, handle, target, rows)
 end
 
 ---@param suspect ea.Suspect
----@param trained string[]
----@param partial boolean whether these are only some of the training values
+---@param attribute ea.Trained
+---@param partial boolean whether it has only some of the training values
 ---@return string? message
 ---@return string? value
-local function strange_values(suspect, trained, partial)
-  local known, spelt, shared, name, values =
-    {}, {}, partial, text.show(suspect.name), suspect.values
+local function strange_values(suspect, attribute, partial)
+  local known, spelt, shared, name = {}, {}, partial, text.show(suspect.name)
+  local values, trained, boolean =
+    suspect.values, attribute.values or {}, attribute.boolean or false
+  -- A stored model may name t without telling that f was the only other value.
+  local as_booleans = partial and spellings.are_booleans(values) and spellings.are_booleans(trained)
+  local function meaning(value)
+    return as_booleans and tostring(spellings.truth(value)) or doubts.meaning(value)
+  end
   for _, value in ipairs(trained) do
-    known[value], spelt[doubts.meaning(value)] = true, value
+    known[spellings.identity(value, boolean)], spelt[meaning(value)] = true, value
     if (suspect.missing or 0) > 0 and files.looks_missing(value) then
       local form =
         "%s is a value of %s in training, but without quotes it means missing here: see --missing"
@@ -165,12 +209,13 @@ local function strange_values(suspect, trained, partial)
     end
   end
   for _, value in ipairs(values) do
-    local twin = not known[value] and spelt[doubts.meaning(value)]
+    local is_known = known[spellings.identity(value, boolean)]
+    local twin = not is_known and spelt[meaning(value)]
     if twin then
       local form = "%s has %s where the training data has %s, and these do not match"
       return form:format(name, text.show(value), text.show(twin)), value
     end
-    shared = shared or known[value]
+    shared = shared or is_known
   end
   if shared or not values[1] or not trained[1] then return nil end
   local form = "none of the values of %s (such as %s) is among the training data's (such as %s)"
@@ -181,7 +226,7 @@ end
 ---@param file ea.DataFile
 ---@param handle ea.Handle
 ---@param attributes ea.Attribute[]
----@param trained ea.Attribute[]
+---@param trained ea.Trained[]
 ---@param partial boolean whether `trained` has only some of the values
 function doubts.compare_values(file, handle, attributes, trained, partial)
   local suspects, survey = {}, core.survey(handle)
@@ -198,7 +243,7 @@ function doubts.compare_values(file, handle, attributes, trained, partial)
     file,
     handle,
     suspects,
-    function(one) return strange_values(one, trained[one.column].values or {}, partial) end
+    function(one) return strange_values(one, trained[one.column], partial) end
   )
 end
 

@@ -65,6 +65,11 @@ function file.looks_missing(value)
   return false
 end
 
+---@param given? string[] the option `missing`
+---@return string[] anywhere the words that mean a missing value in delimited text, beside ""
+---@return string[] among_numbers the same in a numeric column, in any letter case
+function file.missing_words(given) return given or MISSING, MISSING_AMONG_NUMBERS end
+
 ---@param given? string
 ---@return string?
 local function delimiter_of(given)
@@ -148,7 +153,7 @@ end
 ---What is left of a name however it was retyped, or passed through R or a database.
 ---@param name string
 ---@return string
-local function loose_name(name) return (name:lower():gsub("[ _.-]", "")) end
+local function loose_name(name) return (text.normalize(name, "folded"):gsub("[ _.-]", "")) end
 
 ---@param name string
 ---@return integer? # the column of this name, or the only one that is much like it

@@ -1,6 +1,7 @@
 -- The target's column: whether it holds classes, and the spellings of each.
 local core = require("gpuea.core")
 local doubts = require("gpuea.reading.doubts")
+local spellings = require("gpuea.data.spellings")
 local text = require("gpuea.text")
 
 local labels = {}
@@ -63,14 +64,14 @@ local function as_whole_numbers(file, classes, rows, target)
 end
 
 ---@param handle ea.Handle
+---@param column integer
 ---@param classes string[]
 ---@param names string[]
 ---@return string[] # the classes afterwards
-local function rename(handle, classes, names)
+local function rename(handle, column, classes, names)
   if table.concat(names, "\0") == table.concat(classes, "\0") then return classes end
-  core.rename_classes(handle, names)
-  local survey = core.survey(handle)
-  return survey[#survey].values
+  core.rename_values(handle, column, names)
+  return core.column_values(handle, column) or {}
 end
 
 ---Checks the classes of a file to learn from.
@@ -81,10 +82,11 @@ end
 ---@param declared boolean the file lists its classes
 ---@return integer classes
 function labels.settle(file, handle, survey, target, declared)
-  local classes = survey[#survey].values or {}
+  local classes = spellings.merge(handle, #survey, true) or {}
   if target.chosen then return #classes end
   if not declared then
-    classes = rename(handle, classes, as_whole_numbers(file, classes, survey.rows, target.name))
+    classes =
+      rename(handle, #survey, classes, as_whole_numbers(file, classes, survey.rows, target.name))
   end
   doubts.check_classes(
     file,
@@ -102,6 +104,7 @@ end
 ---@param trained string[]
 function labels.match(file, handle, survey, trained)
   local classes, known, spelt, names, strange = survey[#survey].values or {}, {}, {}, {}, {}
+  local spell = spellings.speller(trained)
   for _, class in ipairs(trained) do
     local key = doubts.meaning(class)
     known[class], spelt[key] = true, spelt[key] == nil and class
@@ -111,8 +114,10 @@ function labels.match(file, handle, survey, trained)
   for c, class in ipairs(classes) do
     local number = number_of(file, class)
     names[c] = not known[class] and spelt[doubts.meaning(number and text.number(number) or class)]
-      or class
-    if names[c] ~= class and not number and not told then
+      or spell(class)
+    local same = number and not class:find("^0%d") and not names[c]:find("^0%d")
+      or spellings.identity(class, false) == spellings.identity(names[c], false)
+    if not same and not told then
       local form = "the class %s is taken for the training data's %s, and likewise any others"
       file:notice(line_of(class), form, text.show(class), text.show(names[c]))
       told = true
@@ -126,7 +131,7 @@ function labels.match(file, handle, survey, trained)
     local form = "the training data lacks %d of its classes, such as %s"
     file:notice(line_of(strange[1]), form, #strange, text.show(strange[1]))
   end
-  rename(handle, classes, names)
+  rename(handle, #survey, classes, names)
 end
 
 return labels

@@ -3,6 +3,9 @@ local text = require("gpuea.text")
 
 local matching = {}
 
+-- A database without booleans writes them as 1 and 0, so a numeric column may have been one.
+local KINDS = { numeric = "numeric or boolean", empty = "numeric or missing" }
+
 ---@param file ea.DataFile
 ---@param names string[]
 ---@param find fun(name: string): integer?
@@ -68,7 +71,7 @@ function matching.columns(file, names, trained)
 end
 
 ---@param file ea.DataFile
----@param columns {name: string, type: "numeric"|"nominal"}[]
+---@param columns {name: string, type: ea.CellKind}[]
 ---@param target? string
 ---@param trained? {numbers: table<string, integer>, width: integer}
 ---@return ea.Handle
@@ -80,7 +83,7 @@ function matching.read(file, columns, target, trained)
   names[#names + 1] = target
   local sources = matching.columns(file, names, trained)
   for a, column in ipairs(columns) do
-    plan[a] = { name = column.name, source = sources[a], kind = column.type }
+    plan[a] = { name = column.name, source = sources[a], kind = KINDS[column.type] or column.type }
   end
   plan.target = target and { name = target, source = sources[#names] }
   return file:read(plan)

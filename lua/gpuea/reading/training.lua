@@ -2,6 +2,7 @@
 local core = require("gpuea.core")
 local doubts = require("gpuea.reading.doubts")
 local labels = require("gpuea.reading.labels")
+local spellings = require("gpuea.data.spellings")
 local text = require("gpuea.text")
 
 local training = {}
@@ -23,7 +24,9 @@ local DATES = {
   "^%d%d?%-%a%a%a%-%d%d$",
   "^%a%a%a+%.? %d%d?, %d%d%d%d",
 }
-local KINDS = { string = "nominal", date = "nominal" }
+-- How to read a column, by what its file declares and by what the user chose.
+local DECLARED_KINDS = { string = "nominal", date = "undeclared" }
+local CHOSEN_KINDS = { nominal = "nominal", numeric = "numeric or date" }
 
 ---@type ea.Option[]
 -- stylua: ignore
@@ -40,7 +43,7 @@ training.OPTIONS = {
 ---@field name string
 ---@field role "attribute"|"target"|"weights"|"set aside"
 ---@field reason? string why it is set aside
----@field type? "numeric"|"nominal" of a column that was read
+---@field type? "numeric"|"nominal"|"date" of a column that was read
 ---@field chosen? boolean the user gave that type
 ---@field values? integer
 ---@field missing? integer
@@ -168,6 +171,7 @@ local function reason_to_set_aside(file, uses, c, a, seen)
     file.header[c], math.min(uses.rows + uses.unlabelled - seen.missing, uses.rows)
   local unnamed = column.unnamed and not file.header.headerless
   local name = column.name:gsub("(%l)(I[Dd])$", "%1 %2"):lower()
+  if seen.date then return nil end
   if column.declared == "date" then return "dates" end
   if unnamed and known <= uses.rows / LEAST_CELLS then return "empty" end
   local index = c == 1 and unnamed or name:find("^unnamed: %d") or name:find("^%.%.%.%d")
@@ -196,23 +200,49 @@ local function reason_to_set_aside(file, uses, c, a, seen)
     or "too many values"
 end
 
+---The columns that each check of doubts.lua is to look at.
+---@alias (private) ea.Suspects {words: ea.Suspect[], codes: ea.Suspect[], spellings: ea.Suspect[]}
+
+---@param suspects ea.Suspects
+---@param use ea.ColumnUse
+---@param a integer its column in the table
+---@param seen ea.ColumnSurvey
+---@param values? string[] all of them, if it is a nominal attribute
+---@param declared string
+local function add_suspect(suspects, use, a, seen, values, declared)
+  local function add(list, shown)
+    list[#list + 1] = { name = use.name, column = a, values = shown, codes = seen.codes }
+  end
+  if seen.codes then
+    if not use.reason then add(suspects.codes, values or {}) end
+    return
+  end
+  if declared == "undeclared" and seen.values and use.reason ~= "dates" then
+    add(suspects.words, seen.values)
+  end
+  if values and declared ~= "nominal" then add(suspects.spellings, values) end
+end
+
 ---@param file ea.DataFile
 ---@param uses ea.Reading
 ---@param plan ea.ReadingPlan
 ---@param survey ea.Survey
 local function review_attributes(file, uses, plan, survey)
-  local dropped, guessed = {}, {}
+  local dropped, suspects = {}, { words = {}, codes = {}, spellings = {} }
   for a, planned in ipairs(plan) do
     local use, seen = uses[planned.source], survey[a]
-    use.type, use.values = seen.values and "nominal" or "numeric", seen.distinct
-    use.missing = seen.missing
+    use.type = seen.values and "nominal" or seen.date and "date" or "numeric"
     use.reason = not use.chosen and reason_to_set_aside(file, uses, planned.source, a, seen) or nil
     use.role, dropped[a] = use.reason and "set aside" or use.role, use.reason and true
-    if planned.kind == "undeclared" and seen.values and use.reason ~= "dates" then
-      guessed[#guessed + 1] = { name = use.name, column = a, values = seen.values }
+    local values = not use.reason and seen.values and spellings.merge(uses.handle, a) or nil
+    use.values, use.missing = values and #values or seen.distinct, seen.missing
+    if not use.chosen and (seen.values or seen.codes) then
+      add_suspect(suspects, use, a, seen, values, file.header[planned.source].declared)
     end
   end
-  doubts.check_words(file, uses.handle, guessed)
+  doubts.check_words(file, uses.handle, suspects.words)
+  doubts.check_codes(file, uses.handle, suspects.codes)
+  doubts.check_spellings(file, uses.handle, suspects.spellings)
   doubts.check_quotes(file, uses.handle, survey)
   if next(dropped) then core.drop_attributes(uses.handle, dropped) end
 end
@@ -230,7 +260,8 @@ function training.read(file, settings)
   plan.weights = settings.weights and choose_weights(file, uses, settings.weights)
   choose_target(file, uses, settings.target)
   for c, use in ipairs(uses) do
-    local kind = use.type or KINDS[file.header[c].declared] or file.header[c].declared
+    local declared = file.header[c].declared
+    local kind = CHOSEN_KINDS[use.type] or DECLARED_KINDS[declared] or declared
     plan[#plan + 1] = use.role == "attribute" and { name = use.name, source = c, kind = kind }
       or nil
   end
@@ -273,24 +304,28 @@ end
 ---@param uses ea.Reading
 ---@return integer numeric attributes in use
 ---@return integer nominal
+---@return integer dates
 function training.count(uses)
-  local counts = { numeric = 0, nominal = 0 }
+  local counts = { numeric = 0, nominal = 0, date = 0 }
   for _, use in ipairs(uses) do
     if use.role == "attribute" then counts[use.type] = counts[use.type] + 1 end
   end
-  return counts.numeric, counts.nominal
+  return counts.numeric, counts.nominal, counts.date
 end
 
 ---@param uses ea.Reading
 ---@return string # one line
 function training.summary(uses)
   local target, aside = uses[uses.target], training.set_aside(uses)
-  return ("%s; target %s%s, %s; attributes: %d numeric, %d nominal (--numeric, --nominal)"):format(
+  local numeric, nominal, dates = training.count(uses)
+  return ("%s; target %s%s, %s; attributes: %d numeric, %d nominal%s (--numeric, --nominal)"):format(
     text.count(uses.rows, "row"),
     text.show(target.name),
     uses.target_by == "given" and "" or (" (%s; --target)"):format(uses.target_by),
     text.count(target.values, "class", "classes"),
-    training.count(uses)
+    numeric,
+    nominal,
+    dates > 0 and ", " .. text.count(dates, "date") or ""
   ) .. (aside and "; " .. aside or "")
 end
 

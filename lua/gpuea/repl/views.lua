@@ -102,10 +102,12 @@ local DETAILS = {}
 
 DETAILS["a data set"] = function(data)
   local rows = some_rows(#data.attributes, function(a)
-    local name, values = data.attributes[a].name, data.attributes[a].values
+    local attribute = data.attributes[a]
     return {
-      rule_list.word(name),
-      values and "{" .. some(values, rule_list.word) .. "}" or "numeric",
+      rule_list.name(attribute.name),
+      attribute.values and "{" .. some(attribute.values, rule_list.word) .. "}"
+        or attribute.date and "date"
+        or "numeric",
     }
   end)
   rows[#rows + 1] = { rule_list.word(data.target), "the class: " .. class_counts(data.class_rows) }

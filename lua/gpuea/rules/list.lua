@@ -1,6 +1,7 @@
 -- Rule lists: the first rule that matches a row decides, and `default` takes the rest.
 local core = require("gpuea.core")
 local data = require("gpuea.data")
+local dates = require("gpuea.data.dates")
 local errors = require("gpuea.errors")
 local text = require("gpuea.text")
 
@@ -24,12 +25,20 @@ end
 
 rule_list.word = word
 
+---An attribute's name, in quotes also if it could be taken for a bound.
+---@param name string
+---@return string
+function rule_list.name(name)
+  return (tonumber(name) or dates.parse(name)) and text.quote(name) or word(name)
+end
+
 ---@param name string
 ---@param condition ea.Condition
+---@param written fun(bound: number): string
 ---@return string
-local function numeric_text(name, condition)
-  local min = condition.min and text.number(condition.min)
-  local max = condition.max and text.number(condition.max)
+local function numeric_text(name, condition, written)
+  local min = condition.min and written(condition.min)
+  local max = condition.max and written(condition.max)
   if min and min == max then return ("%s = %s"):format(name, min) end
   if min and max then return ("%s <= %s <= %s"):format(min, name, max) end
   return max and ("%s <= %s"):format(name, max) or ("%s >= %s"):format(name, min or "-inf")
@@ -98,10 +107,9 @@ local function condition_texts(rule, attributes)
   for k, a in ipairs(rule_list.tested(rule, attributes)) do
     local attribute = attributes[a]
     local condition = rule_list.condition(rule, a, attribute)
-    local part = (attribute.values and nominal_text or numeric_text)(
-      word(attribute.name),
-      condition
-    )
+    local name = rule_list.name(attribute.name)
+    local part = attribute.values and nominal_text(name, condition)
+      or numeric_text(name, condition, attribute.date and dates.text or text.number)
     parts[k] = condition.missing and ("(%s or missing)"):format(part) or part
   end
   return parts

@@ -13,6 +13,8 @@ local USUAL_ORDER = { "clean", "prune", "cautious-clean", "prune", "swap" }
 ---@class (private) ea.Facts
 ---@field cells (number|string|false)[]
 ---@field values? string[] of a nominal attribute
+---@field date? boolean
+---@field sorted number[] its numbers, each once
 ---@field least number
 ---@field greatest number
 
@@ -28,14 +30,22 @@ local USUAL_ORDER = { "clean", "prune", "cautious-clean", "prune", "swap" }
 ---@return ea.Facts
 local function facts_of(job, a)
   if job.facts[a] then return job.facts[a] end
-  local cells, least, greatest = core.column_cells(job.handle, a), math.huge, -math.huge
+  local attribute, cells, sorted, seen =
+    job.source.attributes[a], core.column_cells(job.handle, a), {}, {}
   for _, cell in ipairs(cells) do
-    if type(cell) == "number" then
-      least, greatest = math.min(least, cell), math.max(greatest, cell)
+    if type(cell) == "number" and not seen[cell] then
+      sorted[#sorted + 1], seen[cell] = cell, true
     end
   end
-  job.facts[a] =
-    { cells = cells, values = job.source.attributes[a].values, least = least, greatest = greatest }
+  table.sort(sorted)
+  job.facts[a] = {
+    cells = cells,
+    values = attribute.values,
+    date = attribute.date,
+    sorted = sorted,
+    least = sorted[1] or math.huge,
+    greatest = sorted[#sorted] or -math.huge,
+  }
   return job.facts[a]
 end
 
@@ -92,35 +102,45 @@ local function known_cells(facts, rows)
   return cells
 end
 
----The number with the fewest digits near the middle that lets `inside` pass, and not `outside`.
----@param inside number
----@param outside number the greater
----@return number
-local function round_between(inside, outside)
-  local middle = inside / 2 + outside / 2
-  for digits = 1, 17 do
-    local bound = tonumber(("%." .. digits .. "g"):format(middle))
-    if bound and bound >= inside and bound < outside then return bound end
+---@param facts ea.Facts
+---@param bound number inside the data's range
+---@param sign integer 1 for an upper bound, and -1 for a lower
+---@return number # one that passes the same cells, and lies between two neighbouring values
+local function between_neighbours(facts, bound, sign)
+  local sorted, low, high = facts.sorted, 1, #facts.sorted
+  while high - low > 1 do
+    local middle = math.floor((low + high) / 2)
+    if sorted[middle] < bound or sign == 1 and sorted[middle] == bound then
+      low = middle
+    else
+      high = middle
+    end
   end
-  return inside
+  if sign == 1 then return core.threshold(sorted[high], sorted[low], facts.date) end
+  return core.threshold(sorted[low], sorted[high], facts.date)
 end
 
+---@param facts ea.Facts
 ---@param right number[] the cells of the correct matches
 ---@param wrong number[]? those of the others, when cautious
 ---@param sign integer 1 for the upper bound, and -1 for the lower
----@param edge number the data's extreme on that side, where a bound would shut nothing out
 ---@return number? bound nil to keep the old one
-local function tighter(right, wrong, sign, edge)
+local function tighter(facts, right, wrong, sign)
   local outermost, nearest = -math.huge, math.huge
   for _, cell in ipairs(right) do
     outermost = math.max(outermost, sign * cell)
   end
-  if outermost == sign * edge then return nil end
-  if not wrong then return sign * outermost + 0 end
+  if sign * outermost == (sign == 1 and facts.greatest or facts.least) then return nil end
+  if not wrong then return between_neighbours(facts, sign * outermost, sign) end
   for _, cell in ipairs(wrong) do
     if sign * cell > outermost then nearest = math.min(nearest, sign * cell) end
   end
-  return nearest < math.huge and sign * round_between(outermost, nearest) + 0 or nil
+  if nearest == math.huge then return nil end
+  return between_neighbours(
+    facts,
+    core.threshold(sign * nearest, sign * outermost, facts.date),
+    sign
+  )
 end
 
 ---@param condition table
@@ -157,8 +177,8 @@ local function clean(job, rule, cautious)
     if cautious then wrong = known_cells(facts, wrong_rows) end
     if right[1] and not facts.values then
       rule[a] = {
-        min = tighter(right, wrong, -1, facts.least) or old.min,
-        max = tighter(right, wrong, 1, facts.greatest) or old.max,
+        min = tighter(facts, right, wrong, -1) or old.min,
+        max = tighter(facts, right, wrong, 1) or old.max,
       }
     elseif right[1] and #facts.values > 2 then
       rule[a] = fewer_values(old, facts, right, wrong)

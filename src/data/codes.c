@@ -1,0 +1,64 @@
+#include "data/codes.h"
+
+#include "base/memory.h"
+
+typedef struct {
+    double value; /* NaN for a word that means missing among numbers */
+    bool code;
+} reading;
+
+static int by_value(const void *left, const void *right)
+{
+    double a = ((const reading *)left)->value, b = ((const reading *)right)->value;
+    return isnan(a) || isnan(b) ? !isnan(b) - !isnan(a) : (a > b) - (a < b);
+}
+
+/* False if one of the values is a word. */
+static bool read_values(const ea_dictionary *values, const ea_cursor *dialect, reading *readings)
+{
+    for (size_t i = 0; i < values->count; i++) {
+        ea_field field = {values->words[i].text, values->words[i].length, false};
+        reading *r = &readings[i];
+        if (ea_field_missing(dialect, field, true))
+            *r = (reading){NAN, false};
+        else if (ea_field_number(field, dialect->decimal, &r->value))
+            r->code = ea_code_kind(field.text, field.text + field.length, r->value) != EA_NO_CODES;
+        else
+            return false;
+    }
+    return true;
+}
+
+static bool would_merge(const reading *readings, size_t count, reading *sorted)
+{
+    qsort(memcpy(sorted, readings, count * sizeof *sorted), count, sizeof *sorted, by_value);
+    for (size_t i = 1; i < count; i++)
+        if (sorted[i].value == sorted[i - 1].value && (sorted[i].code || sorted[i - 1].code))
+            return true;
+    return false;
+}
+
+static void make_numeric(ea_column *column, size_t rows, const reading *readings)
+{
+    for (double *cell = column->cells; cell < column->cells + rows; cell++)
+        if (!isnan(*cell)) {
+            *cell = readings[(size_t)*cell].value;
+            column->missing += isnan(*cell) != 0;
+        }
+    ea_dictionary_clear(&column->values);
+    column->nominal = false;
+}
+
+bool ea_codes_settle(ea_column *column, size_t rows, const ea_cursor *dialect)
+{
+    size_t count = column->values.count;
+    reading *readings = ea_alloc(2 * count, sizeof *readings);
+    if (!readings)
+        return false;
+    if (!read_values(&column->values, dialect, readings))
+        column->codes = EA_NO_CODES;
+    else if (!would_merge(readings, count, readings + count))
+        make_numeric(column, rows, readings);
+    free(readings);
+    return true;
+}
