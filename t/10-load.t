@@ -56,6 +56,10 @@ for name, content in pairs({
     "values in order"
   )
 end
+for _, list in ipairs({ "{a b} % one, two", "{'a' b}% it's, so", "{a,b} % one two" }) do
+  local data = load("@attribute x " .. list .. "\n@attribute y {p}\n@data\na,p\nb,p\n")
+  tap.is(data.attributes[1].values, { "a", "b" }, "the values " .. list)
+end
 tap.shell("gzip -c " .. tap.write("plain", ARFF) .. " >" .. tap.folder .. "/packed")
 tap.is(cells(ea.load(tap.folder .. "/packed")), WANT, "gzip")
 tap.is(cells(load('a,y\n"x ""1""\nz",p\n')).a, { 'x "1"\nz' }, "quotes and a line break in a field")

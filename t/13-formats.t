@@ -102,6 +102,10 @@ for _, way in ipairs({
     "two gzip files joined",
     through("gzip", plain:sub(1, 500)) .. through("gzip", plain:sub(501)),
   },
+  {
+    "gzip members padded with zeros",
+    through("gzip", plain:sub(1, 500)) .. ("\0"):rep(64) .. through("gzip", plain:sub(501)) .. "\0",
+  },
   { "empty rows", save({ ending = "\n\n,,,\n" }) },
   { "trailing delimiters", save({ ending = ",,\n" }) },
   { "a title", 'Sales, "draft" 2\n\n' .. plain },
@@ -163,6 +167,10 @@ tap.is(
 
 local bomb = tap.folder .. "/bomb.gz"
 tap.shell("yes 1,a | head -c 100000000 | gzip >" .. bomb)
+local members = through("gzip", plain:sub(1, 500))
+  .. "\30"
+  .. through("gzip", plain:sub(501)):sub(2)
+tap.raises("the gzip data is damaged: what follows byte", ea.load, tap.write("torn.gz", members))
 tap.fails("gpuea run inspect " .. bomb, 1, "like a gzip bomb")
 tap.fails("gpuea run inspect /dev/zero", 1, "found a NUL byte")
 tap.fails(

@@ -115,9 +115,9 @@ end
 
 do -- Ties of b with c, of all three, and of no votes, under names that the SQL has a use for.
   local trained = {
-    { name = "rule_id", 1, 1, 2, 2, 2, 3 },
-    { name = "column1", 1, 1, 2, 2, 2, 3 },
-    { name = "amount", 1, 1, 2, 2, 2, 3 },
+    { name = "class_id", 1, 1, 2, 2, 2, 3 },
+    { name = "CLASS_ID_", 1, 1, 2, 2, 2, 3 },
+    { name = "classes", 1, 1, 2, 2, 2, 3 },
     { name = "y", "c", "b", "c", "b", "a", "c" },
   }
   local columns, lists = { [4] = { name = "y", "a", "a", "a", "a" } }, {}

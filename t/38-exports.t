@@ -127,10 +127,12 @@ rows = [{name: frame[name].to_numpy()[i] for name in frame} for i in range(len(f
 local function check_python(model, want, name)
   for how, reading in pairs(PYTHON) do
     local module = how == "csv" and "csv" or "pandas"
-    if tap.shell(("python3 -c 'import %s'"):format(module)).status == 0 then
+    local probe = "for p in python3 /usr/bin/python3; do $p -c 'import %s' && exec printf $p; done"
+    local python = tap.shell(probe:format(module)).out
+    if python ~= "" then
       local main = "\nimport sys, %s\n%s\nfor row in rows: print(predict(row).encode().hex())\n"
       local script = tap.write("model.py", model:export("python") .. main:format(module, reading))
-      local result = tap.shell(("python3 %s %s %s"):format(script, plain, odd_path))
+      local result = tap.shell(("%s %s %s %s"):format(python, script, plain, odd_path))
       tap.is(result.err .. result.out, want, name .. ": Python, from " .. how)
     else
       assert(not os.getenv("GPUEA_REQUIRE_DATABASES"), "no " .. module)

@@ -1,6 +1,7 @@
 -- A model as one SQL expression, in what SQLite, PostgreSQL, MySQL and MariaDB have in common.
 local dates = require("gpuea.data.dates")
 local dialect = require("gpuea.model.dialect")
+local tables = require("gpuea.tables")
 
 -- PostgreSQL's NaN, and a word such as NA in a numeric column of SQLite, are above every number.
 local CEILING = "1e308"
@@ -10,7 +11,8 @@ local MOST_TERMS = 100 -- of one sum or UNION, as databases limit their depth an
 ---@return string
 local function quote(value) return "'" .. value:gsub("'", "''") .. "'" end
 
----The cast lets the column be of any type, such as BOOLEAN or an enumeration.
+---Booleans and whole numbers may well be in a column of such a type, which needs a cast to be
+---compared with words. Other columns get none, as MySQL would then ignore their collation.
 ---@param cell ea.Cell
 ---@param operator "IN"|"NOT IN"
 ---@return string
@@ -22,8 +24,9 @@ local function missing_words(cell, operator)
     longest = math.max(longest, #word)
   end
   if not words[1] then return cell.code .. (operator == "IN" and " IS NULL" or " IS NOT NULL") end
-  local form = "CAST(%s AS CHAR(%d)) %s (%s)"
-  return form:format(cell.code, longest + 1, operator, table.concat(words, ", "))
+  local typed = cell.boolean or not table.concat(cell.named):find("[^-%d]")
+  local code = typed and ("CAST(%s AS CHAR(%d))"):format(cell.code, longest + 1) or cell.code
+  return ("%s %s (%s)"):format(code, operator, table.concat(words, ", "))
 end
 
 ---As text, a moment may end after its day, minute or second. The shortest form is the least.
@@ -127,10 +130,10 @@ local function free_name(attributes)
   return name
 end
 
--- The subquery has a row for each of the K classes, and adds up the votes of each. Its greatest
--- sum * K + K - class tells the winner, and the first in a tie. This keeps the conditions out of FROM
--- and ORDER BY, where MariaDB and SQLite do not see the outer row. The large first term makes the
--- sum a BIGINT.
+-- The subquery has a row for each class that can win, and adds up its votes. With K classes,
+-- the greatest sum * K + K - class tells the winner, and the first in a tie. This keeps the
+-- conditions out of FROM and ORDER BY, where MariaDB and SQLite do not see the outer row. The large
+-- first term makes the sum a BIGINT.
 local ENSEMBLE = [[
 CASE (SELECT MAX((3000000000 +
 %s
@@ -141,16 +144,17 @@ END
 
 ---@param lists ea.Branch[][]
 ---@param classes string[]
+---@param running table<integer, boolean> the numbers of the classes that can win
 ---@param column string
 ---@return string
-local function ensemble(lists, classes, column)
+local function ensemble(lists, classes, running, column)
   local cases, rows, names, count = {}, {}, {}, #classes
   for l, branches in ipairs(lists) do
     cases[l] = case(branches)
   end
-  for c, class in ipairs(classes) do
-    rows[c] = ("SELECT %d AS %s"):format(c, column)
-    names[c] = ("  WHEN %d THEN %s"):format(count - c, quote(class))
+  for k, c in ipairs(tables.sorted_keys(running)) do
+    rows[k] = ("SELECT %d AS %s"):format(c, column)
+    names[k] = ("  WHEN %d THEN %s"):format(count - c, quote(classes[c]))
   end
   local sum = grouped(cases, " +\n", "(%s)")
   local numbers = grouped(rows, " UNION ALL ", "SELECT * FROM (%s) AS part")
@@ -160,13 +164,16 @@ end
 ---@param content ea.ModelContent
 ---@return string
 return function(content)
-  local column = free_name(content.attributes)
+  local column, running = free_name(content.attributes), { true }
   local lists = dialect.branches(d, content, dialect.cells(content, code_of), function(ballot)
     if not ballot.classes[1] then return "0" end
+    for _, c in ipairs(ballot.classes) do
+      running[c] = true
+    end
     return ("CASE %s %s ELSE 0 END"):format(
       column,
       dialect.votes(ballot, "WHEN %d THEN %d", " ", 1)
     )
   end)
-  return lists[2] and ensemble(lists, content.classes, column) or case(lists[1]) .. "\n"
+  return lists[2] and ensemble(lists, content.classes, running, column) or case(lists[1]) .. "\n"
 end
