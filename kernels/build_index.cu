@@ -42,6 +42,16 @@ EA_INLINE uint32_t union_of(const planes &codes, uint32_t map)
     return rows;
 }
 
+/* The rows whose code has `digit` in the bits from `first` up to `end`. */
+EA_INLINE uint32_t with_digit(const planes &codes, uint32_t digit, int first, int end)
+{
+    uint32_t rows = ~0u;
+    EA_UNROLL
+    for (int p = first; p < end; p++)
+        rows &= digit >> (p - first) & 1 ? codes.bit[p] : ~codes.bit[p];
+    return rows;
+}
+
 extern "C" __global__ void build_maps(const __grid_constant__ ea_index index)
 {
     size_t words = (size_t)index.block_count * EA_BLOCK_WORDS;
@@ -63,6 +73,12 @@ extern "C" __global__ void build_maps(const __grid_constant__ ea_index index)
         for (uint32_t p = 0; p < CODE_BITS; p++)
             if (p < attribute.map_count)
                 own[p * words] = codes.bit[p];
+        return;
+    }
+    if (attribute.encoding == EA_DIGITS) {
+        for (uint32_t map = 0; map < attribute.map_count; map++)
+            own[map * words] =
+                map < 32 ? with_digit(codes, map, 0, 5) : with_digit(codes, map - 32, 5, CODE_BITS);
         return;
     }
     for (uint32_t map = 0; map < attribute.map_count; map++)

@@ -80,6 +80,30 @@ EA_INLINE void keep_range(uint4 &rows, column maps, ea_range range)
     keep(rows, above, ~0u);
 }
 
+EA_INLINE void unite(uint4 &rows, uint4 map)
+{
+    rows.x |= map.x;
+    rows.y |= map.y;
+    rows.z |= map.z;
+    rows.w |= map.w;
+}
+
+EA_INLINE void keep_set(uint4 &rows, column maps, ea_rule rule, ea_value_set set)
+{
+    uint4 named = {0, 0, 0, 0};
+    for (uint32_t word = 0; word < ea_word_count(set.levels); word++) {
+        uint32_t values = ea_named_values(rule, set, word);
+        if (!values)
+            continue;
+        uint4 in_word = {0, 0, 0, 0};
+        for (; values; values &= values - 1)
+            unite(in_word, maps[set.first_map + ea_lowest_bit(values)]);
+        keep(in_word, maps[set.first_map + 32 + word], 0);
+        unite(named, in_word);
+    }
+    keep(rows, named, -set.negated);
+}
+
 EA_INLINE void keep_checked(uint4 &rows, const ea_index *index, ea_rule rule, uint32_t position)
 {
     rows.x = ea_check_word(index, rule, position, rows.x);
@@ -105,12 +129,15 @@ EA_INLINE uint4 match(const ea_index *index, ea_rule rule, const ea_rule_head &h
     const ea_range *ranges = (const ea_range *)(rule.terms + head.literal_fours);
     for (i = 0; RANGES && i < head.ranges && any_row(rows); i++)
         keep_range(rows, maps, ranges[i]);
+    for (i = 0; CHECKS && i < head.sets && any_row(rows); i++)
+        keep_set(rows, maps, rule, ea_value_sets(rule, &head)[i]);
     if (CHECKS && head.checks)
         keep_checked(rows, index, rule, quad * 128);
     return rows;
 }
 
 /* Without VIEWS, all runs see the same rows, each of those is one unit, and only sums are wanted.
+ * Sets go with CHECKS, so that the kernels for other tables spend no registers on them.
  */
 template <bool RANGES, bool CHECKS, bool VIEWS>
 EA_INLINE void count_span(const ea_count_job &job, uint32_t slot, uint32_t first, uint32_t end)

@@ -25,6 +25,7 @@ typedef enum {
     EA_CUMULATIVE, /* numeric: for each level but the first, a map of the rows at or above it */
     EA_PLANES,     /* numeric: a map for each bit of the level */
     EA_UNIONS,     /* nominal: for each group of four values, a map for each union of them */
+    EA_DIGITS,     /* nominal and wide: 32 maps by value % 32, then a map for each value / 32 */
     EA_LOOKUP      /* nominal: no maps; rows that pass the other conditions are looked up */
 } ea_encoding;
 
@@ -51,7 +52,7 @@ typedef struct {
     const double *values;    /* [position][attribute]; NULL until something needs them */
     uint32_t *maps;          /* [map][block][word]; map 0 is empty */
     uint32_t attribute_count, row_count, position_count, block_count;
-    uint32_t plane_attributes;
+    uint32_t plane_attributes, digit_attributes;
 } ea_index;
 
 typedef struct EA_ALIGNED {
@@ -72,8 +73,8 @@ typedef struct EA_ALIGNED {
     };
 } ea_condition;
 
-/* A rule is compiled to terms, in fours: first literals, then ranges. A row must be in a literal's
- * map (literal / 2), or outside it if the literal is odd. */
+/* A rule is compiled to terms, in fours: first literals, then ranges, then sets. A row must be in a
+ * literal's map (literal / 2), or outside it if the literal is odd. */
 typedef struct EA_ALIGNED {
     uint32_t at[4];
 } ea_literals;
@@ -82,11 +83,18 @@ typedef struct EA_ALIGNED {
     uint32_t first_map, planes, low, high;
 } ea_range;
 
+/* A condition on EA_DIGITS. It names the values that pass or those that fail, whichever are fewer,
+ * and counting reads maps for the named values only. */
+typedef struct EA_ALIGNED {
+    uint32_t first_map, first_word, levels;
+    uint32_t negated; /* 1 if the named values fail, else 0 */
+} ea_value_set;
+
 typedef struct EA_ALIGNED {
     uint32_t class_id;      /* EA_NO_CLASS in an empty slot */
     uint32_t conditions;    /* sorted by attribute, one at most on each */
     uint32_t literal_fours; /* the terms */
-    uint32_t ranges;
+    uint32_t ranges, sets;
     uint32_t checks; /* conditions that the terms leave to be checked row by row */
     uint32_t length; /* summed over the conditions: what they shut out, or else their tests */
     uint32_t digest; /* rules whose digests differ have different terms */
@@ -168,6 +176,16 @@ EA_INLINE ea_rule ea_rule_at(const ea_rule_set *set, size_t slot)
     return rule;
 }
 
+EA_INLINE uint32_t ea_term_fours(const ea_rule_head *head)
+{
+    return head->literal_fours + head->ranges + head->sets;
+}
+
+EA_INLINE ea_value_set *ea_value_sets(ea_rule rule, const ea_rule_head *head)
+{
+    return (ea_value_set *)(rule.terms + head->literal_fours + head->ranges);
+}
+
 EA_INLINE bool ea_needs_counting(const ea_rule_head *head, const ea_window *window)
 {
     return head->class_id != EA_NO_CLASS && head->stamp != window->stamp;
@@ -227,6 +245,12 @@ EA_INLINE uint32_t *ea_value_bits(const ea_attribute *attribute, ea_rule rule,
                                   ea_condition *condition)
 {
     return ea_is_wide(attribute) ? rule.wide_bits + attribute->first_word : condition->bits;
+}
+
+/* Which of the 32 values in one word the set names. */
+EA_INLINE uint32_t ea_named_values(ea_rule rule, ea_value_set set, uint32_t word)
+{
+    return (rule.wide_bits[set.first_word + word] ^ -set.negated) & ea_word_mask(set.levels, word);
 }
 
 #endif

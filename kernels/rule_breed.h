@@ -243,19 +243,25 @@ EA_INLINE bool ea_same_counts(ea_rule child, const ea_rule_head *head, ea_rule p
 {
     const ea_rule_head *old = parent.head;
     if ((head->digest ^ old->digest) | (head->class_id ^ old->class_id) |
-        (head->literal_fours ^ old->literal_fours) | (head->ranges ^ old->ranges) | head->checks |
-        old->checks)
+        (head->literal_fours ^ old->literal_fours) | (head->ranges ^ old->ranges) |
+        (head->sets ^ old->sets) | head->checks | old->checks)
         return false;
     uint32_t difference = 0;
-    EA_EACH (i, head->literal_fours + head->ranges)
+    EA_EACH (i, ea_term_fours(head))
         for (int j = 0; j < 4; j++)
             difference |= child.terms[i].at[j] ^ parent.terms[i].at[j];
+    for (uint32_t i = 0; i < head->sets; i++) {
+        ea_value_set set = ea_value_sets(child, head)[i];
+        const uint32_t *own = child.wide_bits + set.first_word;
+        EA_EACH (word, ea_word_count(set.levels))
+            difference |= own[word] ^ parent.wide_bits[set.first_word + word];
+    }
     return ea_team_all(!difference);
 }
 
 EA_INLINE void ea_finish_copy(ea_rule copy, ea_rule original)
 {
-    EA_EACH (i, original.head->literal_fours + original.head->ranges)
+    EA_EACH (i, ea_term_fours(original.head))
         copy.terms[i] = original.terms[i];
     if (EA_LEADER)
         *copy.head = *original.head;

@@ -33,14 +33,6 @@ EA_INLINE void ea_snap_bounds(const ea_index *index, const ea_attribute *attribu
     condition->high = (uint16_t)high;
 }
 
-EA_INLINE uint32_t ea_count_values(const ea_attribute *attribute, const uint32_t *bits)
-{
-    uint32_t count = 0;
-    for (uint32_t word = 0; word < ea_word_count(attribute->levels); word++)
-        count += (uint32_t)ea_popcount(bits[word]);
-    return count;
-}
-
 /* Derives the rest of a condition from its genes or bits. */
 EA_INLINE void ea_settle(const ea_index *index, ea_rule rule, ea_condition *condition)
 {

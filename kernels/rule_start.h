@@ -87,7 +87,7 @@ EA_INLINE void ea_start_slot(const ea_start_job *job, uint32_t run, uint32_t slo
     const ea_runs *population = &job->population;
     size_t at = ea_first_slot(population, run) + slot;
     ea_rule rule = ea_rule_at(&population->rules, at);
-    ea_rule_head head = {EA_NO_CLASS, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    ea_rule_head head = {EA_NO_CLASS, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
     bool idle = job->seed_rows[(size_t)run * population->size].class_id == EA_NO_CLASS;
     ea_run state = {0, 0, 0, 0, 0, 0, false, idle};
     if (slot < population->size && !idle) {

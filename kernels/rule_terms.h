@@ -7,13 +7,14 @@
 
 enum { EA_NEVER = 0, EA_ALWAYS = 1 }; /* the two literals of the empty map */
 
-/* The most terms that a condition on the attribute can take, a range counting as four. */
+/* The most terms that a condition on the attribute can take, a range or set counting as four. */
 EA_INLINE uint32_t ea_most_literals(const ea_attribute *attribute)
 {
     switch (attribute->encoding) {
     case EA_CUMULATIVE:
         return 3;
     case EA_PLANES:
+    case EA_DIGITS:
         return 5;
     case EA_UNIONS:
         return (attribute->levels + EA_UNION_VALUES - 1) / EA_UNION_VALUES + 1;
@@ -170,6 +171,37 @@ EA_INLINE uint32_t ea_compile_ranges(const ea_index *index, ea_rule rule, uint32
     return total;
 }
 
+EA_INLINE uint32_t ea_count_values(const ea_attribute *attribute, const uint32_t *bits)
+{
+    uint32_t count = 0;
+    for (uint32_t word = 0; word < ea_word_count(attribute->levels); word++)
+        count += (uint32_t)ea_popcount(bits[word]);
+    return count;
+}
+
+EA_INLINE uint32_t ea_compile_sets(const ea_index *index, ea_rule rule, uint32_t conditions,
+                                   ea_value_set *sets)
+{
+    uint32_t total = 0;
+    ea_team_sync(); /* these too may overwrite the padding */
+    for (uint32_t first = 0; first < conditions; first += EA_LANES) {
+        bool mine = first + EA_LANE < conditions;
+        ea_condition *condition = &rule.conditions[mine ? first + EA_LANE : 0];
+        const ea_attribute *attribute = &index->attributes[condition->attribute];
+        uint32_t wanted =
+            mine && attribute->encoding == EA_DIGITS && ea_has_terms(attribute, rule, condition);
+        uint32_t at = total + ea_team_before(wanted);
+        if (wanted) {
+            uint32_t inside = ea_count_values(attribute, rule.wide_bits + attribute->first_word);
+            ea_value_set set = {attribute->first_map, attribute->first_word, attribute->levels,
+                                2 * inside > attribute->levels};
+            sets[at] = set;
+        }
+        total += ea_team_sum(wanted);
+    }
+    return total;
+}
+
 /* Writes the rule's terms, and fills in `head` from its conditions. The terms need a spare four. */
 EA_INLINE void ea_compile_rule(const ea_index *index, ea_rule rule, ea_rule_head *head)
 {
@@ -177,6 +209,8 @@ EA_INLINE void ea_compile_rule(const ea_index *index, ea_rule rule, ea_rule_head
     ea_range *ranges = (ea_range *)(rule.terms + head->literal_fours);
     head->ranges =
         index->plane_attributes ? ea_compile_ranges(index, rule, head->conditions, ranges) : 0;
+    ea_value_set *sets = ea_value_sets(rule, head);
+    head->sets = index->digit_attributes ? ea_compile_sets(index, rule, head->conditions, sets) : 0;
     ea_team_sync();
 }
 

@@ -35,6 +35,7 @@ for _, rows in ipairs({ 2, 31, 32, 33, 127, 129, 511, 512, 513, 4095, 4097 }) do
 end
 if not tap.emulated then
   cases[#cases + 1] = { 140000, { "few", "byte?", "seven" }, 3, rules = 12 }
+  cases[#cases + 1] = { 140000, { "few", "wide?" }, 2, rules = 4 }
 end
 
 local devices = tap.devices()
@@ -86,6 +87,37 @@ for number, case in ipairs(cases) do
     right = right + ((list[r] and list[r].class or list.default) == labels[row] and 1 or 0)
   end
   tap.is(ea.accuracy(list, data), right / data.rows, "accuracy of a list")
+end
+
+-- Sets of many values: each is a few values away from the last, or quite new, and one rule has more
+-- of them than the CPU keeps.
+math.randomseed(100)
+local sets_data, sets_columns =
+  tables.random(1500, { "wide?", "few", "wide", "wide?", "wide", "wide", "wide" }, 3)
+local drifting, named = {}, {}
+for r = 1, 30 do
+  local rule = { class = "c1", x2 = { min = r % 3 } }
+  for _, a in ipairs(r % 5 == 0 and { 1, 3, 4, 5, 6, 7 } or r % 7 == 0 and { 3 } or { 1, 4 }) do
+    local values, list = sets_data.attributes[a].values, {}
+    named[a] = r % 11 ~= 0 and named[a] or {}
+    for _ = 1, 12 do
+      local v = math.random(#values)
+      named[a][v] = not named[a][v]
+    end
+    for v, value in ipairs(values) do
+      list[#list + 1] = named[a][v] and value or nil
+    end
+    rule["x" .. a] = a == 1 and r < 20 and list or { except = list }
+    rule["x" .. a].missing = r % 4 == 0 or nil
+  end
+  drifting[r] = rule
+end
+for _, device in ipairs(devices) do
+  tap.is(
+    ea.upload(sets_data, { device = device }):evaluate(drifting),
+    tables.count(drifting, sets_columns),
+    "drifting sets, " .. tap.label(device)
+  )
 end
 
 -- More values than a code can hold.

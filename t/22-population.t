@@ -53,6 +53,7 @@ local cases = {
     KINDS,
     { size = 16, max_conditions = 2, patience = 1, weight_from = 1, runs = 2 },
   },
+  { "many values", 900, { "wide?", "few", "wide" }, { size = 24, expressed = 2 } },
   { "one rule", 1, KINDS, { size = 1 } },
   { "more strata than rules", 400, KINDS, { size = 2, expressed = 2 }, 9 },
 }

@@ -4,11 +4,7 @@
 #include "rules/count.h"
 #include "rules/cpu.h"
 
-enum {
-    TILE_PIECES = 256, /* the maps that a population uses, over this many pieces, stay in cache */
-    TASKS_PER_THREAD = 8,
-    MIN_TASK_SLOTS = 16
-};
+enum { TASKS_PER_THREAD = 8, MIN_TASK_SLOTS = 16 };
 
 typedef struct {
     const ea_rule_loops *loops;
@@ -32,7 +28,7 @@ ea_status ea_count_cpu(const ea_device *dev, const ea_count_job *job, ea_error *
 {
     size_t pieces = job->window.piece_count;
     plan p = {
-        .loops = ea_rule_loops_of(dev), .job = job, .tiles = ea_ceil_div(pieces, TILE_PIECES)};
+        .loops = ea_rule_loops_of(dev), .job = job, .tiles = ea_ceil_div(pieces, EA_TILE_PIECES)};
     p.tile = ea_round_up(ea_ceil_div(pieces, p.tiles), EA_PIECE_GROUP);
     size_t cuts = ea_ceil_div((size_t)dev->threads * TASKS_PER_THREAD, job->runs * p.tiles);
     p.share = ea_max(ea_ceil_div(job->slots, cuts), MIN_TASK_SLOTS);

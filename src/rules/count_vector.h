@@ -3,6 +3,7 @@
  * any_bit, keep (rows & (map ^ flip)), majority and count_bits (which counts within each lane). */
 #include <string.h>
 
+#include "base/memory.h"
 #include "rule_terms.h"
 #include "rules/cpu.h"
 
@@ -14,6 +15,8 @@ enum {
     MAX_SORTED = 64,
     MIN_SORTED_PIECES = 32 /* on fewer, sorting a rule's literals costs more than it saves */
 };
+
+#include "rules/count_sets.h"
 
 /* A group of pieces: the rows still in play, and where their blocks lie in the first map. */
 typedef struct {
@@ -76,6 +79,7 @@ EA_INLINE void keep_range(group *g, const ea_range *range)
 typedef struct {
     vector sums;
     ea_rule rule;
+    const vector *masks;      /* the rows to start from, in the next group */
     const uint32_t *literals; /* the rule's, in any order */
     uint32_t *matches;        /* its part of the job's, or NULL */
     bool selective;           /* the first literal may well empty a group alone */
@@ -154,7 +158,8 @@ EA_INLINE void count_group(const ea_count_job *job, tally *t, size_t p, size_t s
         g.blocks[v / PARTS] =
             (const char *)job->index.maps + (size_t)pieces[v / PARTS].block * BLOCK_BYTES;
     EACH_VECTOR (v, &g)
-        g.rows[v] = ((const vector *)job->window.masks)[p * PARTS + v];
+        g.rows[v] = t->masks[v];
+    t->masks += g.vectors;
     if (!keep_terms(&g, t))
         return;
     if (t->rule.head->checks || t->matches) {
@@ -175,10 +180,13 @@ EA_INLINE void count_group(const ea_count_job *job, tally *t, size_t p, size_t s
     }
 }
 
-EA_INLINE uint64_t count_rule(const ea_count_job *job, size_t slot, size_t p, size_t end)
+EA_INLINE uint64_t count_rule(const ea_count_job *job, set_matcher *sets, size_t slot, size_t p,
+                              size_t end)
 {
     ea_rule rule = ea_rule_at(&job->rules, slot);
     tally t = {.rule = rule, .literals = (const uint32_t *)rule.terms};
+    t.masks = rule.head->sets ? match_sets(job, sets, rule)
+                              : (const vector *)job->window.masks + p * PARTS;
     if (job->matches)
         t.matches = job->matches + slot * job->window.piece_count * EA_BLOCK_WORDS;
     uint32_t sorted[MAX_SORTED], count = 4 * rule.head->literal_fours;
@@ -205,6 +213,8 @@ static void count_task(const ea_count_job *job, ea_count_task task)
     bool alone = end - first == job->window.piece_count;
     while (end > first && job->window.pieces[end - 1].class_id == EA_NO_CLASS)
         end--;
+    set_matcher sets;
+    start_matcher(&sets, first, end);
     for (size_t slot = slots + task.first_slot; slot < slots + task.end_slot; slot++) {
         if (!ea_needs_counting(job->rules.first.head + slot, &job->window))
             continue;
@@ -213,7 +223,7 @@ static void count_task(const ea_count_job *job, ea_count_task task)
             __builtin_prefetch(soon);
             __builtin_prefetch(soon + 4);
         }
-        uint64_t sum = count_rule(job, slot, first, end);
+        uint64_t sum = count_rule(job, &sets, slot, first, end);
         if (alone)
             job->sums[slot] += sum;
         else if (sum)

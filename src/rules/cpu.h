@@ -5,6 +5,9 @@
 #include "device/device.h"
 #include "rule_population.h"
 
+/* The most pieces in a task. The maps that a population uses, over so many, stay in cache. */
+enum { EA_TILE_PIECES = 256 };
+
 enum { EA_BREED_BATCH = 32 }; /* pairs */
 
 /* Some slots of a run, on some pieces. */

@@ -67,6 +67,18 @@ static void write_sets(const ea_index *index, const ea_attribute *attribute, uin
     }
 }
 
+static void write_digits(const ea_index *index, const ea_attribute *attribute, uint32_t b,
+                         const uint16_t *levels)
+{
+    for (uint32_t map = 0; map < attribute->map_count; map++)
+        *map_block(index, attribute->first_map + map, b) = (block){0};
+    for (uint32_t i = 0; i < EA_BLOCK_ROWS; i++) {
+        uint32_t first = attribute->first_map, bit = 1u << i % 32;
+        ((uint32_t *)map_block(index, first + levels[i] % 32, b))[i / 32] |= bit;
+        ((uint32_t *)map_block(index, first + 32 + levels[i] / 32, b))[i / 32] |= bit;
+    }
+}
+
 void ea_index_build_cpu(const ea_index *index, int threads)
 {
     memset(index->maps, 0, index->block_count * sizeof(block));
@@ -80,6 +92,8 @@ void ea_index_build_cpu(const ea_index *index, int threads)
             read_levels(index, a, b, levels);
             if (attribute->encoding == EA_PLANES)
                 write_planes(index, attribute, b, levels);
+            else if (attribute->encoding == EA_DIGITS)
+                write_digits(index, attribute, b, levels);
             else
                 write_sets(index, attribute, b, levels);
         }

@@ -6,7 +6,10 @@
 #include "rule_match.h"
 #include "rules/index.h"
 
-enum { MIN_CPU_BUDGET_BYTES = 128 << 20 };
+enum {
+    MIN_CPU_BUDGET_BYTES = 128 << 20,
+    MAX_DIGIT_LEVELS = 8192 /* of more, a classic rule names so many that lookups are quicker */
+};
 
 typedef struct {
     size_t attribute, extra_maps;
@@ -27,9 +30,21 @@ static uint32_t count_maps(ea_encoding encoding, uint32_t levels)
         return levels > 1 ? 32 - (uint32_t)__builtin_clz(levels - 1) : 0;
     case EA_UNIONS:
         return levels / EA_UNION_VALUES * EA_UNION_MAPS + (1u << levels % EA_UNION_VALUES) - 1;
+    case EA_DIGITS:
+        return 32 + ea_word_count(levels);
     default:
         return 0;
     }
+}
+
+/* Its present encoding, if it has too many levels for a quicker one. */
+static ea_encoding quick_encoding(const ea_attribute *attribute)
+{
+    if (!ea_is_nominal(attribute))
+        return attribute->levels <= EA_MAX_CUMULATIVE_LEVELS ? EA_CUMULATIVE : EA_PLANES;
+    if (!ea_is_wide(attribute))
+        return EA_UNIONS;
+    return attribute->levels <= MAX_DIGIT_LEVELS ? EA_DIGITS : EA_LOOKUP;
 }
 
 /* Nominal attributes first, as lookups are slowest, and then the cheapest. */
@@ -60,20 +75,19 @@ static ea_status default_budget(const ea_row_index *index, size_t *bytes, ea_err
  */
 static void spend(ea_attribute *attributes, size_t count, allowance most, upgrade *upgrades)
 {
-    size_t maps = 1, upgrade_count = 0;
+    size_t maps = 1;
     for (size_t a = 0; a < count; a++) {
         bool nominal = ea_is_nominal(&attributes[a]);
         uint32_t levels = attributes[a].levels, small = count_maps(attributes[a].encoding, levels);
         maps += small + attributes[a].has_missing;
-        if (levels <= (nominal ? EA_NARROW_VALUES : EA_MAX_CUMULATIVE_LEVELS))
-            upgrades[upgrade_count++] = (upgrade){
-                a, count_maps(nominal ? EA_UNIONS : EA_CUMULATIVE, levels) - small, nominal};
+        upgrades[a] =
+            (upgrade){a, count_maps(quick_encoding(&attributes[a]), levels) - small, nominal};
     }
-    qsort(upgrades, upgrade_count, sizeof *upgrades, by_priority);
-    for (const upgrade *u = upgrades; u < upgrades + upgrade_count; u++) {
+    qsort(upgrades, count, sizeof *upgrades, by_priority);
+    for (const upgrade *u = upgrades; u < upgrades + count; u++) {
         if (u->extra_maps && (most.streamed ? !u->nominal : maps + u->extra_maps > most.maps))
             continue;
-        attributes[u->attribute].encoding = u->nominal ? EA_UNIONS : EA_CUMULATIVE;
+        attributes[u->attribute].encoding = quick_encoding(&attributes[u->attribute]);
         maps += u->extra_maps;
     }
 }
@@ -84,12 +98,13 @@ static void assign_maps(ea_row_index *index, ea_attribute *attribute)
     attribute->map_count = count_maps(attribute->encoding, attribute->levels);
     index->map_count += attribute->map_count;
     index->host.plane_attributes += attribute->encoding == EA_PLANES;
+    index->host.digit_attributes += attribute->encoding == EA_DIGITS;
+    attribute->first_word = index->wide_words;
+    index->wide_words += ea_is_wide(attribute) ? ea_word_count(attribute->levels) : 0;
     if (attribute->encoding != EA_LOOKUP) {
         attribute->missing_map = attribute->has_missing ? (uint32_t)index->map_count++ : 0;
         return;
     }
-    attribute->first_word = index->wide_words;
-    index->wide_words += ea_is_wide(attribute) ? ea_word_count(attribute->levels) : 0;
     index->has_lookups = true;
     index->lookups_need_values |= !ea_codes_suffice(attribute);
 }

@@ -156,7 +156,7 @@ static ea_status count_own(ea_rows *rows, ea_count_job *job, bool checks, ea_err
         return ea_count_published(rows->dev, job, &rows->d_scratch, err);
     if (counting == EA_BY_ROW)
         return ea_count_by_row(job, err);
-    checks |= rows->index.has_lookups;
+    checks |= rows->index.has_lookups || job->index.digit_attributes;
     if (rows->index.streamed)
         return ea_stream_count(&rows->index, job, checks, err);
     return rows->dev->cuda ? ea_count_cuda(rows->dev->cuda, job, checks, err)
