@@ -5,6 +5,7 @@ local batches = require("biohel.batches")
 local ea = require("gpuea")
 local input = require("biohel.input")
 local original = require("biohel.original")
+local refine = require("gpuea.rules.refine")
 local report = require("biohel.report")
 
 -- stylua: ignore
@@ -236,4 +237,12 @@ local finished = ea.interruptible(function()
   if options.preset == "classic" then return classic(tasks) end
   auto.learn(learner, tasks)
 end)
+-- Only now, as the race and the revisiting treat a rule with no conditions like any other.
+for _, task in ipairs(tasks) do
+  for _, jobs in ipairs({ task.jobs, task.trials }) do
+    for _, job in ipairs(jobs) do
+      refine.fold_catch_all(job.rules)
+    end
+  end
+end
 report.finish(options, given, tasks, finished)

@@ -63,8 +63,24 @@ tap.is(
   "edges are open"
 )
 tap.has(biohel(tiny .. " --default-class minor").text, '["if x >= 3e-08 then b", "else a"]')
-tap.has(biohel(tiny .. " --default-class disabled").text, 'then b", "else b"]')
+tap.has(biohel(tiny .. " --default-class disabled").text, '["if x <= 2e-08 then a", "else b"]')
 tap.is(biohel("--train " .. tap.write("one.csv", "x,y\n1,a\n")).text, '["else a"]', "one row")
+
+-- Class b is the commoner above 10 and the rarer overall, and no second bound tells it from a.
+local mixed = { "x,y" }
+for row = 1, 260 do
+  mixed[row + 1] = row <= 200 and "1,a" or row <= 240 and "20,b" or "20,a"
+end
+mixed = "--train " .. tap.write("mixed.csv", table.concat(mixed, "\n"))
+for _, more in ipairs({ "", " --refine" }) do
+  record = biohel(mixed .. " --default-class disabled --coverage-breakpoint 0.5" .. more)
+  tap.ok(
+    record.text:find('^%["if [^"]*x <?= 1%d? then a", "else b"%]$'),
+    "no dead else",
+    record.text
+  )
+  tap.is({ record.rules, record.train_accuracy }, { 1, 240 / 260 }, "and the same predictions")
+end
 
 local named = ea.load(tap.write("named.csv", 'class,a b,n,y\nif,"p,q",1,k\nv,r,2,l\nw,s,3,l\n'))
 tap.is({

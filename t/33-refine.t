@@ -54,6 +54,11 @@ tap.raises(
   data,
   { "tidy" }
 )
+tap.is(
+  refined({ { x = { min = 90 }, class = "b" }, { class = "a" }, default = "b" }, "swap"),
+  { "if x >= 90 then b", "else a" },
+  "a rule with no conditions becomes the default"
+)
 tap.is(ea.refine(ea.model(wide, data):rules(data), data), ea.refine(wide, data), "a model's rules")
 
 local function matches(rule, columns)

@@ -211,6 +211,21 @@ local function prune(job, rule)
   end
 end
 
+---The first rule with no conditions takes every row that is left, so it becomes the default, and
+---the rules after it go. No prediction changes.
+---@param rules ea.RuleList changed in place
+function refine.fold_catch_all(rules)
+  for r, rule in ipairs(rules) do
+    if next(rule) == "class" and next(rule, "class") == nil then
+      rules.default = rule.class
+      for later = #rules, r, -1 do
+        rules[later] = nil
+      end
+      return
+    end
+  end
+end
+
 -- Swapping
 
 ---@param first table
@@ -294,6 +309,7 @@ local function swap(job, rules)
     end
     r = r + 1 - gone
   end
+  refine.fold_catch_all(rules)
 end
 
 ---@param step fun(job: ea.Refining, rule: ea.Rule, cautious: boolean)
