@@ -45,6 +45,26 @@ tap.is(
   "values in brackets"
 )
 
+-- The original keeps the quotes of an ARFF file in its values and classes.
+local quoted = load([[
+Att place is 'river delta',"a, b",'it\'s','caf\u00e9\t',o'clock,'90s|'very wet'
+Default rule -> 'dry'
+]])
+tap.has(notices[#notices - 1], "quotes are taken as in ARFF, so 'river delta' stands for")
+for place, class in pairs({
+  ["river delta"] = "very wet",
+  ["a, b"] = "very wet",
+  ["it's"] = "very wet",
+  ["café\t"] = "very wet",
+  ["o'clock"] = "very wet",
+  ["'90s"] = "very wet",
+  ["a"] = "dry",
+}) do
+  tap.is(quoted:predict({ { place = place } }), { class }, "a quoted list, and " .. place)
+end
+load("Att place is a%2C b|wet\nDefault rule -> dry")
+tap.has(notices[#notices - 1], '"a%2C b" is read as it stands. If it holds escapes')
+
 local saved = tap.folder .. "/saved.json"
 load(RULES):save(saved)
 tap.is(ea.load_model(saved):export("biohel"), RULES, "rule text can be saved as a model")
@@ -87,7 +107,7 @@ end
 local AWKWARD = {
   "plain", "a|b", "a,b", " edge ", "two\nlines", "100%", "%41", "[1,2]", "[<3]", "this is it", "is",
   "Att a is b", "Default rule -> x", "Phenotype:", "# hash", "7:seven", "{brace", "café", "anything but x",
-  "\239\187\191marked",
+  "\239\187\191marked", "'quoted'", '"twice"', "'open",
 }
 local function round_trips(word)
   local data = ea.data({
@@ -230,7 +250,8 @@ tap.ok(
   result.err
 )
 local SHAPE = "^Random seed 5\nRule:Att [^\n]*\n"
-  .. "Removed %d+ instances%. %d+ Instances left%. Acc of rule [%d.]+%-[%d.]+ \nAccuracy : [%d.]+\n.*"
+  .. "Removed %d+ instances%. %d+ Instances left%. Acc of rule [%d.]+%-[%d.]+ \nAccuracy : [%d.]+\n"
+  .. "0\t1\t2\t\n.*"
   .. "Phenotype: \n0:Att .*\n%d+:Default rule %-> high\n\n\nTrain accuracy : %d%.%d%d%d%d%d%d\n.*"
   .. "\nTotal time: [%d.]+ [%d.]+\n$"
 tap.ok(result.out:find(SHAPE), "the original's output", result.out)
@@ -245,6 +266,20 @@ for name, rows in pairs({ Train = data, Test = ea.load(test, { like = data }) })
     ("%s accuracy : %f\n%s error : %f\n"):format(name, accuracy, name, 1 - accuracy)
   )
 end
+
+-- Each rule is followed by the matrix of the list so far; with no default, of its rows alone.
+local function first_matrix(more, default)
+  local out = tap.shell(command("random seed 5\n" .. more)).out
+  local first, want = load(out):rules(data)[1], "0\t1\t2\t\n"
+  local _, _, counted = ea.accuracy({ first, default = default }, data)
+  for _, class in ipairs(data.classes) do
+    local line = counted[class]
+    want = want .. ("%d\t%d\t%d\t\n"):format(line.high or 0, line.low or 0, line.red or 0)
+  end
+  tap.is(out:match("\nAccuracy : [%d.]+\n([%d\t\n]*)"), want, "a matrix after a rule: " .. more)
+end
+first_matrix("default class major", "high")
+first_matrix("default class disabled")
 
 local high, low, red = data.class_rows.high, data.class_rows.low, data.class_rows.red
 local counts = ([[
@@ -315,4 +350,24 @@ tap.fails(
   1,
   'no training row has the class "unused"'
 )
+
+local places =
+  { "'north, coast'", '"river delta"', "'40-49'", "desert", "'high plain'", "moor", "fen" }
+local lines = {
+  ("@relation r\n%% a comment\n@attribute 'the place' {%s}"):format(table.concat(places, ", ")),
+  "@attribute risk {'flood risk',dry}\n@data",
+}
+for i = 0, 69 do
+  lines[#lines + 1] = places[i % 7 + 1] .. (i % 7 < 3 and ",'flood risk'" or ",dry")
+end
+train = tap.write("quoted.arff", table.concat(lines, "\n"))
+test = train
+local block = phenotype("random seed 5\ncoverage breakpoint 0.5")
+tap.is(
+  block,
+  [[0:Att the place is '40-49','north, coast',"river delta"|'flood risk']]
+    .. "\n1:Default rule -> dry\n",
+  "values are printed as the training file writes them"
+)
+tap.is(load(block):assess(ea.load(train)).accuracy, 1, "and the block alone is the model")
 tap.done()

@@ -302,4 +302,8 @@ function core.replace_file(path, content) end
 ---@return boolean
 function core.same_file(first, second) end
 
+---@param path string
+---@return boolean # false for a folder, a pipe, a device or nothing
+function core.is_plain_file(path) end
+
 return core

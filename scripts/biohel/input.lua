@@ -15,6 +15,7 @@ input.FILE_OPTIONS = reading.OPTIONS
 ---@field commonest string the class that weighs most
 ---@field default_class? string no rule predicts it, so its rows serve only as negatives
 ---@field device? ea.Device once rows have been uploaded
+---@field spellings? ea.Spellings of the training file, with --original
 
 ---A model to learn: from all the rows, or from all but a fold's.
 ---@class biohel.Task

@@ -1,7 +1,10 @@
 -- Standing in for the original BioHEL: what its config file means for a run.
+local core = require("gpuea.core")
 local ea = require("gpuea")
 local input = require("biohel.input")
 local original_config = require("biohel.original_config")
+local quoting = require("gpuea.model.quoting")
+local text = require("gpuea.text")
 
 local original = {}
 
@@ -56,11 +59,35 @@ local function extreme_class(train, sign)
   error("a class is not declared")
 end
 
+---The original prints a value as its ARFF file declares it, quotes and all.
+---@param path string
+---@return ea.Spellings # none unless it is a plain ARFF file, the only kind that the original reads
+local function spellings_in(path)
+  local spellings = {}
+  if not core.is_plain_file(path) then return spellings end
+  local file = assert(io.open(path, "rb"))
+  for line in file:lines() do
+    if line:find("^%s*[^%s@%%]") or line:lower():find("^%s*@data") then break end
+    local name, list = line:match("^%s*@%a+%s+(.-)%s*{(.*)}%s*$")
+    if name then
+      local own = {}
+      for _, written in ipairs(quoting.split(list)) do
+        local value = quoting.unquote(written)
+        if value then own[text.normalize(value, "composed")] = written end
+      end
+      spellings[text.normalize(quoting.unquote(name) or name, "composed")] = own
+    end
+  end
+  file:close()
+  return spellings
+end
+
 ---Settles what depends on the data or the machine, and gives the one notice.
 ---@param options table<string, any>
 ---@param given biohel.Given
 function original.prepare(options, given)
   local config, choice = options.original_config, options.default_class
+  given.spellings = spellings_in(options.train)
   if config.fixed and not choice then
     given.default_class = fixed_class(given.train, config.fixed)
   elseif not choice or choice == "major" or choice == "minor" then

@@ -48,24 +48,6 @@ end
 ---@return string # as the original's printf has it
 local function ratio(part, whole) return whole > 0 and ("%f"):format(part / whole) or "-nan" end
 
----@param say biohel.Say
----@param lines string[] of the rules
----@param firings biohel.Firing[] on the training rows
----@param given biohel.Given
-local function say_steps(say, lines, firings, given)
-  local train, default = given.train, given.default_class
-  local left, right = train.rows, train.class_rows[default] or 0
-  for r = 1, #firings - 1 do
-    local firing = firings[r]
-    local of_left, precision = ratio(firing.right, left), ratio(firing.right, firing.all)
-    left, right = left - firing.all, right + firing.right - (firing.rows[default] or 0)
-    say("Rule:%s", lines[r])
-    local form = "Removed %d instances. %d Instances left. Acc of rule %s-%s "
-    say(form, firing.all, left, of_left, precision)
-    say("Accuracy : %f", right / train.rows)
-  end
-end
-
 ---@param firings biohel.Firing[]
 ---@param classes string[]
 ---@return table<string, table<string, integer>> # by true class and prediction, without the zeros
@@ -93,6 +75,46 @@ local function say_row(say, classes, cell)
   say("%s\t", table.concat(cells, "\t"))
 end
 
+---@param say biohel.Say
+---@param classes string[]
+---@param confusion table<string, table<string, integer>>
+local function say_matrix(say, classes, confusion)
+  say_row(say, classes, function(_, index) return index end)
+  for _, class in ipairs(classes) do
+    say_row(say, classes, function(predicted) return confusion[class][predicted] or 0 end)
+  end
+end
+
+---Each rule, and how the list up to it does on the training rows. The rows that it leaves go to the
+---default class, or with none are in no column.
+---@param say biohel.Say
+---@param lines string[] of the rules
+---@param firings biohel.Firing[] on the training rows
+---@param given biohel.Given
+local function say_steps(say, lines, firings, given)
+  local train, default, confusion = given.train, given.default_class, {}
+  local classes, left = train.declared_classes or train.classes, train.rows
+  local right = train.class_rows[default] or 0
+  for _, class in ipairs(classes) do
+    confusion[class] = default and { [default] = train.class_rows[class] } or {}
+  end
+  for r = 1, #firings - 1 do
+    local firing = firings[r]
+    local of_left, precision = ratio(firing.right, left), ratio(firing.right, firing.all)
+    left, right = left - firing.all, right + firing.right - (firing.rows[default] or 0)
+    for class, count in pairs(firing.rows) do
+      local cells = confusion[class]
+      cells[firing.class] = (cells[firing.class] or 0) + count
+      if default then cells[default] = cells[default] - count end
+    end
+    say("Rule:%s", lines[r])
+    local form = "Removed %d instances. %d Instances left. Acc of rule %s-%s "
+    say(form, firing.all, left, of_left, precision)
+    say("Accuracy : %f", right / train.rows)
+    say_matrix(say, classes, confusion)
+  end
+end
+
 ---Every list has a default, so no row is ever "not classified".
 ---@param say biohel.Say
 ---@param name "Train"|"Test"
@@ -115,10 +137,7 @@ local function say_accuracy(say, name, source, firings, classes)
     say("%d: not classified : 0", c - 1)
   end
   say("%s Confusion Matrix. Row real class, Column predicted class", name)
-  say_row(say, classes, function(_, index) return index end)
-  for _, class in ipairs(classes) do
-    say_row(say, classes, function(predicted) return confusion[class][predicted] or 0 end)
-  end
+  say_matrix(say, classes, confusion)
   say("Performance of each classifier:")
   for r, firing in ipairs(firings) do
     local percent = ratio(100 * firing.right, firing.all)
@@ -133,7 +152,7 @@ end
 function original_report.text(model, given, seed)
   local out, classes, rules = {}, classes_of(given), model:rules(given.train)
   local function say(form, ...) out[#out + 1] = form:format(...) end
-  local lines, notes = phenotype.lines(models.content(model, "biohel"))
+  local lines, notes = phenotype.lines(models.content(model, "biohel"), given.spellings)
   local trained = firings_of(rules, given.train)
   say("Random seed %.0f", seed)
   say_steps(say, lines, trained, given)

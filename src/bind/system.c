@@ -82,6 +82,13 @@ static int same_file(lua_State *L)
     return 1;
 }
 
+static int is_plain_file(lua_State *L)
+{
+    struct stat about;
+    lua_pushboolean(L, !stat(ea_check_text(L, 1, "path"), &about) && S_ISREG(about.st_mode));
+    return 1;
+}
+
 const luaL_Reg ea_system_functions[] = {{"now", now},
                                         {"pause", pause_for},
                                         {"terminal_width", terminal_width},
@@ -89,5 +96,6 @@ const luaL_Reg ea_system_functions[] = {{"now", now},
                                         {"embedded_paths", embedded_paths},
                                         {"philox", philox},
                                         {"same_file", same_file},
+                                        {"is_plain_file", is_plain_file},
                                         {"replace_file", replace_file},
                                         {NULL, NULL}};

@@ -13,8 +13,8 @@ return function(content)
   if notes[1] then
     output.notice(
       "the biohel format cannot say all of this model, so notes follow the rules. "
-        .. "Only gpuea reads them: other programs may differ on missing or unseen values, "
-        .. "and on escaped names"
+        .. "The original's programs need them removed (grep -v '^#'), and may then differ "
+        .. "on missing or unseen values, and on escaped names"
     )
   end
   return table.concat(table.move(notes, 1, #notes, #lines + 1, lines), "\n") .. "\n"

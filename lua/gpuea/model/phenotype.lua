@@ -10,7 +10,12 @@ local phenotype = {}
 -- A line that starts so would not be read as a rule with no conditions.
 local NOT_A_CLASS = { "^%d+:", "^[#{]", "^Default rule", "^Phenotype:", "^\239\187\191" }
 
+---How a file writes the values that it quotes: by column, and then by value.
+---@alias ea.Spellings table<string, table<string, string>>
+
 ---@class (private) ea.RuleWriting
+---@field spellings ea.Spellings
+---@field target string
 ---@field escaping boolean whether a plain % needs an escape too
 ---@field escaped? boolean whether any text has needed one
 ---@field values table<string, string[]> by attribute
@@ -26,7 +31,7 @@ local function escape(character) return ("%%%02X"):rep(#character):format(charac
 ---@return string
 local function word(w, plain, special)
   local start = w.escaping and plain:gsub("%%", escape) or plain
-  local written = start:gsub("[|%c]", escape):gsub("^ ", escape):gsub(" $", escape)
+  local written = start:gsub("[|%c]", escape):gsub("^[ '\"]", escape):gsub(" $", escape)
   if special then written = written:gsub(special, escape) end
   if not core.is_utf8(written) then written = written:gsub("[\128-\255]", escape) end
   if written == "" then written = "%00" end
@@ -54,12 +59,22 @@ local function interval(clause)
 end
 
 ---@param w ea.RuleWriting
+---@param column string
+---@param value string
+---@return string? # the value in its file's quotes, which the original's programs expect
+local function spelling(w, column, value)
+  local written = w.spellings[column] and w.spellings[column][value]
+  return written and not written:find("|") and written or nil
+end
+
+---@param w ea.RuleWriting
+---@param column string
 ---@param values string[]
 ---@return string
-local function value_list(w, values)
+local function value_list(w, column, values)
   local words = {}
   for i, value in ipairs(values) do
-    words[i] = word(w, value, ",")
+    words[i] = spelling(w, column, value) or word(w, value, ",")
   end
   local written = table.concat(words, ",")
   if not rule_text.is_interval(written) then return written end
@@ -95,12 +110,12 @@ local function condition(w, clause, index)
   local values = clause.values or clause.except and complement(w, clause)
   local written = ("Att %s is %s"):format(
     word(w, name, (name .. " "):find(" is ") and " " or nil),
-    values and value_list(w, values) or interval(clause)
+    values and value_list(w, name, values) or interval(clause)
   )
   -- A note repeats its condition, so that an edit to the rules cannot leave it silently stale.
   local note = ("# Rule %d: %s|or "):format(index, written)
   if clause.except then
-    table.insert(w.notes, note .. "anything but " .. value_list(w, clause.except))
+    table.insert(w.notes, note .. "anything but " .. value_list(w, name, clause.except))
   end
   if clause.missing then table.insert(w.notes, note .. "missing") end
   return written
@@ -111,7 +126,7 @@ end
 ---@param alone boolean whether it is all of its line
 ---@return string
 local function class_text(w, class, alone)
-  local written = word(w, class, class:find("^Att ") and " " or nil)
+  local written = spelling(w, w.target, class) or word(w, class, class:find("^Att ") and " " or nil)
   for _, pattern in ipairs(alone and NOT_A_CLASS or {}) do
     if written:find(pattern) then
       written, w.escaped = written:gsub("^.[\128-\191]*", escape), true
@@ -121,13 +136,19 @@ local function class_text(w, class, alone)
 end
 
 ---@param content ea.ModelContent
+---@param spellings ea.Spellings
 ---@param escaping boolean
 ---@return string[] lines
 ---@return ea.RuleWriting
-local function write(content, escaping)
+local function write(content, spellings, escaping)
   local list, lines = content.lists[1], {}
-  local w =
-    { escaping = escaping, values = {}, notes = { escaping and rule_text.ESCAPE_NOTE or nil } }
+  local w = {
+    spellings = spellings,
+    target = content.target,
+    escaping = escaping,
+    values = {},
+    notes = { escaping and rule_text.ESCAPE_NOTE or nil },
+  }
   for _, attribute in ipairs(content.attributes) do
     w.values[attribute.name] = attribute.values
   end
@@ -143,16 +164,17 @@ local function write(content, escaping)
 end
 
 ---@param content ea.ModelContent
+---@param spellings? ea.Spellings
 ---@return string[] lines one for each rule, without its number, and the default last
 ---@return string[] notes
-function phenotype.lines(content)
+function phenotype.lines(content, spellings)
   if content.lists[2] then
     local form = "export: the biohel format holds one rule list, but this is an ensemble of %d"
     errors.fail(form, #content.lists)
   end
-  local lines, w = write(content, false)
+  local lines, w = write(content, spellings or {}, false)
   if w.escaped then
-    lines, w = write(content, true)
+    lines, w = write(content, spellings or {}, true)
   end
   return lines, w.notes
 end

@@ -1,6 +1,8 @@
 -- Reads the original BioHEL's rule text, and the notes that phenotype.lua adds to it.
 -- docs/original.md has the format.
 local errors = require("gpuea.errors")
+local output = require("gpuea.output")
+local quoting = require("gpuea.model.quoting")
 local text = require("gpuea.text")
 local text_file = require("gpuea.text_file")
 
@@ -16,6 +18,8 @@ rule_text.NO_DEFAULT = "unclassified"
 ---@field content ea.ModelContent
 ---@field attributes table<string, ea.ModelAttribute> by name
 ---@field clauses table<string, ea.Clause>[] of each rule, by their text
+---@field unquoted? string the first word that has lost its quotes
+---@field undecoded? string the first that looks escaped, in a text that lacks the note
 ---@field ended? boolean the default rule has been read
 
 ---@param r ea.RuleReading
@@ -34,7 +38,14 @@ local function byte_of(hex) return hex == "00" and "" or string.char(tonumber(he
 local function word(r, written, what)
   written = text.trim(written)
   if written == "" then fail(r, "%s is missing", what) end
-  return r.escaped and written:gsub("%%(%x%x)", byte_of) or written
+  local unquoted = quoting.unquote(written)
+  if unquoted then
+    r.unquoted = r.unquoted or written
+    return unquoted
+  end
+  if r.escaped then return (written:gsub("%%(%x%x)", byte_of)) end
+  if written:find("%%[%dA-F][%dA-F]") then r.undecoded = r.undecoded or written end
+  return written
 end
 
 ---@param r ea.RuleReading
@@ -42,8 +53,8 @@ end
 ---@return string[]
 local function values_of(r, written)
   local values = {}
-  for value in (written == "" and "" or written .. ","):gmatch("([^,]*),") do
-    values[#values + 1] = word(r, value, "a value")
+  for i, value in ipairs(quoting.split(written)) do
+    values[i] = word(r, value, "a value")
   end
   return values
 end
@@ -220,6 +231,19 @@ local function collect_classes(content)
   table.sort(content.classes)
 end
 
+---The text does not say how its words are written, so say how they were read.
+---@param r ea.RuleReading
+local function give_notices(r)
+  if r.unquoted then
+    local form = "%s: quotes are taken as in ARFF, so %s stands for the text inside them"
+    output.notice(form:format(r.path, r.unquoted))
+  end
+  if r.undecoded then
+    local form = '%s: %s is read as it stands. If it holds escapes, put back the line "%s"'
+    output.notice(form:format(r.path, text.show(r.undecoded), rule_text.ESCAPE_NOTE))
+  end
+end
+
 ---Whether a file is meant as rule text, sound or not.
 ---@param bytes string
 ---@return boolean
@@ -251,6 +275,7 @@ function rule_text.parse(bytes, path)
     table.insert(content.lists[1], { conditions = {}, class = rule_text.NO_DEFAULT, rows = {} })
   end
   collect_classes(content)
+  give_notices(r)
   return content, r.ended == true
 end
 
