@@ -60,6 +60,7 @@ local bench = "gpuea run bench --repeats 1 --device "
 if not os.getenv("GPUEA_QUICK") then
   tap.has(tap.shell(bench .. " --scale 0.001 --json").out, '"kernel": "planes"')
   for suite, column in pairs({
+    values = "cpu_seconds",
     layouts = "paper_microseconds",
     islands = "giga_iigg",
     compiler = "with a cached one",
