@@ -59,11 +59,11 @@ local outside = " --test " .. tap.write("outside.csv", "y,x\na,-1\nb,1\n")
 local record = biohel(tiny .. outside)
 tap.is(
   { record.text, record.test_accuracy },
-  { '["if x <= 2e-08 then a", "else b"]', 1 },
+  { '["if x <= 2.5e-08 then a", "else b"]', 1 },
   "edges are open"
 )
-tap.has(biohel(tiny .. " --default-class minor").text, '["if x >= 3e-08 then b", "else a"]')
-tap.has(biohel(tiny .. " --default-class disabled").text, '["if x <= 2e-08 then a", "else b"]')
+tap.has(biohel(tiny .. " --default-class minor").text, '["if x >= 2.5e-08 then b", "else a"]')
+tap.has(biohel(tiny .. " --default-class disabled").text, '["if x <= 2.5e-08 then a", "else b"]')
 tap.is(biohel("--train " .. tap.write("one.csv", "x,y\n1,a\n")).text, '["else a"]', "one row")
 
 -- Class b is the commoner above 10 and the rarer overall, and no second bound tells it from a.
