@@ -76,9 +76,10 @@ for _ = 1, 3000 do
 end
 tap.is(wrong, {}, "dates agree with the C library's calendar")
 for written in
-  ("2023-02-29;1900-02-29;2024-13-01;2024-04-31;0000-01-01;2024-1-1;2024-01-01T;2024-01-01T24:00;2024-01-01 10;2024-01-01T10:00:00.;2024-01-01T10:00+1;2024-01-01x"):gmatch(
-    "[^;]+"
-  )
+  (
+    "2023-02-29;1900-02-29;2024-13-01;2024-04-31;0000-01-01;2024-1-1;"
+    .. "2024-01-01T;2024-01-01T24:00;2024-01-01 10;2024-01-01T10:00:00.;2024-01-01T10:00+1;2024-01-01x"
+  ):gmatch("[^;]+")
 do
   tap.is(dates.parse(written), nil, written .. " is no date")
 end
@@ -120,6 +121,13 @@ local model = ea.load_model(model_path)
 tap.has(model, "if 1970-01-01T00:01:00 <= x <= 1970-01-02 then p")
 tap.is(model:predict(file_of(DAYS)), { "p", "q", "p", "q", "q" }, "a file of dates to predict")
 tap.is(model:predict({ { x = "1970-01-01 12:00" }, { x = 59 } }), { "p", "q" }, "and records")
+
+local as_text = ea.load_model(tap.write("rules.txt", model:export("biohel")))
+tap.is(
+  as_text:predict(file_of(DAYS)),
+  { "p", "q", "p", "q", "q" },
+  "dates in the original's rule text"
+)
 
 -- Thresholds
 

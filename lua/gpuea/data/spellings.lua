@@ -60,7 +60,7 @@ end
 
 ---@param known string[]
 ---@param boolean boolean
----@return fun(value: string): string # gives its plainest spelling among those known, or else itself
+---@return fun(value: string): string # gives its plainest known spelling, or else itself
 local function plainest(known, boolean)
   local chosen = {}
   for _, value in ipairs(known) do

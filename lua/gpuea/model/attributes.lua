@@ -36,12 +36,11 @@ local function is_no_boolean(value) return spellings.truth(value) == nil end
 ---@return ea.ModelAttribute
 function attributes.of(attribute, named, negated)
   local values = attribute.values
-  local keep = values
-    and (negated or not any(named, is_no_boolean) or any(values, files.looks_missing))
+  local keep = negated or not any(named, is_no_boolean) or any(values or {}, files.looks_missing)
   return {
     name = attribute.name,
     type = data.type_of(attribute),
-    values = keep and tables.copy_list(values) or nil,
+    values = keep and values and tables.copy_list(values) or nil,
   }
 end
 

@@ -9,7 +9,7 @@ local text = require("gpuea.text")
 
 local cells = {}
 
----@class ea.Cell
+---@class ea.ExportCell
 ---@field name string
 ---@field type "numeric"|"nominal"|"date"
 ---@field boolean boolean it is nominal, and is compared in lower case
@@ -47,7 +47,7 @@ function cells.missing(content)
 end
 
 ---@param content ea.ModelContent
----@return ea.Cell[] # one for each attribute
+---@return ea.ExportCell[] # one for each attribute
 function cells.of(content)
   local named, words, _, sentinels = contents.named_values(content), cells.missing(content)
   local list = {}
@@ -65,12 +65,15 @@ function cells.of(content)
   return list
 end
 
----@param cell ea.Cell
+---@param cell ea.ExportCell
 ---@param words string[] all that may mean missing
 ---@return string[] # the values that rules name, and those of the words that are values here
-function cells.values(cell, words) return without(tables.joined({ cell.named, words }), cell.words) end
+function cells.values(cell, words)
+  local candidates = tables.joined({ cell.named, words })
+  return without(candidates, cell.words)
+end
 
----@param cell ea.Cell
+---@param cell ea.ExportCell
 ---@param values string[]
 ---@return string[] # every text that stands for one of them
 function cells.spellings(cell, values)

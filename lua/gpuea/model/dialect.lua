@@ -13,10 +13,10 @@ local dialect = {}
 ---@field either string
 ---@field always string
 ---@field never string
----@field missing fun(cell: ea.Cell): string
----@field present fun(cell: ea.Cell): string
----@field among fun(cell: ea.Cell, values: string[], negated: boolean): string
----@field range? fun(cell: ea.Cell, min: number?, max: number?): string if >= and <= will not do
+---@field missing fun(cell: ea.ExportCell): string
+---@field present fun(cell: ea.ExportCell): string
+---@field among fun(cell: ea.ExportCell, values: string[], negated: boolean): string
+---@field range? fun(cell: ea.ExportCell, min: number?, max: number?): string in place of >=, <=
 
 ---A long whole number is written as a real, as it may not fit an integer.
 ---@param x number
@@ -27,8 +27,8 @@ function dialect.number(x)
 end
 
 ---@param content ea.ModelContent
----@param code_of fun(cell: ea.Cell, a: integer): string
----@return ea.Cell[] # with their expressions
+---@param code_of fun(cell: ea.ExportCell, a: integer): string
+---@return ea.ExportCell[] # with their expressions
 function dialect.cells(content, code_of)
   local list = cells.of(content)
   for a, cell in ipairs(list) do
@@ -40,9 +40,10 @@ end
 ---Makes `missing` or `present` of a form for text and one for numbers and dates.
 ---@param of_text string
 ---@param of_number string
----@return fun(cell: ea.Cell): string
+---@return fun(cell: ea.ExportCell): string
 function dialect.by_type(of_text, of_number)
-  return function(cell) return (cell.type == "nominal" and of_text or of_number):format(cell.code) end
+  local forms = { nominal = of_text, numeric = of_number, date = of_number }
+  return function(cell) return forms[cell.type]:format(cell.code) end
 end
 
 ---@param values any[]
@@ -63,11 +64,12 @@ function dialect.list(values, write) return table.concat(written_each(values, wr
 
 ---@param d ea.Dialect
 ---@param clause ea.Clause
----@param cell ea.Cell
+---@param cell ea.ExportCell
 ---@return string? # nil if every value that is not missing passes
 local function test_of(d, clause, cell)
   if cell.type == "nominal" then
-    local quoted = written_each(cells.spellings(cell, clause.values or clause.except), d.quote)
+    local listed = clause.values or clause.except --[[@as string[] ]]
+    local quoted = written_each(cells.spellings(cell, listed), d.quote)
     return quoted[1] and d.among(cell, quoted, clause.except ~= nil) or clause.values and d.never
   end
   if d.range then return d.range(cell, clause.min, clause.max) end
@@ -79,7 +81,7 @@ end
 
 ---@param d ea.Dialect
 ---@param clause ea.Clause
----@param cell ea.Cell
+---@param cell ea.ExportCell
 ---@return string
 local function condition(d, clause, cell)
   local passes = test_of(d, clause, cell) or d.present(cell)
@@ -95,7 +97,7 @@ end
 
 ---@param d ea.Dialect
 ---@param content ea.ModelContent
----@param columns ea.Cell[]
+---@param columns ea.ExportCell[]
 ---@param vote fun(ballot: ea.Ballot): string the result of a rule in an ensemble
 ---@return ea.Branch[][] # by list. In a single one, the results are classes
 function dialect.branches(d, content, columns, vote)
@@ -158,7 +160,7 @@ end
 ---@param d table a dialect
 ---@param equal string
 ---@param unequal string
----@return fun(cell: ea.Cell, values: string[], negated: boolean): string
+---@return fun(cell: ea.ExportCell, values: string[], negated: boolean): string
 function dialect.one_by_one(d, equal, unequal)
   return function(cell, values, negated)
     local tests = {}

@@ -94,7 +94,15 @@ local function ensemble(lists, classes)
   return table.concat(functions), VOTE:format(names, #classes, table.concat(calls, "\n"))
 end
 
----@param cell ea.Cell
+---@param lists ea.Branch[][] only one
+---@return string functions
+---@return string body
+local function single(lists)
+  local lines = dialect.lines(lists[1], "    if (%s)\n        return %s;", "    return %s;")
+  return "", "    (void)row;\n" .. lines
+end
+
+---@param cell ea.ExportCell
 ---@param field string
 ---@return string # the statements that leave its field in `known` as the rules expect it
 local function tidying(cell, field)
@@ -129,13 +137,8 @@ return function(content)
     if cell.boolean then helpers[2] = LOWER end
     return "row->" .. field
   end)
-  local lists, functions, body = dialect.branches(d, content, columns, vote), "", nil
-  if lists[2] then
-    functions, body = ensemble(lists, content.classes)
-  else
-    body = "    (void)row;\n"
-      .. dialect.lines(lists[1], "    if (%s)\n        return %s;", "    return %s;")
-  end
+  local lists = dialect.branches(d, content, columns, vote)
+  local functions, body = (lists[2] and ensemble or single)(lists, content.classes)
   return FILE:format(
     table.concat(fields, "\n"),
     table.concat(helpers),

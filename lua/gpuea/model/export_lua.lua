@@ -32,12 +32,13 @@ local flags = { ["true"] = 1, t = 1, ["false"] = 0, f = 0 }
 local function nominal(row, name, lower)
   local cell = row[name]
   if cell == nil or cell ~= cell then return false end
-  local text = type(cell) == "number" and cell %% 1 == 0 and ("%%.0f"):format(cell) or tostring(cell)
+  local whole = type(cell) == "number" and cell %% 1 == 0
+  local text = whole and ("%%.0f"):format(cell) or tostring(cell)
   return not missing_in[name][text] and (lower and text:lower() or text)
 end
 
 local function is_missing(cell)
-  return cell == nil or missing[cell] or type(cell) == "string" and missing_in_any_case[cell:lower()]
+  return cell == nil or missing[cell] or missing_in_any_case[tostring(cell):lower()]
 end
 
 local function numeric(row, name)
@@ -55,7 +56,7 @@ local function date(row, name)
   local hour, minute, second, fraction, sign, hours, minutes =
     rest:match("^(%%d?%%d?):?(%%d?%%d?):?(%%d?%%d?)([.%%d]*)([-+]?)(%%d?%%d?):?(%%d?%%d?)")
   local function n(digits) return tonumber(digits) or 0 end
-  local y, m = n(year) - (n(month) < 3 and 1 or 0), (n(month) + 9) %% 12 -- years that start in March
+  local y, m = n(year) - (n(month) < 3 and 1 or 0), (n(month) + 9) %% 12 -- from March
   local days = 365 * y + math.floor(y / 4) - math.floor(y / 100) + math.floor(y / 400)
     + math.floor((153 * m + 2) / 5) + n(day) - 719469
   local zone = (60 * n(hours) + n(minutes)) * (sign == "-" and -1 or 1)

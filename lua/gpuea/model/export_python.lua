@@ -114,7 +114,7 @@ local VOTE = [=[
             votes[number] += amount
     return _CLASSES[votes.index(max(votes))]]=]
 
----@param columns ea.Cell[]
+---@param columns ea.ExportCell[]
 ---@param words string[] all that may mean missing
 ---@return string # the entries of _VALUES
 local function values_of(columns, words)

@@ -13,7 +13,7 @@ local function quote(value) return "'" .. value:gsub("'", "''") .. "'" end
 
 ---Booleans and whole numbers may well be in a column of such a type, which needs a cast to be
 ---compared with words. Other columns get none, as MySQL would then ignore their collation.
----@param cell ea.Cell
+---@param cell ea.ExportCell
 ---@param operator "IN"|"NOT IN"
 ---@return string
 local function missing_words(cell, operator)
@@ -45,7 +45,7 @@ local function latest(seconds)
   return written .. ("0000-00-00 00:00:00.000000"):sub(#written + 1)
 end
 
----@param cell ea.Cell
+---@param cell ea.ExportCell
 ---@param min? number
 ---@param max? number
 ---@return string
@@ -83,7 +83,7 @@ local d = {
 }
 
 ---Dates are compared as ISO text, which is all that SQLite has and what the others cast them to.
----@param cell ea.Cell
+---@param cell ea.ExportCell
 ---@return string
 local function code_of(cell)
   local code = '"' .. cell.name:gsub('"', '""') .. '"'

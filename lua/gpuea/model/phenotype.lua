@@ -1,6 +1,7 @@
 -- Writes a rule list as the original BioHEL does. What its format cannot say goes into notes, which
 -- rule_text.lua reads back.
 local core = require("gpuea.core")
+local dates = require("gpuea.data.dates")
 local errors = require("gpuea.errors")
 local rule_text = require("gpuea.model.rule_text")
 local text = require("gpuea.text")
@@ -18,7 +19,7 @@ local NOT_A_CLASS = { "^%d+:", "^[#{]", "^Default rule", "^Phenotype:", "^\239\1
 ---@field target string
 ---@field escaping boolean whether a plain % needs an escape too
 ---@field escaped? boolean whether any text has needed one
----@field values table<string, string[]> by attribute
+---@field attributes table<string, ea.ModelAttribute> by name
 ---@field notes string[]
 
 ---@param character string of one byte or several
@@ -51,11 +52,14 @@ local function number(x)
 end
 
 ---@param clause ea.Clause
+---@param date boolean
 ---@return string
-local function interval(clause)
-  local min, max = clause.min and number(clause.min), clause.max and number(clause.max)
+local function interval(clause, date)
+  local written = date and dates.nearest_iso or number
+  local min, max = clause.min and written(clause.min), clause.max and written(clause.max)
   if min and max then return ("[%s,%s]"):format(min, max) end
-  return max and ("[<%s]"):format(max) or ("[>%s]"):format(min or "-inf")
+  return max and ("[<%s]"):format(max)
+    or ("[>%s]"):format(min or date and written(-math.huge) or "-inf")
 end
 
 ---@param w ea.RuleWriting
@@ -86,7 +90,7 @@ end
 ---@param clause ea.Clause that lists the values that fail
 ---@return string[] # the training values that pass
 local function complement(w, clause)
-  local all, failing, passing = w.values[clause.attribute], {}, {}
+  local all, failing, passing = w.attributes[clause.attribute].values, {}, {}
   if not all then
     local form = "export: the biohel format lists the values of %s that pass, but the model has "
       .. "only those that fail: make it anew with ea.model(model:rules(data), data)"
@@ -95,7 +99,9 @@ local function complement(w, clause)
   for _, value in ipairs(clause.except) do
     failing[value] = true
   end
-  for _, value in ipairs(all) do
+  for _, value in
+    ipairs(all --[[@as string[] ]])
+  do
     if not failing[value] then passing[#passing + 1] = value end
   end
   return passing
@@ -110,7 +116,7 @@ local function condition(w, clause, index)
   local values = clause.values or clause.except and complement(w, clause)
   local written = ("Att %s is %s"):format(
     word(w, name, (name .. " "):find(" is ") and " " or nil),
-    values and value_list(w, name, values) or interval(clause)
+    values and value_list(w, name, values) or interval(clause, w.attributes[name].type == "date")
   )
   -- A note repeats its condition, so that an edit to the rules cannot leave it silently stale.
   local note = ("# Rule %d: %s|or "):format(index, written)
@@ -146,11 +152,11 @@ local function write(content, spellings, escaping)
     spellings = spellings,
     target = content.target,
     escaping = escaping,
-    values = {},
+    attributes = {},
     notes = { escaping and rule_text.ESCAPE_NOTE or nil },
   }
   for _, attribute in ipairs(content.attributes) do
-    w.values[attribute.name] = attribute.values
+    w.attributes[attribute.name] = attribute
   end
   for r, rule in ipairs(list) do
     local fields = {}

@@ -1,5 +1,6 @@
 -- Reads the original BioHEL's rule text, and the notes that phenotype.lua adds to it.
 -- docs/original.md has the format.
+local dates = require("gpuea.data.dates")
 local errors = require("gpuea.errors")
 local output = require("gpuea.output")
 local quoting = require("gpuea.model.quoting")
@@ -73,7 +74,7 @@ end
 local function bound(r, written, open)
   written = written and text.trim(written)
   if not written or written == open then return nil end
-  local value = written:find("^[-+%d.eE]+$") and tonumber(written)
+  local value = written:find("^[-+%d.eE]+$") and tonumber(written) or dates.parse(written)
   if not value or value - value ~= 0 then
     fail(r, "expected a number, got %s", text.show(written))
   end
@@ -84,16 +85,18 @@ end
 ---@param name string
 ---@param written string
 ---@return ea.Clause
+---@return "numeric"|"nominal"|"date" type
 local function clause_of(r, name, written)
   if not rule_text.is_interval(written) then
-    return { attribute = name, values = values_of(r, written) }
+    return { attribute = name, values = values_of(r, written) }, "nominal"
   end
   local min, max = written:match("^%[>(.*)%]$"), written:match("^%[<(.*)%]$")
   if not (min or max) then
     min, max = written:match("^%[([^,]*),(.*)%]$")
   end
   if not (min or max) then fail(r, "expected ] at the end of %s", text.show(written)) end
-  return { attribute = name, min = bound(r, min, "-inf"), max = bound(r, max, "inf") }
+  local kind = dates.parse(text.trim(min or max)) and "date" or "numeric"
+  return { attribute = name, min = bound(r, min, "-inf"), max = bound(r, max, "inf") }, kind
 end
 
 ---@param r ea.RuleReading
@@ -107,9 +110,9 @@ local function split_condition(r, field)
 end
 
 ---@param r ea.RuleReading
----@param clause ea.Clause
-local function declare(r, clause)
-  local name, kind = clause.attribute, clause.values and "nominal" or "numeric"
+---@param name string
+---@param kind "numeric"|"nominal"|"date"
+local function declare(r, name, kind)
   if not r.attributes[name] then
     r.attributes[name] = { name = name, type = kind }
     table.insert(r.content.attributes, r.attributes[name])
@@ -132,9 +135,10 @@ local function read_rule(r, line)
   for k, field in ipairs(fields) do
     local name, rest = split_condition(r, field)
     if tested[name] then fail(r, "two conditions on %s", text.show(name)) end
-    conditions[k] = clause_of(r, name, rest)
+    local clause, kind = clause_of(r, name, rest)
+    conditions[k] = clause
     tested[name], by_text[text.trim(field)] = true, conditions[k]
-    declare(r, conditions[k])
+    declare(r, name, kind)
   end
   local rule = { conditions = conditions, class = word(r, class, "the class"), rows = {} }
   table.insert(r.content.lists[1], rule)

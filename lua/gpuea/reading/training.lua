@@ -318,7 +318,8 @@ end
 function training.summary(uses)
   local target, aside = uses[uses.target], training.set_aside(uses)
   local numeric, nominal, dates = training.count(uses)
-  return ("%s; target %s%s, %s; attributes: %d numeric, %d nominal%s (--numeric, --nominal)"):format(
+  local form = "%s; target %s%s, %s; attributes: %d numeric, %d nominal%s (--numeric, --nominal)"
+  return form:format(
     text.count(uses.rows, "row"),
     text.show(target.name),
     uses.target_by == "given" and "" or (" (%s; --target)"):format(uses.target_by),
