@@ -3,6 +3,7 @@
  *
  *   EA_SHARE   like EA_SPREAD, but not for a CPU vector
  *   EA_ONCE    a store outside such loops, which one thread of the team makes
+ *   EA_APART   a part of a long function, which is built on its own
  *
  * A failed check is reported and gives a harmless value, so that a team stays together. */
 #ifndef EA_KERNELS_COMPILED_H
@@ -19,8 +20,10 @@
 #define EA_LIST(type, k) ((const type *)((const char *)x->inputs->data + *EA_SLOT(k)))
 
 #ifdef __CUDACC__
+#define EA_APART static __device__ __attribute__((noinline))
 #define EA_CLEAR(array) memset(array, 0, sizeof(array))
 #else
+#define EA_APART static __attribute__((noinline))
 #define EA_CLEAR(array) __builtin_memset(array, 0, sizeof(array))
 #endif
 

@@ -5,6 +5,7 @@
 #include "solo.h"
 
 #define ea_value real
+#define EA_NAME(name) name
 #define EA_VALUE(r) ((real)(r))
 #define EA_SPREAD EA_IN_VECTORS
 

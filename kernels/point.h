@@ -43,7 +43,7 @@ template <class Piece, class Whole> EA_INLINE Whole ea_fetch_as(const Whole *fro
     return loaded;
 }
 
-EA_INLINE real ea_gene(ea_point *x, int j)
+EA_INLINE real ea_gene(const ea_point *x, int j)
 {
 #if EA_GROUPED
     const ea_load *from = x->genes + (unsigned)j / EA_LOAD * x->step;

@@ -7,6 +7,7 @@
 #define EA_PRAGMA(text) _Pragma(#text)
 #define EA_SHARE(j, from, to) for (int j = from; j < (to); j++)
 #define EA_IN_VECTORS(j, from, to, reductions) EA_PRAGMA(omp simd reductions) EA_SHARE(j, from, to)
+#define EA_TEAM 1
 #define EA_LANE 0
 #define EA_ONCE(store) (store)
 

@@ -3,6 +3,7 @@ local arguments = require("gpuea.compiler.arguments")
 local captured = require("gpuea.compiler.captured")
 local emit = require("gpuea.compiler.emit")
 local graph = require("gpuea.compiler.graph")
+local parts = require("gpuea.compiler.parts")
 local plan = require("gpuea.compiler.plan")
 local prove = require("gpuea.compiler.prove")
 local quads = require("gpuea.compiler.quads")
@@ -35,14 +36,14 @@ local compiler = { captures = captured.new }
 local OBJECTIVE = [[
 #include "compiled.h"
 
-EA_OBJECTIVE(EA_NAME(compiled))
+%sEA_OBJECTIVE(EA_NAME(compiled))
 {
 %s
 }
 
 #define EA_CHOSEN compiled
 ]]
-local KERNEL = '#include "compiled.h"\n\nEA_KERNEL(ea_each)\n{\n%s\n}\n'
+local KERNEL = '#include "compiled.h"\n\n%sEA_KERNEL(ea_each)\n{\n%s\n}\n'
 
 ---@param g ea.Graph
 local function settle(g)
@@ -55,7 +56,7 @@ end
 ---@param g ea.Graph
 ---@param options ea.CompilerOptions
 ---@param objective boolean
----@return table compiled whose source is only the body, and whose data is not yet packed
+---@return table compiled whose data is not yet packed
 local function finish(g, options, objective)
   settle(g)
   if not options.literal then
@@ -64,11 +65,13 @@ local function finish(g, options, objective)
   end
   types.size_tables(g)
   local cost, width = spread.loops(g, not options.literal)
+  parts.mark_long(g)
   quads.find(g, options.fp64)
   local across = objective and spread.across_individuals(g)
   local made = plan.make(g, options.fp64)
+  local result = objective and (across and "value" or "real") or nil
   return {
-    source = emit.body(g, made, objective and (across and "value" or "real") or nil),
+    source = (objective and OBJECTIVE or KERNEL):format(emit.body(g, made, result)),
     pack = function() return plan.pack(made, options.fp64) end,
     faults = made.faults,
     cost = cost,
@@ -117,9 +120,7 @@ function compiler.objective(f, dim, options)
         ),
       })
     end
-    local compiled = finish(g, options, true)
-    compiled.source = OBJECTIVE:format(compiled.source)
-    return compiled
+    return finish(g, options, true)
   end)
 end
 
@@ -137,7 +138,6 @@ function compiler.kernel(f, count, parameters, options)
     g:each(function(node)
       if node.op == "load" then node.array.read = true end
     end)
-    compiled.source = KERNEL:format(compiled.source)
     compiled.race = count > 1 and race.find(g) or nil
     return compiled
   end)

@@ -1,7 +1,8 @@
--- Writes a graph as the body of a C function. `for` loops stay loops, and other paths are gotos.
+-- Writes a graph as the body of a C function. Short `for` loops stay loops; the rest is gotos.
 local Writer = require("gpuea.compiler.writer")
 local expression = require("gpuea.compiler.expression")
 local for_loop = require("gpuea.compiler.for_loop")
+local parts = require("gpuea.compiler.parts")
 local statement = require("gpuea.compiler.statement")
 
 local emit = {}
@@ -59,9 +60,12 @@ end
 ---@param following? ea.Block|ea.Loop
 local function write_block(w, block, following)
   local taken, otherwise = block.exits[1], block.exits[2]
+  w:allow_cut(block.loop)
   table.insert(w.lines, { place = block })
   for _, node in ipairs(block.nodes) do
     statement.write(w, node)
+    w.weight = w.weight + parts.weight(node)
+    w:allow_cut(block.loop)
   end
   if otherwise then
     local flipped = taken.to == following
@@ -89,12 +93,13 @@ local write_blocks -- which a loop needs for its body
 local function write_loop(w, loop, following)
   local declared, escape, sharing = w.declared, w.escape, w.sharing
   table.insert(w.lines, { place = loop.head })
+  w.weight = w.weight + parts.weight(loop.index)
   for_loop[loop.shared and "open_shared" or "open_serial"](w, loop)
   follow(w, loop.head.exits[1], loop.blocks[2] or loop)
   write_blocks(w, loop.head.number + 1, loop.blocks[#loop.blocks].number, loop)
   table.insert(w.lines, { place = loop })
-  w.depth, w.declared, w.escape, w.sharing = w.depth - 1, declared, escape, sharing
-  w:line("}")
+  w.declared, w.escape, w.sharing = declared, escape, sharing
+  for_loop.close(w, loop)
   if loop.shared then for_loop.gather(w, loop) end
   follow(w, loop.head.exits[2], following)
 end
@@ -138,13 +143,23 @@ local function declare_inputs(w, made)
   end
 end
 
+---@param w ea.Writer
+---@param holder string what precedes a variable's name
+---@return string
+local function ending(w, holder)
+  local guard = w.can_fail and holder .. "failed ? EA_VALUE(EA_NAN) : " or ""
+  return w.result and ("\n    return %s%sresult;"):format(guard, holder) or ""
+end
+
 ---@param g ea.Graph
 ---@param made ea.Plan
 ---@param result? "value"|"real" what the function returns, if anything
----@return string
+---@return string definitions that go before the function
+---@return string body
 function emit.body(g, made, result)
   local w =
     setmetatable({ g = g, lines = {}, depth = 1, names = 0, escape = {}, result = result }, Writer)
+  w.weight, w.helpers = 0, {}
   w.can_fail = made.faults[1] ~= nil
   for _, block in ipairs(g.blocks) do
     w.teamed = w.teamed or block.loop and block.loop.shared
@@ -158,10 +173,9 @@ function emit.body(g, made, result)
   if w.can_fail then w:declare("int failed = 0;") end
   write_blocks(w, 1, #g.blocks)
   table.insert(w.lines, { place = w.escape })
-  if result then
-    w:line(w.can_fail and "return failed ? EA_VALUE(EA_NAN) : result;" or "return result;")
-  end
-  return w:text()
+  if not g.long then return "", w:text(1, #w.lines) .. ending(w, "") end
+  local definitions, body = parts.split(w, result and "ea_point" or "ea_call")
+  return table.concat(w.helpers) .. definitions .. "\n", body .. ending(w, "kept.")
 end
 
 return emit

@@ -14,6 +14,33 @@ local function limit_of(index)
   return ("(int)%s(%s)"):format(index[3].low > 0 and "floor" or "ceil", as(index[2], "exact"))
 end
 
+---A long loop is made of jumps, so that it can be cut anywhere.
+---@param w ea.Writer
+---@param loop ea.Loop
+---@param start string
+---@param test string
+---@param advance string
+local function open(w, loop, start, test, advance)
+  if loop.long then
+    loop.again, loop.done, loop.advance = {}, {}, advance
+    w:line("%s;", start)
+    table.insert(w.lines, { place = loop.again })
+    w:line("if (!(%s)) %s", test, w:jump(loop.done))
+  else
+    w:line("for (%s; %s; %s) {", start, test, advance)
+  end
+  w.depth = w.depth + 1
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+function for_loop.close(w, loop)
+  w.depth = w.depth - 1
+  if not loop.long then return w:line("}") end
+  w:line("%s; %s", loop.advance, w:jump(loop.again))
+  table.insert(w.lines, { place = loop.done })
+end
+
 ---@param w ea.Writer
 ---@param loop ea.Loop
 function for_loop.open_serial(w, loop)
@@ -22,8 +49,8 @@ function for_loop.open_serial(w, loop)
   local test = kind == "int"
       and ("%s %s %s"):format(name, index[3].low > 0 and "<=" or ">=", limit_of(index))
     or ("ea_goes_on(%s, %s, %s)"):format(name, as(index[2], kind), as(index[3], kind))
-  w:line("for (%s = %s; %s; %s += %s) {", name, as(index[1], kind), test, name, as(index[3], kind))
-  index.code, w.depth = name, w.depth + 1
+  open(w, loop, name .. " = " .. as(index[1], kind), test, name .. " += " .. as(index[3], kind))
+  index.code = name
 end
 
 ---@param w ea.Writer
@@ -64,6 +91,17 @@ local function close_quads(w, loop)
   w:line("}")
 end
 
+---@param w ea.Writer
+---@param loop ea.Loop
+local function share_long(w, loop)
+  local index = loop.index --[[@as ea.Node]]
+  local lap, from, step = w:variable("int", "lap"), as(index[1], "int"), as(index[3], "int")
+  local test = ("%s < ea_laps(%s, %s, %s)"):format(lap, from, limit_of(index), step)
+  index.code = w:variable("int", index.label)
+  open(w, loop, lap .. " = EA_LANE", test, lap .. " += EA_TEAM")
+  w:line("%s = %s + %s * %s;", index.code, from, lap, step)
+end
+
 ---Each thread starts its sums at 0 and its products at 1.
 ---@param w ea.Writer
 ---@param loop ea.Loop
@@ -87,6 +125,8 @@ function for_loop.open_shared(w, loop)
     in_vectors = in_vectors and operator ~= nil
   end
   if loop.has.store then w:line("ea_team_wait();") end
+  w.sharing, w.escape = true, loop
+  if loop.long then return share_long(w, loop) end
   index.code = w:name(index.label)
   local from, step, plain = as(index[1], "int"), as(index[3], "int"), index[3].value == 1
   local range = plain and ("%s, %s, %s + 1"):format(index.code, from, limit_of(index))
@@ -104,7 +144,6 @@ function for_loop.open_shared(w, loop)
   if not plain then
     w:declare("const int %s = %s + %s_lap * %s;", index.code, from, index.code, step)
   end
-  w.sharing, w.escape = true, loop
 end
 
 ---@param w ea.Writer

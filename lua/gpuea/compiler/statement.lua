@@ -1,6 +1,7 @@
 -- Writes one node: as a statement, or as an expression for the node that uses it.
 local expression = require("gpuea.compiler.expression")
 local graph = require("gpuea.compiler.graph")
+local parts = require("gpuea.compiler.parts")
 local simplify = require("gpuea.compiler.simplify")
 
 local statement = {}
@@ -108,12 +109,55 @@ function STATEMENTS.store(w, node)
   )
 end
 
+---@alias ea.Helpers table<integer|string, string> their definitions in order, and names by formula
+
+---Has a helper function compute the node, so that the C compiler expands each formula only once.
+---@param w ea.Writer
+---@param node ea.Node
+---@return string call
+local function through_helper(w, node)
+  local parameters, given = {}, {}
+  local function stand_in(operand)
+    if operand.varying and graph.COMPARISONS[operand.op] then
+      return { op = operand.op, varying = true, stand_in(operand[1]), stand_in(operand[2]) }
+    end
+    local name, kind = "a" .. #given + 1, kind_of(operand)
+    table.insert(parameters, w.c_type(kind) .. " " .. name)
+    table.insert(given, bare(as(operand, kind)))
+    return { code = name, type = operand.type, varying = operand.varying }
+  end
+  local model = { op = node.op, id = node.id, type = node.type, varying = node.varying }
+  for k, operand in ipairs(node) do
+    model[k] = stand_in(operand)
+  end
+  local formula = ("EA_APART %s @(%s)\n{\n    return %s;\n}\n\n"):format(
+    w.c_type(kind_of(node)),
+    table.concat(parameters, ", "),
+    bare(expression.of(model))
+  )
+  if not w.helpers[formula] then
+    w.helpers[formula] = ("EA_NAME(%s)"):format(w:name(node.op))
+    table.insert(w.helpers, (formula:gsub("@", w.helpers[formula])))
+  end
+  return ("%s(%s)"):format(w.helpers[formula], table.concat(given, ", "))
+end
+
+---@param w ea.Writer
+---@param node ea.Node
+---@return string
+local function code_of(w, node)
+  local code = expression.of(node)
+  local bulky = parts.HEAVY[node.op] and node.type ~= "int" or code:find("^EA_APPLY")
+  local apart = bulky and graph.PURE[node.op] and (node.block.loop or w.g).long
+  return apart and through_helper(w, node) or code
+end
+
 ---@param w ea.Writer
 ---@param node ea.Node
 function statement.write(w, node)
   if STATEMENTS[node.op] then return STATEMENTS[node.op](w, node) end
   if node.varying and graph.COMPARISONS[node.op] then return end -- each selection makes its own
-  local code = expression.of(node)
+  local code = code_of(w, node)
   local inline = simplify.is_pure(node)
     and node.uses == 1
     and not node.label

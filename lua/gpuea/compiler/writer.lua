@@ -3,10 +3,12 @@ local expression = require("gpuea.compiler.expression")
 
 ---@class ea.Writer
 ---@field g ea.Graph
----@field lines any[] strings, lists of declarations, and labels
+---@field lines any[] strings, lists of declarations, labels, and places for a cut
 ---@field depth integer
 ---@field declared string[] where variables go: those of a shared loop are its own
 ---@field names integer
+---@field weight integer of all nodes so far: see parts.lua
+---@field helpers ea.Helpers
 ---@field result? "value"|"real"
 ---@field sharing? boolean within a shared loop
 ---@field can_fail boolean
@@ -59,10 +61,19 @@ function Writer:jump(target)
   return ("goto %s;"):format(target.label)
 end
 
+---Says that a long function may be cut here, unless this is within a short loop.
+---@param loop? ea.Loop
+function Writer:allow_cut(loop)
+  if (loop or self.g).long then table.insert(self.lines, { weight = self.weight }) end
+end
+
+---@param first integer
+---@param last integer
 ---@return string
-function Writer:text()
+function Writer:text(first, last)
   local lines = {}
-  for _, line in ipairs(self.lines) do
+  for k = first, last do
+    local line = self.lines[k]
     if type(line) == "string" then lines[#lines + 1] = line end
     if line.place and line.place.label then lines[#lines + 1] = line.place.label .. ":;" end
     for _, declaration in ipairs(line.depth and line or {}) do
