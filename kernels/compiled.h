@@ -20,11 +20,18 @@
 #define EA_LIST(type, k) ((const type *)((const char *)x->inputs->data + *EA_SLOT(k)))
 
 #ifdef __CUDACC__
-#define EA_APART static __device__ __attribute__((noinline))
 #define EA_CLEAR(array) memset(array, 0, sizeof(array))
 #else
-#define EA_APART static __attribute__((noinline))
 #define EA_CLEAR(array) __builtin_memset(array, 0, sizeof(array))
+#endif
+
+#ifdef __CUDACC__
+#define EA_APART static __device__ __attribute__((noinline))
+#elif __GNUC__ >= 12 && !defined __clang__ /* before 12, `optimize` drops the other flags */
+/* GCC would put off a long sum until it has all the terms, which is slow to build and to run. */
+#define EA_APART static __attribute__((noinline, optimize("no-tree-ter", "no-schedule-insns2")))
+#else
+#define EA_APART static __attribute__((noinline))
 #endif
 
 /* Arithmetic. Where the last digit matters, a card must not fuse a product with a sum. */

@@ -14,6 +14,7 @@ local dump = {}
 ---@field numbers number[]
 ---@field lines integer[]
 ---@field variables {name: string?, from: integer, to: integer}[]
+---@field names? table<integer, table<integer, string>>
 ---@field code? ea.Instruction[]
 
 local VERSION, STRIPPED, LAYOUT_FLAGS, LITTLE_ENDIAN_64 = 2, 2, 9, 8
@@ -171,16 +172,29 @@ function dump.read(f)
 end
 
 ---@param proto ea.Prototype
+---@return table<integer, table<integer, string>> # by register and instruction
+local function index_variables(proto)
+  local names, active = {}, {}
+  for _, variable in ipairs(proto.variables) do
+    while active[1] and active[#active].to <= variable.from do
+      active[#active] = nil
+    end
+    names[#active] = names[#active] or {}
+    for pc = variable.from, variable.to - 1 do
+      names[#active][pc] = variable.name
+    end
+    active[#active + 1] = variable
+  end
+  return names
+end
+
+---@param proto ea.Prototype
 ---@param register integer
 ---@param pc integer
 ---@return string? name of the local variable that is there
 function dump.variable(proto, register, pc)
-  for _, variable in ipairs(proto.variables) do
-    if variable.from <= pc and pc < variable.to then
-      if register == 0 then return variable.name end
-      register = register - 1
-    end
-  end
+  proto.names = proto.names or index_variables(proto)
+  return proto.names[register] and proto.names[register][pc]
 end
 
 return dump

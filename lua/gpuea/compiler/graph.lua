@@ -267,9 +267,21 @@ end
 ---@return boolean
 function graph.dominates(first, block)
   while block and block.number > first.number do
-    block = block.dominator
+    block = block.shortcut.number >= first.number and block.shortcut or block.dominator
   end
   return block == first
+end
+
+---Gives a block a way further up its dominators, so that `dominates` takes logarithmic time. These
+---are the jump pointers of a skew-binary list.
+---@param block ea.Block
+function graph.add_shortcut(block)
+  local above = block.dominator
+  block.depth, block.shortcut = above and above.depth + 1 or 0, above or block
+  local far = above and above.shortcut
+  if far and above.depth - far.depth == far.depth - far.shortcut.depth then
+    block.shortcut = far.shortcut
+  end
 end
 
 return graph

@@ -65,16 +65,15 @@ end
 
 ---@param made ea.Plan
 ---@param node ea.Node
-local function give_slot(made, node)
+---@param given table<boolean, table<ea.Column, ea.Slot>> the slots of scalars, and those of lists
+local function give_slot(made, node, given)
   local scalar = node[1].value == 0
-  for _, slot in ipairs(made.slots) do
-    if slot.column == node.column and slot.scalar == scalar then node.slot = slot end
+  local slots, column = given[scalar], node.column
+  if not slots[column] then
+    slots[column] = { column = column, type = node.type, scalar = scalar, label = node.label }
+    table.insert(made.slots, slots[column])
   end
-  if not node.slot then
-    node.slot = { column = node.column, type = node.type, scalar = scalar, label = node.label }
-    table.insert(made.slots, node.slot)
-  end
-  node.label = nil
+  node.slot, node.label = slots[column], nil
 end
 
 ---@param g ea.Graph
@@ -82,10 +81,11 @@ end
 ---@return ea.Plan
 function plan.make(g, fp64)
   local made, draws, open = { slots = {}, faults = {}, arrays = {} }, 0, {}
+  local given = { [true] = {}, [false] = {} }
   count_uses(g)
   g:each(function(node)
     local loop = node.block.loop
-    if node.op == "data" then give_slot(made, node) end
+    if node.op == "data" then give_slot(made, node, given) end
     if node.array and not node.array.listed then
       node.array.listed, made.arrays[#made.arrays + 1] = true, node.array
     end

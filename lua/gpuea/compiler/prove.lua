@@ -46,31 +46,44 @@ local function filled_by(put, read)
   return index[2].high, index[1].low
 end
 
+---@param cell ea.Cell
+---@return {at: table<ea.Node|number, ea.Node[]>, moving: ea.Node[], tag: ea.Node?} # its stores by
+---index, those whose index is no constant, and the tag of all that they store, unless that is nil
+local function stores_of(cell)
+  local puts = cell.puts
+  if puts.sorted then return puts.sorted end
+  local at, moving, tag = {}, {}, puts[1] and puts[1][3]
+  for _, put in ipairs(puts) do
+    local index = put[2].value or put[2]
+    at[index] = at[index] or {}
+    table.insert(at[index], put)
+    if not put[2].value then table.insert(moving, put) end
+    tag = put[3] == tag and tag or nil
+  end
+  puts.sorted = { at = at, moving = moving, tag = tag and (tag.value or 0) > 0 and tag or nil }
+  return puts.sorted
+end
+
 ---@param read ea.Node a tag or a length
 ---@param from number
----@return number # the last index up to which all from `from` are surely set
-local function filled_from(read, from)
-  local last = from - 1
-  repeat
-    local before = last
-    for _, put in ipairs(read.cell.puts) do
+---@param to number
+---@return boolean # whether all those indices are surely set
+local function is_filled(read, from, to)
+  local stores, last = stores_of(read.cell), from - 1
+  local function extend(puts)
+    for _, put in ipairs(puts) do
       local low, high = filled_by(put, read)
       if low and high and put[1] == read[1] and low <= last + 1 then
         last = math.max(last, math.floor(high))
       end
     end
-  until last == before
-  return last
-end
-
----@param cell ea.Cell
----@return ea.Node? # the tag of all that is stored there, unless that is nil
-local function only_tag(cell)
-  local tag = cell.puts[1] and cell.puts[1][3]
-  for _, put in ipairs(cell.puts) do
-    if put[3] ~= tag then return nil end
   end
-  return tag and (tag.value or 0) > 0 and tag or nil
+  repeat
+    local before = last
+    extend(stores.at[last + 1] or {})
+    extend(stores.moving)
+  until last == before or last >= to
+  return last >= to
 end
 
 ---@type table<string, fun(g: ea.Graph, node: ea.Node): ea.Node|false|nil>
@@ -90,16 +103,17 @@ function PROVE.tobit(_, node) return node[1].type == "int" and node[1] end
 
 function PROVE.tag(g, node)
   if not node.cell.puts[1] then return g:constant(0) end
-  local tag, index = only_tag(node.cell), node[2]
-  for _, put in ipairs(tag and node.cell.puts or {}) do
-    local same = put[1] == node[1] and put[2] == index
+  local stores, index = stores_of(node.cell), node[2]
+  local tag = stores.tag
+  for _, put in ipairs(tag and stores.at[index.value or index] or {}) do
+    local same = put[1] == node[1]
     if same and put.id < node.id and graph.dominates(put.block, node.block) then return tag end
   end
-  return tag and index.high <= filled_from(node, index.low) and tag
+  return tag and is_filled(node, index.low, index.high) and tag
 end
 
 function PROVE.length(g, node)
-  local full = only_tag(node.cell) and filled_from(node, 1) == node.cell.capacity
+  local full = stores_of(node.cell).tag and is_filled(node, 1, node.cell.capacity)
   return full and g:constant(node.cell.capacity)
 end
 

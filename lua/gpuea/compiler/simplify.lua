@@ -6,7 +6,7 @@ local simplify = {}
 
 local READS = graph.set("gene data argument individual problem fit slot")
 local EFFECTS = graph.set("check room require put store result index")
-local MAX_SPECULATED = 24
+local MAX_SPECULATED, MAX_CANDIDATES = 24, 8
 
 ---@param list ea.Node[]
 local function resolve(list)
@@ -75,6 +75,7 @@ local function order_blocks(g)
         block.dominator = block.dominator.dominator
       end
     end
+    graph.add_shortcut(block)
   end
 end
 
@@ -126,6 +127,7 @@ local function earlier(seen, node)
     if graph.dominates(other.block, node.block) then return other end
   end
   table.insert(seen[key], node)
+  if #seen[key] > MAX_CANDIDATES then table.remove(seen[key], 1) end
 end
 
 ---@param g ea.Graph

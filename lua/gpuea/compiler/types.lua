@@ -13,8 +13,8 @@ local COMPARED, COUNTED = 1, 2
 local LOOP_LIMIT, PATIENCE = 2 ^ 30, 4
 local MAX_STORAGE, LEAST_GUESS, BLIND_GUESS = 16384, 256, 1024 -- items of local tables
 
-local CARRIES = graph.set([[parameter select get add sub mul div mod neg abs min max floor ceil
-  quotient sqrt pow exp log log2 log10 fmod ldexp]])
+local CARRIES = graph.set([[parameter select get content add sub mul div mod neg abs min max
+  floor ceil quotient sqrt pow exp log log2 log10 fmod ldexp]])
 local COMPARES = graph.set("lt le eq floor ceil fmod")
 local COUNTS = graph.set([[gene data load check fit slot room tag get length new index mod tobit]])
 
@@ -23,7 +23,8 @@ local COUNTS = graph.set([[gene data load check fit slot room tag get length new
 ---@return ea.Node[]
 function types.sources(node)
   if node.op == "select" then return { node[2], node[3] } end
-  if node.op == "get" then return node.cell.numbers end
+  if node.op == "get" then return { node.cell.content } end
+  if node.op == "content" then return node end
   return (node.op == "parameter" or graph.PURE[node.op]) and graph.inputs(node) or {}
 end
 
@@ -31,14 +32,16 @@ end
 local function reset(g)
   for _, made in ipairs(g.tables) do
     for _, cell in ipairs(made.cells) do
-      cell.puts, cell.numbers, cell.capacity, cell.growth, cell.guessed = {}, {}, 0, 0, false
+      cell.puts, cell.capacity, cell.growth, cell.guessed = {}, 0, 0, false
+      -- It stands for all that is stored, so that no read need look at every store.
+      cell.content = { op = "content", want = 0, type = "int", low = 0, high = 0 }
     end
   end
   g:each(function(node)
     node.type, node.want, node.rough, node.changes = nil, 0, nil, 0
     if node.op == "put" then
       table.insert(node.cell.puts, node)
-      table.insert(node.cell.numbers, node[4])
+      table.insert(node.cell.content, node[4])
     end
   end)
   for _, node in pairs(g.constants) do
@@ -58,6 +61,9 @@ local function find_rough(g)
       local rough = node.op == "gene" or node.op == "load" and node.array.type ~= "integer"
       for _, source in ipairs(types.sources(node)) do
         rough = rough or source.rough
+      end
+      if node.op == "put" then
+        node, rough = node.cell.content, node[4].rough
       end
       if rough and not node.rough and node.op ~= "tobit" then
         node.rough, changed = true, true
@@ -160,8 +166,7 @@ end
 ---@return number? low
 ---@return number? high
 local function infer_choice(node)
-  local kind, low, high =
-    "int", node.op == "get" and 0 or math.huge, node.op == "get" and 0 or -math.huge
+  local kind, low, high = "int", math.huge, -math.huge
   for _, source in ipairs(types.sources(node)) do
     if source.type then
       kind = RANK[source.type] > RANK[kind] and source.type or kind
@@ -295,6 +300,16 @@ local function size_cell(cell)
   return changed
 end
 
+---@param content ea.Node
+---@param stored ea.Node
+---@return boolean changed
+local function take_in(content, stored)
+  local kind, low, high = content.type, content.low, content.high
+  content.type = RANK[stored.type] > RANK[kind] and stored.type or kind
+  content.low, content.high = math.min(low, stored.low), math.max(high, stored.high)
+  return content.type ~= kind or content.low ~= low or content.high ~= high
+end
+
 ---@param node ea.Node
 ---@return boolean changed
 local function update(node)
@@ -315,7 +330,10 @@ function types.infer(g)
   find_wants(g)
   repeat
     local changed = false
-    g:each(function(node) changed = update(node) or changed end)
+    g:each(function(node)
+      changed = update(node) or changed
+      changed = node.op == "put" and take_in(node.cell.content, node[4]) or changed
+    end)
     for _, made in ipairs(g.tables) do
       for _, cell in ipairs(made.cells) do
         changed = size_cell(cell) or changed
