@@ -3,6 +3,7 @@
  *
  *   EA_SHARE   like EA_SPREAD, but not for a CPU vector
  *   EA_ONCE    a store outside such loops, which one thread of the team makes
+ *   EA_WATCH   notes a NaN in a shared loop, which the team must then run again in order
  *   EA_APART   a part of a long function, which is built on its own
  *
  * A failed check is reported and gives a harmless value, so that a team stays together. */
@@ -52,6 +53,14 @@
     EA_INLINE type ea_##kind##_max(type a, type b)                                                 \
     {                                                                                              \
         return a > b ? a : b;                                                                      \
+    }                                                                                              \
+    EA_INLINE type ea_##kind##_min_or_first(type a, type b)                                        \
+    {                                                                                              \
+        return a <= b ? a : b;                                                                     \
+    }                                                                                              \
+    EA_INLINE type ea_##kind##_max_or_first(type a, type b)                                        \
+    {                                                                                              \
+        return a >= b ? a : b;                                                                     \
     }
 
 EA_DEFINE_EXTREMES(int, int)
@@ -61,6 +70,17 @@ EA_DEFINE_EXTREMES(real, real)
 #define ea_int_abs(a) ea_int_max(a, -(a))
 #define ea_exact_abs fabs
 #define ea_real_abs EA_MATH(fabs)
+
+/* The power 0.5, which differs from the square root at -0 and at minus infinity. */
+EA_INLINE double ea_exact_root(double a)
+{
+    return sqrt(a == -EA_INFINITY ? -a : a + 0);
+}
+
+EA_INLINE real ea_real_root(real a)
+{
+    return EA_MATH(sqrt)(a == (real)-EA_INFINITY ? -a : a + 0);
+}
 
 /* The divisor is positive. */
 EA_INLINE int ea_int_mod(int a, int b)
@@ -80,6 +100,8 @@ EA_INLINE real ea_real_mod(real a, real b)
 
 EA_INLINE double ea_exact_ldexp(double a, double exponent)
 {
+    if (exponent - exponent != 0)
+        return a * exp2(exponent);
     return ldexp(a, (int)ea_exact_max(ea_exact_min(exponent, 1e6), -1e6));
 }
 
@@ -198,6 +220,11 @@ EA_INLINE int ea_length(const unsigned char *tags, int *known)
     while (tags[*known + 1])
         ++*known;
     return *known;
+}
+
+EA_INLINE int ea_items_gained(int index, int old_tag, int new_tag)
+{
+    return index > 0 ? (new_tag != 0) - (old_tag != 0) : 0;
 }
 
 EA_INLINE size_t ea_grouped(int row, int column, int group, double rows)

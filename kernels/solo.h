@@ -10,6 +10,7 @@
 #define EA_TEAM 1
 #define EA_LANE 0
 #define EA_ONCE(store) (store)
+#define EA_WATCH(met_nan, value) ((void)0)
 
 #define EA_EACH_QUAD(q, last) for (int q = 0; q < 1; q++)
 #define EA_IN_QUAD(j, q, last, reductions) EA_IN_VECTORS(j, 1, (last) + 1, reductions)

@@ -20,6 +20,7 @@ typedef real ea_value;
 #define EA_SPREAD(j, from, to, reductions) EA_SHARE(j, from, to)
 #endif
 #define EA_ONCE(store) (ea_team_wait(), EA_LANE ? (void)0 : (void)(store), ea_team_wait())
+#define EA_WATCH(met_nan, value) ((met_nan) |= (value) != (value))
 
 EA_INLINE uint32_t ea_team_mask()
 {

@@ -6,6 +6,7 @@ local tap = require("tap")
 
 local DIM = 6
 
+jit.off() -- the interpreter is the reference: the JIT's code can lose the sign of a zero
 tap.forbid_notices() -- or LuaJIT would be compared with itself
 
 local function problem_of(f) return ea.problem({ objective = f, dim = DIM, lower = -3, upper = 3 }) end
@@ -52,18 +53,24 @@ local function agree(functions, names)
   end
 end
 
-local function random_function(seed, straight)
+local function random_function(seed, write, straight)
   math.randomseed(seed)
-  return assert(load(programs.PRELUDE .. "return " .. programs.random(straight), "=seed " .. seed))()
+  return assert(load(programs.PRELUDE .. "return " .. write(straight), "=seed " .. seed))()
 end
 
 for round = 1, tonumber(os.getenv("GPUEA_PROGRAMS")) or 4 do
-  local functions, names = {}, {}
-  for k = 1, 8 do
-    functions[k], names[k] = random_function(10 * round + k), "random program " .. 10 * round + k
+  for _, kind in ipairs({ "random", "corners" }) do
+    local functions, names = {}, {}
+    for k = 1, 8 do
+      local seed = 10 * round + k
+      functions[k], names[k] = random_function(seed, programs[kind]), kind .. " program " .. seed
+    end
+    agree(functions, names)
+    agree(
+      { random_function(10 * round, programs[kind], true) },
+      { ("straight %s program %d"):format(kind, 10 * round) }
+    )
   end
-  agree(functions, names)
-  agree({ random_function(10 * round, true) }, { "straight program " .. 10 * round })
 end
 
 tap.write("helpers.lua", "return { cube = function(v) return v ^ 3 end }")
@@ -200,6 +207,11 @@ local CORNERS = {
     end
     for _, f in ipairs(functions) do s = f(s) end
     return s]],
+  ["the power 0.5"] = "return (math.log(x[1] * 0) ^ 0.5 > 0 and 1 or 2) + math.atan2((x[2] * 0) ^ 0.5, -1)",
+  ["rounding -0"] = [[local s = 0
+    for i = 0, 1 do s = s + math.atan2(math.floor(-i), -1) + math.atan2(math.ceil(i / -2), -1) end
+    return s + math.atan2(select(2, math.modf(math.floor(x[1]))), -1)]],
+  ["tonumber"] = "return (tonumber(x[1] > 0 and x[2]) or 5) + tonumber(3, 10)",
   ["the best so far"] = [[local best, at
     for i = 1, n do if not best or x[i] < best then best, at = x[i], i end end
     return best + at]],
@@ -216,6 +228,84 @@ for k, name in ipairs(names) do
 end
 agree(functions, names)
 
+-- A NaN makes math.min and math.max start afresh, also where threads share the loop.
+local function extremes(x)
+  local least, most, sum = x[1] > 2 and 0 / 0 or 9, -9, 0
+  for i = 1, 70 do
+    local v = math.sqrt(x[i % 6 + 1] + 2 + i / 70)
+    least, most, sum = math.min(least, v), math.max(most, v * i % 1), sum + i
+  end
+  return least + 2 * most + sum
+end
+tap.has(problem_of(extremes):source(), "EA_SHARE", "a loop of math.min is shared")
+agree({ extremes }, { "NaN in a least and a greatest value" })
+
+-- Long functions are cut into parts, with every kind of jump between those.
+local function long(before, term, after)
+  local lines = { "return function(x, n) local s, t = 0, { 1, 2 }", before }
+  for k = 1, 160 do
+    lines[k + 2] = term:gsub("@", k):gsub("%$", k % DIM + 1)
+  end
+  return assert(load(table.concat(lines, "\n") .. "\n" .. after .. " return s + t[1] end"))()
+end
+local TERM = "s = s + math.sin(x[$] * @ + j) * (x[1] < @ / 99 and 2 or x[2])"
+for name, f in pairs({
+  ["straight code"] = long("local j = 1", TERM, ""),
+  ["a shared loop"] = long("for j = 9, 1, -2 do", TERM, "end"),
+  ["a least value"] = long("local m = 9 for j = 1, 9 do", TERM, "m = math.min(m, (x[3] + j / 3) ^ 0.5) end s = s + m"),
+  ["jumps"] = long(
+    "local j = 0 while j < 3 do j = j + 1",
+    TERM .. " if s > 30 + @ then break elseif s < -@ - 9 then return s end t[$ % 2 + 1] = s",
+    "end"
+  ),
+}) do
+  tap.has(problem_of(f):source(), "part_3", "cut into parts: " .. name)
+  agree({ f }, { "a long function: " .. name })
+end
+
+-- What cannot be compiled as LuaJIT runs it is refused, or is an error where only a run can tell.
+local function function_of(body)
+  return assert(load([[local function with(meta) return setmetatable({ 1, 2 }, meta) end
+    local function three() return 3 end
+    local t, u = with({ __index = three, __add = three, __call = three, __eq = three, __lt = three, __unm = three }), with({})
+    local far, holed = with({ __index = with({ __index = three }) }), with({ __index = { [5] = 1 } })
+    return function(x, n) ]] .. body .. " end"))()
+end
+for body, message in pairs({
+  ["return t[n]"] = "__index",
+  ["for i = 1, n do if far[i] then return 1 end end"] = "far, whose __index is a function",
+  ["for i = 1, n do if holed[i] then return 1 end end"] = "holed, which has gaps",
+  ["return t + 1"] = "arithmetic on t",
+  ["return -t"] = "arithmetic on t",
+  ["return t()"] = "a call of t",
+  ["return t == u and 1 or 2"] = "comparing t",
+  ["return t < u and 1 or 2"] = "comparing t",
+  ["return tonumber(10, 16)"] = "tonumber with a base",
+  ["for _, v in ipairs(u), u, 1 do return v end"] = "anything but numbers or ipairs",
+  ["local a, b for _ = 1, n do n = a == b and 1 or 2 a, b = t, u end return n"] = "changes to another kind",
+}) do
+  local problem = problem_of(function_of(body))
+  tap.raises(message, problem.source, problem)
+end
+for body, message in pairs({
+  ["local z = { 1, x[1] > 9 or nil, 3 } return #z"] = "z has gaps, so Lua does not define its length",
+  ["return select(math.floor(x[1]) * 0, 1, 2)"] = "index out of range",
+}) do
+  local p = ea.population(problem_of(function_of(body)), { size = 3 })
+  tap.raises(message, function()
+    p:evaluate()
+    p:fitness()
+  end)
+end
+
+local replaced = "local log = math.log math.log = function(v) return v > 0 and log(v) or 7 end\n"
+  .. "return function(x) return math.log(x[1]) end"
+tap.has(
+  tap.shell("gpuea run minimize --device cpu --lower=-2 --upper=-1 --dim 1 --evaluations 20 --objective " .. tap.write("replaced.lua", replaced)).out,
+  "best: 7\n",
+  "a function of the library that the script has replaced"
+)
+
 local function looping(x, n)
   local s = 0
   for i = 1, n do
@@ -229,6 +319,7 @@ local function looping(x, n)
   return s
 end
 local cold = problem_of(looping):source()
+jit.on()
 for _ = 1, 2000 do
   looping({ 1, 2, 3, 4, 5, 6 }, 6)
 end

@@ -5,6 +5,8 @@ local errors = require("gpuea.errors")
 local output = require("gpuea.output")
 local session = require("gpuea.session")
 
+require("gpuea.compiler.original") -- now, as the compiler loads after the user's code has run
+
 local program = {}
 
 ---What the core is given: see ea_program.

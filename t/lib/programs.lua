@@ -19,6 +19,36 @@ local function total(list, f)
   for _, v in ipairs(list) do s = s + f(v) end
   return s
 end
+local zero, inf = 0, math.huge
+local odd = { 0, -zero, inf, -inf, inf - inf, 1, -1, 0.5, -0.5, 2, -3, 2.5, -4 }
+local tame = { 0, -zero, 0.5, -0.5, 2, -3 }
+local function tell(v) return v ~= v and 9 or math.atan2(v, -1) + (v == 1 / 0 and 5 or 0) end
+local function heir(own, parent) return setmetatable(own, { __index = parent }) end
+local short, patchy = heir({ 1.5 }, { 5, 6, 7 }), heir({ 0.25, [4] = -2 }, heir({ 9, 8 }, shift))
+local heirs = { short, heir({}, order), { 4, 3 }, heir({ -1, -2, -3 }, { 1, size = 2 }) }
+local lazy = heir({ 2, 4, 8 }, function(_, k) return k end)
+local styled = heir({ bias = 2 }, heir({ [1] = 3 }, model))
+local function how_many(...) return select("#", ...) end
+local function pass(...) return ... end
+local function some(v, ...)
+  if v > 1 then return v, ... end
+  if v > 0 then return nil end
+  if v > -1 then return v end
+end
+local function ever(v, w)
+  if v > 0 then return v, w end
+  return w
+end
+local function weigh(...)
+  local s = 0
+  for k = 1, select("#", ...) do s = s + k * (select(k, ...) or 0.25) end
+  return s
+end
+local function till_nil(_, ...)
+  local s = 0
+  for k, v in ipairs({ ... }) do s = s + k * v end
+  return s
+end
 ]]
 
 local function fill(form, scope, depth, parts)
@@ -48,6 +78,61 @@ end
 
 function parts.v(scope) return pick(scope.variables) end
 
+-- Infinite, NaN, a zero of either sign or a small number. Each step is exact or rounds as Lua does.
+function parts.o(scope, depth)
+  local leaves = {
+    "odd[$i]", "odd[$i + 7]", "tame[$i]", "(x[$i] * 0)", "(x[$i] / zero)", "(x[$i] > 0 and $l or $l)",
+    "($i - 3)", "(-($i - 1))", "(($i - 3) / -2)", "$l",
+  }
+  local forms = {
+    "($o + $o)", "($o - $o)", "($o * $o)", "($o / $o)", "($o % $o)", "(- $o)", "$o ^ 0.5", "$o ^ 2",
+    "$o ^ -1", "$o ^ 0", "(1 / $o ^ 0.5)", "(1 / math.sqrt($o))", "math.abs($o)", "math.floor($o)",
+    "math.ceil($o)", "math.min($o, $o)", "math.max($o, $o, $o)", "math.fmod($o, $o)",
+    "(math.modf($o))", "select(2, math.modf($o))", "(math.frexp($o))", "select(2, math.frexp($o))",
+    "math.ldexp($o, $l)", "bit.tobit($o)", "($o < $o and $o or $o)", "($o == $o and $o or $o)",
+    "(function(p, q) if p <= q then return p end return q end)($o, $o)",
+    "(function(p, q) if p >= q then return p end return q end)($o, $o)",
+    "(function(p) return p < 1 and p or 1 / p end)(math.floor($o))",
+  }
+  if not scope.straight then
+    leaves[#leaves + 1] = "odd[math.floor(math.abs(x[$i]) * 999) % #odd + 1]"
+  end
+  return "(" .. fill(pick(depth <= 0 and leaves or forms), scope, depth, parts) .. ")"
+end
+
+function parts.l() return pick({ "0", "(-zero)", "(1 / 0)", "(-inf)", "(0 / 0)", "1", "(-2)", "0.5" }) end
+
+-- A finite number that tells what became of special values.
+function parts.t(scope)
+  local name = pick({ "exp", "log", "log10", "sqrt", "sin", "cos", "asin", "atan", "sinh", "tanh" })
+  local forms = { "$o", "$o", "$o", "$o", "math." .. name .. "($o)", "$l ^ $o", "$o ^ $l" }
+  return "tell(" .. fill(pick(forms), scope, math.random(2, 3), parts) .. ")"
+end
+
+-- Any number of values, with nil among them.
+function parts.m(scope, depth)
+  local leaves = { "x[$i]", "x[$i], nil, $i", "some(x[$i], 2, nil)", "ever(x[$i], $i)", "unpack(short, 1, 3)", "unpack(short)" }
+  local forms = { "$i, $m", "pass($m)", "(pass($m))", "some(x[$i], $m)", "select($i, $m)", "select(2, $m)", "select(-1, 3, $m)", "select(-($i % 2) - 1, 1, 2, $m)" }
+  return fill(pick(depth <= 0 and leaves or forms), scope, depth, parts)
+end
+
+-- A number from a list of values, or from a table with a metatable.
+function parts.w(scope)
+  local forms = {
+    "(short[$i] or 0.5)", "patchy[$i]", "(heirs[$i % 4 + 1][$i] or -1)", "#heirs[$i % 4 + 1]", "short[3]",
+    "total(heirs[$i % 4 + 1], squash)", "total(lazy, squash)", "styled.rows[2][$i] * styled.bias",
+    "(styled[$i] or #styled)", "weigh(x[$i], $i, unpack(short, 1, 2))",
+  }
+  if not scope.straight then
+    forms = {
+      "how_many($m)", "how_many($m)", "weigh($m)", "weigh($m)", "till_nil($m)", "(pass($m) or 7)", "(tonumber((pass($m))) or 7)",
+      "math.max(-1, ever(x[$i], $i))", "bit.bxor(ever($i - 3, $i))", "math.abs(ever(x[$i], $i))",
+      unpack(forms),
+    }
+  end
+  return fill(pick(forms), scope, math.random(2), parts)
+end
+
 function parts.e(scope, depth)
   local leaves = {
     "x[$i]",
@@ -66,6 +151,8 @@ function parts.e(scope, depth)
     "3",
     "#x",
     "math.pi",
+    "$t",
+    "$w",
   }
   local forms = {
     "($e + $e)",
@@ -213,6 +300,25 @@ function programs.random(straight)
     block(scope, 3),
     block(scope, 2),
     "return a + 2 * b + 3 * c + 5 * d + r.a + z[2] + z[n] + (flag and 1 or 0) + (maybe or 0)",
+    "end",
+  }, "\n")
+end
+
+-- A weighted sum of expressions with special values, lists of values and metatables.
+function programs.corners(straight)
+  local scope, terms = { indices = { "i", "i", "1", "3", "n" }, straight = straight }, {}
+  for k = 1, 6 do
+    terms[k] = ("s = s + (i + %d) * %s"):format(k, pick({ parts.t, parts.t, parts.w })(scope))
+  end
+  local extreme = fill(pick({ "math.min(m, $o)", "math.max(m, $o)", "math.max($o, m)" }), scope, 2, parts)
+  return table.concat({
+    "function(x, n)",
+    "local s, m = 0, " .. parts.l(),
+    "for i = 1, n do",
+    "m = " .. extreme,
+    table.concat(terms, "\n"),
+    "end",
+    "return s + tell(m + zero)",
     "end",
   }, "\n")
 end

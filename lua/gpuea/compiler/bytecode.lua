@@ -177,6 +177,7 @@ local function join_pairs(code)
         last = pc + 1,
         base,
         base + 1,
+        base + 2,
       }
     end
   end

@@ -27,7 +27,9 @@ local Captures = {}
 Captures.__index = Captures
 
 local MAX_UNROLLED = 64
-local ITEMS, LENGTHS = {}, {} -- keys that no user has
+local MAX_INHERITED = 100 -- tables in a chain of __index, as in LuaJIT
+local ITEMS, LENGTHS, OWN, INHERITED = {}, {}, {}, {} -- keys that no user has
+local HEEDS_LEN = #setmetatable({}, { __len = function() return 1 end }) == 1 -- built like Lua 5.2
 
 ---@return ea.Captures
 function captured.new() return setmetatable({ objects = {} }, Captures) end
@@ -38,7 +40,8 @@ local function column_of(values)
   local column = { values = values, low = math.huge, high = -math.huge, whole = true }
   for _, x in ipairs(values) do
     column.low, column.high = math.min(column.low, x), math.max(column.high, x)
-    column.whole = column.whole and x % 1 == 0 and 1 / x ~= -math.huge
+    column.minus_zero = column.minus_zero or 1 / x == -math.huge
+    column.whole = column.whole and x % 1 == 0 and not column.minus_zero
     column.unbounded = column.unbounded or x - x ~= 0
   end
   return column
@@ -145,19 +148,90 @@ function Captures:upvalue(g, f, number)
   return item_of(g, known[number], g:constant(0), name)
 end
 
+---@param t table
+---@param name string
+---@return any
+local function metamethod(t, name)
+  local meta = debug.getmetatable(t)
+  return meta and rawget(meta, name)
+end
+
 ---@param g ea.Graph
 ---@param t any
 ---@param key any
 ---@param name? string
 ---@return any
 local function look_up(g, t, key, name)
-  for _ = 1, 100 do
-    local found, meta = rawget(t, key), debug.getmetatable(t)
-    t = meta and rawget(meta, "__index")
+  for _ = 1, MAX_INHERITED do
+    local found = rawget(t, key)
+    t = metamethod(t, "__index")
     if found ~= nil or t == nil then return found end
     if type(t) ~= "table" then break end
   end
   g:refuse("%s, which an __index function provides", name or "an item")
+end
+
+---@param from table
+---@param into table which keeps what it has
+---@return table into
+local function add_numbered(from, into)
+  for key, item in next, from do
+    if type(key) == "number" and into[key] == nil then into[key] = item end
+  end
+  return into
+end
+
+---@param t table
+---@return table|false # the items with numbers as keys that __index gives; false if it is a function
+local function defaults_of(t)
+  local defaults = {}
+  for _ = 1, MAX_INHERITED do
+    t = metamethod(t, "__index")
+    if t == nil then return defaults end
+    if type(t) ~= "table" then break end
+    add_numbered(t, defaults)
+  end
+  return false
+end
+
+---The same tables as `ipairs` and `unpack` see them, without what __index provides.
+---@param g ea.Graph
+---@return ea.Family
+function Family:own(g)
+  if self.kind ~= "table" or self.known[OWN] then return self.known[OWN] or self end
+  local inherits, copies = false, {}
+  for _, member in ipairs(self.members) do
+    if HEEDS_LEN and (metamethod(member, "__len") or metamethod(member, "__ipairs")) then
+      g:refuse("a table with __len or __ipairs")
+    end
+    if not inherits and debug.getmetatable(member) then
+      local defaults = defaults_of(member)
+      inherits = not defaults or next(defaults) ~= nil
+    end
+  end
+  for i, member in ipairs(inherits and self.members or {}) do
+    copies[i] = add_numbered(member, {})
+  end
+  self.known[OWN] = inherits and self.pool:family(copies) or self
+  return self.known[OWN]
+end
+
+---The same tables as indexing with a number sees them, with what __index provides.
+---@param g ea.Graph
+---@param name? string
+---@return ea.Family
+function Family:with_defaults(g, name)
+  if self:own(g) == self then return self end
+  if not self.known[INHERITED] then
+    local copies = {}
+    for i, member in ipairs(self.members) do
+      local defaults = defaults_of(member)
+        or g:refuse("indexing %s, whose __index is a function", name or "a table")
+      copies[i] = add_numbered(defaults --[[@as table]], add_numbered(member, {}))
+    end
+    self.known[INHERITED] = self.pool:family(copies)
+  end
+  return self.known[INHERITED]
 end
 
 ---@param g ea.Graph
@@ -185,6 +259,7 @@ end
 function Family:length(g, of)
   if self.kind ~= "table" then g:refuse("the length of %s", value.describe(of)) end
   if not self.known[LENGTHS] then
+    self:own(g) -- which refuses __len
     local lengths = {}
     for i, member in ipairs(self.members) do
       lengths[i] = #member
@@ -209,12 +284,14 @@ end
 function Family:holds_functions()
   local list = self.members[1]
   if self.members[2] or self.kind ~= "table" or #list > MAX_UNROLLED then return nil end
+  local length, found = 0, false
   for _, item in ipairs(list) do
-    if type(item) == "function" then return #list end
+    length, found = length + 1, found or type(item) == "function"
     for key, field in next, type(item) == "table" and type(list[1]) == "table" and item or {} do
-      if type(field) == "function" and field ~= rawget(list[1], key) then return #list end
+      found = found or type(field) == "function" and field ~= rawget(list[1], key)
     end
   end
+  return found and length or nil
 end
 
 ---The items of all members, end to end. They start at 0 if every member has that index.
@@ -237,8 +314,7 @@ function Family:items(g, name)
       count, keys = count + 1, keys - (rawget(member, k) == nil and math.huge or 1)
       list[count] = rawget(member, k)
     end
-    local meta = debug.getmetatable(member)
-    if keys ~= 0 or meta and type(rawget(meta, "__index")) == "function" then
+    if keys ~= 0 then
       g:refuse("indexing %s, which has gaps or keys outside its list", name or "a table")
     end
   end
@@ -281,6 +357,15 @@ function Family:index(g, of, key, tested)
     local item = self:field(g, of, fixed)
     if tested or item.tag.value ~= value.NIL then return item end
   end
+  return self:with_defaults(g, of.name):listed(g, of, key, tested)
+end
+
+---@param g ea.Graph
+---@param of ea.Value
+---@param key ea.Value a number
+---@param tested boolean
+---@return ea.Value?
+function Family:listed(g, of, key, tested)
   local items, length = self:items(g, of.name), self:length(g, of)
   if items.count == 0 and tested then return value.of_plain(g, nil) end
   if items.count == 0 then

@@ -58,6 +58,23 @@ function control.merge(g, values)
   return { tag = tag, number = number, object = value.common_object(values) }
 end
 
+---Merges one of the results of a call, which some of its paths may not give.
+---@param g ea.Graph
+---@param paths {results: ea.Value[]}[]
+---@param position integer
+---@return ea.Value
+function control.merge_result(g, paths, position)
+  local values, flags, always = {}, {}, true
+  for i, path in ipairs(paths) do
+    local v = path.results[position]
+    values[i], flags[i] = v or value.of_plain(g, nil), v and v.present or g:constant(v and 1 or 0)
+    always = always and flags[i].value == 1
+  end
+  local merged = control.merge(g, values)
+  merged.present = not always and g:parameter(flags) or nil
+  return merged
+end
+
 ---In a fixed order, so that equal functions give equal source.
 ---@param registers ea.Registers
 ---@return any[]
@@ -112,6 +129,7 @@ local function carry(r, loop, carried, v)
   if
     object == value.MIXED
     or blank and blank.met_object and number_now
+    or blank and blank.taken_for_plain and object
     or not blank and object and not carried.object
   then
     r.g:refuse(

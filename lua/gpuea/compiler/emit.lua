@@ -88,19 +88,68 @@ end
 local write_blocks -- which a loop needs for its body
 
 ---@param w ea.Writer
----@param loop ea.Loop a `for` loop
----@param following? ea.Block|ea.Loop
-local function write_loop(w, loop, following)
+---@param loop ea.Loop
+---@param open fun(w: ea.Writer, loop: ea.Loop)
+local function write_laps(w, loop, open)
   local declared, escape, sharing = w.declared, w.escape, w.sharing
-  table.insert(w.lines, { place = loop.head })
   w.weight = w.weight + parts.weight(loop.index)
-  for_loop[loop.shared and "open_shared" or "open_serial"](w, loop)
+  open(w, loop)
   follow(w, loop.head.exits[1], loop.blocks[2] or loop)
   write_blocks(w, loop.head.number + 1, loop.blocks[#loop.blocks].number, loop)
   table.insert(w.lines, { place = loop })
   w.declared, w.escape, w.sharing = declared, escape, sharing
   for_loop.close(w, loop)
-  if loop.shared then for_loop.gather(w, loop) end
+end
+
+---Forgets the labels and variables of a loop's body, so that it can be written again.
+---@param loop ea.Loop
+local function forget_names(loop)
+  for _, block in ipairs(loop.blocks) do
+    block.loop.label, block.loop.laps = nil, nil
+    if block ~= loop.head then block.label = nil end
+    for _, parameter in ipairs(block == loop.head and {} or block.parameters) do
+      parameter.code = nil
+    end
+    for _, node in ipairs(block.nodes) do
+      if node.op == "new" then node.table.next = nil end
+    end
+  end
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop that has been shared out, and is run again in order if it met a NaN
+---@param from integer its first line
+local function gather_or_repeat(w, loop, from)
+  local gather, done = {}, {}
+  for _, parameter in ipairs(loop.head.parameters) do
+    w:line("EA_WATCH(%s, %s);", loop.met_nan, parameter.start)
+  end
+  w:line("if (EA_TEAM == 1 || !ea_team_greatest(%s)) %s", loop.met_nan, w:jump(gather))
+  for _, parameter in ipairs(loop.head.parameters) do
+    w:line("%s = %s;", parameter.code, parameter.start)
+  end
+  w:fix_labels(from)
+  forget_names(loop)
+  write_laps(w, loop, for_loop.open_serial)
+  w:line("%s", w:jump(done))
+  table.insert(w.lines, { place = gather })
+  for_loop.gather(w, loop)
+  table.insert(w.lines, { place = done })
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop a `for` loop
+---@param following? ea.Block|ea.Loop
+local function write_loop(w, loop, following)
+  table.insert(w.lines, { place = loop.head })
+  local from = #w.lines + 1
+  write_laps(w, loop, loop.shared and for_loop.open_shared or for_loop.open_serial)
+  if loop.shared then for_loop.close_shared(w, loop) end
+  if loop.shared and loop.watched then
+    gather_or_repeat(w, loop, from)
+  elseif loop.shared then
+    for_loop.gather(w, loop)
+  end
   follow(w, loop.head.exits[2], following)
 end
 

@@ -19,7 +19,8 @@ local OPERATORS = {
   bor = "|",
   bxor = "^",
 }
-local OWN = graph.set("min max mod abs ldexp mantissa exponent") -- compiled.h has one for each type
+-- compiled.h has one of these for each type.
+local OWN = graph.set("min max min_or_first max_or_first mod abs root ldexp mantissa exponent")
 local REAL_NAMES = { sin = "ea_sin", cos = "ea_cos", rsqrt = "ea_inverse_root" }
 
 ---@param x number
@@ -192,6 +193,8 @@ function WRITE.length(node)
     expression.item(node, "_length")
   )
 end
+
+function WRITE.count(node) return expression.item(node, "_count") end
 
 ---@param node ea.Node that reads or writes an array
 ---@return string

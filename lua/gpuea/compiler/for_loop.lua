@@ -108,10 +108,17 @@ end
 function for_loop.open_shared(w, loop)
   local index = loop.index --[[@as ea.Node]]
   local clauses = {}
+  if loop.watched then
+    loop.met_nan = w:variable("int", "met_nan")
+    w:line("%s = 0;", loop.met_nan)
+  end
   local in_vectors = not (loop.has.check or loop.inner[1] or loop.has.new)
   for _, parameter in ipairs(loop.head.parameters) do
     local operator, kind = CLAUSES[parameter.gathering], kind_of(parameter)
-    if operator then
+    if loop.watched and not operator then
+      parameter.start = w:variable(kind, parameter.label)
+      w:line("%s = %s;", parameter.start, parameter.code)
+    elseif operator then
       parameter.start = w:variable(kind, parameter.label)
       w:line(
         "%s = %s, %s = %s;",
@@ -125,7 +132,7 @@ function for_loop.open_shared(w, loop)
     in_vectors = in_vectors and operator ~= nil
   end
   if loop.has.store then w:line("ea_team_wait();") end
-  w.sharing, w.escape = true, loop
+  w.sharing, w.escape = loop, loop
   if loop.long then return share_long(w, loop) end
   index.code = w:name(index.label)
   local from, step, plain = as(index[1], "int"), as(index[3], "int"), index[3].value == 1
@@ -148,12 +155,17 @@ end
 
 ---@param w ea.Writer
 ---@param loop ea.Loop
-function for_loop.gather(w, loop)
+function for_loop.close_shared(w, loop)
   if loop.quads then close_quads(w, loop) end
   if loop.has.store then w:line("ea_team_wait();") end
   if loop.has.check then w:line("failed = ea_team_greatest(failed);") end
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+function for_loop.gather(w, loop)
   for _, parameter in ipairs(loop.head.parameters) do
-    local start = parameter.start
+    local start = CLAUSES[parameter.gathering]
         and ("%s %s "):format(parameter.start, CLAUSES[parameter.gathering])
       or ""
     w:line("%s = %sea_team_%s(%s);", parameter.code, start, parameter.gathering, parameter.code)

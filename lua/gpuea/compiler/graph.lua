@@ -1,7 +1,11 @@
 -- The compiler's intermediate form: blocks of nodes, each of which is computed in one place. Where
 -- paths meet, a block has parameters, and each edge into it carries their values. Blocks are in
 -- source order, so only a loop's edges point backwards, and its blocks lie together.
+local original = require("gpuea.compiler.original")
+
 local graph = {}
+
+local bit, math = original.bit, original.math
 
 ---@class ea.Node
 ---@field op string
@@ -58,6 +62,9 @@ graph.PURE = {
   neg = function(a) return -a end,
   min = function(a, b) return a < b and a or b end,
   max = function(a, b) return a > b and a or b end,
+  min_or_first = function(a, b) return a <= b and a or b end, -- which matters for 0 and -0
+  max_or_first = function(a, b) return a >= b and a or b end,
+  root = function(a) return a ^ 0.5 end,
   lt = function(a, b) return flag(a < b) end,
   le = function(a, b) return flag(a <= b) end,
   eq = function(a, b) return flag(a == b) end,
@@ -165,7 +172,7 @@ function Graph:apply(op, ...)
     if type(operand) == "number" then node[i] = self:constant(operand) end
   end
   local exponent = op == "pow" and node[2].value
-  if exponent == 0.5 and not node[1].value then return self:apply("sqrt", node[1]) end
+  if exponent == 0.5 and not node[1].value then return self:apply("root", node[1]) end
   if
     exponent
     and exponent % 1 == 0

@@ -135,9 +135,23 @@ end
 
 ---@param g ea.Graph
 ---@param of ea.Value
+---@return ea.Node # how many items come before the first nil
+function LocalTable:run_length(g, of)
+  return g:append({ op = "length", cell = self:cell(true), of.number })
+end
+
+---With gaps, LuaJIT's answer depends on how it happens to store the table.
+---@param g ea.Graph
+---@param of ea.Value
 ---@return ea.Node
 function LocalTable:length(g, of)
-  return g:append({ op = "length", cell = self:cell(true), of.number })
+  local length = self:run_length(g, of)
+  value.require(
+    g,
+    g:apply("eq", length, g:append({ op = "count", cell = self:cell(true), of.number })),
+    ("%s has gaps, so Lua does not define its length"):format(of.name or "a table")
+  )
+  return length
 end
 
 ---@param g ea.Graph

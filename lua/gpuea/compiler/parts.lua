@@ -11,8 +11,8 @@ local LONG, PART = 2000, 200 -- in operations that become about one instruction
 local HEAVY_WEIGHT = 10
 
 ---The operations that a C compiler expands into much code.
-parts.HEAVY = graph.set([[div mod sqrt rsqrt pow exp log log2 log10 sin cos tan asin acos atan atan2
-  sinh cosh tanh fmod ldexp mantissa exponent draw index]])
+parts.HEAVY = graph.set([[div mod sqrt root rsqrt pow exp log log2 log10 sin cos tan asin acos atan
+  atan2 sinh cosh tanh fmod ldexp mantissa exponent draw index]])
 
 local PART_FORM = [[
 EA_APART int EA_NAME(part_%d)(const %s *x, struct EA_NAME(kept) *__restrict kept, int next)

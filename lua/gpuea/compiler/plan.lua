@@ -20,6 +20,7 @@ local plan = {}
 
 local OUT_OF_ROOM = "compiled, %s has room for the indices %d to %d (for more, first fill it in a "
   .. "for loop), but got "
+local OF_TAGS = graph.set("tag length count")
 local SLOT_BYTES, ALIGNMENT, WORDS_A_DRAW, MAX_FAULTS = 8, 64, 4, 65535
 
 ---@param g ea.Graph
@@ -89,7 +90,8 @@ function plan.make(g, fp64)
     if node.array and not node.array.listed then
       node.array.listed, made.arrays[#made.arrays + 1] = true, node.array
     end
-    if node.op == "tag" or node.op == "length" then node.cell.tagged = true end
+    if OF_TAGS[node.op] then node.cell.tagged = true end
+    if node.op == "count" then node.cell.counted = true end
     if node.op == "length" then node.cell.measured = true end
     if graph.CHECKS[node.op] then
       table.insert(made.faults, fault_of(node))

@@ -117,6 +117,8 @@ function PROVE.length(g, node)
   return full and g:constant(node.cell.capacity)
 end
 
+PROVE.count = PROVE.length
+
 ---@param g ea.Graph
 ---@return boolean changed
 function prove.run(g)

@@ -7,7 +7,7 @@ local rewrite = {}
 -- These turn a difference in the last digit into a large one, or into NaN.
 local JUMPS =
   graph.set([[floor ceil mod fmod lt le eq tobit check fit slot room index store sqrt log
-  log2 log10 asin acos pow]])
+  log2 log10 asin acos pow root ldexp mantissa exponent]])
 
 ---@param g ea.Graph
 ---@return table<ea.Node, true>
@@ -35,6 +35,9 @@ local function multiply_instead(g, node)
     node.op, node[2] = "mul", g:constant(1 / divisor.value)
   elseif divisor.op == "sqrt" then
     node.op, node[2] = "mul", g:apply("rsqrt", divisor[1])
+  elseif divisor.op == "root" then
+    local base = g:apply("select", g:apply("eq", divisor[1], -math.huge), math.huge, divisor[1])
+    node.op, node[2] = "mul", g:apply("rsqrt", g:apply("add", base, 0))
   end
 end
 

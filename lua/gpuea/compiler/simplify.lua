@@ -106,6 +106,7 @@ local function spot_extreme(node)
   local op = test[1] == node[2] and test[2] == node[3] and "min"
     or test[2] == node[2] and test[1] == node[3] and "max"
   if op then
+    op = test.op == "le" and op .. "_or_first" or op
     node.op, node[1], node[2], node[3] = op, node[2], node[3], nil
   end
 end

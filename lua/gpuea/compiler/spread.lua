@@ -12,6 +12,7 @@ local COSTS = {
   mod = 10,
   quotient = 10,
   sqrt = 8,
+  root = 8,
   rsqrt = 4,
   pow = 60,
   draw = 30,
@@ -24,8 +25,10 @@ do
   COSTS[name] = 25
 end
 
+local EXTREMES = graph.set("least greatest")
 local LINEAR = graph.set("add sub mul")
 local GATHERS = { add = "sum", sub = "sum", mul = "product", min = "least", max = "greatest" }
+GATHERS.min_or_first, GATHERS.max_or_first = "least", "greatest"
 
 ---Gives each loop its `blocks`, those of inner loops included, and its `inner` loops.
 ---@param g ea.Graph
@@ -148,6 +151,26 @@ local function keeps_apart(loop)
   return apart
 end
 
+---A NaN makes `math.min(least, v)` start afresh, which threads cannot do apart. They watch for one,
+---and the loop is then run again in order, so it must not store.
+---@param loop ea.Loop
+---@return boolean possible
+local function watch_for_nan(loop)
+  local stores = false
+  loop.watched = nil
+  each_in(loop, function(node) stores = stores or node.op == "store" end)
+  for _, parameter in ipairs(loop.head.parameters) do
+    local chain = parameter.type ~= "int" and EXTREMES[parameter.gathering] and dependants(loop, parameter)
+    for node in pairs(chain or {}) do
+      if GATHERS[node.op] and chain[node[1]] then
+        loop.watched = loop.watched or {}
+        loop.watched[node] = true
+      end
+    end
+  end
+  return not (stores and loop.watched)
+end
+
 ---@param loop ea.Loop
 ---@return boolean
 local function can_spread(loop)
@@ -163,7 +186,7 @@ local function can_spread(loop)
     parameter.gathering = gathering(loop, parameter)
     if not parameter.gathering then return false end
   end
-  return true
+  return watch_for_nan(loop)
 end
 
 ---@param loop ea.Loop

@@ -37,6 +37,7 @@ local function declare_table(w, made)
       w:declare("unsigned char %s_tags%s[%d];", cell.code, many, cell.capacity + 2)
     end
     if cell.measured then w:declare("int %s_length%s;", cell.code, many) end
+    if cell.counted then w:declare("int %s_count%s;", cell.code, many) end
   end
 end
 
@@ -81,17 +82,28 @@ function STATEMENTS.new(w, node)
       w:line("EA_CLEAR(%s%s), EA_CLEAR(%s_tags%s);", cell.code, own, cell.code, own)
     end
     if cell.measured then w:line("%s_length%s = 0;", cell.code, own) end
+    if cell.counted then w:line("%s_count%s = 0;", cell.code, own) end
   end
 end
 
 function STATEMENTS.put(w, node)
   local cell = node.cell
+  local whole = { cell = cell, op = "length", id = 0, node[1] }
   w:line("%s = %s;", expression.item(node, ""), bare(as(node[4], kind_of(cell))))
+  if cell.counted then
+    w:line(
+      "%s += ea_items_gained(%s, %s, %s);",
+      expression.item(whole, "_count"),
+      bare(as(node[2], "int")),
+      expression.item(node, "_tags"),
+      bare(as(node[3], "int"))
+    )
+  end
   if cell.tagged then
     w:line("%s = %s;", expression.item(node, "_tags"), bare(as(node[3], "int")))
   end
   if cell.measured and (node[3].value or 0) == 0 then
-    w:line("%s = 0;", expression.item({ cell = cell, op = "length", id = 0, node[1] }, "_length"))
+    w:line("%s = 0;", expression.item(whole, "_length"))
   end
 end
 
@@ -158,7 +170,9 @@ function statement.write(w, node)
   if STATEMENTS[node.op] then return STATEMENTS[node.op](w, node) end
   if node.varying and graph.COMPARISONS[node.op] then return end -- each selection makes its own
   local code = code_of(w, node)
+  local watched = w.sharing and w.sharing.watched and w.sharing.watched[node]
   local inline = simplify.is_pure(node)
+    and not watched
     and node.uses == 1
     and not node.label
     and #code <= MAX_INLINE
@@ -168,6 +182,7 @@ function statement.write(w, node)
     node.code = w:variable(kind_of(node), node.label)
     w:line("%s = %s;", node.code, bare(code))
   end
+  if watched then w:line("EA_WATCH(%s, %s);", w.sharing.met_nan, node.code) end
 end
 
 return statement

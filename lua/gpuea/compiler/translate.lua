@@ -41,7 +41,10 @@ end
 local function set(r, instruction, results)
   if instruction.count == -1 then r.frame.results = results end
   for k = 1, instruction.count or 1 do
-    r.registers[r.frame.base + instruction.to + k - 1] = results[k] or value.of_plain(r.g, nil)
+    local v = results[k] or value.of_plain(r.g, nil)
+    r.registers[r.frame.base + instruction.to + k - 1] = v.present
+        and { tag = v.tag, number = v.number, object = v.object, name = v.name }
+      or v
   end
 end
 
@@ -124,11 +127,7 @@ local function finish(r, frame)
     count = math.max(count, #path.results)
   end
   for k = 1, count do
-    local values = {}
-    for i, path in ipairs(frame.returns) do
-      values[i] = path.results[k] or value.of_plain(r.g, nil)
-    end
-    results[k] = control.merge(r.g, values)
+    results[k] = control.merge_result(r.g, frame.returns, k)
   end
   return results
 end
@@ -147,8 +146,9 @@ local function call(r, callee, given)
     g:refuse("a call of a function that is chosen at run time")
   end
   local builtin = object.members and library.builtins[object.members[1]]
-  if builtin then return builtin(g, given, r.captures) end
-  local closure, site, outer = closure_of(r, callee), caller and caller.code[caller.pc], caller
+  local site = caller and caller.code[caller.pc]
+  if builtin then return builtin(g, given, r.captures, site and site.count ~= -1 and site.count) end
+  local closure, outer = closure_of(r, callee), caller
   while outer do
     if outer.site == site and outer.proto == closure.proto then g:refuse("recursion") end
     outer = outer.caller
@@ -339,6 +339,7 @@ local function equal(g, a, b)
   if not both_set then
     same = g:constant(1)
   elseif not a.tag.value and not b.tag.value then -- nil and the booleans have no number
+    if a.number.blank and b.number.blank then a.number.blank.taken_for_plain = true end
     same = g:apply("select", g:apply("lt", a.tag, value.NUMBER), 1, same)
   end
   return g:apply("select", g:apply("eq", a.tag, b.tag), same, 0)
@@ -404,16 +405,19 @@ local function unroll(r, instruction, list, length)
 end
 
 function READ.each(r, instruction)
-  local g, list = r.g, get(r, instruction[2])
-  if get(r, instruction[1]).object ~= library.IPAIRS then
+  local g, list, start = r.g, get(r, instruction[2]), get(r, instruction[3])
+  local from_start = start.tag.value == value.NUMBER and start.number.value == 0
+  if get(r, instruction[1]).object ~= library.IPAIRS or not from_start then
     g:refuse("a for loop over anything but numbers or ipairs")
   end
   local object = value.object(g, list, "index", "ipairs of")
+  object = object.own and object:own(g) or object
   local length = object.holds_functions and object:holds_functions()
   if length then return unroll(r, instruction, list, length) end
   object = object.root and object:root() or object
   local walked = object.walked
-  count(r, instruction, { g:constant(1), object:length(g, list), g:constant(1) }, function(index)
+  local last = (object.run_length or object.length)(object, g, list)
+  count(r, instruction, { g:constant(1), last, g:constant(1) }, function(index)
     object.walked = index.number
     return { index, object:index(g, list, index, false) }
   end)

@@ -14,9 +14,9 @@ local LOOP_LIMIT, PATIENCE = 2 ^ 30, 4
 local MAX_STORAGE, LEAST_GUESS, BLIND_GUESS = 16384, 256, 1024 -- items of local tables
 
 local CARRIES = graph.set([[parameter select get content add sub mul div mod neg abs min max
-  floor ceil quotient sqrt pow exp log log2 log10 fmod ldexp]])
+  min_or_first max_or_first floor ceil quotient root sqrt pow exp log log2 log10 fmod ldexp]])
 local COMPARES = graph.set("lt le eq floor ceil fmod")
-local COUNTS = graph.set([[gene data load check fit slot room tag get length new index mod tobit]])
+local COUNTS = graph.set([[gene data load check fit slot room tag get length count new index mod tobit]])
 
 ---The values that flow into a node, without those that only choose among them.
 ---@param node ea.Node
@@ -48,6 +48,7 @@ local function reset(g)
     local x = node.value
     node.type = x % 1 == 0 and x >= -2 ^ 31 and x < 2 ^ 31 and 1 / x ~= -math.huge and "int"
       or "exact"
+    node.minus_zero = x == 0 and 1 / x < 0
     node.low, node.high = x == x and x or -math.huge, x == x and x or math.huge
   end
 end
@@ -131,12 +132,30 @@ local RANGE = {
   abs = function(a) return math.max(a.low, -a.high, 0), math.max(-a.low, a.high), true end,
   min = function(a, b) return math.min(a.low, b.low), math.min(a.high, b.high), true end,
   max = function(a, b) return math.max(a.low, b.low), math.max(a.high, b.high), true end,
-  floor = function(a) return math.floor(a.low), math.floor(a.high), true end,
-  ceil = function(a) return math.ceil(a.low), math.ceil(a.high), a.type == "int" or a.low >= 0 end,
+  floor = function(a) return math.floor(a.low), math.floor(a.high), not a.minus_zero end,
+  ceil = function(a)
+    return math.ceil(a.low), math.ceil(a.high), a.type == "int" or a.low >= 0 and not a.minus_zero
+  end,
   sqrt = function(a)
     if a.low >= 0 then return math.sqrt(a.low), math.sqrt(a.high) end
   end,
 }
+RANGE.min_or_first, RANGE.max_or_first, RANGE.root = RANGE.min, RANGE.max, RANGE.sqrt
+
+---@param node ea.Node with its type and range
+---@return boolean # whether it may be -0, which no integer can hold
+local function may_be_minus_zero(node)
+  local op, a, b = node.op, node[1], node[2]
+  if node.type == "int" or node.low > 0 or node.high < 0 then return false end
+  if op == "data" then return node.column.minus_zero end
+  if op == "add" then return a.minus_zero and b.minus_zero end
+  if op == "sub" or op == "sqrt" then return a.minus_zero end
+  if op == "mul" or op == "div" then
+    return a.minus_zero or b.minus_zero or b.low < 0 or a.low < 0 and b.low == 0
+  end
+  if op == "min" or op == "max" then return a.minus_zero or b.minus_zero end
+  return op ~= "draw" and op ~= "abs" and op ~= "root"
+end
 
 ---@param node ea.Node
 ---@return boolean
@@ -200,6 +219,7 @@ function INFER.check(node) return "int", node[2].low, math.max(node[2].low, node
 function INFER.lt() return "int", 0, 1 end
 
 INFER.room, INFER.fit, INFER.le, INFER.eq = INFER.length, INFER.check, INFER.lt, INFER.lt
+INFER.count = INFER.length
 INFER.put, INFER.store, INFER.require, INFER.result = INFER.lt, INFER.lt, INFER.lt, INFER.lt
 
 function INFER.load(node)
@@ -318,9 +338,10 @@ local function update(node)
     kind, low, high = (kind == "real" or node.want == 0) and "real" or "exact", nil, nil
   end
   low, high = low or -math.huge, high or math.huge
-  if kind == node.type and low == node.low and high == node.high then return false end
-  node.type, node.low, node.high, node.changes = kind, low, high, node.changes + 1
-  return true
+  local changed = kind ~= node.type or low ~= node.low or high ~= node.high
+  node.type, node.low, node.high = kind, low, high
+  node.changes, node.minus_zero = node.changes + (changed and 1 or 0), may_be_minus_zero(node)
+  return changed
 end
 
 ---@param g ea.Graph

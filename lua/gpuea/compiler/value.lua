@@ -7,6 +7,7 @@ local value = {}
 ---@field number ea.Node
 ---@field object? ea.Object
 ---@field name? string for messages
+---@field present? ea.Node in a list of results whose number varies, whether it is among them
 
 ---What the compiler can do with a table, string or function. It may lack any of these.
 ---@class ea.Object
@@ -122,6 +123,20 @@ function value.object(g, v, method, use)
     ("%s %s, which is not a %s"):format(use, v.name or "a value", v.object.kind)
   )
   return v.object
+end
+
+---@param g ea.Graph
+---@param test ea.Node
+---@param yes ea.Value
+---@param no ea.Value
+---@return ea.Value
+function value.choose(g, test, yes, no)
+  if test.value then return test.value == 1 and yes or no end
+  return {
+    tag = g:apply("select", test, yes.tag, no.tag),
+    number = g:apply("select", test, yes.number, no.number),
+    object = value.common_object({ yes, no }),
+  }
 end
 
 ---@param g ea.Graph

@@ -10,7 +10,7 @@ local expression = require("gpuea.compiler.expression")
 ---@field weight integer of all nodes so far: see parts.lua
 ---@field helpers ea.Helpers
 ---@field result? "value"|"real"
----@field sharing? boolean within a shared loop
+---@field sharing? ea.Loop the shared loop that is being written
 ---@field can_fail boolean
 ---@field teamed boolean whether any loop is shared
 ---@field escape table the label to go to after a failed check
@@ -59,6 +59,15 @@ end
 function Writer:jump(target)
   target.label = target.label or self:name("at")
   return ("goto %s;"):format(target.label)
+end
+
+---Lets the places from this line on take new labels, while the lines keep the present ones.
+---@param first integer
+function Writer:fix_labels(first)
+  for k = first, #self.lines do
+    local line = self.lines[k]
+    if line.place then line.place = { label = line.place.label } end
+  end
 end
 
 ---Says that a long function may be cut here, unless this is within a short loop.
