@@ -251,7 +251,7 @@ end
 local TERM = "s = s + math.sin(x[$] * @ + j) * (x[1] < @ / 99 and 2 or x[2])"
 for name, f in pairs({
   ["straight code"] = long("local j = 1", TERM, ""),
-  ["a shared loop"] = long("for j = 9, 1, -2 do", TERM, "end"),
+  ["a shared loop"] = long("local w = x[1] * x[2] for j = 9, 1, -2 do s = s + w * w", TERM, "end"),
   ["a least value"] = long("local m = 9 for j = 1, 9 do", TERM, "m = math.min(m, (x[3] + j / 3) ^ 0.5) end s = s + m"),
   ["jumps"] = long(
     "local j = 0 while j < 3 do j = j + 1",

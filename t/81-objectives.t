@@ -349,6 +349,22 @@ tap.fails(
 )
 tap.fails("gpuea run ga --dim 2 --objective gone.c", 1, "cannot read gone.c")
 
+-- The objective sends the first Ctrl-C itself. The shell sends the second when it has read the advice.
+local endless = tap.write(
+  "endless.c",
+  "int raise(int);\ndouble objective(const double *x, int n) { raise(2); for (;;) {} }"
+)
+for _, script in ipairs({ "minimize", "ga" }) do
+  local command = [[sh -c 'echo $$; exec "$GPUEA" "$@"' - run %s --objective %s --dim 1 --lower 0 \
+    --upper 1 --device cpu --threads 1 --quiet 2>&1 |
+    { read -r pid; read -r advice; kill -INT "$pid"; echo "$advice"; cat; }]]
+  tap.is(
+    tap.shell(command:format(script, endless)).out,
+    "gpuea: still running, as an objective or a loop has not returned. Press Ctrl-C again to end at once\n",
+    "Ctrl-C in an endless objective, under " .. script
+  )
+end
+
 local scratch =
   "double objective(const double *x, int n) {\nstatic double z[2];\nz[0] = x[0]; z[1] = 4; return z[1]; }"
 result = tap.shell(run("s.c", scratch, "--device auto"))

@@ -3,6 +3,7 @@
 
 #include <luajit.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "bind/bind.h"
 
@@ -10,6 +11,35 @@ static lua_State *interrupted_state; /* a signal handler has no other way to fin
 
 /* Under the REPL no Ctrl-C ends the process, and one is heeded only during an attempt. */
 static volatile sig_atomic_t interactive, attempting;
+
+enum { PATIENCE_SECONDS = 3 };
+
+static volatile sig_atomic_t unheeded; /* an alarm is set for a Ctrl-C that no Lua code has seen */
+
+#define STILL_RUNNING "gpuea: still running, as an objective or a loop has not returned. "
+
+/* Nothing can stop native code safely from outside, so the user is told the way out. */
+static void on_alarm(int number)
+{
+    (void)number;
+    const char *advice = interactive ? STILL_RUNNING "Ctrl-\\ ends the process\n"
+                                     : STILL_RUNNING "Press Ctrl-C again to end at once\n";
+    (void)!write(STDERR_FILENO, advice, strlen(advice));
+}
+
+static void await_heed(void)
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
+    unheeded = 1;
+    alarm(PATIENCE_SECONDS);
+}
+
+static void heed(void)
+{
+    if (unheeded)
+        alarm(0);
+    unheeded = 0;
+}
 
 static void set_hook(lua_Hook hook)
 {
@@ -20,6 +50,7 @@ static void set_hook(lua_Hook hook)
 static void stop(lua_State *L, lua_Debug *where)
 {
     (void)where;
+    heed();
     set_hook(NULL);
     ea_raise(L, "interrupted");
 }
@@ -37,6 +68,7 @@ static void keep_stopping(lua_State *L, lua_Debug *where)
 static void insist(lua_State *L, lua_Debug *where)
 {
     (void)where;
+    heed();
     set_hook(keep_stopping);
     ea_raise(L, "interrupted");
 }
@@ -46,6 +78,7 @@ static void on_signal(int number)
     (void)number;
     if (interactive && !attempting)
         return;
+    await_heed();
     set_hook(ea_interrupted ? insist : stop);
     ea_interrupted = 1;
     if (interactive)
@@ -64,6 +97,7 @@ void ea_catch_interrupt(lua_State *L)
     if (!interrupted_state)
         interrupted_state = L;
     ea_interrupted = 0;
+    heed();
     set_hook(NULL);
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = handler_flags()};
     sigaction(SIGINT, &action, NULL);
@@ -116,6 +150,8 @@ static void on_held_signal(int number)
 {
     if (interactive && ea_held_signal && number == SIGINT)
         on_signal(number); /* where a script would end, the REPL stops waiting for the step */
+    if (number == SIGINT)
+        await_heed();
     ea_held_signal = number;
 }
 
@@ -134,6 +170,8 @@ static int hold_signals(lua_State *L)
 
 static int held_signal(lua_State *L)
 {
+    if (ea_held_signal)
+        heed();
     lua_pushstring(L, !ea_held_signal            ? NULL
                       : ea_held_signal == SIGINT ? "interrupted"
                                                  : "terminated");

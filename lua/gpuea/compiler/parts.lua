@@ -21,8 +21,7 @@ EA_APART int EA_NAME(part_%d)(const %s *x, struct EA_NAME(kept) *__restrict kept
     switch (next) {
     case 0: break;%s
     default: return next;
-    }
-%s
+    }%s
     next = 0;
 leave:;
 %s
@@ -51,7 +50,6 @@ end
 ---@class ea.Part
 ---@field text string
 ---@field names string[] the declared names that it uses
----@field labels table<string, true> its own
 
 ---@class ea.Declaration
 ---@field text string without the first value
@@ -78,29 +76,13 @@ local function read_declarations(declared)
   return declarations, names
 end
 
----@param text string
----@param declarations table<string, ea.Declaration>
----@return ea.Part
-local function read_part(text, declarations)
-  local part, seen = { text = text, names = {}, labels = {} }, {}
-  for name, follows in text:gmatch("([%w_]+)(:?)") do
-    if follows == ":" then part.labels[name] = true end
-    if declarations[name] and not seen[name] then
-      seen[name], part.names[#part.names + 1] = true, name
-      declarations[name].users = declarations[name].users + 1
-    end
-  end
-  return part
-end
-
 ---@param w ea.Writer
----@param declarations table<string, ea.Declaration>
 ---@return ea.Part[]
-local function cut(w, declarations)
+local function cut(w)
   local list, from, weight = {}, 2, 0 -- the declarations come first
   for k, line in ipairs(w.lines) do
     if k == #w.lines or line.weight and line.weight - weight > PART then
-      list[#list + 1] = read_part(w:text(from, k), declarations)
+      list[#list + 1] = { text = "\n" .. w:text(from, k), names = {} }
       from, weight = k + 1, line.weight
     end
   end
@@ -114,12 +96,27 @@ local function return_from_jumps(list)
   local entries = {}
   for _, part in ipairs(list) do
     part.text = part.text:gsub("goto (at_(%d+));", function(label, number)
-      if part.labels[label] then return nil end
+      if part.text:find("\n" .. label .. ":", 1, true) then return nil end
       entries[label] = true
       return ("{ next = %s; goto leave; }"):format(number)
     end)
   end
   return entries
+end
+
+---A part that is entered again has lost its own variables, so each entry counts as a new user.
+---@param part ea.Part
+---@param declarations table<string, ea.Declaration>
+---@param entries table<string, true>
+local function list_names(part, declarations, entries)
+  local seen, stretch = {}, 0
+  for name, follows in part.text:gmatch("([%w_]+)(:?)") do
+    stretch = stretch + (follows == ":" and entries[name] and 1 or 0)
+    if declarations[name] and seen[name] ~= stretch then
+      if not seen[name] then table.insert(part.names, name) end
+      seen[name], declarations[name].users = stretch, declarations[name].users + 1
+    end
+  end
 end
 
 ---@param declaration ea.Declaration
@@ -171,8 +168,11 @@ end
 ---@return string body
 function parts.split(w, context)
   local declarations, names = read_declarations(w.lines[1])
-  local list = cut(w, declarations)
+  local list = cut(w)
   local entries = return_from_jumps(list)
+  for _, part in ipairs(list) do
+    list_names(part, declarations, entries)
+  end
   local definitions = { "struct EA_NAME(kept) {" }
   local body = { "    struct EA_NAME(kept) kept;" }
   for _, name in ipairs(names) do
