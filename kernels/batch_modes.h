@@ -78,6 +78,10 @@ typedef union {
 #include EA_OBJECTIVES
 #pragma GCC diagnostic pop
 
+#ifndef EA_ACROSS_ONLY /* the source may ask that NAME_along not be built */
+#define EA_ACROSS_ONLY 0
+#endif
+
 EA_INLINE void ea_run_across(const ea_batch *batch, ea_across_function *objective)
 {
     ea_vector tile[EA_MAX_GENES_ACROSS];
@@ -97,7 +101,7 @@ EA_INLINE void ea_run_across(const ea_batch *batch, ea_across_function *objectiv
 #define EA_BATCH_FUNCTION(name)                                                                    \
     void name##_batch(const ea_batch *batch)                                                       \
     {                                                                                              \
-        if (batch->across)                                                                         \
+        if (EA_ACROSS_ONLY || batch->across)                                                       \
             ea_run_across(batch, name##_across);                                                   \
         else                                                                                       \
             ea_run_along(batch, name##_along);                                                     \

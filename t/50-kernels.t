@@ -53,7 +53,8 @@ for seed = 1, 4 do
   compiles("evaluate.cu", 90, "GENES=6 TEAM=8 FP64=" .. seed % 2, source_of(f))
 end
 local terms = ("s = s + math.sin(x[j] * s)\n"):rep(200)
-local long = "return function(x, n) local m = 1 for j = 1, n do local s = 1 %s m = math.min(m, s) end return m end"
+local long =
+  "return function(x, n) local m = 1 for j = 1, n do local s = 1 %s m = math.min(m, s) end return m end"
 compiles("ga.cu", 90, "GENES=6 TEAM=64 STAGE=0", source_of(assert(load(long:format(terms)))()))
 local in_c = tap
   .read("examples/cluster.c")

@@ -252,7 +252,11 @@ local TERM = "s = s + math.sin(x[$] * @ + j) * (x[1] < @ / 99 and 2 or x[2])"
 for name, f in pairs({
   ["straight code"] = long("local j = 1", TERM, ""),
   ["a shared loop"] = long("local w = x[1] * x[2] for j = 9, 1, -2 do s = s + w * w", TERM, "end"),
-  ["a least value"] = long("local m = 9 for j = 1, 9 do", TERM, "m = math.min(m, (x[3] + j / 3) ^ 0.5) end s = s + m"),
+  ["a least value"] = long(
+    "local m = 9 for j = 1, 9 do",
+    TERM,
+    "m = math.min(m, (x[3] + j / 3) ^ 0.5) end s = s + m"
+  ),
   ["jumps"] = long(
     "local j = 0 while j < 3 do j = j + 1",
     TERM .. " if s > 30 + @ then break elseif s < -@ - 9 then return s end t[$ % 2 + 1] = s",
@@ -301,7 +305,10 @@ end
 local replaced = "local log = math.log math.log = function(v) return v > 0 and log(v) or 7 end\n"
   .. "return function(x) return math.log(x[1]) end"
 tap.has(
-  tap.shell("gpuea run minimize --device cpu --lower=-2 --upper=-1 --dim 1 --evaluations 20 --objective " .. tap.write("replaced.lua", replaced)).out,
+  tap.shell(
+    "gpuea run minimize --device cpu --lower=-2 --upper=-1 --dim 1 --evaluations 20 --objective "
+      .. tap.write("replaced.lua", replaced)
+  ).out,
   "best: 7\n",
   "a function of the library that the script has replaced"
 )

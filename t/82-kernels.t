@@ -337,10 +337,16 @@ if tap.card() then
   )
 end
 -- A kernel that is cut into parts, within a loop that a team shares.
-local long = assert(load(("return function(i, rows) for j = 1, #rows[i] do local v = rows[i][j] %s rows[i][j] = v end end"):format(("v = math.sin(v) + i / j\n"):rep(150))))()
+local long = assert(
+  load(
+    ("return function(i, rows) for j = 1, #rows[i] do local v = rows[i][j] %s rows[i][j] = v end end"):format(
+      ("v = math.sin(v) + i / j\n"):rep(150)
+    )
+  )
+)()
 for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
   local want = { { 1, 2, 3, 4, 5 }, { 6, 7, 8, 9, 10 } }
-  local rows, cut = ea.array(want, { device = device }), ea.kernel(long)
+  local rows, cut = ea.array({ values = want, device = device }), ea.kernel(long)
   cut(rows)
   long(1, want)
   long(2, want)

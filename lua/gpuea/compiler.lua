@@ -43,6 +43,8 @@ local OBJECTIVE = [[
 
 #define EA_CHOSEN compiled
 ]]
+-- The CPU's other form of a long function would seldom be chosen, and doubles the time to build.
+local ACROSS_ONLY = "#define EA_ACROSS_ONLY (%d <= EA_MAX_GENES_ACROSS)\n"
 local KERNEL = '#include "compiled.h"\n\n%sEA_KERNEL(ea_each)\n{\n%s\n}\n'
 
 ---@param g ea.Graph
@@ -120,7 +122,9 @@ function compiler.objective(f, dim, options)
         ),
       })
     end
-    return finish(g, options, true)
+    local compiled = finish(g, options, true)
+    if g.long then compiled.source = compiled.source .. ACROSS_ONLY:format(dim) end
+    return compiled
   end)
 end
 

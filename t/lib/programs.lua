@@ -81,15 +81,44 @@ function parts.v(scope) return pick(scope.variables) end
 -- Infinite, NaN, a zero of either sign or a small number. Each step is exact or rounds as Lua does.
 function parts.o(scope, depth)
   local leaves = {
-    "odd[$i]", "odd[$i + 7]", "tame[$i]", "(x[$i] * 0)", "(x[$i] / zero)", "(x[$i] > 0 and $l or $l)",
-    "($i - 3)", "(-($i - 1))", "(($i - 3) / -2)", "$l",
+    "odd[$i]",
+    "odd[$i + 7]",
+    "tame[$i]",
+    "(x[$i] * 0)",
+    "(x[$i] / zero)",
+    "(x[$i] > 0 and $l or $l)",
+    "($i - 3)",
+    "(-($i - 1))",
+    "(($i - 3) / -2)",
+    "$l",
   }
   local forms = {
-    "($o + $o)", "($o - $o)", "($o * $o)", "($o / $o)", "($o % $o)", "(- $o)", "$o ^ 0.5", "$o ^ 2",
-    "$o ^ -1", "$o ^ 0", "(1 / $o ^ 0.5)", "(1 / math.sqrt($o))", "math.abs($o)", "math.floor($o)",
-    "math.ceil($o)", "math.min($o, $o)", "math.max($o, $o, $o)", "math.fmod($o, $o)",
-    "(math.modf($o))", "select(2, math.modf($o))", "(math.frexp($o))", "select(2, math.frexp($o))",
-    "math.ldexp($o, $l)", "bit.tobit($o)", "($o < $o and $o or $o)", "($o == $o and $o or $o)",
+    "($o + $o)",
+    "($o - $o)",
+    "($o * $o)",
+    "($o / $o)",
+    "($o % $o)",
+    "(- $o)",
+    "$o ^ 0.5",
+    "$o ^ 2",
+    "$o ^ -1",
+    "$o ^ 0",
+    "(1 / $o ^ 0.5)",
+    "(1 / math.sqrt($o))",
+    "math.abs($o)",
+    "math.floor($o)",
+    "math.ceil($o)",
+    "math.min($o, $o)",
+    "math.max($o, $o, $o)",
+    "math.fmod($o, $o)",
+    "(math.modf($o))",
+    "select(2, math.modf($o))",
+    "(math.frexp($o))",
+    "select(2, math.frexp($o))",
+    "math.ldexp($o, $l)",
+    "bit.tobit($o)",
+    "($o < $o and $o or $o)",
+    "($o == $o and $o or $o)",
     "(function(p, q) if p <= q then return p end return q end)($o, $o)",
     "(function(p, q) if p >= q then return p end return q end)($o, $o)",
     "(function(p) return p < 1 and p or 1 / p end)(math.floor($o))",
@@ -100,7 +129,9 @@ function parts.o(scope, depth)
   return "(" .. fill(pick(depth <= 0 and leaves or forms), scope, depth, parts) .. ")"
 end
 
-function parts.l() return pick({ "0", "(-zero)", "(1 / 0)", "(-inf)", "(0 / 0)", "1", "(-2)", "0.5" }) end
+function parts.l()
+  return pick({ "0", "(-zero)", "(1 / 0)", "(-inf)", "(0 / 0)", "1", "(-2)", "0.5" })
+end
 
 -- A finite number that tells what became of special values.
 function parts.t(scope)
@@ -111,22 +142,53 @@ end
 
 -- Any number of values, with nil among them.
 function parts.m(scope, depth)
-  local leaves = { "x[$i]", "x[$i], nil, $i", "some(x[$i], 2, nil)", "ever(x[$i], $i)", "unpack(short, 1, 3)", "unpack(short)" }
-  local forms = { "$i, $m", "pass($m)", "(pass($m))", "some(x[$i], $m)", "select($i, $m)", "select(2, $m)", "select(-1, 3, $m)", "select(-($i % 2) - 1, 1, 2, $m)" }
+  local leaves = {
+    "x[$i]",
+    "x[$i], nil, $i",
+    "some(x[$i], 2, nil)",
+    "ever(x[$i], $i)",
+    "unpack(short, 1, 3)",
+    "unpack(short)",
+  }
+  local forms = {
+    "$i, $m",
+    "pass($m)",
+    "(pass($m))",
+    "some(x[$i], $m)",
+    "select($i, $m)",
+    "select(2, $m)",
+    "select(-1, 3, $m)",
+    "select(-($i % 2) - 1, 1, 2, $m)",
+  }
   return fill(pick(depth <= 0 and leaves or forms), scope, depth, parts)
 end
 
 -- A number from a list of values, or from a table with a metatable.
 function parts.w(scope)
   local forms = {
-    "(short[$i] or 0.5)", "patchy[$i]", "(heirs[$i % 4 + 1][$i] or -1)", "#heirs[$i % 4 + 1]", "short[3]",
-    "total(heirs[$i % 4 + 1], squash)", "total(lazy, squash)", "styled.rows[2][$i] * styled.bias",
-    "(styled[$i] or #styled)", "weigh(x[$i], $i, unpack(short, 1, 2))",
+    "(short[$i] or 0.5)",
+    "patchy[$i]",
+    "(heirs[$i % 4 + 1][$i] or -1)",
+    "#heirs[$i % 4 + 1]",
+    "short[3]",
+    "total(heirs[$i % 4 + 1], squash)",
+    "total(lazy, squash)",
+    "styled.rows[2][$i] * styled.bias",
+    "(styled[$i] or #styled)",
+    "weigh(x[$i], $i, unpack(short, 1, 2))",
   }
   if not scope.straight then
     forms = {
-      "how_many($m)", "how_many($m)", "weigh($m)", "weigh($m)", "till_nil($m)", "(pass($m) or 7)", "(tonumber((pass($m))) or 7)",
-      "math.max(-1, ever(x[$i], $i))", "bit.bxor(ever($i - 3, $i))", "math.abs(ever(x[$i], $i))",
+      "how_many($m)",
+      "how_many($m)",
+      "weigh($m)",
+      "weigh($m)",
+      "till_nil($m)",
+      "(pass($m) or 7)",
+      "(tonumber((pass($m))) or 7)",
+      "math.max(-1, ever(x[$i], $i))",
+      "bit.bxor(ever($i - 3, $i))",
+      "math.abs(ever(x[$i], $i))",
       unpack(forms),
     }
   end
@@ -310,7 +372,8 @@ function programs.corners(straight)
   for k = 1, 6 do
     terms[k] = ("s = s + (i + %d) * %s"):format(k, pick({ parts.t, parts.t, parts.w })(scope))
   end
-  local extreme = fill(pick({ "math.min(m, $o)", "math.max(m, $o)", "math.max($o, m)" }), scope, 2, parts)
+  local extreme =
+    fill(pick({ "math.min(m, $o)", "math.max(m, $o)", "math.max($o, m)" }), scope, 2, parts)
   return table.concat({
     "function(x, n)",
     "local s, m = 0, " .. parts.l(),

@@ -67,7 +67,9 @@ local function combining(home, name)
       local combined = g:apply(name, result, converted(g, home, operand(g, item)))
       result = g:apply("select", present, combined, result)
     end
-    return { value.of_number(g, result --[[@as ea.Node]]) }
+    return {
+      value.of_number(g, result --[[@as ea.Node]]),
+    }
   end
 end
 
@@ -83,9 +85,12 @@ for home, names in pairs({
     if OF_MANY[name] then
       combining(home, name)
     else
-      numeric(home[name], count, count, function(g, a, b)
-        return g:apply(name, converted(g, home, a), converted(g, home, b))
-      end)
+      numeric(
+        home[name],
+        count,
+        count,
+        function(g, a, b) return g:apply(name, converted(g, home, a), converted(g, home, b)) end
+      )
     end
   end
 end
@@ -202,7 +207,11 @@ builtins[base.unpack] = function(g, given)
   local last = given[3] and value.number(g, given[3], "unpacking to")
     or fixed and g:constant(fixed)
     or object:length(g, list)
-  if not (first.value and last.value and last.value - first.value < MAX_UNPACKED) or first.value % 1 ~= 0 or last.value % 1 ~= 0 then
+  if
+    not (first.value and last.value and last.value - first.value < MAX_UNPACKED)
+    or first.value % 1 ~= 0
+    or last.value % 1 ~= 0
+  then
     g:refuse("unpack, except of up to %d items whose number never varies", MAX_UNPACKED)
   end
   for k = first.value, last.value do

@@ -66,12 +66,13 @@ local function read_declarations(declared)
     local head, name, follows = text:match("^(.-([%w_]+)) ?([%[=;])")
     local constant = follows == "=" and (head:find("^const ") or head:find("*", 1, true))
     local first = not constant and text:match("= (.*);") or nil
-    names[k], declarations[name] = name, {
-      text = first and head .. ";" or text,
-      first = first,
-      form = constant and "constant" or follows == "[" and "array" or "scalar",
-      users = first and 1 or 0,
-    }
+    names[k], declarations[name] =
+      name, {
+        text = first and head .. ";" or text,
+        first = first,
+        form = constant and "constant" or follows == "[" and "array" or "scalar",
+        users = first and 1 or 0,
+      }
   end
   return declarations, names
 end

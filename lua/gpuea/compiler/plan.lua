@@ -12,6 +12,7 @@ local plan = {}
 ---@field scalar boolean
 ---@field label? string
 ---@field code? string
+---@field number? integer
 
 ---@class ea.Plan
 ---@field slots ea.Slot[]

@@ -90,7 +90,9 @@ end
 function quads.find(g, fp64)
   for _, block in ipairs(g.blocks) do
     local loop = block.loop
-    if loop and loop.head == block and loop.shared and not loop.long then find_in(loop, fp64 and "fp64" or "fp32") end
+    if loop and loop.head == block and loop.shared and not loop.long then
+      find_in(loop, fp64 and "fp64" or "fp32")
+    end
   end
 end
 

@@ -116,10 +116,8 @@ end
 ---@return ea.Node? # an equal one that is always computed before it
 local function earlier(seen, node)
   if not simplify.is_pure(node) and not graph.CHECKS[node.op] then return nil end
-  local key = ("%s %p"):format(
-    node.op,
-    node.column or node.array or node.cell or node.parameter or seen
-  )
+  local subject = node.column or node.array or node.cell or node.parameter
+  local key = subject and ("%s %p"):format(node.op, subject) or node.op
   for _, operand in ipairs(node) do
     key = key .. " " .. operand.id
   end

@@ -160,7 +160,9 @@ local function watch_for_nan(loop)
   loop.watched = nil
   each_in(loop, function(node) stores = stores or node.op == "store" end)
   for _, parameter in ipairs(loop.head.parameters) do
-    local chain = parameter.type ~= "int" and EXTREMES[parameter.gathering] and dependants(loop, parameter)
+    local chain = parameter.type ~= "int"
+      and EXTREMES[parameter.gathering]
+      and dependants(loop, parameter)
     for node in pairs(chain or {}) do
       if GATHERS[node.op] and chain[node[1]] then
         loop.watched = loop.watched or {}

@@ -158,10 +158,13 @@ end
 ---@param node ea.Node
 ---@return string
 local function code_of(w, node)
+  local cut_here = (node.block.loop or w.g).long
+  if cut_here and node.slot and node.slot.scalar then -- loaded where it is needed, as there are many
+    return ("EA_SCALAR(%s, %d)"):format(w.c_type(node.slot.type), node.slot.number)
+  end
   local code = expression.of(node)
   local bulky = parts.HEAVY[node.op] and node.type ~= "int" or code:find("^EA_APPLY")
-  local apart = bulky and graph.PURE[node.op] and (node.block.loop or w.g).long
-  return apart and through_helper(w, node) or code
+  return cut_here and bulky and graph.PURE[node.op] and through_helper(w, node) or code
 end
 
 ---@param w ea.Writer

@@ -16,7 +16,8 @@ local MAX_STORAGE, LEAST_GUESS, BLIND_GUESS = 16384, 256, 1024 -- items of local
 local CARRIES = graph.set([[parameter select get content add sub mul div mod neg abs min max
   min_or_first max_or_first floor ceil quotient root sqrt pow exp log log2 log10 fmod ldexp]])
 local COMPARES = graph.set("lt le eq floor ceil fmod")
-local COUNTS = graph.set([[gene data load check fit slot room tag get length count new index mod tobit]])
+local COUNTS =
+  graph.set([[gene data load check fit slot room tag get length count new index mod tobit]])
 
 ---The values that flow into a node, without those that only choose among them.
 ---@param node ea.Node
