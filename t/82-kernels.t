@@ -340,7 +340,7 @@ end
 local long = assert(
   load(
     ("return function(i, rows) for j = 1, #rows[i] do local v = rows[i][j] %s rows[i][j] = v end end"):format(
-      ("v = math.sin(v) + i / j\n"):rep(150)
+      ("v = math.sin(v) + i / j\n"):rep(220)
     )
   )
 )()

@@ -72,7 +72,9 @@ function parts.i(scope, depth)
     "(bit.band($i * 5, 3) + 1)",
     "math.ceil($i / count)",
   }
-  if not scope.straight then forms[#forms + 1] = "(math.floor(math.abs(squash($e))) + 1)" end
+  if scope.variables and not scope.straight then
+    forms[#forms + 1] = "(math.floor(math.abs(squash($e))) + 1)"
+  end
   return fill(pick(forms), scope, depth, parts)
 end
 
@@ -107,7 +109,7 @@ function parts.o(scope, depth)
     "(1 / math.sqrt($o))",
     "math.abs($o)",
     "math.floor($o)",
-    "math.ceil($o)",
+    "math.ceil($o) + zero", -- older interpreters round -0.75 up to 0, and their JIT to -0
     "math.min($o, $o)",
     "math.max($o, $o, $o)",
     "math.fmod($o, $o)",

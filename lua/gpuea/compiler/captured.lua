@@ -182,7 +182,7 @@ local function add_numbered(from, into)
 end
 
 ---@param t table
----@return table|false # the items with numbers as keys that __index gives; false if it is a function
+---@return table|false # the numbered items that __index gives; false if it is a function
 local function defaults_of(t)
   local defaults = {}
   for _ = 1, MAX_INHERITED do

@@ -40,6 +40,7 @@ local bit, math = original.bit, original.math
 ---@field count integer
 ---@field block? ea.Block where nodes go; nil where no path leads
 ---@field loop? ea.Loop
+---@field long? boolean whether it is written in parts
 ---@field place string the file and line being read
 local Graph = {}
 Graph.__index = Graph

@@ -51,14 +51,14 @@ end
 ---@field text string
 ---@field names string[] the declared names that it uses
 
----@class ea.Declaration
+---@class ea.Variable
 ---@field text string without the first value
 ---@field first? string that value
 ---@field form "constant"|"array"|"scalar"
 ---@field users integer
 
 ---@param declared string[]
----@return table<string, ea.Declaration>
+---@return table<string, ea.Variable>
 ---@return string[] names in order
 local function read_declarations(declared)
   local declarations, names = {}, {}
@@ -107,7 +107,7 @@ end
 
 ---A part that is entered again has lost its own variables, so each entry counts as a new user.
 ---@param part ea.Part
----@param declarations table<string, ea.Declaration>
+---@param declarations table<string, ea.Variable>
 ---@param entries table<string, true>
 local function list_names(part, declarations, entries)
   local seen, stretch = {}, 0
@@ -120,7 +120,7 @@ local function list_names(part, declarations, entries)
   end
 end
 
----@param declaration ea.Declaration
+---@param declaration ea.Variable
 ---@return boolean
 local function is_kept(declaration)
   return declaration.form == "array" or declaration.form == "scalar" and declaration.users > 1
@@ -128,7 +128,7 @@ end
 
 ---A part works on copies of the scalars, which can then be in registers and in OpenMP's clauses.
 ---@param part ea.Part
----@param declarations table<string, ea.Declaration>
+---@param declarations table<string, ea.Variable>
 ---@return string before
 ---@return string after
 local function copy_variables(part, declarations)
@@ -146,7 +146,7 @@ local function copy_variables(part, declarations)
 end
 
 ---@param part ea.Part
----@param declarations table<string, ea.Declaration>
+---@param declarations table<string, ea.Variable>
 ---@param entries table<string, true>
 ---@return string before
 ---@return string cases

@@ -160,10 +160,9 @@ local function watch_for_nan(loop)
   loop.watched = nil
   each_in(loop, function(node) stores = stores or node.op == "store" end)
   for _, parameter in ipairs(loop.head.parameters) do
-    local chain = parameter.type ~= "int"
-      and EXTREMES[parameter.gathering]
-      and dependants(loop, parameter)
-    for node in pairs(chain or {}) do
+    local extreme = parameter.type ~= "int" and EXTREMES[parameter.gathering]
+    local chain = extreme and dependants(loop, parameter) or {}
+    for node in pairs(chain) do
       if GATHERS[node.op] and chain[node[1]] then
         loop.watched = loop.watched or {}
         loop.watched[node] = true

@@ -159,7 +159,7 @@ end
 ---@return string
 local function code_of(w, node)
   local cut_here = (node.block.loop or w.g).long
-  if cut_here and node.slot and node.slot.scalar then -- loaded where it is needed, as there are many
+  if cut_here and node.slot and node.slot.scalar then -- there are many, so it is loaded in place
     return ("EA_SCALAR(%s, %d)"):format(w.c_type(node.slot.type), node.slot.number)
   end
   local code = expression.of(node)
