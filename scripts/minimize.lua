@@ -1,6 +1,7 @@
 -- Seeks a function's minimum with whatever suits it: the command line of `ea.minimize`.
 local ea = require("gpuea")
 local minimize = require("gpuea.minimize")
+local run_files = require("gpuea.run_files")
 local search = require("gpuea.optim.search")
 local tables = require("gpuea.tables")
 local task = require("gpuea.minimize.task")
@@ -52,7 +53,7 @@ if options.show_source then return io.write(ea.problem(settings):source()) end
 for _, option in ipairs(tables.joined({ task.FLAGS, search.LIMITS })) do
   settings[option[1]] = options[option[1]]
 end
-for name, list in pairs(options.constraints and load_constraints() or {}) do
+for name, list in pairs(options.constraints and run_files.load(load_constraints) or {}) do
   settings[name] = list
 end
 settings.command, settings.start = options.command, search.numbers_of(options.start, "start")

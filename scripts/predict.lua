@@ -10,6 +10,12 @@ local options = ea.options {
   { "output", "path", help = "write the CSV here, and not to standard output" },
   { "keep", "list", default = {}, help = "columns to copy in front of the prediction" },
   { "scores", "boolean", default = false, help = "add a probability for each class" },
+  {
+    "verbatim",
+    "boolean",
+    default = false,
+    help = "leave cells that look like formulas as they are",
+  },
   unpack(files.OPTIONS),
 }
 for _, name in ipairs({ "model", "data" }) do

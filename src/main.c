@@ -29,6 +29,13 @@ __attribute__((constructor(101))) static void spin_briefly(void)
         setenv("GOMP_SPINCOUNT", "10000", 1);
 }
 
+/* A write past `ulimit -f` then fails as on a full disk, and does not end the process. Unlike
+ * SIG_IGN, a handler is not passed on to the programs that we start. */
+static void survive_file_limit(int number)
+{
+    (void)number;
+}
+
 static int run(lua_State *L)
 {
     invocation *call = lua_touserdata(L, 1);
@@ -89,6 +96,7 @@ int main(int argc, char **argv)
     invocation call = {argc, argv, FAILED, false};
     if (set_spin_count) /* it is not for the programs that we start */
         unsetenv("GOMP_SPINCOUNT");
+    signal(SIGXFSZ, survive_file_limit);
     if (join_ranks())
         return FAILED;
     lua_State *L = luaL_newstate();

@@ -173,6 +173,17 @@ local function report(problem)
   return FAILED
 end
 
+---@param ok boolean
+---@param problem any
+---@param interrupted boolean
+---@return integer status
+local function ending(ok, problem, interrupted)
+  if session.terminated then return TERMINATED end
+  if interrupted then io.stderr:write("gpuea: interrupted\n") end
+  if interrupted or (ok and session.interrupted) then return INTERRUPTED end
+  return (ok or problem == options.HELP_SHOWN) and DONE or report(problem)
+end
+
 ---@param argv string[] with the program's name at 0
 ---@return integer status
 ---@return boolean? whole the script ran to its end, even if a signal cut its work short
@@ -184,10 +195,8 @@ function cli.main(argv)
   local ok, problem = xpcall(dispatch, errors.remember_place, argv)
   local interrupted = core.take_interrupt()
   output.clear_progress()
-  if session.terminated then return TERMINATED, ok end
-  if interrupted then io.stderr:write("gpuea: interrupted\n") end
-  if interrupted or (ok and session.interrupted) then return INTERRUPTED, ok end
-  return (ok or problem == options.HELP_SHOWN) and DONE or report(problem)
+  local status = ending(ok, problem, interrupted)
+  return output.tell_unwritten() and FAILED or status, ok
 end
 
 return cli

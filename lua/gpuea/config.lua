@@ -1,6 +1,7 @@
 -- Config files, in YAML or Lua: a value for some of a script's options.
 local errors = require("gpuea.errors")
 local lua_entries = require("gpuea.config.sandbox")
+local run_files = require("gpuea.run_files")
 local schema = require("gpuea.schema")
 local text = require("gpuea.text")
 local text_file = require("gpuea.text_file")
@@ -10,16 +11,8 @@ local config = {}
 
 ---@class (private) ea.ConfigEntry
 ---@field key string
----@field value any
+---@field value any nil leaves the option unset
 ---@field line integer
-
----@param option ea.Option
----@param value any
----@return boolean
-local function is_relative_path(option, value)
-  local is_file = option[1] == "objective" and type(value) == "string" and value:match("%.%l+$")
-  return (option[2] == "path" or is_file) and value ~= "-" and not value:match("^/")
-end
 
 ---@param path string
 ---@return string # with its last slash. A pipe has none, so its paths start at the working folder
@@ -43,6 +36,20 @@ local function option_of(key, options, place)
   error(("%s: unknown option %s%s"):format(place, text.show(key), hint), 0)
 end
 
+---@param option ea.Option
+---@param given any
+---@param origin string
+---@param path string of the config file
+---@return any
+local function value_of(option, given, origin, path)
+  if given == "" and option[2] ~= "list" then errors.fail("%s has no value", origin) end
+  local convert = type(given) == "string" and schema.read or schema.check
+  local value, problem = convert(option, given)
+  if problem then errors.fail("%s: %s", origin, problem) end
+  local relative = run_files.named_by(option, value) and value ~= "-" and not value:find("^/")
+  return relative and folder_of(path) .. value or value
+end
+
 ---Any fault is raised as "path:line: cause".
 ---@param bytes string
 ---@param path string tells the language, and where relative paths start
@@ -51,18 +58,16 @@ end
 ---@return table<string, string> origins for messages, such as "run.yaml:3: max-rules"
 function config.parse(bytes, path, options)
   local entries_of = path:lower():find("%.lua$") and lua_entries or yaml_entries
-  local values, origins = {}, {}
+  local values, origins, seen = {}, {}, {}
   for _, entry in ipairs(entries_of(text_file.decode(bytes, path), path)) do
     local place = ("%s:%d"):format(path, entry.line)
     local option = option_of(entry.key, options, place)
     local name, origin = option[1], place .. ": " .. entry.key
-    if values[name] ~= nil then errors.fail("%s is given twice", origin) end
-    if entry.value == "" and option[2] ~= "list" then errors.fail("%s has no value", origin) end
-    local convert = type(entry.value) == "string" and schema.read or schema.check
-    local value, problem = convert(option, entry.value)
-    if problem then errors.fail("%s: %s", origin, problem) end
-    if is_relative_path(option, value) then value = folder_of(path) .. value end
-    values[name], origins[name] = value, origin
+    if seen[name] then errors.fail("%s is given twice", origin) end
+    seen[name] = true
+    if entry.value ~= nil then
+      values[name], origins[name] = value_of(option, entry.value, origin, path), origin
+    end
   end
   return values, origins
 end

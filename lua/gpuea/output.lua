@@ -4,12 +4,14 @@ local core = require("gpuea.core")
 local json = require("gpuea.json")
 local schema = require("gpuea.schema")
 local session = require("gpuea.session")
+local tables = require("gpuea.tables")
 
 local output = {}
 
 local REDRAW_SECONDS = 0.1
 
 local drawn_at, showing = -math.huge, false
+local unwritten = {} ---@type table<string, string?> by path: why
 local write = io.stderr.write -- as it is before `guard_progress`
 
 ---Takes the progress line off the terminal.
@@ -69,6 +71,29 @@ end
 ---@param content? string with none, it only fails now if writing would
 function output.write_file(path, content)
   if cluster.writes() then core.replace_file(path, content) end
+end
+
+---Calls `write_it`, whose failure does not end the script, as the result is worth more than a file.
+---It is told at the end, unless a later try succeeds.
+---@param path string
+---@param write_it fun()
+---@return boolean written
+function output.try_writing(path, write_it)
+  local written, problem = pcall(write_it)
+  if not (written or unwritten[path]) then output.notice("going on without saving " .. path) end
+  unwritten[path] = not written and tostring(problem) or nil
+  return written
+end
+
+---Says which files could not be written, after all that the script has printed.
+---@return boolean # whether there are any
+function output.tell_unwritten()
+  if not next(unwritten) then return false end
+  io.stdout:flush()
+  for _, path in ipairs(tables.sorted_keys(unwritten)) do
+    io.stderr:write("gpuea: ", unwritten[path], "\n")
+  end
+  return true
 end
 
 return output

@@ -56,6 +56,7 @@ function core.philox(x, y, z, w, key_low, key_high, seven_rounds) end
 ---@field type "scalar"|"alias"|"list"|"map"|"end"
 ---@field line integer
 ---@field text? string of a scalar
+---@field plain? boolean the scalar has no quotes and no tag
 
 ---@param source string
 ---@param path string for messages

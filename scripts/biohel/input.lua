@@ -1,7 +1,9 @@
 -- What `biohel` is given: its tables, and the options that can be checked only against them.
+local core = require("gpuea.core")
 local ea = require("gpuea")
 local reading = require("gpuea.reading")
 local report = require("gpuea.report")
+local run_files = require("gpuea.run_files")
 
 local input = {}
 
@@ -106,6 +108,22 @@ local function default_class(train, choice)
   return choice
 end
 
+---A forgotten --train must not cost the user a model.
+---@param options table<string, any>
+local function use_example(options)
+  if options.test then ea.usage_error("--test needs --train") end
+  local old = options.model and core.is_plain_file(options.model) and io.open(options.model, "rb")
+  local taken = old and old:read(1)
+  if old then old:close() end
+  if taken then
+    local form = "--model: %s exists, and the bundled example does not replace it: give --train"
+    ea.usage_error(form:format(options.model))
+  end
+  ea.notice("no --train given, so learning from the bundled example of loans")
+  options.train, options.test =
+    "bundled:examples/loans-train.csv", "bundled:examples/loans-test.csv"
+end
+
 ---Loads the tables, and fails now for whatever can be known before learning.
 ---@param options table<string, any>
 ---@return biohel.Given
@@ -115,12 +133,8 @@ function input.read(options)
     ea.usage_error("--coverage-breakpoint needs --preset classic: auto chooses its own generality")
   end
   report.check_path(options)
-  if not options.train then
-    if options.test then ea.usage_error("--test needs --train") end
-    ea.notice("no --train given, so learning from the bundled example of loans")
-    options.train, options.test =
-      "bundled:examples/loans-train.csv", "bundled:examples/loans-test.csv"
-  end
+  run_files.check_output(options, "model")
+  if not options.train then use_example(options) end
   if options.train == "-" and options.test == "-" then
     ea.usage_error("--train and --test cannot both be standard input")
   end

@@ -1,6 +1,7 @@
 -- What `biohel` gives back: the model, saved and printed, and how good it is.
 local ea = require("gpuea")
 local original_report = require("biohel.original_report")
+local output = require("gpuea.output")
 local page = require("gpuea.report")
 
 local report = {}
@@ -176,9 +177,11 @@ function report.finish(options, given, tasks, finished)
   result.seconds = ea.clock()
 
   -- The files and the printout each survive the others' failure: a full disk, or a closed pipe.
-  local _, problem = pcall(function() return options.model and model:save(options.model) end)
+  if options.model then
+    output.try_writing(options.model, function() model:save(options.model) end)
+  end
   local whole = done and finished and all_done(tasks[1].trials or {})
-  local unwritten = page.write("rules", {
+  page.write("rules", {
     options = options,
     given = given,
     model = model,
@@ -189,7 +192,6 @@ function report.finish(options, given, tasks, finished)
   local readable = options.original and original_report.text(model, given, options.seed)
     or ("%s\n\n%s\n%s"):format(model, accuracy_text(options, given, result), quality)
   ea.result(result, readable)
-  if problem or unwritten then error(problem or unwritten, 0) end
   if not (options.json or options.original) then
     ea.notice(("%.2f s on %s, seed %d"):format(result.seconds, result.device, options.seed))
   end

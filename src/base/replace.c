@@ -1,13 +1,21 @@
 #include "base/replace.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* A draft has the name of its target, then these. Its writer locks it, so one that is not locked
+ * was left by a process that was killed. */
+#define DRAFT_MARK ".gpuea-"
+#define DRAFT_LETTERS "XXXXXX"
 
 static bool write_all(int file, const char *bytes, size_t size)
 {
@@ -34,10 +42,55 @@ static bool is_printed_to(const struct stat *file)
     return false;
 }
 
+static bool is_draft_of(const char *entry, const char *name)
+{
+    size_t length = strlen(name);
+    return strlen(entry) == length + strlen(DRAFT_MARK DRAFT_LETTERS) &&
+           !strncmp(entry, name, length) &&
+           !strncmp(entry + length, DRAFT_MARK, strlen(DRAFT_MARK));
+}
+
+static void remove_if_abandoned(int folder, const char *draft)
+{
+    int file = openat(folder, draft, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return;
+    if (!flock(file, LOCK_SH | LOCK_NB))
+        unlinkat(folder, draft, 0);
+    close(file);
+}
+
+static void clear_drafts(const char *target)
+{
+    char folder[PATH_MAX];
+    const char *slash = strrchr(target, '/'), *name = slash ? slash + 1 : target;
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - target), target);
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (is_draft_of(entry->d_name, name))
+            remove_if_abandoned(dirfd(listing), entry->d_name);
+    closedir(listing);
+}
+
+/* Another process may clear a new draft away before it is locked. */
+static int open_draft(const char *target, char *draft, size_t size)
+{
+    for (;;) {
+        struct stat about;
+        snprintf(draft, size, "%s" DRAFT_MARK DRAFT_LETTERS, target);
+        int file = mkostemp(draft, O_CLOEXEC);
+        if (file < 0 || flock(file, LOCK_EX) || fstat(file, &about) || about.st_nlink)
+            return file;
+        close(file);
+    }
+}
+
 /* A link is followed, and an existing file keeps its permissions. */
 ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_error *err)
 {
-    char resolved[PATH_MAX], draft[PATH_MAX + 8];
+    char resolved[PATH_MAX], draft[PATH_MAX + sizeof DRAFT_MARK DRAFT_LETTERS];
     const char *target = realpath(path, resolved) ? resolved : path;
     struct stat old;
     bool exists = !stat(target, &old);
@@ -46,16 +99,16 @@ ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_e
     if (exists && is_printed_to(&old))
         return ea_fail(err, EA_INVALID, "cannot write %s: standard output or error goes there",
                        path);
-    snprintf(draft, sizeof draft, "%s.XXXXXX", target);
-    int file = exists && access(target, W_OK) ? -1 : mkstemp(draft);
+    clear_drafts(target);
+    int file = exists && access(target, W_OK) ? -1 : open_draft(target, draft, sizeof draft);
     if (file < 0)
         return ea_fail(err, EA_INVALID, "cannot write %s: %s", path, strerror(errno));
     fchmod(file, exists ? old.st_mode & 0777 : usual_mode());
     bool done = !bytes || (write_all(file, bytes, size) && !rename(draft, target));
     int cause = errno;
-    close(file);
     if (!bytes || !done)
         unlink(draft);
+    close(file);
     return done ? EA_OK : ea_fail(err, EA_INVALID, "cannot write %s: %s", path, strerror(cause));
 }
 

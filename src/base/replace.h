@@ -6,7 +6,8 @@
 
 #include "base/error.h"
 
-/* With NULL as `bytes`, it only finds out whether that could be done. */
+/* With NULL as `bytes`, it only finds out whether that could be done. Either way it removes the
+ * temporary files that killed processes left while they wrote to this path. */
 ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_error *err);
 
 /* Tries to make the missing folders above a file, for this user alone. The path is not empty; it is

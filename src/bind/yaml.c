@@ -28,6 +28,7 @@ static void push_event(lua_State *L, const yaml_event_t *event, const char *type
         return;
     lua_pushlstring(L, (const char *)event->data.scalar.value, event->data.scalar.length);
     lua_setfield(L, -2, "text");
+    ea_set_flag(L, "plain", event->data.scalar.plain_implicit);
 }
 
 /* For a bad character, libyaml gives an offset in place of a line. */

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "base/replace.h"
@@ -72,16 +70,15 @@ bool ea_cache_read(ea_cache_key key, char **bytes, size_t *size)
 
 void ea_cache_write(ea_cache_key key, const char *bytes, size_t size)
 {
-    char path[PATH_BYTES], draft[PATH_BYTES + 8];
-    if (!entry_path(key, path))
-        return;
-    ea_make_parents(path);
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
-    int file = mkstemp(draft);
-    if (file < 0)
-        return;
+    char path[PATH_BYTES];
     header h = {key, size, checksum(bytes, size)};
-    bool whole = write(file, &h, sizeof h) == sizeof h && write(file, bytes, size) == (ssize_t)size;
-    if (close(file) || !whole || rename(draft, path))
-        unlink(draft);
+    char *entry = entry_path(key, path) ? malloc(sizeof h + size) : NULL;
+    if (!entry)
+        return;
+    memcpy(entry, &h, sizeof h);
+    memcpy(entry + sizeof h, bytes, size);
+    ea_make_parents(path);
+    ea_error ignored; /* it only means compiling again */
+    ea_replace_file(path, entry, sizeof h + size, &ignored);
+    free(entry);
 }

@@ -10,6 +10,9 @@ local SLIPS = {
   { "\n```", "a code fence is not YAML: remove this line" },
 }
 
+local NULLS = { null = true, Null = true, NULL = true, ["~"] = true }
+local NOT_NULL = { delimiter = "~", missing = "NULL" } -- these are meant as they are written
+
 ---YAML has no tabs in indentation and no no-break spaces, but people's files do.
 ---@param source string
 ---@return string
@@ -82,6 +85,7 @@ return function(source, path)
       local found = events[last].type == "alias" and ", not an alias" or ""
       errors.fail("%s:%d: %s: expected a plain value or a list of them%s", path, line, key, found)
     end
+    if events[at + 1].plain and NULLS[value] and NOT_NULL[key] ~= value then value = nil end
     entries[#entries + 1], at = { key = key, value = value, line = line }, last + 1
   end
   if not is_blank(events, at + 1) then

@@ -4,9 +4,11 @@ local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
 local errors = require("gpuea.errors")
 local files = require("gpuea.reading.file")
+local formulas = require("gpuea.model.formulas")
 local models = require("gpuea.model")
 local output = require("gpuea.output")
 local reading = require("gpuea.reading")
+local run_files = require("gpuea.run_files")
 
 local predictions = {}
 
@@ -27,7 +29,8 @@ end
 ---@param file ea.DataFile
 ---@param names (string|number)[]
 ---@param lines string[]
-local function put_in_front(file, names, lines)
+---@param safe fun(cell: string): string
+local function put_in_front(file, names, lines, safe)
   local columns = {}
   for c, name in ipairs(names) do
     columns[c] = { name = tostring(name), type = "nominal" }
@@ -36,9 +39,9 @@ local function put_in_front(file, names, lines)
   local kept = reading.columns(file, columns)
   for c = #columns, 1, -1 do
     local cells = core.column_cells((data.handle(kept, "predict")), c)
-    lines[1] = field(columns[c].name) .. "," .. lines[1]
+    lines[1] = field(safe(columns[c].name)) .. "," .. lines[1]
     for i, cell in ipairs(cells) do
-      lines[i + 1] = field(cell --[[@as string|false]], true) .. "," .. lines[i + 1]
+      lines[i + 1] = field(cell and safe(cell --[[@as string]]), true) .. "," .. lines[i + 1]
     end
   end
   kept:free()
@@ -57,19 +60,23 @@ end
 ---@param model ea.Model
 ---@param file ea.DataFile
 ---@param scores boolean
+---@param safe fun(cell: string): string
 ---@return string[] lines the header first
-local function lines_of(model, file, scores)
+local function lines_of(model, file, scores, safe)
   local decided, outcomes = decisions.of(models.content(model, "predict"), file, scores, "predict")
   local header, fields, by_outcome = { "prediction,confidence,rule" }, {}, {}
-  for c, class in ipairs(model.classes) do
-    fields[class], header[c + 1] = field(class), scores and field("p_" .. class) or nil
+  for c, class in ipairs(scores and model.classes or {}) do
+    header[c + 1] = field("p_" .. class)
   end
-  for k, outcome in ipairs(outcomes) do
-    local line = ("%s,%.6g,%s"):format(fields[outcome.class], outcome.confidence, outcome.rule)
-    by_outcome[k] = scores and line .. "," .. joined(outcome.scores) or line
+  local function line_of(outcome)
+    local class = outcome.class
+    fields[class] = fields[class] or field(safe(class))
+    local line = ("%s,%.6g,%s"):format(fields[class], outcome.confidence, outcome.rule)
+    return scores and line .. "," .. joined(outcome.scores) or line
   end
   local lines = { table.concat(header, ",") }
   for i, k in ipairs(decided) do
+    by_outcome[k] = by_outcome[k] or line_of(outcomes[k])
     lines[i + 1] = by_outcome[k]
   end
   return lines
@@ -95,16 +102,13 @@ function predictions.write(model, options)
     options.output = nil
   end
   check_keeping(model, options)
-  for _, input in ipairs(options.output and { options.model, options.data } or {}) do
-    if core.same_file(input, options.output) then
-      errors.usage("--output: that would overwrite %s", input)
-    end
-  end
+  run_files.check_output(options, "output")
   if options.output then output.write_file(options.output) end
   options.missing = options.missing or models.content(model, "predict").missing
   local file = files.open(options.data, options)
-  local lines = lines_of(model, file, options.scores)
-  if options.keep[1] then put_in_front(file, file:names(options.keep), lines) end
+  local safe = options.verbatim and tostring or formulas.escaper()
+  local lines = lines_of(model, file, options.scores, safe)
+  if options.keep[1] then put_in_front(file, file:names(options.keep), lines, safe) end
   file:close()
   lines[#lines + 1] = ""
   local csv = table.concat(lines, "\n")

@@ -160,15 +160,14 @@ function Checkpoint:due()
   return self.together and cluster.first(due) ~= nil or due
 end
 
----A failure is only a notice, as the search is worth more, and the last file is still whole.
+---The search goes on after a failure, and the last file is still whole.
 ---@param state_of fun(): table
 function Checkpoint:write(state_of)
   local start = core.now()
   local body =
     packing.pack({ identity = self.identity, platform = self.platform, state = state_of() })
-  local written, cause =
-    pcall(output.write_file, self.path, FIRST_LINE:format(VERSION, core.checksum(body)) .. body)
-  if not written then output.notice(tostring(cause)) end
+  local content = FIRST_LINE:format(VERSION, core.checksum(body)) .. body
+  output.try_writing(self.path, function() output.write_file(self.path, content) end)
   if self.together then cluster.wait() end -- a rank that went on might end the job too soon
   self.due_at = core.now()
     + (self.every or math.max(USUAL_SECONDS, (core.now() - start) / MOST_SHARE))

@@ -5,6 +5,7 @@ local errors = require("gpuea.errors")
 local ffi = require("ffi")
 local new_table = require("table.new")
 local program = require("gpuea.program")
+local run_files = require("gpuea.run_files")
 local text = require("gpuea.text")
 
 local objective = {}
@@ -63,8 +64,8 @@ end
 ---@return function? # if it is a function, or a Lua file that returns one
 function objective.in_lua(given)
   if type(given) == "function" then return given end
-  return type(given) == "string" and given:find("%.lua$") and program.load(given, "function(x, n)")
-    or nil
+  if type(given) ~= "string" or not given:find("%.lua$") then return nil end
+  return run_files.load(program.load, given, "function(x, n)")
 end
 
 ---@param f function
@@ -93,7 +94,8 @@ function objective.resolve(given, dim, fp64, fast_math, data)
     compiled, refusal =
       require("gpuea.compiler").objective(called, dim, { fp64 = fp64, problems = data and #data })
   else
-    compiled = extension == "c" and c_file.objective(c_text.read(given, "objective"), dim)
+    compiled = extension == "c"
+        and c_file.objective(run_files.load(c_text.read, given, "objective"), dim)
       or built_in(given, dim)
   end
   ---@type any

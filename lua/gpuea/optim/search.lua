@@ -5,6 +5,7 @@ local cluster = require("gpuea.cluster")
 local core = require("gpuea.core")
 local device = require("gpuea.device")
 local errors = require("gpuea.errors")
+local log = require("gpuea.optim.log")
 local object = require("gpuea.object")
 local objective = require("gpuea.optim.objective")
 local options = require("gpuea.options")
@@ -12,6 +13,7 @@ local output = require("gpuea.output")
 local problem = require("gpuea.optim.problem")
 local program = require("gpuea.program")
 local report = require("gpuea.report")
+local run_files = require("gpuea.run_files")
 local schema = require("gpuea.schema")
 local session = require("gpuea.session")
 local share = require("gpuea.optim.share")
@@ -82,18 +84,18 @@ function search.numbers_of(list, flag)
 end
 
 ---@param values table<string, any>
+local function check_outputs(values)
+  report.check_path(values)
+  run_files.check_output(values, "log")
+  run_files.check_output(values, "checkpoint")
+end
+
+---@param values table<string, any>
 ---@return table<string, any> # those of `ea.problem`
 function search.problem_options(values)
   local lower, upper =
     search.numbers_of(values.lower, "lower"), search.numbers_of(values.upper, "upper")
-  if
-    values.log
-    and values.checkpoint
-    and (values.log == values.checkpoint or core.same_file(values.log, values.checkpoint))
-  then
-    errors.usage("--log and --checkpoint name the same file")
-  end
-  report.check_path(values)
+  check_outputs(values)
   if not (values.objective or values.command) then
     output.notice("no --objective given, so searching the bundled example, Rastrigin's function")
     values.objective = "rastrigin"
@@ -110,29 +112,7 @@ function search.problem_options(values)
   }
 end
 
----@param path string
----@param header string
----@return fun(generation: integer, evaluations: integer, best: number?, more: string?)
-function search.open_log(path, header)
-  local file, complaint = io.open(cluster.writes() and path or "/dev/null", "w")
-  if not file then errors.fail("cannot write the log: %s", complaint) end
-  ---@cast file -nil
-  file:write(header, "\n")
-  return function(generation, evaluations, best, more)
-    if not file then return end
-    local seconds, shown = core.now() - session.started, best and text.number(best) or ""
-    local written, cause = file:write(
-      ("%d,%.0f,%.6f,%s%s\n"):format(generation, evaluations, seconds, shown, more or "")
-    )
-    if written then
-      written, cause = file:flush()
-    end
-    if not written then -- the result is worth more than the log
-      output.notice(("cannot write the log %s: %s"):format(path, cause))
-      file = nil
-    end
-  end
-end
+search.open_log = log.open
 
 ---Like `ea.options`, with the options of a problem and of when to stop added.
 ---@param declaration {about: string?, [integer]: ea.Option}
@@ -151,6 +131,7 @@ function search.parse(declaration)
     values[values.target and "stall" or "generations"] = USUAL_GENERATIONS
   end
   local described = problem.new(search.problem_options(values))
+  check_outputs(values) -- again, for the files that the objective has read
   if values.show_source then
     io.write(described:source())
     os.exit(0)
@@ -290,7 +271,7 @@ function Search:steps(algorithm)
   state.algorithm, state.step, state.reason = algorithm, values.check_every or usual, "interrupted"
   if values.checkpoint then resume(state, own) end
   if values.log and not state.log then
-    state.log = search.open_log(values.log, "generation,evaluations,seconds,best,mean")
+    state.log = log.open(values.log, "generation,evaluations,seconds,best,mean")
   end
   if state.checkpoint then signals.hold() end
   local function next_generations()
@@ -321,7 +302,7 @@ end
 ---@param run ea.ReportedSearch
 function search.print(result, run)
   result.seconds, result.history = core.now() - session.started, nil
-  local unwritten = report.write("optimum", run, result)
+  report.write("optimum", run, result)
   local form = "best: %.15g\nx: %s\ngenerations: %d, evaluations: %.0f, stopped by: %s"
   local shown = form:format(
     result.best,
@@ -338,7 +319,6 @@ function search.print(result, run)
     shown = shown .. ("\n%s failed"):format(text.count(result.failures, "evaluation"))
   end
   output.result(result, shown)
-  if unwritten then error(unwritten, 0) end
   if not session.json then
     output.notice(("%.2f s on %s, seed %d"):format(result.seconds, result.device, result.seed))
   end
