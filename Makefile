@@ -56,7 +56,12 @@ $(BUILD)/gpuea: $(OBJECTS)
 $(BUILD)/fuzz: $(filter-out %/main.o,$(OBJECTS)) $(BUILD)/t/fuzz/fuzz.o # for t/fuzz/run
 	$(CC) $(EA_CFLAGS) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(EA_LIBS)
 
-$(BUILD)/%.o: %.c Makefile | $(filter setup,$(MAKECMDGOALS))
+$(BUILD)/check-luajit: tools/check-luajit.c | $(filter setup,$(MAKECMDGOALS))
+	@mkdir -p $(@D)
+	$(CC) $(INCLUDES) $(LDFLAGS) -o $@ $< $(EA_LIBS)
+	$@
+
+$(BUILD)/%.o: %.c Makefile | $(BUILD)/check-luajit
 	@mkdir -p $(@D)
 	$(CC) $(EA_CFLAGS) $(call SIMD,$<) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -76,7 +81,7 @@ demo: all
 test: all
 	GPUEA=$(abspath $(BUILD)/gpuea) prove t/
 
-C_FILES   := $(wildcard src/*.[ch] src/*/*.[ch] kernels/* tools/*.h t/specimen/*.h t/fuzz/*.c)
+C_FILES   := $(wildcard src/*.[ch] src/*/*.[ch] kernels/* tools/*.[ch] t/specimen/*.h t/fuzz/*.c)
 LUA_FILES := $(wildcard lua scripts examples t/lib t/fuzz/*.lua t/*.t tools/*.lua)
 
 format:
@@ -87,7 +92,7 @@ lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*.cu t/fuzz/*.c))
 	clang-format --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FILES)
 	luacheck --quiet $(LUA_FILES)
-	shellcheck $(filter-out %.h %.lua,$(wildcard tools/*)) t/run t/lib/database t/sanitize t/fuzz/run .ci/run
+	shellcheck $(filter-out %.c %.h %.lua,$(wildcard tools/*)) t/run t/lib/database t/sanitize t/fuzz/run .ci/run
 	tools/check-lua-types
 
 tidy/%:

@@ -2,6 +2,7 @@
 local ea = require("gpuea")
 local minimize = require("gpuea.minimize")
 local run_files = require("gpuea.run_files")
+local script_options = require("gpuea.options")
 local search = require("gpuea.optim.search")
 local tables = require("gpuea.tables")
 local task = require("gpuea.minimize.task")
@@ -49,6 +50,7 @@ if options.objective and options.command then
   ea.usage_error("--objective and --command cannot both be given")
 end
 local settings = search.problem_options(options)
+script_options.check_alike(options)
 if options.show_source then return io.write(ea.problem(settings):source()) end
 for _, option in ipairs(tables.joined({ task.FLAGS, search.LIMITS })) do
   settings[option[1]] = options[option[1]]

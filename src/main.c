@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "cluster/cluster.h"
+#include "device/driver.h"
 
 enum { FAILED = 1, INTERRUPTED = 128 + SIGINT, TERMINATED = 128 + SIGTERM };
 
@@ -36,10 +37,34 @@ static void survive_file_limit(int number)
     (void)number;
 }
 
+static int call_shell(lua_State *L)
+{
+    if (lua_type(L, 1) == LUA_TSTRING) {
+        lua_pushfstring(L, "%s%s", ea_driver_shell_prefix(), lua_tostring(L, 1));
+        lua_replace(L, 1);
+    }
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_insert(L, 1);
+    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    return lua_gettop(L);
+}
+
+/* Programs that a script starts get the user's environment. */
+static void wrap_shell(lua_State *L, const char *library, const char *name)
+{
+    lua_getglobal(L, library);
+    lua_getfield(L, -1, name);
+    lua_pushcclosure(L, call_shell, 1);
+    lua_setfield(L, -2, name);
+    lua_pop(L, 1);
+}
+
 static int run(lua_State *L)
 {
     invocation *call = lua_touserdata(L, 1);
     ea_open_libraries(L);
+    wrap_shell(L, "os", "execute");
+    wrap_shell(L, "io", "popen");
     lua_getglobal(L, "require");
     lua_pushliteral(L, "gpuea.cli");
     lua_call(L, 1, 1);

@@ -152,16 +152,35 @@ end
 ---Returns when all ranks have called it.
 function cluster.wait() core.count_ranks(false) end
 
+---@param a table
+---@param b table
+---@return string? key
+local function first_difference(a, b)
+  local keys = {}
+  for _, side in ipairs({ a, b }) do
+    for key in pairs(side) do
+      keys[#keys + 1] = a[key] ~= b[key] and tostring(key) or nil
+    end
+  end
+  table.sort(keys)
+  return keys[1]
+end
+
 ---Fails unless all ranks are about to share the same work.
----@param identity table
+---@param identity table with names as keys, if the message is to tell what differs
 ---@param caller string
 function cluster.check_alike(identity, caller)
-  local sums = cluster.gather(core.checksum(packing.pack(identity)))
-  for r, sum in ipairs(sums) do
-    if sum ~= sums[1] then
-      local form = "%s: the ranks share this work, but rank %d has other settings than rank 0; "
+  local sums = {}
+  for key, value in pairs(identity) do
+    sums[key] = core.checksum(packing.pack(value))
+  end
+  local all = cluster.gather(sums)
+  for r = 2, #all do
+    local key = first_difference(all[1], all[r])
+    if key then
+      local form = "%s: the ranks share this work, but rank %d has other settings than rank 0%s; "
         .. "for work of its own, use ea.cluster.alone"
-      errors.fail(form, caller, r - 1)
+      errors.fail(form, caller, r - 1, tonumber(key) and "" or ": they differ in " .. key)
     end
   end
 end

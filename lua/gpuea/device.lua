@@ -113,6 +113,17 @@ function device.mention_overflow(self)
   )
 end
 
+---Refuses Lua tables that cannot fit. They grow bit by bit, so no one allocation would be refused
+---before the system ended the process.
+---@param numbers number how many they hold, at least
+---@param what string
+function device.check_host_room(numbers, what)
+  local bytes, limit = 8 * numbers, core.describe_cpu().memory
+  if bytes <= limit then return end
+  local form = "out of host memory for %s: %.1f MB needed, %.1f MB in all"
+  errors.fail(form, what, bytes / 1e6, limit / 1e6)
+end
+
 ---Blocks until the device has done all the work given to it.
 function Device:wait()
   device.finish(self, "wait")

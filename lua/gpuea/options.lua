@@ -1,7 +1,9 @@
 -- A script's command line: its declared options become flags, config keys and `--help`.
+local cluster = require("gpuea.cluster")
 local config = require("gpuea.config")
 local device = require("gpuea.device")
 local errors = require("gpuea.errors")
+local run_files = require("gpuea.run_files")
 local schema = require("gpuea.schema")
 local session = require("gpuea.session")
 local text = require("gpuea.text")
@@ -27,6 +29,15 @@ local COMMON = {
   { "quiet", "boolean", default = false, help = "no progress and no notices" },
   { "json", "boolean", default = false, help = "print the result as one JSON object" },
 }
+
+-- These say where a rank works and what it writes, and may differ between the ranks of a job.
+local OWN_TO_A_RANK = {}
+for name in
+  ([[config device device_memory threads quiet json command workers timeout
+  model log report checkpoint checkpoint_every]]):gmatch("%S+")
+do
+  OWN_TO_A_RANK[name] = true
+end
 
 local PLACEHOLDERS = { integer = "N", number = "X", path = "FILE", list = "A,B", string = "TEXT" }
 
@@ -229,6 +240,23 @@ function options.parse(declaration)
   -- A card starts in the background, while the script loads its data.
   if values.device ~= "auto" then device.resolve(values.device, 0) end
   return values
+end
+
+---Fails unless all ranks have the same values, and files with the same bytes under whatever names.
+---@param values table<string, any> the script's
+function options.check_alike(values)
+  if cluster.ranks() == 1 then return end
+  local identity = {}
+  for _, option in ipairs(session.declared) do
+    local name, flag = option[1], schema.flag(option[1])
+    local path = run_files.named_by(option, values[name])
+    if not OWN_TO_A_RANK[name] and path then
+      identity["the file of " .. flag] = run_files.digest(path) or path:match("^%l+:.*") or true
+    elseif not OWN_TO_A_RANK[name] then
+      identity[flag] = values[name]
+    end
+  end
+  cluster.check_alike(identity, session.command)
 end
 
 return options

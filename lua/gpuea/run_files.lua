@@ -7,6 +7,8 @@ local tables = require("gpuea.tables")
 
 local run_files = {}
 
+local PIECE_BYTES = 2 ^ 20
+
 -- Lua's ways to open a file by name.
 local OPENERS =
   { { io, "open" }, { io, "lines" }, { io, "input" }, { _G, "loadfile" }, { _G, "dofile" } }
@@ -117,6 +119,19 @@ function run_files.check_output(values, name)
   for _, other in ipairs(loaded_files()) do
     if replaces(path, other) then refuse(path .. ", which this run reads") end
   end
+end
+
+---@param path string
+---@return number? # a checksum of its bytes. A pipe has none, as reading would use it up
+function run_files.digest(path)
+  local file = core.is_plain_file(path) and io.open(path, "rb")
+  if not file then return nil end
+  local sums = {}
+  for piece in file:lines(PIECE_BYTES) do
+    sums[#sums + 1] = core.checksum(piece)
+  end
+  file:close()
+  return core.checksum(table.concat(sums, " "))
 end
 
 return run_files

@@ -84,7 +84,7 @@ function core.wait(device) end
 ---@return integer
 function core.used_bytes(device) end
 
----@return {simd: string, threads: integer}
+---@return {simd: string, threads: integer, memory: integer}
 function core.describe_cpu() end
 
 ---Whether the CUDA driver loads. It is not started.

@@ -4,6 +4,7 @@ local ea = require("gpuea")
 local reading = require("gpuea.reading")
 local report = require("gpuea.report")
 local run_files = require("gpuea.run_files")
+local script_options = require("gpuea.options")
 
 local input = {}
 
@@ -138,6 +139,7 @@ function input.read(options)
   if options.train == "-" and options.test == "-" then
     ea.usage_error("--train and --test cannot both be standard input")
   end
+  script_options.check_alike(options)
   local how = { explain = not options.original, share = options.share_rows }
   if how.share == nil and (options.ensemble > 1 or options.folds) then how.share = false end
   for _, option in ipairs(input.FILE_OPTIONS) do

@@ -3,13 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
+
+#include "base/cgroup.h"
 
 enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 size_t ea_physical_memory(void)
 {
-    return ea_times((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
+    size_t bytes = ea_times((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
+    struct rlimit addresses;
+    if (!getrlimit(RLIMIT_AS, &addresses))
+        bytes = ea_min(bytes, addresses.rlim_cur);
+    double allowed = ea_cgroup_own().memory_bytes;
+    return allowed < (double)bytes ? (size_t)allowed : bytes;
 }
 
 void *ea_alloc(size_t count, size_t size)

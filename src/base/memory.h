@@ -37,6 +37,7 @@ static inline size_t ea_round_up(size_t a, size_t unit)
     return ea_times(ea_ceil_div(a, unit), unit);
 }
 
+/* The machine's, or less if a cgroup or `ulimit -v` allows this process less. */
 size_t ea_physical_memory(void);
 
 /* An array for free(), aligned to a cache line and not cleared. NULL only if it cannot be had,

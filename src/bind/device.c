@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include "base/memory.h"
 #include "bind/bind.h"
 #include "device/cuda.h"
 
@@ -87,6 +88,7 @@ static int describe_cpu(lua_State *L)
     lua_newtable(L);
     ea_set_text(L, "simd", simd_names[ea_best_simd()]);
     ea_set_number(L, "threads", ea_default_threads());
+    ea_set_number(L, "memory", (double)ea_physical_memory());
     return 1;
 }
 

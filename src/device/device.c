@@ -1,9 +1,11 @@
 #include "device/device.h"
 
+#include <math.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cgroup.h"
 #include "base/memory.h"
 #include "device/cuda.h"
 #include "device/native.h"
@@ -23,7 +25,9 @@ ea_simd ea_best_simd(void)
 
 int ea_default_threads(void)
 {
-    return (int)ea_min((size_t)omp_get_max_threads(), EA_MAX_THREADS);
+    /* OpenMP counts the cores that we may run on, but knows no quota of time on them. */
+    double quota = getenv("OMP_NUM_THREADS") ? INFINITY : fmax(ceil(ea_cgroup_own().cores), 1);
+    return (int)fmin(fmin(omp_get_max_threads(), quota), EA_MAX_THREADS);
 }
 
 ea_status ea_device_new(const ea_device_options *options, ea_device **out, ea_error *err)

@@ -24,6 +24,9 @@ static const place places[] = {
     {"VIRTUAL_ENV", WHEELS},
     {"CONDA_PREFIX", "/lib/"},
     {"CONDA_PREFIX", WHEELS},
+    {"PYTHONUSERBASE", WHEELS}, /* pip install --user */
+    {"HOME", "/.local" WHEELS},
+    {NULL, "/usr/local/lib/python3*/*-packages/nvidia/cu*/lib/"}, /* pip as root */
     {NULL, "/usr/local/cuda-*/lib64/"},
 };
 

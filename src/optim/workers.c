@@ -16,6 +16,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "device/driver.h"
 
 enum {
     NUMBER_BYTES = 26,
@@ -64,8 +65,10 @@ static int spawn(const char *command, int input, int output, pid_t *pid)
     posix_spawnattr_t attributes;
     sigset_t none;
     bool path = strchr(command, '/') && !access(command, X_OK);
-    const char *line[] = {"/bin/sh", "-c", path ? "exec \"$0\"" : command, path ? command : NULL,
-                          NULL};
+    char *script;
+    if (asprintf(&script, "%s%s", ea_driver_shell_prefix(), path ? "exec \"$0\"" : command) < 0)
+        return ENOMEM;
+    const char *line[] = {"/bin/sh", "-c", script, path ? command : NULL, NULL};
     sigemptyset(&none);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -74,6 +77,7 @@ static int spawn(const char *command, int input, int output, pid_t *pid)
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
     int failure = posix_spawn(pid, line[0], &actions, &attributes, (char **)line, environ);
+    free(script);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return failure;

@@ -59,6 +59,24 @@ local METHODS = {
 local Run = {}
 Run.__index = Run
 
+-- stylua: ignore
+local SHARED_SETTINGS = {
+  "algorithm", "seed", "start", "whole", "data", "inequalities", "equalities", "tolerance",
+  "population", "islands", "restarts", "diagonal", "instances", "sigma",
+  "generations", "evaluations", "target", "stall",
+}
+
+---@param t ea.Task
+---@param on ea.Device
+local function check_alike(t, on)
+  local identity = problem.identity(t.problem)
+  for _, name in ipairs(SHARED_SETTINGS) do
+    identity[name] = t[name]
+  end
+  identity["the kind of device"] = on.name == "cpu"
+  cluster.check_alike(identity, t.caller)
+end
+
 ---@param t ea.Task
 ---@param on ea.Device
 ---@param fused boolean
@@ -67,12 +85,7 @@ Run.__index = Run
 function run.new(t, on, fused, identity)
   local self = setmetatable({ task = t, device = on, fused = fused, started = core.now() }, Run)
   self.ranks = t.caller == "optimizer" and 1 or cluster.ranks()
-  if self.ranks > 1 then
-    cluster.check_alike(
-      { t.seed, t.algorithm, t.lower, t.upper, t.start, on.name == "cpu" },
-      t.caller
-    )
-  end
+  if self.ranks > 1 then check_alike(t, on) end
   self.checkpoint = identity and checkpoint.open(t.checkpoint, identity, on, t.checkpoint_every)
   self.state = self.checkpoint and self.checkpoint.saved
     or { evaluations = 0, generations = 0, improved = 0, memory = {} }

@@ -126,7 +126,10 @@ function population.create(class, source, settings, caller)
     settings[key] = value
   end
   settings.spread = not spec.host and cluster.ranks() > 1 and (settings.count or 1) >= cluster.size
-  if settings.spread then cluster.check_alike({ settings, box.lower, box.upper }, caller) end
+  if settings.spread then
+    cluster.check_alike(settings, caller)
+    cluster.check_alike(problem.identity(source), caller)
+  end
   local state = place(spec, settings, size)
   state.size, state.spec, state.box = size, spec, box
   state.islands = settings.spread and settings.count or nil
@@ -202,6 +205,7 @@ end
 ---@return number[][]
 function Population:genes(first, count)
   local state, from, number = range(self, first, count, "genes")
+  device.check_host_room(number * state.spec.dim, "the list of genes")
   return share.read(state, core.read_genes, from, number)
 end
 
@@ -224,6 +228,13 @@ local function length_of(list, caller)
   return #list
 end
 
+---@param given number|number[]
+---@param j integer
+---@return number
+local function bound_of(given, j)
+  return type(given) == "table" and given[j] or given --[[@as number]]
+end
+
 ---@param row any
 ---@param state table
 ---@param number integer
@@ -239,7 +250,7 @@ local function checked_genes(row, state, number, clamped)
     )
   end
   for j = 1, spec.dim do
-    local gene, low, high = rawget(row, j), box.lower[j], box.upper[j]
+    local gene, low, high = rawget(row, j), bound_of(box.lower, j), bound_of(box.upper, j)
     if clamped and type(gene) == "number" then gene = gene > low and math.min(gene, high) or low end
     if type(gene) ~= "number" or not (gene >= low and gene <= high) then
       local form = "set_genes: individual %d, variable %d: expected a number from %s to %s, got %s"

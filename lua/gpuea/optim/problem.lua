@@ -1,10 +1,14 @@
 -- A problem: an objective, and the box in which its best value is sought.
 local core = require("gpuea.core")
+local device = require("gpuea.device")
 local errors = require("gpuea.errors")
 local ffi = require("ffi")
+local new_table = require("table.new")
 local object = require("gpuea.object")
 local objective = require("gpuea.optim.objective")
+local run_files = require("gpuea.run_files")
 local schema = require("gpuea.schema")
+local tables = require("gpuea.tables")
 local text = require("gpuea.text")
 
 local problem = {}
@@ -54,7 +58,7 @@ local function bounds_of(given, name, dim)
   if type(given) == "table" and #given ~= dim then
     errors.fail("problem: %s has %s, but dim is %d", name, text.count(#given, "number"), dim)
   end
-  local bounds = {}
+  local bounds = new_table(dim, 0)
   for j = 1, dim do
     local bound = given
     if type(given) == "table" then bound = rawget(given, j) end
@@ -113,10 +117,18 @@ end
 function problem.with_data(options, data)
   local settings = schema.apply(OPTIONS, options, "problem")
   local dim, fp64 = dim_of(settings), settings.precision == "fp64"
+  device.check_host_room(4 * dim, "a problem's bounds")
   local spec, usual = objective.resolve(settings.objective, dim, fp64, settings.fast_math, data)
-  local lower = bounds_of(settings.lower == nil and usual[1] or settings.lower, "lower", dim)
-  local upper = bounds_of(settings.upper == nil and usual[2] or settings.upper, "upper", dim)
-  spec.dim, spec.maximize, spec.lower, spec.upper = dim, settings.maximize, {}, {}
+  local box = {
+    lower = settings.lower == nil and usual[1] or settings.lower,
+    upper = settings.upper == nil and usual[2] or settings.upper,
+  }
+  local lower, upper = bounds_of(box.lower, "lower", dim), bounds_of(box.upper, "upper", dim)
+  for side, given in pairs(box) do
+    box[side] = type(given) == "table" and tables.copy_list(given) or given
+  end
+  spec.dim, spec.maximize = dim, settings.maximize
+  spec.lower, spec.upper = new_table(dim, 0), new_table(dim, 0)
   for j = 1, dim do
     spec.lower[j], spec.upper[j] = inner_bounds(j, lower[j], upper[j], fp64)
   end
@@ -127,10 +139,7 @@ function problem.with_data(options, data)
     maximize = settings.maximize,
     precision = settings.precision,
   }
-  return object.new(Problem, public, {
-    spec = spec,
-    box = { lower = bounds_of(lower, "lower", dim), upper = bounds_of(upper, "upper", dim) },
-  })
+  return object.new(Problem, public, { spec = spec, box = box })
 end
 
 ---Describes a problem. It belongs to no device: populations do.
@@ -141,10 +150,25 @@ function problem.new(options) return problem.with_data(options, nil) end
 ---@param value any
 ---@param caller string
 ---@return ea.ProblemSpec spec what the core is given
----@return {lower: number[], upper: number[]} box as the user gave it
+---@return {lower: number|number[], upper: number|number[]} box as the user gave it
 function problem.spec(value, caller)
   local state = object.state(value, Problem, caller)
   return state.spec, state.box
+end
+
+---What ranks compare before they share work on it. Their files may lie in different folders.
+---@param value ea.Problem
+---@return table<string, any>
+function problem.identity(value)
+  local spec = problem.spec(value, "identity")
+  local code = spec.source:gsub('#line %d+ "[^\n]*', "")
+  return {
+    objective = { code, spec.data, run_files.digest(spec.name) },
+    lower = spec.lower,
+    upper = spec.upper,
+    maximize = spec.maximize,
+    precision = value.precision,
+  }
 end
 
 ---The C that the objective becomes. It is an error if the objective does not compile.

@@ -269,6 +269,7 @@ function Search:steps(algorithm)
   end
   local usual = math.min(math.ceil(WORK_A_STEP / work), values.log and 10 or MAX_STEP)
   state.algorithm, state.step, state.reason = algorithm, values.check_every or usual, "interrupted"
+  if own.islands then options.check_alike(values) end
   if values.checkpoint then resume(state, own) end
   if values.log and not state.log then
     state.log = log.open(values.log, "generation,evaluations,seconds,best,mean")
