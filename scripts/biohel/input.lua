@@ -1,5 +1,6 @@
 -- What `biohel` is given: its tables, and the options that can be checked only against them.
 local core = require("gpuea.core")
+local device = require("gpuea.device")
 local ea = require("gpuea")
 local reading = require("gpuea.reading")
 local report = require("gpuea.report")
@@ -7,6 +8,8 @@ local run_files = require("gpuea.run_files")
 local script_options = require("gpuea.options")
 
 local input = {}
+
+local JOB_NUMBERS = 25 -- the room that a list takes before it has any rule
 
 ---`--target`, `--ignore` and the others that `ea.load` takes.
 input.FILE_OPTIONS = reading.OPTIONS
@@ -150,6 +153,11 @@ function input.read(options)
   if (options.folds or 0) > train.rows then
     ea.usage_error(("--folds: there are only %d rows"):format(train.rows))
   end
+  local folds = options.folds or 0 -- each of which marks every row with two bytes
+  device.check_host_room(
+    (folds + 1) * options.ensemble * JOB_NUMBERS + folds * train.rows / 4,
+    "the lists of every fold"
+  )
   if options.model then ea.check_model_path(options.model, train) end
   return {
     train = train,

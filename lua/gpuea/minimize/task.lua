@@ -11,6 +11,9 @@ local text = require("gpuea.text")
 
 local task = {}
 
+local MOST_LSHADE_GENES = 2 ^ 26 -- it draws them all at once
+local LOCAL_BATCH = 128 -- `line` and `polish` ask for at least so many points at a time
+
 task.EVOLVING = { de = true, ga = true, islands = true, pso = true } -- on a population primitive
 task.ALGORITHMS = { "auto", "cmaes", "de", "lshade", "line", "polish", "ga", "islands", "pso" }
 
@@ -211,10 +214,28 @@ local function check_algorithm(t)
   if t.precision == "fp32" and not (task.EVOLVING[t.algorithm] and t.plain and not t.external) then
     refuse(t, "fp32 is only for de, ga, islands and pso, on an objective in a plain box")
   end
+  if t.algorithm == "lshade" and (t.population or 0) * t.dim > MOST_LSHADE_GENES then
+    refuse(t, "lshade takes a population of at most 2^26 genes in all: use de")
+  end
   local least = (t.algorithm == "cmaes" or t.algorithm == "de" or t.algorithm == "lshade") and 4
   if least and t.population then
     local most = t.algorithm == "de" and 2 ^ 30 or 2 ^ 16
     schema.argument({ "population", "integer", min = least, max = most }, t.population, t.caller)
+  end
+end
+
+---Many points are held as Lua lists, beside those of the core, which refuses for itself.
+---@param t ea.Task
+local function check_room(t)
+  local runs = t.data and #t.data or t.instances or 1
+  device.check_host_room(2 * runs * t.dim, "the runs of CMA-ES")
+  if t.algorithm == "lshade" or t.external or t.spec.refusal or not t.plain then
+    local points = (t.population or 1) * (t.islands or 1) * runs
+    device.check_host_room(4 * points * t.dim, "a population")
+  end
+  if t.algorithm == "auto" and not t.data or t.algorithm == "line" or t.algorithm == "polish" then
+    local points = math.min(LOCAL_BATCH, t.dim, t.evaluations or math.huge)
+    device.check_host_room(points * t.dim, "a batch of points")
   end
 end
 
@@ -266,6 +287,7 @@ function task.complete(t)
   if t.start ~= nil then check_start(t) end
   check_algorithm(t)
   set_budget(t)
+  check_room(t)
   return t
 end
 

@@ -75,6 +75,15 @@ local function bounds_of(given, name, dim)
   return bounds
 end
 
+---@param j integer
+---@param low number
+---@param high number
+---@param cause string
+local function refuse(j, low, high, cause)
+  local form = "problem: variable %d: from %s to %s %s"
+  errors.fail(form, j, text.number(low), text.number(high), cause)
+end
+
 ---The bounds that the kernels use: rounded inwards, so that no point leaves the box.
 ---@param j integer
 ---@param low number
@@ -83,22 +92,15 @@ end
 ---@return number low
 ---@return number high
 local function inner_bounds(j, low, high, fp64)
-  local function refuse(cause)
-    errors.fail(
-      "problem: variable %d: from %s to %s %s",
-      j,
-      text.number(low),
-      text.number(high),
-      cause
-    )
-  end
-  if low > high then refuse("is no range: lower is above upper") end
-  if high - low == math.huge then refuse("is too wide: the width overflows") end
+  if low > high then refuse(j, low, high, "is no range: lower is above upper") end
+  if high - low == math.huge then refuse(j, low, high, "is too wide: the width overflows") end
   if fp64 then return low, high end
   local inner_low, inner_high = round_up(low), 0 - round_up(-high)
   single.value = high - low
-  if math.max(single.value, -low, high) > 3.4e38 then refuse("overflows in fp32: use fp64") end
-  if inner_low > inner_high then refuse("holds no fp32 number: use fp64") end
+  if math.max(single.value, -low, high) > 3.4e38 then
+    refuse(j, low, high, "overflows in fp32: use fp64")
+  end
+  if inner_low > inner_high then refuse(j, low, high, "holds no fp32 number: use fp64") end
   return inner_low, inner_high
 end
 
@@ -117,7 +119,7 @@ end
 function problem.with_data(options, data)
   local settings = schema.apply(OPTIONS, options, "problem")
   local dim, fp64 = dim_of(settings), settings.precision == "fp64"
-  device.check_host_room(4 * dim, "a problem's bounds")
+  device.check_host_room(6 * dim, "a problem's bounds") -- as given, as rounded, and the core's copy
   local spec, usual = objective.resolve(settings.objective, dim, fp64, settings.fast_math, data)
   local box = {
     lower = settings.lower == nil and usual[1] or settings.lower,
