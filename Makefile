@@ -56,10 +56,11 @@ $(BUILD)/gpuea: $(OBJECTS)
 $(BUILD)/fuzz: $(filter-out %/main.o,$(OBJECTS)) $(BUILD)/t/fuzz/fuzz.o # for t/fuzz/run
 	$(CC) $(EA_CFLAGS) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(EA_LIBS)
 
+# Any other status means that it cannot run here, as in a cross build.
 $(BUILD)/check-luajit: tools/check-luajit.c | $(filter setup,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
 	$(CC) $(INCLUDES) $(LDFLAGS) -o $@ $< $(EA_LIBS)
-	$@
+	$@ || [ $$? != 78 ]
 
 $(BUILD)/%.o: %.c Makefile | $(BUILD)/check-luajit
 	@mkdir -p $(@D)

@@ -61,9 +61,10 @@ end
 settings.command, settings.start = options.command, search.numbers_of(options.start, "start")
 settings.integer, settings.binary = variables("integer"), variables("binary")
 
-local log = options.log and search.open_log(options.log, "generation,evaluations,seconds,best")
-local logged, reported = -1, { options = options }
-local result = minimize.solve(settings, "minimize", function(run)
+local log, logged, reported = nil, -1, { options = options }
+
+---@param run ea.Run
+local function watch(run)
   local state, best = run.state, run.state.best and run.state.best.value
   ea.progress(
     "%.0f evaluations, best %.10g, %.1f s",
@@ -76,7 +77,14 @@ local result = minimize.solve(settings, "minimize", function(run)
     log(state.generations, state.evaluations, best)
   end
   if options.report then trace.watch(reported, run) end
-end)
+end
+
+local function loaded()
+  search.check_outputs(options)
+  log = options.log and search.open_log(options.log, "generation,evaluations,seconds,best")
+end
+
+local result = minimize.solve(settings, "minimize", watch, loaded)
 if not result.best then
   return ea.notice(result.stopped .. " before the first generation was complete")
 end

@@ -103,6 +103,27 @@ for _, path in ipairs({ "/data/a.csv", "-" }) do
   local content = ("input: '%s'"):format(path)
   gives("--config " .. tap.write("c.yaml", content), "5 nil fast " .. path .. " nil true 1", path)
 end
+for _, null in ipairs({ "null", "~", "Null", "NULL" }) do
+  local content = ("input: %s\nrate: %s\nnames: %s\nseed: %s\n"):format(null, null, null, null)
+  gives(
+    "--config " .. tap.write("c.yaml", content),
+    "5 nil fast nil nil true 1",
+    null .. " is not set"
+  )
+end
+local words = tap.write(
+  "words.lua",
+  [[
+local o = ea.options { { "delimiter", "string" }, { "target", "string" }, { "missing", "list" } }
+print(o.delimiter, o.target, o.missing and table.concat(o.missing, "|"))]]
+)
+for content, want in pairs({
+  ["delimiter: ~\ntarget: 'null'\nmissing: [null, ~]"] = "~\tnull\tnull|~\n",
+  ["delimiter: null\ntarget: !!str ~\nmissing: NULL"] = "nil\t~\tNULL\n",
+}) do
+  local ran = tap.shell(("gpuea run %s --config %s"):format(words, tap.write("c.yaml", content)))
+  tap.is(ran.out, want, "where null is text")
+end
 local piped = tap.shell("echo 'input: a.csv' | " .. run .. "--config /dev/stdin")
 tap.has(piped.out, "\ta.csv\t", "a path in a pipe starts at the working folder")
 
@@ -120,6 +141,7 @@ for _, case in ipairs({
   },
   { "c.yaml", "\nmdoe: fast\n", 'c.yaml:2: unknown option "mdoe" (did you mean mode?)' },
   { "c.yaml", "rate: 0.5\nrate: 0.6\n", "c.yaml:2: rate is given twice" },
+  { "c.yaml", "rate: ~\nrate: 0.6\n", "c.yaml:2: rate is given twice" },
   { "c.yaml", "rate: [0.5\n", "c.yaml:2: did not find expected" },
   { "c.yaml", "rate: {a: 1}\n", "c.yaml:1: rate: expected a plain value" },
   { "c.yaml", "rate: &a 1\nseed: *a\n", "c.yaml:2: seed: expected a plain value" },

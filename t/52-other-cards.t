@@ -31,8 +31,8 @@ build_nvrtc("both", 12)
 build_nvrtc("both", 13)
 
 local function command(settings, arguments)
-  local form = "cd %s; unset GPUEA_NVRTC CUDA_HOME CONDA_PREFIX VIRTUAL_ENV; "
-    .. "export XDG_CACHE_HOME=/dev/null/cache LD_LIBRARY_PATH=driver:both:$LD_LIBRARY_PATH "
+  local form = "cd %s; unset GPUEA_NVRTC CUDA_HOME CONDA_PREFIX VIRTUAL_ENV PYTHONUSERBASE; "
+    .. "export HOME=none XDG_CACHE_HOME=/dev/null/cache LD_LIBRARY_PATH=driver:both:$LD_LIBRARY_PATH "
     .. "DRIVER=13000 CARD=86 %s; gpuea %s"
   return form:format(tap.folder, settings, arguments)
 end
@@ -78,6 +78,25 @@ local single, double = launches("WATCHDOG=1", fp32), launches("WATCHDOG=1", fp64
 tap.ok(single > 1, "but several on a small card with a watchdog", single)
 tap.ok(double > 8 * single, "and many more where fp64 is slow", double)
 
+local children = tap.write(
+  "children.lua",
+  [[
+  local show = "echo ${CUDA_DEVICE_MAX_CONNECTIONS-unset}"
+  assert(ea.device("cuda"))
+  os.execute(show)
+  io.write(io.popen(show):read("*a"))
+  local command = show .. " >seen; while read -r x; do echo 1; done"
+  ea.minimize { command = command, dim = 1, lower = 0, upper = 1, generations = 1, workers = 1 }
+  io.write(io.open("seen"):read("*a"))]]
+)
+for setting, want in pairs({
+  ["; unset CUDA_DEVICE_MAX_CONNECTIONS"] = "unset\n",
+  ["CUDA_DEVICE_MAX_CONNECTIONS=1"] = "1\n",
+}) do
+  local ran = tap.shell(command(setting, "run " .. children))
+  tap.is(ran.out, want:rep(3), "programs get the user's environment: " .. setting)
+end
+
 local function compiler(settings)
   local listed = tap.shell(command("DRIVER=12020 LD_LIBRARY_PATH=driver " .. settings, "devices"))
   return listed.out:match("compiled by NVRTC (%S+)")
@@ -87,7 +106,14 @@ if compiler("") then
 else
   build_nvrtc("conda/lib", 12)
   build_nvrtc("pip/lib/python3.12/site-packages/nvidia/cuda_nvrtc/lib", 12)
-  for _, place in ipairs({ "CUDA_HOME=conda", "CONDA_PREFIX=conda", "VIRTUAL_ENV=pip" }) do
+  build_nvrtc("home/.local/lib/python3.11/site-packages/nvidia/cuda_nvrtc/lib", 12)
+  for _, place in ipairs({
+    "CUDA_HOME=conda",
+    "CONDA_PREFIX=conda",
+    "VIRTUAL_ENV=pip",
+    "PYTHONUSERBASE=pip",
+    "HOME=home",
+  }) do
     tap.is(compiler(place), "12.77", "NVRTC is found through " .. place)
   end
 end

@@ -89,6 +89,57 @@ ends(
   1,
   "rank 1 has other settings"
 )
+
+-- Each rank has a folder of its own, and in it a copy of the files or others of the same size.
+tap.shell('cd "$TEST_FOLDER"; mkdir 0 1')
+for rank = 0, 1 do
+  local rows = ("1,a\n2,b\n"):rep(20)
+  tap.write(rank .. "/same.csv", "x,y\n" .. rows)
+  tap.write(rank .. "/other.csv", ("x,y\n%s%d,a\n"):format(rows, rank))
+  tap.write(rank .. "/same.c", "double objective(const double *x, int n) { return x[0]; }")
+  tap.write(
+    rank .. "/other.lua",
+    ("return function(x) return #tostring(x[1]) + %d end"):format(rank)
+  )
+end
+local function each_its_own(script, flags)
+  local source = [[
+    for i, word in ipairs(require("gpuea.session").arguments) do
+      word = word:gsub("DIR", tap.folder .. "/RANK"):gsub("RANK", ea.cluster.rank)
+      require("gpuea.session").arguments[i] = word
+    end %s]]
+  return ranks.script(2, source:format(tap.read("scripts/" .. script .. ".lua")), flags)
+end
+local box = " --dim 1 --lower 0 --upper 1 --generations 2 --device cpu"
+for _, case in ipairs({
+  { "biohel", "--train DIR/other.csv --ensemble 2", "the file of --train" },
+  { "biohel", "--train DIR/other.csv --share-rows", "the file of --train" },
+  { "biohel", "--train generated:poker,rows=50,seed=RANK", "the file of --train" },
+  { "biohel", "--ensemble 2 --max-rules RANK", "--max-rules" },
+  { "islands", "--migrants RANK" .. box, "--migrants" },
+  { "islands", "--objective DIR/other.lua" .. box, "objective" },
+  { "minimize", "--objective DIR/other.lua" .. box, "the file of --objective" },
+}) do
+  ends(each_its_own(case[1], case[2]), 1, "they differ in " .. case[3])
+end
+for script, flags in pairs({
+  biohel = "--train DIR/same.csv --ensemble 2 --threads 1RANK --model DIR/model.json",
+  islands = "--objective DIR/same.c --threads 1RANK --log DIR/log.csv" .. box,
+  minimize = "--objective DIR/same.c" .. box,
+}) do
+  local ran = each_its_own(script, flags)
+  tap.is({ ran.status, ran.err }, { 0, "" }, script .. " takes copies of a file under other names")
+end
+ends(
+  ranks.script(
+    2,
+    [[local shift = ea.cluster.rank
+    ea.minimize { objective = function(x) return x[1] + shift end, dim = 1, lower = 0, upper = 1 }]]
+  ),
+  1,
+  "they differ in objective"
+)
+
 ends(ranks.run(2, "run biohel --strata 0"), 2, "--strata: expected")
 ends(ranks.run(2, "run biohel --train -"), 1, "only one rank would get standard input")
 local ragged = tap.write("ragged.csv", "a,y\n" .. ("1,p\n2,q\n"):rep(3000) .. "3,p,9\n")

@@ -4,6 +4,8 @@
 #include <lualib.h>
 #include <stdio.h>
 
+enum { UNFIT = 78 }; /* the Makefile stops on this status */
+
 int main(void)
 {
     lua_State *L = luaL_newstate();
@@ -19,5 +21,5 @@ int main(void)
               "    sudo make -C /tmp/LuaJIT install && sudo ldconfig\n"
               "Then run make again. docs/install.md has a way without root.\n",
               stderr);
-    return lacks;
+    return lacks ? UNFIT : 0;
 }

@@ -61,13 +61,15 @@ end
 ---@param options table
 ---@param caller "minimize"|"maximize"
 ---@param watch? fun(run: ea.Run)
+---@param loaded? fun() is called once the objective has been loaded
 ---@return any
-function minimize.solve(options, caller, watch)
+function minimize.solve(options, caller, watch, loaded)
   local task, search = require("gpuea.minimize.task"), require("gpuea.minimize.search")
   local t = task.read(options, caller)
   t.maximize = t.maximize or caller == "maximize"
   if t.data and not suits_a_batch(t) then return solve_in_turn(t) end
   local complete = task.complete(tables.copy(t))
+  if loaded then loaded() end
   local searching, compiled = search.begin(complete)
   if not searching then return solve_in_turn(t) end
   local result = search.drive(searching, compiled or false, watch)

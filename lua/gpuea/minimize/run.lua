@@ -61,7 +61,7 @@ Run.__index = Run
 
 -- stylua: ignore
 local SHARED_SETTINGS = {
-  "algorithm", "seed", "start", "whole", "data", "inequalities", "equalities", "tolerance",
+  "algorithm", "seed", "start", "whole", "inequalities", "equalities", "tolerance",
   "population", "islands", "restarts", "diagonal", "instances", "sigma",
   "generations", "evaluations", "target", "stall",
 }

@@ -27,8 +27,8 @@ local function append(file, path, line)
   if not written then error(("cannot write the log %s: %s"):format(path, cause), 0) end
 end
 
----An old file is emptied only for the first line. By then the objective has been loaded, and so
----all of the run's inputs are known.
+---An old file is emptied only for the first line. By then the run's inputs are known, even if the
+---script opened the log before it loaded the objective.
 ---@param path string
 ---@param header string
 ---@return fun(generation: integer, evaluations: integer, best: number?, more: string?)

@@ -111,6 +111,18 @@ function population.queue(state, call, first, second)
   end)
 end
 
+---@param source ea.Problem
+---@param settings table<string, any>
+---@param caller string
+local function check_alike(source, settings, caller)
+  local identity = problem.identity(source)
+  for name, value in pairs(settings) do
+    identity[name] = value
+  end
+  identity.device = tostring(settings.device):match("^%a+") -- each rank may have another card
+  cluster.check_alike(identity, caller)
+end
+
 ---@generic T
 ---@param class T
 ---@param source ea.Problem
@@ -126,10 +138,7 @@ function population.create(class, source, settings, caller)
     settings[key] = value
   end
   settings.spread = not spec.host and cluster.ranks() > 1 and (settings.count or 1) >= cluster.size
-  if settings.spread then
-    cluster.check_alike(settings, caller)
-    cluster.check_alike(problem.identity(source), caller)
-  end
+  if settings.spread then check_alike(source, settings, caller) end
   local state = place(spec, settings, size)
   state.size, state.spec, state.box = size, spec, box
   state.islands = settings.spread and settings.count or nil

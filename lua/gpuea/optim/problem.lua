@@ -165,7 +165,8 @@ function problem.identity(value)
   local spec = problem.spec(value, "identity")
   local code = spec.source:gsub('#line %d+ "[^\n]*', "")
   return {
-    objective = { code, spec.data, run_files.digest(spec.name) },
+    objective = { code, spec.data, not spec.built_in and run_files.digest(spec.name) },
+    problems = spec.problems,
     lower = spec.lower,
     upper = spec.upper,
     maximize = spec.maximize,

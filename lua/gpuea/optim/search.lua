@@ -83,8 +83,9 @@ function search.numbers_of(list, flag)
   return #numbers > 1 and numbers or numbers[1]
 end
 
+---Comes before the objective is loaded, and again after, for the files that it has read.
 ---@param values table<string, any>
-local function check_outputs(values)
+function search.check_outputs(values)
   report.check_path(values)
   run_files.check_output(values, "log")
   run_files.check_output(values, "checkpoint")
@@ -95,7 +96,7 @@ end
 function search.problem_options(values)
   local lower, upper =
     search.numbers_of(values.lower, "lower"), search.numbers_of(values.upper, "upper")
-  check_outputs(values)
+  search.check_outputs(values)
   if not (values.objective or values.command) then
     output.notice("no --objective given, so searching the bundled example, Rastrigin's function")
     values.objective = "rastrigin"
@@ -131,7 +132,7 @@ function search.parse(declaration)
     values[values.target and "stall" or "generations"] = USUAL_GENERATIONS
   end
   local described = problem.new(search.problem_options(values))
-  check_outputs(values) -- again, for the files that the objective has read
+  search.check_outputs(values)
   if values.show_source then
     io.write(described:source())
     os.exit(0)
