@@ -117,12 +117,12 @@ local words = tap.write(
 local o = ea.options { { "delimiter", "string" }, { "target", "string" }, { "missing", "list" } }
 print(o.delimiter, o.target, o.missing and table.concat(o.missing, "|"))]]
 )
-for content, want in pairs({
+for content, read in pairs({
   ["delimiter: ~\ntarget: 'null'\nmissing: [null, ~]"] = "~\tnull\tnull|~\n",
   ["delimiter: null\ntarget: !!str ~\nmissing: NULL"] = "nil\t~\tNULL\n",
 }) do
   local ran = tap.shell(("gpuea run %s --config %s"):format(words, tap.write("c.yaml", content)))
-  tap.is(ran.out, want, "where null is text")
+  tap.is(ran.out, read, "where null is text")
 end
 local piped = tap.shell("echo 'input: a.csv' | " .. run .. "--config /dev/stdin")
 tap.has(piped.out, "\ta.csv\t", "a path in a pipe starts at the working folder")

@@ -127,8 +127,8 @@ for script, flags in pairs({
   islands = "--objective DIR/same.c --threads 1RANK --log DIR/log.csv" .. box,
   minimize = "--objective DIR/same.c" .. box,
 }) do
-  local ran = each_its_own(script, flags)
-  tap.is({ ran.status, ran.err }, { 0, "" }, script .. " takes copies of a file under other names")
+  local job = each_its_own(script, flags)
+  tap.is({ job.status, job.err }, { 0, "" }, script .. " takes copies of a file under other names")
 end
 ends(
   ranks.script(

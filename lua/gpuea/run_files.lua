@@ -57,7 +57,10 @@ end
 ---@param path string
 ---@param other string
 ---@return boolean
-local function replaces(path, other) return core.is_plain_file(path) and core.same_file(path, other) end
+local function replaces(path, other)
+  local plain = core.is_plain_file(path)
+  return plain and core.same_file(path, other)
+end
 
 ---Two outputs may be one file before either exists.
 ---@param a string
@@ -108,7 +111,8 @@ end
 function run_files.check_output(values, name)
   local path = values[name]
   if not path then return end
-  local function refuse(what) errors.usage("%s: that would overwrite %s", schema.flag(name), what) end
+  local flag = schema.flag(name)
+  local function refuse(what) errors.usage("%s: that would overwrite %s", flag, what) end
   local script = session.command:match("^gpuea run (.*[./].*)")
   if script and replaces(path, script) then refuse("the script") end
   for _, option in ipairs(session.declared) do

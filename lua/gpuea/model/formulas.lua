@@ -24,7 +24,7 @@ local function is_formula(cell)
   return true
 end
 
----@return fun(cell: string): string # puts an apostrophe before a formula, with a notice for the first
+---@return fun(cell: string): string # makes a formula text, with a notice for the first
 function formulas.escaper()
   local told = false
   return function(cell)
