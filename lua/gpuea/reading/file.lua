@@ -5,6 +5,7 @@ local data = require("gpuea.data")
 local errors = require("gpuea.errors")
 local object = require("gpuea.object")
 local output = require("gpuea.output")
+local run_files = require("gpuea.run_files")
 local session = require("gpuea.session")
 local text = require("gpuea.text")
 
@@ -131,7 +132,7 @@ end
 ---@param choice? boolean the option `share`
 function File:allow_sharing(choice)
   self.share = data.wants_sharing(choice, self.bytes)
-  if self.share then cluster.check_alike({ self.bytes }, self.name) end
+  if self.share then cluster.check_alike({ self.bytes, run_files.digest(self.name) }, self.name) end
 end
 
 function File:close() core.free(self.handle) end
