@@ -270,6 +270,14 @@ for name, want in pairs({
     "the name " .. name
   )
 end
+local both =
+  ea.model({ { x = { min = 2 }, other = { max = 0 }, class = "p" }, default = "q" }, load({ 1, 2 }))
+tap.is(
+  both:predict(tap.write("gaps.csv", "x,other\n2,0\n,\n,0\n")),
+  { "p", "q", "q" },
+  "an empty row keeps its place"
+)
+tap.has(said, "every column that the model uses is missing in 1 row")
 said = ""
 ea.model({ { x = { min = 2, max = 1 }, class = "p" }, default = "q" }, load({ 1, 2 }))
   :save(model_path)

@@ -145,6 +145,7 @@ function reading.columns(file, columns, named)
       )
     end
     doubts.compare_values(file, handle, loaded.attributes, named, true)
+    doubts.check_empty_rows(file, handle)
   end
   return loaded
 end

@@ -222,6 +222,26 @@ local function strange_values(suspect, attribute, partial)
   return form:format(name, text.show(values[1]), text.show(trained[1])), values[1]
 end
 
+---A row between two tables, such as ",,,", gets a prediction like any other.
+---@param file ea.DataFile
+---@param handle ea.Handle of rows to predict
+function doubts.check_empty_rows(file, handle)
+  local survey, filled, empty = core.survey(handle), {}, 0
+  for a = 1, #survey - 1 do
+    if #survey < 3 or survey[a].missing == 0 then return end
+  end
+  for a = 1, #survey - 1 do
+    for row, cell in ipairs(core.column_cells(handle, a)) do
+      filled[row] = filled[row] or cell ~= false
+    end
+  end
+  for _, has_value in ipairs(filled) do
+    empty = empty + (has_value and 0 or 1)
+  end
+  if empty == 0 then return end
+  file:notice(nil, "every column that the model uses is missing in %s", text.count(empty, "row"))
+end
+
 ---Compares the nominal attributes of new rows with those of the training rows.
 ---@param file ea.DataFile
 ---@param handle ea.Handle
