@@ -59,6 +59,12 @@ tap.is(said, "", "and silences")
 tap.is(cells_of(load({ "0.5", "0", "1e20", "0.50" })), { 0.5, 0, 1e20, 0.5 }, "these are no codes")
 tap.is(said, "", "and get no notice")
 
+local amounts = { "00" }
+for amount = 0, 40 do
+  amounts[#amounts + 1] = amount
+end
+tap.is(load(amounts).attributes[1], { name = "x" }, "one padded cell among many quantities")
+
 -- Dates
 
 local wrong = {}
@@ -99,12 +105,12 @@ tap.is(
   { "2024-01-01", "soon" },
   "a late word makes them text"
 )
-tap.raises(
-  "data:3: x: expected a date such as 2026-01-31",
-  load,
-  { "2024-01-01", "1/2/2024" },
-  { like = dated }
+tap.is(
+  cells_of(load({ "1970-01-02", "1/2/2024" }, { like = dated })),
+  { 86400, false },
+  "a test file with another form"
 )
+tap.has(said, '"x" has 1 date that ISO 8601 does not cover')
 local arff =
   '@attribute a date\n@attribute b date "yyyy"\n@attribute y {p}\n@data\n2024-01-01T10:00:00,2024,p\n'
 tap.is(
@@ -122,6 +128,7 @@ tap.has(model, "if 1970-01-01T00:01:00 <= x <= 1970-01-02 then p")
 tap.is(model:predict(file_of(DAYS)), { "p", "q", "p", "q", "q" }, "a file of dates to predict")
 tap.is(model:predict({ { x = "1970-01-01 12:00" }, { x = 59 } }), { "p", "q" }, "and records")
 
+tap.raises("data:3: x: expected a date such as", model.predict, model, file_of({ "", "1/2/2024" }))
 local as_text = ea.load_model(tap.write("rules.txt", model:export("biohel")))
 tap.is(
   as_text:predict(file_of(DAYS)),
@@ -180,6 +187,7 @@ for _, case in ipairs({
   { { "Yes", "yes", "no" }, { "Yes", "no" } },
   { { DECOMPOSED, COMPOSED, "Bern" }, { "Bern", COMPOSED } },
   { { DECOMPOSED, "Bern" }, { "Bern", DECOMPOSED } },
+  { { "T", "t", "F", "f" }, { "F", "T", "f", "t" } },
   { { "n", "t", "y" }, { "n", "t", "y" } },
   { { "f", "n", "a" }, { "a", "f", "n" } },
 }) do
@@ -196,7 +204,7 @@ end
 for _, case in ipairs({
   { "True", "t", "f" },
   { "True", "1", "0" },
-  { "no", "FALSE", "TRUE" },
+  { "false", "No", "Yes" },
   { COMPOSED, DECOMPOSED, "Bern" },
   { DECOMPOSED, COMPOSED, "Bern" },
 }) do
@@ -215,6 +223,7 @@ for _, case in ipairs({
   end
 end
 tap.is(stored("n"):predict(file_of({ "n", "f", "a" })), { "p", "q", "q" }, "a letter may be a code")
+tap.is(stored("no"):predict(file_of({ "no", "F", "M" })), { "p", "q", "q" }, "also beside a no")
 stored("t"):predict(file_of({ "True", "False" }))
 tap.has(said, '"x" has "True" where the training data has "t"', "so a stored t only gets a notice")
 local flags = ea.model({ { x = { "t" }, class = "p" }, default = "q" }, load({ "t", "f" }))
@@ -228,6 +237,12 @@ tap.is(
   cells_of(load({ "True", "f" }, { like = load({ 0, 1 }) })),
   { 1, 0 },
   "booleans where training had 0 and 1"
+)
+
+tap.is(
+  cells_of(ea.data({ { x = true, y = "p" } }, { like = load({ 0, 1 }) })),
+  { 1 },
+  "and in records"
 )
 
 local accented = ea.load(file_of({ 1, 2 }, COMPOSED))

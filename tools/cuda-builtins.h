@@ -61,7 +61,7 @@ __device__ float __logf(float), __expf(float), __cosf(float);
     __device__ double name(double, double);                                                        \
     __device__ float name##f(float, float);
 /* clang-format off */
-EA_OF_ONE(sin) EA_OF_ONE(cos) EA_OF_ONE(exp) EA_OF_ONE(log) EA_OF_ONE(sqrt) EA_OF_ONE(rsqrt)
+EA_OF_ONE(sin) EA_OF_ONE(cos) EA_OF_ONE(exp) EA_OF_ONE(exp2) EA_OF_ONE(log) EA_OF_ONE(sqrt) EA_OF_ONE(rsqrt)
 EA_OF_ONE(fabs) EA_OF_ONE(floor) EA_OF_TWO(fmin) EA_OF_TWO(fmax) EA_OF_TWO(pow)
     /* clang-format on */
     __device__ double ldexp(double, int),

@@ -10,6 +10,7 @@ local matching = require("gpuea.reading.matching")
 local schema = require("gpuea.schema")
 local spellings = require("gpuea.data.spellings")
 local tables = require("gpuea.tables")
+local text = require("gpuea.text")
 local training = require("gpuea.reading.training")
 
 local reading = {}
@@ -87,6 +88,10 @@ local function load_like(path, settings)
   file:close()
   for a, attribute in ipairs(like.attributes) do
     spellings.adopt(handle, a, attribute.values)
+    if (survey[a].unread or 0) > 0 then
+      local form = "%s has %s that ISO 8601 does not cover, taken for missing: see also --ignore"
+      file:notice(nil, form, text.show(attribute.name), text.count(survey[a].unread, "date"))
+    end
   end
   local loaded = data.wrap(handle, origin, survey.shared)
   doubts.compare_values(file, handle, loaded.attributes, like.attributes, false)

@@ -72,6 +72,7 @@ function core.read_rows(file, plan) end
 ---@field missing integer
 ---@field counts_rows boolean it starts at 0 or 1, and goes up by one
 ---@field date? boolean
+---@field unread? integer cells of a date column that were no dates, and count as missing
 ---@field codes? "padded"|"long" it has numbers with leading zeros, or with too many digits
 ---@field distinct? integer of a nominal column
 ---@field values? string[] all of the target's, and a sample of an attribute's

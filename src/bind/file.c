@@ -14,6 +14,7 @@ static const char *const kinds[] = {"undeclared",
                                     "numeric or date",
                                     "numeric or boolean",
                                     "numeric or missing",
+                                    "date or missing",
                                     NULL};
 
 static void release_file(void *file)

@@ -35,8 +35,10 @@ static int survey(lua_State *L)
         lua_createtable(L, 0, 3);
         ea_set_number(L, "missing", (double)column->missing);
         ea_set_flag(L, "counts_rows", rows > 2 && !(misses[2 * c] && misses[2 * c + 1]));
-        if (column->date)
+        if (column->date) {
             ea_set_flag(L, "date", true);
+            ea_set_number(L, "unread", (double)column->unread);
+        }
         if (column->codes != EA_NO_CODES)
             ea_set_text(L, "codes", column->codes == EA_LEADING_ZEROS ? "padded" : "long");
         if (column->nominal) {

@@ -143,7 +143,8 @@ static ea_status choose_types(ea_body *b, bool *any, ea_error *err)
     ea_status status = b->shared ? ea_cluster_sum(*counts, EA_COUNTS * count, err) : EA_OK;
     *any = false;
     for (size_t c = 0; c < count; c++) {
-        const ea_file_column *source = &b->header->columns[c];
+        ea_file_column *source = &b->header->columns[c];
+        source->known = counts[c][EA_KNOWN];
         if (source->column != EA_ABSENT)
             *any |= retype(&b->table->columns[source->column], source, counts[c]);
     }
@@ -234,9 +235,11 @@ static bool join_column(const ea_body *b, size_t c)
         if (column->nominal && !renumber_values(chunk, c, &column->values))
             return false;
         column->missing += chunk->columns[c].missing;
+        column->unread += chunk->columns[c].unread;
     }
     close_gaps(b, column->cells);
-    return column->codes == EA_NO_CODES || ea_codes_settle(column, labelled_rows(b), &b->start);
+    return column->codes == EA_NO_CODES ||
+           ea_codes_settle(column, labelled_rows(b), b->header->columns[c].known, &b->start);
 }
 
 static bool join_rows(const ea_body *b)

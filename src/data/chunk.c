@@ -86,7 +86,7 @@ static ea_status note_word(parser *p, size_t c, ea_field word, const char *start
     if (column->date && kind != EA_UNDECLARED)
         return ea_cursor_fail(&p->cursor, p->err,
                               "%s: expected a date such as 2026-01-31 or 2026-01-31T14:05:09, got "
-                              "\"%.*s\"",
+                              "\"%.*s\" (if that means a missing value, list it in --missing)",
                               p->header->names.words[c].text, EA_FIELD(word));
     if (kind != EA_UNDECLARED && !(date && kind == EA_NUMERIC_OR_DATE))
         return refuse_word(&p->cursor, p->header, c, word, p->err);
@@ -124,9 +124,12 @@ static ea_status store_number(parser *p, size_t c, ea_field field, const char *s
     if (read_number(p, c, field, cell))
         return EA_OK;
     *cell = NAN;
-    if (!ea_field_missing(&p->cursor, field, true) &&
-        p->header->columns[c].kind != EA_NUMERIC_OR_MISSING)
-        return note_word(p, c, field, start);
+    if (!ea_field_missing(&p->cursor, field, true)) {
+        ea_kind kind = p->header->columns[c].kind;
+        if (kind != EA_NUMERIC_OR_MISSING && kind != EA_DATE_OR_MISSING)
+            return note_word(p, c, field, start);
+        p->chunk->columns[c].unread++;
+    }
     p->chunk->columns[c].missing++;
     return EA_OK;
 }

@@ -21,7 +21,7 @@ typedef struct {
     bool nominal, date;
     size_t numbers_ahead; /* columns of quick numbers in a row from this one, but not the last */
     ea_dictionary values; /* nominal cells hold numbers of this, not of the table's dictionary */
-    size_t missing, counts[EA_KNOWN];
+    size_t missing, unread, counts[EA_KNOWN];
     uint8_t *of_letter; /* NULL, or by ASCII code: 1 + the number of a one-letter value, or 0 */
     const char *first_word;
     size_t first_word_line;

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+enum { LEAST_CELLS = 20 }; /* in fewer, values that are all different mean nothing */
+
 typedef struct {
     double value; /* NaN for a word that means missing among numbers */
     bool code;
@@ -49,15 +51,17 @@ static void make_numeric(ea_column *column, size_t rows, const reading *readings
     column->nominal = false;
 }
 
-bool ea_codes_settle(ea_column *column, size_t rows, const ea_cursor *dialect)
+bool ea_codes_settle(ea_column *column, size_t rows, size_t known, const ea_cursor *dialect)
 {
     size_t count = column->values.count;
+    bool quantities =
+        column->codes == EA_LEADING_ZEROS && known >= LEAST_CELLS && 2 * count > known;
     reading *readings = ea_alloc(2 * count, sizeof *readings);
     if (!readings)
         return false;
     if (!read_values(&column->values, dialect, readings))
         column->codes = EA_NO_CODES;
-    else if (!would_merge(readings, count, readings + count))
+    else if (quantities || !would_merge(readings, count, readings + count))
         make_numeric(column, rows, readings);
     free(readings);
     return true;

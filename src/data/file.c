@@ -85,7 +85,7 @@ static ea_status fill_table(ea_file *file, const ea_plan *plan, ea_table *table,
     for (size_t a = 0; a <= plan->attributes; a++) {
         ea_kind kind = a < plan->attributes ? plan->kinds[a] : EA_NOMINAL;
         EA_TRY(ea_table_add_column(table, plan->names[a], kind == EA_NOMINAL, err));
-        table->columns[a].date = kind == EA_DATE;
+        table->columns[a].date = kind == EA_DATE || kind == EA_DATE_OR_MISSING;
     }
     if (weights != EA_ABSENT)
         EA_TRY(ea_table_add_weights(table, file->header.names.words[weights].text, err));

@@ -13,7 +13,8 @@ typedef enum {
     /* No file declares these. */
     EA_NUMERIC_OR_DATE,    /* all one or all the other */
     EA_NUMERIC_OR_BOOLEAN, /* true is 1, and false is 0 */
-    EA_NUMERIC_OR_MISSING  /* any word is missing */
+    EA_NUMERIC_OR_MISSING, /* any word is missing */
+    EA_DATE_OR_MISSING
 } ea_kind;
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
 
     /* How its cells are to be read. */
     ea_kind kind;
+    size_t known;  /* its cells that were not missing, on all ranks */
     size_t column; /* where they go in the table, or EA_ABSENT */
 } ea_file_column;
 

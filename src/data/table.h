@@ -21,6 +21,7 @@ typedef struct {
     bool date;            /* it is numeric, and its cells are seconds since 1970 */
     ea_codes codes;       /* what its file had, if the reader chose its type */
     size_t missing;       /* cells of its file, also in rows that were skipped */
+    size_t unread;        /* words among those, which its kind let pass; on this rank */
     double *cells;        /* finite, or NaN where missing; a nominal cell is its value's number */
     ea_dictionary values; /* of a nominal column: those that occur, in byte order */
 } ea_column;

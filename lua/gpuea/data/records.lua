@@ -103,12 +103,13 @@ end
 ---@type table<ea.CellKind, fun(cell: any): string|number|false|nil>
 local READERS = {
   nominal = function(cell) return AS_TEXT[type(cell)] and AS_TEXT[type(cell)](cell) end,
-  numeric = finite,
+  numeric = function(cell) return cell == true and 1 or cell == false and 0 or finite(cell) end,
   date = function(cell) return type(cell) == "string" and dates.parse(cell) or finite(cell) end,
   empty = function(cell) return finite(cell) or false end,
 }
 
----nil and NaN are missing. A nominal column takes a number or a boolean as its text.
+---nil and NaN are missing. A nominal column takes a number or a boolean as its text, and a
+---numeric one a boolean as 1 or 0.
 ---@param list table[]
 ---@param name string
 ---@param kind ea.CellKind

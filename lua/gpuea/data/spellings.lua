@@ -23,14 +23,15 @@ end
 function spellings.truth(value) return TRUTH[value:lower()] end
 
 ---Whether all the values of a column spell true or false. A single letter or digit may be a code,
----as in {n, t, y}, so among other spellings it counts only if its opposite is there too.
+---as in {n, t, y}, so among other spellings it counts only if its opposite is there too,
+---and never if it comes in both cases.
 ---@param values string[]
 ---@return boolean
 function spellings.are_booleans(values)
   local present, mixed = {}, false
   for _, value in ipairs(values) do
     local word = value:lower()
-    if not PAIR[word] then return false end
+    if not PAIR[word] or #word == 1 and present[word] then return false end
     present[word], mixed = true, mixed or PAIR[word] ~= PAIR[values[1]:lower()]
   end
   for word in pairs(mixed and present or {}) do

@@ -9,6 +9,8 @@ local text = require("gpuea.text")
 
 local attributes = {}
 
+local PLAIN_BOOLEANS = { ["true"] = true, ["false"] = true }
+
 ---@class ea.ModelAttribute
 ---@field name string
 ---@field type "numeric"|"nominal"|"date"
@@ -44,14 +46,15 @@ function attributes.of(attribute, named, negated)
   }
 end
 
----Without the training values, a single letter or digit is no evidence: n may well be a code.
+---Without the training values, only true and false are evidence: n may well be a code, and so may
+---the F beside a no.
 ---@param attribute ea.ModelAttribute
 ---@param named string[] the values that rules name
 ---@return boolean
 function attributes.is_boolean(attribute, named)
   if attribute.values then return spellings.are_booleans(attribute.values) end
-  return spellings.are_booleans(named)
-    and any(named, function(value) return value:find("%a%a") ~= nil end)
+  return named[1] ~= nil
+    and not any(named, function(value) return not PLAIN_BOOLEANS[value:lower()] end)
 end
 
 ---@param wanted ea.ModelAttribute[]

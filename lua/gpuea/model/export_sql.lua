@@ -1,7 +1,9 @@
 -- A model as one SQL expression, in what SQLite, PostgreSQL, MySQL and MariaDB have in common.
 local dates = require("gpuea.data.dates")
 local dialect = require("gpuea.model.dialect")
+local output = require("gpuea.output")
 local tables = require("gpuea.tables")
+local text = require("gpuea.text")
 
 -- PostgreSQL's NaN, and a word such as NA in a numeric column of SQLite, are above every number.
 local CEILING = "1e308"
@@ -162,8 +164,19 @@ local function ensemble(lists, classes, running, column)
 end
 
 ---@param content ea.ModelContent
+local function notice_time_zones(content)
+  for _, attribute in ipairs(content.attributes) do
+    if attribute.type == "date" then
+      local form = "the SQL needs the times of %s in UTC: it ignores an offset such as +02:00"
+      return output.notice(form:format(text.show(attribute.name)))
+    end
+  end
+end
+
+---@param content ea.ModelContent
 ---@return string
 return function(content)
+  notice_time_zones(content)
   local column, running = free_name(content.attributes), { true }
   local lists = dialect.branches(d, content, dialect.cells(content, code_of), function(ballot)
     if not ballot.classes[1] then return "0" end

@@ -84,6 +84,7 @@ function matching.read(file, columns, target, trained)
   local sources = matching.columns(file, names, trained)
   for a, column in ipairs(columns) do
     plan[a] = { name = column.name, source = sources[a], kind = KINDS[column.type] or column.type }
+    if target and column.type == "date" then plan[a].kind = "date or missing" end
   end
   plan.target = target and { name = target, source = sources[#names] }
   return file:read(plan)
