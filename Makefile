@@ -130,7 +130,7 @@ DIST := gpuea-$(shell sed -n 's/^  version = "\(.*\)",$$/\1/p' lua/gpuea/init.lu
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/$(DIST).tar.gz --sort=name --owner=0 --group=0 --transform 's,^,$(DIST)/,' \
-	    Makefile README.md LICENSE .ci .clang-* .gitignore .lua* .stylua.toml \
+	    Makefile README.md LICENSE .ci .clang-* .gitignore .lua* .stylua* \
 	    docs examples kernels lua scripts src t tools
 
 clean:

@@ -1,0 +1,119 @@
+-- Runs whose output is on record in t/stored/goldens.txt, so that a change of behaviour shows.
+local tap = require("tap")
+
+local goldens = {}
+
+goldens.PATH = "t/stored/goldens.txt"
+
+local FILES = {
+  ["valley.lua"] = [[
+return function(x, n)
+  local sum = 0
+  for i = 1, n - 1 do sum = sum + 10 * (x[i + 1] - x[i] * x[i]) ^ 2 + math.abs(1 - x[i]) end
+  return sum
+end]],
+  ["disc.lua"] = "return { inequalities = { function(x) return x[1] ^ 2 + x[2] ^ 2 - 1 end },"
+    .. " equalities = { function(x) return x[3] - x[4] - 0.5 end } }",
+  ["original.conf"] = "pop size 40\niterations 8\nrepetitions of rule learning 2\ndefault class major\n"
+    .. "coverage breakpoint 0.05\nwindowing ilas 2\nrandom seed 3\n",
+  ["tell.lua"] = [[
+local f = dofile("valley.lua")
+for _, algorithm in ipairs({ "auto", "cmaes", "de", "lshade", "ga", "islands", "pso", "line" }) do
+  local o, asked = ea.optimizer({ dim = 3, lower = -2, upper = 2, algorithm = algorithm }), 0
+  for _ = 1, 12 do
+    local points, values = o:ask(), {}
+    if not points then break end
+    for i, x in ipairs(points) do values[i] = f(x, 3) end
+    asked = asked + #points
+    o:tell(values)
+  end
+  local r = o:result()
+  print(algorithm, asked, r.evaluations, ("%.17g %.17g"):format(r.best, r.x[1]))
+end]],
+  ["library.lua"] = [[
+local f = dofile("valley.lua")
+local function show(name, r) print(name, r.evaluations, r.stopped, ("%.17g %.17g"):format(r.best, r.x[1])) end
+local function in_luajit(x, n) return tonumber(("%.17g"):format(f(x, n))) end
+for _, algorithm in ipairs({ "auto", "de", "pso" }) do
+  show(algorithm, ea.minimize({ objective = in_luajit, dim = 3, lower = -2, upper = 2, algorithm = algorithm, evaluations = 900 }))
+end
+show("maximize", ea.maximize({ objective = function(x, n) return -f(x, n) end, dim = 3, lower = -2, upper = 2, evaluations = 900 }))
+local many = ea.minimize({ objective = function(x, _, at) return (x[1] - at) ^ 2 + x[2] ^ 2 end, data = { 1, -1 }, dim = 2, lower = -2, upper = 2 })
+show("many", many[2])
+local de = ea.de(ea.problem({ objective = f, dim = 4, lower = -2, upper = 2 }), { size = 30, least_weight = 0.4, greatest_weight = 0.6, crossover = 0.3 })
+de:run(25)
+print(("%.17g"):format((de:best())))]],
+}
+
+local SMALL = "--train noisy.csv --population 40 --generations 10 --max-rules 5 "
+local CLASSIC = SMALL .. "--preset classic "
+local VALLEY = "--objective valley.lua --dim 4 --lower=-2 --upper 2 "
+
+-- Each is a script and its flags. Later ones read what earlier ones wrote.
+goldens.RUNS = {
+  { "generate", "--noise 2 --rows 400 --seed 2 >noisy.csv; head -n 3 noisy.csv" },
+  { "inspect", "noisy.csv" },
+  { "biohel", CLASSIC .. "--model list.json; cat list.json" },
+  { "biohel", CLASSIC .. "--seed 2 --strata 2 --refine --class-weights balanced --json" },
+  { "biohel", CLASSIC .. "--folds 3 --default-class minor --test noisy.csv" },
+  { "biohel", CLASSIC .. "--ensemble 3 --folds 2 --json" },
+  { "biohel", "--original original.conf --train noisy.csv --test noisy.csv | grep -vi time" },
+  { "biohel", SMALL .. "--test noisy.csv" },
+  { "biohel", SMALL .. "--seed 2 --folds 2 --json" },
+  { "biohel", SMALL .. "--ensemble 3 --class-weights balanced --json" },
+  { "biohel", "--json" },
+  { "predict", "--model list.json --data noisy.csv --scores | cksum" },
+  { "export", "--model list.json" },
+  { "ga", VALLEY .. "--generations 30 --json" },
+  {
+    "ga",
+    VALLEY
+      .. "--evaluations 3000 --seed 2 --population 50 --no-elitism --log log.csv; cut -d, -f1,2,4- log.csv",
+  },
+  { "pso", VALLEY .. "--generations 30 --json" },
+  { "pso", VALLEY .. "--target 0.5 --seed 2 --topology ring --precision fp32 --json" },
+  { "islands", VALLEY .. "--generations 30 --json" },
+  {
+    "islands",
+    VALLEY .. "--stall 5 --seed 2 --islands 6 --topology torus --migrate-every 3 --maximize --json",
+  },
+  { "minimize", VALLEY .. "--evaluations 4000 --log log.csv; cut -d, -f1,2,4 log.csv | cksum" },
+  { "minimize", VALLEY .. "--evaluations 4000 --constraints disc.lua --json" },
+  { "minimize", VALLEY .. "--evaluations 4000 --integer 1,2 --start 1 --seed 2 --json" },
+  { "tell.lua", "" },
+  { "library.lua", "" },
+}
+for algorithm in ("cmaes de lshade line polish ga islands pso"):gmatch("%S+") do
+  for _, more in ipairs({ "", "--constraints disc.lua --seed 2 " }) do
+    local flags = ("%s--evaluations 3000 --algorithm %s %s--json"):format(VALLEY, algorithm, more)
+    table.insert(goldens.RUNS, { "minimize", flags })
+  end
+end
+
+for name, content in pairs(FILES) do
+  tap.write(name, content)
+end
+
+function goldens.title(run) return ("== %s %s\n"):format(run[1], run[2]) end
+
+-- What a script prints, without the times.
+function goldens.output(script, flags)
+  local form = 'cd "$TEST_FOLDER" && gpuea run %s --device %s --threads 2 --quiet %s'
+  local result = tap.shell(form:format(script, os.getenv("GPUEA_GOLDEN_DEVICE") or "cpu", flags))
+  local timeless =
+    result.out:gsub('("[%w_]*second[%w_]*": )[^,}]*', "%10"):gsub("[%d.e-]+ s\n", "0 s\n")
+  return result.err .. timeless
+end
+
+-- By title.
+function goldens.stored()
+  local outputs = {}
+  for title, output in
+    (tap.read(goldens.PATH) .. "\0"):gsub("\n== ", "\n\0== "):gmatch("(== .-\n)(%Z*)")
+  do
+    outputs[title] = output
+  end
+  return outputs
+end
+
+return goldens

@@ -1,0 +1,22 @@
+-- Measures gpuea. The suites are in scripts/bench/; each checks its results before it times them.
+local ea = require("gpuea")
+local measure = require("bench.measure")
+
+-- stylua: ignore
+local options = ea.options {
+  about = "Measures speed, on the first card if there is one and --device does not say otherwise.",
+  { "suite", { "rules", "learning", "auto", "ensembles", "predict", "loading", "layouts", "islands",
+    "generations", "compiler", "bbob", "clock", "scaling", "profile" },
+    default = "rules", help = "what to measure" },
+  { "scale", "number", default = 1, min = 1e-6, max = 100, help = "shrinks or grows the sizes" },
+  { "data", "path", help = "a folder of NAME-train.arff and NAME-test.arff, to learn from" },
+  { "sets", "list", help = "those names, bbob's dimensions, or a suite's parts" },
+  { "python", "string", help = "a Python that has the suite's peers, to time them too" },
+  { "repeats", "integer", default = 5, min = 1, help = "timings behind each median" },
+}
+
+local device = require("gpuea.device").resolve(options.device, math.huge)
+
+local report = measure.report(options.repeats)
+require("bench." .. options.suite)(report, device, options)
+ea.result({ suite = options.suite, device = device.name, rows = report.rows }, report:text())
