@@ -6,6 +6,8 @@ for _, folder in ipairs({ "scripts", "examples", "t" }) do
   files[folder] = { read_globals = { "ea" } }
 end
 
+exclude_files = { "t/stored" } -- released files, kept as they were
+
 -- Tests hold whole programs as text.
 files.t.max_line_length = 140
 

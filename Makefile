@@ -9,9 +9,11 @@ CFLAGS ?= -O3 -g
 # Asked of pkg-config only when a recipe runs, which may be after `make setup`.
 PACKAGES     := luajit yaml-0.1 jansson libutf8proc
 PACKAGE_LIBS  = $(shell pkg-config --libs $(PACKAGES))
-INCLUDES      = -Isrc -Ikernels $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+# The headers of kernels/ go by their bare names, as a compiler at run time gets them in one set.
+KERNEL_INCLUDES := $(addprefix -I,$(wildcard kernels/*))
+INCLUDES      = -Isrc $(KERNEL_INCLUDES) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
 
-# src/main.c says why gcc's OpenMP is linked in.
+# src/cli/main.c says why gcc's OpenMP is linked in.
 GOMP = $(if $(findstring clang,$(shell $(CC) --version)),,$(wildcard $(shell $(CC) -print-file-name=libgomp.a)))
 
 # Fusing a multiplication and an addition would make results depend on the device.
@@ -25,13 +27,13 @@ endif
 
 MPICC   ?= mpicc
 PLUGIN  := src/cluster/plugin.c
-SOURCES := $(filter-out $(PLUGIN),$(wildcard src/*.c src/*/*.c))
+SOURCES := $(filter-out $(PLUGIN),$(wildcard src/*/*.c))
 ifeq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),)
 SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
 endif
 OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded_files.o
-EMBEDDED := $(sort $(wildcard lua/gpuea/*.lua lua/gpuea/*/*.lua scripts/*.lua scripts/*/* \
-                              kernels/* examples/*.csv examples/pso.lua))
+EMBEDDED := $(sort $(shell find lua/gpuea lua/compat scripts kernels -type f) \
+                   $(wildcard examples/*.csv) examples/pso.lua)
 
 # A file named for an instruction set is built for it, and called only where the processor has it.
 AVX2   := -mavx2 -mfma -mbmi2 -mpopcnt
@@ -82,14 +84,14 @@ demo: all
 test: all
 	GPUEA=$(abspath $(BUILD)/gpuea) prove t/
 
-C_FILES   := $(wildcard src/*.[ch] src/*/*.[ch] kernels/* tools/*.[ch] t/specimen/*.h t/fuzz/*.c)
+C_FILES   := $(wildcard src/*/*.[ch] kernels/*/* tools/*.[ch] t/specimen/*.h t/fuzz/*.c)
 LUA_FILES := $(wildcard lua scripts examples t/lib t/fuzz/*.lua t/*.t tools/*.lua)
 
 format:
 	clang-format -i $(C_FILES)
 	stylua $(LUA_FILES)
 
-lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*.cu t/fuzz/*.c))
+lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*/*.cu t/fuzz/*.c))
 	clang-format --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FILES)
 	luacheck --quiet $(LUA_FILES)
@@ -102,7 +104,7 @@ tidy/%:
 tidy/%.cu:
 	clang-tidy --quiet $*.cu -- -std=c++17 --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc \
 	    -nocudalib -Wno-unknown-cuda-version -Wall -Wshadow -include tools/cuda-builtins.h \
-	    -Ikernels -It/specimen $(if $(findstring cmaes,$*),-DEA_FP64=1)
+	    $(KERNEL_INCLUDES) -It/specimen $(if $(findstring cmaes,$*),-DEA_FP64=1)
 
 reference: all
 	$(BUILD)/gpuea run tools/reference.lua >$(BUILD)/reference.md

@@ -15,7 +15,7 @@ local options = ea.options {
   { "repeats", "integer", default = 5, min = 1, help = "timings behind each median" },
 }
 
-local device = require("gpuea.device").resolve(options.device, math.huge)
+local device = require("gpuea.compute.device").resolve(options.device, math.huge)
 
 local report = measure.report(options.repeats)
 require("bench." .. options.suite)(report, device, options)

@@ -1,10 +1,10 @@
 -- Shows how a data file is read, without learning from it.
 local data = require("gpuea.data")
 local ea = require("gpuea")
-local files = require("gpuea.reading.file")
-local reading = require("gpuea.reading")
-local text = require("gpuea.text")
-local training = require("gpuea.reading.training")
+local files = require("gpuea.data.reading.file")
+local reading = require("gpuea.data.reading")
+local text = require("gpuea.base.text")
+local training = require("gpuea.data.reading.training")
 
 local MOST_COLUMNS, MOST_CLASSES = 200, 30 -- that are printed; the JSON has all
 

@@ -1,11 +1,11 @@
 -- Seeks a function's minimum with whatever suits it: the command line of `ea.minimize`.
 local ea = require("gpuea")
-local minimize = require("gpuea.minimize")
-local run_files = require("gpuea.run_files")
-local script_options = require("gpuea.options")
-local search = require("gpuea.optim.search")
-local tables = require("gpuea.tables")
-local task = require("gpuea.minimize.task")
+local minimize = require("gpuea.optim.minimize")
+local run_files = require("gpuea.base.run_files")
+local script_options = require("gpuea.cli.options")
+local search = require("gpuea.cli.search")
+local tables = require("gpuea.base.tables")
+local task = require("gpuea.optim.task")
 local trace = require("gpuea.report.trace")
 
 -- stylua: ignore

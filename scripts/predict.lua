@@ -1,6 +1,6 @@
 -- Applies a saved model to the rows of a file, and writes CSV with a line for each.
 local ea = require("gpuea")
-local files = require("gpuea.reading.file")
+local files = require("gpuea.data.reading.file")
 local predictions = require("gpuea.model.predictions")
 
 local options = ea.options {

@@ -1,5 +1,5 @@
 -- Prints the definitions that tell an editor's lua-language-server about `ea`.
-local manual = require("gpuea.manual")
+local manual = require("gpuea.cli.manual")
 
 ---@param format string
 ---@param ... string

@@ -1,5 +1,5 @@
 -- Prints docs/reference.md, from the library's annotations.
-local manual = require("gpuea.manual")
+local manual = require("gpuea.cli.manual")
 
 local OPENING = [[
 # The Lua reference

@@ -1,13 +1,13 @@
 -- The command line.
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
-local device = require("gpuea.device")
+local device = require("gpuea.compute.device")
 local ea = require("gpuea")
-local errors = require("gpuea.errors")
-local options = require("gpuea.options")
-local output = require("gpuea.output")
-local session = require("gpuea.session")
-local text = require("gpuea.text")
+local errors = require("gpuea.base.errors")
+local options = require("gpuea.cli.options")
+local output = require("gpuea.base.output")
+local session = require("gpuea.base.session")
+local text = require("gpuea.base.text")
 
 local cli = {}
 
@@ -105,7 +105,7 @@ end
 ---@param script? fun(compile: function?) to run first
 local function open_repl(script)
   if cluster.size > 1 then errors.usage("the REPL is for one rank, so give several a script") end
-  require("gpuea.repl").run(script)
+  require("gpuea.cli.repl").run(script)
 end
 
 ---@type table<string, fun(first: string?, ...: string)>

@@ -1,13 +1,13 @@
 -- Data sets in host memory.
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
-local errors = require("gpuea.errors")
-local object = require("gpuea.object")
+local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
 local records = require("gpuea.data.records")
-local schema = require("gpuea.schema")
-local session = require("gpuea.session")
+local schema = require("gpuea.base.schema")
+local session = require("gpuea.base.session")
 local spellings = require("gpuea.data.spellings")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local data = {}
 

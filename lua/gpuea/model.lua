@@ -1,17 +1,17 @@
 -- A model: a rule list, or an ensemble of them, with all that is needed to use it away from its
 -- training data.
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local contents = require("gpuea.model.contents")
 local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
 local export = require("gpuea.model.export")
 local file = require("gpuea.model.file")
-local object = require("gpuea.object")
+local object = require("gpuea.base.object")
 local quality = require("gpuea.model.quality")
-local schema = require("gpuea.schema")
+local schema = require("gpuea.base.schema")
 local spellings = require("gpuea.data.spellings")
 local summary = require("gpuea.model.summary")
-local tables = require("gpuea.tables")
+local tables = require("gpuea.base.tables")
 
 local model = {}
 

@@ -1,8 +1,8 @@
 -- `--report`: where the page may go, and writing it. Its parts, in report/, load only if it is
 -- asked for.
-local errors = require("gpuea.errors")
-local output = require("gpuea.output")
-local run_files = require("gpuea.run_files")
+local errors = require("gpuea.base.errors")
+local output = require("gpuea.base.output")
+local run_files = require("gpuea.base.run_files")
 
 local report = {}
 

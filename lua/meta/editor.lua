@@ -1,5 +1,5 @@
 ---@meta gpuea.editor
--- The private C module that src/bind/editor.c implements.
+-- The private C module that src/cli/editor.c implements.
 
 local editor = {}
 

@@ -2,9 +2,9 @@
 -- pycma and SciPy on the same problems.
 local core = require("gpuea.core")
 local ea = require("gpuea")
-local json = require("gpuea.json")
+local json = require("gpuea.base.json")
 local measure = require("bench.measure")
-local session = require("gpuea.session")
+local session = require("gpuea.base.session")
 
 local DIM, CAP_SECONDS = 20, 120
 

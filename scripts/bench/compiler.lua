@@ -2,7 +2,7 @@
 local ea = require("gpuea")
 local measure = require("bench.measure")
 local population = require("gpuea.optim.population")
-local session = require("gpuea.session")
+local session = require("gpuea.base.session")
 
 -- As a user would write them. Each is also the built-in of that name.
 local TEXTS = {

@@ -3,10 +3,10 @@
 local core = require("gpuea.core")
 local ea = require("gpuea")
 local measure = require("bench.measure")
-local session = require("gpuea.session")
+local session = require("gpuea.base.session")
 
 local CHILD = [[
-require("gpuea.session").threads = %d
+require("gpuea.base.session").threads = %d
 local start = ea.clock()
 local rows = ea.load(%q).rows
 print(rows, ea.clock() - start, io.open("/proc/self/status"):read("*a"):match("VmHWM:%%s*(%%d+)"))

@@ -1,7 +1,7 @@
 -- Timing, and the tables that the suites print.
 local core = require("gpuea.core")
 local ea = require("gpuea")
-local session = require("gpuea.session")
+local session = require("gpuea.base.session")
 
 local measure = {}
 

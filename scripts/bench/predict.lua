@@ -3,7 +3,7 @@ local core = require("gpuea.core")
 local data = require("gpuea.data")
 local ea = require("gpuea")
 local measure = require("bench.measure")
-local session = require("gpuea.session")
+local session = require("gpuea.base.session")
 
 local ROWS = 1e6
 

@@ -1,10 +1,10 @@
 -- Large tables, cards that are too small for them, and MPI ranks. `--sets` names the parts to run.
 local core = require("gpuea.core")
-local device_module = require("gpuea.device")
+local device_module = require("gpuea.compute.device")
 local ea = require("gpuea")
 local measure = require("bench.measure")
 local rows_module = require("gpuea.rules.rows")
-local session = require("gpuea.session")
+local session = require("gpuea.base.session")
 
 local RULES, CONDITIONS = 500, 8
 local COPY_BYTES = 2 ^ 28

@@ -1,8 +1,8 @@
 -- Which rule lists are learned together, and on which rank. Neither changes a rule.
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local ea = require("gpuea")
 local rule_population = require("gpuea.rules.population")
-local signals = require("gpuea.optim.signals")
+local signals = require("gpuea.base.signals")
 
 local batches = {}
 

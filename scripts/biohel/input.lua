@@ -1,11 +1,11 @@
 -- What `biohel` is given: its tables, and the options that can be checked only against them.
 local core = require("gpuea.core")
-local device = require("gpuea.device")
+local device = require("gpuea.compute.device")
 local ea = require("gpuea")
-local reading = require("gpuea.reading")
+local reading = require("gpuea.data.reading")
 local report = require("gpuea.report")
-local run_files = require("gpuea.run_files")
-local script_options = require("gpuea.options")
+local run_files = require("gpuea.base.run_files")
+local script_options = require("gpuea.cli.options")
 
 local input = {}
 

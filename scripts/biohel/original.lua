@@ -4,7 +4,7 @@ local ea = require("gpuea")
 local input = require("biohel.input")
 local original_config = require("biohel.original_config")
 local quoting = require("gpuea.model.quoting")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local original = {}
 

@@ -1,8 +1,8 @@
 -- The original BioHEL's config files: a phrase a line, most with a value after it.
-local errors = require("gpuea.errors")
-local schema = require("gpuea.schema")
-local text = require("gpuea.text")
-local text_file = require("gpuea.text_file")
+local errors = require("gpuea.base.errors")
+local schema = require("gpuea.base.schema")
+local text = require("gpuea.base.text")
+local text_file = require("gpuea.base.text_file")
 
 local original_config = {}
 

@@ -1,7 +1,7 @@
 -- How `biohel --preset auto` chooses its setting: each learns lists from most of the rows, and is
 -- judged on the rest.
 local ea = require("gpuea")
-local tables = require("gpuea.tables")
+local tables = require("gpuea.base.tables")
 
 local race = {}
 

@@ -1,7 +1,7 @@
 -- What `biohel` gives back: the model, saved and printed, and how good it is.
 local ea = require("gpuea")
 local original_report = require("biohel.original_report")
-local output = require("gpuea.output")
+local output = require("gpuea.base.output")
 local page = require("gpuea.report")
 
 local report = {}

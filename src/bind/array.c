@@ -1,4 +1,4 @@
-#include "optim/array.h"
+#include "compute/array.h"
 
 #include <math.h>
 

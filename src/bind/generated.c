@@ -3,7 +3,7 @@
 
 #include "base/parallel.h"
 #include "bind/bind.h"
-#include "optim/array.h"
+#include "compute/array.h"
 
 /* The column's table is on top. Its values are in byte order. */
 static void add_column(lua_State *L, ea_table *table, size_t c)

@@ -4,7 +4,7 @@
 
 #include "base/interrupt.h"
 #include "bind/program.h"
-#include "optim/workers.h"
+#include "compute/workers.h"
 
 /* Numbers between 0 and 1, neither included. */
 static int uniform(lua_State *L)

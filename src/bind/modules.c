@@ -5,10 +5,11 @@
 #include "bind/bind.h"
 
 /* A searcher for `require`: gpuea.data is lua/gpuea/data.lua, and bench.x is scripts/bench/x.lua.
- */
+ * A name that only copies of released scripts use is in lua/compat/. */
 static int find_embedded(lua_State *L)
 {
-    static const char *const patterns[] = {"@lua/%s.lua", "@lua/%s/init.lua", "@scripts/%s.lua"};
+    static const char *const patterns[] = {"@lua/%s.lua", "@lua/%s/init.lua", "@scripts/%s.lua",
+                                           "@lua/compat/%s.lua"};
     const char *stem = luaL_gsub(L, luaL_checkstring(L, 1), ".", "/");
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
         const char *name = lua_pushfstring(L, patterns[i], stem);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "bind/program.h"
-#include "optim/reals.h"
+#include "compute/reals.h"
 
 static const char *const algorithms[] = {"none", "ga", "pso", "de", NULL};
 static const char *const caches[] = {"auto", "shared", "l1", "off", NULL};

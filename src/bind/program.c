@@ -1,7 +1,7 @@
 #include "bind/program.h"
 
-#include "optim/replay.h"
-#include "optim/user_kernel.h"
+#include "compute/replay.h"
+#include "compute/user_kernel.h"
 
 static const char *const roundings[] = {"exact", "fused", "fast", NULL};
 

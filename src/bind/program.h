@@ -3,7 +3,7 @@
 #define EA_BIND_PROGRAM_H
 
 #include "bind/bind.h"
-#include "optim/layout.h"
+#include "compute/layout.h"
 
 /* The table must stay as it is while the result is in use. */
 ea_program ea_check_program(lua_State *L, int table);

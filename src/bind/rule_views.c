@@ -1,6 +1,6 @@
 /* A rule population's scores and fitness as arrays, for a fitness that was compiled from Lua. */
 #include "bind/bind.h"
-#include "optim/array.h"
+#include "compute/array.h"
 #include "rules/population.h"
 
 static void release(void *owner)

@@ -22,7 +22,7 @@ ea_status ea_source_gather(const ea_source *source, ea_source_files *files, ea_e
     for (const ea_embedded *file = ea_embedded_files; file->path; file++) {
         if (strncmp(file->path, FOLDER, strlen(FOLDER)) != 0)
             continue;
-        const char *name = file->path + strlen(FOLDER);
+        const char *name = strrchr(file->path, '/') + 1;
         if (!strcmp(name, source->file))
             files->texts[0] = file->text;
         else if (strstr(name, ".h"))

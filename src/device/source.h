@@ -13,7 +13,8 @@ typedef enum {
     EA_FAST   /* and a card approximates divisions, roots and the like */
 } ea_rounding;
 
-/* A file of kernels/. It may include the headers there, and two more that specialise it. */
+/* A file of kernels/, by its bare name. It may include the headers there, and two more that
+ * specialise it. */
 typedef struct {
     const char *file;      /* "count_index.cu" */
     const char *settings;  /* the text of "settings.h", or NULL */

@@ -4,7 +4,7 @@
 
 #include "optim/population.h"
 
-/* The jobs of kernels/upkeep.h. */
+/* The jobs of kernels/optim/upkeep.h. */
 typedef enum { EA_SCATTER, EA_SURVEY, EA_SETTLE, EA_REMIND, EA_SEND, EA_RECEIVE } ea_upkeep;
 
 struct ea_optim_backend {

@@ -5,8 +5,8 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "cluster/cluster.h"
+#include "compute/sort.h"
 #include "optim/backend.h"
-#include "optim/sort.h"
 
 enum { MAX_LAUNCH_GENERATIONS = 1 << 14 };
 

@@ -3,9 +3,9 @@
 #ifndef EA_OPTIM_POPULATION_H
 #define EA_OPTIM_POPULATION_H
 
+#include "compute/array.h"
+#include "compute/layout.h"
 #include "device/cuda.h"
-#include "optim/array.h"
-#include "optim/layout.h"
 #include "optim/problem.h"
 
 typedef struct {

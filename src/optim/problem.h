@@ -2,9 +2,9 @@
 #ifndef EA_OPTIM_PROBLEM_H
 #define EA_OPTIM_PROBLEM_H
 
-#include "optim/program.h"
+#include "compute/program.h"
 
-/* X(name), each a function of kernels/objectives.h. */
+/* X(name), each a function of kernels/optim/objectives.h. */
 #define EA_BUILT_IN(X)                                                                             \
     X(sphere) X(euclid) X(rosenbrock) X(griewank) X(michalewicz) X(rastrigin) X(ackley) X(schwefel)
 

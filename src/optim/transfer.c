@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "compute/reals.h"
 #include "optim/backend.h"
-#include "optim/reals.h"
 
 /* A host copy of the stretch of `genes` in which some individuals lie. */
 typedef struct {

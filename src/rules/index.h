@@ -1,4 +1,4 @@
-/* The bit-parallel index of a table on a device. kernels/rule.h has its layout. */
+/* The bit-parallel index of a table on a device. kernels/rules/rule.h has its layout. */
 #ifndef EA_RULES_INDEX_H
 #define EA_RULES_INDEX_H
 

@@ -2,11 +2,11 @@
 -- read, or refused with a message that starts with the file's name.
 local name, path = ...
 jit.off()
-require("gpuea.output").notice = function() end
+require("gpuea.base.output").notice = function() end
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local ea = require("gpuea")
-require("gpuea.session").threads = 1
+require("gpuea.base.session").threads = 1
 
 local function attempt(work, ...)
   local ok, result = pcall(work, ...)
@@ -50,7 +50,7 @@ local function config(file)
   local options =
     { { "rate", "number" }, { "input", "path" }, { "names", "list" }, { "on", "boolean" } }
   return function(bytes)
-    local ok, problem = pcall(require("gpuea.config").parse, bytes, file, options)
+    local ok, problem = pcall(require("gpuea.cli.config").parse, bytes, file, options)
     assert(ok or problem:find("^" .. file .. ":"), problem)
   end
 end

@@ -38,9 +38,11 @@ for _, algorithm in ipairs({ "auto", "de", "pso" }) do
   show(algorithm, ea.minimize({ objective = in_luajit, dim = 3, lower = -2, upper = 2, algorithm = algorithm, evaluations = 900 }))
 end
 show("maximize", ea.maximize({ objective = function(x, n) return -f(x, n) end, dim = 3, lower = -2, upper = 2, evaluations = 900 }))
-local many = ea.minimize({ objective = function(x, _, at) return (x[1] - at) ^ 2 + x[2] ^ 2 end, data = { 1, -1 }, dim = 2, lower = -2, upper = 2 })
+local many = ea.minimize({ objective = function(x, _, at) return (x[1] - at) ^ 2 + x[2] ^ 2 end, data = { 1, -1 },
+  dim = 2, lower = -2, upper = 2 })
 show("many", many[2])
-local de = ea.de(ea.problem({ objective = f, dim = 4, lower = -2, upper = 2 }), { size = 30, least_weight = 0.4, greatest_weight = 0.6, crossover = 0.3 })
+local de = ea.de(ea.problem({ objective = f, dim = 4, lower = -2, upper = 2 }),
+  { size = 30, least_weight = 0.4, greatest_weight = 0.6, crossover = 0.3 })
 de:run(25)
 print(("%.17g"):format((de:best())))]],
 }

@@ -1,6 +1,6 @@
 -- Plain references for the optimisers' tests.
 local ea = require("gpuea")
-local population = require("gpuea.optim.population")
+local program = require("gpuea.compute.program")
 local tap = require("tap")
 
 local optim = {}
@@ -80,9 +80,9 @@ end
 
 -- Makes a population with the choice of kernel overruled.
 function optim.make(kind, problem, options, overrides)
-  population.overrides = overrides or {}
+  program.overrides = overrides or {}
   local ok, made = pcall(ea[kind], problem, options)
-  population.overrides = {}
+  program.overrides = {}
   return assert(ok and made, made)
 end
 

@@ -71,7 +71,7 @@ function tap.raises(part, work, ...)
 end
 
 function tap.forbid_notices()
-  require("gpuea.output").notice = function(message) error("a notice: " .. message, 0) end
+  require("gpuea.base.output").notice = function(message) error("a notice: " .. message, 0) end
 end
 
 function tap.skip(reason)

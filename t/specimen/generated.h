@@ -1,4 +1,4 @@
-/* An objective and a kernel, for the linter and for t/50-kernels.t. */
+/* An objective and a kernel, for the linter and for t/10-compute-nvrtc.t. */
 #include "compiled.h"
 
 #ifdef EA_KERNEL

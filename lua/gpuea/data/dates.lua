@@ -1,6 +1,6 @@
 -- The cells and bounds of a date attribute are seconds since 1970 in UTC. This is their ISO text.
 local core = require("gpuea.core")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local dates = {}
 

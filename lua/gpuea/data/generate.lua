@@ -1,16 +1,16 @@
 -- Tables of any size, made from a seed. Each kind is a kernel that fills one row.
-local array = require("gpuea.array")
-local cluster = require("gpuea.cluster")
+local array = require("gpuea.compute.array")
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
-local device = require("gpuea.device")
-local errors = require("gpuea.errors")
-local kernel = require("gpuea.kernel")
-local normal = require("gpuea.normal")
-local object = require("gpuea.object")
-local schema = require("gpuea.schema")
-local session = require("gpuea.session")
-local text = require("gpuea.text")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
+local kernel = require("gpuea.compute.kernel")
+local normal = require("gpuea.compute.normal")
+local object = require("gpuea.base.object")
+local schema = require("gpuea.base.schema")
+local session = require("gpuea.base.session")
+local text = require("gpuea.base.text")
 
 local generate = {}
 

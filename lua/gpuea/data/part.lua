@@ -1,11 +1,11 @@
 -- Some of a data set's rows, and stratified folds of them.
 local core = require("gpuea.core")
 local data = require("gpuea.data")
-local errors = require("gpuea.errors")
-local object = require("gpuea.object")
-local schema = require("gpuea.schema")
-local session = require("gpuea.session")
-local text = require("gpuea.text")
+local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
+local schema = require("gpuea.base.schema")
+local session = require("gpuea.base.session")
+local text = require("gpuea.base.text")
 
 local part = {}
 

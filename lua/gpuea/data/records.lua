@@ -1,8 +1,8 @@
 -- Rows built in Lua, each a table from names to values, turned into columns.
 local dates = require("gpuea.data.dates")
-local errors = require("gpuea.errors")
+local errors = require("gpuea.base.errors")
 local spellings = require("gpuea.data.spellings")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local records = {}
 

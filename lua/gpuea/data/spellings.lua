@@ -1,7 +1,7 @@
 -- Texts that differ and are still one nominal value: the two ways to write an accent, and in a
 -- boolean column the words for true, or for false.
 local core = require("gpuea.core")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local spellings = {}
 

@@ -1,11 +1,11 @@
 -- What a model knows of its attributes, and finding them and their values in other tables.
 local data = require("gpuea.data")
-local errors = require("gpuea.errors")
-local files = require("gpuea.reading.file")
+local errors = require("gpuea.base.errors")
+local files = require("gpuea.data.reading.file")
 local rule_list = require("gpuea.rules.list")
 local spellings = require("gpuea.data.spellings")
-local tables = require("gpuea.tables")
-local text = require("gpuea.text")
+local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 local attributes = {}
 

@@ -1,11 +1,11 @@
 -- How an export must read the cell of each attribute, so as to see it as `predict` does.
 local contents = require("gpuea.model.contents")
-local doubts = require("gpuea.reading.doubts")
-local files = require("gpuea.reading.file")
+local files = require("gpuea.data.reading.file")
 local model_attributes = require("gpuea.model.attributes")
 local spellings = require("gpuea.data.spellings")
-local tables = require("gpuea.tables")
-local text = require("gpuea.text")
+local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
+local warnings = require("gpuea.data.reading.warnings")
 
 local cells = {}
 
@@ -41,7 +41,7 @@ function cells.missing(content)
   local anywhere, among_numbers = files.missing_words(content.missing)
   local sentinels = {}
   for _, word in ipairs(anywhere) do
-    sentinels[#sentinels + 1] = doubts.plain_number(word)
+    sentinels[#sentinels + 1] = warnings.plain_number(word)
   end
   return without(tables.joined({ { "" }, anywhere }), {}), among_numbers, sentinels
 end

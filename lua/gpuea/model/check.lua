@@ -1,8 +1,8 @@
 -- Checks of what a model file holds, which may be anything at all.
 local contents = require("gpuea.model.contents")
 local dates = require("gpuea.data.dates")
-local errors = require("gpuea.errors")
-local text = require("gpuea.text")
+local errors = require("gpuea.base.errors")
+local text = require("gpuea.base.text")
 
 local check = {}
 

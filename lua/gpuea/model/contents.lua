@@ -1,10 +1,10 @@
 -- What a model holds, and the way there from rule lists and back.
 local data = require("gpuea.data")
-local errors = require("gpuea.errors")
+local errors = require("gpuea.base.errors")
 local model_attributes = require("gpuea.model.attributes")
 local rule_list = require("gpuea.rules.list")
-local tables = require("gpuea.tables")
-local text = require("gpuea.text")
+local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 local contents = {}
 

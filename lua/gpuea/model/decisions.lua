@@ -2,13 +2,13 @@
 local contents = require("gpuea.model.contents")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
-local files = require("gpuea.reading.file")
+local files = require("gpuea.data.reading.file")
 local model_attributes = require("gpuea.model.attributes")
-local object = require("gpuea.object")
-local reading = require("gpuea.reading")
+local object = require("gpuea.base.object")
+local reading = require("gpuea.data.reading")
 local records = require("gpuea.data.records")
 local scores = require("gpuea.model.scores")
-local session = require("gpuea.session")
+local session = require("gpuea.base.session")
 
 local decisions = {}
 

@@ -2,7 +2,7 @@
 local cells = require("gpuea.model.cells")
 local rule_list = require("gpuea.rules.list")
 local scores = require("gpuea.model.scores")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local dialect = {}
 

@@ -1,5 +1,5 @@
 -- A model as a rule file of the original BioHEL's tools.
-local output = require("gpuea.output")
+local output = require("gpuea.base.output")
 local phenotype = require("gpuea.model.phenotype")
 
 ---@param content ea.ModelContent

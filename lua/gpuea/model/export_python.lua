@@ -1,7 +1,7 @@
 -- A model as a Python function.
 local cells = require("gpuea.model.cells")
 local dialect = require("gpuea.model.dialect")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 ---@type ea.Dialect
 local d = {

@@ -1,9 +1,9 @@
 -- A model as one SQL expression, in what SQLite, PostgreSQL, MySQL and MariaDB have in common.
 local dates = require("gpuea.data.dates")
 local dialect = require("gpuea.model.dialect")
-local output = require("gpuea.output")
-local tables = require("gpuea.tables")
-local text = require("gpuea.text")
+local output = require("gpuea.base.output")
+local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 -- PostgreSQL's NaN, and a word such as NA in a numeric column of SQLite, are above every number.
 local CEILING = "1e308"

@@ -1,14 +1,14 @@
 -- Models as JSON files. docs/models.md has the format.
 local check = require("gpuea.model.check")
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local contents = require("gpuea.model.contents")
 local core = require("gpuea.core")
 local dates = require("gpuea.data.dates")
-local errors = require("gpuea.errors")
-local json = require("gpuea.json")
-local output = require("gpuea.output")
+local errors = require("gpuea.base.errors")
+local json = require("gpuea.base.json")
+local output = require("gpuea.base.output")
 local rule_text = require("gpuea.model.rule_text")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local file = {}
 

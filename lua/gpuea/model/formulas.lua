@@ -1,6 +1,6 @@
 -- Cells of CSV that a spreadsheet would run as formulas.
-local output = require("gpuea.output")
-local text = require("gpuea.text")
+local output = require("gpuea.base.output")
+local text = require("gpuea.base.text")
 
 local formulas = {}
 

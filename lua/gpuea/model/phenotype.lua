@@ -2,9 +2,9 @@
 -- rule_text.lua reads back.
 local core = require("gpuea.core")
 local dates = require("gpuea.data.dates")
-local errors = require("gpuea.errors")
+local errors = require("gpuea.base.errors")
 local rule_text = require("gpuea.model.rule_text")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local phenotype = {}
 

@@ -2,13 +2,13 @@
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
-local errors = require("gpuea.errors")
-local files = require("gpuea.reading.file")
+local errors = require("gpuea.base.errors")
+local files = require("gpuea.data.reading.file")
 local formulas = require("gpuea.model.formulas")
 local models = require("gpuea.model")
-local output = require("gpuea.output")
-local reading = require("gpuea.reading")
-local run_files = require("gpuea.run_files")
+local output = require("gpuea.base.output")
+local reading = require("gpuea.data.reading")
+local run_files = require("gpuea.base.run_files")
 
 local predictions = {}
 

@@ -1,5 +1,5 @@
 -- How well a model does on labelled rows, from its confusion matrix.
-local errors = require("gpuea.errors")
+local errors = require("gpuea.base.errors")
 local rule_list = require("gpuea.rules.list")
 
 local quality = {}

@@ -1,6 +1,6 @@
 -- ARFF's quotes. The original BioHEL takes them for part of a value, so they are in its rule text.
 local core = require("gpuea.core")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local quoting = {}
 

@@ -1,11 +1,11 @@
 -- Reads the original BioHEL's rule text, and the notes that phenotype.lua adds to it.
 -- docs/original.md has the format.
 local dates = require("gpuea.data.dates")
-local errors = require("gpuea.errors")
-local output = require("gpuea.output")
+local errors = require("gpuea.base.errors")
+local output = require("gpuea.base.output")
 local quoting = require("gpuea.model.quoting")
-local text = require("gpuea.text")
-local text_file = require("gpuea.text_file")
+local text = require("gpuea.base.text")
+local text_file = require("gpuea.base.text_file")
 
 local rule_text = {}
 

@@ -1,7 +1,7 @@
 -- A model for people: its size, the attributes that it leans on, and its text.
 local contents = require("gpuea.model.contents")
 local rule_list = require("gpuea.rules.list")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local summary = {}
 

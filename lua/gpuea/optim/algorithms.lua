@@ -1,9 +1,9 @@
 -- Populations that evolve on their device: the GA, its islands, PSO and differential evolution.
 local core = require("gpuea.core")
-local object = require("gpuea.object")
+local object = require("gpuea.base.object")
 local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
-local schema = require("gpuea.schema")
+local schema = require("gpuea.base.schema")
 
 local algorithms = {}
 

@@ -1,9 +1,9 @@
 -- Checkpoints: a search's state in a file, with what it takes to know that it is the same search.
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
-local errors = require("gpuea.errors")
-local output = require("gpuea.output")
-local packing = require("gpuea.packing")
+local errors = require("gpuea.base.errors")
+local output = require("gpuea.base.output")
+local packing = require("gpuea.base.packing")
 local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
 

@@ -1,7 +1,7 @@
 -- How a search went, in a bounded number of entries. They are taken on a ladder of evaluation
 -- counts whose rungs grow geometrically, since most happens early and the end is not known. The
 -- ladder alone decides, so a history does not depend on where a search was paused.
-local tables = require("gpuea.tables")
+local tables = require("gpuea.base.tables")
 
 local history = {}
 

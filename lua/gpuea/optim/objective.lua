@@ -1,12 +1,12 @@
 -- Turns what a user names as the objective into what the core needs.
-local c_file = require("gpuea.serial_c.file")
-local c_text = require("gpuea.serial_c.text")
-local errors = require("gpuea.errors")
+local c_file = require("gpuea.compute.serial_c.file")
+local c_text = require("gpuea.compute.serial_c.text")
+local errors = require("gpuea.base.errors")
 local ffi = require("ffi")
 local new_table = require("table.new")
-local program = require("gpuea.program")
-local run_files = require("gpuea.run_files")
-local text = require("gpuea.text")
+local program = require("gpuea.compute.program")
+local run_files = require("gpuea.base.run_files")
+local text = require("gpuea.base.text")
 
 local objective = {}
 
@@ -91,8 +91,11 @@ function objective.resolve(given, dim, fp64, fast_math, data)
   local compiled, refusal
   if f then
     local called = data and function(x, n, k) return f(x, n, data[k]) end or f
-    compiled, refusal =
-      require("gpuea.compiler").objective(called, dim, { fp64 = fp64, problems = data and #data })
+    compiled, refusal = require("gpuea.compute.compiler").objective(
+      called,
+      dim,
+      { fp64 = fp64, problems = data and #data }
+    )
   else
     compiled = extension == "c"
         and c_file.objective(run_files.load(c_text.read, given, "objective"), dim)

@@ -1,24 +1,20 @@
 -- Real-valued individuals on a device, and what every kind of population can do with them.
-local array = require("gpuea.array")
-local cluster = require("gpuea.cluster")
+local array = require("gpuea.compute.array")
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
-local device = require("gpuea.device")
-local errors = require("gpuea.errors")
-local object = require("gpuea.object")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
 local objective = require("gpuea.optim.objective")
 local problem = require("gpuea.optim.problem")
-local program = require("gpuea.program")
-local schema = require("gpuea.schema")
-local sequence = require("gpuea.sequence")
-local session = require("gpuea.session")
+local program = require("gpuea.compute.program")
+local schema = require("gpuea.base.schema")
+local sequence = require("gpuea.compute.sequence")
+local session = require("gpuea.base.session")
 local share = require("gpuea.optim.share")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local population = {}
-
----Tests and tuning overrule the choice of kernel here: see ea_layout_options.
----@type table<string, integer|boolean>
-population.overrides = {}
 
 ---@class ea.Population
 ---@field size integer all individuals, of every island
@@ -132,9 +128,9 @@ end
 function population.create(class, source, settings, caller)
   local spec, box = problem.spec(source, caller)
   local size = settings.size * (settings.count or 1)
-  sequence.forbid(caller)
+  device.forbid_recording(caller)
   settings.seed = settings.seed or session.seed
-  for key, value in pairs(population.overrides) do
+  for key, value in pairs(program.overrides) do
     settings[key] = value
   end
   settings.spread = not spec.host and cluster.ranks() > 1 and (settings.count or 1) >= cluster.size

@@ -1,15 +1,15 @@
 -- A problem: an objective, and the box in which its best value is sought.
 local core = require("gpuea.core")
-local device = require("gpuea.device")
-local errors = require("gpuea.errors")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
 local ffi = require("ffi")
 local new_table = require("table.new")
-local object = require("gpuea.object")
+local object = require("gpuea.base.object")
 local objective = require("gpuea.optim.objective")
-local run_files = require("gpuea.run_files")
-local schema = require("gpuea.schema")
-local tables = require("gpuea.tables")
-local text = require("gpuea.text")
+local run_files = require("gpuea.base.run_files")
+local schema = require("gpuea.base.schema")
+local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 local problem = {}
 
@@ -179,7 +179,7 @@ end
 function Problem:source()
   local spec = problem.spec(self, "source")
   return spec.refusal and error(spec.refusal, 0)
-    or spec.built_in and core.embedded("kernels/objectives.h")
+    or spec.built_in and core.embedded("kernels/optim/objectives.h")
     or spec.source
 end
 

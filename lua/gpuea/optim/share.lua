@@ -1,8 +1,8 @@
 -- Islands that are spread over the ranks look like one population. Each function here is the core's
 -- of that name, with the population's state in place of its handle.
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
-local tables = require("gpuea.tables")
+local tables = require("gpuea.base.tables")
 
 local share = {}
 

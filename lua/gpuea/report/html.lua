@@ -1,6 +1,6 @@
 -- Elements of HTML and SVG. Every string is escaped, so that users' text cannot become markup. The
 -- output is also well-formed XML.
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local html = {}
 

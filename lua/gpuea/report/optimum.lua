@@ -3,7 +3,7 @@ local figures = require("gpuea.report.figures")
 local page = require("gpuea.report.page")
 local point = require("gpuea.report.point")
 local progress = require("gpuea.report.progress")
-local session = require("gpuea.session")
+local session = require("gpuea.base.session")
 local settings = require("gpuea.report.settings")
 
 local optimum = {}

@@ -4,7 +4,7 @@ local figures = require("gpuea.report.figures")
 local h = require("gpuea.report.html").element
 local page = require("gpuea.report.page")
 local scale = require("gpuea.report.scale")
-local text = require("gpuea.text")
+local text = require("gpuea.base.text")
 
 local point = {}
 

@@ -1,10 +1,10 @@
 -- The section of a report that says how to repeat the run: a shell command, and every setting.
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local h = require("gpuea.report.html").element
 local page = require("gpuea.report.page")
-local schema = require("gpuea.schema")
-local session = require("gpuea.session")
-local text = require("gpuea.text")
+local schema = require("gpuea.base.schema")
+local session = require("gpuea.base.session")
+local text = require("gpuea.base.text")
 
 local settings = {}
 

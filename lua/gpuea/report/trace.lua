@@ -1,7 +1,7 @@
 -- Watching an optimiser for its report: the best value, and how far apart its islands are.
 local algorithms = require("gpuea.optim.algorithms")
 local history = require("gpuea.optim.history")
-local object = require("gpuea.object")
+local object = require("gpuea.base.object")
 
 local trace = {}
 

@@ -1,10 +1,10 @@
 -- A user's fitness for rules: compiled into a kernel if it can be, and else run by LuaJIT.
-local array = require("gpuea.array")
+local array = require("gpuea.compute.array")
 local core = require("gpuea.core")
-local errors = require("gpuea.errors")
-local kernel = require("gpuea.kernel")
-local program = require("gpuea.program")
-local text = require("gpuea.text")
+local errors = require("gpuea.base.errors")
+local kernel = require("gpuea.compute.kernel")
+local program = require("gpuea.compute.program")
+local text = require("gpuea.base.text")
 
 local rule_fitness = {}
 

@@ -2,8 +2,8 @@
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local dates = require("gpuea.data.dates")
-local errors = require("gpuea.errors")
-local text = require("gpuea.text")
+local errors = require("gpuea.base.errors")
+local text = require("gpuea.base.text")
 
 local rule_list = {}
 

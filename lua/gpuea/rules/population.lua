@@ -1,14 +1,14 @@
 -- BioHEL's GA: populations of rules that stay on a device, for several independent runs at once.
 local core = require("gpuea.core")
 local data = require("gpuea.data")
-local device = require("gpuea.device")
-local errors = require("gpuea.errors")
-local object = require("gpuea.object")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
 local rows = require("gpuea.rules.rows")
 local rule_fitness = require("gpuea.rules.fitness")
-local schema = require("gpuea.schema")
-local session = require("gpuea.session")
-local text = require("gpuea.text")
+local schema = require("gpuea.base.schema")
+local session = require("gpuea.base.session")
+local text = require("gpuea.base.text")
 
 local rule_population = {}
 

@@ -3,8 +3,8 @@
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local rule_list = require("gpuea.rules.list")
-local schema = require("gpuea.schema")
-local session = require("gpuea.session")
+local schema = require("gpuea.base.schema")
+local session = require("gpuea.base.session")
 
 local refine = {}
 

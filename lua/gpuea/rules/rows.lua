@@ -1,14 +1,14 @@
 -- A data set on a device. Each rule list that is being learned has its own rows left to cover.
-local cluster = require("gpuea.cluster")
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
-local device = require("gpuea.device")
-local errors = require("gpuea.errors")
-local object = require("gpuea.object")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
 local part = require("gpuea.data.part")
-local schema = require("gpuea.schema")
-local session = require("gpuea.session")
-local text = require("gpuea.text")
+local schema = require("gpuea.base.schema")
+local session = require("gpuea.base.session")
+local text = require("gpuea.base.text")
 
 local rows = {}
 

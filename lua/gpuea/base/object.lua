@@ -1,0 +1,65 @@
+-- The library's objects: Lua tables that hide a handle of the core.
+local errors = require("gpuea.base.errors")
+local text = require("gpuea.base.text")
+
+local object = {}
+
+---@type table<string, table> by name, for the manual
+object.classes = {}
+
+-- What users must not change, by object. No value refers to its own key, or neither would go.
+local private = setmetatable({}, { __mode = "k" })
+
+---@param name string as messages call an instance
+---@param parent? table whose methods, as they are now, it also has
+---@return table
+function object.class(name, parent)
+  local class = {}
+  for key, method in pairs(parent or {}) do
+    class[key] = method
+  end
+  class.__name, class.__index, class.__parent = name, class, parent
+  object.classes[name] = class
+  return class
+end
+
+---@generic T
+---@param class T
+---@param public table
+---@param state table
+---@return T
+function object.new(class, public, state)
+  state.class = class
+  private[public] = state
+  return setmetatable(public, class --[[@as table]])
+end
+
+---@param value any
+---@param class table
+---@return boolean
+function object.is(value, class)
+  local own = private[value] and private[value].class
+  while own and own ~= class do
+    own = own.__parent
+  end
+  return own ~= nil
+end
+
+---@param value any
+---@return table? class if it is one of the library's objects
+function object.class_of(value) return private[value] and private[value].class end
+
+---The hidden state of an instance. Anything else is an error.
+---@param value any
+---@param class table
+---@param caller string
+---@return table
+function object.state(value, class, caller)
+  if not object.is(value, class) then
+    local got = private[value] and private[value].class.__name or text.show(value)
+    errors.fail("%s: expected %s, got %s", caller, class.__name, got)
+  end
+  return private[value]
+end
+
+return object

@@ -1,0 +1,26 @@
+-- What holds for the whole process: the running script, and the options that every script takes.
+local cluster = require("gpuea.base.cluster")
+local core = require("gpuea.core")
+
+---@class (private) ea.Session
+local session = {
+  started = core.now(),
+  program = "gpuea", -- as it was called
+  command = "gpuea", -- what comes before the options, for messages
+  arguments = {}, ---@type string[]
+  parsed = false, -- whether anything has read the arguments
+  origins = {}, ---@type table<string, string> by flag: where a config file gave its value
+  declared = {}, ---@type ea.Option[] the script's options
+  given = {}, ---@type table<string, any> the values of those that a flag or a config file set
+  interrupted = false,
+  terminated = false, -- by SIGTERM, while signals were held
+
+  device = "auto",
+  device_memory = nil, ---@type number? bytes
+  threads = math.max(math.floor(core.describe_cpu().threads / cluster.neighbours()), 1),
+  seed = 1,
+  quiet = false,
+  json = false,
+}
+
+return session

@@ -1,0 +1,52 @@
+-- Holding Ctrl-C and SIGTERM back, so that a search ends between two steps, where it can be saved.
+local cluster = require("gpuea.base.cluster")
+local core = require("gpuea.core")
+local session = require("gpuea.base.session")
+
+local signals = {}
+
+local depth = 0
+
+function signals.hold()
+  depth = depth + 1
+  if depth == 1 then core.hold_signals() end
+end
+
+---@return "interrupted"|"terminated"|nil
+function signals.pending() return depth > 0 and core.held_signal() or nil end
+
+---A signal becomes the script's exit status.
+---@param signal string|false|nil
+local function note(signal)
+  session.interrupted = session.interrupted or signal == "interrupted"
+  session.terminated = session.terminated or signal == "terminated"
+end
+
+function signals.release()
+  depth = depth - 1
+  note(depth == 0 and core.release_signals())
+end
+
+---All ranks must call it. It does what Ctrl-C does, on all of them, if any holds a signal.
+function signals.heed()
+  if cluster.first(signals.pending()) then core.interrupt() end
+end
+
+---In place of `release`, for all ranks together. Once any has had a signal they all go on holding:
+---the launcher's may yet reach the others, and must not end them before the results are out.
+---@return boolean # whether any has had one
+function signals.settle()
+  local signal = cluster.first(signals.pending())
+  note(signal)
+  if not signal then signals.release() end
+  return signal ~= nil
+end
+
+---For the REPL, as an error may have come between a hold and its release.
+function signals.release_all()
+  while depth > 0 do
+    signals.release()
+  end
+end
+
+return signals

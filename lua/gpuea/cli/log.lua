@@ -1,0 +1,51 @@
+-- `--log`: a line of CSV for each look at a search.
+local cluster = require("gpuea.base.cluster")
+local core = require("gpuea.core")
+local output = require("gpuea.base.output")
+local run_files = require("gpuea.base.run_files")
+local session = require("gpuea.base.session")
+local text = require("gpuea.base.text")
+
+local log = {}
+
+---@param path string
+---@param mode "a"|"w"
+---@return file*
+local function open(path, mode)
+  local file, complaint = io.open(cluster.writes() and path or "/dev/null", mode)
+  return file or error("cannot write the log: " .. complaint, 0)
+end
+
+---@param file file*
+---@param path string
+---@param line string
+local function append(file, path, line)
+  local written, cause = file:write(line)
+  if written then
+    written, cause = file:flush()
+  end
+  if not written then error(("cannot write the log %s: %s"):format(path, cause), 0) end
+end
+
+---An old file is emptied only for the first line. By then the run's inputs are known, even if the
+---script opened the log before it loaded the objective.
+---@param path string
+---@param header string
+---@return fun(generation: integer, evaluations: integer, best: number?, more: string?)
+function log.open(path, header)
+  local file, begun, failed = open(path, "a"), false, false
+  return function(generation, evaluations, best, more)
+    if failed then return end
+    local seconds, shown = core.now() - session.started, best and text.number(best) or ""
+    local line = ("%d,%.0f,%.6f,%s%s\n"):format(generation, evaluations, seconds, shown, more or "")
+    if not begun then
+      run_files.check_output({ log = path }, "log")
+      local appending = file
+      file, line, begun = open(path, "w"), header .. "\n" .. line, true
+      appending:close()
+    end
+    failed = not output.try_writing(path, function() append(file, path, line) end)
+  end
+end
+
+return log

@@ -1,0 +1,305 @@
+-- Arrays of numbers on a device, for users' kernels: lists, and tables of rows and columns.
+local core = require("gpuea.core")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
+local schema = require("gpuea.base.schema")
+local sequence = require("gpuea.compute.sequence")
+local text = require("gpuea.base.text")
+
+local array = {}
+
+---@class ea.Array
+---@field rows integer
+---@field columns? integer nil for a list
+---@field type "fp32"|"fp64"|"integer"
+---@field device ea.Device
+local Array = object.class("an array")
+array.class = Array
+
+function Array.__index(_, key)
+  if type(key) == "number" then
+    errors.fail("an array is indexed only inside a kernel: outside, use :get()")
+  end
+  return rawget(Array, key)
+end
+
+---@class ea.ArrayState
+---@field handle ea.Handle
+---@field rows integer
+---@field columns? integer
+---@field type "fp32"|"fp64"|"integer"
+---@field device ea.Device
+---@field insisted? boolean the user named its device
+---@field floating? boolean it goes where the work on it is done
+---@field boxed? "alike"|"each" for genes: whether all have the same bounds
+---@field set? fun(values: table, clamped: boolean?) for a view
+---@field pitch? integer
+---@field group? integer
+
+---Counts moves between devices, after which a prepared call must look again.
+array.moves = 0
+
+---@type ea.Option[]
+local OPTIONS = {
+  { "rows", "integer", min = 1, max = 2 ^ 30, help = "give this, values or like" },
+  { "columns", "integer", min = 1, max = 1e7, help = "without them, it is a list" },
+  { "type", { "fp32", "fp64", "integer" }, help = "of its items (default: fp64)" },
+  { "values", "any", help = "a list of numbers, or of rows" },
+  { "like", "any", help = "an array or population whose shape, type and device to use" },
+  { "device", "any", help = "a device or its name (default: --device)" },
+}
+
+---@param state ea.ArrayState
+---@return ea.Array
+function array.wrap(state)
+  state.pitch, state.group = core.array_layout(state.handle)
+  return object.new(
+    Array,
+    { rows = state.rows, columns = state.columns, type = state.type, device = state.device },
+    state
+  )
+end
+
+---A population stands for its genes.
+---@param given any
+---@return ea.Array?
+function array.of(given)
+  if object.is(given, Array) then return given end
+  local class = object.class_of(given)
+  return class and class.arrays and (class.arrays(given)) or nil
+end
+
+---@param self any
+---@param caller string
+---@return ea.ArrayState
+local function state_of(self, caller) return object.state(array.of(self) or self, Array, caller) end
+
+---Fills in what the options leave open.
+---@param settings table<string, any>
+local function complete(settings)
+  local values, like =
+    settings.values, settings.like ~= nil and state_of(settings.like, "array: like")
+  if values ~= nil and (type(values) ~= "table" or #values == 0) then
+    errors.fail("array: values: expected a list of numbers or of rows, got %s", text.show(values))
+  end
+  local shape = values
+      and { rows = #values, columns = type(rawget(values, 1)) == "table" and #values[1] or nil }
+    or like
+  if not settings.rows and shape then
+    settings.rows, settings.columns = shape.rows, settings.columns or shape.columns
+  end
+  if not settings.rows then errors.fail("array: give rows, values or like") end
+  settings.type = settings.type or like and like.type or "fp64"
+  if like and settings.device == nil then
+    settings.device, settings.floating, settings.insisted =
+      like.device, like.floating, like.insisted
+  else
+    settings.floating = device.is_automatic(settings.device)
+    settings.device, settings.insisted = device.resolve(settings.device, 0), not settings.floating
+  end
+end
+
+---Makes an array. Its items are 0 unless `values` are given.
+---@param options table
+---@return ea.Array
+function array.new(options)
+  local state = schema.apply(OPTIONS, options, "array")
+  complete(state)
+  local values = state.values
+  state.handle, state.values, state.like = core.array(device.handle(state.device), state), nil, nil
+  local made = array.wrap(state)
+  if values then made:set(values) end
+  return made
+end
+
+---Brings arrays to one device: that of any that cannot move, else a card that one is on already.
+---@param arrays ea.Array[]
+---@param saving number what a card would save, in seconds
+---@param caller string
+---@return ea.Device
+---@return boolean insisted whether the user named it
+function array.gather(arrays, saving, caller)
+  local fixed, card, insisted = nil, nil, false
+  for _, each in ipairs(arrays) do
+    local state = state_of(each, caller)
+    if fixed and not state.floating and state.device ~= fixed then
+      errors.fail("%s: the arrays are on different devices, %s and %s", caller, fixed, state.device)
+    end
+    fixed = fixed or not state.floating and state.device or nil
+    card, insisted =
+      card or state.device.name ~= "cpu" and state.device or nil,
+      insisted or state.insisted or false
+  end
+  local chosen = fixed or card or device.resolve("auto", saving)
+  for _, each in ipairs(arrays) do
+    local state = state_of(each, caller)
+    if state.device ~= chosen then
+      device.raise_faults(state.device)
+      local old = state.handle
+      state.handle, state.device, each.device =
+        core.copy_array(old, device.handle(chosen)), chosen, chosen
+      core.free(old)
+      array.moves = array.moves + 1
+    end
+  end
+  return chosen, insisted
+end
+
+---Its items, as a list or a list of rows. It waits for the device.
+---@return table
+function Array:get()
+  local state = state_of(self, "get")
+  device.finish(state.device, "get")
+  local items, rows = core.read_array(state.handle), {}
+  for i = 1, state.columns and state.rows or 0 do
+    rows[i] = table.move(items, (i - 1) * state.columns + 1, i * state.columns, 1, {})
+  end
+  return state.columns and rows or items
+end
+
+---For a kernel that LuaJIT runs. A population's fitness may be about to get its first values.
+---@param self ea.Array
+---@return table
+function array.peek(self)
+  local known, items = pcall(Array.get, self)
+  if known or not tostring(items):match("have not been evaluated") then
+    return known and items or error(items, 0)
+  end
+  return {}
+end
+
+---@param list any
+---@param length integer
+---@param name string
+local function expect_list(list, length, name)
+  if type(list) ~= "table" or #list ~= length then
+    errors.fail(
+      "set: %s: expected a list of %d, got %s",
+      name,
+      length,
+      type(list) == "table" and "one of " .. #list or text.show(list)
+    )
+  end
+end
+
+---Replaces all its items.
+---@param values table as `get` gives them
+function Array:set(values)
+  local state, items = state_of(self, "set"), {}
+  device.forbid_recording("set")
+  expect_list(values, state.rows, "values")
+  if state.set then return state.set(values) end
+  for i = 1, state.columns and state.rows or 0 do
+    local row = rawget(values, i)
+    expect_list(row, state.columns, "row " .. i)
+    for j = 1, state.columns do
+      local item = rawget(row, j)
+      if type(item) ~= "number" then
+        errors.fail("set: row %d, column %d: expected a number, got %s", i, j, text.show(item))
+      end
+      items[#items + 1] = item
+    end
+  end
+  core.write_array(state.handle, state.columns and items or values)
+end
+
+---Like `set`, but genes are brought into their box, as when a compiled kernel writes them.
+---@param self ea.Array
+---@param values table
+function array.poke(self, values)
+  local set = state_of(self, "kernel").set
+  if set then return set(values, true) end
+  self:set(values)
+end
+
+---@param self ea.Array
+---@param name string
+---@param into any
+---@param shape {type: string?, sorts: boolean?}
+---@return any
+local function summarise(self, name, into, shape)
+  local from = state_of(self, name)
+  if into == nil then
+    device.forbid_recording(name)
+    into = array.new({
+      like = self,
+      rows = shape.sorts and from.rows or from.columns or 1,
+      type = shape.type or "fp64",
+    })
+    summarise(self, name, into, shape)
+    local items = into:get()
+    into:free()
+    return (from.columns or shape.sorts) and items or items[1]
+  end
+  local to, moves = object.state(into, Array, name), nil
+  sequence.step(function()
+    if moves ~= array.moves then
+      array.gather({ self, into }, 0, name)
+      moves = array.moves
+    end
+    core.summarise(from.handle, name, to.handle)
+  end, { array.of(self), into })
+end
+
+local ORDERING = { sorts = true, type = "integer" }
+
+---The sum of a list, or of each column.
+---@param into? ea.Array takes the result, which then stays on the device and is not returned
+---@return any # a number, or a list with one for each column
+function Array:sum(into) return summarise(self, "sum", into, {}) end
+
+---The mean, as for `sum`.
+---@param into? ea.Array
+---@return any
+function Array:mean(into) return summarise(self, "mean", into, {}) end
+
+---The least item, as for `sum`.
+---@param into? ea.Array
+---@return any
+function Array:min(into) return summarise(self, "min", into, {}) end
+
+---The row of the least item, as for `sum`.
+---@param into? ea.Array
+---@return any
+function Array:argmin(into) return summarise(self, "argmin", into, { type = "integer" }) end
+
+---The greatest item, as for `sum`.
+---@param into? ea.Array
+---@return any
+function Array:max(into) return summarise(self, "max", into, {}) end
+
+---The row of the greatest item, as for `sum`.
+---@param into? ea.Array
+---@return any
+function Array:argmax(into) return summarise(self, "argmax", into, { type = "integer" }) end
+
+---A list's items, from the least up. `into` is as for `sum`.
+---@param into? ea.Array
+---@return any
+function Array:sort(into) return summarise(self, "sort", into, { sorts = true }) end
+
+---A list's rows, in the order of `sort`.
+---@param into? ea.Array
+---@return any
+function Array:order(into) return summarise(self, "order", into, ORDERING) end
+
+---Each row's place in the order of `sort`.
+---@param into? ea.Array
+---@return any
+function Array:rank(into) return summarise(self, "rank", into, ORDERING) end
+
+---Releases its device memory. The collector does the same, but later.
+function Array:free() core.free(object.state(self, Array, "free").handle) end
+
+function Array:__tostring()
+  local state = state_of(self, "tostring")
+  return ("%d%s %s on %s"):format(
+    state.rows,
+    state.columns and " x " .. state.columns or "",
+    state.type,
+    state.device
+  )
+end
+
+return array

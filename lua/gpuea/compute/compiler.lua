@@ -1,0 +1,150 @@
+-- Compiles Lua functions to C that serves both a card and the CPU. The stages are in compiler/.
+local arguments = require("gpuea.compute.compiler.arguments")
+local captured = require("gpuea.compute.compiler.captured")
+local emit = require("gpuea.compute.compiler.emit")
+local graph = require("gpuea.compute.compiler.graph")
+local parts = require("gpuea.compute.compiler.parts")
+local plan = require("gpuea.compute.compiler.plan")
+local prove = require("gpuea.compute.compiler.prove")
+local quads = require("gpuea.compute.compiler.quads")
+local race = require("gpuea.compute.compiler.race")
+local rewrite = require("gpuea.compute.compiler.rewrite")
+local simplify = require("gpuea.compute.compiler.simplify")
+local spread = require("gpuea.compute.compiler.spread")
+local translate = require("gpuea.compute.compiler.translate")
+local types = require("gpuea.compute.compiler.types")
+local value = require("gpuea.compute.compiler.value")
+
+local compiler = { captures = captured.new }
+
+---@class ea.Compiled
+---@field source string the text of "generated.h"
+---@field data string what it captured, to upload
+---@field faults {message: string, shows_value: boolean}[]
+---@field cost number rough operations in one call
+---@field spread number iterations that a team can share
+---@field branches boolean whether a vector cannot hold several individuals
+---@field serial? string why only one thread may run it
+---@field race? string where an individual reads a row that another one writes
+
+---@class ea.CompilerOptions
+---@field fp64 boolean
+---@field captures? ea.Captures shared by the builds of one function
+---@field problems? integer an objective is then given the number of one, as its third argument
+---@field literal? boolean every operation is done as written, and in order
+
+local OBJECTIVE = [[
+#include "compiled.h"
+
+%sEA_OBJECTIVE(EA_NAME(compiled))
+{
+%s
+}
+
+#define EA_CHOSEN compiled
+]]
+-- The CPU's other form of a long function would seldom be chosen, and doubles the time to build.
+local ACROSS_ONLY = "#define EA_ACROSS_ONLY (%d <= EA_MAX_GENES_ACROSS)\n"
+local KERNEL = '#include "compiled.h"\n\n%sEA_KERNEL(ea_each)\n{\n%s\n}\n'
+
+---@param g ea.Graph
+local function settle(g)
+  repeat
+    simplify.run(g)
+    types.infer(g)
+  until not prove.run(g)
+end
+
+---@param g ea.Graph
+---@param options ea.CompilerOptions
+---@param objective boolean
+---@return table compiled whose data is not yet packed
+local function finish(g, options, objective)
+  settle(g)
+  if not options.literal then
+    rewrite.divisions(g)
+    settle(g)
+  end
+  types.size_tables(g)
+  local cost, width = spread.loops(g, not options.literal)
+  parts.mark_long(g)
+  quads.find(g, options.fp64)
+  local across = objective and spread.across_individuals(g)
+  local made = plan.make(g, options.fp64)
+  local result = objective and (across and "value" or "real") or nil
+  return {
+    source = (objective and OBJECTIVE or KERNEL):format(emit.body(g, made, result)),
+    pack = function() return plan.pack(made, options.fp64) end,
+    faults = made.faults,
+    cost = cost,
+    spread = width,
+    branches = not across,
+  }
+end
+
+---The stages run once and branch a lot, so the JIT would only slow them. It helps to pack the data.
+---@param work fun(): table
+---@return ea.Compiled?
+---@return string? refusal
+local function attempt(work)
+  local was_on = jit.status()
+  jit.off()
+  local done, result = pcall(work)
+  if was_on then jit.on() end
+  if done then
+    result.data, result.pack = result.pack(), nil
+    return result
+  end
+  if type(result) ~= "table" or not result.refusal then error(result, 0) end
+  return nil, result.refusal
+end
+
+---@param f function of the genes and their number
+---@param dim integer
+---@param options ea.CompilerOptions
+---@return ea.Compiled?
+---@return string? refusal with the file, the line and the construct
+function compiler.objective(f, dim, options)
+  return attempt(function()
+    local g = graph.new()
+    local given = { arguments.genes(g, dim), value.of_plain(g, dim) }
+    given[3] = options.problems
+      and value.of_number(g, g:append({ op = "problem", count = options.problems }))
+    local result = translate.call(g, f, given)[1]
+    if g.block then
+      g:append({
+        op = "result",
+        value.number(
+          g,
+          result or value.of_plain(g, nil),
+          "an objective that returns",
+          "expected the objective to return a number"
+        ),
+      })
+    end
+    local compiled = finish(g, options, true)
+    if g.long then compiled.source = compiled.source .. ACROSS_ONLY:format(dim) end
+    return compiled
+  end)
+end
+
+---@param f function of an individual's number and the parameters
+---@param count integer of individuals
+---@param parameters ea.Parameter[] each is told whether it is `written` and `read`
+---@param options ea.CompilerOptions
+---@return ea.Compiled?
+---@return string? refusal
+function compiler.kernel(f, count, parameters, options)
+  return attempt(function()
+    local g = graph.new()
+    translate.call(g, f, arguments.of_kernel(g, count, parameters), options.captures)
+    local compiled = finish(g, options, false)
+    g:each(function(node)
+      if node.op == "load" then node.array.read = true end
+    end)
+    compiled.race = count > 1 and race.find(g) or nil
+    return compiled
+  end)
+end
+
+return compiler

@@ -1,0 +1,254 @@
+-- Writes nodes as C expressions, in the terms of the kernels' compiled.h and objectives.h.
+local graph = require("gpuea.compute.compiler.graph")
+local text = require("gpuea.base.text")
+
+local expression = {}
+
+expression.C_TYPES = { int = "int", exact = "double", real = "real" }
+
+local OPERATORS = {
+  add = "+",
+  sub = "-",
+  mul = "*",
+  div = "/",
+  quotient = "/",
+  lt = "<",
+  le = "<=",
+  eq = "==",
+  band = "&",
+  bor = "|",
+  bxor = "^",
+}
+-- compiled.h has one of these for each type.
+local OWN = graph.set("min max min_or_first max_or_first mod abs root ldexp mantissa exponent")
+local REAL_NAMES = { sin = "ea_sin", cos = "ea_cos", rsqrt = "ea_inverse_root" }
+
+---@param x number
+---@param kind string
+---@return string
+local function literal(x, kind)
+  if kind == "int" then
+    return x == -2 ^ 31 and "(-2147483647 - 1)" or (x < 0 and "(%d)" or "%d"):format(x)
+  end
+  local written = x ~= x and "EA_NAN"
+    or math.abs(x) == math.huge and "EA_INFINITY"
+    or text.number(math.abs(x))
+  if not written:find("[.eE]") then written = written .. ".0" end
+  if x < 0 or 1 / x < 0 then written = "(-" .. written .. ")" end
+  return kind == "real" and "(real)" .. written or written
+end
+
+---@param code string
+---@return string # without parentheses around the whole
+function expression.bare(code) return code:match("^%b()$") and code:sub(2, -2) or code end
+
+---A node's value, converted. The type "value" is a real that may be a vector.
+---@param node ea.Node
+---@param kind string
+---@return string
+function expression.as(node, kind)
+  if kind == "value" then
+    return node.varying and node.code
+      or ("EA_VALUE(%s)"):format(expression.bare(expression.as(node, "real")))
+  end
+  if node.value then return literal(node.value, kind) end
+  return node.type == kind and node.code or ("(%s)%s"):format(expression.C_TYPES[kind], node.code)
+end
+
+local as, bare = expression.as, expression.bare
+
+---@param node ea.Node|ea.Cell
+---@return string # the type in which it is kept
+function expression.kind(node) return node.varying and "value" or node.type end
+
+---@param name string
+---@param operands ea.Node[]
+---@param kind string
+---@return string
+local function call(name, operands, kind)
+  local listed = {}
+  for k, operand in ipairs(operands) do
+    listed[k] = bare(as(operand, kind))
+  end
+  return (kind == "value" and "EA_APPLY(%s, %s)" or "%s(%s)"):format(
+    name,
+    table.concat(listed, ", ")
+  )
+end
+
+---@param node ea.Node
+---@return string # the widest type among its operands
+local function widest(node)
+  local a, b = node[1].type, node[2].type
+  return (a == "real" or b == "real") and "real"
+    or (a == "exact" or b == "exact") and "exact"
+    or "int"
+end
+
+---@param node ea.Node
+---@return string
+local function arithmetic(node)
+  local op, kind = node.op, graph.COMPARISONS[node.op] and widest(node) or node.type
+  if op == "neg" then return "(-" .. as(node[1], kind) .. ")" end
+  if op == "mul" and kind == "exact" then return call("ea_exact_mul", node, kind) end
+  if OPERATORS[op] then
+    return ("(%s %s %s)"):format(as(node[1], kind), OPERATORS[op], as(node[2], kind))
+  end
+  if kind == "int" and (op == "floor" or op == "ceil") then
+    return node[1].type == "int" and as(node[1], kind) or "(int)" .. call(op, node, "exact")
+  end
+  local name = (OWN[op] or kind == "int") and ("ea_%s_%s"):format(kind, op)
+    or kind == "exact" and op
+    or REAL_NAMES[op]
+    or ("EA_MATH(%s)"):format(op)
+  return call(name, node, expression.kind(node))
+end
+
+---@type table<string, fun(node: ea.Node): string>
+local WRITE = {}
+
+function WRITE.select(node)
+  local test, kind = node[1], expression.kind(node)
+  if test.varying then
+    return call("ea_if_" .. test.op, { test[1], test[2], node[2], node[3] }, kind)
+  end
+  return ("(%s ? %s : %s)"):format(test.code, as(node[2], kind), as(node[3], kind))
+end
+
+function WRITE.tobit(node) return call("ea_tobit", node, "exact") end
+
+function WRITE.gene(node) return call("EA_GENE", node, "int") end
+
+function WRITE.individual() return "((int)x->individual + 1)" end
+
+function WRITE.problem() return "((int)x->inputs->problem + 1)" end
+
+function WRITE.argument(node)
+  return ("(%s)x->arguments[%d].number"):format(
+    expression.C_TYPES[node.type],
+    node.parameter.position - 1
+  )
+end
+
+function WRITE.data(node)
+  return node.slot.code .. (node.slot.scalar and "" or ("[%s]"):format(bare(as(node[1], "int"))))
+end
+
+function WRITE.fit(node)
+  local kind = node[1].type == "int" and "int" or "exact"
+  return ("ea_%s_fit(%s, %s, %s)"):format(
+    kind,
+    bare(as(node[1], kind)),
+    as(node[2], "int"),
+    as(node[3], "int")
+  )
+end
+
+function WRITE.slot(node)
+  return ("ea_slot(%s, %d)"):format(bare(as(node[1], "exact")), node.cell.capacity)
+end
+
+---@param node ea.Node
+---@param first string
+---@param last string
+---@return string
+local function checked(node, first, last)
+  local kind = node[1].type == "int" and "int" or "exact"
+  return ("ea_%s_check(x->inputs, &failed, %d, %s, %s, %s)"):format(
+    kind,
+    node.fault,
+    bare(as(node[1], kind)),
+    first,
+    last
+  )
+end
+
+function WRITE.check(node) return checked(node, as(node[2], "int"), as(node[3], "int")) end
+
+function WRITE.room(node) return checked(node, "0", tostring(node.cell.capacity)) end
+
+---@param node ea.Node that reads or writes a local table
+---@param part string
+---@return string
+function expression.item(node, part)
+  local cell = node.cell
+  local instance = cell.table.instances > 1 and ("[%s]"):format(bare(as(node[1], "int"))) or ""
+  return cell.code
+    .. part
+    .. instance
+    .. (node[2] and ("[%s]"):format(bare(as(node[2], "int"))) or "")
+end
+
+function WRITE.get(node)
+  local item = expression.item(node, "")
+  return node.cell.type == node.type and item
+    or ("(%s)%s"):format(expression.C_TYPES[node.type], item)
+end
+
+function WRITE.tag(node) return expression.item(node, "_tags") end
+
+function WRITE.length(node)
+  return ("ea_length(%s, &%s)"):format(
+    expression.item(node, "_tags"),
+    expression.item(node, "_length")
+  )
+end
+
+function WRITE.count(node) return expression.item(node, "_count") end
+
+---@param node ea.Node that reads or writes an array
+---@return string
+function expression.element(node)
+  if node.quad then
+    return ("EA_ITEM(%s, %s)"):format(node.quad.code, node.block.loop.index.code)
+  end
+  local array, row, column = node.array, as(node[1], "int"), as(node[2], "int")
+  if not array.columns then return ("%s[%s]"):format(array.code, bare(row)) end
+  if array.group == 0 then
+    return ("%s[(size_t)%s * %d + %s]"):format(array.code, row, array.pitch, column)
+  end
+  return ("%s[ea_grouped(%s, %s, %d, x->arguments[%d].number)]"):format(
+    array.code,
+    row,
+    column,
+    array.group,
+    array.position - 1
+  )
+end
+
+function WRITE.load(node)
+  return ("(%s)%s"):format(expression.C_TYPES[node.type], expression.element(node))
+end
+
+---A draw is keyed by its place in the function and by how far each enclosing loop has come.
+---@param loop? ea.Loop
+---@param laps_a_draw? integer
+---@return string
+local function position(loop, laps_a_draw)
+  if not loop then return "0" end
+  local lap = loop.laps or loop.index.code
+  if laps_a_draw and loop.quads then
+    lap = ("EA_LAP_IN_QUAD(%s, %s_quad, %d)"):format(lap, lap, laps_a_draw)
+  elseif laps_a_draw then
+    lap = ("(uint32_t)(%s - 1) / %d"):format(lap, laps_a_draw)
+  end
+  return loop.parent and ("ea_nested(%s, %s)"):format(position(loop.parent), lap) or lap
+end
+
+---Iterations that need at most half of a draw's four words share it.
+function WRITE.draw(node)
+  local name, loop =
+    node.normal and "ea_normal_draw" or ("ea_%s_draw"):format(node.type), node.block.loop
+  local used, word = node.draw.used, node.word
+  local laps = loop and not loop.laps and used <= 2 and 4 / used or nil
+  if laps then
+    word = ("(uint32_t)(%s - 1) %% %d * %d + %d"):format(loop.index.code, laps, used, word)
+  end
+  return ("%s(EA_DRAW(%s, %d), %s)"):format(name, position(loop, laps), node.draw.number, word)
+end
+
+---@param node ea.Node whose operands have their `code`
+---@return string
+function expression.of(node) return (WRITE[node.op] or arithmetic)(node) end
+
+return expression

@@ -1,0 +1,175 @@
+-- Writes what comes before and after the body of a `for` loop.
+local expression = require("gpuea.compute.compiler.expression")
+
+local for_loop = {}
+
+local as, kind_of = expression.as, expression.kind
+
+local CLAUSES = { sum = "+", product = "*" }
+
+---@param index ea.Node
+---@return string # its limit, as an integer
+local function limit_of(index)
+  if index[2].type == "int" then return as(index[2], "int") end
+  return ("(int)%s(%s)"):format(index[3].low > 0 and "floor" or "ceil", as(index[2], "exact"))
+end
+
+---A long loop is made of jumps, so that it can be cut anywhere.
+---@param w ea.Writer
+---@param loop ea.Loop
+---@param start string
+---@param test string
+---@param advance string
+local function open(w, loop, start, test, advance)
+  if loop.long then
+    loop.again, loop.done, loop.advance = {}, {}, advance
+    w:line("%s;", start)
+    table.insert(w.lines, { place = loop.again })
+    w:line("if (!(%s)) %s", test, w:jump(loop.done))
+  else
+    w:line("for (%s; %s; %s) {", start, test, advance)
+  end
+  w.depth = w.depth + 1
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+function for_loop.close(w, loop)
+  w.depth = w.depth - 1
+  if not loop.long then return w:line("}") end
+  w:line("%s; %s", loop.advance, w:jump(loop.again))
+  table.insert(w.lines, { place = loop.done })
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+function for_loop.open_serial(w, loop)
+  local index = loop.index --[[@as ea.Node]]
+  local name, kind = w:variable(index.type, index.label), index.type
+  local test = kind == "int"
+      and ("%s %s %s"):format(name, index[3].low > 0 and "<=" or ">=", limit_of(index))
+    or ("ea_goes_on(%s, %s, %s)"):format(name, as(index[2], kind), as(index[3], kind))
+  open(w, loop, name .. " = " .. as(index[1], kind), test, name .. " += " .. as(index[3], kind))
+  index.code = name
+end
+
+---@param w ea.Writer
+---@param macro string
+---@param quad ea.Quad
+---@param loop ea.Loop
+local function move_quad(w, macro, quad, loop)
+  local form = "%s(%s, %s + (size_t)%s * %d, %s_quad);"
+  w:line(
+    form,
+    macro,
+    quad.code,
+    quad.array.code,
+    as(quad.row, "int"),
+    quad.array.pitch,
+    loop.index.code
+  )
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+local function open_quads(w, loop)
+  w:line("EA_EACH_QUAD(%s_quad, %s) {", loop.index.code, limit_of(loop.index))
+  w.depth = w.depth + 1
+  for _, quad in ipairs(loop.quads) do
+    quad.code = w:name("items")
+    move_quad(w, quad.taken and "EA_TAKE" or "EA_MAKE", quad, loop)
+  end
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+local function close_quads(w, loop)
+  for _, quad in ipairs(loop.quads) do
+    if quad.given then move_quad(w, "EA_GIVE", quad, loop) end
+  end
+  w.depth = w.depth - 1
+  w:line("}")
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+local function share_long(w, loop)
+  local index = loop.index --[[@as ea.Node]]
+  local lap, from, step = w:variable("int", "lap"), as(index[1], "int"), as(index[3], "int")
+  local test = ("%s < ea_laps(%s, %s, %s)"):format(lap, from, limit_of(index), step)
+  index.code = w:variable("int", index.label)
+  open(w, loop, lap .. " = EA_LANE", test, lap .. " += EA_TEAM")
+  w:line("%s = %s + %s * %s;", index.code, from, lap, step)
+end
+
+---Each thread starts its sums at 0 and its products at 1.
+---@param w ea.Writer
+---@param loop ea.Loop
+function for_loop.open_shared(w, loop)
+  local index = loop.index --[[@as ea.Node]]
+  local clauses = {}
+  if loop.watched then
+    loop.met_nan = w:variable("int", "met_nan")
+    w:line("%s = 0;", loop.met_nan)
+  end
+  local in_vectors = not (loop.has.check or loop.inner[1] or loop.has.new)
+  for _, parameter in ipairs(loop.head.parameters) do
+    local operator, kind = CLAUSES[parameter.gathering], kind_of(parameter)
+    if loop.watched and not operator then
+      parameter.start = w:variable(kind, parameter.label)
+      w:line("%s = %s;", parameter.start, parameter.code)
+    elseif operator then
+      parameter.start = w:variable(kind, parameter.label)
+      w:line(
+        "%s = %s, %s = %s;",
+        parameter.start,
+        parameter.code,
+        parameter.code,
+        as(w.g:constant(operator == "+" and 0 or 1), kind)
+      )
+      clauses[#clauses + 1] = ("reduction(%s : %s)"):format(operator, parameter.code)
+    end
+    in_vectors = in_vectors and operator ~= nil
+  end
+  if loop.has.store then w:line("ea_team_wait();") end
+  w.sharing, w.escape = loop, loop
+  if loop.long then return share_long(w, loop) end
+  index.code = w:name(index.label)
+  local from, step, plain = as(index[1], "int"), as(index[3], "int"), index[3].value == 1
+  local range = plain and ("%s, %s, %s + 1"):format(index.code, from, limit_of(index))
+    or ("%s_lap, 0, ea_laps(%s, %s, %s)"):format(index.code, from, limit_of(index), step)
+  if loop.quads then
+    open_quads(w, loop)
+    range = ("%s, %s_quad, %s"):format(index.code, index.code, limit_of(index))
+  end
+  local form = loop.quads and "EA_IN_QUAD(%s, %s) {"
+    or in_vectors and "EA_SPREAD(%s, %s) {"
+    or "EA_SHARE(%s) {"
+  w:line(form, range, table.concat(clauses, " "))
+  w.depth = w.depth + 1
+  w:open_scope()
+  if not plain then
+    w:declare("const int %s = %s + %s_lap * %s;", index.code, from, index.code, step)
+  end
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+function for_loop.close_shared(w, loop)
+  if loop.quads then close_quads(w, loop) end
+  if loop.has.store then w:line("ea_team_wait();") end
+  if loop.has.check then w:line("failed = ea_team_greatest(failed);") end
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
+function for_loop.gather(w, loop)
+  for _, parameter in ipairs(loop.head.parameters) do
+    local start = CLAUSES[parameter.gathering]
+        and ("%s %s "):format(parameter.start, CLAUSES[parameter.gathering])
+      or ""
+    w:line("%s = %sea_team_%s(%s);", parameter.code, start, parameter.gathering, parameter.code)
+  end
+end
+
+return for_loop

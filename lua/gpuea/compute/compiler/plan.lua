@@ -1,0 +1,155 @@
+-- Settles what the emitted function needs around its statements: the slots of captured data, the
+-- messages of its checks, the words of its random draws, and how often each node is used.
+local ffi = require("ffi")
+local graph = require("gpuea.compute.compiler.graph")
+local text = require("gpuea.base.text")
+
+local plan = {}
+
+---@class ea.Slot
+---@field column ea.Column
+---@field type string
+---@field scalar boolean
+---@field label? string
+---@field code? string
+---@field number? integer
+
+---@class ea.Plan
+---@field slots ea.Slot[]
+---@field faults {message: string, shows_value: boolean}[] by the code that a check reports
+---@field arrays ea.Parameter[]
+
+local OUT_OF_ROOM = "compiled, %s has room for the indices %d to %d (for more, first fill it in a "
+  .. "for loop), but got "
+local OF_TAGS = graph.set("tag length count")
+local SLOT_BYTES, ALIGNMENT, WORDS_A_DRAW, MAX_FAULTS = 8, 64, 4, 65535
+
+---@param g ea.Graph
+local function count_uses(g)
+  local function use(node, block, times)
+    node.uses = (node.uses or 0) + (node.block == block and times or 2)
+  end
+  for _, block in ipairs(g.blocks) do
+    for _, node in ipairs(block.nodes) do
+      for k, operand in ipairs(node) do
+        -- These are written more than once, or read in every iteration.
+        local repeated = node.op == "index"
+          or node.quad and k == 1
+          or node.op == "store" and k == 2
+          or graph.COMPARISONS[node.op] and node.varying
+        use(operand, block, repeated and 2 or 1)
+      end
+    end
+    for _, edge in ipairs(block.exits) do
+      for _, node in ipairs(edge) do
+        use(node, block, 1)
+      end
+    end
+    if block.test then use(block.test, block, 1) end
+  end
+end
+
+---@param node ea.Node
+---@return {message: string, shows_value: boolean}
+local function fault_of(node)
+  local place = node.place:find("^lua/gpuea/") and "" or node.place .. ": "
+  local subject = node.subject or "the table"
+  if node.op == "require" then return { message = place .. node.message, shows_value = false } end
+  local first, last =
+    node[2] and node[2].value or 0,
+    node.cell and node.cell.capacity or node[3].low == node[3].high and node[3].high
+  local form = node.stored and "%s holds 32-bit integers, but was given "
+    or node.cell and OUT_OF_ROOM
+    or last and "%s takes an index from %d to %d, but got "
+    or "%s has no item at the index "
+  return { message = place .. form:format(subject, first, last), shows_value = true }
+end
+
+---@param made ea.Plan
+---@param node ea.Node
+---@param given table<boolean, table<ea.Column, ea.Slot>> the slots of scalars, and those of lists
+local function give_slot(made, node, given)
+  local scalar = node[1].value == 0
+  local slots, column = given[scalar], node.column
+  if not slots[column] then
+    slots[column] = { column = column, type = node.type, scalar = scalar, label = node.label }
+    table.insert(made.slots, slots[column])
+  end
+  node.slot, node.label = slots[column], nil
+end
+
+---@param g ea.Graph
+---@param fp64 boolean
+---@return ea.Plan
+function plan.make(g, fp64)
+  local made, draws, open = { slots = {}, faults = {}, arrays = {} }, 0, {}
+  local given = { [true] = {}, [false] = {} }
+  count_uses(g)
+  g:each(function(node)
+    local loop = node.block.loop
+    if node.op == "data" then give_slot(made, node, given) end
+    if node.array and not node.array.listed then
+      node.array.listed, made.arrays[#made.arrays + 1] = true, node.array
+    end
+    if OF_TAGS[node.op] then node.cell.tagged = true end
+    if node.op == "count" then node.cell.counted = true end
+    if node.op == "length" then node.cell.measured = true end
+    if graph.CHECKS[node.op] then
+      table.insert(made.faults, fault_of(node))
+      node.fault = #made.faults
+      assert(node.fault < MAX_FAULTS)
+    elseif node.op == "draw" then -- draws of the same iteration share the words of one
+      local words, shared =
+        ((fp64 or node.type == "exact") and 2 or 1) * (node.normal and 2 or 1), open[loop or g]
+      if not shared or shared.used + words > WORDS_A_DRAW then
+        shared, draws = { number = draws, used = 0 }, draws + 1
+      end
+      node.draw, node.word, shared.used, open[loop or g] =
+        shared, shared.used, shared.used + words, shared
+    end
+    while loop do
+      loop.has = loop.has or {}
+      loop.has[graph.CHECKS[node.op] and "check" or node.op], loop = true, loop.parent
+    end
+  end)
+  return made
+end
+
+---The data to upload: a slot for each scalar, or for where each list starts, and then the lists.
+---@param made ea.Plan
+---@param fp64 boolean
+---@return string
+function plan.pack(made, fp64)
+  local pointers =
+    { int = "int32_t *", exact = "double *", real = fp64 and "double *" or "float *" }
+  local starts, bytes = {}, #made.slots * SLOT_BYTES
+  for k, slot in ipairs(made.slots) do
+    starts[k] = slot.scalar and (k - 1) * SLOT_BYTES or math.ceil(bytes / ALIGNMENT) * ALIGNMENT
+    if not slot.scalar then
+      bytes = starts[k] + #slot.column.values * (pointers[slot.type] == "double *" and 8 or 4)
+    end
+  end
+  local buffer = ffi.new("char[?]", bytes) --[[@as any]]
+  for k, slot in ipairs(made.slots) do
+    local to = ffi.cast(pointers[slot.type], buffer + starts[k]) --[[@as any]]
+    for i = 1, slot.scalar and 1 or #slot.column.values do
+      to[i - 1] = slot.column.values[i]
+    end
+    if not slot.scalar then
+      (ffi.cast("uint64_t *", buffer) --[[@as any]])[k - 1] = starts[k]
+    end
+  end
+  return ffi.string(buffer, bytes)
+end
+
+---@param faults {message: string, shows_value: boolean}[]
+---@param code integer
+---@param culprit number the value that was refused, to ten digits
+---@return string
+function plan.explain(faults, code, culprit)
+  local fault = faults[code]
+  return fault.message
+    .. (fault.shows_value and text.number(tonumber(("%.10g"):format(culprit)) or culprit) or "")
+end
+
+return plan

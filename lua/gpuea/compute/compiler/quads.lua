@@ -1,0 +1,99 @@
+-- Finds a kernel's shared loops that go along rows. A card's thread then takes four iterations at a
+-- time, and moves their items in one piece: see EA_EACH_QUAD.
+local graph = require("gpuea.compute.compiler.graph")
+local simplify = require("gpuea.compute.compiler.simplify")
+local tables = require("gpuea.base.tables")
+
+local quads = {}
+
+---@class ea.Quad
+---@field array ea.Parameter
+---@field row ea.Node
+---@field taken? boolean its items are needed before the loop's body
+---@field given? boolean and are written after it
+---@field code? string
+
+---Moves a node in front of the loop, if every iteration gives it the same value.
+---@param node ea.Node
+---@param loop ea.Loop
+---@return boolean outside
+local function hoist(node, loop)
+  if not (node.block and graph.within(node.block.loop, loop)) then return true end
+  if not simplify.is_pure(node) then return false end
+  for _, operand in ipairs(node) do
+    if not hoist(operand, loop) then return false end
+  end
+  for k, other in ipairs(node.block.nodes) do
+    if other == node then table.remove(node.block.nodes, k) end
+  end
+  node.block = loop.head.dominator
+  table.insert(node.block.nodes, node)
+  return true
+end
+
+---@param node ea.Node a load or a store
+---@param loop ea.Loop
+---@param real string the type of the kernel's reals
+---@return boolean
+local function goes_along(node, loop, real)
+  local array, column = node.array, node[2]
+  return column.op == "sub"
+    and column[1] == loop.index
+    and column[2].value == 1
+    and array.type == real
+    and array.group == 0
+    and array.pitch % 4 == 0
+    and hoist(node[1], loop)
+end
+
+---@param list ea.Quad[]
+---@param node ea.Node
+---@return ea.Quad? # nil if another row of the same array, which may be the same one, is in the way
+local function quad_for(list, node)
+  for _, quad in ipairs(list) do
+    if quad.array == node.array and quad.row == node[1] then return quad end
+    if quad.array == node.array and node.array.written then return nil end
+  end
+  list[#list + 1] = { array = node.array, row = node[1] }
+  return list[#list]
+end
+
+---@param loop ea.Loop
+---@param real string
+local function find_in(loop, real)
+  local list, quad_of, index = {}, {}, loop.index --[[@as ea.Node]]
+  if index[1].value ~= 1 or index[3].value ~= 1 then return end
+  for _, parameter in ipairs(loop.head.parameters) do
+    if parameter.gathering ~= "sum" and parameter.gathering ~= "product" then return end
+  end
+  for _, block in ipairs(loop.blocks) do
+    for _, node in ipairs(tables.copy_list(block.nodes)) do
+      if graph.CHECKS[node.op] or node.op == "new" or block.loop ~= loop then return end
+      if node.array and node.array.columns then
+        local quad = goes_along(node, loop, real) and quad_for(list, node)
+        if not quad then return end
+        local fills = node.op == "store"
+          and block == loop.blocks[2]
+          and index[2].value == node.array.columns
+        quad.taken = quad.taken or not fills and not quad.given
+        quad.given, quad_of[node] = quad.given or node.op == "store", quad
+      end
+    end
+  end
+  for node, quad in pairs(quad_of) do
+    node.quad, loop.quads = quad, list
+  end
+end
+
+---@param g ea.Graph
+---@param fp64 boolean
+function quads.find(g, fp64)
+  for _, block in ipairs(g.blocks) do
+    local loop = block.loop
+    if loop and loop.head == block and loop.shared and not loop.long then
+      find_in(loop, fp64 and "fp64" or "fp32")
+    end
+  end
+end
+
+return quads

@@ -1,0 +1,42 @@
+-- Finds the plainest ways in which a kernel's individuals get in each other's way.
+local graph = require("gpuea.compute.compiler.graph")
+
+local race = {}
+
+---@param row ea.Node
+---@return boolean
+local function is_own(row)
+  local index = row.op == "sub" and row[2].value == 1 and row[1]
+  return index and (index.op == "check" and index[1] or index).op == "individual"
+end
+
+---@param g ea.Graph
+---@return table<ea.Node, true> # worked out from the individual's number, not looked up by it
+local function find_personal(g)
+  local personal = {}
+  g:each(function(node)
+    personal[node] = node.op == "individual" or nil
+    for _, input in ipairs(node.op == "load" and {} or graph.inputs(node)) do
+      personal[node] = personal[node] or personal[input]
+    end
+  end)
+  return personal
+end
+
+---Each writes its own row and reads another's, or all change a row that is nobody's own.
+---@param g ea.Graph
+---@return string? place
+function race.find(g)
+  local personal, stores, place = find_personal(g), {}, nil
+  g:each(function(node) stores[#stores + 1] = node.op == "store" and node or nil end)
+  g:each(function(node)
+    for _, store in ipairs(node.op == "load" and stores or {}) do
+      local row = node[1]
+      local clash = is_own(store[1]) and not is_own(row) or store[1] == row and not personal[row]
+      if store.array == node.array and clash then place = place or node.place end
+    end
+  end)
+  return place
+end
+
+return race

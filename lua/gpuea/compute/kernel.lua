@@ -1,0 +1,318 @@
+-- Users' kernels: a serial function, in Lua or C, that a device runs for every individual.
+local array = require("gpuea.compute.array")
+local c_file = require("gpuea.compute.serial_c.file")
+local c_text = require("gpuea.compute.serial_c.text")
+local core = require("gpuea.core")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
+local program = require("gpuea.compute.program")
+local schema = require("gpuea.base.schema")
+local sequence = require("gpuea.compute.sequence")
+local session = require("gpuea.base.session")
+local text = require("gpuea.base.text")
+
+local kernel = {}
+
+---@class ea.Kernel
+---@operator call: nil
+local Kernel = object.class("a kernel")
+
+---One call's arguments.
+---@class ea.Call
+---@field count integer of individuals
+---@field given any[] with populations replaced by their genes
+---@field arrays ea.Array[]
+
+local MAX_ARGUMENTS, USUAL_CALLS = 24, 1000
+
+---@type ea.Option[]
+local OPTIONS = {
+  { "seed", "integer", min = 0, help = "of its random numbers (default: --seed)" },
+  { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
+}
+
+local streams = 0
+
+---Makes a kernel of a serial `function(i, ...)`, which a device runs for every individual `i`.
+---@param f function|string a function, or the name of a Lua or C file
+---@param options? {seed: integer?, fast_math: boolean?}
+---@return ea.Kernel
+function kernel.new(f, options)
+  local state = schema.apply(OPTIONS, options, "kernel")
+  if type(f) == "string" and f:match("%.c$") then
+    state.file = c_text.read(f, "kernel")
+  else
+    state.f = type(f) == "string" and f:match("%.lua$") and program.load(f, "function(i, ...)") or f
+    if type(state.f) ~= "function" then
+      errors.fail("kernel: expected a function, or a .lua or .c file, got %s", text.show(f))
+    end
+  end
+  streams = streams + (state.seed and 0 or 1)
+  state.stream, state.seed = state.seed and 0 or streams, state.seed or session.seed
+  state.calls, state.variants = 0, {}
+  return object.new(Kernel, {}, state)
+end
+
+---@param count? integer
+---@param ... any
+---@return ea.Call
+local function call_of(count, ...)
+  local call = { given = { ... }, arrays = {} }
+  if select("#", ...) > MAX_ARGUMENTS then
+    errors.fail("kernel: it takes at most %d arguments", MAX_ARGUMENTS)
+  end
+  for k = 1, select("#", ...) do
+    local given = call.given[k]
+    if type(given) ~= "number" and type(given) ~= "boolean" then
+      call.given[k] = array.of(given)
+        or errors.fail(
+          "kernel: argument %d: expected an array, a population, a number or a boolean, got %s",
+          k,
+          text.show(given)
+        )
+      table.insert(call.arrays, call.given[k])
+    end
+  end
+  if not call.arrays[1] then errors.fail("kernel: no argument is an array or a population") end
+  call.count = count or object.state(call.arrays[1], array.class, "kernel").rows
+  return call
+end
+
+---@param call ea.Call
+---@return ea.Parameter[]
+---@return string signature
+local function parameters_of(call)
+  local parameters, first, signature = {}, {}, { tostring(call.count) }
+  for position, given in ipairs(call.given) do
+    local parameter = { position = position }
+    if type(given) == "table" then
+      local state = object.state(given, array.class, "kernel")
+      first[given] = first[given] or position
+      parameter = {
+        position = first[given],
+        type = state.type,
+        rows = state.rows,
+        columns = state.columns,
+        pitch = state.pitch,
+        group = state.group,
+        boxed = state.boxed,
+      }
+      signature[position + 1] = table.concat({
+        first[given],
+        state.type,
+        state.rows,
+        state.columns or 0,
+        state.pitch,
+        state.group,
+        state.boxed,
+      }, ",")
+    elseif type(given) == "number" then
+      parameter.whole = given % 1 == 0 and math.abs(given) < 2 ^ 30
+      signature[position + 1] = parameter.whole and "whole" or "number"
+    else
+      parameter.flag, signature[position + 1] = given, tostring(given)
+    end
+    parameters[position] = parameter
+  end
+  return parameters, table.concat(signature, " ")
+end
+
+---It computes in fp32 if some array is of that type and none is of fp64.
+---@param state table
+---@param count integer
+---@param parameters ea.Parameter[]
+---@return ea.Program|table
+local function compile(state, count, parameters)
+  local types = {}
+  for _, parameter in ipairs(parameters) do
+    types[parameter.type or "none"] = true
+  end
+  local fp64 = types.fp64 or not types.fp32
+  local compiled, refusal
+  if state.file then
+    compiled = c_file.kernel(state.file, count, parameters)
+  else
+    local compiler = require("gpuea.compute.compiler")
+    state.captures = state.captures or compiler.captures()
+    compiled, refusal = compiler.kernel(
+      state.f,
+      count,
+      parameters,
+      { fp64 = fp64, literal = state.literal, captures = state.captures }
+    )
+  end
+  local made = program.of(
+    compiled,
+    refusal,
+    fp64,
+    state.literal and "exact" or state.fast_math and "fast" or "fused"
+  ) --[[@as table]]
+  made.built, made.launch =
+    {},
+    { count = count, columns = 1, reads = 0, writes = 0, seed = state.seed, stream = state.stream }
+  for position, parameter in ipairs(parameters) do
+    made.launch.columns = math.max(made.launch.columns, parameter.columns or 1)
+    made.launch.reads = made.launch.reads + (parameter.read and 2 ^ (position - 1) or 0)
+    made.launch.writes = made.launch.writes + (parameter.written and 2 ^ (position - 1) or 0)
+  end
+  return made
+end
+
+---@param state table
+---@param call ea.Call
+---@return ea.Program|table
+local function variant_for(state, call)
+  local parameters, signature = parameters_of(call)
+  state.variants[signature] = state.variants[signature] or compile(state, call.count, parameters)
+  return state.variants[signature]
+end
+
+---@param state table
+---@param made ea.Program|table
+---@param on ea.Device
+---@param insisted boolean
+---@return {handle: ea.Handle?, check: function?, obstacle: string?}
+local function build(state, made, on, insisted)
+  local obstacle = program.obstacle(made, on, insisted or state.file ~= nil, "each.c")
+  if obstacle then return { obstacle = state.file and error(obstacle, 0) or obstacle } end
+  if not made.built[on] then
+    local handle =
+      core.kernel(device.handle(on), made, made.launch, state.file and {} or program.overrides)
+    made.built[on] = {
+      handle = handle,
+      check = made.checks and function() program.raise(made, core.kernel_fault(handle)) end,
+    }
+  end
+  return made.built[on]
+end
+
+---@param a any
+---@param b any
+---@return boolean
+local function same(a, b)
+  if type(a) ~= "table" or type(b) ~= "table" then return a == b or a ~= a and b ~= b end
+  for i = 1, math.max(#a, #b) do
+    if not same(a[i], b[i]) then return false end
+  end
+  return true
+end
+
+---Runs the function in LuaJIT, on copies of the arrays. Genes go back first: they void a fitness.
+---@param f function
+---@param call ea.Call
+local function interpret(f, call)
+  local copies, before, given = {}, {}, {}
+  for k, each in ipairs(call.given) do
+    if type(each) == "table" and not copies[each] then
+      copies[each], before[each] = array.peek(each), array.peek(each)
+    end
+    given[k] = type(each) == "table" and copies[each] or each
+  end
+  for i = 1, call.count do
+    f(i, unpack(given))
+  end
+  for _, tables in ipairs({ true, false }) do
+    for _, each in ipairs(call.arrays) do
+      if (each.columns ~= nil) == tables and not same(copies[each], before[each]) then
+        array.poke(each, copies[each])
+      end
+    end
+  end
+end
+
+---@param state table
+---@param call ea.Call
+---@return fun() launch
+---@return string? obstacle why LuaJIT runs it
+local function prepare(state, call)
+  local made = variant_for(state, call)
+  local on, insisted =
+    array.gather(call.arrays, program.card_saves(made, call.count, 0, USUAL_CALLS), "kernel")
+  local built, given = build(state, made, on, insisted), {}
+  if made.race then
+    program.notice_once(
+      made.race .. ": this reads a row that another individual may be writing, so runs can differ"
+    )
+  end
+  for k, each in ipairs(call.given) do
+    given[k] = type(each) == "table" and object.state(each, array.class, "kernel").handle
+      or tonumber(each)
+      or each and 1
+      or 0
+  end
+  return function()
+    if built.obstacle then
+      program.notice_once(built.obstacle .. ", so LuaJIT runs the kernel on one thread")
+      return interpret(state.f, call)
+    end
+    state.calls = state.calls + 1
+    core.run_kernel(built.handle, state.calls, state.calls_a_lap or 0, unpack(given))
+    if built.check then device.watch(on, built.check) end
+  end,
+    built.obstacle
+end
+
+---@param state table
+---@param call ea.Call
+local function queue(state, call)
+  local launch, obstacle = prepare(state, call)
+  local moves = array.moves
+  sequence.step(function()
+    if moves ~= array.moves then
+      launch, moves = prepare(state, call), array.moves
+    end
+    launch()
+  end, not obstacle and call.arrays or nil, state)
+end
+
+---Runs it for each row of its first array.
+function Kernel:__call(...) queue(object.state(self, Kernel, "kernel"), call_of(nil, ...)) end
+
+---Runs it for the individuals 1 to `count`.
+---@param count integer
+---@param ... any
+function Kernel:run(count, ...)
+  schema.argument({ "count", "integer", min = 1, max = 2 ^ 30 }, count, "run")
+  queue(object.state(self, Kernel, "run"), call_of(count, ...))
+end
+
+---The C that it becomes for these arguments.
+---@param ... any
+---@return string
+function Kernel:source(...)
+  local made = variant_for(object.state(self, Kernel, "source"), call_of(nil, ...))
+  return made.refusal and error(made.refusal, 0) or made.source
+end
+
+function Kernel.__tostring() return "a kernel" end
+
+---For the library's own use: a call that rounds as LuaJIT does, on every device.
+---@param f function
+---@param ... ea.Array
+---@return fun()? launch nil if it does not compile
+---@return string? obstacle
+function kernel.literal(f, ...)
+  local launch, obstacle = prepare(
+    { f = f, literal = true, seed = session.seed, stream = 0, calls = 0, variants = {} },
+    call_of(nil, ...)
+  )
+  return not obstacle and launch or nil, obstacle
+end
+
+---For the library's own use: calls on the CPU whose draws depend only on the seed and their number.
+---@param f function
+---@param seed integer
+---@param rows ea.Array
+---@return fun(number: integer)
+function kernel.numbered(f, seed, rows)
+  local state = { f = f, literal = true, seed = seed, stream = 0, calls = 0, variants = {} }
+  local launch, obstacle = prepare(state, call_of(nil, rows))
+  return function(number)
+    state.calls = number - 1
+    if obstacle then math.randomseed(seed + number / 2 ^ 20) end
+    launch()
+  end
+end
+
+return kernel

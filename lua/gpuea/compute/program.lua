@@ -1,0 +1,104 @@
+-- What objectives and kernels share: loading a user's function, placing it, and its faults.
+local core = require("gpuea.core")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
+local output = require("gpuea.base.output")
+local session = require("gpuea.base.session")
+
+require("gpuea.compute.compiler.original") -- now, before any code of the user's has run
+
+local program = {}
+
+---What the core is given: see ea_program.
+---@class ea.Program: ea.Compiled
+---@field fp64 boolean
+---@field rounding "exact"|"fused"|"fast"
+---@field checks boolean
+---@field refusal? string why it did not compile
+
+---Tests and tuning overrule the choice of kernel here: see ea_layout_options.
+---@type table<string, integer|boolean>
+program.overrides = {}
+
+local noticed = {} ---@type table<string, true>
+
+---@param message string
+function program.notice_once(message)
+  if not noticed[message] then output.notice(message) end
+  noticed[message] = true
+end
+
+---Runs a Lua file, which can `require` modules from its own folder.
+---@param path string
+---@param shape string of the function that it must return
+---@return function
+function program.load(path, shape)
+  local chunk, problem = loadfile(path, "t")
+  local folder = (path:match("^[^;?]*/") or "./") .. "?.lua;"
+  if not package.path:find(folder, 1, true) then package.path = folder .. package.path end
+  local f = (chunk or error(problem, 0))()
+  if type(f) ~= "function" then
+    errors.fail("%s: expected the file to end with `return %s ... end`", path, shape)
+  end
+  return f
+end
+
+---@param compiled? ea.Compiled
+---@param refusal? string
+---@param fp64 boolean
+---@param rounding string
+---@return ea.Program
+function program.of(compiled, refusal, fp64, rounding)
+  ---@type any
+  local made = compiled or { source = "", faults = {}, cost = 1000, spread = 0, branches = true }
+  made.refusal, made.fp64, made.rounding, made.checks =
+    refusal, fp64, rounding, made.faults[1] ~= nil
+  return made
+end
+
+---How much sooner a card ends than the CPU, once it has started. It is a guess from sizes alone.
+---@param made ea.Program
+---@param count integer individuals
+---@param genes integer how many of each are bred beside the calls
+---@param rounds number
+---@return number seconds
+function program.card_saves(made, count, genes, rounds)
+  if made.refusal or made.serial then return 0 end
+  local wide = made.fp64 and 1.6 or 1
+  local each = made.cost * (made.branches and 0.25 or 0.03 * wide) + genes * 0.8 * wide + 15
+  local threads = math.max(1, math.min(session.threads, count * each / 3000))
+  local on_cpu = count * each / threads ^ 0.8
+  local on_card = 3000
+    + math.max(
+      count * (made.cost + 30 * genes) * wide * 5e-5,
+      3 * wide * made.cost / math.min(made.spread + 1, 256)
+    )
+  return (rounds * (on_cpu - on_card) + 5 * count * genes) * 1e-9 -- the CPU also clears its memory
+end
+
+---Why LuaJIT must run a function on this device, if it must. It is an error where the user has
+---asked for a card.
+---@param made ea.Program
+---@param on ea.Device
+---@param insisted boolean
+---@param file string of kernels/, for the CPU
+---@return string?
+function program.obstacle(made, on, insisted, file)
+  local cause = made.refusal or made.serial
+  if cause and insisted and on.name ~= "cpu" then
+    errors.fail("%s, so it cannot run on %s", cause, on)
+  end
+  if made.serial then program.notice_once(made.serial .. ", so it runs on one thread") end
+  return made.refusal or on.name == "cpu" and core.try_native(device.handle(on), made, file) or nil
+end
+
+---@param made ea.Program
+---@param code? integer
+---@param culprit? number
+function program.raise(made, code, culprit)
+  if code then
+    error(require("gpuea.compute.compiler.plan").explain(made.faults, code, culprit or 0), 0)
+  end
+end
+
+return program

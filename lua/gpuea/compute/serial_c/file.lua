@@ -1,0 +1,191 @@
+-- Makes an objective or a kernel of a user's serial C, which kernels/compute/serial_c.h surrounds.
+local c_text = require("gpuea.compute.serial_c.text")
+local errors = require("gpuea.base.errors")
+
+local c_file = {}
+
+local MAX_COPIED = 256 -- genes; in fp64, a longer row is used where it lies
+local ELEMENTS = { fp32 = "float", fp64 = "double", integer = "int" }
+
+---A guess from its loops, each taken to go over `length` items, and its calls of slow functions.
+---@param file ea.CFile
+---@param length integer
+---@return number
+local function cost_of(file, length)
+  local nested = file.text:find("%f[%w_]for%s*%b()%s*{?[^}]-%f[%w_]for%s*%(")
+    and file.text:find("for%s*%b()%s*{[^}]-for%s*%(")
+  local each = 8
+  for name in file.text:gmatch("([%w_]+)%s*%(") do
+    each = each
+      + (
+        name:match("^a?[sc][io][ns]h?$") and 25
+        or ({ exp = 25, log = 25, pow = 60, tan = 25, sqrt = 8 })[name]
+        or 0
+      )
+  end
+  return length * each + (nested and 4 * length ^ 2 or 0)
+end
+
+---The user's macros are undone after the user's code, and `real` is theirs within it.
+---@param file ea.CFile
+---@param length integer
+---@param entry string
+---@return ea.Compiled
+local function wrapped(file, length, entry)
+  local lines = {
+    -- It must declare rand before that becomes a macro.
+    file.text:find("<stdlib.h>", 1, true) and "#ifndef __CUDACC__\n#include <stdlib.h>\n#endif"
+      or "",
+    '#include "serial_c.h"',
+    "#define real users_real",
+    "EA_USERS_BEGIN",
+    file.text,
+    "EA_USERS_END",
+    "#undef real",
+  }
+  for name in file.text:gmatch("#%s*define%s+([%w_]+)") do
+    lines[#lines + 1] = "#undef " .. name
+  end
+  lines[#lines + 1] = c_text.line_mark(file.path .. ", as gpuea calls it", 1)
+  lines[#lines + 1] = entry:gsub(
+    "OPEN_STREAM\n",
+    file.text:find("rand") and "ea_open_stream(EA_DRAW(0, 0));\n" or "\n"
+  )
+  return {
+    source = table.concat(lines, "\n"),
+    data = "",
+    faults = {},
+    cost = cost_of(file, length),
+    spread = 0,
+    branches = true,
+    serial = file.state,
+  }
+end
+
+local OBJECTIVE = [[
+EA_OBJECTIVE(EA_NAME(compiled))
+{
+    double value = 0;
+    if (EA_LANE == 0) {
+        OPEN_STREAM
+#if EA_FP64 && !EA_GROUPED && defined __CUDACC__ && EA_GENES_GIVEN > %d
+        const double *copy = (const double *)x->genes;
+#else
+        double copy[EA_GENES_GIVEN];
+        for (int j = 0; j < EA_GENES_GIVEN; j++)
+            copy[j] = EA_GENE(j);
+#endif
+        value = EA_USERS(objective)(copy, EA_GENES_GIVEN);
+    }
+    return (real)ea_team_sum(value);
+}
+
+#define EA_CHOSEN compiled
+]]
+
+local KERNEL = [[
+EA_KERNEL(ea_each)
+{
+    int i = (int)x->individual;
+    OPEN_STREAM
+    %s
+    EA_USERS(kernel)(%s);
+    %s
+}
+]]
+
+local MAX_C_GENES = 100000 -- the copy is on a thread's stack
+
+---@param file ea.CFile
+---@param dim integer
+---@return ea.Compiled
+function c_file.objective(file, dim)
+  if dim > MAX_C_GENES then
+    errors.fail("%s: an objective in C takes at most %d variables", file.path, MAX_C_GENES)
+  end
+  return wrapped(file, dim, (OBJECTIVE:format(MAX_COPIED):gsub("EA_GENES_GIVEN", dim)))
+end
+
+---Adds the statements that lend a kernel a copy of its own row of a table.
+---@param array ea.Parameter
+---@param before string[]
+---@param after string[]
+---@return string arguments
+local function lend_row(array, before, after)
+  local given, row = ("x->arguments[%d]"):format(array.position - 1), "row_" .. array.position
+  local element, each = ELEMENTS[array.type], ("for (int j = 0; j < %d; j++)"):format(array.columns)
+  local at = array.group == 0 and ("(size_t)i * %d + j"):format(array.pitch)
+    or ("ea_grouped(i, j, %d, %s.number)"):format(array.group, given)
+  local item, stored = ("((%s *)%s.at)[%s]"):format(element, given, at), row .. "[j]"
+  if array.boxed then
+    stored = ("ea_clamp(%s, ((%s *)%s.lower)[j], ((%s *)%s.upper)[j])"):format(
+      stored,
+      element,
+      given,
+      element,
+      given
+    )
+  end
+  before[#before + 1] = ("double %s[%d];\n    %s\n        %s[j] = %s;"):format(
+    row,
+    array.columns,
+    each,
+    row,
+    item
+  )
+  if array.written then after[#after + 1] = ("%s\n        %s = %s;"):format(each, item, stored) end
+  return ("%s, %d"):format(row, array.columns)
+end
+
+---@param file ea.CFile
+---@param count integer
+---@param parameters ea.Parameter[] each is told whether it is `written` and `read`
+---@return ea.Compiled
+function c_file.kernel(file, count, parameters)
+  local declared, passed, before, after, length = {}, { "i" }, {}, {}, 1
+  for declaration in file.text:match("%f[%w_]kernel%s*(%b())%s*{"):gmatch("[^(),]+") do
+    declared[#declared + 1] = declaration
+  end
+  local used = 1
+  for position, parameter in ipairs(parameters) do
+    local given = ("x->arguments[%d]"):format(position - 1)
+    parameter.read = parameter.type and (declared[used + 1] or ""):find("const") ~= nil
+    parameter.written, used =
+      parameter.type and not parameter.read, used + (parameter.columns and 2 or 1)
+    if parameter.position < position and parameter.columns then
+      errors.fail("%s: a table can be given only once", file.path)
+    end
+    if parameter.columns and (parameter.rows < count or parameter.columns > MAX_C_GENES) then
+      errors.fail(
+        "%s: argument %d needs a row for each of %d individuals, of at most %d items",
+        file.path,
+        position,
+        count,
+        MAX_C_GENES
+      )
+    end
+    passed[#passed + 1] = parameter.columns and lend_row(parameter, before, after)
+      or parameter.type and ("(%s *)%s.at"):format(ELEMENTS[parameter.type], given)
+      or given .. ".number"
+    length = math.max(length, parameter.columns or 1)
+  end
+  if used ~= #declared then
+    errors.fail(
+      "%s: kernel has %d parameters, but these arguments make %d",
+      file.path,
+      #declared,
+      used
+    )
+  end
+  return wrapped(
+    file,
+    length,
+    KERNEL:format(
+      table.concat(before, "\n    "),
+      table.concat(passed, ", "),
+      table.concat(after, "\n    ")
+    )
+  )
+end
+
+return c_file

@@ -1,0 +1,137 @@
+-- The target's column: whether it holds classes, and the spellings of each.
+local core = require("gpuea.core")
+local spellings = require("gpuea.data.spellings")
+local text = require("gpuea.base.text")
+local warnings = require("gpuea.data.reading.warnings")
+
+local labels = {}
+
+local LEAST_ROWS_A_NUMBER = 5
+
+---Fails if no row is left, and else counts those that had no class.
+---@param file ea.DataFile
+---@param survey ea.Survey
+---@param target string
+---@param advice string
+function labels.check_rows(file, survey, target, advice)
+  if survey.rows == 0 and survey.unlabelled > 0 then
+    file:fail("no row has a value for the target %s%s", text.show(target), advice)
+  elseif survey.rows == 0 then
+    file:fail("there are no rows")
+  elseif survey.unlabelled > 0 then
+    file:notice(nil, "skipped %s with no class", text.count(survey.unlabelled, "row"))
+  end
+end
+
+---@param file ea.DataFile
+---@param label string
+---@return number?
+local function number_of(file, label)
+  local comma = file.header.decimal == ","
+  if comma or file.header.grouped then
+    label = label:gsub(comma and "%.(%d%d%d)" or ",(%d%d%d)", "%1"):gsub(comma and "," or "%z", ".")
+  end
+  return warnings.plain_number(label)
+end
+
+---Numbers are classes only if they are whole and few. 1.0 is then the class 1, as pandas writes
+---it so whenever a label is missing.
+---@param file ea.DataFile
+---@param classes string[]
+---@param rows integer
+---@param target string
+---@return string[] names one for each class
+local function as_whole_numbers(file, classes, rows, target)
+  local names, distinct, numbers, whole = {}, {}, 0, true
+  for c, class in ipairs(classes) do
+    local number = number_of(file, class)
+    names[c] = number and not class:find("^[-+]?%d+$") and text.number(number + 0) or class
+    if number and not distinct[names[c]] then
+      distinct[names[c]], numbers, whole = true, numbers + 1, whole and number % 1 == 0
+    end
+  end
+  local words = 0
+  for _, name in ipairs(names) do
+    words = words + (distinct[name] and 0 or 1)
+  end
+  if 10 * words > numbers then return classes end
+  if not whole or numbers > 2 and rows < LEAST_ROWS_A_NUMBER * numbers then
+    local form = "the target %s holds %s, so it looks like a quantity and not like classes: "
+      .. "choose another column with --target, or name this one in --nominal"
+    file:fail(form, text.show(target), text.count(numbers, "different number"))
+  end
+  return names
+end
+
+---@param handle ea.Handle
+---@param column integer
+---@param classes string[]
+---@param names string[]
+---@return string[] # the classes afterwards
+local function rename(handle, column, classes, names)
+  if table.concat(names, "\0") == table.concat(classes, "\0") then return classes end
+  core.rename_values(handle, column, names)
+  return core.column_values(handle, column) or {}
+end
+
+---Checks the classes of a file to learn from.
+---@param file ea.DataFile
+---@param handle ea.Handle
+---@param survey ea.Survey
+---@param target ea.ColumnUse
+---@param declared boolean the file lists its classes
+---@return integer classes
+function labels.settle(file, handle, survey, target, declared)
+  local classes = spellings.merge(handle, #survey, true) or {}
+  if target.chosen then return #classes end
+  if not declared then
+    classes =
+      rename(handle, #survey, classes, as_whole_numbers(file, classes, survey.rows, target.name))
+  end
+  warnings.check_classes(
+    file,
+    handle,
+    { name = target.name, column = #survey, values = classes },
+    not declared and survey.rows or nil
+  )
+  return #classes
+end
+
+---Gives test rows the classes of training that they spell differently.
+---@param file ea.DataFile
+---@param handle ea.Handle
+---@param survey ea.Survey
+---@param trained string[]
+function labels.match(file, handle, survey, trained)
+  local classes, known, spelt, names, strange = survey[#survey].values or {}, {}, {}, {}, {}
+  local spell = spellings.speller(trained)
+  for _, class in ipairs(trained) do
+    local key = warnings.meaning(class)
+    known[class], spelt[key] = true, spelt[key] == nil and class
+  end
+  local function line_of(class) return core.first_line(handle, #survey, class) end
+  local told = false
+  for c, class in ipairs(classes) do
+    local number = number_of(file, class)
+    names[c] = not known[class] and spelt[warnings.meaning(number and text.number(number) or class)]
+      or spell(class)
+    local same = number and not class:find("^0%d") and not names[c]:find("^0%d")
+      or spellings.identity(class, false) == spellings.identity(names[c], false)
+    if not same and not told then
+      local form = "the class %s is taken for the training data's %s, and likewise any others"
+      file:notice(line_of(class), form, text.show(class), text.show(names[c]))
+      told = true
+    end
+    strange[#strange + 1] = not known[names[c]] and class or nil
+  end
+  if #strange == #classes then
+    local form = "none of its classes (such as %s) is among the training data's (such as %s)"
+    file:fail(form, text.show(strange[1]), text.show(trained[1]))
+  elseif strange[1] then
+    local form = "the training data lacks %d of its classes, such as %s"
+    file:notice(line_of(strange[1]), form, #strange, text.show(strange[1]))
+  end
+  rename(handle, #survey, classes, names)
+end
+
+return labels

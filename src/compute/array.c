@@ -1,0 +1,129 @@
+#include "compute/array.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum { SECTOR_BYTES = 32 };
+
+static size_t item_bytes(const ea_items *items)
+{
+    return items->element == EA_OF_FP64 ? 8 : 4;
+}
+
+static size_t span_bytes(const ea_items *items)
+{
+    return ea_times((size_t)items->rows * items->pitch, item_bytes(items));
+}
+
+ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
+{
+    ea_array *array = malloc(sizeof *array);
+    if (!array)
+        return ea_no_memory(err, "an array");
+    *array = *view;
+    ea_device_retain(array->dev);
+    *out = array;
+    return EA_OK;
+}
+
+ea_status ea_array_new(ea_device *dev, ea_items shape, ea_array **out, ea_error *err)
+{
+    /* A card writes part of a sector slowly, so long rows start on one. Others are quads. */
+    size_t sector = SECTOR_BYTES / item_bytes(&shape);
+    shape.pitch = (uint32_t)ea_round_up(shape.columns, shape.columns > 4 * sector ? sector
+                                                       : shape.columns > 2        ? 4
+                                                                                  : 1);
+    ea_array made = {.dev = dev, .items = shape};
+    EA_TRY(ea_buffer_reserve(dev, &made.memory, span_bytes(&shape), "an array", err));
+    made.items.at = made.memory.at;
+    ea_status status = ea_device_clear(dev, made.memory.at, made.memory.bytes, err);
+    if (status == EA_OK)
+        status = ea_array_view(&made, out, err);
+    if (status != EA_OK)
+        ea_buffer_free(dev, &made.memory);
+    return status;
+}
+
+void ea_array_free(ea_array *array)
+{
+    if (!array)
+        return;
+    if (array->kind)
+        array->kind->release(array->owner);
+    ea_buffer_free(array->dev, &array->memory);
+    ea_buffer_free(array->dev, &array->scratch);
+    ea_device_free(array->dev);
+    free(array);
+}
+
+ea_status ea_array_open(ea_array *array, bool reads, ea_error *err)
+{
+    return array->kind ? array->kind->open(array, reads, err) : EA_OK;
+}
+
+void ea_array_wrote(ea_array *array)
+{
+    if (array->kind && array->kind->wrote)
+        array->kind->wrote(array);
+}
+
+/* On success host->at is for free(). */
+static ea_status download(ea_array *array, ea_items *host, ea_error *err)
+{
+    EA_TRY(ea_array_open(array, true, err));
+    *host = array->items;
+    host->at = ea_alloc(span_bytes(host), 1);
+    if (!host->at)
+        return ea_no_memory(err, "a copy of an array");
+    ea_status status = ea_device_read(array->dev, host->at, array->items.at, span_bytes(host), err);
+    if (status != EA_OK)
+        free(host->at);
+    return status;
+}
+
+ea_status ea_array_read(ea_array *array, double *to, ea_error *err)
+{
+    ea_items host;
+    EA_TRY(download(array, &host, err));
+    for (size_t row = 0; row < host.rows; row++)
+        for (uint32_t column = 0; column < host.columns; column++)
+            *to++ = ea_item(&host, row, column);
+    free(host.at);
+    return EA_OK;
+}
+
+ea_status ea_array_write(ea_array *array, const double *from, ea_error *err)
+{
+    ea_items host = array->items;
+    if (array->kind)
+        return ea_fail(err, EA_INVALID, "set: for a population, use set_genes or set_fitness");
+    host.at = calloc(span_bytes(&host), 1);
+    if (!host.at)
+        return ea_no_memory(err, "a copy of an array");
+    for (size_t row = 0; row < host.rows; row++)
+        for (uint32_t column = 0; column < host.columns; column++)
+            ea_set_item(&host, row, column, *from++);
+    ea_status status =
+        ea_device_write(array->dev, array->items.at, host.at, span_bytes(&host), err);
+    free(host.at);
+    return status;
+}
+
+ea_status ea_array_copy(ea_array *array, ea_device *dev, ea_array **out, ea_error *err)
+{
+    ea_items host;
+    ea_array *copy = NULL;
+    if (array->kind)
+        return ea_fail(err, EA_INVALID, "a view cannot move to another device");
+    EA_TRY(download(array, &host, err));
+    ea_status status = ea_array_new(dev, host, &copy, err);
+    if (status == EA_OK)
+        status = ea_device_write(dev, copy->items.at, host.at, span_bytes(&host), err);
+    free(host.at);
+    if (status == EA_OK)
+        *out = copy;
+    else
+        ea_array_free(copy);
+    return status;
+}

@@ -1,0 +1,46 @@
+/* Arrays of numbers on a device, for users' kernels. An array has memory of its own, or is a view
+ * of another object's. */
+#ifndef EA_COMPUTE_ARRAY_H
+#define EA_COMPUTE_ARRAY_H
+
+#include "device/device.h"
+#include "items.h"
+
+typedef struct ea_array ea_array;
+
+/* What the owner of a view does. */
+typedef struct {
+    /* Brings the memory up to date, and sets items.at. */
+    ea_status (*open)(ea_array *array, bool reads, ea_error *err);
+    void (*wrote)(ea_array *array); /* or NULL */
+    void (*release)(void *owner);
+} ea_array_owner;
+
+struct ea_array {
+    ea_device *dev;
+    ea_items items;
+    const void *lower, *upper; /* a row each, if the items must stay in a box */
+    const ea_array_owner *kind;
+    void *owner;
+    ea_buffer memory, scratch;
+};
+
+/* `shape` needs only its rows, columns and element. The items start as 0. */
+ea_status ea_array_new(ea_device *dev, ea_items shape, ea_array **out, ea_error *err);
+/* On success the caller must count one more reference to the owner. */
+ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err);
+void ea_array_free(ea_array *array);
+
+ea_status ea_array_open(ea_array *array, bool reads, ea_error *err);
+void ea_array_wrote(ea_array *array);
+
+/* All items, row by row. For an array of integers, written values must be such. */
+ea_status ea_array_read(ea_array *array, double *to, ea_error *err);
+ea_status ea_array_write(ea_array *array, const double *from, ea_error *err);
+/* The same numbers on another device. */
+ea_status ea_array_copy(ea_array *array, ea_device *dev, ea_array **out, ea_error *err);
+
+/* In summary.c. Queues a reduction or a sort of `from`, into a list on the same device. */
+ea_status ea_array_summarise(ea_array *from, ea_summary summary, ea_array *to, ea_error *err);
+
+#endif

@@ -1,0 +1,44 @@
+/* A user's function as source, and what it needs on a device. */
+#ifndef EA_COMPUTE_PROGRAM_H
+#define EA_COMPUTE_PROGRAM_H
+
+#include "batch.h"
+#include "device/device.h"
+#include "device/source.h"
+
+/* Rough operation counts, from which launch shapes are chosen. */
+typedef struct {
+    double cost;   /* of one call */
+    double spread; /* how many iterations a team can share; 0 if the function is serial */
+} ea_work;
+
+typedef struct {
+    const char *source; /* the text of "generated.h" */
+    const void *data;   /* what it captured */
+    size_t data_bytes;
+    ea_work work;
+    ea_rounding rounding;
+    bool fp64;
+    bool checks;   /* it may report a fault */
+    bool branches; /* a vector cannot hold several individuals */
+    bool serial;   /* only the calling thread may run it */
+} ea_program;
+
+typedef struct {
+    bool happened;
+    int code;
+    double value;
+} ea_fault;
+
+/* Uploads the data, and points `inputs` at that and at a word for faults. */
+ea_status ea_program_upload(ea_device *dev, const ea_program *program, ea_buffer *buffer,
+                            ea_inputs *inputs, ea_error *err);
+/* Builds it for the CPU, inside a file of kernels/. */
+ea_status ea_program_build(ea_device *dev, const ea_program *program, const char *file,
+                           void (**entry)(void), ea_error *err);
+
+/* Waits for the device. Taking a fault also forgets it. */
+ea_status ea_read_fault(ea_device *dev, const ea_inputs *inputs, bool take, ea_fault *fault,
+                        ea_error *err);
+
+#endif

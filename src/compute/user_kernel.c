@@ -1,0 +1,126 @@
+#include "compute/user_kernel.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+
+#define WORK_A_THREAD 3e4 /* less is done sooner than another thread wakes */
+
+enum { CHUNKS_A_THREAD = 8 };
+
+static ea_status build_for_card(ea_user_kernel *k, const ea_user_kernel_options *o, ea_error *err)
+{
+    const ea_program *program = &o->program;
+    const ea_card *card;
+    char settings[128];
+    EA_TRY(ea_cuda_card(k->dev->cuda, &card, err));
+    ea_shape shape = {o->count, o->columns, program->fp64 ? 8 : 4, program->work};
+    ea_layout layout = ea_layout_for_evaluating(card, shape, &o->layout);
+    snprintf(settings, sizeof settings,
+             "#define EA_FP64 %d\n#define EA_TEAM %u\n#define EA_MAX_BLOCK %u\n", program->fp64,
+             layout.team, layout.threads);
+    k->grid = (ea_grid){.blocks = ea_ceil_div(o->count, layout.threads / layout.team),
+                        .threads = layout.threads,
+                        .early = true};
+    ea_source source = {"each.cu", settings, program->source, program->rounding};
+    return ea_cuda_kernel(k->dev->cuda, &source, "each", &k->on_card, err);
+}
+
+static ea_status start(ea_user_kernel *k, const ea_user_kernel_options *o, ea_error *err)
+{
+    ea_rng rng = ea_rng_open(o->seed, o->stream, 0, 0, EA_FOR_SCRIPT);
+    k->job.inputs.keys = ea_keys_of(ea_rng_seed(&rng));
+    if (k->dev->cuda)
+        EA_TRY(build_for_card(k, o, err));
+    else
+        EA_TRY(ea_program_build(k->dev, &o->program, "each.c", (void (**)(void)) & k->on_cpu, err));
+    return ea_program_upload(k->dev, &o->program, &k->captured, &k->job.inputs, err);
+}
+
+ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *options,
+                             ea_user_kernel **out, ea_error *err)
+{
+    ea_user_kernel *k = malloc(sizeof *k);
+    if (!k)
+        return ea_no_memory(err, "a kernel");
+    *k = (ea_user_kernel){.dev = ea_device_retain(dev),
+                          .job = {.count = options->count},
+                          .reads = options->reads,
+                          .writes = options->writes,
+                          .cost = options->program.work.cost,
+                          .serial = options->program.serial};
+    ea_status status = start(k, options, err);
+    if (status == EA_OK)
+        *out = k;
+    else
+        ea_user_kernel_free(k);
+    return status;
+}
+
+void ea_user_kernel_free(ea_user_kernel *k)
+{
+    if (!k)
+        return;
+    ea_buffer_free(k->dev, &k->captured);
+    ea_device_free(k->dev);
+    free(k);
+}
+
+typedef struct {
+    const ea_user_kernel *k;
+    size_t chunks;
+} work;
+
+static void run_chunk(const void *context, size_t number)
+{
+    const work *w = context;
+    size_t count = w->k->job.count;
+    w->k->on_cpu(&w->k->job, (uint32_t)(count * number / w->chunks),
+                 (uint32_t)(count * (number + 1) / w->chunks));
+}
+
+static void run_on_cpu(const ea_user_kernel *k)
+{
+    double wanted = fmin(k->cost * k->job.count / WORK_A_THREAD, k->job.count);
+    int threads = k->serial ? 1 : (int)fmax(fmin(k->dev->threads, wanted), 1);
+    work w = {k, threads > 1 ? (size_t)threads * CHUNKS_A_THREAD : 1};
+    ea_parallel(threads, w.chunks, run_chunk, &w);
+}
+
+static ea_status take_argument(ea_user_kernel *k, int position, ea_given given, ea_error *err)
+{
+    ea_array *array = given.array;
+    k->job.arguments[position] = (ea_argument){.number = given.number};
+    if (!array)
+        return EA_OK;
+    if (array->dev != k->dev)
+        return ea_fail(err, EA_INVALID, "a kernel's arrays must all be on one device");
+    EA_TRY(ea_array_open(array, k->reads >> position & 1, err));
+    k->job.arguments[position] =
+        (ea_argument){array->items.at, array->lower, array->upper, array->items.rows};
+    return EA_OK;
+}
+
+ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_lap,
+                             const ea_given *given, int count, ea_error *err)
+{
+    EA_TRY(ea_poll_interrupt(err));
+    for (int i = 0; i < count; i++)
+        EA_TRY(take_argument(k, i, given[i], err));
+    k->job.round = round;
+    k->job.laps = k->dev->laps.at;
+    k->job.rounds_a_lap = k->job.laps ? rounds_a_lap : 0;
+    if (k->on_card)
+        EA_TRY(ea_cuda_run(k->dev->cuda, k->on_card, k->grid, &k->job, err));
+    else
+        run_on_cpu(k);
+    /* Genes first: new ones lack a fitness, unless that was written too. */
+    for (int genes = 1; genes >= 0; genes--)
+        for (int i = 0; i < count; i++)
+            if (given[i].array && k->writes >> i & 1 && (given[i].array->lower != NULL) == genes)
+                ea_array_wrote(given[i].array);
+    return EA_OK;
+}

@@ -1,0 +1,44 @@
+/* A user's kernel, built for one device and one set of argument shapes. */
+#ifndef EA_COMPUTE_USER_KERNEL_H
+#define EA_COMPUTE_USER_KERNEL_H
+
+#include "compute/array.h"
+#include "compute/layout.h"
+#include "device/cuda.h"
+#include "each.h"
+
+typedef struct {
+    ea_program program;
+    uint32_t count, columns; /* of individuals, and of its widest array */
+    uint32_t reads, writes;  /* a bit for each argument */
+    uint64_t seed;
+    uint32_t stream;
+    ea_layout_options layout;
+} ea_user_kernel_options;
+
+typedef struct {
+    ea_device *dev;
+    ea_buffer captured;
+    ea_each_job job;
+    uint32_t reads, writes;
+    double cost;
+    bool serial;
+    ea_kernel *on_card;
+    ea_grid grid;
+    ea_each_function *on_cpu;
+} ea_user_kernel;
+
+typedef struct {
+    ea_array *array; /* or NULL */
+    double number;
+} ea_given;
+
+ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *options,
+                             ea_user_kernel **out, ea_error *err);
+void ea_user_kernel_free(ea_user_kernel *k);
+
+/* Queues it. The arguments must be such as its source was written for. */
+ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_lap,
+                             const ea_given *given, int count, ea_error *err);
+
+#endif

@@ -1,0 +1,29 @@
+/* Processes that evaluate an objective: a point a line in, and a value a line out. */
+#ifndef EA_COMPUTE_WORKERS_H
+#define EA_COMPUTE_WORKERS_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+typedef struct ea_workers ea_workers;
+
+typedef struct {
+    size_t answers, failures;
+    char cause[200]; /* of the latest failure */
+} ea_workers_record;
+
+/* The command is a program's path, or a line for /bin/sh. Workers start when first needed.
+ * With a timeout of 0, it goes by the slowest answer so far. */
+ea_status ea_workers_new(const char *command, size_t count, double timeout, ea_workers **out,
+                         ea_error *err);
+void ea_workers_free(ea_workers *workers);
+
+/* A worker that dies, takes too long or answers with no number gives NaN, and is replaced. It is an
+ * error if none has ever answered and many have failed. Ctrl-C ends it early. */
+ea_status ea_workers_evaluate(ea_workers *workers, const double *points, size_t count,
+                              size_t gene_count, double *values, ea_error *err);
+
+const ea_workers_record *ea_workers_record_of(const ea_workers *workers);
+
+#endif
