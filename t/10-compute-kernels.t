@@ -4,7 +4,7 @@ local optim = require("optim")
 local tables = require("tables")
 local tap = require("tap")
 
-local program = require("gpuea.compute.program")
+local output, program = require("gpuea.base.output"), require("gpuea.compute.program")
 tap.forbid_notices()
 
 local function random_rows(count, columns)
