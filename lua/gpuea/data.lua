@@ -76,7 +76,7 @@ end
 ---@return ea.Handle # of all the rows; if they are shared, it has only their classes
 function data.outline(value, caller) return object.state(value, Data, caller).outline end
 
----For work that needs every cell. All ranks must ask.
+---Gathers a shared data set for work that needs every cell. All ranks must call this together.
 ---@param source ea.Data
 ---@param caller string
 ---@return ea.Data # itself, or if its rows are shared, a copy of them all
@@ -337,7 +337,7 @@ function data.from_records(list, options)
   return data.from_columns(columns, weights, like)
 end
 
----Releases its memory, once no upload needs it. The collector does the same, but later.
+---Frees the data set's memory as soon as no upload needs it, without waiting for the collector.
 function Data:free()
   core.free((data.handle(self, "free")))
   core.free(data.outline(self, "free"))

@@ -62,7 +62,7 @@ function model.load(path)
   return wrap(file.read(schema.argument({ "path", "path" }, path, "load_model")))
 end
 
----Fails now for whatever would later keep a model of these rows from being saved there.
+---Checks, before any learning, that a model of these rows could be saved at this path.
 ---@param path string
 ---@param source ea.Data
 function model.check_saving(path, source)
@@ -97,7 +97,8 @@ function Model:rules(source)
   return lists[2] and lists or lists[1]
 end
 
----A single list has an outcome for each rule, the `else` last. An ensemble has one for each row.
+---Says which outcome each row gets. A single list has an outcome for each rule, with the `else`
+---last, and an ensemble has one for each row.
 ---@param rows string|ea.Data|table[] a file, a data set, or for each row its values by name
 ---@return integer[] decided for each row, the number of its outcome
 ---@return ea.Outcome[] outcomes
@@ -119,8 +120,8 @@ function Model:predict(rows)
   return classes, confidences
 end
 
----Measures it on labelled rows, which all count alike. Classes that only these have come after the
----model's own.
+---Measures the model on labelled rows, ignoring their weights. Classes that the model has not seen
+---are listed after its own.
 ---@param source ea.Data
 ---@return ea.Quality
 function Model:assess(source)
@@ -143,7 +144,7 @@ function Model:assess(source)
   return quality.of(classes, counts)
 end
 
----Counts its parts.
+---Counts the model's lists, rules and conditions.
 ---@return integer lists
 ---@return integer rules in all of them, without each one's `else`
 ---@return integer conditions

@@ -53,8 +53,8 @@ function measure.run_seconds(algorithm, generations, schedule)
   return ea.clock() - start
 end
 
----The time of `run(1000)` and a wait, over 1000. Each run is of a new population, and must
----improve. The CPU runs fewer generations of a large one.
+---Times a generation as the mean of 1,000, including the wait for the device. Each run starts a new
+---population, and must improve on it. The CPU runs fewer generations of a large population.
 ---@param create fun(): ea.Algorithm
 ---@param schedule? table
 ---@return number median

@@ -97,7 +97,7 @@ function kinds.multiplexer(settings)
   return { columns = columns, fill = fill }
 end
 
--- Numbered, so that their byte order is their order of merit.
+-- The hands are numbered, so that sorting their names orders them from weakest to strongest.
 -- stylua: ignore
 local HANDS = {
   "0-nothing", "1-pair", "2-two-pairs", "3-three", "4-straight", "5-flush", "6-full-house",
@@ -177,7 +177,7 @@ function generate.pieces(kind, settings)
     kernel.numbered(generator.fill, settings.seed or session.seed, piece)
 end
 
----Makes a data set. Fewer rows are the first of more.
+---Generates a data set. With the same seed, a smaller table is the start of a larger one.
 ---@param kind "waveform"|"multiplexer"|"poker"
 ---@param options? ea.GenerateOptions
 ---@return ea.Data

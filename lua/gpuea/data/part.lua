@@ -53,7 +53,7 @@ function part.folds(source, count, options)
   return folds
 end
 
----A copy of its rows, with all the classes and nominal values of the whole.
+---Copies the part's rows into a data set, which keeps all classes and nominal values of the whole.
 ---@return ea.Data
 function Part:data()
   local state = object.state(self, Part, "data")

@@ -1,4 +1,4 @@
--- From files to data sets. docs/files.md says what is guessed, and how.
+-- Reads data files into data sets. docs/files.md says what is guessed about a file, and how.
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
@@ -26,7 +26,7 @@ local reading = {}
 ---@field explain? boolean
 ---@field share? boolean whether MPI ranks each hold only some rows (default: if it is large)
 
----Those that a script offers as flags.
+---The options of `ea.load` that a script offers as flags.
 reading.OPTIONS = tables.joined({ training.OPTIONS, files.OPTIONS })
 
 local OPTIONS = tables.joined({
@@ -117,7 +117,7 @@ local function checked(generated, path, settings)
   return generated
 end
 
----Reads a data file. Columns go by name, or by number from 1.
+---Reads a data file. The options give a column by its name, or by its number from 1.
 ---@param path string
 ---@param options? ea.LoadOptions
 ---@return ea.Data

@@ -52,7 +52,8 @@ function records.names(list, caller)
   return names
 end
 
----A wanted name may be absent, as its cells may all be missing, but not there in another case.
+---An attribute may be absent, as all its cells may be missing. The same name in another letter
+---case is a mistake, though.
 ---@param names string[]
 ---@param attributes {name: string}[]
 ---@param caller string

@@ -5,7 +5,7 @@ local text = require("gpuea.base.text")
 
 local spellings = {}
 
----In any letter case. Words at the same place in the two lists are opposites.
+---These match in any letter case. Words at the same place in the two lists are opposites.
 spellings.BOOLEANS = {
   [true] = { "true", "t", "yes", "y", "1", "1.0" },
   [false] = { "false", "f", "no", "n", "0", "0.0" },
@@ -41,7 +41,7 @@ function spellings.are_booleans(values)
   return values[1] ~= nil
 end
 
----What all the spellings of a value share.
+---Gives a key that is equal for all spellings of a value.
 ---@param value string
 ---@param boolean boolean whether its column is
 ---@return string|boolean

@@ -1,4 +1,4 @@
--- What a model holds, and the way there from rule lists and back.
+-- The contents of a model, and their conversion from and to rule lists.
 local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
 local model_attributes = require("gpuea.model.attributes")
@@ -8,7 +8,7 @@ local text = require("gpuea.base.text")
 
 local contents = {}
 
----Several rules may share one.
+---A condition as a model stores it. Several rules may share the same table.
 ---@class ea.Clause
 ---@field attribute string
 ---@field min? number
@@ -17,7 +17,7 @@ local contents = {}
 ---@field except? string[] that fail
 ---@field missing? boolean
 
----The last of a list has no conditions: it is the `else`.
+---A rule as a model stores it. The last rule of a list is its `else`, and has no conditions.
 ---@class ea.ModelRule
 ---@field conditions ea.Clause[]
 ---@field class string

@@ -1,4 +1,4 @@
--- What a model says of each row of a file, a data set or a list of records.
+-- Applies a model to each row of a file, a data set or a list of records.
 local contents = require("gpuea.model.contents")
 local core = require("gpuea.core")
 local data = require("gpuea.data")

@@ -6,6 +6,6 @@ export.FORMATS = { "sql", "python", "c", "lua", "biohel" }
 ---@param content ea.ModelContent
 ---@param format string one of FORMATS
 ---@return string
-function export.source(content, format) return require("gpuea.model.export_" .. format)(content) end
+function export.source(content, format) return require("gpuea.model.export." .. format)(content) end
 
 return export

@@ -12,7 +12,7 @@ local text = require("gpuea.base.text")
 
 local file = {}
 
--- What this rank left to another to write, which may not have got so far when it is read back.
+-- Only one rank writes a model. The others keep its text, as they may load it before it is there.
 local unwritten = {} ---@type table<string, string?>
 
 local FORMAT, NEWEST_VERSION = "gpuea model", 3
@@ -187,8 +187,8 @@ local function rules_text(content, version)
   return '"lists": ' .. lines(content.lists, list_text, "  ")
 end
 
----A line a rule, so that people can read and compare the files. The version is the oldest that
----holds the model, so that as many programs as possible can open it.
+---Writes each rule on a line, so that people can read and compare the files. The version is
+---the oldest that holds the model, so that as many programs as possible can open it.
 ---@param path string
 ---@param content ea.ModelContent
 function file.write(path, content)

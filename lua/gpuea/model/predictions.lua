@@ -4,7 +4,7 @@ local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
 local errors = require("gpuea.base.errors")
 local files = require("gpuea.data.reading.file")
-local formulas = require("gpuea.model.formulas")
+local spreadsheet = require("gpuea.model.spreadsheet")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
 local reading = require("gpuea.data.reading")
@@ -12,7 +12,7 @@ local run_files = require("gpuea.base.run_files")
 
 local predictions = {}
 
----Also in quotes is what a reader would otherwise trim, or take for missing.
+---Writes a field of CSV. It also quotes text that a reader would trim or take for missing.
 ---@param cell string|false
 ---@param copied? boolean it keeps whatever meaning it had
 ---@return string
@@ -106,7 +106,7 @@ function predictions.write(model, options)
   if options.output then output.write_file(options.output) end
   options.missing = options.missing or models.content(model, "predict").missing
   local file = files.open(options.data, options)
-  local safe = options.verbatim and tostring or formulas.escaper()
+  local safe = options.verbatim and tostring or spreadsheet.escaper()
   local lines = lines_of(model, file, options.scores, safe)
   if options.keep[1] then put_in_front(file, file:names(options.keep), lines, safe) end
   file:close()

@@ -1,9 +1,9 @@
--- What a rule says of each class: scores in a single list, and whole votes in an ensemble.
+-- A rule's support for each class: a score in a single list, and whole votes in an ensemble.
 local contents = require("gpuea.model.contents")
 
 local scores = {}
 
----The votes of a rule. Most classes have none of its rows, and so get the same few.
+---The votes of a rule. The classes that have none of its rows all get the same small number.
 ---@class ea.Ballot
 ---@field base integer for every class
 ---@field classes integer[] those that get more, in order

@@ -1,4 +1,4 @@
--- A model for people: its size, the attributes that it leans on, and its text.
+-- Describes a model for people: its size, the attributes that it tests most, and its text.
 local contents = require("gpuea.model.contents")
 local rule_list = require("gpuea.rules.list")
 local text = require("gpuea.base.text")

@@ -29,7 +29,7 @@ function page.tile(id, name, figure, detail)
   )
 end
 
----It scrolls by itself if it is too wide or too long.
+---A table, which scrolls by itself if it is too wide or too long.
 ---@param id string
 ---@param columns string[] headings; that of a column of numbers starts with "#"
 ---@param rows any[][]

@@ -67,7 +67,7 @@ local function power_label(exponent)
   return math.abs(exponent) <= 3 and plain_label(10 ^ exponent) or "1e" .. exponent
 end
 
----For values. With `zero`, the foot of the axis stands for 0, a step below the least power of ten.
+---A logarithmic axis for values. With `zero`, its foot, a step below the least power, stands for 0.
 ---@param low number above 0
 ---@param high number
 ---@param zero boolean

@@ -64,7 +64,7 @@ local function add(list, item)
   return item
 end
 
--- Each returns what a plain line after it goes on to describe.
+-- Each reader returns the item that a following line of plain text goes on to describe.
 ---@type table<string, fun(block: ea.Annotation, rest: string): {note: string}?>
 local TAGS = {
   param = function(block, rest) return add(block.params, named_item(rest)) end,

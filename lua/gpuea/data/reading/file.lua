@@ -26,7 +26,7 @@ local MISSING_AMONG_NUMBERS = {
   "?", "<na>", "<null>", "\\n",
 }
 
----Each overrides a guess about how a file is written.
+---Each of these options overrides a guess about how a file is written.
 ---@type ea.Option[]
 -- stylua: ignore
 file.OPTIONS = {
@@ -151,7 +151,7 @@ function File:notice(line, format, ...)
   output.notice(("%s%s: %s"):format(self.name, line and ":" .. line or "", format:format(...)))
 end
 
----What is left of a name however it was retyped, or passed through R or a database.
+---Drops the case and the separators of a name, which retyping, R or a database may have changed.
 ---@param name string
 ---@return string
 local function loose_name(name) return (text.normalize(name, "folded"):gsub("[ _.-]", "")) end

@@ -1,4 +1,4 @@
--- The target's column: whether it holds classes, and the spellings of each.
+-- Checks that the target's column holds classes, and reconciles different spellings of a class.
 local core = require("gpuea.core")
 local spellings = require("gpuea.data.spellings")
 local text = require("gpuea.base.text")
@@ -97,7 +97,7 @@ function labels.settle(file, handle, survey, target, declared)
   return #classes
 end
 
----Gives test rows the classes of training that they spell differently.
+---Renames the classes of a test file that the training file spells differently.
 ---@param file ea.DataFile
 ---@param handle ea.Handle
 ---@param survey ea.Survey

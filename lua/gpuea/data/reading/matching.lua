@@ -57,7 +57,7 @@ function matching.columns(file, names, trained)
   local function by_name(name) return file:find(name) end
   local sources, absent = locate(file, names, by_name)
   if not sources and file.header.headerless and file.given.header == nil then
-    -- Names that are numbers look like data. Data read as names may well have two the same.
+    -- A header of numbers looks like data, so try it as names. That fails if two are equal.
     sources = pcall(file.read_header, file, true) and locate(file, names, by_name) or nil
     if not sources then file:read_header(nil) end
   end

@@ -48,7 +48,7 @@ function warnings.mostly_numbers(values)
   return 2 * count > #values
 end
 
----What the spellings of one value share: Yes, yes and "yes.", or 1 and 1.0.
+---Gives a key that is equal for near spellings, such as Yes, yes and "yes.", or 1 and 1.0.
 ---@param value string
 ---@return string|number
 function warnings.meaning(value)

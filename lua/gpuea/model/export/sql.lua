@@ -1,6 +1,6 @@
 -- A model as one SQL expression, in what SQLite, PostgreSQL, MySQL and MariaDB have in common.
 local dates = require("gpuea.data.dates")
-local dialect = require("gpuea.model.dialect")
+local dialect = require("gpuea.model.export.dialect")
 local output = require("gpuea.base.output")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")

@@ -1,5 +1,5 @@
 -- A model as a C function.
-local dialect = require("gpuea.model.dialect")
+local dialect = require("gpuea.model.export.dialect")
 
 local d = {
   quote = dialect.escaper("\\%03o", '[%c"\\?\128-\255]'),

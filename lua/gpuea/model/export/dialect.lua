@@ -1,5 +1,5 @@
 -- What the exports share: conditions and rules in the words of one language.
-local cells = require("gpuea.model.cells")
+local cells = require("gpuea.model.export.cells")
 local rule_list = require("gpuea.rules.list")
 local scores = require("gpuea.model.scores")
 local text = require("gpuea.base.text")
@@ -37,7 +37,7 @@ function dialect.cells(content, code_of)
   return list
 end
 
----Makes `missing` or `present` of a form for text and one for numbers and dates.
+---Builds a dialect's `missing` or `present` from a format for text and one for numbers and dates.
 ---@param of_text string
 ---@param of_number string
 ---@return fun(cell: ea.ExportCell): string
@@ -156,7 +156,7 @@ function dialect.escaper(form, special)
   end
 end
 
----Makes `among` of a test for each value.
+---Builds a dialect's `among` for a language without sets, by comparing with each value in turn.
 ---@param d table a dialect
 ---@param equal string
 ---@param unequal string

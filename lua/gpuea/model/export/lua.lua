@@ -1,6 +1,6 @@
 -- A model as a chunk of Lua.
-local cells = require("gpuea.model.cells")
-local dialect = require("gpuea.model.dialect")
+local cells = require("gpuea.model.export.cells")
+local dialect = require("gpuea.model.export.dialect")
 
 -- LuaJIT allows a function 65,536 constants of a kind, and each takes over four bytes of text.
 local MAX_FUNCTION_BYTES = 200000

@@ -1,6 +1,6 @@
 -- A model as a Python function.
-local cells = require("gpuea.model.cells")
-local dialect = require("gpuea.model.dialect")
+local cells = require("gpuea.model.export.cells")
+local dialect = require("gpuea.model.export.dialect")
 local text = require("gpuea.base.text")
 
 ---@type ea.Dialect

@@ -7,7 +7,7 @@ local phenotype = require("gpuea.model.phenotype")
 return function(content)
   local lines, notes = phenotype.lines(content)
   for r = 1, #lines - 2 do
-    -- Only its number tells an early rule with no conditions from a stray line.
+    -- Without its number, an early rule with no conditions would be read back as a stray line.
     if not content.lists[1][r].conditions[1] then lines[r] = r - 1 .. ":" .. lines[r] end
   end
   if notes[1] then

@@ -2,7 +2,7 @@
 local output = require("gpuea.base.output")
 local text = require("gpuea.base.text")
 
-local formulas = {}
+local spreadsheet = {}
 
 -- These start as a formula does, but can neither call a function nor name a cell.
 local HARMLESS = {
@@ -25,7 +25,7 @@ local function is_formula(cell)
 end
 
 ---@return fun(cell: string): string # makes a formula text, with a notice for the first
-function formulas.escaper()
+function spreadsheet.escaper()
   local told = false
   return function(cell)
     if not is_formula(cell) then return cell end
@@ -39,4 +39,4 @@ function formulas.escaper()
   end
 end
 
-return formulas
+return spreadsheet
