@@ -89,4 +89,10 @@ local openmp = tap.shell("unset OMP_WAIT_POLICY; OMP_DISPLAY_ENV=verbose gpuea -
 if openmp:find("GOMP_SPINCOUNT") then
   tap.has(openmp, "GOMP_SPINCOUNT = '10000'", "idle threads soon sleep")
 end
+local simd = "export GPUEA_SIMD=%s; gpuea -e 'print(ea.device(\"cpu\").simd)'"
+tap.is(tap.shell(simd:format("portable")).out, "portable\n", "GPUEA_SIMD")
+tap.has(
+  tap.shell(simd:format("mmx") .. " 2>&1; gpuea run ga 2>&1").out,
+  "GPUEA_SIMD: simd: expected one of"
+)
 tap.done()

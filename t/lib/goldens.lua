@@ -5,6 +5,11 @@ local goldens = {}
 
 goldens.PATH = "t/stored/goldens.txt"
 
+-- Each instruction set rounds real values in its own way.
+if not require("gpuea").device("cpu", { simd = "avx2" }) then
+  tap.skip_all("the results on record are those of AVX2")
+end
+
 local FILES = {
   ["valley.lua"] = [[
 return function(x, n)
@@ -100,7 +105,8 @@ function goldens.title(run) return ("== %s %s\n"):format(run[1], run[2]) end
 
 -- What a script prints, without the times.
 function goldens.output(script, flags)
-  local form = 'cd "$TEST_FOLDER" && gpuea run %s --device %s --threads 2 --quiet %s'
+  local form =
+    'cd "$TEST_FOLDER" && export GPUEA_SIMD=avx2 && gpuea run %s --device %s --threads 2 --quiet %s'
   local result = tap.shell(form:format(script, os.getenv("GPUEA_GOLDEN_DEVICE") or "cpu", flags))
   local timeless =
     result.out:gsub('("[%w_]*second[%w_]*": )[^,}]*', "%10"):gsub("[%d.e-]+ s\n", "0 s\n")

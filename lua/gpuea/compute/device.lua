@@ -43,6 +43,12 @@ end
 ---@return boolean
 function device.is_name(name) return name == "auto" or card_of(name) ~= nil end
 
+---@return string
+local function default_simd()
+  local chosen = os.getenv("GPUEA_SIMD")
+  return chosen and schema.argument(OPTIONS[2], chosen, "GPUEA_SIMD") or core.describe_cpu().simd
+end
+
 ---@param name any
 ---@param options any
 ---@return ea.Device
@@ -57,7 +63,7 @@ local function open(name, options)
   end
   settings.memory = settings.memory or settings.card > 0 and session.device_memory or 2 ^ 53
   settings.threads = settings.threads or session.threads
-  settings.simd = settings.simd or core.describe_cpu().simd
+  settings.simd = settings.simd or default_simd()
   local public = {
     name = settings.card == 0 and "cpu" or "cuda:" .. settings.card - 1,
     threads = settings.threads,
