@@ -20,7 +20,7 @@ local scripts = {
   "pso --topology ring --population 9",
   "pso --population 9 --precision fp32",
 }
-for _, algorithm in ipairs(require("gpuea.optim.task").ALGORITHMS) do
+for _, algorithm in ipairs(require("gpuea.optim.methods").NAMES) do
   scripts[#scripts + 1] = "minimize --algorithm " .. algorithm
 end
 for _, device in ipairs({ "cpu", tap.card() and "cuda" }) do
@@ -188,5 +188,36 @@ for _, algorithm in ipairs({ "auto", "cmaes", "lshade", "pso" }) do
     "a stored checkpoint of " .. algorithm,
     tap.dump(resumed)
   )
+end
+
+-- Release 0.1 wrote these after 12 generations.
+for name, script in pairs({
+  ga = "ga --population 6",
+  islands = "islands --islands 3 --population 4 --migrate-every 5 --report " .. path .. ".html",
+  swarm = "pso --population 6",
+  ["told-de"] = "minimize --algorithm de --population 6 --integer 2",
+  ["told-islands"] = "minimize --algorithm islands --islands 2 --population 4 --integer 2",
+  ["told-pso"] = "minimize --algorithm pso --population 6 --integer 2",
+}) do
+  local stored = "t/stored/" .. name .. "-1.checkpoint"
+  local state = packing.unpack(tap.read(stored):match("^.-\n(.*)")).state
+  local population = state.population or state.current.saved
+  local function resume(generations)
+    tap.write("saved", tap.read(stored))
+    local form = "gpuea run %s%s--device cpu --generations %d --checkpoint %s"
+    local result = outcome(form:format(script, PROBLEM, generations, path))
+    local now = packing.unpack(tap.read(path):match("^.-\n(.*)")).state
+    return result, now.population or now.current.saved
+  end
+  local result, kept = resume(12)
+  tap.is({ result.best, result.generations, result.evaluations, kept.genes, kept.fitness }, {
+    tonumber(state.best) or state.best.value,
+    12,
+    state.evaluations or population.evaluations,
+    population.genes,
+    population.fitness,
+  }, "a stored checkpoint keeps its best, counts and population: " .. name)
+  local later = resume(40)
+  tap.ok(later.generations == 40 and later.best < result.best, "and goes on", tap.dump(later))
 end
 tap.done()

@@ -50,6 +50,12 @@ tap.has(
   "stopped by: target"
 )
 tap.has(run(example("vessel.lua")), "cost 6059.71")
+below(
+  1e-6,
+  "a method of one's own",
+  run("minimize --objective rastrigin --dim 5 --chains 32 --algorithm", example("annealing.lua")),
+  "best: (%S+)"
+)
 
 for name in tap.shell("ls examples").out:gmatch("%S+") do
   tap.ok(checked[name], name .. " is tested")

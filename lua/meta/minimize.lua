@@ -41,7 +41,7 @@ function core.cmaes_restore(cmaes, bytes) end
 ---@param stream integer
 ---@param round integer
 ---@param count integer
----@return number[] # at least so many, between 0 and 1
+---@return number[] # so many, between 0 and 1
 function core.uniform(seed, stream, round, count) end
 
 ---@param command string

@@ -6,19 +6,19 @@
 #include "bind/program.h"
 #include "compute/workers.h"
 
-/* Numbers between 0 and 1, neither included. */
+/* Returns a list of uniform numbers between 0 and 1, with neither end included. */
 static int uniform(lua_State *L)
 {
     ea_keys keys = ea_keys_of(ea_check_integer(L, 1, "seed", 0, EA_MAX_EXACT));
     uint32_t stream = (uint32_t)ea_check_integer(L, 2, "stream", 0, UINT32_MAX);
     uint32_t round = (uint32_t)ea_check_integer(L, 3, "round", 0, EA_MAX_EXACT);
     int count = (int)ea_check_integer(L, 4, "count", 0, 1 << 26);
-    lua_createtable(L, count + 3, 0);
+    lua_createtable(L, count, 0);
     for (int i = 0; i < count; i += 4) {
         ea_words w =
             ea_keyed_philox(ea_counter(stream, round, (uint32_t)i, EA_FOR_STRATEGY), &keys);
         const uint32_t words[] = {w.x, w.y, w.z, w.w};
-        for (int k = 0; k < 4; k++) {
+        for (int k = 0; k < 4 && i + k < count; k++) {
             lua_pushnumber(L, (words[k] + 0.5) * 0x1p-32);
             lua_rawseti(L, -2, i + k + 1);
         }
@@ -41,7 +41,7 @@ static int new_workers(lua_State *L)
     return 1;
 }
 
-/* Gives nothing if a signal that is being held ended it. */
+/* Evaluates points on the workers. It returns nothing if a held signal ended the work. */
 static int work(lua_State *L)
 {
     ea_workers *workers = ea_check_handle(L, 1, EA_WORKERS_HANDLE);

@@ -14,29 +14,9 @@ cluster.rank, cluster.size, cluster.local_rank = place.rank, place.size, place.l
 
 ---@param value any
 ---@param caller string
----@param depth integer
-local function check_plain(value, caller, depth)
-  local kind = type(value)
-  if kind == "table" and depth == packing.MAX_DEPTH then
-    errors.fail("%s: the table holds itself, or nests over %d deep", caller, depth - 1)
-  elseif kind == "table" and not getmetatable(value) then
-    for key, item in pairs(value) do
-      if type(key) ~= "number" and type(key) ~= "string" then
-        errors.fail("%s: expected numbers and text as keys, got %s", caller, text.show(key))
-      end
-      check_plain(item, caller, depth + 1)
-    end
-  elseif kind ~= "number" and kind ~= "string" and kind ~= "boolean" and kind ~= "nil" then
-    local form = "%s: only numbers, text, booleans and plain tables of them can be sent, not %s"
-    errors.fail(form, caller, kind == "table" and "an object" or "a " .. kind)
-  end
-end
-
----@param value any
----@param caller string
 ---@return string
 local function packed(value, caller)
-  check_plain(value, caller, 1)
+  packing.check(value, caller, "sent", 1)
   return packing.pack({ value })
 end
 

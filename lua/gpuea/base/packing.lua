@@ -1,10 +1,34 @@
 -- Plain Lua values as bytes, exactly. Checkpoints hold these, so the tags are a format: see
 -- docs/minimizing.md.
+local errors = require("gpuea.base.errors")
 local ffi = require("ffi")
+local text = require("gpuea.base.text")
 
 local packing = {}
 
 packing.MAX_DEPTH = 20
+
+---Fails unless `pack` would keep all of the value.
+---@param value any
+---@param caller string
+---@param use "sent"|"saved"
+---@param depth integer of the value in what is packed
+function packing.check(value, caller, use, depth)
+  local kind = type(value)
+  if kind == "table" and depth == packing.MAX_DEPTH then
+    errors.fail("%s: the table holds itself, or nests over %d deep", caller, depth - 1)
+  elseif kind == "table" and not getmetatable(value) then
+    for key, item in pairs(value) do
+      if type(key) ~= "number" and type(key) ~= "string" then
+        errors.fail("%s: expected numbers and text as keys, got %s", caller, text.show(key))
+      end
+      packing.check(item, caller, use, depth + 1)
+    end
+  elseif kind ~= "number" and kind ~= "string" and kind ~= "boolean" and kind ~= "nil" then
+    local form = "%s: only numbers, text, booleans and plain tables of them can be %s, not %s"
+    errors.fail(form, caller, use, kind == "table" and "an object" or "a " .. kind)
+  end
+end
 
 ---@param numbers number[]
 ---@return string

@@ -165,6 +165,17 @@ function schema.names(options, spell)
   return names
 end
 
+---@param options ea.Option[]
+---@param values table<string, any>
+---@return table<string, any> # the values of those options only
+function schema.pick(options, values)
+  local picked = {}
+  for _, name in ipairs(schema.names(options)) do
+    picked[name] = values[name]
+  end
+  return picked
+end
+
 ---@param key any that is none of the options
 ---@param options ea.Option[]
 ---@return string # the nearest name, or else all of them

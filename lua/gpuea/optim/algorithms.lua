@@ -21,6 +21,16 @@ function Algorithm:run(generations)
   population.queue(state, core.run, schema.argument(GENERATIONS, generations, "run"))
 end
 
+---Chooses how many generations to run between reads of the best point, which make a card wait.
+---@param algorithm ea.Algorithm
+---@param speed number how many times as fast as the CPU the device is taken to be
+---@return integer
+function algorithms.step_length(algorithm, speed)
+  local spec = object.state(algorithm, Algorithm, "steps").spec
+  local operations = algorithm.size * (spec.cost + 10 * spec.dim + 100) / speed
+  return math.min(math.ceil(1e8 / operations), 100)
+end
+
 ---@class ea.Islands: ea.Algorithm
 local Islands = object.class("islands", Algorithm)
 
@@ -48,12 +58,8 @@ local SCHEDULE = {
 function Islands:run(generations, schedule)
   local state = object.state(self, Islands, "run")
   schema.argument(GENERATIONS, generations, "run")
-  population.queue(
-    state,
-    core.run,
-    generations,
-    schedule ~= nil and schema.apply(SCHEDULE, schedule, "run") or nil
-  )
+  local migration = schedule ~= nil and schema.apply(SCHEDULE, schedule, "run") or nil
+  population.queue(state, core.run, generations, migration)
 end
 
 ---Each island replaces its `count` worst by the `count` best of its neighbours.
@@ -63,38 +69,28 @@ function Islands:migrate(options)
   population.queue(state, core.migrate, schema.apply(MIGRATION, options, "migrate"))
 end
 
----@param own ea.Option[]
----@return ea.Option[]
-local function breeding_options(own)
-  for _, option in ipairs({
-    { "tournament", "integer", default = 2, min = 2, max = 1000, help = "entrants in each" },
-    { "crossover", "number", default = 0.7, min = 0, max = 1, help = "its probability" },
-    { "mutation", "number", min = 0, max = 1, help = "its probability for a gene" },
-    {
-      "sigma",
-      "number",
-      default = 0.2,
-      min = 1e-30,
-      max = 10,
-      help = "the widest step, of the range",
-    },
-    { "finest_sigma", "number", min = 1e-30, max = 10, help = "the narrowest" },
-  }) do
-    own[#own + 1] = option
-  end
-  return population.options(own)
-end
-
-local GA_OPTIONS = breeding_options({
-  { "size", "integer", default = 500, min = 1, max = 2 ^ 30, help = "individuals" },
-  { "elitism", "boolean", default = true, help = "keep the best" },
+-- stylua: ignore
+local BREEDING = population.options({
+  { "tournament", "integer", default = 2, min = 2, max = 1000, help = "entrants in each" },
+  { "crossover", "number", default = 0.7, min = 0, max = 1, help = "its probability" },
+  { "mutation", "number", min = 0, max = 1, help = "its probability for a gene" },
+  { "sigma", "number", default = 0.2, min = 1e-30, max = 10,
+    help = "the widest step, of the range" },
+  { "finest_sigma", "number", min = 1e-30, max = 10, help = "the narrowest" },
 })
 
-local ISLAND_OPTIONS = breeding_options({
+local GA_OPTIONS = {
+  { "size", "integer", default = 500, min = 1, max = 2 ^ 30, help = "individuals" },
+  { "elitism", "boolean", default = true, help = "keep the best" },
+  unpack(BREEDING),
+}
+
+local ISLAND_OPTIONS = {
   { "count", "integer", default = 64, min = 1, max = 2 ^ 30, help = "islands" },
   { "size", "integer", default = 32, min = 1, max = 2 ^ 30, help = "individuals on one island" },
   { "elitism", "boolean", default = false, help = "keep the best of each" },
-})
+  unpack(BREEDING),
+}
 
 ---@generic T
 ---@param class T
@@ -102,7 +98,7 @@ local ISLAND_OPTIONS = breeding_options({
 ---@param settings table<string, any>
 ---@param caller string
 ---@return T
-local function breeder(class, source, settings, caller)
+local function new_ga(class, source, settings, caller)
   local spec = problem.spec(source, caller)
   settings.algorithm, settings.count = "ga", settings.count or 1
   -- More than about one mutation a child would undo what selection gains.
@@ -116,7 +112,7 @@ end
 ---@param options? table
 ---@return ea.Algorithm
 function algorithms.ga(source, options)
-  return breeder(Ga, source, schema.apply(GA_OPTIONS, options, "ga"), "ga")
+  return new_ga(Ga, source, schema.apply(GA_OPTIONS, options, "ga"), "ga")
 end
 
 ---The same GA on `count` islands of `size`, evaluated and ready to run.
@@ -124,37 +120,20 @@ end
 ---@param options? table
 ---@return ea.Islands
 function algorithms.islands(source, options)
-  return breeder(Islands, source, schema.apply(ISLAND_OPTIONS, options, "islands"), "islands")
+  return new_ga(Islands, source, schema.apply(ISLAND_OPTIONS, options, "islands"), "islands")
 end
 
--- The pulls and the inertia are those of Clerc and Kennedy's constriction.
+-- The default coefficients are those of Clerc and Kennedy's constriction factor.
+-- stylua: ignore
 local PSO_OPTIONS = population.options({
   { "size", "integer", default = 500, min = 1, max = 2 ^ 30, help = "particles" },
   { "topology", { "global", "ring" }, default = "global", help = "whom a particle follows" },
-  {
-    "inertia",
-    "number",
-    default = 0.7298,
-    min = -10,
-    max = 10,
-    help = "the share of speed that stays",
-  },
-  {
-    "cognitive",
-    "number",
-    default = 1.49618,
-    min = 0,
-    max = 100,
-    help = "the pull of its own best",
-  },
-  {
-    "social",
-    "number",
-    default = 1.49618,
-    min = 0,
-    max = 100,
-    help = "the pull of the best that it follows",
-  },
+  { "inertia", "number", default = 0.7298, min = -10, max = 10,
+    help = "the share of speed that stays" },
+  { "cognitive", "number", default = 1.49618, min = 0, max = 100,
+    help = "the pull of its own best" },
+  { "social", "number", default = 1.49618, min = 0, max = 100,
+    help = "the pull of the best that it follows" },
 })
 
 ---A particle swarm, evaluated and ready to run.
@@ -169,14 +148,10 @@ end
 
 local De = object.class("differential evolution", Algorithm)
 
+-- stylua: ignore
 local DE_OPTIONS = population.options({
-  {
-    "size",
-    "integer",
-    min = 4,
-    max = 2 ^ 30,
-    help = "individuals (default: 5 dim, from 30 to 200)",
-  },
+  { "size", "integer", min = 4, max = 2 ^ 30,
+    help = "individuals (default: 5 dim, from 30 to 200)" },
   { "crossover", "number", default = 0.9, min = 0, max = 1, help = "its probability for a gene" },
   { "least_weight", "number", default = 0.4, min = 0, max = 2, help = "of a difference" },
   { "greatest_weight", "number", default = 0.9, min = 0, max = 2, help = "of a difference" },

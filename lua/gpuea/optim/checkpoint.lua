@@ -1,68 +1,24 @@
--- Checkpoints: a search's state in a file, with what it takes to know that it is the same search.
+-- Checkpoints: a search's state in a file, together with the identity of that search.
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local output = require("gpuea.base.output")
 local packing = require("gpuea.base.packing")
-local population = require("gpuea.optim.population")
-local problem = require("gpuea.optim.problem")
+local tables = require("gpuea.base.tables")
 
 local checkpoint = {}
 
 local VERSION, FIRST_LINE = 1, "gpuea checkpoint %d %.0f\n"
-local USUAL_SECONDS, MOST_SHARE = 10, 0.05 -- of the time may go to writing, unless the user says
-local PROBES, MOST_PROBES = 2, 32 -- points with a finite value, and tries at finding them
+local USUAL_SECONDS, MOST_SHARE = 10, 0.05 -- By default, writing takes at most 5% of the time.
 local NO_SUCH_FILE = 2
 
 ---@class ea.Checkpoint
----@field path string
 ---@field identity table<string, any>
 ---@field platform string
----@field every? number seconds
 ---@field due_at number
 ---@field together boolean all ranks take part in writing it
----@field saved? table what the file held
 local Checkpoint = {}
 Checkpoint.__index = Checkpoint
-
----A function is known by its values at a few points, as its compiled form may differ between
----releases.
----@param value_at fun(x: number[]): number
----@param box {lower: number[], upper: number[]}
----@return (number|string)[]|false # false if it is noisy
-function checkpoint.probe(value_at, box)
-  local function at(k)
-    local x = {}
-    for j, low in ipairs(box.lower) do
-      x[j] = math.min(low + (j * 0.618034 + k * 0.414214) % 1 * (box.upper[j] - low), box.upper[j])
-    end
-    local sound, value = pcall(value_at, x)
-    return sound and type(value) == "number" and value - value == 0 and value or "none"
-  end
-  local values, finite = {}, 0
-  while finite < PROBES and #values < MOST_PROBES do
-    local value = at(#values)
-    values[#values + 1], finite = value, finite + (value ~= "none" and 1 or 0)
-    if value ~= "none" and finite == 1 and at(#values - 1) ~= value then return false end
-  end
-  return values
-end
-
----@param described ea.Problem
----@return any # what its objective is known by
-function checkpoint.objective_of(described)
-  local spec = problem.spec(described, "checkpoint")
-  if spec.built_in then return spec.built_in end
-  if spec.f then
-    return checkpoint.probe(function(x) return spec.f(x, #x) end, described)
-  end
-  local lone = population.new(described, { size = 1, device = "cpu" })
-  return checkpoint.probe(function(x)
-    lone:set_genes({ x })
-    lone:evaluate()
-    return lone:fitness()[1]
-  end, described)
-end
 
 ---@param path string
 ---@return table? content nil if there is no such file
@@ -76,13 +32,11 @@ local function read(path)
   if tonumber(version) ~= VERSION then
     errors.fail("%s: this gpuea reads checkpoints of version %d, not %s", path, VERSION, version)
   end
-  local sound, content = false, nil
-  if
-    core.checksum(body --[[@as string]]) == tonumber(sum)
-  then
-    sound, content = pcall(packing.unpack, body)
+  local ok, content = core.checksum(body or "") == tonumber(sum), nil
+  if ok then
+    ok, content = pcall(packing.unpack, body)
   end
-  if not (sound and type(content) == "table" and content.identity and content.state) then
+  if not (ok and type(content) == "table" and content.identity and content.state) then
     errors.fail("%s: the checkpoint is damaged: remove it to start again", path)
   end
   return content
@@ -108,50 +62,40 @@ end
 
 ---@param saved table<string, any>
 ---@param identity table<string, any>
----@return string? # a key that differs; probes come last, as other bounds change them too
+---@return string? # a key that differs. Probed ones come last, as other bounds change them too
 local function difference(saved, identity)
-  local settings, probes = {}, {}
-  for _, side in ipairs({ saved, identity }) do
-    for key in pairs(side) do
-      local probed = key == "objective" or key == "constraints"
-      local keys = probed and probes or settings
-      keys[#keys + 1] = not same(saved[key], identity[key], probed) and key or nil
+  local keys = tables.joined({ tables.sorted_keys(saved), tables.sorted_keys(identity) })
+  table.sort(keys)
+  for _, probed in ipairs({ false, true }) do
+    for _, key in ipairs(keys) do
+      local in_turn = probed == (key == "objective" or key == "constraints")
+      if in_turn and not same(saved[key], identity[key], probed) then return key end
     end
   end
-  table.sort(settings)
-  table.sort(probes)
-  return settings[1] or probes[1]
 end
 
----Fails unless the file is absent or is a sound checkpoint of this search, and can be written.
----@param path string
+---Gives a run its checkpoint. The file must be writable, and either absent or of this search.
+---@param run ea.Run
 ---@param identity table<string, any> all that shapes the search, but not its limits
----@param on ea.Device
----@param every? number
----@return ea.Checkpoint
-function checkpoint.open(path, identity, on, every)
+---@return table? # the state that the file holds
+function checkpoint.open(run, identity)
+  local path, on = run.task.checkpoint, run.device
   local platform = on.name == "cpu" and "cpu (" .. on.simd .. ")" or "cuda"
-  local self = { path = path, identity = identity, platform = platform, every = every, due_at = 0 }
+  local self = { identity = identity, platform = platform, due_at = 0 }
   output.write_file(path)
   local content = cluster.writes() and read(path) or nil
-  self.together = cluster.ranks() > 1
+  self.together, run.checkpoint = cluster.ranks() > 1, setmetatable(self, Checkpoint)
   if self.together then content = cluster.broadcast(content) end
-  local key = content and difference(content.identity, identity)
+  if not content then return nil end
+  local key = difference(content.identity, identity)
   if key then
     local form = "%s is the checkpoint of another problem or search: it differs in %s. "
-      .. "Remove it to start again"
-    errors.fail(form, path, key)
+    errors.fail(form .. "Remove it to start again", path, key)
   end
-  if content then
-    local form = "; it was written on %s, so the run may differ from an unbroken one"
-    output.notice(
-      "resuming from "
-        .. path
-        .. (content.platform ~= platform and form:format(content.platform) or "")
-    )
-    self.saved = content.state
-  end
-  return setmetatable(self, Checkpoint)
+  local form = "; it was written on %s, so the run may differ from an unbroken one"
+  local warning = content.platform ~= platform and form:format(content.platform) or ""
+  output.notice("resuming from " .. path .. warning)
+  return content.state
 end
 
 ---@return boolean
@@ -160,17 +104,17 @@ function Checkpoint:due()
   return self.together and cluster.first(due) ~= nil or due
 end
 
----The search goes on after a failure, and the last file is still whole.
----@param state_of fun(): table
-function Checkpoint:write(state_of)
-  local start = core.now()
+---If writing fails, the search goes on and the previous file stays intact.
+---@param run ea.Run
+function Checkpoint:write(run)
+  local start, path = core.now(), run.task.checkpoint
   local body =
-    packing.pack({ identity = self.identity, platform = self.platform, state = state_of() })
+    packing.pack({ identity = self.identity, platform = self.platform, state = run:snapshot() })
   local content = FIRST_LINE:format(VERSION, core.checksum(body)) .. body
-  output.try_writing(self.path, function() output.write_file(self.path, content) end)
-  if self.together then cluster.wait() end -- a rank that went on might end the job too soon
-  self.due_at = core.now()
-    + (self.every or math.max(USUAL_SECONDS, (core.now() - start) / MOST_SHARE))
+  output.try_writing(path, function() output.write_file(path, content) end)
+  if self.together then cluster.wait() end -- A rank that went on might end the job too soon.
+  local usual = math.max(USUAL_SECONDS, (core.now() - start) / MOST_SHARE)
+  self.due_at = core.now() + (run.task.checkpoint_every or usual)
 end
 
 return checkpoint

@@ -1,5 +1,5 @@
--- Integer variables and constraints, which every algorithm meets in the same way: a point that it
--- proposes is moved to one that makes sense, and costs more than any feasible one if it is not.
+-- Integer variables and constraints, which the driver handles alike for every method. It repairs
+-- each proposed point, and a point that is still infeasible costs more than any feasible one.
 local objective = require("gpuea.optim.objective")
 local tables = require("gpuea.base.tables")
 
@@ -7,8 +7,8 @@ local constraints = {}
 
 local NEWTON_STEPS = 12
 
--- Feasible costs end at the first, and the others begin above it: Deb's rules (2000), as one
--- number.
+-- Deb's feasibility rules (2000) are encoded in one number. A feasible cost is capped at the first
+-- of these, and an infeasible cost is the violation times the second, which is always higher.
 local MOST_FEASIBLE, INFEASIBLE_UNIT, LEAST_VIOLATION = 1e100, 1e150, 1e-40
 
 ---@param f function
@@ -35,8 +35,8 @@ end
 ---@param x number[]
 ---@param values number[]
 ---@param pinned table<integer, boolean>
----@return number[][] # for each equality, its slopes by share of each variable's range
-local function slopes_at(t, x, values, pinned)
+---@return number[][] # for each equality, its gradient, with each variable's range as the unit
+local function jacobian(t, x, values, pinned)
   local rows = {}
   for k = 1, #values do
     rows[k] = {}
@@ -45,7 +45,7 @@ local function slopes_at(t, x, values, pinned)
     local kept, range = x[j], t.upper[j] - t.lower[j]
     local step = 1e-7 * range * (kept - t.lower[j] < range / 2 and 1 or -1)
     x[j] = kept + step
-    local moved = not (t.whole[j] or pinned[j]) and x[j] ~= kept and residuals(t, x)
+    local moved = not (t.integers[j] or pinned[j]) and x[j] ~= kept and residuals(t, x)
     for k, value in ipairs(values) do
       rows[k][j] = moved and (moved[k] - value) / (x[j] - kept) * range or 0
     end
@@ -54,18 +54,18 @@ local function slopes_at(t, x, values, pinned)
   return rows
 end
 
----The shortest move that would bring linear equalities to 0, by Gram and Schmidt's method. One that
----depends on those before it is passed over.
+---Returns the shortest move that would bring linear equalities to 0, by Gram-Schmidt. It skips an
+---equality that depends on those before it.
 ---@param rows number[][] which are changed
 ---@param values number[]
 ---@return number[]
-local function shortest_move(rows, values)
+local function least_norm_step(rows, values)
   local move, basis = {}, {}
   for j = 1, #rows[1] do
     move[j] = 0
   end
   for k, row in ipairs(rows) do
-    local left, whole = values[k] + tables.dot(row, move), tables.dot(row, row)
+    local left, original = values[k] + tables.dot(row, move), tables.dot(row, row)
     for _, other in ipairs(basis) do
       local share = tables.dot(row, other) / tables.dot(other, other)
       for j = 1, #row do
@@ -73,7 +73,7 @@ local function shortest_move(rows, values)
       end
     end
     local square = tables.dot(row, row)
-    if square > 1e-12 * whole then
+    if square > 1e-12 * original then
       basis[#basis + 1] = row
       for j = 1, #row do
         move[j] = move[j] - left / square * row[j]
@@ -92,7 +92,7 @@ local function meet_equalities(t, x)
   for _ = 1, NEWTON_STEPS do
     local values, worst = residuals(t, x)
     if worst <= t.tolerance / 100 or worst == math.huge then return end
-    for j, share in ipairs(shortest_move(slopes_at(t, x, values, pinned), values)) do
+    for j, share in ipairs(least_norm_step(jacobian(t, x, values, pinned), values)) do
       local wanted = x[j] + (share == share and share or 0) * (t.upper[j] - t.lower[j])
       x[j] = math.min(math.max(wanted, t.lower[j]), t.upper[j])
       pinned[j] = pinned[j] or x[j] ~= wanted
@@ -100,12 +100,13 @@ local function meet_equalities(t, x)
   end
 end
 
+---Rounds the integer variables, and moves the point onto the equalities.
 ---@param t ea.Task
----@param point number[] in the box that the algorithms search
+---@param point number[] in the box that the methods search
 ---@return number[] # a new list, in the user's box
-function constraints.settle(t, point)
+function constraints.repair(t, point)
   local x = tables.copy_list(point)
-  for j, bounds in pairs(t.whole) do
+  for j, bounds in pairs(t.integers) do
     x[j] = math.min(math.max(math.floor(x[j] + 0.5), bounds.low), bounds.high) + 0
   end
   if t.equalities[1] then meet_equalities(t, x) end

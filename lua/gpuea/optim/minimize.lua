@@ -1,8 +1,16 @@
--- `ea.minimize`, `ea.maximize` and ask and tell. Their parts, in minimize/, load on first use.
+-- `ea.minimize`, `ea.maximize` and `ea.optimizer`, which set up a run of the driver.
+local checkpoint = require("gpuea.optim.checkpoint")
 local core = require("gpuea.core")
+local device = require("gpuea.compute.device")
+local driver = require("gpuea.optim.driver")
 local errors = require("gpuea.base.errors")
+local history = require("gpuea.optim.history")
+local identity = require("gpuea.optim.identity")
 local object = require("gpuea.base.object")
+local objective = require("gpuea.optim.objective")
+local program = require("gpuea.compute.program")
 local tables = require("gpuea.base.tables")
+local task = require("gpuea.optim.task")
 local text = require("gpuea.base.text")
 
 local minimize = {}
@@ -22,60 +30,96 @@ local minimize = {}
 ---@field history ea.HistoryEntry[] at most 200, of which the last is the result
 ---@field failures? integer of a command's workers
 
----Many problems that cannot be one batch.
+---@param t ea.Task
+---@return number # an estimate, from sizes alone, of the seconds that a card would save
+local function card_saves(t)
+  if not (t.box_only and t.method.shape) then return 0 end
+  local size, count = t.method.shape(t)
+  if not count then return 0 end
+  local generations = (t.evaluations or math.huge) / (t.data and size or size * count)
+  local saving =
+    program.card_saves(t.spec, size * count, t.dim, math.min(generations, t.generations or 1e7))
+  return math.min(saving, t.seconds or math.huge)
+end
+
+---Chooses the device, and resumes from the checkpoint if there is one.
+---@param t ea.Task that is complete
+---@return ea.Run? # nil for many problems whose objective does not compile
+local function begin(t)
+  local on = t.external and device.resolve("cpu", 0) or device.resolve(t.device, card_saves(t))
+  local automatic = device.is_automatic(t.device)
+  local compiled = not t.external and objective.compiles(t.spec, on, not automatic)
+  t.spec.automatic_choice = automatic and on or nil
+  if t.data and not compiled then return nil end
+  if t.precision == "fp32" and not compiled then
+    errors.fail("%s: fp32 needs an objective that compiles", t.caller)
+  end
+  local known_by, run = t.checkpoint and identity.of_task(t), driver.new(t, on)
+  run.compiled, run.fused = compiled, compiled and t.box_only
+  if run.ranks > 1 then identity.check_ranks(t, on) end
+  run.state = known_by and checkpoint.open(run, known_by) or run.state
+  run.state.history = run.state.history or history.new() -- The earliest checkpoints have none.
+  return run
+end
+
+---Fails if a run that has stopped found nothing, unless a signal stopped it.
+---@param run ea.Run
+---@param result ea.Result
+local function check_found(run, result)
+  local t = run.task
+  if result.evaluations == 0 and result.stopped == "evaluations" then
+    errors.fail("%s: evaluations: %d are fewer than one generation", t.caller, t.evaluations)
+  elseif not (result.best or t.data or driver.SIGNALS[run.stopped]) then
+    errors.fail("the objective gave no finite value in %.0f evaluations", result.evaluations)
+  end
+end
+
+---Solves many problems one after another.
 ---@param t ea.Task as it was read
 ---@return ea.Result[]
 local function solve_in_turn(t)
-  local task, search = require("gpuea.optim.task"), require("gpuea.optim.solve")
   if t.checkpoint then
     errors.fail("%s: these problems run one by one, and so cannot share a checkpoint", t.caller)
   end
   local results, started = {}, core.now()
   for k, item in ipairs(t.data) do
-    local own = tables.copy(t)
+    local own = task.for_item(t, item)
     own.seconds = t.seconds and math.max(t.seconds - (core.now() - started), 0) / (#t.data - k + 1)
-    local function bound(f)
-      return function(x, n) return f(x, n, item) end
-    end
-    own.data, own.one_of_many, own.objective = nil, true, bound(t.objective)
-    for _, name in ipairs({ "inequalities", "equalities" }) do
-      own[name] = {}
-      for i, f in ipairs(t[name]) do
-        own[name][i] = bound(f)
-      end
-    end
-    local searching, compiled = search.begin(task.complete(own))
-    results[k] = search.drive(assert(searching), compiled or false)
+    local run = assert(begin(task.complete(own)))
+    run:complete()
+    results[k] = run:result()
   end
   return results
 end
 
----@param t ea.Task
----@return boolean
-local function suits_a_batch(t)
-  local plain = not (t.integer or t.binary or t.inequalities[1] or t.equalities[1])
-  local simple = not (t.generations or t.stall or t.callback or t.instances)
-  return plain and simple and (t.algorithm == "auto" or t.algorithm == "cmaes")
+---Solves many problems, as one batch of CMA-ES if their options and objective allow that.
+---@param t ea.Task as it was read
+---@return ea.Result[]
+local function solve_many(t)
+  local many, batch = require("gpuea.optim.methods.many"), tables.copy(t)
+  batch.method = setmetatable({ options = t.method.options }, { __index = many })
+  local run = many.accepts(t) and begin(task.complete(batch))
+  if not run then return solve_in_turn(t) end
+  run:complete()
+  local results = many.results(run)
+  check_found(run, results[1])
+  return results
 end
 
 ---@param options table
 ---@param caller "minimize"|"maximize"
----@param watch? fun(run: ea.Run)
+---@param watch? fun(run: ea.Run) as for `Run:complete`
 ---@param loaded? fun() is called once the objective has been loaded
 ---@return any
 function minimize.solve(options, caller, watch, loaded)
-  local task, search = require("gpuea.optim.task"), require("gpuea.optim.solve")
   local t = task.read(options, caller)
-  t.maximize = t.maximize or caller == "maximize"
-  if t.data and not suits_a_batch(t) then return solve_in_turn(t) end
-  local complete = task.complete(tables.copy(t))
+  if t.data then return solve_many(t) end
+  task.complete(t)
   if loaded then loaded() end
-  local searching, compiled = search.begin(complete)
-  if not searching then return solve_in_turn(t) end
-  local result = search.drive(searching, compiled or false, watch)
-  if not t.data or result[1].evaluations == 0 and result[1].stopped == "evaluations" then
-    search.check(t.data and result[1] or result, complete)
-  end
+  local run = assert(begin(t))
+  run:complete(watch)
+  local result = run:result()
+  check_found(run, result)
   return result
 end
 
@@ -96,30 +140,18 @@ local Optimizer = object.class("an optimizer")
 ---@param options table those of `ea.minimize`, with no objective
 ---@return ea.Optimizer
 function minimize.optimizer(options)
-  local task, search = require("gpuea.optim.task"), require("gpuea.optim.solve")
-  return object.new(
-    Optimizer,
-    {},
-    { run = search.begin(task.complete(task.read(options, "optimizer"))) }
-  )
+  return object.new(Optimizer, {}, { run = begin(task.complete(task.read(options, "optimizer"))) })
 end
 
----The points to evaluate next; the same ones until they are told of.
+---Returns the points to evaluate next. It returns the same ones until `tell` has their values.
 ---@return number[][]? # nothing once the search has stopped
 function Optimizer:ask()
-  local state = object.state(self, Optimizer, "ask")
-  while not state.batch do
-    local method = state.run:prepare()
-    local batch = method and state.run:ask(method)
-    if not batch then return nil end
-    if batch.points[1] then
-      state.batch = batch
-    else
-      state.run:tell(batch, {})
-    end
+  local run, points = object.state(self, Optimizer, "ask").run, {}
+  while not run.batch do
+    if run.stopped then return nil end
+    run:step()
   end
-  local points = {}
-  for i, x in ipairs(state.batch.settled) do
+  for i, x in ipairs(run.batch.points) do
     points[i] = tables.copy_list(x)
   end
   return points
@@ -128,29 +160,26 @@ end
 ---Takes the values of the points that were asked for.
 ---@param values number[] one for each point of `ask`, in order; NaN where there is none
 function Optimizer:tell(values)
-  local state = object.state(self, Optimizer, "tell")
-  if not state.batch then errors.fail("tell: ask comes first") end
-  local batch = state.batch
-  if type(values) ~= "table" or #values ~= #batch.points then
-    errors.fail("tell: expected a list of %s", text.count(#batch.points, "value"))
+  local run = object.state(self, Optimizer, "tell").run
+  if not run.batch then errors.fail("tell: ask comes first") end
+  if type(values) ~= "table" or #values ~= #run.batch.points then
+    errors.fail("tell: expected a list of %s", text.count(#run.batch.points, "value"))
   end
   for i = 1, #values do
     if type(values[i]) ~= "number" then
       errors.fail("tell: value %d: expected a number, got %s", i, text.show(values[i]))
     end
   end
-  state.batch = nil
-  state.run:tell(batch, values)
-  local checkpoint = state.run.checkpoint
-  if checkpoint and not state.run.stopped and checkpoint:due() then state.run:save() end
+  run:tell(values)
+  if not run.stopped then run:save() end
 end
 
 ---The best so far. Until the search ends, it has no `stopped`.
 ---@return ea.Result
 function Optimizer:result()
-  local search, run = require("gpuea.optim.solve"), object.state(self, Optimizer, "result").run
-  local result = search.result(run)
-  if result.stopped then search.check(result, run.task) end
+  local run = object.state(self, Optimizer, "result").run
+  local result = run:result()
+  if run.stopped then check_found(run, result) end
   return result
 end
 

@@ -6,6 +6,7 @@ local ffi = require("ffi")
 local new_table = require("table.new")
 local program = require("gpuea.compute.program")
 local run_files = require("gpuea.base.run_files")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local objective = {}
@@ -23,14 +24,7 @@ local BUILT_IN = {
 }
 
 ---@return string[]
-function objective.names()
-  local names = {}
-  for name in pairs(BUILT_IN) do
-    names[#names + 1] = name
-  end
-  table.sort(names)
-  return names
-end
+function objective.names() return tables.sorted_keys(BUILT_IN) end
 
 ---@param name string
 ---@param dim integer
@@ -109,11 +103,24 @@ function objective.resolve(given, dim, fp64, fast_math, data)
   return spec, BUILT_IN[given] or {}
 end
 
----What the core calls when LuaJIT runs the objective. It gets a table of its own each time.
+---Returns false, with a notice, if LuaJIT must run the objective. It fails if LuaJIT cannot either.
 ---@param spec ea.ProblemSpec
+---@param on ea.Device
+---@param insisted boolean the user has asked for this device
+---@return boolean
+function objective.compiles(spec, on, insisted)
+  local obstacle = not spec.built_in and program.obstacle(spec, on, insisted, "objective.c")
+  if not obstacle then return true end
+  if not spec.f then error(obstacle, 0) end
+  program.notice_once(obstacle .. ", so LuaJIT runs the objective on one thread")
+  return false
+end
+
+---Returns what the core calls when LuaJIT runs the objective. `f` gets a new table for each point.
+---@param spec ea.ProblemSpec
+---@param f function
 ---@return fun(rows: lightuserdata, fitness: lightuserdata, count: integer)
-function objective.interpreter(spec)
-  local f = spec.f --[[@as function]]
+function objective.interpreter(spec, f)
   local dim, real = spec.dim, spec.fp64 and "double" or "float"
   local rows_type, fitness_type = ffi.typeof(real .. " **"), ffi.typeof(real .. " *")
   return function(row_list, fitness_list, count)

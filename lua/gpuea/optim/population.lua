@@ -12,6 +12,7 @@ local schema = require("gpuea.base.schema")
 local sequence = require("gpuea.compute.sequence")
 local session = require("gpuea.base.session")
 local share = require("gpuea.optim.share")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local population = {}
@@ -46,19 +47,9 @@ end
 ---@return ea.Handle
 ---@return boolean interpreted whether LuaJIT runs the objective
 local function open(spec, on, insisted, settings)
-  if spec.host then return core.population(device.handle(on), spec, settings, spec.host), true end
-  local obstacle = not spec.built_in and program.obstacle(spec, on, insisted, "objective.c")
-  if obstacle and not spec.f then error(obstacle, 0) end
-  if obstacle then
-    program.notice_once(obstacle .. ", so LuaJIT runs the objective on one thread")
-  end
-  return core.population(
-    device.handle(on),
-    spec,
-    settings,
-    obstacle and objective.interpreter(spec) or nil
-  ),
-    obstacle ~= false and obstacle ~= nil
+  local host = spec.host
+    or not objective.compiles(spec, on, insisted) and objective.interpreter(spec, spec.f)
+  return core.population(device.handle(on), spec, settings, host or nil), host ~= false
 end
 
 ---Under `auto`, C that only the CPU's compiler accepts runs there.
@@ -69,15 +60,8 @@ end
 local function place(spec, settings, size)
   local automatic = device.is_automatic(settings.device)
     or settings.device ~= nil and settings.device == spec.automatic_choice
-  local on = device.resolve(
-    settings.device,
-    program.card_saves(
-      spec,
-      size,
-      spec.dim,
-      settings.algorithm == "none" and 1 or USUAL_GENERATIONS
-    )
-  )
+  local generations = settings.algorithm == "none" and 1 or USUAL_GENERATIONS
+  local on = device.resolve(settings.device, program.card_saves(spec, size, spec.dim, generations))
   local opened, handle, interpreted = pcall(open, spec, on, not automatic, settings)
   if not opened and automatic and tostring(handle):match("^NVRTC cannot") then
     program.notice_once("using the CPU: " .. tostring(handle))
@@ -107,18 +91,6 @@ function population.queue(state, call, first, second)
   end)
 end
 
----@param source ea.Problem
----@param settings table<string, any>
----@param caller string
-local function check_alike(source, settings, caller)
-  local identity = problem.identity(source)
-  for name, value in pairs(settings) do
-    identity[name] = value
-  end
-  identity.device = tostring(settings.device):match("^%a+") -- each rank may have another card
-  cluster.check_alike(identity, caller)
-end
-
 ---@generic T
 ---@param class T
 ---@param source ea.Problem
@@ -126,7 +98,7 @@ end
 ---@param caller string
 ---@return T
 function population.create(class, source, settings, caller)
-  local spec, box = problem.spec(source, caller)
+  local spec = problem.spec(source, caller)
   local size = settings.size * (settings.count or 1)
   device.forbid_recording(caller)
   settings.seed = settings.seed or session.seed
@@ -134,9 +106,13 @@ function population.create(class, source, settings, caller)
     settings[key] = value
   end
   settings.spread = not spec.host and cluster.ranks() > 1 and (settings.count or 1) >= cluster.size
-  if settings.spread then check_alike(source, settings, caller) end
+  if settings.spread then
+    local shared = tables.copy(settings)
+    shared.device = tostring(settings.device):match("^%a+") -- Each rank may have another card.
+    problem.check_alike(source, shared, caller)
+  end
   local state = place(spec, settings, size)
-  state.size, state.spec, state.box = size, spec, box
+  state.size, state.spec, state.box = size, spec, { lower = source.lower, upper = source.upper }
   state.islands = settings.spread and settings.count or nil
   device.mention_overflow(state.device)
   if settings.algorithm ~= "none" and not spec.unevaluated then
@@ -199,9 +175,8 @@ local function range(self, first, count, caller)
   local state = finished(self, caller)
   first = schema.argument({ "first", "integer", min = 1, max = state.size }, first or 1, caller)
   local rest = state.size - first + 1
-  return state,
-    first,
-    schema.argument({ "count", "integer", min = 0, max = rest }, count or rest, caller)
+  count = schema.argument({ "count", "integer", min = 0, max = rest }, count or rest, caller)
+  return state, first, count
 end
 
 ---A list of genes for each individual.
@@ -233,13 +208,6 @@ local function length_of(list, caller)
   return #list
 end
 
----@param given number|number[]
----@param j integer
----@return number
-local function bound_of(given, j)
-  return type(given) == "table" and given[j] or given --[[@as number]]
-end
-
 ---@param row any
 ---@param state table
 ---@param number integer
@@ -248,14 +216,11 @@ end
 local function checked_genes(row, state, number, clamped)
   local spec, box, genes = state.spec, state.box, {}
   if type(row) ~= "table" or #row ~= spec.dim then
-    errors.fail(
-      "set_genes: individual %d: expected a list of %s",
-      number,
-      text.count(spec.dim, "number")
-    )
+    local form = "set_genes: individual %d: expected a list of %s"
+    errors.fail(form, number, text.count(spec.dim, "number"))
   end
   for j = 1, spec.dim do
-    local gene, low, high = rawget(row, j), bound_of(box.lower, j), bound_of(box.upper, j)
+    local gene, low, high = rawget(row, j), box.lower[j], box.upper[j]
     if clamped and type(gene) == "number" then gene = gene > low and math.min(gene, high) or low end
     if type(gene) ~= "number" or not (gene >= low and gene <= high) then
       local form = "set_genes: individual %d, variable %d: expected a number from %s to %s, got %s"
@@ -295,15 +260,6 @@ function Population:set_fitness(values, first)
   share.write(state, core.write_fitness, from, values)
 end
 
----@param spec ea.ProblemSpec
----@return "alike"|"each"
-local function kind_of_box(spec)
-  for j = 2, spec.dim do
-    if spec.lower[j] ~= spec.lower[1] or spec.upper[j] ~= spec.upper[1] then return "each" end
-  end
-  return "alike"
-end
-
 ---Its genes and its fitness, as arrays for kernels. They are views, not copies.
 ---@return ea.Array genes
 ---@return ea.Array fitness
@@ -320,7 +276,7 @@ function Population:arrays()
       type = state.spec.fp64 and "fp64" or "fp32",
       device = state.device,
       insisted = state.insisted,
-      boxed = columns and kind_of_box(state.spec),
+      boxed = columns and (problem.has_one_range(state.spec) and "alike" or "each"),
       set = set,
     })
   end

@@ -1,4 +1,5 @@
 -- A problem: an objective, and the box in which its best value is sought.
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -8,7 +9,6 @@ local object = require("gpuea.base.object")
 local objective = require("gpuea.optim.objective")
 local run_files = require("gpuea.base.run_files")
 local schema = require("gpuea.base.schema")
-local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local problem = {}
@@ -31,13 +31,14 @@ local OPTIONS = {
   { "precision", { "fp32", "fp64" }, default = "fp64", help = "of genes and fitness" },
   { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
 }
+problem.OPTIONS = OPTIONS
 
 local FP32_LEAST_NORMAL = 2 ^ -126
 
 ---@type any
 local single = ffi.new("union { float value; int32_t bits; }")
 
----The nearest fp32 number at or above `x`. Fast math takes subnormal ones for 0, so it is none.
+---Rounds up to an fp32 number. It is never subnormal, as fast math takes those for 0.
 ---@param x number
 ---@return number
 local function round_up(x)
@@ -63,12 +64,8 @@ local function bounds_of(given, name, dim)
     local bound = given
     if type(given) == "table" then bound = rawget(given, j) end
     if type(bound) ~= "number" or bound - bound ~= 0 then
-      errors.fail(
-        "problem: variable %d: %s: expected a finite number, got %s",
-        j,
-        name,
-        text.show(bound)
-      )
+      local form = "problem: variable %d: %s: expected a finite number, got %s"
+      errors.fail(form, j, name, text.show(bound))
     end
     bounds[j] = bound
   end
@@ -121,14 +118,8 @@ function problem.with_data(options, data)
   local dim, fp64 = dim_of(settings), settings.precision == "fp64"
   device.check_host_room(6 * dim, "a problem's bounds") -- as given, as rounded, and the core's copy
   local spec, usual = objective.resolve(settings.objective, dim, fp64, settings.fast_math, data)
-  local box = {
-    lower = settings.lower == nil and usual[1] or settings.lower,
-    upper = settings.upper == nil and usual[2] or settings.upper,
-  }
-  local lower, upper = bounds_of(box.lower, "lower", dim), bounds_of(box.upper, "upper", dim)
-  for side, given in pairs(box) do
-    box[side] = type(given) == "table" and tables.copy_list(given) or given
-  end
+  local lower = bounds_of(settings.lower == nil and usual[1] or settings.lower, "lower", dim)
+  local upper = bounds_of(settings.upper == nil and usual[2] or settings.upper, "upper", dim)
   spec.dim, spec.maximize = dim, settings.maximize
   spec.lower, spec.upper = new_table(dim, 0), new_table(dim, 0)
   for j = 1, dim do
@@ -141,7 +132,7 @@ function problem.with_data(options, data)
     maximize = settings.maximize,
     precision = settings.precision,
   }
-  return object.new(Problem, public, { spec = spec, box = box })
+  return object.new(Problem, public, { spec = spec })
 end
 
 ---Describes a problem. It belongs to no device: populations do.
@@ -151,27 +142,37 @@ function problem.new(options) return problem.with_data(options, nil) end
 
 ---@param value any
 ---@param caller string
----@return ea.ProblemSpec spec what the core is given
----@return {lower: number|number[], upper: number|number[]} box as the user gave it
-function problem.spec(value, caller)
-  local state = object.state(value, Problem, caller)
-  return state.spec, state.box
+---@return ea.ProblemSpec # what the core is given
+function problem.spec(value, caller) return object.state(value, Problem, caller).spec end
+
+---@param box {dim: integer, lower: number[], upper: number[]}
+---@return boolean # whether all variables have the same bounds
+function problem.has_one_range(box)
+  for j = 2, box.dim do
+    if box.lower[j] ~= box.lower[1] or box.upper[j] ~= box.upper[1] then return false end
+  end
+  return true
 end
 
----What ranks compare before they share work on it. Their files may lie in different folders.
+---Fails unless all ranks have this problem and these settings. Their paths may differ.
 ---@param value ea.Problem
----@return table<string, any>
-function problem.identity(value)
-  local spec = problem.spec(value, "identity")
+---@param settings table<string, any> to which the problem is added
+---@param caller string
+function problem.check_alike(value, settings, caller)
+  local spec = problem.spec(value, caller)
   local code = spec.source:gsub('#line %d+ "[^\n]*', "")
-  return {
-    objective = { code, spec.data, not spec.built_in and run_files.digest(spec.name) },
-    problems = spec.problems,
-    lower = spec.lower,
-    upper = spec.upper,
-    maximize = spec.maximize,
-    precision = value.precision,
-  }
+  settings.objective = { code, spec.data, not spec.built_in and run_files.digest(spec.name) }
+  settings.lower, settings.upper, settings.problems = spec.lower, spec.upper, spec.problems
+  settings.maximize, settings.precision = spec.maximize, value.precision
+  cluster.check_alike(settings, caller)
+end
+
+---A problem whose objective is never called, for a population whose costs come from elsewhere.
+---@param lower number[]
+---@param upper number[]
+---@return ea.Problem
+function problem.of_box(lower, upper)
+  return problem.new({ objective = "sphere", lower = lower, upper = upper })
 end
 
 ---The C that the objective becomes. It is an error if the objective does not compile.

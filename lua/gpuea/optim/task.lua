@@ -1,90 +1,88 @@
--- What `ea.minimize` is asked to do: its options, checked against each other.
+-- A task is what `ea.minimize` is asked to do: its options, checked against each other.
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
+local methods = require("gpuea.optim.methods")
 local objective = require("gpuea.optim.objective")
+local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
 local schema = require("gpuea.base.schema")
-local search = require("gpuea.cli.search")
 local session = require("gpuea.base.session")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local task = {}
 
-local MOST_LSHADE_GENES = 2 ^ 26 -- it draws them all at once
-local LOCAL_BATCH = 128 -- `line` and `polish` ask for at least so many points at a time
-
-task.EVOLVING = { de = true, ga = true, islands = true, pso = true } -- on a population primitive
-task.ALGORITHMS = { "auto", "cmaes", "de", "lshade", "line", "polish", "ga", "islands", "pso" }
-
--- Those that the script `minimize` offers as flags, just as they are.
--- stylua: ignore
+-- These say when a search stops and how it is resumed. The scripts offer them as flags.
 ---@type ea.Option[]
-task.FLAGS = {
-  { "workers", "integer", min = 1, max = 1024,
-    help = "copies of the command (default: one a core)" },
-  { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
-  { "tolerance", "number", min = 0, help = "how nearly equalities must hold (default: 1e-8)" },
-  { "algorithm", task.ALGORITHMS, default = "auto", help = "auto combines several" },
-  { "population", "integer", min = 1, max = 2 ^ 30,
-    help = "individuals, on one island; not for auto, line or polish" },
-  { "islands", "integer", min = 1, max = 2 ^ 30, help = "how many, if the algorithm is islands" },
-  { "restarts", { "bipop", "ipop", "none" }, help = "how cmaes starts again (default: bipop)" },
-  { "diagonal", "boolean", help = "CMA-ES learns only each variable's scale" },
-  { "instances", "integer", min = 1, max = 1e6, help = "runs of CMA-ES at a time" },
-  { "sigma", "number", min = 1e-30, max = 1, help = "its first steps, as a share of the range" },
+task.LIMITS = {
+  { "generations", "integer", min = 0, max = 4e9, help = "stop after so many" },
+  { "evaluations", "integer", min = 1, help = "stop before there are more" },
+  { "seconds", "number", min = 0, help = "stop after so long" },
+  { "target", "number", help = "stop at a value this good" },
+  { "stall", "integer", min = 1, help = "stop after so many generations with no better value" },
+  { "checkpoint", "path", help = "save the search here, and resume it if the file exists" },
+  { "checkpoint_every", "number", min = 0, help = "seconds between saves (default: 10)" },
 }
 
----@type ea.Option[]
-local OPTIONS = tables.joined({
-  {
-    { "objective", "any", help = "a function(x, n), a .lua or .c file, or a built-in name" },
-    { "command", "path", help = "a program that reads points and prints values" },
-    { "data", "any", help = "a list with an item for each of many problems" },
-    { "dim", "integer", min = 1, max = 1e7, help = "the number of variables" },
-    { "lower", "any", help = "a bound for all variables, or a list" },
-    { "upper", "any", help = "the same" },
-    { "maximize", "boolean", help = "seek the greatest value" },
-    { "precision", { "fp32", "fp64" }, default = "fp64", help = "of genes and fitness" },
-    { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
-    { "start", "any", help = "a first guess" },
-    { "integer", "any", help = "the numbers of the whole variables, or true" },
-    { "binary", "any", help = "those that are 0 or 1" },
-    { "inequalities", "any", help = "functions that must be at most 0" },
-    { "equalities", "any", help = "functions that must be 0" },
-  },
-  task.FLAGS,
-  search.LIMITS,
-  {
-    { "callback", "function", help = "gets each result so far; true stops" },
-    { "seed", "integer", min = 0, help = "of its random numbers (default: --seed)" },
-    { "device", "any", help = "a device or its name (default: --device)" },
-  },
-})
+---Returns the options that the script `minimize` offers as flags and passes on unchanged.
+---@param own? ea.Method a user's, whose options replace those of the built-in methods
+---@param kind? ea.OptionType of the option that gives that method
+---@return ea.Option[]
+function task.flags(own, kind)
+  -- stylua: ignore
+  return {
+    { "workers", "integer", min = 1, max = 1024,
+      help = "copies of the command (default: one a core)" },
+    { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
+    { "tolerance", "number", min = 0, help = "how nearly equalities must hold (default: 1e-8)" },
+    { "algorithm", own and kind or methods.NAMES, default = not own and "auto" or nil,
+      help = "auto combines several; it may also be a method of your own" },
+    unpack(own and (own.options or {}) or methods.OPTIONS),
+  }
+end
 
--- Options that only some algorithms have.
-local OWNERS = {
-  { "islands", "islands" },
-  { "population", "cmaes de lshade ga islands pso" },
-  { "restarts", "cmaes" },
-  { "diagonal", "auto cmaes" },
-  { "instances", "auto cmaes" },
-  { "sigma", "auto cmaes" },
-}
+---@param own? ea.Method
+---@return ea.Option[]
+local function all_options(own)
+  return tables.joined({
+    {
+      problem.OPTIONS[1],
+      { "command", "path", help = "a program that reads points and prints values" },
+      { "data", "any", help = "a list with an item for each of many problems" },
+      unpack(problem.OPTIONS, 2),
+    },
+    {
+      { "start", "any", help = "a first guess" },
+      { "integer", "any", help = "the numbers of the whole variables, or true" },
+      { "binary", "any", help = "those that are 0 or 1" },
+      { "inequalities", "any", help = "functions that must be at most 0" },
+      { "equalities", "any", help = "functions that must be 0" },
+    },
+    task.flags(own, "any"),
+    task.LIMITS,
+    { { "callback", "function", help = "gets each result so far; true stops" } },
+    population.options({}),
+  })
+end
+
+local OPTIONS = all_options()
 
 ---@class ea.Task
 ---@field [string] any the options
 ---@field caller string
+---@field method ea.Method
+---@field given table<string, any> the method's options that the user gave
+---@field options table<string, any> the same, with the method's defaults
 ---@field dim integer
----@field problem ea.Problem with the user's box; its objective is a stand-in if `external`
+---@field problem ea.Problem with the user's box; its objective is a placeholder if `external`
 ---@field spec ea.ProblemSpec
 ---@field external boolean the values come from a command, or from `tell`
----@field lower number[] the box that the algorithms search, which gives each whole number its share
+---@field lower number[] the box that methods search, widened so that integers are equally likely
 ---@field upper number[]
----@field whole table<integer, {low: integer, high: integer}> the integer variables
+---@field integers table<integer, {low: integer, high: integer}> the integer variables
 ---@field inequalities function[]
 ---@field equalities function[]
----@field plain boolean it has no constraints and no integer variables
+---@field box_only boolean it has no constraints and no integer variables
 ---@field sign 1|-1 turns a value into a cost
 ---@field goal number the cost at which to stop
 
@@ -99,12 +97,8 @@ local function refuse(t, format, ...) errors.fail("%s: %s", t.caller, format:for
 local function variables_in(t, name)
   local given, list = t[name] or {}, {}
   if given ~= true and type(given) ~= "table" then
-    refuse(
-      t,
-      "%s: expected a list of variables' numbers, or true for all, got %s",
-      name,
-      text.show(given)
-    )
+    local form = "%s: expected a list of variables' numbers, or true for all, got %s"
+    refuse(t, form, name, text.show(given))
   end
   for k = 1, given == true and t.dim or #given do
     list[k] = given == true and k
@@ -144,29 +138,26 @@ local function describe_problem(t)
     t.dim = t.dim or type(t[name]) == "table" and #t[name] > 0 and #t[name] or nil
   end
   if not t.dim then refuse(t, "dim, the number of variables, is missing") end
-  local lower, upper = with_binary(t, t.lower, 0), with_binary(t, t.upper, 1)
-  if t.external and not (lower and upper) then refuse(t, "lower and upper are both needed") end
-  t.problem = problem.with_data({
-    objective = t.external and "sphere" or t.objective,
-    dim = t.dim,
-    lower = lower,
-    upper = upper,
-    maximize = t.maximize,
-    precision = t.precision,
-    fast_math = t.fast_math,
-  }, t.data)
+  local given = schema.pick(problem.OPTIONS, t)
+  given.lower, given.upper = with_binary(t, t.lower, 0), with_binary(t, t.upper, 1)
+  if t.external and not (given.lower and given.upper) then
+    refuse(t, "lower and upper are both needed")
+  end
+  given.objective = t.external and "sphere" or t.objective
+  t.problem = problem.with_data(given, t.data)
   t.spec = problem.spec(t.problem, t.caller)
 end
 
 ---@param t ea.Task
 local function widen_for_integers(t)
-  t.lower, t.upper, t.whole = tables.copy_list(t.spec.lower), tables.copy_list(t.spec.upper), {}
+  t.lower, t.upper, t.integers = tables.copy_list(t.spec.lower), tables.copy_list(t.spec.upper), {}
   for _, name in ipairs({ "integer", "binary" }) do
     for _, j in ipairs(variables_in(t, name)) do
       local low, high = math.ceil(t.problem.lower[j]), math.floor(t.problem.upper[j])
       if low > high then refuse(t, "variable %d: its bounds hold no whole number", j) end
       local margin = low < high and 0.5 or 0
-      t.whole[j], t.lower[j], t.upper[j] = { low = low, high = high }, low - margin, high + margin
+      t.integers[j], t.lower[j], t.upper[j] =
+        { low = low, high = high }, low - margin, high + margin
     end
   end
 end
@@ -176,11 +167,11 @@ end
 ---@return function[]
 local function functions_in(t, name)
   local list = type(t[name]) == "function" and { t[name] } or t[name] or {}
-  local sound = type(list) == "table"
-  for key, item in pairs(sound and list or {}) do
-    sound = sound and type(key) == "number" and key <= #list and type(item) == "function"
+  local valid = type(list) == "table"
+  for key, item in pairs(valid and list or {}) do
+    valid = valid and type(key) == "number" and key <= #list and type(item) == "function"
   end
-  if not sound then refuse(t, "%s: expected a list of functions", name) end
+  if not valid then refuse(t, "%s: expected a list of functions", name) end
   return list
 end
 
@@ -198,52 +189,27 @@ local function check_start(t)
   end
 end
 
+---Checks the method's options, and that the points which are held as Lua lists fit in memory.
 ---@param t ea.Task
-local function check_algorithm(t)
-  for _, owners in ipairs(OWNERS) do
-    if t[owners[1]] ~= nil and not (" " .. owners[2] .. " "):find(" " .. t.algorithm .. " ") then
-      refuse(
-        t,
-        "%s is for the algorithm %s, not %s",
-        owners[1],
-        owners[2]:gsub(" ", ", "):gsub(", (%a+)$", " or %1"),
-        t.algorithm
-      )
-    end
-  end
-  if t.precision == "fp32" and not (task.EVOLVING[t.algorithm] and t.plain and not t.external) then
+local function check_method(t)
+  if t.precision == "fp32" and not (t.method.fp32 and t.box_only and not t.external) then
     refuse(t, "fp32 is only for de, ga, islands and pso, on an objective in a plain box")
   end
-  if t.algorithm == "lshade" and (t.population or 0) * t.dim > MOST_LSHADE_GENES then
-    refuse(t, "lshade takes a population of at most 2^26 genes in all: use de")
-  end
-  local least = (t.algorithm == "cmaes" or t.algorithm == "de" or t.algorithm == "lshade") and 4
-  if least and t.population then
-    local most = t.algorithm == "de" and 2 ^ 30 or 2 ^ 16
-    schema.argument({ "population", "integer", min = least, max = most }, t.population, t.caller)
-  end
-end
-
----Many points are held as Lua lists, beside those of the core, which refuses for itself.
----@param t ea.Task
-local function check_room(t)
-  local runs = t.data and #t.data or t.instances or 1
+  if t.method.check then t.method.check(t) end
+  t.options = schema.apply(t.method.options, t.given, t.caller)
+  local function given(name) return tonumber(t.given[name]) or 1 end
+  local runs = t.data and #t.data or given("instances")
   device.check_host_room(2 * runs * t.dim, "the runs of CMA-ES")
-  if t.algorithm == "lshade" or t.external or t.spec.refusal or not t.plain then
-    local points = (t.population or 1) * (t.islands or 1) * runs
-    device.check_host_room(4 * points * t.dim, "a population")
-  end
-  if t.algorithm == "auto" and not t.data or t.algorithm == "line" or t.algorithm == "polish" then
-    local points = math.min(LOCAL_BATCH, t.dim, t.evaluations or math.huge)
-    device.check_host_room(points * t.dim, "a batch of points")
-  end
+  local on_host = t.external or t.spec.refusal or not t.box_only
+  local points = on_host and given("population") * given("islands") * runs or 0
+  device.check_host_room(4 * points * t.dim, "a population")
 end
 
 ---@param t ea.Task
 local function set_budget(t)
   if t.evaluations or t.generations or t.seconds or t.stall then return end
   local many = t.data or t.one_of_many
-  if t.target then -- which may be out of reach
+  if t.target then -- The target may be out of reach.
     t.evaluations = (many and 1e4 or 1e6) * t.dim
   else
     t.evaluations = (t.external or many) and 2000 * t.dim
@@ -251,11 +217,26 @@ local function set_budget(t)
   end
 end
 
+---Reads the options, and moves those of the method into `given`.
 ---@param options any
 ---@param caller string
 ---@return ea.Task # whose problem is still to be described
 function task.read(options, caller)
-  local t = schema.apply(OPTIONS, options, caller)
+  local algorithm = type(options) == "table" and rawget(options, "algorithm")
+  local own = type(algorithm) == "table" and methods.adopt(algorithm, caller .. ": algorithm")
+    or nil
+  for _, name in ipairs(schema.names(own and own.options or {})) do
+    if schema.find(OPTIONS, name) and not schema.find(methods.OPTIONS, name) then
+      errors.fail("%s: algorithm: options: %s is already an option of %s", caller, name, caller)
+    end
+  end
+  local t = schema.apply(own and all_options(own) or OPTIONS, options, caller)
+  local given = schema.pick(own and own.options or methods.OPTIONS, t)
+  for name in pairs(given) do
+    t[name] = nil
+  end
+  t.method = own or methods.built_in(t.algorithm, given, caller)
+  t.algorithm, t.given, t.maximize = t.method.name, given, t.maximize or caller == "maximize"
   t.caller, t.seed, t.external = caller, t.seed or session.seed, t.objective == nil
   t.tolerance = t.tolerance or 1e-8
   if caller ~= "optimizer" and (t.objective == nil) == (t.command == nil) then
@@ -272,7 +253,26 @@ function task.read(options, caller)
     end
   end
   t.inequalities, t.equalities = functions_in(t, "inequalities"), functions_in(t, "equalities")
+  t.constrained = #t.inequalities + #t.equalities > 0
   return t
+end
+
+---@param t ea.Task as it was read, with `data`
+---@param item any
+---@return ea.Task # for that one item of the data
+function task.for_item(t, item)
+  local function bound(f)
+    return function(x, n) return f(x, n, item) end
+  end
+  local own = tables.copy(t)
+  own.data, own.one_of_many, own.objective = nil, true, bound(t.objective)
+  for _, name in ipairs({ "inequalities", "equalities" }) do
+    own[name] = {}
+    for i, f in ipairs(t[name]) do
+      own[name][i] = bound(f)
+    end
+  end
+  return own
 end
 
 ---@param t ea.Task
@@ -280,14 +280,12 @@ end
 function task.complete(t)
   describe_problem(t)
   widen_for_integers(t)
-  t.plain = not (next(t.whole) or t.inequalities[1] or t.equalities[1])
+  t.box_only = not (next(t.integers) or t.constrained)
   t.sign = t.maximize and -1 or 1
   t.goal = t.target and t.sign * t.target or -math.huge
-  t.insisted = not device.is_automatic(t.device)
   if t.start ~= nil then check_start(t) end
-  check_algorithm(t)
   set_budget(t)
-  check_room(t)
+  check_method(t)
   return t
 end
 

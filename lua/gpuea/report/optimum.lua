@@ -8,6 +8,14 @@ local settings = require("gpuea.report.settings")
 
 local optimum = {}
 
+---@class ea.ReportedSearch
+---@field options table<string, any> the script's
+---@field problem? ea.Problem
+---@field device? ea.Device
+---@field history? ea.HistoryEntry[]
+---@field spreads? table[] entries of a history that have the islands' `spread`
+---@field implied? table<string, any> options that were not given, and that a repeat may need
+
 local BY_THE_CLOCK = { seconds = true, interrupted = true, terminated = true }
 
 ---@param result table<string, any>

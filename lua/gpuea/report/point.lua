@@ -3,6 +3,7 @@ local chart = require("gpuea.report.chart")
 local figures = require("gpuea.report.figures")
 local h = require("gpuea.report.html").element
 local page = require("gpuea.report.page")
+local problem = require("gpuea.optim.problem")
 local scale = require("gpuea.report.scale")
 local text = require("gpuea.base.text")
 
@@ -37,15 +38,6 @@ local function table_of(x, box)
   return page.table("variables", { "", "#Value", "Between its bounds" }, rows)
 end
 
----@param box ea.Problem
----@return boolean
-local function has_one_range(box)
-  for j = 2, box.dim do
-    if box.lower[j] ~= box.lower[1] or box.upper[j] ~= box.upper[1] then return false end
-  end
-  return true
-end
-
 ---@param count integer variables
 ---@param height_of fun(j: integer): number
 ---@return ea.Series[] # a dot for each, or else a band over those that share a column
@@ -72,7 +64,7 @@ end
 ---@param box ea.Problem
 ---@return ea.Markup
 local function chart_of(x, box)
-  local alike = has_one_range(box)
+  local alike = problem.has_one_range(box)
   local function percent(share) return figures.percent(share, 0) end
   return chart.draw({
     x = scale.linear(1, #x, { whole = true, tight = true, label = scale.count_label }),

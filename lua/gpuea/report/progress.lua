@@ -109,7 +109,7 @@ function progress.convergence(entries)
   })
 end
 
----@param spreads ea.TraceEntry[]
+---@param spreads {evaluations: integer, spread: number[]?}[]
 ---@param entries ea.HistoryEntry[] of the whole search
 ---@return ea.Markup? # nothing without islands
 function progress.islands(spreads, entries)

@@ -1,4 +1,4 @@
 -- For copies of the scripts of release 0.1.
 local task = require("gpuea.optim.task")
 
-return { FLAGS = task.FLAGS }
+return { FLAGS = task.flags() }

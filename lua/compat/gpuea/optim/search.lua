@@ -1,11 +1,11 @@
 -- For copies of the scripts of release 0.1.
-local search = require("gpuea.cli.search")
+local flags = require("gpuea.cli.search.flags")
 
 return {
-  LIMITS = search.LIMITS,
-  OPTIONS = search.OPTIONS,
-  numbers_of = search.numbers_of,
-  open_log = search.open_log,
-  print = search.print,
-  problem_options = search.problem_options,
+  LIMITS = require("gpuea.optim.task").LIMITS,
+  OPTIONS = flags.COMMON,
+  numbers_of = flags.numbers_of,
+  open_log = require("gpuea.cli.search.log").open,
+  print = require("gpuea.cli.search").print,
+  problem_options = flags.problem_options,
 }

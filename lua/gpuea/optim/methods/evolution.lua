@@ -1,135 +1,112 @@
--- The population primitives (DE, the GA, islands and PSO) as methods of a run.
+-- DE, the GA, its islands and PSO, as a method over the populations of algorithms.lua.
 local algorithms = require("gpuea.optim.algorithms")
-local convergence = require("gpuea.optim.convergence")
+local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
-local ffi = require("ffi")
 local object = require("gpuea.base.object")
+local objective = require("gpuea.optim.objective")
+local problem = require("gpuea.optim.problem")
 local share = require("gpuea.optim.share")
 
-local evolution = {}
+local evolution = { fp32 = true }
 
-local WORK_A_SLICE, MOST_A_SLICE = 1e8, 100 -- operations and generations between looks at the best
+local MIGRATE_EVERY = 10
 
----@param t ea.Task
----@return integer size of a population, or of an island
----@return integer islands
 function evolution.shape(t)
-  local usual = { ga = 100, islands = 32, pso = 50, de = algorithms.de_size(t.dim) }
-  return t.population or usual[t.algorithm], t.algorithm == "islands" and (t.islands or 16) or 1
+  return t.options.population or algorithms.de_size(t.dim), t.options.islands or 1
 end
 
----A first generation with no value at all is drawn again, which explores better than breeding it.
----@param attempt integer from 0
----@return table state
-function evolution.new(attempt) return { method = "evolution", attempt = attempt } end
-
----Stands in for the objective: it notes the points, and gives them the costs that are waiting.
----@param live table
----@param dim integer
----@return function
-local function go_between(live, dim)
-  return function(row_list, fitness_list, count)
-    ---@type any, any
-    local rows, fitness = ffi.cast("double **", row_list), ffi.cast("double *", fitness_list)
-    for i = 0, count - 1 do
-      local x = {}
-      for j = 1, dim do
-        x[j] = rows[i][j - 1]
-      end
-      live.points[#live.points + 1] = x
-      fitness[i] = live.costs[#live.points] or 0
-    end
-  end
+---A first generation with no finite value is drawn again, which explores better than breeding it.
+function evolution.start(_, last)
+  return { method = "evolution", attempt = last and last.attempt + 1 or 0 }
 end
 
+---Creates the population, or restores it. Unless the run is fused, its objective only collects the
+---points and gives each an infinite cost, which `tell` later replaces.
 ---@param s table
 ---@param run ea.Run
----@return table live
+---@return table resources
 local function open(s, run)
-  if run.live then return run.live end
-  local t, live = run.task, {}
-  local spec, described = t.spec, t.problem
-  if not run.fused then
-    spec, described = run:stand_in()
-    spec.host = go_between(live, t.dim)
+  if run.resources then return run.resources end
+  local t, held = run.task, {}
+  local described = run.fused and t.problem or problem.of_box(t.lower, t.upper)
+  local spec, size = problem.spec(described, t.caller), evolution.shape(t)
+  local function collect(x)
+    held.points[#held.points + 1] = x
+    return math.huge
   end
-  spec.unevaluated = true
-  local size, count = evolution.shape(t)
-  local options = {
+  spec.host, spec.unevaluated = not run.fused and objective.interpreter(spec, collect) or nil, true
+  held.algorithm = algorithms[t.algorithm](described, {
     size = size,
+    count = t.options.islands,
     seed = (t.seed + s.attempt * 2 ^ 32) % 2 ^ 53,
     device = run.fused and run.device or device.resolve("cpu", 0),
-  }
-  options.count = t.algorithm == "islands" and count or nil
-  live.algorithm = algorithms[t.algorithm](described, options)
-  live.schedule = options.count and { count = math.max(1, math.floor(size / 10)) }
-  live.state = object.state(live.algorithm, algorithms.class, t.caller)
-  function live.save() return s.begun and share.save(live.state) end
-  function live.free() live.algorithm:free() end
+  })
+  held.migrants = t.options.islands and math.max(1, math.floor(size / 10))
+  held.state = object.state(held.algorithm, algorithms.class, t.caller)
+  function held.save() return held.before_ask or s.begun and share.save(held.state) end
+  function held.free() held.algorithm:free() end
   if s.saved then
-    share.restore(live.state, s.saved)
+    share.restore(held.state, s.saved)
   elseif t.start and s.attempt == 0 then
-    live.algorithm:set_genes({ t.start })
+    held.algorithm:set_genes({ t.start })
   end
-  run.live = live
-  return live
+  run.resources = held
+  return held
 end
 
----A primitive breeds and evaluates in one go. So a generation is run once to see its points, taken
----back, and run again when their costs are known.
----@param s table
----@param run ea.Run
----@return number[][]
+---Breeds the next generation. Until `tell`, a checkpoint gets the population as it was before.
 function evolution.ask(s, run)
-  local live = open(s, run)
-  if not s.begun then return live.algorithm:genes() end
-  local before = live.save()
-  live.points, live.costs = {}, {}
-  live.algorithm:run(1, live.schedule)
-  share.restore(live.state, before)
-  return live.points
-end
-
----@param s table
----@param run ea.Run
----@param _ number[][]
----@param costs number[]
----@return integer generations
-function evolution.tell(s, run, _, costs)
-  local live, begun = open(s, run), s.begun
-  live.points, live.costs, s.begun = {}, costs, true
-  if begun then
-    live.algorithm:run(1, live.schedule)
-  else
-    live.algorithm:set_fitness(costs)
+  local held = open(s, run)
+  if not s.begun then return held.algorithm:genes() end
+  if not held.points then
+    held.before_ask, held.points = run.checkpoint and held.save(), {}
+    held.algorithm:run(1)
   end
-  s.done = not run.state.best
-  return (begun or s.attempt > 0) and 1 or 0
+  return held.points
 end
 
----@param s table
----@param run ea.Run
----@param most integer generations
----@param room number evaluations
----@return integer? generations nil if not even one fits
----@return integer? evaluations
-function evolution.advance(s, run, most, room)
-  local t, live = run.task, open(s, run)
-  local size = live.algorithm.size
-  local work = size * (t.spec.cost + 10 * t.dim + 100) / (run.device.name == "cpu" and 1 or 100)
-  local generations =
-    math.min(math.ceil(WORK_A_SLICE / work), MOST_A_SLICE, most, math.floor(room / size))
-  if room < size then return nil end
-  generations = s.begun and generations or 0 -- which only evaluates
-  local rest = convergence.follow(run, generations, size, function(piece)
-    live.algorithm:run(piece, live.schedule)
-    return piece * size, t.sign * (live.algorithm:best() or t.sign * math.huge)
+---DE has kept the parents, so each trial that is no worse now takes its parent's place.
+---@param held table
+---@param costs number[]
+---@return number[] # the costs of the survivors
+local function select_trials(held, costs)
+  local kept = held.algorithm:fitness()
+  for i, cost in ipairs(costs) do
+    if cost <= kept[i] then
+      core.write_genes(held.state.handle, i, { held.points[i] })
+      kept[i] = cost
+    end
+  end
+  return kept
+end
+
+function evolution.tell(s, run, _, costs)
+  local held, bred = open(s, run), s.begun
+  local algorithm = held.algorithm
+  algorithm:set_fitness(bred and run.task.algorithm == "de" and select_trials(held, costs) or costs)
+  if bred and held.migrants and algorithm:progress() % MIGRATE_EVERY == 0 then
+    algorithm:migrate({ count = held.migrants })
+  end
+  held.points, held.before_ask, s.begun, s.done = nil, nil, true, not run.state.best
+  return (bred or s.attempt > 0) and 1 or 0
+end
+
+function evolution.advance(s, run, most)
+  local t, held = run.task, open(s, run)
+  local algorithm, size = held.algorithm, held.algorithm.size
+  local step = algorithms.step_length(algorithm, run.device.name == "cpu" and 1 or 100)
+  local generations = math.min(step, most, math.floor(run:evaluations_left() / size))
+  if generations < 1 then return nil end
+  generations = s.begun and generations or 0 -- Running none evaluates the first generation.
+  local schedule = held.migrants and { count = held.migrants, every = MIGRATE_EVERY }
+  local best, x
+  run:run_fused(generations, size, function(piece)
+    algorithm:run(piece, schedule)
+    best, x = algorithm:best()
+    return piece * size, best and t.sign * best or math.huge
   end)
-  live.algorithm:run(rest, live.schedule)
-  s.begun = true
-  local best, x = live.algorithm:best()
-  if best then run:offer(t.sign * best, x) end
-  s.done = not best
+  if best then run:record(t.sign * best, x) end
+  s.begun, s.done = true, not best
   return math.max(generations, math.min(s.attempt, 1)), math.max(generations, 1) * size
 end
 

@@ -1,16 +1,18 @@
--- A global search along each variable, all from the same point, whose findings are then put
--- together. Each line is searched by Brent-STEP (Baudiš and Pošík, 2015): a parabola where one
--- promises something, and else the middle of the interval that needs the least curvature to hold a
--- record.
+-- A global search along each variable. All lines pass through the same point, and their best moves
+-- are then combined. Each line is searched by Brent-STEP (Baudiš and Pošík, 2015). It tries the
+-- vertex of a parabola that promises an improvement, and otherwise the middle of the interval that
+-- needs the least curvature to hold a new best value.
+local point = require("gpuea.optim.methods.point")
+local polish = require("gpuea.optim.methods.polish")
 local tables = require("gpuea.base.tables")
 
-local line = {}
+local line = { check = polish.check }
 
 local MOST_POINTS = 256 -- in a batch
-local STEP_EVERY = 4 -- rounds, whatever the parabolas promise
+local STEP_EVERY = 4 -- One round in so many uses STEP, whatever the parabolas promise.
 
 ---@param t ea.Task
----@param best ea.Best
+---@param best {cost: number, x: number[]}
 ---@param rounds integer points on each line
 ---@param more? integer so many in all, if the variables then prove to be separable
 ---@return table state
@@ -21,6 +23,15 @@ function line.new(t, best, rounds, more)
     s.lines[j] = { at = { best.x[j] }, costs = { best.cost } }
   end
   return s
+end
+
+---A stage that finds nothing better is followed by one with three times as many points.
+function line.start(run, last)
+  local memory, best = run.state.memory, run.state.best
+  if not best then return point.start(run) end
+  local idle = last and last.method == "line" and best.cost >= last.cost
+  memory.rounds = (memory.rounds or 20) * (idle and 3 or 1)
+  return memory.rounds < 1000 and line.new(run.task, best, memory.rounds) or nil
 end
 
 ---@param costs number[]
@@ -35,9 +46,9 @@ end
 
 ---@param at number[]
 ---@param costs number[]
----@param bar number
----@return number? # the bottom of the deepest parabola through a dip, if that is under the bar
-local function by_parabola(at, costs, bar)
+---@param threshold number
+---@return number? # the vertex of the deepest parabola at a local minimum, if under the threshold
+local function by_parabola(at, costs, threshold)
   local chosen
   for i = 2, #at - 1 do
     if costs[i] <= costs[i - 1] and costs[i] <= costs[i + 1] then
@@ -46,8 +57,8 @@ local function by_parabola(at, costs, bar)
       local curvature = (rise - fall) / (left + right)
       local move = -(fall + curvature * left) / (2 * curvature)
       local bottom = costs[i] - curvature * move * move
-      if bottom < bar and move > -left and move < right then
-        chosen, bar = at[i] + move, bottom
+      if bottom < threshold and move > -left and move < right then
+        chosen, threshold = at[i] + move, bottom
       end
     end
   end
@@ -56,17 +67,17 @@ end
 
 ---@param at number[]
 ---@param costs number[]
----@param bar number
+---@param threshold number
 ---@param ceiling number stands for an infinite cost
----@param whole boolean
+---@param integer boolean
 ---@return number?
-local function by_difficulty(at, costs, bar, ceiling, whole)
-  local chosen, least, before = nil, math.huge, math.sqrt(math.min(costs[1], ceiling) - bar)
+local function by_difficulty(at, costs, threshold, ceiling, integer)
+  local chosen, least, before = nil, math.huge, math.sqrt(math.min(costs[1], ceiling) - threshold)
   for i = 2, #at do
     local root, middle =
-      math.sqrt(math.min(costs[i], ceiling) - bar), at[i - 1] + (at[i] - at[i - 1]) / 2
+      math.sqrt(math.min(costs[i], ceiling) - threshold), at[i - 1] + (at[i] - at[i - 1]) / 2
     local difficulty = (before + root) / (at[i] - at[i - 1])
-    middle = whole and math.floor(middle) or middle
+    middle = integer and math.floor(middle) or middle
     if difficulty < least and middle > at[i - 1] and middle < at[i] then
       chosen, least = middle, difficulty
     end
@@ -80,34 +91,33 @@ end
 ---@param j integer
 ---@return number? # where to look next, unless the line is exhausted
 local function next_on_line(s, t, j)
-  local at, costs, whole = s.lines[j].at, s.lines[j].costs, t.whole[j]
-  local low, high = whole and whole.low or t.lower[j], whole and whole.high or t.upper[j]
+  local at, costs, integer = s.lines[j].at, s.lines[j].costs, t.integers[j]
+  local low, high = integer and integer.low or t.lower[j], integer and integer.high or t.upper[j]
   if at[1] > low then return low end
   if at[#at] < high then return high end
   local least, most = costs[lowest(costs)], -math.huge
   for _, cost in ipairs(costs) do
     most = cost < math.huge and math.max(most, cost) or most
   end
-  local bar = least - math.max(1e-15 * math.max(most - least, math.abs(least)), 1e-300)
-  local chosen = s.round % STEP_EVERY > 0 and by_parabola(at, costs, bar)
-  chosen = chosen and whole and math.floor(chosen + 0.5) or chosen
+  local threshold = least - math.max(1e-15 * math.max(most - least, math.abs(least)), 1e-300)
+  local chosen = s.round % STEP_EVERY > 0 and by_parabola(at, costs, threshold)
+  chosen = chosen and integer and math.floor(chosen + 0.5) or chosen
   for _, place in ipairs(chosen and at or {}) do
     chosen = chosen ~= place and chosen
   end
-  return chosen or by_difficulty(at, costs, bar - 1e-9 * (most - least), most, whole ~= nil)
+  return chosen or by_difficulty(at, costs, threshold - 1e-9 * (most - least), most, integer ~= nil)
 end
 
----The best move of each variable, the greatest gains first, in sets of growing size.
+---Combines the best moves of the variables in sets of growing size, with the greatest gains first.
 ---@param s table
 ---@return number[][] # the last has them all, and `promised` is its cost if they are independent
 local function combinations(s)
-  local moves, points, x = {}, { promised = s.cost }, s.base
+  local moves, points, x = {}, { promised = s.cost }, tables.copy_list(s.base)
   for j, l in ipairs(s.lines) do
     local i = lowest(l.costs)
     moves[#moves + 1] = l.costs[i] < s.cost and { j = j, to = l.at[i], cost = l.costs[i] } or nil
   end
   table.sort(moves, function(a, b) return a.cost < b.cost or a.cost == b.cost and a.j < b.j end)
-  x = tables.copy_list(x)
   local due = 2
   for k, move in ipairs(moves) do
     x[move.j], points.promised = move.to, points.promised + (move.cost - s.cost)
@@ -118,9 +128,6 @@ local function combinations(s)
   return points
 end
 
----@param s table
----@param run ea.Run
----@return number[][]
 function line.ask(s, run)
   if s.round > s.rounds then return combinations(s) end
   local t, points =
@@ -135,10 +142,6 @@ function line.ask(s, run)
   return points
 end
 
----@param s table
----@param run ea.Run
----@param points table
----@param costs number[]
 function line.tell(s, run, points, costs)
   if s.round > s.rounds then
     local error_allowed = 1e-6 * (s.cost - points.promised) + 1e-13 * math.abs(s.cost)

@@ -1,22 +1,35 @@
 -- L-SHADE (Tanabe and Fukunaga, 2014): differential evolution that remembers which weights and
 -- crossover rates have worked, with a population that shrinks as its budget runs out.
 local core = require("gpuea.core")
+local device = require("gpuea.compute.device")
+local errors = require("gpuea.base.errors")
+local point = require("gpuea.optim.methods.point")
 
 local lshade = {}
 
 local SIZE_A_VARIABLE, LEAST_SIZE, MOST_GENES = 18, 4, 2e6
 local MEMORY, ELITE_SHARE, ARCHIVE_SHARE = 6, 0.11, 2.6
 local DRAWS = 9 -- for each trial, beside one for each gene
+local BUDGET_A_VARIABLE = 1e4 -- evaluations before a restart
 
----@param t ea.Task
----@param stream integer of the seed's random numbers
----@param budget number
----@param from? number[] a point to include
+function lshade.check(t)
+  local genes = (t.given.population or 1) * t.dim
+  if genes > 2 ^ 26 then -- All their random numbers are drawn at once.
+    errors.fail("%s: lshade takes a population of at most 2^26 genes in all: use de", t.caller)
+  end
+  device.check_host_room(4 * genes, "a population")
+end
+
+---@param run ea.Run
+---@param budget number evaluations
 ---@return table state
-function lshade.new(t, stream, budget, from)
+function lshade.new(run, budget)
+  local t, memory = run.task, run.state.memory
+  memory.lshades, budget = (memory.lshades or 0) + 1, math.min(budget, run:evaluations_left())
+  local stream, from = point.STREAM + memory.lshades, memory.lshades == 1 and t.start or nil
   local usual = math.min(SIZE_A_VARIABLE * t.dim, math.max(MOST_GENES / t.dim, 20), budget / 20)
   local s = { method = "lshade", stream = stream, budget = budget, from = from, spent = 0 }
-  s.first_size = t.population or math.max(math.floor(usual), LEAST_SIZE)
+  s.first_size = t.options.population or math.max(math.floor(usual), LEAST_SIZE)
   s.generation, s.members, s.archive, s.weights, s.rates, s.slot = 0, {}, {}, {}, {}, 1
   for k = 1, MEMORY do
     s.weights[k], s.rates[k] = 0.5, 0.5
@@ -24,17 +37,15 @@ function lshade.new(t, stream, budget, from)
   return s
 end
 
+function lshade.start(run) return lshade.new(run, BUDGET_A_VARIABLE * run.dim) end
+
 ---@param s table
 ---@param t ea.Task
 ---@return number[][]
-local function scatter(s, t)
+local function first_generation(s, t)
   local draws, points = core.uniform(t.seed, s.stream, 0, s.first_size * t.dim), {}
   for i = 1, s.first_size do
-    points[i] = {}
-    for j = 1, t.dim do
-      local gene = t.lower[j] + draws[(i - 1) * t.dim + j] * (t.upper[j] - t.lower[j])
-      points[i][j] = math.min(gene, t.upper[j])
-    end
+    points[i] = point.in_box(t, table.move(draws, (i - 1) * t.dim + 1, i * t.dim, 1, {}), 0)
   end
   points[1] = s.from or points[1]
   return points
@@ -45,13 +56,13 @@ end
 ---@return integer
 local function pick(draw, count) return math.floor(draw * count) + 1 end
 
----A weight from Cauchy's distribution above 0, and a rate from the normal one.
+---Draws a weight from a Cauchy distribution cut off at 0, and a crossover rate from a normal one.
 ---@param s table
 ---@param draws number[]
 ---@param at integer
 ---@return number weight
 ---@return number rate
-local function draw_settings(s, draws, at)
+local function draw_parameters(s, draws, at)
   local slot = pick(draws[at + 1], MEMORY)
   local least = math.atan(-s.weights[slot] / 0.1)
   local weight = s.weights[slot] + 0.1 * math.tan(least + draws[at + 2] * (math.pi / 2 - least))
@@ -59,7 +70,7 @@ local function draw_settings(s, draws, at)
   return math.min(weight, 1), math.min(math.max(s.rates[slot] + 0.1 * normal, 0), 1)
 end
 
----Current-to-pbest/1/bin. The members are in order of cost.
+---Makes a trial vector by current-to-pbest/1/bin. The members are in order of cost.
 ---@param s table
 ---@param t ea.Task
 ---@param i integer
@@ -69,7 +80,7 @@ end
 ---@return number rate
 local function make_trial(s, t, i, draws)
   local members, size, at = s.members, #s.members, (i - 1) * (t.dim + DRAWS)
-  local weight, rate = draw_settings(s, draws, at)
+  local weight, rate = draw_parameters(s, draws, at)
   local first, second = pick(draws[at + 5], size - 1), pick(draws[at + 6], size + #s.archive - 2)
   first = first + (first >= i and 1 or 0)
   second = second + (second >= math.min(i, first) and 1 or 0)
@@ -90,12 +101,9 @@ local function make_trial(s, t, i, draws)
   return trial, weight, rate
 end
 
----@param s table
----@param run ea.Run
----@return number[][]
 function lshade.ask(s, run)
   local t = run.task
-  if s.generation == 0 then return scatter(s, t) end
+  if s.generation == 0 then return first_generation(s, t) end
   local draws = core.uniform(t.seed, s.stream, s.generation, #s.members * (t.dim + DRAWS))
   local trials = { weights = {}, rates = {}, draws = draws }
   for i = 1, #s.members do
@@ -142,10 +150,6 @@ end
 ---@return boolean
 local function fitter(a, b) return a.cost < b.cost or a.cost == b.cost and a.number < b.number end
 
----@param s table
----@param run ea.Run
----@param points number[][]
----@param costs number[]
 function lshade.tell(s, run, points, costs)
   local members = s.members
   if s.generation > 0 then select(s, run.task, points, costs) end

@@ -1,6 +1,7 @@
--- A local search: BFGS with a limited memory, on slopes from finite differences, kept in the box by
--- projection. It works in shares of each variable's range, and leaves integer variables as they
--- are.
+-- A local search by L-BFGS, with gradients from finite differences and projection onto the box. It
+-- measures each variable as a share of its range, and leaves integer variables as they are.
+local device = require("gpuea.compute.device")
+local point = require("gpuea.optim.methods.point")
 local tables = require("gpuea.base.tables")
 
 local polish = {}
@@ -10,7 +11,7 @@ local MOST_TRIES, FIRST_MOVE = 12, 0.02
 local MOST_REMEMBERED = 2e5 -- numbers
 local WINDOW = 4 -- steps over which progress is judged
 
--- Each takes over when the one before leads nowhere.
+-- The kinds of finite difference. Each takes over when the one before makes no more progress.
 local DIFFERENCES =
   { { size = 2e-8 }, { size = 2e-6, central = true }, { size = 2e-9, central = true } }
 
@@ -18,13 +19,25 @@ local DIFFERENCES =
 ---@param x number[]
 ---@param cost? number if it is known
 ---@param budget number evaluations
----@param bar number the least cost so far: a search that settles far above it ends sooner
+---@param best_cost number so far: a search that converges far above it ends sooner
 ---@return table state
-function polish.new(t, x, cost, budget, bar)
-  local s = { method = "polish", x = x, cost = cost, budget = budget, bar = bar, spent = 0 }
+function polish.new(t, x, cost, budget, best_cost)
+  local s = { method = "polish", x = x, cost = cost, budget = budget, bar = best_cost, spent = 0 }
   s.level, s.next, s.slopes, s.pairs, s.history = 1, 1, {}, {}, {}
   s.memory = math.max(5, math.min(4 * t.dim, math.floor(MOST_REMEMBERED / t.dim)))
   return s
+end
+
+function polish.start(run, last)
+  local best = run.state.best
+  if not best then return point.start(run) end
+  if last and last.method == "polish" then return nil end
+  return polish.new(run.task, best.x, best.cost, math.huge, math.huge)
+end
+
+function polish.check(t)
+  local points = math.min(MOST_POINTS, t.dim, t.evaluations or math.huge)
+  device.check_host_room(points * t.dim, "a batch of points")
 end
 
 ---@param to number[]
@@ -43,7 +56,9 @@ local function neighbours(s, t)
   local how, points =
     DIFFERENCES[s.level], { sides = {}, last = math.min(s.next + MOST_POINTS - 1, t.dim) }
   local function side(j, gene)
-    if t.whole[j] or gene == s.x[j] or gene < t.lower[j] or gene > t.upper[j] then return false end
+    if t.integers[j] or gene == s.x[j] or gene < t.lower[j] or gene > t.upper[j] then
+      return false
+    end
     points[#points + 1] = table.move(s.x, 1, t.dim, 1, {})
     points[#points][j] = gene
     return #points
@@ -69,17 +84,14 @@ local function trial(s, t)
   return x
 end
 
----@param s table
----@param run ea.Run
----@return number[][]
 function polish.ask(s, run)
   if not s.cost then return { s.x } end
   return s.direction and { trial(s, run.task) } or neighbours(s, run.task)
 end
 
----Nocedal's two loops.
+---Finds the search direction by Nocedal's two-loop recursion.
 ---@param s table
----@param free number[] the slopes, with 0 for variables that press against a wall
+---@param free number[] the slopes, with 0 for variables that press against a bound
 ---@return number[]
 local function quasi_newton(s, free)
   local direction, shares, pairs = {}, {}, s.pairs
@@ -105,7 +117,7 @@ local function quasi_newton(s, free)
 end
 
 ---@param s table
-local function give_up_level(s)
+local function next_difference(s)
   local hopeless = s.cost - s.bar > 1e-6 * math.abs(s.cost) + 1e-6 * math.abs(s.bar)
   s.direction, s.before, s.history = nil, nil, {}
   s.done = s.level == #DIFFERENCES or hopeless and #s.pairs > 0
@@ -114,7 +126,7 @@ end
 
 ---@param s table
 ---@param free number[]
-local function remember(s, free)
+local function update_pairs(s, free)
   local change = tables.copy_list(free)
   add(change, -1, s.before.slopes)
   local product, square = tables.dot(change, s.before.move), tables.dot(change, change)
@@ -126,13 +138,13 @@ end
 
 ---@param s table
 ---@param t ea.Task
-local function aim(s, t)
+local function choose_direction(s, t)
   local free, pressed = {}, {}
   for j, slope in ipairs(s.slopes) do
     pressed[j] = s.x[j] <= t.lower[j] and slope > 0 or s.x[j] >= t.upper[j] and slope < 0
     free[j] = pressed[j] and 0 or slope
   end
-  if s.before then remember(s, free) end
+  if s.before then update_pairs(s, free) end
   for _ = 1, 2 do
     s.direction = quasi_newton(s, free)
     for j = 1, t.dim do
@@ -145,14 +157,14 @@ local function aim(s, t)
     end
     s.pairs, s.scale = {}, nil
   end
-  give_up_level(s)
+  next_difference(s)
 end
 
 ---@param s table
 ---@param t ea.Task
 ---@param points table
 ---@param costs number[]
-local function take_slopes(s, t, points, costs)
+local function take_gradient(s, t, points, costs)
   for j = s.next, points.last do
     local up, down = unpack(points.sides[j])
     up, down = costs[up] ~= math.huge and up, costs[down] ~= math.huge and down
@@ -161,7 +173,7 @@ local function take_slopes(s, t, points, costs)
     s.slopes[j] = width > 0 and rise / (width / (t.upper[j] - t.lower[j])) or 0
   end
   s.next = points.last % t.dim + 1
-  if s.next == 1 then aim(s, t) end
+  if s.next == 1 then choose_direction(s, t) end
 end
 
 ---@param s table
@@ -175,10 +187,10 @@ local function take_step(s, t)
   history[#history + 1] = s.cost
   if #history <= WINDOW then return end
   local gain = table.remove(history, 1) - s.cost
-  if gain <= math.max(1e-14 * math.abs(s.cost), 1e-4 * (s.cost - s.bar)) then give_up_level(s) end
+  if gain <= math.max(1e-14 * math.abs(s.cost), 1e-4 * (s.cost - s.bar)) then next_difference(s) end
 end
 
----A slope costs an evaluation for each variable, so a few more for a good step are well spent.
+---A gradient costs an evaluation for each variable, so a few more for a good step are well spent.
 ---@param s table
 ---@param t ea.Task
 ---@param x number[]
@@ -191,20 +203,16 @@ local function take_trial(s, t, x, cost)
   if better then s.found = { x = x, cost = cost } end
   local settled = not better or factor > 0.75 and factor < 1.33 or s.tries == MOST_TRIES
   if s.found and settled then return take_step(s, t) end
-  if s.tries == MOST_TRIES then give_up_level(s) end
+  if s.tries == MOST_TRIES then next_difference(s) end
 end
 
----@param s table
----@param run ea.Run
----@param points table
----@param costs number[]
 function polish.tell(s, run, points, costs)
   if not s.cost then
     s.cost, s.done = costs[1], costs[1] == math.huge
   elseif s.direction then
     take_trial(s, run.task, points[1], costs[1])
   else
-    take_slopes(s, run.task, points, costs)
+    take_gradient(s, run.task, points, costs)
   end
   s.spent = s.spent + #points
   s.done = s.done or s.spent >= s.budget

@@ -1,12 +1,13 @@
--- Which run of CMA-ES comes next. IPOP (Auger and Hansen, 2005) doubles the population each time.
+-- Chooses the next run of CMA-ES. IPOP (Auger and Hansen, 2005) doubles the population each time.
 -- BIPOP (Hansen, 2009) spends as much again on small populations with small steps.
 local core = require("gpuea.core")
+local point = require("gpuea.optim.methods.point")
 
 local restarts = {}
 
 local MOST_SIZE, MOST_GENES = 4096, 2 ^ 24 -- of one generation
 local USUAL_SIGMA = 0.2
-local MARGIN = 0.1 -- nearer to a wall, half of the first steps would be lost
+local MARGIN = 0.1 -- Nearer to a bound, half of the first steps would be lost.
 local STREAM = 0 -- of the seed's random numbers
 
 ---@class ea.Restarts
@@ -19,40 +20,28 @@ function restarts.new() return { count = 0, doublings = 0, last_large = 0 } end
 
 ---@param t ea.Task
 ---@return integer
-function restarts.usual_size(t) return t.population or (4 + math.floor(3 * math.log(t.dim))) end
+function restarts.usual_size(t)
+  local given = t.options.population
+  return given or (4 + math.floor(3 * math.log(t.dim)))
+end
 
 ---A full covariance takes some 10 n^2 evaluations to learn, and n^2 operations for each point.
 ---@param t ea.Task
 ---@return boolean
 function restarts.is_diagonal(t)
-  if t.diagonal ~= nil then return t.diagonal end
-  local dear = t.external or t.spec.cost > t.dim ^ 2
-  return t.dim > (dear and 1000 or 300)
+  if t.options.diagonal ~= nil then return t.options.diagonal end
+  local costly = t.external or t.spec.cost > t.dim ^ 2
+  return t.dim > (costly and 1000 or 300)
     or t.dim > 30 and (t.evaluations or math.huge) < 10 * t.dim ^ 2
-end
-
----@param t ea.Task
----@param draws number[]
----@param margin number the share of each range to keep clear of the walls
----@return number[]
-function restarts.anywhere(t, draws, margin)
-  local x = {}
-  for j = 1, t.dim do
-    x[j] = math.min(
-      t.lower[j] + (margin + (1 - 2 * margin) * draws[j]) * (t.upper[j] - t.lower[j]),
-      t.upper[j]
-    )
-  end
-  return x
 end
 
 ---@param state ea.Restarts
 ---@param t ea.Task
 ---@param small boolean
----@param bar number the least cost so far
+---@param best_cost number the least cost so far
 ---@param from? number[] where to start; anywhere if not given
 ---@return ea.CmaRun
-function restarts.next(state, t, small, bar, from)
+function restarts.next(state, t, small, best_cost, from)
   local draws, usual = core.uniform(t.seed, STREAM, state.count, t.dim + 2), restarts.usual_size(t)
   local most = math.max(usual, math.min(MOST_SIZE, math.floor(MOST_GENES / t.dim)))
   local size, sigma = math.min(usual * 2 ^ state.doublings, most), USUAL_SIGMA
@@ -65,11 +54,11 @@ function restarts.next(state, t, small, bar, from)
     number = state.count % 2 ^ 32,
     problem = 1,
     size = size,
-    sigma = (from or state.doublings == 0) and t.sigma or sigma,
-    mean = from or restarts.anywhere(t, draws, MARGIN),
+    sigma = (from or state.doublings == 0) and t.options.sigma or sigma,
+    mean = from or point.in_box(t, draws, MARGIN),
     budget = small and math.max(state.last_large / 2, 100 * size) or math.huge,
     target = t.goal,
-    bar = bar,
+    bar = best_cost,
     cost = math.huge,
     generations = 0,
     stop = "running",

@@ -1,4 +1,4 @@
--- `--log`: a line of CSV for each look at a search.
+-- The file of `--log`, which gets a line of CSV each time that a search's limits are checked.
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local output = require("gpuea.base.output")
@@ -16,19 +16,8 @@ local function open(path, mode)
   return file or error("cannot write the log: " .. complaint, 0)
 end
 
----@param file file*
----@param path string
----@param line string
-local function append(file, path, line)
-  local written, cause = file:write(line)
-  if written then
-    written, cause = file:flush()
-  end
-  if not written then error(("cannot write the log %s: %s"):format(path, cause), 0) end
-end
-
----An old file is emptied only for the first line. By then the run's inputs are known, even if the
----script opened the log before it loaded the objective.
+---An old file is not emptied until the first line. By then the run's inputs are known, even if
+---the script opened the log before it loaded the objective.
 ---@param path string
 ---@param header string
 ---@return fun(generation: integer, evaluations: integer, best: number?, more: string?)
@@ -44,7 +33,13 @@ function log.open(path, header)
       file, line, begun = open(path, "w"), header .. "\n" .. line, true
       appending:close()
     end
-    failed = not output.try_writing(path, function() append(file, path, line) end)
+    failed = not output.try_writing(path, function()
+      local ok, cause = file:write(line)
+      if ok then
+        ok, cause = file:flush()
+      end
+      if not ok then error(("cannot write the log %s: %s"):format(path, cause), 0) end
+    end)
   end
 end
 

@@ -1,0 +1,105 @@
+-- What makes two searches the same one. A checkpoint stores this, and ranks compare it.
+local constraints = require("gpuea.optim.constraints")
+local core = require("gpuea.core")
+local packing = require("gpuea.base.packing")
+local population = require("gpuea.optim.population")
+local problem = require("gpuea.optim.problem")
+
+local identity = {}
+
+local PROBES, MOST_PROBES = 2, 32 -- points with a finite value, and attempts to find them
+
+---Identifies a function by its values at a few points, since its compiled form can differ between
+---releases.
+---@param value_at fun(x: number[]): number
+---@param box ea.Problem
+---@return (number|string)[]|false # false if it is noisy
+local function probe(value_at, box)
+  local function at(k)
+    local x = {}
+    for j, low in ipairs(box.lower) do
+      x[j] = math.min(low + (j * 0.618034 + k * 0.414214) % 1 * (box.upper[j] - low), box.upper[j])
+    end
+    local ok, value = pcall(value_at, x)
+    return ok and type(value) == "number" and value - value == 0 and value or "none"
+  end
+  local values, finite = {}, 0
+  while finite < PROBES and #values < MOST_PROBES do
+    local value = at(#values)
+    values[#values + 1], finite = value, finite + (value ~= "none" and 1 or 0)
+    if value ~= "none" and finite == 1 and at(#values - 1) ~= value then return false end
+  end
+  return values
+end
+
+---@param described ea.Problem
+---@return any
+function identity.of_objective(described)
+  local spec = problem.spec(described, "checkpoint")
+  if spec.built_in then return spec.built_in end
+  local single = not spec.f and population.new(described, { size = 1, device = "cpu" })
+  return probe(function(x)
+    if not single then return spec.f(x, #x) end
+    single:set_genes({ x })
+    single:evaluate()
+    return single:fitness()[1]
+  end, described)
+end
+
+---@param t ea.Task
+---@param f function the objective or a constraint
+---@return any
+local function of_function(t, f)
+  return probe(function(point)
+    if not t.data then return f(constraints.repair(t, point), t.dim) end
+    local sum = 0
+    for _, item in ipairs(t.data) do
+      local value = f(constraints.repair(t, point), t.dim, item)
+      sum = sum + (value - value == 0 and value or 0)
+    end
+    return sum
+  end, t.problem)
+end
+
+---@param t ea.Task
+---@param more string the names of further options, with spaces between them
+---@return table<string, any> # as a checkpoint would give them back
+local function settings_of(t, more)
+  local settings = packing.unpack(packing.pack(t.given))
+  for name in ("algorithm seed start tolerance target " .. more):gmatch("%S+") do
+    settings[name] = t[name]
+  end
+  settings.integer = t.integers
+  return settings
+end
+
+---For a checkpoint. It leaves out the limits that may be raised on resuming.
+---@param t ea.Task
+---@return table<string, any>
+function identity.of_task(t)
+  local known = settings_of(t, "precision command" .. (t.data and " evaluations" or ""))
+  known.lower, known.upper, known.maximize = t.problem.lower, t.problem.upper, t.sign < 0
+  known.data, known.constraints = t.data and core.checksum(packing.pack(t.data)), { {}, {} }
+  for k, list in ipairs({ t.inequalities, t.equalities }) do
+    for i, f in ipairs(list) do
+      known.constraints[k][i] = of_function(t, f)
+    end
+  end
+  if t.spec.f then
+    known.objective = of_function(t, t.spec.f)
+  elseif not t.external then
+    known.objective = identity.of_objective(t.problem)
+  end
+  return known
+end
+
+---Fails unless all ranks are about to run the same task.
+---@param t ea.Task
+---@param on ea.Device
+function identity.check_ranks(t, on)
+  local known = settings_of(t, "inequalities equalities generations evaluations stall")
+  known["the kind of device"] = on.name == "cpu"
+  problem.check_alike(t.problem, known, t.caller)
+end
+
+return identity

@@ -1,0 +1,163 @@
+-- The registry of methods. To add one, write its file in methods/ and its line in REGISTRY.
+local errors = require("gpuea.base.errors")
+local packing = require("gpuea.base.packing")
+local schema = require("gpuea.base.schema")
+local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
+
+local methods = {}
+
+---A method works in stages, such as the restarts of CMA-ES, and `start` makes the state of each.
+---docs/extending.md has the contract. The members after `tell` are for built-in methods only.
+---@class ea.Method
+---@field name string
+---@field options ea.Option[]
+---@field start fun(run: ea.Run, last: table?): table? a state's `method` can name another file
+---@field ask fun(state: table, run: ea.Run): number[][]
+---@field tell fun(state: table, run: ea.Run, points: number[][], costs: number[]): integer?
+---@field advance? fun(state: table, run: ea.Run, most: integer): integer?, integer? see `Run:step`
+---@field shape? fun(t: ea.Task): integer, integer? a population's size, and how many run at once
+---@field check? fun(t: ea.Task) refuses a task that is too large
+---@field fp32? boolean
+
+-- stylua: ignore start
+local POPULATION = { "population", "integer", min = 1, max = 2 ^ 30,
+  help = "individuals, on one island; not for auto, line or polish" }
+local ISLANDS = { "islands", "integer", min = 1, max = 2 ^ 30, default = 16,
+  help = "how many, if the algorithm is islands" }
+local RESTARTS = { "restarts", { "bipop", "ipop", "none" }, default = "bipop",
+  help = "how cmaes starts again (default: bipop)" }
+local DIAGONAL = { "diagonal", "boolean", help = "CMA-ES learns only each variable's scale" }
+local INSTANCES = { "instances", "integer", min = 1, max = 1e6, help = "runs of CMA-ES at a time" }
+local SIGMA = { "sigma", "number", min = 1e-30, max = 1,
+  help = "its first steps, as a share of the range" }
+-- stylua: ignore end
+
+local function population(min, max, default)
+  return { "population", "integer", min = min, max = max, default = default }
+end
+
+-- A method is in the file of its name unless `file` says otherwise. Where an option has no default
+-- here, the method chooses a value from the size of the problem.
+local REGISTRY = {
+  { name = "auto", options = { DIAGONAL, INSTANCES, SIGMA } },
+  { name = "cmaes", options = { population(4, 2 ^ 16), RESTARTS, DIAGONAL, INSTANCES, SIGMA } },
+  { name = "de", file = "evolution", options = { population(4, 2 ^ 30) } },
+  { name = "lshade", options = { population(4, 2 ^ 16) } },
+  { name = "line", options = {} },
+  { name = "polish", options = {} },
+  { name = "ga", file = "evolution", options = { population(1, 2 ^ 30, 100) } },
+  { name = "islands", file = "evolution", options = { population(1, 2 ^ 30, 32), ISLANDS } },
+  { name = "pso", file = "evolution", options = { population(1, 2 ^ 30, 50) } },
+}
+
+local entries = {} -- by name
+methods.NAMES = {} ---@type string[]
+
+---The options of all built-in methods. They have no defaults, since no method is chosen yet.
+methods.OPTIONS = {} ---@type ea.Option[]
+
+for k, entry in ipairs(REGISTRY) do
+  methods.NAMES[k], entries[entry.name] = entry.name, entry
+  -- The first three lead the help, and give `population` its widest range.
+  for _, option in ipairs({ POPULATION, ISLANDS, RESTARTS, unpack(entry.options) }) do
+    local copy = tables.copy(option)
+    copy.default = nil
+    if not schema.find(methods.OPTIONS, option[1]) then table.insert(methods.OPTIONS, copy) end
+  end
+end
+
+---@param option string
+---@return string # the methods that have it, as a message lists them
+local function methods_with(option)
+  local names = {}
+  for _, entry in ipairs(REGISTRY) do
+    names[#names + 1] = schema.find(entry.options, option) and entry.name
+  end
+  return (table.concat(names, ", "):gsub(", ([^,]+)$", " or %1"))
+end
+
+---@param file string in methods/
+---@return ea.Method
+function methods.load(file) return require("gpuea.optim.methods." .. file) end
+
+---Returns a built-in method. It is an error if `given` holds an option of another one.
+---@param name string
+---@param given table<string, any>
+---@param caller string
+---@return ea.Method
+function methods.built_in(name, given, caller)
+  local entry = entries[name]
+  for _, key in ipairs(tables.sorted_keys(given)) do
+    if not schema.find(entry.options, key) then
+      errors.fail("%s: %s is for the algorithm %s, not %s", caller, key, methods_with(key), name)
+    end
+  end
+  local method = tables.copy(methods.load(entry.file or name))
+  method.name, method.options = name, entry.options
+  return method
+end
+
+local MEMBERS = {
+  { "name", "string" },
+  { "start", "function" },
+  { "ask", "function" },
+  { "tell", "function" },
+  { "options", "any", default = {} },
+}
+
+---Checks what a user's `ask` returned, and copies it with every gene moved into the box.
+---@param asked any
+---@param t ea.Task
+---@return number[][]
+local function checked_points(asked, t)
+  if type(asked) ~= "table" or asked[1] == nil then
+    errors.fail("%s: ask: expected a list of at least one point", t.algorithm)
+  end
+  local points = tables.copy(asked)
+  for i, x in ipairs(asked) do
+    points[i] = {}
+    for j = 1, t.dim do
+      local gene = type(x) == "table" and #x == t.dim and x[j] ---@type any
+      if type(gene) ~= "number" or gene ~= gene then
+        local form = "%s: ask: point %d: expected a list of %s, none of them NaN"
+        errors.fail(form, t.algorithm, i, text.count(t.dim, "number"))
+      end
+      points[i][j] = math.min(math.max(gene, t.lower[j]), t.upper[j])
+    end
+  end
+  return points
+end
+
+---Checks a user's method, and wraps it so that a bad point or state is reported at once.
+---@param given any
+---@param caller string
+---@return ea.Method
+function methods.adopt(given, caller)
+  local own, options = schema.apply(MEMBERS, given, caller), {}
+  for k = 1, #MEMBERS - 1 do
+    schema.argument(MEMBERS[k], own[MEMBERS[k][1]], caller)
+  end
+  if entries[own.name] then errors.fail("%s: name: %s is a built-in method", caller, own.name) end
+  if type(own.options) ~= "table" or next(own.options) and not own.options[1] then
+    errors.fail("%s: options: expected a list of options", caller)
+  end
+  for k, option in ipairs(own.options) do
+    options[k] = schema.declare(option)
+  end
+  local method = { name = own.name, options = options }
+  function method.start(run, last)
+    local state = own.start(run, last and last.state)
+    if type(state) == "table" then return { state = state } end
+    if state or not last then errors.fail("%s: start: expected it to return a table", own.name) end
+  end
+  function method.ask(stage, run) return checked_points(own.ask(stage.state, run), run.task) end
+  function method.tell(stage, run, points, costs)
+    own.tell(stage.state, run, points, costs)
+    stage.done = stage.state.done
+    if run.checkpoint then packing.check(stage.state, own.name .. ": its state", "saved", 3) end
+  end
+  return method
+end
+
+return methods
