@@ -1,4 +1,4 @@
-/* A population's whole state, as a Lua table. Checkpoints hold it, so its keys are a format. */
+/* Saves and restores a population as a Lua table. Checkpoints hold it, so its keys are fixed. */
 #include "bind/program.h"
 #include "optim/population.h"
 

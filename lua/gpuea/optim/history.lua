@@ -44,7 +44,7 @@ local function thin(h)
   h.entries = kept
 end
 
----@param best? {value: number, violation: number}
+---@param best? {value: number?, violation: number}
 ---@return table?
 function history.entry(best)
   return best and { best = best.value, violation = best.violation > 0 and best.violation or nil }

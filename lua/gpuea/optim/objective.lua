@@ -11,7 +11,7 @@ local text = require("gpuea.base.text")
 
 local objective = {}
 
--- The usual box of each, and about how many operations a gene costs.
+-- Each built-in objective has its usual bounds, and a rough count of operations for each gene.
 local BUILT_IN = {
   sphere = { -5.12, 5.12, cost = 2 },
   euclid = { -1000, 1000, cost = 3 },

@@ -31,7 +31,7 @@ population.LAYOUTS = {
 
 local USUAL_GENERATIONS = 1000 -- assumed when choosing a device for an algorithm
 
----The options that every kind takes, after its own.
+---Appends the options that every kind of population takes.
 ---@param own ea.Option[]
 ---@return ea.Option[]
 function population.options(own)
@@ -52,7 +52,7 @@ local function open(spec, on, insisted, settings)
   return core.population(device.handle(on), spec, settings, host or nil), host ~= false
 end
 
----Under `auto`, C that only the CPU's compiler accepts runs there.
+---Chooses the device. With `--device auto`, C that NVRTC cannot compile falls back to the CPU.
 ---@param spec ea.ProblemSpec
 ---@param settings table<string, any>
 ---@param size integer
@@ -157,7 +157,7 @@ end
 ---@return number[]? genes
 function Population:best() return share.best(finished(self, "best")) end
 
----How far it has come.
+---Returns the work that it has done so far.
 ---@return integer generations that have been run
 ---@return integer evaluations of the objective
 function Population:progress()

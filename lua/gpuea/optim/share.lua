@@ -1,11 +1,12 @@
--- Islands that are spread over the ranks look like one population. Each function here is the core's
--- of that name, with the population's state in place of its handle.
+-- Makes islands that are spread over the ranks look like one population. Each function wraps one of
+-- the core's, and takes the population's state in place of its handle.
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local tables = require("gpuea.base.tables")
 
 local share = {}
 
+---Finds the part of a range of individuals that this rank holds.
 ---@param state table
 ---@param first integer
 ---@param count integer

@@ -47,8 +47,8 @@ local function warning_of(result)
   return signalled and ("Cut short (%s): this is the best so far."):format(result.stopped) or nil
 end
 
----A search that was stopped early is the start of a longer one, so its generations repeat it where
----a time would not.
+---A time limit would not repeat a search exactly, so a search that the clock or a signal stopped is
+---repeated by its number of generations.
 ---@param run ea.ReportedSearch
 ---@param result table<string, any>
 ---@return ea.Markup

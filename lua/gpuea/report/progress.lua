@@ -7,7 +7,7 @@ local scale = require("gpuea.report.scale")
 
 local progress = {}
 
----Adds a step for each entry of which there is a finite value.
+---Makes a step chart with a point for each entry that has a finite value.
 ---@param series table how it looks
 ---@param entries ea.HistoryEntry[]
 ---@param value_of fun(entry: ea.HistoryEntry): number|false|nil
@@ -21,7 +21,7 @@ local function steps(series, entries, value_of)
   return series
 end
 
----Logarithmic if nearly all the gain came in the first tenth of the search.
+---The axis is logarithmic if nearly all the gain came in the first tenth of the search.
 ---@param entries ea.HistoryEntry[]
 ---@return ea.Scale
 ---@return string title
@@ -40,7 +40,7 @@ local function evaluations_axis(entries)
 end
 
 ---@param title string
----@param entries ea.HistoryEntry[] which set the axis across
+---@param entries ea.HistoryEntry[] which set the horizontal axis
 ---@param series ea.Series[]
 ---@return ea.Markup? chart nothing if there is no point to draw
 ---@return boolean? logarithmic
@@ -59,7 +59,7 @@ local function draw(title, entries, series)
     logarithmic
 end
 
----A value that settles away from 0 soon looks flat, though it still gains digits.
+---Charts the distance from the final value, as a curve that converges away from 0 soon looks flat.
 ---@param entries ea.HistoryEntry[]
 ---@return ea.Markup?
 local function remainder_chart(entries)

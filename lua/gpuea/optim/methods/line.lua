@@ -65,13 +65,14 @@ local function by_parabola(at, costs, threshold)
   return chosen
 end
 
+---STEP halves the interval that needs the least curvature to reach the threshold.
 ---@param at number[]
 ---@param costs number[]
 ---@param threshold number
 ---@param ceiling number stands for an infinite cost
 ---@param integer boolean
 ---@return number?
-local function by_difficulty(at, costs, threshold, ceiling, integer)
+local function by_step(at, costs, threshold, ceiling, integer)
   local chosen, least, before = nil, math.huge, math.sqrt(math.min(costs[1], ceiling) - threshold)
   for i = 2, #at do
     local root, middle =
@@ -105,7 +106,7 @@ local function next_on_line(s, t, j)
   for _, place in ipairs(chosen and at or {}) do
     chosen = chosen ~= place and chosen
   end
-  return chosen or by_difficulty(at, costs, threshold - 1e-9 * (most - least), most, integer ~= nil)
+  return chosen or by_step(at, costs, threshold - 1e-9 * (most - least), most, integer ~= nil)
 end
 
 ---Combines the best moves of the variables in sets of growing size, with the greatest gains first.

@@ -112,7 +112,7 @@ function lshade.ask(s, run)
   return trials
 end
 
----Lehmer's mean, which leans towards the larger values.
+---Returns the weighted Lehmer mean, which leans towards the larger values.
 ---@param values number[]
 ---@param gains table<integer, number>
 ---@return number?

@@ -8,7 +8,7 @@ local polish = {}
 
 local MOST_POINTS = 128 -- variables in a batch
 local MOST_TRIES, FIRST_MOVE = 12, 0.02
-local MOST_REMEMBERED = 2e5 -- numbers
+local MOST_REMEMBERED = 2e5 -- numbers in each half of the correction pairs
 local WINDOW = 4 -- steps over which progress is judged
 
 -- The kinds of finite difference. Each takes over when the one before makes no more progress.
@@ -49,9 +49,10 @@ local function add(to, factor, list)
   end
 end
 
+---Makes the points for the finite differences of the next batch of variables.
 ---@param s table
 ---@param t ea.Task
----@return table points for some variables' slopes; `sides` has each one's two, or false for `s.x`
+---@return table points whose `sides` give each variable's two indices, with false for `s.x`
 local function neighbours(s, t)
   local how, points =
     DIFFERENCES[s.level], { sides = {}, last = math.min(s.next + MOST_POINTS - 1, t.dim) }
