@@ -1,33 +1,15 @@
 -- BioHEL (Bacardit, Burke and Krasnogor, 2009): a GA finds one rule, the rows that it covers are
--- removed, and so on until no good rule is left. Copy this file to change the loop or the fitness.
-local auto = require("biohel.auto")
-local batches = require("biohel.batches")
+-- removed, and so on until no good rule is left. Copy this file to change either loop. The library
+-- adds the options for tables, folds, ensembles and output files, and calls the loops.
 local ea = require("gpuea")
-local input = require("biohel.input")
-local original = require("biohel.original")
-local refine = require("gpuea.rules.refine")
-local report = require("biohel.report")
 
 -- stylua: ignore
-local options = ea.options {
-  about = "Learns an ordered list of rules from a table. "
-    .. "With no --train, it uses a bundled example.",
-  words = { "original", "train", "test" },
-  defaults = original.defaults,
-  { "train", "path", help = "ARFF, KEEL or delimited text, plain or gzipped; - is standard input" },
-  { "test", "path", help = "rows to measure accuracy on" },
-  { "folds", "integer", min = 2, max = 1000, help = "measure it by cross-validation" },
-  { "model", "path", help = "save the rules here, for predict and export" },
-  { "report", "path", help = "write a page of HTML on the run here" },
-  { "class_weights", "list", help = "balanced, or CLASS=WEIGHT,..." },
+local OPTIONS = {
   { "preset", { "auto", "classic" }, default = "auto",
     help = "auto tunes itself; classic is the published BioHEL" },
   { "original", "path", help = "a config file of the original BioHEL; also prints as that does" },
-  { "ensemble", "integer", default = 1, min = 1, max = 1e5, help = "lists that vote" },
   { "max_rules", "integer", min = 0, help = "in one list" },
   { "max_conditions", "integer", default = 32, min = 1, max = 1000, help = "in one rule" },
-  { "seconds", "number", min = 0, help = "stop learning after so long" },
-  { "refine", "boolean", default = false, help = "clean, prune and swap the rules afterwards" },
   { "default_class", "string", help = "major (classic's), minor, disabled (auto's) or a class" },
   { "strata", "integer", min = 1, max = 1000, help = "a generation sees one in N rows" },
   { "coverage_breakpoint", "number", min = 1e-12, max = 1,
@@ -45,204 +27,108 @@ local options = ea.options {
   { "specialize", "number", min = 0, max = 1, help = "probability of adding one" },
   { "counting", { "index", "published", "scalar" }, default = "index",
     help = "how rules are counted; the result is the same" },
-  { "share_rows", "boolean",
-    help = "each MPI rank holds only some rows (default: for one list from a large table)" },
-  unpack(input.FILE_OPTIONS),
+  -- A function has no flag. Pass it to ea.learn, or give it a default here, such as
+  -- function(score) return -(score.correct + 1) / (score.matched + 2) end
+  { "fitness", "function", help = "classic: a fitness of your own, where lower is better" },
 }
 
 local MAX_REJECTIONS = 3
 
----One rule list to learn. Its rules are a sound model at every moment.
----@class biohel.Job
----@field part ea.Data|ea.Part
----@field rules ea.RuleList
----@field goal? ea.Goal
----@field setting? biohel.Setting
----@field done? boolean
-
----How to learn: settings as in `options`, and these.
----@class biohel.Method
----@field [string] any
----@field accepts fun(batch: biohel.Batch, l: integer, rule: ea.Rule, score: ea.Score): boolean
----@field afterwards? fun(batch: biohel.Batch)
-
-local given = input.read(options)
-if options.original then original.prepare(options, given) end
-
----@class biohel.Learner
-local learner = { options = options, given = given }
-
----@param number integer
----@return integer # a seed of its own for each number
-function learner.seed(number) return (options.seed + number * 2 ^ 32) % 2 ^ 53 end
-
----Runs the GA for every list, all repetitions at once.
----@param batch biohel.Batch
----@param goals? ea.Goal[]
----@param seed integer of a new population, if the batch has none
----@return table<integer, ea.Rule>? # by list; nothing if time ran out
+---The GA loop. It finds the next rule of every list in the batch, with all repetitions at once.
+---@param batch ea.Batch
+---@param goals? ea.Goal[] what the preset `auto` asks of each list's rule
+---@param seed integer for a new population, if the batch has none
+---@return table<integer, ea.Rule>? # by list, or nothing if learning must stop
 ---@return table<integer, ea.Score>?
-function learner.evolve(batch, goals, seed)
-  local rows, method, population = batch.rows, batch.method, batch.population
-  if population then
-    population:restart(goals)
+local function evolve(batch, goals, seed)
+  local rows, settings, stage = batch.rows, batch.settings, batch:stage()
+  if batch.population then
+    batch.population:restart(goals)
   else
-    population = ea.rule_population(rows, {
-      size = method.population,
-      runs = method.repetitions,
-      first_list = batch.first,
-      seed = seed,
-      goals = goals,
-      default_class = given.default_class,
-      max_conditions = options.max_conditions,
-      expressed = method.expressed,
-      value_probability = method.value_probability,
-      seeding = method.seeding,
-      coverage_breakpoint = method.coverage_breakpoint,
-      coverage_ratio = method.coverage_ratio,
-      weight_from = method.weight_from,
-      length_ratio = method.length_ratio,
-      weight_relax = method.weight_relax,
-      fixed_weight = method.fixed_weight,
-      patience = method.patience,
-      -- For a fitness of your own with --preset classic, lower being better:
-      -- fitness = function(score) return -(score.correct + 1) / (score.matched + 2) end,
-    })
-    batch.population = population
+    batch.population = ea.rule_population(rows, batch:population_options(goals, seed))
   end
+  local population = batch.population --[[@as ea.RulePopulation]]
   local breeding = {
-    tournament = options.tournament,
-    crossover = options.crossover,
-    mutation = options.mutation,
-    generalize = options.generalize,
-    specialize = method.specialize,
+    tournament = settings.tournament,
+    crossover = settings.crossover,
+    mutation = settings.mutation,
+    generalize = settings.generalize,
+    specialize = settings.specialize,
   }
-  local stage = report.stage(batch)
-  for generation = 1, method.generations do
-    batch.late = batches.is_late(given.train, method.seconds)
-    if batch.late then return nil end
+  for generation = 1, settings.generations do
+    if batch:must_stop() then return nil end
     ea.progress("%s, generation %d, %.1f s", stage, generation, ea.clock())
     population:breed(breeding)
-    population:evaluate(generation < method.generations and rows:stratum(generation + 1) or rows)
-    -- Asking makes a card wait, and a finished run stands still, so ask only now and then.
+    population:evaluate(generation < settings.generations and rows:stratum(generation + 1) or rows)
+    -- Asking waits for the card, and a finished run no longer changes, so ask only now and then.
     if generation % 5 == 0 and population:finished() then break end
   end
   return population:best_each()
 end
 
----Gives a list the best default for the rows that it has left.
----@param batch biohel.Batch
+---Whether a rule is good enough to join list `l`.
+---@param batch ea.Batch
 ---@param l integer
----@return boolean # whether a rule could still get one of those right
-function learner.settle(batch, l)
-  local left, by_class = batch.rows:count(nil, l)
-  local best = left > 0 and input.commonest(given.train, by_class) or given.commonest
-  local fixed = batch[l].goal and batch[l].goal.default_class or given.default_class
-  batch[l].rules.default = fixed or best
-  return left > (by_class[fixed] or 0)
+---@param rule ea.Rule
+---@param score ea.Score
+---@return boolean
+local function accepts(batch, l, rule, score)
+  -- With `auto`, it must beat a rule that has no conditions.
+  if batch[l].goal then
+    return score.length > 0 and score.error < 1 - score.positives / batch.rows:count(nil, l)
+  end
+  -- With `classic`, its recall must reach a third of its class's coverage breakpoint, and that
+  -- class must outnumber each other class among the rows that it matches.
+  local least_recall = batch.settings.breakpoints[rule.class] / 3
+  if score.correct == 0 or score.correct / score.positives < least_recall then return false end
+  if 2 * score.correct > score.matched then return true end
+  for class, count in pairs((select(2, batch.rows:count(rule, l)))) do
+    if class ~= rule.class and count >= score.correct then return false end
+  end
+  return true
 end
 
----Adds rules to the lists, one at a time, until none is worth having.
----@param batch biohel.Batch
+---The covering loop. It adds rules to the batch's lists, one at a time, until none is worth having.
+---@param batch ea.Batch
 local function cover(batch)
-  local method, parts, goals, rejections = batch.method, {}, {}, {}
+  local parts, goals, rejections = {}, {}, {} -- a list that is complete has no count of rejections
   for l, job in ipairs(batch) do
     parts[l], goals[l], rejections[l] = job.part, job.goal, 0
   end
   batch.rows:reset(parts)
   while true do
-    local ends, taken = {}, {}
+    local complete, accepted = {}, {}
     for l in pairs(rejections) do
-      local rules = batch[l].rules
+      local rules, improvable = batch[l].rules, batch:choose_default(l)
       if
-        not learner.settle(batch, l)
-        or #rules == method.max_rules
+        not improvable
+        or #rules == batch.settings.max_rules
         or rejections[l] == MAX_REJECTIONS
       then
-        ends[l], rejections[l] = { class = rules.default }, nil
+        complete[l], rejections[l] = { class = rules.default }, nil
       end
     end
     if not next(rejections) then return end
-    batch.rows:remove_each(ends) -- a list with no rows is idle
-    local rules, scores = learner.evolve(batch, goals[1] and goals, options.seed)
+    batch.rows:remove_each(complete) -- the GA skips a list that has no rows left
+    local rules, scores = evolve(batch, goals[1] and goals, batch.settings.seed)
     if not (rules and scores) then return end
     for l, rule in pairs(rules) do
-      if method.accepts(batch, l, rule, scores[l]) then
+      if accepts(batch, l, rule, scores[l]) then
         table.insert(batch[l].rules, rule)
-        taken[l], rejections[l] = rule, 0
+        accepted[l], rejections[l] = rule, 0
       else
         rejections[l] = rejections[l] + 1
       end
     end
-    batch.rows:remove_each(taken)
+    batch.rows:remove_each(accepted)
   end
 end
 
----Learns the jobs, on all ranks, and as many at once as suits the device.
----@param rows ea.Rows
----@param jobs biohel.Job[]
----@param method biohel.Method
-function learner.learn(rows, jobs, method)
-  local own = batches.deal(given.train, rows, jobs, method)
-  for _, batch in ipairs(own) do
-    cover(batch)
-    if method.afterwards and not batch.late then method.afterwards(batch) end
-    if batch.population then batch.population:free() end
-    if batch.late then break end
-    for _, job in ipairs(batch) do
-      job.done = true
-    end
-  end
-  batches.collect(given.train, jobs, own)
-end
-
----The published algorithm.
----@param tasks biohel.Task[]
-local function classic(tasks)
-  local method = input.settings(options, {
-    strata = 1,
-    coverage_breakpoint = 0.01,
-    population = 500,
-    generations = 50,
-    repetitions = 2,
-    patience = 20,
-    specialize = 0.1,
-  })
-  local rows, jobs = input.upload(given, method, #tasks * options.ensemble), {}
-  local all, totals = rows:count()
-
-  -- A rule must get a third of the way to its breakpoint, and its class must lead among its rows.
-  function method.accepts(_, l, rule, score)
-    local breakpoint = math.min(1, method.coverage_breakpoint * all / totals[rule.class])
-    if score.correct == 0 or score.correct / score.positives < breakpoint / 3 then return false end
-    if 2 * score.correct > score.matched then return true end
-    local _, matched = rows:count(rule, l)
-    for class, count in pairs(matched) do
-      if class ~= rule.class and count >= score.correct then return false end
-    end
-    return true
-  end
-
-  for _, task in ipairs(tasks) do
-    for i = 1, options.ensemble do
-      task.jobs[i] = { part = task.part, rules = {} }
-      jobs[#jobs + 1] = task.jobs[i]
-    end
-  end
-  learner.learn(rows, jobs, method)
-end
-
-local tasks = input.tasks(given, options.folds)
-local finished = ea.interruptible(function()
-  if options.preset == "classic" then return classic(tasks) end
-  auto.learn(learner, tasks)
-end)
--- Only now, as the race and the revisiting treat a rule with no conditions like any other.
-for _, task in ipairs(tasks) do
-  for _, jobs in ipairs({ task.jobs, task.trials }) do
-    for _, job in ipairs(jobs) do
-      refine.fold_catch_all(job.rules)
-    end
-  end
-end
-report.finish(options, given, tasks, finished)
+return ea.learner {
+  about = "Learns an ordered list of rules from a table. "
+    .. "With no --train, it uses a bundled example.",
+  words = { "original", "train", "test" },
+  options = OPTIONS,
+  cover = cover,
+  evolve = evolve,
+}

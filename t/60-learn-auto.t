@@ -121,13 +121,17 @@ tap.is(
   "class weights by name or in order"
 )
 
--- Ctrl-C in the race, and then in the model's own list.
-for _, when in ipairs({ "batch.method.stage", "not batch.method.stage" }) do
-  local copy = tap.read("scripts/biohel.lua"):gsub(
-    "batch.rows:remove_each%(taken%)",
-    "%0 if " .. when .. " then require('ffi').C.raise(2) end"
-  )
-  local script = tap.write("stop.lua", "require('ffi').cdef('int raise(int);')" .. copy)
+-- Ctrl-C comes once there is a rule, first in the tuning and then in the model's own list.
+local STOPPING = [[
+  local ffi = require("ffi")
+  ffi.cdef("int raise(int);")
+  function ea.progress(_, stage)
+    if stage:find("^%s.*: [1-9]") then ffi.C.raise(2) end
+  end
+  return ea.learner(require("biohel"))
+]]
+for _, stage in ipairs({ "tuning", "learning" }) do
+  local script = tap.write("stop.lua", STOPPING:format(stage))
   local path = tap.folder .. "/stopped.json"
   os.remove(path)
   local result = tap.shell(("gpuea run %s --device cpu --model %s %s"):format(script, path, small))

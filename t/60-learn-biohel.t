@@ -130,22 +130,32 @@ tap.fails(
   "out of host memory for a population"
 )
 
--- The line that the script offers for a fitness of one's own.
-local copy = tap.read("scripts/biohel.lua"):gsub("%-%- fitness = ", "fitness = ")
-tap.has(
-  tap.shell(
-    "gpuea run " .. tap.write("own.lua", copy) .. " --preset classic --device cpu --population 100"
-  ).out,
-  " then decline"
+-- A fitness that prefers rules with few matches gives other rules than the built-in one.
+local own = tap.write(
+  "own.lua",
+  [[
+  local biohel = require("biohel")
+  biohel.options[#biohel.options].default = function(score)
+    return score.correct == score.matched and score.correct >= 10 and score.matched or 1e9
+  end
+  return ea.learner(biohel)
+]]
 )
+local narrow = tap.shell("gpuea run " .. own .. " --preset classic --device cpu --max-rules 1").out
+tap.has(narrow, "# 10 rows, 100.0%", "a fitness of one's own, as the default of its option")
 
-copy =
-  tap.read("scripts/biohel.lua"):gsub("rows:remove_each%(taken%)", "%0 require('ffi').C.raise(2)")
-local stopped = tap.shell(
-  "gpuea run "
-    .. tap.write("stop.lua", "require('ffi').cdef('int raise(int);')" .. copy)
-    .. " --preset classic --device cpu"
+local stopping = tap.write(
+  "stop.lua",
+  [[
+  local ffi = require("ffi")
+  ffi.cdef("int raise(int);")
+  function ea.progress(_, stage)
+    if stage == "learning: 1 rules" then ffi.C.raise(2) end
+  end
+  return ea.learner(require("biohel"))
+]]
 )
+local stopped = tap.shell("gpuea run " .. stopping .. " --preset classic --device cpu")
 tap.ok(
   stopped.status == 130 and stopped.out:find("rules: 1,"),
   "Ctrl-C keeps the rules so far",

@@ -156,7 +156,7 @@ tap.raises("holds one rule list, but this is an ensemble of 2", ensemble.export,
 
 -- Config files
 
-local original_config = require("biohel.original_config")
+local original_config = require("gpuea.learn.original_config")
 
 local CONFIG = [[
 crossover operator 1px

@@ -100,17 +100,13 @@ local SIGNALLED = [[
     calls = calls + 1
     if calls == 8 and ea.cluster.rank < 2 then ffi.C.raise(ea.cluster.size > 1 and 15 or 2) end
   end
-  %s
+  return ea.learner(require("biohel"))
 ]]
 local function cut_short(count, flags)
   local path = tap.folder .. "/short.json"
   os.remove(path)
   local search = "--preset classic --population 20 --generations 3 --model %s %s"
-  local ran = ranks.script(
-    count,
-    SIGNALLED:format(tap.read("scripts/biohel.lua")),
-    search:format(path, flags)
-  )
+  local ran = ranks.script(count, SIGNALLED, search:format(path, flags))
   return { ran.status, ran.out:match("rules: %d+"), tap.read(path) }
 end
 local alone = cut_short(1, "")

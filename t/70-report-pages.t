@@ -187,13 +187,17 @@ tap.is(
 )
 
 -- Ctrl-C comes in the second batch of two lists.
-tap.write("stopping.lua", [[
+tap.write(
+  "stopping.lua",
+  [[
 local ffi = require("ffi")
 ffi.cdef("int raise(int);")
 function ea.progress(_, stage)
   if stage:find("list 4 ") then ffi.C.raise(2) end
 end
-]] .. tap.read("scripts/biohel.lua"))
+return ea.learner(require("biohel"))
+]]
+)
 local status
 page, result, status =
   reported("gpuea run stopping.lua --preset classic --ensemble 8 --device cpu --threads 1")

@@ -18,7 +18,14 @@ for _, write in ipairs({ "print", "io.write", "io.stdout:write", "io.stderr:writ
 end
 
 -- Each generation takes longer than the progress line waits between drawings.
-local slow = tap.read("scripts/biohel.lua"):gsub("population:breed", "os.execute('sleep 0.11') %0")
+local slow = [[
+  local progress = ea.progress
+  function ea.progress(...)
+    os.execute("sleep 0.11")
+    progress(...)
+  end
+  return ea.learner(require("biohel"))
+]]
 local options = " --preset classic --device cpu --max-rules 1 --generations 3"
 tap.has(on_terminal("run " .. tap.write("slow.lua", slow) .. options), "generation 3,")
 tap.done()

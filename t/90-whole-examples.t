@@ -24,7 +24,11 @@ tap.has(
   "test accuracy"
 )
 local own = tap.shell("gpuea run " .. example("own-fitness.lua") .. " --device cpu").out
-tap.ok(tonumber(own:match("accuracy ([%d.]+)")) > 0.95, "a loop and a fitness of one's own", own)
+tap.ok(
+  tonumber(own:match("test accuracy: +([%d.]+)")) > 95,
+  "a loop and a fitness of one's own",
+  own
+)
 
 local on = " --device " .. (tap.card() and "cuda" or "cpu")
 local function run(script, flags)

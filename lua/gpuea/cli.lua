@@ -4,6 +4,7 @@ local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local ea = require("gpuea")
 local errors = require("gpuea.base.errors")
+local learn = require("gpuea.learn")
 local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
 local session = require("gpuea.base.session")
@@ -78,12 +79,12 @@ local function run_source(source, chunk_name, arguments, compile)
   session.arguments = arguments
   -- A script that declares no options still takes the common ones, so guess before it runs.
   local declares = false
-  for name in source:gmatch("%.([%w_]*options)%s*[({]") do
-    declares = declares
-      or (name == "options" or name == "search_options") and has_constant(chunk, name)
+  for _, name in ipairs({ "options", "search_options", "learner" }) do
+    declares = declares or source:find("%." .. name .. "%s*[({]") and has_constant(chunk, name)
   end
   if not declares then options.parse({}) end
-  chunk()
+  local returned = chunk()
+  if learn.is_learner(returned) then require("gpuea.cli.learn").run(returned) end
   if arguments[1] and not session.parsed then
     errors.usage("the script never called ea.options, so %s had no effect", text.show(arguments[1]))
   end

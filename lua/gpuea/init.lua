@@ -8,6 +8,7 @@ local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local generate = require("gpuea.data.generate")
 local kernel = require("gpuea.compute.kernel")
+local learn = require("gpuea.learn")
 local minimize = require("gpuea.optim.minimize")
 local model = require("gpuea.model")
 local normal = require("gpuea.compute.normal")
@@ -18,6 +19,7 @@ local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
 local reading = require("gpuea.data.reading")
 local refine = require("gpuea.rules.refine")
+local report = require("gpuea.report")
 local rows = require("gpuea.rules.rows")
 local rule_list = require("gpuea.rules.list")
 local rule_population = require("gpuea.rules.population")
@@ -38,6 +40,8 @@ local ea = {
   result = output.result,
   device = device.open,
 
+  learn = learn.learn,
+  learner = learn.learner,
   load = reading.load,
   data = data.from_records,
   generate = generate.table,
@@ -79,6 +83,9 @@ local ea = {
     alone = cluster.alone,
   },
 }
+
+session.version = ea.version
+learn.wiring = { bundled = { "biohel" }, options = options, report = report }
 
 ---Seconds since the process started.
 ---@return number

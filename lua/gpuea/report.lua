@@ -1,10 +1,12 @@
--- `--report`: where the page may go, and writing it. Its parts, in report/, load only if it is
--- asked for.
+-- Checks the path of `--report` and writes the page. The parts in report/ load only if needed.
 local errors = require("gpuea.base.errors")
 local output = require("gpuea.base.output")
 local run_files = require("gpuea.base.run_files")
 
 local report = {}
+
+report.TRAINING_ONLY = "These figures are for the training rows, so they flatter the rules. "
+  .. "For fair ones, use --folds 10 or --test FILE."
 
 ---Fails now if the page could not be written later, or would replace another of the run's files.
 ---@param options table<string, any> the script's
@@ -16,17 +18,24 @@ function report.check_path(options)
   output.write_file(path)
 end
 
----Writes the page, if there is a `--report`. A failure is told after the result.
+---Writes the page, if there is a `--report`.
 ---@param kind "rules"|"optimum"
----@param run ea.ReportedRules|ea.ReportedSearch
----@param result table<string, any> as for `--json`
-function report.write(kind, run, result)
+---@param run ea.Learned|ea.ReportedSearch
+---@param result? table<string, any> of a search, as for `--json`
+function report.save(kind, run, result)
   local path = run.options.report
   if not path then return end
-  output.try_writing(path, function()
-    run_files.check_output(run.options, "report") -- again, as more may have been read since
-    output.write_file(path, require("gpuea.report." .. kind).page(run, result))
-  end)
+  run_files.check_output(run.options, "report") -- again, as more may have been read since
+  output.write_file(path, require("gpuea.report." .. kind).page(run, result))
+end
+
+---As `save`, but a failure is told only after the script's result.
+---@param kind "rules"|"optimum"
+---@param run ea.Learned|ea.ReportedSearch
+---@param result? table<string, any>
+function report.write(kind, run, result)
+  local path = run.options.report
+  if path then output.try_writing(path, function() report.save(kind, run, result) end) end
 end
 
 return report

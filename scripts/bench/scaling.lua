@@ -12,9 +12,10 @@ local USUAL_PARTS = { "large", "streaming", "ensemble", "memory", "messages" }
 
 -- Goes in front of `biohel`, to add to its result when loading ended and the most memory of a rank.
 local PROBE = [[
-local load, result, loaded = ea.load, ea.result, 0
-function ea.load(...) local data = load(...) loaded = ea.clock() return data end
-function ea.result(record, ...)
+local reading, output = require("gpuea.data.reading"), require("gpuea.base.output")
+local load, result, loaded = reading.load, output.result, 0
+function reading.load(...) local data = load(...) loaded = ea.clock() return data end
+function output.result(record, ...)
   local peak = io.open("/proc/self/status"):read("*a"):match("VmHWM:%s*(%d+)") / 1024
   record.loaded, record.peak_mb = loaded, ea.cluster.all_reduce(peak, "max")
   result(record, ...)

@@ -66,7 +66,9 @@ local targets = {
   encodings = read_table,
   yaml_config = config("c.yaml"),
   lua_config = config("c.lua"),
-  original_config = function(bytes) attempt(require("biohel.original_config").parse, bytes, path) end,
+  original_config = function(bytes)
+    attempt(require("gpuea.learn.original_config").parse, bytes, path)
+  end,
   rule_text = read_model,
   model = read_model,
 }

@@ -1,12 +1,14 @@
 -- Small helpers for plain Lua tables.
 local tables = {}
 
----@param map table
----@return table # with the same keys and values
-function tables.copy(map)
+---@param ... table
+---@return table # a new one with the keys and values of them all, where a later one wins
+function tables.copy(...)
   local twin = {}
-  for key, value in pairs(map) do
-    twin[key] = value
+  for _, map in ipairs({ ... }) do
+    for key, value in pairs(map) do
+      twin[key] = value
+    end
   end
   return twin
 end

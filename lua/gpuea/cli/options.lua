@@ -252,7 +252,7 @@ function options.check_alike(values)
     local path = run_files.named_by(option, values[name])
     if not OWN_TO_A_RANK[name] and path then
       identity["the file of " .. flag] = run_files.digest(path) or path:match("^%l+:.*") or true
-    elseif not OWN_TO_A_RANK[name] then
+    elseif not OWN_TO_A_RANK[name] and option[2] ~= "function" then
       identity[flag] = values[name]
     end
   end

@@ -29,33 +29,27 @@ local function accuracy_chart(series, x, x_title)
   return chart.draw({ x = x, y = y, x_title = x_title, y_title = "Accuracy", unpack(series) })
 end
 
----@param tallies ea.Tally[]
+---@param rules ea.RuleList
+---@param sets ea.ReportedRows[]
 ---@return ea.Markup
-function growth.by_rules(tallies)
-  local series, count = {}, #tallies[1].decided - 1
-  for k, tally in ipairs(tallies) do
-    local right = 0
-    for _, rows in ipairs(tally.of_default) do
-      right = right + rows
-    end
-    series[k] = { name = tally.name, style = tally.style, { 0, right / tally.rows } }
-    for r = 1, count do
-      right = right + tally.right[r] - tally.of_default[r]
-      series[k][r + 1] = { r, right / tally.rows }
+function growth.by_rules(rules, sets)
+  local series = {}
+  for k, set in ipairs(sets) do
+    local right = set.data.class_rows[rules.default] or 0
+    series[k] = { name = set.name, style = set.style, { 0, right / set.data.rows } }
+    for r = 1, #rules do
+      right = right + set.firings[r].right - (set.firings[r].rows[rules.default] or 0)
+      series[k][r + 1] = { r, right / set.data.rows }
     end
   end
   local about = "If the list ended after so many rules, and kept its else."
-  local x = scale.linear(0, count, { whole = true, tight = true })
-  return page.section(
-    "growth",
-    "Accuracy against the number of rules",
-    about,
-    accuracy_chart(series, x, "rules")
-  )
+  local x = scale.linear(0, #rules, { whole = true, tight = true })
+  local drawn = accuracy_chart(series, x, "rules")
+  return page.section("growth", "Accuracy against the number of rules", about, drawn)
 end
 
 ---Doubling the count keeps the work to twice that of the whole ensemble's vote.
----@param run ea.ReportedRules
+---@param run ea.Learned
 ---@param sets ea.ReportedRows[]
 ---@return ea.Markup
 function growth.by_lists(run, sets)
@@ -65,7 +59,7 @@ function growth.by_lists(run, sets)
   end
   while count < #run.lists do
     local lists = table.move(run.lists, 1, count, 1, {})
-    local model = models.new(lists, run.given.train, { class_weights = run.given.class_weights })
+    local model = models.new(lists, run.train, { class_weights = run.class_weights })
     for k, set in ipairs(sets) do
       table.insert(series[k], { count, model:assess(set.data).accuracy })
     end
@@ -75,12 +69,8 @@ function growth.by_lists(run, sets)
     table.insert(series[k], { #run.lists, set.accuracy })
   end
   local drawn = accuracy_chart(series, scale.growing(1, #run.lists), "lists (logarithmic)")
-  return page.section(
-    "growth",
-    "Accuracy against the number of lists",
-    "If only the first so many voted.",
-    drawn
-  )
+  local about = "If only the first so many voted."
+  return page.section("growth", "Accuracy against the number of lists", about, drawn)
 end
 
 return growth

@@ -6,36 +6,26 @@ local rule_list = require("gpuea.rules.list")
 
 local listing = {}
 
----What one list does with one set of rows. Each list of counts goes by rule, the `else` last.
----@class ea.Tally
----@field name string
----@field style string
----@field rows integer
----@field decided integer[]
----@field right integer[]
----@field of_default integer[] the decided rows that are of the `else` class
+---What one rule, or the default, does with the rows that reach it.
+---@class (private) ea.Firing
+---@field class string
+---@field rows table<string, integer> by their true class
+---@field all integer
+---@field right integer
 
 ---@param rules ea.RuleList
----@param set ea.ReportedRows
----@return ea.Tally
-function listing.tally(rules, set)
-  local tally = {
-    name = set.name,
-    style = set.style,
-    rows = set.data.rows,
-    decided = {},
-    right = {},
-    of_default = {},
-  }
-  for r, by_class in ipairs((select(4, rule_list.accuracy(rules, set.data)))) do
-    tally.decided[r] = 0
-    for _, count in pairs(by_class) do
-      tally.decided[r] = tally.decided[r] + count
+---@param source ea.Data
+---@return ea.Firing[] # the default's last
+function listing.firings(rules, source)
+  local firings = {}
+  for r, rows in ipairs((select(4, rule_list.accuracy(rules, source)))) do
+    local class, all = rules[r] and rules[r].class or rules.default, 0
+    for _, count in pairs(rows) do
+      all = all + count
     end
-    tally.right[r] = by_class[rules[r] and rules[r].class or rules.default] or 0
-    tally.of_default[r] = by_class[rules.default] or 0
+    firings[r] = { class = class, rows = rows, all = all, right = rows[class] or 0 }
   end
-  return tally
+  return firings
 end
 
 ---@param rules ea.RuleList
@@ -57,44 +47,35 @@ local function text_of(rules, r, attributes)
   )
 end
 
----@param tallies ea.Tally[]
----@return number # the greatest share of rows that a rule decides, which fills a bar
-local function widest_coverage(tallies)
-  local widest = 0
-  for _, tally in ipairs(tallies) do
-    for _, decided in ipairs(tally.decided) do
-      widest = math.max(widest, decided / tally.rows)
-    end
-  end
-  return widest
-end
-
----@param tallies ea.Tally[]
+---@param sets ea.ReportedRows[]
 ---@param r integer
----@param widest number
+---@param widest number the greatest share of rows that a rule decides, which fills a bar
 ---@return ea.Markup[]
-local function bars_of(tallies, r, widest)
+local function bars_of(sets, r, widest)
   local coverage, precision = {}, {}
-  for k, tally in ipairs(tallies) do
-    local decided = tally.decided[r]
-    local share = decided > 0 and tally.right[r] / decided or nil
-    coverage[k] = chart.bar(decided / tally.rows / widest, figures.count(decided), tally.style)
-    precision[k] = chart.bar(share, figures.percent(share), tally.style)
+  for k, set in ipairs(sets) do
+    local decided = set.firings[r].all
+    local share = decided > 0 and set.firings[r].right / decided or nil
+    coverage[k] = chart.bar(decided / set.data.rows / widest, figures.count(decided), set.style)
+    precision[k] = chart.bar(share, figures.percent(share), set.style)
   end
   return { h("div.coverage", coverage), h("div.precision", precision) }
 end
 
 ---@param rules ea.RuleList
 ---@param attributes ea.Attribute[]
----@param tallies ea.Tally[]
+---@param sets ea.ReportedRows[]
 ---@return ea.Markup
-function listing.of(rules, attributes, tallies)
-  local keys, items, widest = {}, {}, widest_coverage(tallies)
-  for k, tally in ipairs(tallies) do
-    keys[k] = h("span.key.band." .. tally.style, tally.name)
+function listing.of(rules, attributes, sets)
+  local keys, items, widest = {}, {}, 0
+  for k, set in ipairs(sets) do
+    keys[k] = h("span.key.band." .. set.style, set.name)
+    for _, firing in ipairs(set.firings) do
+      widest = math.max(widest, firing.all / set.data.rows)
+    end
   end
   for r = 1, #rules + 1 do
-    local bars = bars_of(tallies, r, widest)
+    local bars = bars_of(sets, r, widest)
     items[r] = h("li", { h("span.place", r), text_of(rules, r, attributes), bars })
   end
   local headings = { h("span.keys", keys), h("span", "Coverage, in rows"), h("span", "Precision") }

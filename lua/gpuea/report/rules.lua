@@ -7,72 +7,46 @@ local growth = require("gpuea.report.growth")
 local listing = require("gpuea.report.listing")
 local models = require("gpuea.model")
 local page = require("gpuea.report.page")
+local report = require("gpuea.report")
 local settings = require("gpuea.report.settings")
 
 local rules = {}
-
----@class ea.ReportedRules
----@field options table<string, any> the script's
----@field given {train: ea.Data, test: ea.Data?, class_weights: table<string, number>?}
----@field model ea.Model
----@field lists ea.RuleList[]
----@field quality ea.Quality of the test rows, or else of the folds, or else of the training rows
----@field cut_short? string why
 
 ---@class ea.ReportedRows
 ---@field name string
 ---@field style string
 ---@field data ea.Data
 ---@field accuracy number of the whole model
+---@field firings ea.Firing[] of its first list
 
 local MOST_ATTRIBUTES = 500
 local MOST_IN_VIEW = 25 -- short rules, in the box that the style sheet gives them
 
----@param run ea.ReportedRules
----@param result table<string, any>
----@return ea.ReportedRows[]
-local function sets_of(run, result)
-  local train, test = run.given.train, run.given.test
-  return {
-    { name = "training", style = "first", data = train, accuracy = result.train_accuracy },
-    test and { name = "test", style = "second", data = test, accuracy = result.test_accuracy },
-  }
-end
-
----@param run ea.ReportedRules
----@param result table<string, any>
+---@param run ea.Learned
 ---@param judged string the rows that `run.quality` is of
 ---@return any[]
-local function tiles_of(run, result, judged)
+local function tiles_of(run, judged)
+  local result, test, folds = run.result, run.test, run.options.folds
   local function accuracy(key, name, detail)
     return result[key] and page.tile(key, name, figures.percent(result[key], 2), detail)
   end
-  local test, folds = run.given.test, run.options.folds
+  local lists = "in " .. figures.counted(result.lists, "list")
+  local each = result.rules > 0 and ("%.1f a rule"):format(result.conditions / result.rules) or nil
   return {
     accuracy("test_accuracy", "Test accuracy", test and figures.counted(test.rows, "row")),
     accuracy("cv_accuracy", "Cross-validated", folds and figures.counted(folds, "fold")),
-    accuracy("train_accuracy", "Training accuracy", figures.counted(run.given.train.rows, "row")),
+    accuracy("train_accuracy", "Training accuracy", figures.counted(run.train.rows, "row")),
     accuracy("balanced_accuracy", "Balanced accuracy", judged),
-    page.tile(
-      "rules",
-      "Rules",
-      figures.count(result.rules),
-      "in " .. figures.counted(result.lists, "list")
-    ),
-    page.tile(
-      "conditions",
-      "Conditions",
-      figures.count(result.conditions),
-      result.rules > 0 and ("%.1f a rule"):format(result.conditions / result.rules) or nil
-    ),
+    page.tile("rules", "Rules", figures.count(result.rules), lists),
+    page.tile("conditions", "Conditions", figures.count(result.conditions), each),
   }
 end
 
----@param run ea.ReportedRules
----@param tallies ea.Tally[]
+---@param run ea.Learned
+---@param sets ea.ReportedRows[]
 ---@return ea.Markup
-local function list_section(run, tallies)
-  local list = listing.of(run.lists[1], run.given.train.attributes, tallies)
+local function list_section(run, sets)
+  local list = listing.of(run.lists[1], run.train.attributes, sets)
   if run.lists[2] then
     local about = ("The model is the vote of %s, which are too many to read."):format(
       figures.counted(#run.lists, "list")
@@ -101,10 +75,10 @@ local function rows_by_attribute(model)
   return sums
 end
 
----@param run ea.ReportedRules
+---@param run ea.Learned
 ---@return ea.Markup?
 local function importance_section(run)
-  local uses, train, rows = run.model:importance(), run.given.train, {}
+  local uses, train, rows = run.model:importance(), run.train, {}
   if not uses[1] then return nil end
   local decided = rows_by_attribute(run.model)
   for k = 1, math.min(#uses, MOST_ATTRIBUTES) do
@@ -120,20 +94,15 @@ local function importance_section(run)
   local about = ("The rules test %s of %s"):format(figures.count(#uses), attributes)
     .. (#uses > #rows and ("; these are the first %d. "):format(#rows) or ". ")
     .. "For each: how many rules do, and the share of the training rows that those decide."
-  local columns = { "Attribute", "Rules", "Rows decided" }
-  return page.section(
-    "attributes",
-    "Attribute importance",
-    about,
-    page.table("importance", columns, rows)
-  )
+  local uses_table = page.table("importance", { "Attribute", "Rules", "Rows decided" }, rows)
+  return page.section("attributes", "Attribute importance", about, uses_table)
 end
 
----@param run ea.ReportedRules
----@param result table<string, any>
+---@param run ea.Learned
 ---@return ea.Markup
-local function repeat_section(run, result)
-  local about = settings.summary(result, result.device)
+local function repeat_section(run)
+  local about = settings.summary(run.result, run.result.device)
+  if run.from_lua then return settings.section(run.options, about) end
   if run.cut_short then
     about = about .. " It was cut short, so a repeat will stop elsewhere."
   else
@@ -142,52 +111,42 @@ local function repeat_section(run, result)
   if run.options.train == "-" or run.options.test == "-" then
     about = about .. " It needs the same standard input."
   end
-  return settings.section(
-    run.options,
-    about,
-    { seed = result.seed },
-    { seconds = not run.cut_short }
-  )
+  local pinned = { seed = run.result.seed }
+  return settings.section(run.options, about, pinned, { seconds = not run.cut_short })
 end
 
----@param run ea.ReportedRules
----@param judged string
----@return string?
-local function warning_of(run, judged)
-  if run.cut_short then
-    return ("Cut short (%s): this is what had been learned."):format(run.cut_short)
-  end
-  if judged ~= "training rows" then return nil end
-  return "These figures are for the training rows, so they flatter the rules. "
-    .. "For fair ones, use --folds 10 or --test FILE."
-end
-
----@param run ea.ReportedRules
----@param result table<string, any>
+---@param run ea.Learned
 ---@return string
-function rules.page(run, result)
-  local train, sets, tallies = run.given.train, sets_of(run, result), {}
-  local judged = run.given.test and "test rows"
-    or result.cv_accuracy and "held-out folds"
+function rules.page(run)
+  local train, first, path = run.train, run.lists[1], run.options.train
+  local judged = run.test and "test rows"
+    or run.result.cv_accuracy and "held-out folds"
     or "training rows"
-  for k, set in ipairs(sets) do
-    tallies[k] = listing.tally(run.lists[1], set)
+  local sets = {
+    { name = "training", style = "first", data = train, accuracy = run.result.train_accuracy },
+    run.test
+      and { name = "test", style = "second", data = run.test, accuracy = run.quality.accuracy },
+  }
+  for _, set in ipairs(sets) do
+    set.firings = listing.firings(first, set.data)
   end
   return page.document({
     title = "Rules for " .. train.target,
     subtitle = ("%s · %s · %s · %s"):format(
-      run.options.train == "-" and "standard input" or run.options.train,
+      path == "-" and "standard input" or path or "a data set",
       figures.counted(train.rows, "row"),
       figures.counted(#train.attributes, "attribute"),
       figures.counted(#train.classes, "class", "classes")
     ),
-    warning = warning_of(run, judged),
-    tiles = tiles_of(run, result, judged),
-    run.lists[2] and growth.by_lists(run, sets) or run.lists[1][1] and growth.by_rules(tallies),
-    list_section(run, tallies),
+    warning = run.cut_short and ("Cut short (%s): this is what had been learned."):format(
+      run.cut_short
+    ) or judged == "training rows" and report.TRAINING_ONLY or nil,
+    tiles = tiles_of(run, judged),
+    run.lists[2] and growth.by_lists(run, sets) or first[1] and growth.by_rules(first, sets),
+    list_section(run, sets),
     confusion.sections(run.quality, judged),
     importance_section(run),
-    repeat_section(run, result),
+    repeat_section(run),
   })
 end
 

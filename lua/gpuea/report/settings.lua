@@ -109,12 +109,12 @@ end
 
 ---@param options table<string, any> the script's
 ---@param about string
----@param pinned table<string, any> values that the command gives, whether or not the user did
+---@param pinned? table<string, any> values that the command always gives; nil for no command
 ---@param dropped? table<string, boolean?> options that it leaves out
 ---@return ea.Markup
 function settings.section(options, about, pinned, dropped)
   return page.section("repeat", "Repeat this run", about, {
-    h("pre", { id = "command", command_of(pinned, dropped or {}) }),
+    pinned and h("pre", { id = "command", command_of(pinned, dropped or {}) }) or "",
     page.folded("All settings", table_of(options)),
   })
 end

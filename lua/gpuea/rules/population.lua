@@ -56,6 +56,8 @@ local OPTIONS = {
   { "fitness", "function", help = "your own function of an ea.Score" },
 }
 
+rule_population.OPTIONS = OPTIONS
+
 -- stylua: ignore
 ---@type ea.Option[]
 local BREED_OPTIONS = {
@@ -144,9 +146,9 @@ end
 function Population:restart(goals)
   local state, fitness = object.state(self, Population, "restart"), rawget(self, "fitness")
   if goals ~= nil then
-    state.goals, state.given = checked_goals(goals, state)
+    state.goals, state.start_rules = checked_goals(goals, state)
   end
-  core.start_rules(state.handle, state.goals, state.given)
+  core.start_rules(state.handle, state.goals, state.start_rules)
   rawset(self, "own_fitness", fitness and rule_fitness.prepare(fitness, state))
   evaluate(self, state, 1, "evaluation")
 end

@@ -1,4 +1,4 @@
--- The original BioHEL's config files: a phrase a line, most with a value after it.
+-- Reads the original BioHEL's config files. Each line has a phrase and usually a value.
 local errors = require("gpuea.base.errors")
 local schema = require("gpuea.base.schema")
 local text = require("gpuea.base.text")
@@ -6,11 +6,11 @@ local text_file = require("gpuea.base.text_file")
 
 local original_config = {}
 
----@class biohel.Phrase: ea.Option
+---@class (private) ea.Phrase: ea.Option
 ---@field sets? string the setting that takes its value as it is
 ---@field inert? boolean
 
----@class biohel.OriginalConfig
+---@class (private) ea.OriginalConfig
 ---@field settings table<string, any> by the names of biohel's options and ea.rule_population's
 ---@field remarks string[] on what is ignored, or is not done exactly as it says
 ---@field fixed? {index: integer, place: string} the default class, from 0
@@ -18,8 +18,8 @@ local original_config = {}
 
 local MAX_EXPRESSED, MAX_STRATA, USUAL_MAX_CONDITIONS = 128, 1000, 32
 
--- Those of the type "boolean" stand alone.
----@type biohel.Phrase[]
+-- A phrase of the type "boolean" takes no value.
+---@type ea.Phrase[]
 -- stylua: ignore
 local PHRASES = {
   { "pop size", "integer", min = 1, max = 1e6, sets = "population" },
@@ -55,7 +55,7 @@ local PHRASES = {
   { "ignore missing values", "boolean" },
 }
 
--- Whatever follows one of these is ignored too: a value, or the rest of a family's phrase.
+-- These phrases have no effect. Whatever follows one on its line is ignored too.
 -- stylua: ignore
 local INERT = {
   "alpha of blx", "buffered output", "check windowing", "class wise acc", "coverage init",
@@ -74,8 +74,8 @@ for _, name in ipairs(INERT) do
   PHRASES[#PHRASES + 1] = { name, "any", inert = true }
 end
 
--- The one family whose phrases end alike.
----@type biohel.Phrase
+-- Several ignored phrases end in these words, where all others are known by how they begin.
+---@type ea.Phrase
 local SMART_CROSSOVER = { "smart crossover", "any", inert = true }
 PHRASES[#PHRASES + 1] = SMART_CROSSOVER
 
@@ -93,7 +93,7 @@ local INEXACT = {
 }
 
 ---@param line string
----@return biohel.Phrase? # the longest that the line starts with
+---@return ea.Phrase? # the longest that the line starts with
 local function phrase_of(line)
   if line:find(" smart crossover", 1, true) then return SMART_CROSSOVER end
   local found
@@ -192,7 +192,7 @@ end
 ---Any fault is raised as "path:line: cause".
 ---@param bytes string
 ---@param path string for messages
----@return biohel.OriginalConfig
+---@return ea.OriginalConfig
 function original_config.parse(bytes, path)
   local values, places = {}, {}
   for number, written in ipairs(text_file.lines(text_file.decode(bytes, path))) do
@@ -217,13 +217,6 @@ function original_config.parse(bytes, path)
     fixed = fixed,
     card = values["device selected"],
   }
-end
-
----@param path string
----@return biohel.OriginalConfig
-function original_config.read(path)
-  local bytes = text_file.read_config(path)
-  return original_config.parse(bytes, path)
 end
 
 return original_config

@@ -1,0 +1,192 @@
+-- Learners, and the path that all of them take from a table to a model. `ea.learn` and the command
+-- line (cli/learn.lua) both call `learn.run`.
+local batches = require("gpuea.learn.batches")
+local covering = require("gpuea.learn.covering")
+local errors = require("gpuea.base.errors")
+local input = require("gpuea.learn.input")
+local object = require("gpuea.base.object")
+local original = require("gpuea.learn.original")
+local reading = require("gpuea.data.reading")
+local results = require("gpuea.learn.results")
+local run_files = require("gpuea.base.run_files")
+local schema = require("gpuea.base.schema")
+local session = require("gpuea.base.session")
+local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
+
+local learn = {}
+
+---init.lua fills this in from the folders above this one: the names of the `bundled` learners, and
+---the modules `options` and `report`.
+learn.wiring = {}
+
+---A learner has either `fit`, or both `cover` and `evolve` as in scripts/biohel.lua.
+---@class ea.Learner
+---@field options? ea.Option[]
+---@field fit? fun(rows: ea.Rows, data: ea.Data, options: table): ea.RuleList
+---@field cover? fun(batch: ea.Batch)
+---@field evolve? fun(batch: ea.Batch, goals: ea.Goal[]?, seed: integer): (table?, table?)
+local Learner = object.class("a learner")
+
+local LEARNER = {
+  { "about", "string", help = "what --help says of it" },
+  { "words", "list", help = "options that may be given without their flags" },
+  { "options", "any", default = {}, help = "its own, each as for ea.options" },
+  { "fit", "function", help = "learns one rule list" },
+  { "cover", "function", help = "learns a batch of lists, under BioHEL's presets" },
+  { "evolve", "function", help = "finds one rule for each list of a batch" },
+}
+
+---Every learner takes these flags. Its own come between the two lists.
+---@type ea.Option[][]
+-- stylua: ignore
+learn.FLAGS = { {
+  { "train", "path", help = "ARFF, KEEL or delimited text, plain or gzipped; - is standard input" },
+  { "test", "path", help = "rows to measure accuracy on" },
+  { "folds", "integer", min = 2, max = 1000, help = "measure it by cross-validation" },
+  { "model", "path", help = "save the rules here, for predict and export" },
+  { "report", "path", help = "write a page of HTML on the run here" },
+  { "class_weights", "list", help = "balanced, or CLASS=WEIGHT,..." },
+  { "ensemble", "integer", default = 1, min = 1, max = 1e5, help = "lists that vote" },
+  { "seconds", "number", min = 0, help = "stop learning after so long" },
+  { "refine", "boolean", default = false, help = "clean, prune and swap the rules afterwards" },
+}, {
+  { "share_rows", "boolean",
+    help = "each MPI rank holds only some rows (default: for one list from a large table)" },
+  unpack(reading.OPTIONS),
+} }
+
+---@class ea.LearnOptions
+---@field algorithm? string|ea.Learner
+---@field train string|ea.Data
+---@field test? string|ea.Data
+---@field class_weights? "balanced"|table<string, number>
+---@field [string] any the learner's own options
+
+local COMMON = {
+  { "seed", "integer", min = 0, help = "of all random numbers (default: --seed)" },
+  { "device", "any", help = "a device or its name (default: --device)" },
+  { "threads", "integer", min = 1, max = 1024, help = "on the CPU (default: --threads)" },
+  { "quiet", "boolean", default = true, help = "false shows progress and notices" },
+}
+local ALGORITHM = { "algorithm", "any", help = "biohel (the default), a Lua file or a learner" }
+local OPTIONS = tables.joined({ { ALGORITHM }, learn.FLAGS[1], learn.FLAGS[2], COMMON })
+
+---Declares a learner. A script that returns one is a command like `biohel`, with the flags for
+---tables, folds, ensembles, the model file and the report. `ea.learn` can load the same file.
+---@param options ea.Learner
+---@return ea.Learner
+function learn.learner(options)
+  local learner = schema.apply(LEARNER, options, "learner")
+  if not learner.fit == not learner.cover or not learner.cover ~= not learner.evolve then
+    errors.fail("learner: expected either the function fit, or both cover and evolve")
+  elseif type(learner.options) ~= "table" then
+    errors.fail("learner: options: expected a list, got %s", text.show(learner.options))
+  end
+  for _, option in ipairs(learner.options) do
+    if schema.find(OPTIONS, schema.declare(option)[1]) then
+      errors.fail("learner: options: every learner has %s already", option[1])
+    end
+  end
+  return object.new(Learner, learner, {})
+end
+
+---@param value any
+---@return boolean
+function learn.is_learner(value) return object.is(value, Learner) end
+
+---@param algorithm any
+---@return ea.Learner
+local function find_learner(algorithm)
+  if type(algorithm) == "table" then return learn.learner(algorithm) end
+  if type(algorithm) ~= "string" or not algorithm:find("[./]") then
+    return require(schema.argument({ "algorithm", learn.wiring.bundled }, algorithm, "learn"))
+  end
+  local returned = run_files.load(function() return dofile(algorithm) end)
+  if type(returned) ~= "table" then errors.fail("learn: %s returns no learner", algorithm) end
+  return learn.learner(returned)
+end
+
+---Fails now if an output would replace an input, or if the MPI ranks differ in their options.
+---@param options table<string, any>
+function learn.check(options)
+  learn.wiring.report.check_path(options)
+  run_files.check_output(options, "model")
+  learn.wiring.options.check_alike(options)
+end
+
+---Learns the model, and one more for each fold.
+---@param learner ea.Learner
+---@param setup ea.Setup
+---@param attempt fun(work: fun()): boolean runs `work`, and says whether it came to its end
+---@return ea.Learned
+function learn.run(learner, setup, attempt)
+  if learner.cover then covering.prepare(setup) end
+  local tasks, plan = input.tasks(setup), learner.cover and covering.learn or batches.fit_each
+  return results.of(setup, tasks, attempt(function() plan(setup, tasks, learner) end), attempt)
+end
+
+---Splits a call's options into those that flags could give, and its data sets.
+---@param options any
+---@return table<string, any> flags
+---@return table<string, ea.Data> sets
+local function as_flags(options)
+  local flags, sets = tables.copy(options), {}
+  for _, name in ipairs({ "train", "test" }) do
+    if type(flags[name]) == "table" then
+      sets[name], flags[name] = flags[name], nil
+    end
+  end
+  local weights = flags.class_weights
+  if type(weights) == "string" then flags.class_weights = { weights } end
+  if type(weights) == "table" and next(weights) and not weights[1] then
+    flags.class_weights = {}
+    for class, weight in pairs(weights) do
+      table.insert(flags.class_weights, ("%s=%s"):format(class, text.show(weight)))
+    end
+    table.sort(flags.class_weights)
+  end
+  return flags, sets
+end
+
+---@param options table<string, any>
+---@return ea.Learned
+local function learn_and_save(options)
+  local started, flags, sets = input.clock(), as_flags(options)
+  local learner = find_learner(flags.algorithm or "biohel")
+  flags.algorithm = nil
+  local declared = tables.joined({ OPTIONS, learner.options })
+  local values = tables.copy(schema.pick(COMMON, session), schema.apply(declared, flags, "learn"))
+  for name, value in pairs(learner.cover and original.defaults(flags) or {}) do
+    if flags[name] == nil then values[name] = value end
+  end
+  values.json = true
+  -- For the length of the call, these options take the place of the script's own.
+  local scope = tables.copy(schema.pick(COMMON, values), { declared = declared, given = flags })
+  return input.with_defaults(scope, function()
+    learn.check(values)
+    local setup = input.read(values, started, sets)
+    local learned = learn.run(learner, setup, function(work) return work() or true end)
+    if values.model then learned.model:save(values.model) end
+    learn.wiring.report.save("rules", tables.copy(learned, { from_lua = true }))
+    return learned
+  end)
+end
+
+---Learns a model as a learner's command does, but reads no command line and prints nothing. It also
+---takes the learner's own options.
+---@param options ea.LearnOptions
+---@return ea.Model model
+---@return table<string, any> result with the keys of the command's --json
+function learn.learn(options)
+  if type(options) ~= "table" or options.train == nil then
+    errors.fail("learn: expected a table of options with train, a file or a data set")
+  end
+  local ok, learned = xpcall(learn_and_save, errors.remember_place, options)
+  if ok then return learned.model, learned.result end
+  if not errors.is_usage(learned) then error(learned, 0) end
+  -- The command line is not at fault, so the message names the options as Lua spells them.
+  error("learn: " .. learned:gsub("%-%-(%l[%l-]+)", function(f) return (f:gsub("-", "_")) end), 0)
+end
+
+return learn

@@ -1,0 +1,231 @@
+-- Runs a learner's covering loop under one of BioHEL's presets. `classic` has the published
+-- settings. `auto` judges rules of any class by an m-estimate of their precision with a cost for
+-- each test, tunes both on held-out rows, and then relearns each rule of the finished list.
+local batches = require("gpuea.learn.batches")
+local cluster = require("gpuea.base.cluster")
+local errors = require("gpuea.base.errors")
+local input = require("gpuea.learn.input")
+local object = require("gpuea.base.object")
+local original = require("gpuea.learn.original")
+local relearn = require("gpuea.learn.relearn")
+local rule_population = require("gpuea.rules.population")
+local schema = require("gpuea.base.schema")
+local tables = require("gpuea.base.tables")
+local tuning = require("gpuea.learn.tuning")
+
+local covering = {}
+
+local CARD_SLOTS = 2 ^ 18 -- a batch of this many rules fills any card
+local CPU_BATCH_ROWS = 20000 -- with more, a list is learned alone, so that its index can shrink
+local STRATUM_ROWS = 100000
+local TUNING_EFFORT = 3 -- tuning is about as much work as this many classic lists
+
+-- With `auto`, a list that will be read gets a thorough search. Trials and the members of an
+-- ensemble are many, so theirs is shorter. `passes` counts how often each rule is relearned.
+local SEARCHES = {
+  classic = { population = 500, generations = 50, patience = 20, repetitions = 2, passes = 0 },
+  single = { population = 300, generations = 100, patience = 15, repetitions = 2, passes = 2 },
+  trial = { population = 200, generations = 50, patience = 8, repetitions = 1, passes = 1 },
+  member = { population = 200, generations = 50, patience = 8, repetitions = 1, passes = 0 },
+}
+local CLASSIC = { strata = 1, specialize = 0.1, coverage_breakpoint = 0.01 }
+
+---Rule lists that are learned side by side, as the lists of one upload.
+---@class ea.Batch
+---@field [integer] ea.Job
+---@field rows ea.Rows
+---@field settings table<string, any> the options, with the preset's values for those not set
+---@field population? ea.RulePopulation which the library frees
+---@field first integer the number of its first job among those of all batches
+---@field [string] any the library's own
+local Batch = object.class("a batch")
+
+---Whether time is up or a signal is waiting. If so, the loops must return at once.
+---@return boolean
+function Batch:must_stop()
+  self.stopped = batches.must_stop(self.setup.train, self.settings.deadline)
+  return self.stopped
+end
+
+---Says how far learning has come, for the progress line.
+---@return string
+function Batch:stage()
+  local rules, stage = 0, self.settings.stage or "learning"
+  for _, job in ipairs(self) do
+    rules = rules + #job.rules
+  end
+  if self.total > 1 then
+    stage = ("%s, list %d of %d"):format(stage, self.first + #self - 1, self.total)
+  end
+  return ("%s: %d rules"):format(stage, rules)
+end
+
+---The options for `ea.rule_population` that follow from the settings.
+---@param goals? ea.Goal[]
+---@param seed integer
+---@return table
+function Batch:population_options(goals, seed)
+  local settings, options = self.settings, schema.pick(rule_population.OPTIONS, self.settings)
+  options.size, options.runs = settings.population, settings.repetitions
+  options.first_list, options.goals, options.seed = self.first, goals, seed
+  return options
+end
+
+---Gives a list the best default class for the rows that it has left.
+---@param l integer
+---@return boolean # whether a rule could still get one of those rows right
+function Batch:choose_default(l)
+  local setup, left, by_class = self.setup, self.rows:count(nil, l)
+  local best = left > 0 and input.majority(setup.train.classes, by_class) or setup.majority
+  local fixed = self[l].goal and self[l].goal.default_class or setup.default_class
+  self[l].rules.default = fixed or best
+  return left > (by_class[fixed] or 0)
+end
+
+---Checks the options that depend on the preset, and finds the default class.
+---@param setup ea.Setup
+function covering.prepare(setup)
+  local options, train, classic = setup.options, setup.train, setup.options.preset == "classic"
+  if options.coverage_breakpoint and not classic then
+    errors.usage("--coverage-breakpoint needs --preset classic: auto chooses its own generality")
+  elseif options.fitness and not classic then
+    errors.usage("--preset: a fitness of your own needs classic")
+  end
+  local choice = options.default_class or classic and "major" or "disabled"
+  if choice == "major" or choice == "minor" then
+    -- In the original, the class that is declared first wins a tie.
+    local classes = options.original and train.declared_classes or train.classes
+    setup.default_class = input.majority(classes, train.class_totals, choice == "major" and 1 or -1)
+  elseif choice ~= "disabled" then
+    setup.default_class = train.class_rows[choice] and choice
+      or errors.usage(
+        '--default-class: expected major, minor, disabled or a class, got "%s"',
+        choice
+      )
+  end
+  if options.original then original.prepare(setup) end
+end
+
+---@param setup ea.Setup
+---@param search "classic"|"single"|"trial"|"member"
+---@return table<string, any>
+local function settings_for(setup, search)
+  local auto = {
+    strata = math.min(math.ceil(setup.train.rows / STRATUM_ROWS), 1000),
+    specialize = 0.3,
+    expressed = 10,
+    weight_from = 1,
+    levels = #setup.train.classes > 128 and 512 or 256, -- counting is far slower with more than 512
+  }
+  local preset = search == "classic" and CLASSIC or auto
+  local settings = tables.copy(SEARCHES[search], preset, setup.options)
+  settings.default_class, settings.deadline = setup.default_class, setup.deadline
+  if preset == auto then -- cutting a long list down gives a better one than stopping early
+    settings.max_rules, settings.cut_to = nil, settings.max_rules
+  end
+  return settings
+end
+
+---@param setup ea.Setup
+---@param settings table<string, any>
+---@param effort number the work ahead, in classic lists
+---@return ea.Rows
+function covering.upload(setup, settings, effort)
+  local options = { effort = effort, strata = settings.strata, counting = settings.counting }
+  options.copies, options.levels = settings.copies, settings.levels
+  return input.upload(setup, setup.train, options)
+end
+
+---How many lists to learn at once.
+---@param train ea.Data
+---@param rows ea.Rows
+---@param settings table<string, any>
+---@return integer
+function covering.batch_size(train, rows, settings)
+  local stored = train.rows * (settings.copies or 1)
+  local runs = math.min(CARD_SLOTS / settings.population, 2 ^ 31 / stored)
+  local size = math.min(runs, rule_population.runs_that_fit(rows, settings)) / settings.repetitions
+  if rows.device.name == "cpu" then
+    size = stored > CPU_BATCH_ROWS and 1 or math.min(size, 2 * rows.device.threads)
+  end
+  size = math.max(math.floor(size), 1)
+  return cluster.ranks() > 1 and cluster.all_reduce(size, "min") or size
+end
+
+---@alias ea.LearnJobs fun(rows: ea.Rows, jobs: ea.Job[], settings: table<string, any>)
+
+---@param setup ea.Setup
+---@param tasks ea.LearningTask[]
+---@param learn ea.LearnJobs
+local function classic(setup, tasks, learn)
+  local settings, jobs = settings_for(setup, "classic"), {}
+  local rows = covering.upload(setup, settings, #tasks * setup.options.ensemble)
+  local all, totals = rows:count()
+  settings.breakpoints = {}
+  for class, total in pairs(totals) do
+    settings.breakpoints[class] = math.min(1, settings.coverage_breakpoint * all / total)
+  end
+  for t, task in ipairs(tasks) do
+    jobs[t] = input.add_jobs(setup, task, false)
+  end
+  learn(rows, tables.joined(jobs), settings)
+end
+
+---@param setup ea.Setup
+---@param tasks ea.LearningTask[]
+---@param learn ea.LearnJobs
+function covering.auto(setup, tasks, learn)
+  local members, search, trials, jobs = setup.options.ensemble, settings_for(setup, "trial"), {}, {}
+  local uploads = { covering.upload(setup, search, #tasks * (TUNING_EFFORT + members)) }
+  local tuner = tuning.new(setup, uploads[1].effective_rows)
+
+  -- Jobs with jittered copies of the rows need an upload of their own.
+  local function learn_by_upload(all, settings)
+    local groups = { {}, {} }
+    for _, job in ipairs(all) do
+      table.insert(groups[job.candidate.copies == 1 and 1 or 2], job)
+    end
+    for _, group in ipairs(groups) do
+      if group[1] then
+        settings.copies = group[1].candidate.copies
+        uploads[settings.copies] = uploads[settings.copies] or covering.upload(setup, settings, 0)
+        learn(uploads[settings.copies], group, settings)
+      end
+    end
+  end
+
+  for t, task in ipairs(tasks) do
+    task.trials = tuning.trials(tuner, task.part)
+    trials[t] = task.trials
+  end
+  search.stage, search.deadline = "tuning", setup.deadline and (input.clock() + setup.deadline) / 2
+  learn_by_upload(tables.joined(trials), search)
+
+  for _, task in ipairs(tasks) do
+    local best, default = tuning.best(tuner, task.trials), setup.default_class or setup.majority
+    task.at_chance, task.jobs[1] = not best, { rules = { default = default }, done = true }
+    for _, job in ipairs(best and input.add_jobs(setup, task, true) or {}) do
+      jobs[#jobs + 1] = tuning.assign(tuner, job, best, members > 1)
+    end
+  end
+  learn_by_upload(jobs, settings_for(setup, members > 1 and "member" or "single"))
+end
+
+---Learns every member of every task's model.
+---@param setup ea.Setup
+---@param tasks ea.LearningTask[]
+---@param learner ea.Learner
+function covering.learn(setup, tasks, learner)
+  local preset = setup.options.preset == "classic" and classic or covering.auto
+  preset(setup, tasks, function(rows, jobs, settings)
+    batches.run(setup.train, jobs, covering.batch_size(setup.train, rows, settings), function(batch)
+      batch.setup, batch.total, batch.rows, batch.settings = setup, #jobs, rows, settings
+      learner.cover(setmetatable(batch, Batch))
+      if not batch.stopped then relearn.lists(batch, learner.evolve) end
+      if batch.population then batch.population:free() end
+      return not batch.stopped
+    end)
+  end)
+end
+
+return covering
