@@ -63,7 +63,8 @@ tap.is(
   "so does a copy of the script"
 )
 
-local SILENT = "ea.options { { 'folds', 'string' } } ea.learn { train = '%s', seconds = 0, %s }"
+local SILENT = "ea."
+  .. "options { { 'folds', 'string' } } ea.learn { train = '%s', seconds = 0, %s }"
 local function output_of(more)
   return tap.shell(('gpuea -e "%s" --folds many --device cpu'):format(SILENT:format(TRAIN, more)))
 end

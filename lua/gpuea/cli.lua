@@ -80,7 +80,7 @@ local function run_source(source, chunk_name, arguments, compile)
   -- A script that declares no options still takes the common ones, so guess before it runs.
   local declares = false
   for _, name in ipairs({ "options", "search_options", "learner" }) do
-    declares = declares or source:find("%." .. name .. "%s*[({]") and has_constant(chunk, name)
+    if source:find("%." .. name .. "%s*[({]") and has_constant(chunk, name) then declares = true end
   end
   if not declares then options.parse({}) end
   local returned = chunk()

@@ -22,6 +22,8 @@ learn.wiring = {}
 
 ---A learner has either `fit`, or both `cover` and `evolve` as in scripts/biohel.lua.
 ---@class ea.Learner
+---@field about? string
+---@field words? string[]
 ---@field options? ea.Option[]
 ---@field fit? fun(rows: ea.Rows, data: ea.Data, options: table): ea.RuleList
 ---@field cover? fun(batch: ea.Batch)
@@ -186,7 +188,8 @@ function learn.learn(options)
   if ok then return learned.model, learned.result end
   if not errors.is_usage(learned) then error(learned, 0) end
   -- The command line is not at fault, so the message names the options as Lua spells them.
-  error("learn: " .. learned:gsub("%-%-(%l[%l-]+)", function(f) return (f:gsub("-", "_")) end), 0)
+  local function unflagged(name) return (name:gsub("-", "_")) end
+  error("learn: " .. tostring(learned):gsub("%-%-(%l[%l-]+)", unflagged), 0)
 end
 
 return learn

@@ -15,6 +15,6 @@ return {
   read = read,
   commonest = function(train, totals, sign) return input.majority(train.classes, totals, sign) end,
   settings = function(options, preset) return tables.copy(preset, options) end,
-  upload = covering.upload,
+  upload = input.upload,
   tasks = input.tasks,
 }

@@ -5,6 +5,7 @@ local core = require("gpuea.core")
 ---@class (private) ea.Session
 local session = {
   started = core.now(),
+  version = "", -- init.lua sets it
   program = "gpuea", -- as it was called
   command = "gpuea", -- what comes before the options, for messages
   arguments = {}, ---@type string[]

@@ -84,7 +84,7 @@ function batches.fit_each(setup, tasks, learner)
     output.progress("learning list %d of %d, %.1f s", batch.first, #jobs, input.clock())
     local job, seed = batch[1], input.derived_seed(setup.options.seed, batch.first - 1)
     local data = job.part == train and train or (job.part --[[@as ea.Part]]):data()
-    local rows = input.upload(setup, data, { effort = #jobs })
+    local rows = input.upload(setup, {}, #jobs, data)
     local options = tables.copy(setup.options, { seed = seed, class_weights = setup.class_weights })
     local rules = input.with_defaults(
       { seed = seed },

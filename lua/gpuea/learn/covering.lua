@@ -126,16 +126,6 @@ local function settings_for(setup, search)
   return settings
 end
 
----@param setup ea.Setup
----@param settings table<string, any>
----@param effort number the work ahead, in classic lists
----@return ea.Rows
-function covering.upload(setup, settings, effort)
-  local options = { effort = effort, strata = settings.strata, counting = settings.counting }
-  options.copies, options.levels = settings.copies, settings.levels
-  return input.upload(setup, setup.train, options)
-end
-
 ---How many lists to learn at once.
 ---@param train ea.Data
 ---@param rows ea.Rows
@@ -159,7 +149,7 @@ end
 ---@param learn ea.LearnJobs
 local function classic(setup, tasks, learn)
   local settings, jobs = settings_for(setup, "classic"), {}
-  local rows = covering.upload(setup, settings, #tasks * setup.options.ensemble)
+  local rows = input.upload(setup, settings, #tasks * setup.options.ensemble)
   local all, totals = rows:count()
   settings.breakpoints = {}
   for class, total in pairs(totals) do
@@ -176,7 +166,7 @@ end
 ---@param learn ea.LearnJobs
 function covering.auto(setup, tasks, learn)
   local members, search, trials, jobs = setup.options.ensemble, settings_for(setup, "trial"), {}, {}
-  local uploads = { covering.upload(setup, search, #tasks * (TUNING_EFFORT + members)) }
+  local uploads = { input.upload(setup, search, #tasks * (TUNING_EFFORT + members)) }
   local tuner = tuning.new(setup, uploads[1].effective_rows)
 
   -- Jobs with jittered copies of the rows need an upload of their own.
@@ -188,7 +178,7 @@ function covering.auto(setup, tasks, learn)
     for _, group in ipairs(groups) do
       if group[1] then
         settings.copies = group[1].candidate.copies
-        uploads[settings.copies] = uploads[settings.copies] or covering.upload(setup, settings, 0)
+        uploads[settings.copies] = uploads[settings.copies] or input.upload(setup, settings, 0)
         learn(uploads[settings.copies], group, settings)
       end
     end
@@ -202,10 +192,14 @@ function covering.auto(setup, tasks, learn)
   learn_by_upload(tables.joined(trials), search)
 
   for _, task in ipairs(tasks) do
-    local best, default = tuning.best(tuner, task.trials), setup.default_class or setup.majority
-    task.at_chance, task.jobs[1] = not best, { rules = { default = default }, done = true }
-    for _, job in ipairs(best and input.add_jobs(setup, task, true) or {}) do
-      jobs[#jobs + 1] = tuning.assign(tuner, job, best, members > 1)
+    local best = tuning.best(tuner, task.trials)
+    if best then
+      for _, job in ipairs(input.add_jobs(setup, task, true)) do
+        jobs[#jobs + 1] = tuning.assign(tuner, job, best, members > 1)
+      end
+    else
+      local rules = { default = setup.default_class or setup.majority }
+      task.at_chance, task.jobs[1] = true, { part = task.part, rules = rules, done = true }
     end
   end
   learn_by_upload(jobs, settings_for(setup, members > 1 and "member" or "single"))

@@ -9,7 +9,6 @@ local part = require("gpuea.data.part")
 local reading = require("gpuea.data.reading")
 local rows = require("gpuea.rules.rows")
 local session = require("gpuea.base.session")
-local tables = require("gpuea.base.tables")
 
 local input = {}
 
@@ -165,12 +164,20 @@ end
 
 ---Puts training rows on the device, which is chosen the first time.
 ---@param setup ea.Setup
----@param source ea.Data
----@param options table as for `ea.upload`
+---@param settings table<string, any> a preset's
+---@param effort number the work ahead, in classic lists
+---@param source? ea.Data if not all of the training rows
 ---@return ea.Rows
-function input.upload(setup, source, options)
-  local fixed = { device = setup.device, class_weights = setup.class_weights }
-  local uploaded = rows.upload(source, tables.copy(options, fixed))
+function input.upload(setup, settings, effort, source)
+  local uploaded = rows.upload(source or setup.train, {
+    device = setup.device,
+    strata = settings.strata,
+    counting = settings.counting,
+    copies = settings.copies,
+    levels = settings.levels,
+    class_weights = setup.class_weights,
+    effort = effort,
+  })
   setup.device = uploaded.device
   return uploaded
 end

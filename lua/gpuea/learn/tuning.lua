@@ -1,5 +1,5 @@
--- How the preset `auto` chooses its settings. Each candidate learns lists from most of the rows, and
--- is judged on the rows that were held out.
+-- How the preset `auto` chooses its settings. Each candidate learns lists from most of the rows
+-- and is judged on the rows that were held out.
 local input = require("gpuea.learn.input")
 local parts = require("gpuea.data.part")
 local rule_list = require("gpuea.rules.list")
@@ -52,7 +52,7 @@ function tuning.new(setup, effective_rows)
       tuner[#tuner + 1] = { generality = generality, copies = copies }
     end
   end
-  if setup.options.ensemble == 1 and not setup.default_class then -- voting needs every class's rules
+  if setup.options.ensemble == 1 and not setup.default_class then -- voters need every class
     tuner[#tuner + 1] = { generality = 1, copies = 1, default_class = setup.majority }
   end
   return tuner
@@ -169,7 +169,7 @@ end
 function tuning.best(tuner, trials)
   local sums, best, least = validate(tuner, trials), tuner[1], math.huge
   local scale = tuner.priced_share / tuner.share
-  local single = tuner.setup.options.ensemble == 1 -- nobody reads an ensemble, so its rules are free
+  local single = tuner.setup.options.ensemble == 1 -- an ensemble's rules carry no penalty
   for _, candidate in ipairs(tuner) do
     local sum = sums[candidate]
     local rules = sum and single and sum.rules / sum.lists or 0

@@ -1,4 +1,4 @@
--- A result in the words of the original BioHEL, which people's scripts parse.
+-- Prints a result in the words of the original BioHEL, because people's scripts parse them.
 local core = require("gpuea.core")
 local listing = require("gpuea.report.listing")
 local models = require("gpuea.model")
@@ -66,8 +66,8 @@ local function say_matrix(say, classes, confusion)
   end
 end
 
----Each rule, and how the list up to it does on the training rows. The rows that it leaves go to the
----default class, or with none are in no column.
+---Prints each rule, and how the list up to it does on the training rows. The rows that it leaves
+---go to the default class. With no default class, they appear in no column.
 ---@param say ea.Say
 ---@param lines string[] of the rules
 ---@param firings ea.Firing[] on the training rows

@@ -1,15 +1,16 @@
--- A user's fitness for rules: compiled into a kernel if it can be, and else run by LuaJIT.
+-- Runs a user's fitness for rules, as a compiled kernel if possible and otherwise in LuaJIT.
 local array = require("gpuea.compute.array")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local kernel = require("gpuea.compute.kernel")
 local program = require("gpuea.compute.program")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local rule_fitness = {}
 
 ---@param fitness fun(score: ea.Score): number
----@param at table<string, number> the columns of a rule's head
+---@param at table<string, number> the columns of a rule's record, which holds its class and counts
 ---@param classes string[]
 ---@return function
 local function for_each_slot(fitness, at, classes)
@@ -55,15 +56,10 @@ function rule_fitness.prepare(fitness, state)
     view:free()
   end
   local heads, values, at = core.rule_arrays(state.handle)
+  local shape = { rows = at.rows, device = state.device }
   state.views = {
-    array.wrap({
-      handle = heads,
-      rows = at.rows,
-      columns = at.columns,
-      type = "integer",
-      device = state.device,
-    }),
-    array.wrap({ handle = values, rows = at.rows, type = "fp64", device = state.device }),
+    array.wrap(tables.copy(shape, { handle = heads, columns = at.columns, type = "integer" })),
+    array.wrap(tables.copy(shape, { handle = values, type = "fp64" })),
   }
   local launch, obstacle =
     kernel.literal(for_each_slot(fitness, at, state.classes), unpack(state.views))

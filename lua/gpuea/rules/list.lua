@@ -16,14 +16,14 @@ for word in ("if then else and or not in missing true unclassified"):gmatch("%S+
   KEYWORDS[word] = true
 end
 
----A name or value: bare if it cannot be mistaken for part of the rule, and else quoted.
+---Writes a name or a value, in quotes if it could be mistaken for part of the rule.
 ---@param name string
 ---@return string
-local function word(name)
+function rule_list.word(name)
   return name:match("^[%w_.%-+/\128-\255]+$") and not KEYWORDS[name] and name or text.quote(name)
 end
 
-rule_list.word = word
+local word = rule_list.word
 
 ---An attribute's name, in quotes also if it could be taken for a bound.
 ---@param name string
@@ -55,14 +55,11 @@ local function nominal_text(name, condition)
   if #words == 1 then
     return ("%s %s %s"):format(name, condition.except and "!=" or "=", words[1])
   end
-  return ("%s %s {%s}"):format(
-    name,
-    condition.except and "not in" or "in",
-    table.concat(words, ", ")
-  )
+  local relation = condition.except and "not in" or "in"
+  return ("%s %s {%s}"):format(name, relation, table.concat(words, ", "))
 end
 
--- Kept for each list of attributes, which may be far longer than the rules that test them.
+-- This is cached because a list of attributes may be far longer than the rules that test them.
 local numbers_by_name = setmetatable({}, { __mode = "k" })
 
 ---@param attributes {name: string}[]
@@ -102,7 +99,7 @@ end
 ---@param rule ea.Rule
 ---@param attributes ea.Attribute[]
 ---@return string[]
-local function condition_texts(rule, attributes)
+function rule_list.condition_texts(rule, attributes)
   local parts = {}
   for k, a in ipairs(rule_list.tested(rule, attributes)) do
     local attribute = attributes[a]
@@ -114,8 +111,6 @@ local function condition_texts(rule, attributes)
   end
   return parts
 end
-
-rule_list.condition_texts = condition_texts
 
 ---@param rules ea.RuleList
 ---@param classes string[]
@@ -162,12 +157,10 @@ end
 function rule_list.lines(rules, attributes)
   local lines, conditions = {}, 0
   for r, rule in ipairs(rules) do
-    local parts = condition_texts(rule, attributes)
+    local parts = rule_list.condition_texts(rule, attributes)
     conditions = conditions + #parts
-    lines[r] = ("if %s then %s"):format(
-      parts[1] and table.concat(parts, " and ") or "true",
-      word(rule.class)
-    )
+    local test = parts[1] and table.concat(parts, " and ") or "true"
+    lines[r] = ("if %s then %s"):format(test, word(rule.class))
   end
   lines[#lines + 1] = "else " .. (rules.default and word(tostring(rules.default)) or "unclassified")
   return lines, conditions

@@ -74,7 +74,7 @@ local BREED_OPTIONS = {
 ---@field m? number of the m-estimate, in rows
 ---@field cost? number of a test, in rows
 ---@field default_class? string that no rule predicts; if not given, the population's
----@field rule? ea.Rule to start from, and to better in right rows less wrong ones
+---@field rule? ea.Rule to start from; the fitness then counts right rows less wrong ones
 
 ---@type ea.Option[]
 local GOAL = {
@@ -174,6 +174,7 @@ function Population:finished()
   return core.runs_finished(object.state(self, Population, "finished").handle)
 end
 
+---Scores the fittest rule of each run on all rows that are left, and waits for the device.
 ---@param self ea.RulePopulation
 ---@param caller string
 ---@return table state
@@ -232,10 +233,10 @@ function Population:rules(run)
   local state, rules, scores = object.state(self, Population, "rules"), {}, {}
   local handle = state.handle
   device.finish(state.device, "rules")
-  for i, standing in ipairs(core.standings(handle, run or 1)) do
-    rules[i], scores[i] = core.read_rule(handle, standing.slot)
+  for i, ranked in ipairs(core.standings(handle, run or 1)) do
+    rules[i], scores[i] = core.read_rule(handle, ranked.slot)
     if not rules[i] then break end -- the run is idle
-    scores[i].fitness = standing.fitness
+    scores[i].fitness = ranked.fitness
   end
   return rules, scores
 end

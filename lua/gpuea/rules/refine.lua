@@ -5,11 +5,13 @@ local data = require("gpuea.data")
 local rule_list = require("gpuea.rules.list")
 local schema = require("gpuea.base.schema")
 local session = require("gpuea.base.session")
+local tables = require("gpuea.base.tables")
 
 local refine = {}
 
 local USUAL_ORDER = { "clean", "prune", "cautious-clean", "prune", "swap" }
 
+---One attribute's cells, and what refining needs to know of them.
 ---@class (private) ea.Facts
 ---@field cells (number|string|false)[]
 ---@field values? string[] of a nominal attribute
@@ -38,26 +40,10 @@ local function facts_of(job, a)
     end
   end
   table.sort(sorted)
-  job.facts[a] = {
-    cells = cells,
-    values = attribute.values,
-    date = attribute.date,
-    sorted = sorted,
-    least = sorted[1] or math.huge,
-    greatest = sorted[#sorted] or -math.huge,
-  }
-  return job.facts[a]
-end
-
----@param value any
----@return any
-local function copy(value)
-  if type(value) ~= "table" then return value end
-  local twin = {}
-  for key, item in pairs(value) do
-    twin[key] = copy(item)
-  end
-  return twin
+  local facts = { cells = cells, values = attribute.values, date = attribute.date, sorted = sorted }
+  facts.least, facts.greatest = sorted[1] or math.huge, sorted[#sorted] or -math.huge
+  job.facts[a] = facts
+  return facts
 end
 
 ---@param list any[]
@@ -136,11 +122,8 @@ local function tighter(facts, right, wrong, sign)
     if sign * cell > outermost then nearest = math.min(nearest, sign * cell) end
   end
   if nearest == math.huge then return nil end
-  return between_neighbours(
-    facts,
-    core.threshold(sign * nearest, sign * outermost, facts.date),
-    sign
-  )
+  local round = core.threshold(sign * nearest, sign * outermost, facts.date)
+  return between_neighbours(facts, round, sign)
 end
 
 ---@param condition table
@@ -152,7 +135,7 @@ local function fewer_values(condition, facts, right, wrong)
   local needed, harmful = set_of(right), wrong and set_of(wrong)
   local function stays(value) return needed[value] or harmful and not harmful[value] end
   if not condition.except then return filter(condition, stays) end
-  local before, except = passing(condition, facts), copy(condition.except)
+  local before, except = passing(condition, facts), tables.copy(condition.except)
   for _, value in ipairs(before) do
     if not stays(value) then except[#except + 1] = value end
   end
@@ -240,7 +223,7 @@ local function overlap(first, second, facts)
   end
   local low = math.max(first.min or -math.huge, second.min or -math.huge, facts.least)
   local high = math.min(first.max or math.huge, second.max or math.huge, facts.greatest)
-  -- Halves, as a whole range may overflow.
+  -- The numbers are halved because the width of a whole range may overflow.
   return high > low and (high / 2 - low / 2) / (facts.greatest / 2 - facts.least / 2) or 0
 end
 
@@ -263,6 +246,7 @@ local function most_similar(job, rules, r)
   return best
 end
 
+---Removes the rules that decide no row.
 ---@param job ea.Refining
 ---@param rules ea.RuleList
 ---@param first integer
@@ -278,7 +262,7 @@ local function drop_idle(job, rules, first)
   return before
 end
 
----Summed in the order of the rows, so that lists that get the same rows right tie exactly.
+---The sum runs in the order of the rows, so lists that get the same rows right tie exactly.
 ---@param job ea.Refining
 ---@param rules ea.RuleList
 ---@return number # the weight of the rows that they get right
@@ -312,24 +296,6 @@ local function swap(job, rules)
   refine.fold_catch_all(rules)
 end
 
----@param step fun(job: ea.Refining, rule: ea.Rule, cautious: boolean)
----@param cautious boolean
----@return fun(job: ea.Refining, rules: ea.RuleList)
-local function for_each_rule(step, cautious)
-  return function(job, rules)
-    for _, rule in ipairs(rules) do
-      step(job, rule, cautious)
-    end
-  end
-end
-
-local STEPS = {
-  clean = for_each_rule(clean, false),
-  ["cautious-clean"] = for_each_rule(clean, true),
-  prune = for_each_rule(prune, false),
-  swap = swap,
-}
-
 ---@param rules ea.RuleList
 ---@param attributes ea.Attribute[]
 ---@param by_name boolean
@@ -341,22 +307,11 @@ local function rekeyed(rules, attributes, by_name)
     for _, a in ipairs(rule_list.tested(rule, attributes)) do
       local attribute = attributes[a]
       local key = by_name and attribute.name ~= "class" and attribute.name or a
-      list[r][key] = copy(rule_list.condition(rule, a, attribute))
+      local condition = tables.copy(rule_list.condition(rule, a, attribute))
+      list[r][key], condition.except = condition, condition.except and tables.copy(condition.except)
     end
   end
   return list
-end
-
----@param handle ea.Handle
----@param labels string[]
----@param class_weights table<string, number>
----@return number[]
-local function weights_of(handle, labels, class_weights)
-  local weights = core.row_weights(handle) or {}
-  for row, label in ipairs(labels) do
-    weights[row] = (weights[row] or 1) * class_weights[label]
-  end
-  return weights
 end
 
 ---Makes a rule list simpler, and no less accurate on these rows. The one given stays as it is.
@@ -376,11 +331,18 @@ function refine.rules(rules, source, steps, options)
   local settings = schema.apply({ { "class_weights", "any" } }, options, "refine")
   local class_weights = data.class_weights(source, settings.class_weights, "refine")
   local labels = core.column_cells(handle, #source.attributes + 1) --[[@as string[] ]]
-  local weights = weights_of(handle, labels, class_weights)
+  local weights = core.row_weights(handle) or {}
+  for row, label in ipairs(labels) do
+    weights[row] = (weights[row] or 1) * class_weights[label]
+  end
   local job = { source = source, handle = handle, labels = labels, weights = weights, facts = {} }
   local refined = rekeyed(rules, source.attributes, false)
   for _, step in ipairs(steps) do
-    STEPS[step](job, refined)
+    if step == "swap" then swap(job, refined) end
+    for _, rule in ipairs(step ~= "swap" and refined or {}) do
+      local improve = step == "prune" and prune or clean
+      improve(job, rule, step == "cautious-clean")
+    end
   end
   return rekeyed(refined, source.attributes, true)
 end

@@ -30,49 +30,28 @@ local rows = {}
 
 ---@class ea.Rows
 ---@field device ea.Device
----@field effective_rows number as many rows of equal weight would tell as much
+---@field effective_rows number the effective sample size, given the weights
 local Rows = object.class("uploaded rows")
 
 ---@class ea.Stratum
 local Stratum = object.class("a stratum")
 
+-- stylua: ignore
 ---@type ea.Option[]
 local OPTIONS = {
   { "device", "any", help = "a device or its name (default: --device)" },
-  {
-    "strata",
-    "integer",
-    default = 1,
-    min = 1,
-    max = 1000,
-    help = "parts for generations to take in turn",
-  },
+  { "strata", "integer", default = 1, min = 1, max = 1000,
+    help = "parts for generations to take in turn" },
   { "seed", "integer", min = 0, help = "for shuffling the rows (default: --seed)" },
-  {
-    "counting",
-    { "index", "published", "scalar" },
-    default = "index",
-    help = "all give the same counts",
-  },
-  {
-    "levels",
-    "integer",
-    default = 256,
-    min = 8,
-    max = 65000,
-    help = "the most that a numeric attribute has",
-  },
+  { "counting", { "index", "published", "scalar" }, default = "index",
+    help = "all give the same counts" },
+  { "levels", "integer", default = 256, min = 8, max = 65000,
+    help = "the most that a numeric attribute has" },
   { "index_memory", "integer", min = 0, help = "bytes that the index may grow to" },
   { "class_weights", "any", help = "a table from class to weight" },
-  {
-    "copies",
-    "integer",
-    default = 1,
-    min = 1,
-    max = 64,
-    help = "of each row, all but one blurred",
-  },
-  { "blur", "number", default = 0.25, min = 0, max = 10, help = "how far a copy moves" },
+  { "copies", "integer", default = 1, min = 1, max = 64,
+    help = "of each row, all but one with jitter in their numbers" },
+  { "blur", "number", default = 0.25, min = 0, max = 10, help = "the size of that jitter" },
   { "effort", "number", default = 1, min = 0, help = "the work ahead in classic lists, for auto" },
 }
 
@@ -87,8 +66,8 @@ function CountList:__tostring()
   return table.concat(lines, "\n")
 end
 
----A guess at how much sooner a card learns a rule list with the usual settings. Small sets have few
----rules; past that, a list takes some millions of evaluations whatever the size.
+---Estimates how much sooner a card learns a rule list with the usual settings. A small table has
+---few rules. On any larger one, a list takes some millions of evaluations.
 ---@param source ea.Data
 ---@param strata integer
 ---@return number seconds
@@ -102,10 +81,10 @@ local function card_saves(source, strata)
 end
 
 ---@param source ea.Data
----@param given any the option `class_weights`
+---@param chosen any the option `class_weights`
 ---@return number[]? # by class number, unless they are all 1
-local function listed_weights(source, given)
-  local weights, list, plain = data.class_weights(source, given, "upload"), {}, true
+local function listed_weights(source, chosen)
+  local weights, list, plain = data.class_weights(source, chosen, "upload"), {}, true
   for c, class in ipairs(select(2, data.handle(source, "upload"))) do
     list[c], plain = weights[class], plain and weights[class] == 1
   end
@@ -127,10 +106,8 @@ function rows.upload(source, options)
   settings.class_weights = listed_weights(source, settings.class_weights)
   local chosen = device.resolve(choice, settings.effort * card_saves(source, settings.strata))
   if source.shared then
-    cluster.check_alike(
-      { settings.seed, settings.strata, settings.levels, settings.copies },
-      "upload"
-    )
+    local identity = { settings.seed, settings.strata, settings.levels, settings.copies }
+    cluster.check_alike(identity, "upload")
   end
   local uploaded, effective_rows = core.upload(device.handle(chosen), handle, settings)
   device.mention_overflow(chosen)
@@ -239,7 +216,7 @@ function Rows:remove_each(rules)
   core.cover(state.handle, listed, owners, "remove", false)
 end
 
----Tells the core what each rule list does from each of its rules on, from the default backwards.
+---Tells the core what the rules after each rule predict, going backwards from the default.
 ---@param state table
 ---@param lists any
 local function note_tails(state, lists)
