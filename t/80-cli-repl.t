@@ -229,7 +229,7 @@ shows(
   LOANS .. "help(data)\nhelp(data.free)",
   "class_rows  ",
   "Methods:\n  free",
-  "Data:free()\nReleases"
+  "Data:free()\nFrees"
 )
 shows(
   "help(ea.pso(ea.problem{ objective = 'sphere', dim = 2 }, { device = 'cpu' }))",
