@@ -154,7 +154,7 @@ for _ = 1, 12 do
   population:breed()
   population:evaluate()
   population:best()
-  local weight = require("gpuea.core").verdict(handle, 1).weight
+  local weight = require("gpuea.core").best_of_run(handle, 1).weight
   unweighted = unweighted + (weight == 0 and 1 or 0)
 end
 tap.is(unweighted, 10, "ten generations have no weight")

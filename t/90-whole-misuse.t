@@ -48,7 +48,7 @@ tap.raises("expected it to return a number", ea.rule_population, rows, { fitness
 
 local population = ea.rule_population(rows, { size = 8, default_class = "c1" })
 tap.is(
-  core.verdict(handle_of(population), 1),
+  core.best_of_run(handle_of(population), 1),
   { slot = 1, error = 0, weight = 0 },
   "verdicts can be read before the first one"
 )
@@ -136,7 +136,7 @@ local function fuzz_rules(device)
   -- stylua: ignore
   local pool = {
     0, 1, 2, 3, -1, 0.5, 2 ^ 31, 2 ^ 53, 1e308, math.huge, 0 / 0, true, false, "", "c1",
-    "cpu", "verdict", "evaluation", "a\0b", "%s%n", {}, { {} }, cycle, { cycle }, print, io.stdout,
+    "cpu", "find_best", "evaluation", "a\0b", "%s%n", {}, { {} }, cycle, { cycle }, print, io.stdout,
     newproxy(), require("ffi").new("int64_t"), { class = "c1" },
     { { class = "c2", x1 = { max = 4.5 }, x3 = { except = {} } } },
     { class = "c2", x1 = { min = 7 } },

@@ -174,7 +174,7 @@ function core.reset_rows(rows, parts) end
 ---@param rows ea.Handle
 ---@param list integer
 ---@return number[] by_class the rows that are left
-function core.live_rows(rows, list) end
+function core.remaining_rows(rows, list) end
 
 ---Drops the list's longest tail, and focuses on a rule of this class in front of the next.
 ---@param rows ea.Handle
@@ -220,7 +220,7 @@ function core.breed_rules(population, settings) end
 ---@param stratum integer? nil for all rows that are left
 ---@param occasion
 ---| "collect" only count, for `slot_scores`
----| "verdict" find each run's fittest rule, and leave the runs as they are
+---| "find_best" find each run's fittest rule, and leave the runs as they are
 ---| "evaluation" advance the runs
 ---@param fitness? number[]|true for each slot, in place of the built-in one; true if it is there
 function core.evaluate_population(population, stratum, occasion, fitness) end
@@ -233,22 +233,22 @@ function core.slot_scores(population) end
 ---@return boolean
 function core.runs_finished(population) end
 
----A run's fittest rule at the last verdict, its error, and the weight of its length.
+---A run's fittest rule at the last "find_best", its error, and the weight of its length.
 ---@param population ea.Handle
 ---@param run integer
 ---@return {slot: integer, error: number, weight: number}
-function core.verdict(population, run) end
+function core.best_of_run(population, run) end
 
 ---@param population ea.Handle
 ---@return table<integer, ea.Rule> by list
----@return table<integer, table> scores with the `error` and `weight` of their verdicts
-function core.champions(population) end
+---@return table<integer, table> scores with the `error` and `weight` that `best_of_run` gives
+function core.best_rules(population) end
 
 ---The rules that survived a run's last evaluation.
 ---@param population ea.Handle
 ---@param run integer
 ---@return {slot: integer, fitness: number}[]
-function core.standings(population, run) end
+function core.survivors(population, run) end
 
 ---@param population ea.Handle
 ---@param slot integer one that holds a rule, or nothing is returned

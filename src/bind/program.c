@@ -11,7 +11,7 @@ static const char *const built_in[] = {EA_BUILT_IN(QUOTED) NULL};
 ea_program ea_check_program(lua_State *L, int table)
 {
     ea_program program = {.work = {ea_number_field(L, table, "cost", 1, 1e18),
-                                   ea_number_field(L, table, "spread", 0, 1e18)},
+                                   ea_number_field(L, table, "parallelism", 0, 1e18)},
                           .rounding = (ea_rounding)ea_choice_field(L, table, "rounding", roundings),
                           .fp64 = ea_flag_field(L, table, "fp64"),
                           .checks = ea_flag_field(L, table, "checks"),

@@ -85,7 +85,7 @@ static int reset(lua_State *L)
     return 0;
 }
 
-static int live_rows(lua_State *L)
+static int remaining_rows(lua_State *L)
 {
     const ea_rows *rows = check_rows(L);
     const ea_list *list = &rows->lists[check_list(L, 2, rows)];
@@ -169,7 +169,7 @@ static int streamed_bytes(lua_State *L)
 
 const luaL_Reg ea_rows_functions[] = {{"upload", upload},
                                       {"reset_rows", reset},
-                                      {"live_rows", live_rows},
+                                      {"remaining_rows", remaining_rows},
                                       {"focus", focus},
                                       {"evaluate_rules", evaluate},
                                       {"cover", cover},

@@ -5,7 +5,7 @@
 #include "rules/population.h"
 
 static const char *const seeding_names[] = {"class", "frequency", "none", NULL};
-static const char *const occasion_names[] = {"collect", "verdict", "evaluation", NULL};
+static const char *const occasion_names[] = {"collect", "find_best", "evaluation", NULL};
 
 static void release_population(void *population)
 {
@@ -205,7 +205,7 @@ static void set_fitness(lua_State *L, const ea_run *verdict)
     ea_set_number(L, "weight", verdict->weight);
 }
 
-static int verdict(lua_State *L)
+static int best_of_run(lua_State *L)
 {
     const ea_rule_population *p = check_population(L);
     uint32_t run = (uint32_t)ea_check_integer(L, 2, "run", 1, p->device.runs) - 1;
@@ -216,7 +216,7 @@ static int verdict(lua_State *L)
     return 1;
 }
 
-static int standings(lua_State *L)
+static int survivors(lua_State *L)
 {
     const ea_rule_population *p = check_population(L);
     uint32_t run = (uint32_t)ea_check_integer(L, 2, "run", 1, p->device.runs) - 1;
@@ -249,7 +249,7 @@ static int read_rule(lua_State *L)
     return 2;
 }
 
-static int champions(lua_State *L)
+static int best_rules(lua_State *L)
 {
     ea_rule_population *p = check_population(L);
     uint32_t lists = p->device.runs / p->device.runs_a_list;
@@ -278,9 +278,9 @@ const luaL_Reg ea_rule_population_functions[] = {{"rule_population", create},
                                                  {"breed_rules", breed},
                                                  {"evaluate_population", evaluate},
                                                  {"slot_scores", scores},
-                                                 {"verdict", verdict},
+                                                 {"best_of_run", best_of_run},
                                                  {"runs_finished", finished},
-                                                 {"champions", champions},
-                                                 {"standings", standings},
+                                                 {"best_rules", best_rules},
+                                                 {"survivors", survivors},
                                                  {"read_rule", read_rule},
                                                  {NULL, NULL}};

@@ -22,7 +22,7 @@ local compiler = { captures = captured.new }
 ---@field data string what it captured, to upload
 ---@field faults {message: string, shows_value: boolean}[]
 ---@field cost number rough operations in one call
----@field spread number iterations that a team can share
+---@field parallelism number iterations that a team can share
 ---@field branches boolean whether a vector cannot hold several individuals
 ---@field serial? string why only one thread may run it
 ---@field race? string where an individual reads a row that another one writes
@@ -77,7 +77,7 @@ local function finish(g, options, objective)
     pack = function() return plan.pack(made, options.fp64) end,
     faults = made.faults,
     cost = cost,
-    spread = width,
+    parallelism = width,
     branches = not across,
   }
 end

@@ -50,7 +50,8 @@ end
 ---@return ea.Program
 function program.of(compiled, refusal, fp64, rounding)
   ---@type any
-  local made = compiled or { source = "", faults = {}, cost = 1000, spread = 0, branches = true }
+  local made = compiled
+    or { source = "", faults = {}, cost = 1000, parallelism = 0, branches = true }
   made.refusal, made.fp64, made.rounding, made.checks =
     refusal, fp64, rounding, made.faults[1] ~= nil
   return made
@@ -71,7 +72,7 @@ function program.card_saves(made, count, genes, rounds)
   local on_card = 3000
     + math.max(
       count * (made.cost + 30 * genes) * wide * 5e-5,
-      3 * wide * made.cost / math.min(made.spread + 1, 256)
+      3 * wide * made.cost / math.min(made.parallelism + 1, 256)
     )
   return (rounds * (on_cpu - on_card) + 5 * count * genes) * 1e-9 -- the CPU also clears its memory
 end

@@ -49,7 +49,7 @@ local function built_in(name, dim)
     data = "",
     faults = {},
     cost = known.cost * dim,
-    spread = dim,
+    parallelism = dim,
     branches = false,
   }
 end

@@ -115,7 +115,7 @@ end
 ---@param self ea.RulePopulation
 ---@param state table
 ---@param stratum integer?
----@param occasion "evaluation"|"verdict"
+---@param occasion "evaluation"|"find_best"
 local function evaluate(self, state, stratum, occasion)
   local own = rawget(self, "own_fitness")
   if own then core.evaluate_population(state.handle, stratum, "collect") end
@@ -180,7 +180,7 @@ end
 ---@return table state
 local function judged(self, caller)
   local state = object.state(self, Population, caller)
-  evaluate(self, state, nil, "verdict")
+  evaluate(self, state, nil, "find_best")
   device.finish(state.device, caller)
   return state
 end
@@ -197,7 +197,7 @@ end
 ---@return table<integer, ea.Rule>
 ---@return table<integer, ea.Score>
 function Population:best_each()
-  local rules, scores = core.champions(judged(self, "best_each").handle)
+  local rules, scores = core.best_rules(judged(self, "best_each").handle)
   for _, score in pairs(scores) do
     add_fitness(self, score)
   end
@@ -217,7 +217,7 @@ function Population:best(run)
   end
   schema.argument({ "run", "integer", min = 1, max = runs }, run, "best")
   local handle = judged(self, "best").handle
-  local verdict = core.verdict(handle, run)
+  local verdict = core.best_of_run(handle, run)
   local rule, score = core.read_rule(handle, verdict.slot)
   if not score then return nil, nil end
   score.error, score.weight = verdict.error, verdict.weight
@@ -233,7 +233,7 @@ function Population:rules(run)
   local state, rules, scores = object.state(self, Population, "rules"), {}, {}
   local handle = state.handle
   device.finish(state.device, "rules")
-  for i, ranked in ipairs(core.standings(handle, run or 1)) do
+  for i, ranked in ipairs(core.survivors(handle, run or 1)) do
     rules[i], scores[i] = core.read_rule(handle, ranked.slot)
     if not rules[i] then break end -- the run is idle
     scores[i].fitness = ranked.fitness

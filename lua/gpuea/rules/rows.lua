@@ -189,7 +189,7 @@ end
 function Rows:count(rule, list)
   local state = object.state(self, Rows, "count")
   list = list_number(state, list == nil and 1 or list, "count")
-  local counts = rule == nil and core.live_rows(state.handle, list)
+  local counts = rule == nil and core.remaining_rows(state.handle, list)
     or core.cover(state.handle, { rule }, { list }, "count", true)
   return summed(state.classes, counts)
 end

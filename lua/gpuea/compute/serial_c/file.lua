@@ -56,7 +56,7 @@ local function wrapped(file, length, entry)
     data = "",
     faults = {},
     cost = cost_of(file, length),
-    spread = 0,
+    parallelism = 0,
     branches = true,
     serial = file.state,
   }
