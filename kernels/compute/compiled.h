@@ -10,8 +10,9 @@
 #ifndef EA_KERNELS_COMPILED_H
 #define EA_KERNELS_COMPILED_H
 
-#include "population.h"
+#include "inputs.h"
 #include "real.h"
+#include "standing.h"
 
 #define EA_NAN (EA_INFINITY - EA_INFINITY)
 

@@ -2,7 +2,7 @@
 #ifndef EA_KERNELS_EACH_H
 #define EA_KERNELS_EACH_H
 
-#include "population.h"
+#include "inputs.h"
 
 enum { EA_MAX_ARGUMENTS = 24 };
 

@@ -3,16 +3,8 @@
 #ifndef EA_KERNELS_POPULATION_H
 #define EA_KERNELS_POPULATION_H
 
-#include "random.h"
+#include "inputs.h"
 #include "standing.h"
-
-/* What an objective may use beside the genes. */
-typedef struct {
-    ea_keys keys;
-    const void *data; /* what a Lua function captured */
-    uint64_t *fault;  /* 0, or a failed check: see ea_report */
-    uint32_t problem; /* of many that share an objective, from 0 */
-} ea_inputs;
 
 /* Individuals are numbered island by island. A population without islands has one. */
 typedef struct {

@@ -4,6 +4,7 @@
 
 #include "bind/bind.h"
 #include "compute/layout.h"
+#include "optim/problem.h"
 
 /* The table must stay as it is while the result is in use. */
 ea_program ea_check_program(lua_State *L, int table);

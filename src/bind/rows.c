@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "bind/bind.h"
-#include "data/levels.h"
+#include "rules/levels.h"
 #include "rules/rule_set.h"
 
 static const char *const counting_names[] = {"index", "published", "scalar", NULL};

@@ -1,17 +1,9 @@
 #include "compute/layout.h"
 
-#include <math.h>
-
 #include "base/memory.h"
 
-enum {
-    MAX_TEAM = 256,
-    BUSY_THREADS = 768,
-    KERNELS_OWN_BYTES = 10 << 10 /* most of it for the streams of rand() */
-};
-
-/* How much of a row suits a thread. The GA has more to do once a row, so it gets smaller teams. */
-enum { BYTES_A_THREAD = 80, GA_BYTES_A_THREAD = 160 };
+enum { MAX_TEAM = 256 };
+enum { KERNELS_OWN_BYTES = 10 << 10 }; /* of shared memory, mostly for the streams of rand() */
 
 /* The first seven are those of Cárdenas-Montes and others (2015).
  * X(name, team, threads, load, staged, gene_major, atomic) */
@@ -30,7 +22,7 @@ enum { BYTES_A_THREAD = 80, GA_BYTES_A_THREAD = 160 };
 #define LAYOUT(name, ...) {__VA_ARGS__},
 
 const char *const ea_layout_names[] = {"auto", LAYOUTS(NAME) NULL};
-static const ea_layout layouts[] = {{0}, LAYOUTS(LAYOUT)};
+const ea_layout ea_layouts[] = {{0}, LAYOUTS(LAYOUT)};
 
 size_t ea_shared_room(const ea_card *card)
 {
@@ -47,11 +39,10 @@ size_t ea_stage_reals(ea_layout layout, ea_shape shape)
 
 /* Larger teams spend more on their reductions, so a team grows only while there is work to share
  * and a reason: an idle card, scattered loads, or rows that crowd shared memory. */
-static uint32_t choose_team(const ea_card *card, ea_shape shape, double width,
-                            size_t bytes_a_thread)
+uint32_t ea_choose_team(const ea_card *card, ea_shape shape, double width, size_t bytes_a_thread)
 {
     size_t row_bytes = shape.gene_count * shape.real_bytes,
-           busy = (size_t)card->multiprocessors * BUSY_THREADS;
+           busy = (size_t)card->multiprocessors * EA_BUSY_THREADS;
     uint32_t team = 1;
     for (; team < MAX_TEAM && width > (team < 32 ? team : 8.0 * team); team *= 2) {
         bool idle = shape.individuals * team < busy,
@@ -63,7 +54,7 @@ static uint32_t choose_team(const ea_card *card, ea_shape shape, double width,
     return team;
 }
 
-static ea_layout fitted(const ea_card *card, ea_shape shape, const ea_layout_options *options,
+ea_layout ea_layout_fit(const ea_card *card, ea_shape shape, const ea_layout_options *options,
                         ea_layout layout)
 {
     if (options->threads)
@@ -83,62 +74,14 @@ static ea_layout fitted(const ea_card *card, ea_shape shape, const ea_layout_opt
 ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
                                    const ea_layout_options *options)
 {
-    ea_layout layout = layouts[options->name];
+    ea_layout layout = ea_layouts[options->name];
     if (!options->name) {
         layout.team = options->team
                           ? options->team
-                          : choose_team(card, shape, shape.work.spread / 4, BYTES_A_THREAD);
+                          : ea_choose_team(card, shape, shape.work.spread / 4, EA_BYTES_A_THREAD);
         layout.threads = 128;
         layout.staged = layout.team > 1;
         layout.load = layout.team == 1 && shape.work.spread == 0 && shape.gene_count > 32 ? 4 : 1;
     }
-    return fitted(card, shape, options, layout);
-}
-
-/* Threads for one block a multiprocessor, if that is enough, as the wait for each other grows with
- * their number. */
-static ea_layout in_few_blocks(const ea_card *card, ea_shape shape,
-                               const ea_layout_options *options, uint32_t team)
-{
-    size_t each = ea_ceil_div(shape.individuals * team, (size_t)card->multiprocessors);
-    size_t threads = ea_min(ea_max(ea_round_up(each, 32), 128), shape.real_bytes == 4 ? 1024 : 512);
-    return fitted(card, shape, options,
-                  (ea_layout){.team = team, .threads = (uint32_t)threads, .load = 1, .staged = 1});
-}
-
-/* A particle's position, velocity and best stay in shared memory, if the card holds them all. */
-static bool keep_particles(const ea_card *card, ea_shape shape, ea_layout *layout)
-{
-    size_t teams = layout->threads / layout->team;
-    if (!layout->staged)
-        return false;
-    layout->staged = 3;
-    return teams * (size_t)card->multiprocessors >= shape.individuals &&
-           teams * ea_stage_reals(*layout, shape) * shape.real_bytes <= ea_shared_room(card);
-}
-
-ea_layout ea_layout_for_evolving(const ea_card *card, ea_shape shape, ea_algorithm algorithm,
-                                 const ea_layout_options *options)
-{
-    double width = fmax((double)shape.gene_count, shape.work.spread) / 4;
-    uint32_t team = options->team
-                        ? options->team
-                        : choose_team(card, shape, width,
-                                      algorithm == EA_GA ? GA_BYTES_A_THREAD : BYTES_A_THREAD);
-    /* With no loads to gather, half as many threads still keep the card busy. */
-    bool halved = !options->team && team > 1 &&
-                  shape.individuals * team >= (size_t)card->multiprocessors * BUSY_THREADS;
-    ea_layout resident = in_few_blocks(card, shape, options, halved ? team / 2 : team);
-    if (algorithm == EA_PSO && !options->never_resident && keep_particles(card, shape, &resident))
-        return resident;
-    return in_few_blocks(card, shape, options, team);
-}
-
-bool ea_layout_runs_across(ea_shape shape, const ea_layout_options *options)
-{
-    if (shape.gene_count > EA_MAX_GENES_ACROSS)
-        return false;
-    if (options->name)
-        return layouts[options->name].gene_major;
-    return shape.work.spread < 128 || shape.work.cost > 100.0 * (double)shape.gene_count;
+    return ea_layout_fit(card, shape, options, layout);
 }

@@ -2,8 +2,13 @@
 #ifndef EA_COMPUTE_LAYOUT_H
 #define EA_COMPUTE_LAYOUT_H
 
+#include "compute/program.h"
 #include "device/driver.h"
-#include "optim/problem.h"
+
+enum {
+    EA_BUSY_THREADS = 768, /* keep one multiprocessor busy */
+    EA_BYTES_A_THREAD = 80 /* how much of a row suits one thread of a team */
+};
 
 typedef struct {
     uint32_t team, threads; /* for one individual, and in a block */
@@ -12,9 +17,8 @@ typedef struct {
     bool gene_major, atomic;
 } ea_layout;
 
-typedef enum { EA_NO_ALGORITHM, EA_GA, EA_PSO, EA_DE } ea_algorithm;
-
 extern const char *const ea_layout_names[]; /* "auto" first, NULL last */
+extern const ea_layout ea_layouts[];        /* in the same order */
 
 typedef enum { EA_CACHE_AUTO, EA_CACHE_SHARED, EA_CACHE_L1, EA_CACHE_OFF } ea_cache_setting;
 
@@ -33,16 +37,16 @@ typedef struct {
 
 ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
                                    const ea_layout_options *options);
-/* For a kernel that also makes each individual, and stages it if it can. */
-ea_layout ea_layout_for_evolving(const ea_card *card, ea_shape shape, ea_algorithm algorithm,
-                                 const ea_layout_options *options);
+
+/* Chooses a team for a function whose loops can keep `width` threads busy. */
+uint32_t ea_choose_team(const ea_card *card, ea_shape shape, double width, size_t bytes_a_thread);
+/* Shrinks a layout's blocks, or drops its staged rows, until they fit in shared memory. */
+ea_layout ea_layout_fit(const ea_card *card, ea_shape shape, const ea_layout_options *options,
+                        ea_layout layout);
 
 /* The reals of shared memory for each team's rows. */
 size_t ea_stage_reals(ea_layout layout, ea_shape shape);
 /* What is left for rows beside a kernel's own variables. */
 size_t ea_shared_room(const ea_card *card);
-
-/* On the CPU, genes are always in rows. The layout says only which way vectors run. */
-bool ea_layout_runs_across(ea_shape shape, const ea_layout_options *options);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "device/native.h"
+#include "standing.h"
 
 enum { DATA_OFFSET = 64 };
 

@@ -2,9 +2,9 @@
 #ifndef EA_COMPUTE_PROGRAM_H
 #define EA_COMPUTE_PROGRAM_H
 
-#include "batch.h"
 #include "device/device.h"
 #include "device/source.h"
+#include "inputs.h"
 
 /* Rough operation counts, from which launch shapes are chosen. */
 typedef struct {

@@ -27,6 +27,15 @@ ea_status ea_cpu_objective_of(ea_device *dev, const ea_problem *problem, ea_batc
     return EA_OK;
 }
 
+bool ea_runs_across(ea_shape shape, const ea_layout_options *options)
+{
+    if (shape.gene_count > EA_MAX_GENES_ACROSS)
+        return false;
+    if (options->name)
+        return ea_layouts[options->name].gene_major;
+    return shape.work.spread < 128 || shape.work.cost > 100.0 * (double)shape.gene_count;
+}
+
 static ea_cpu_objective objective_of(const ea_population *p)
 {
     return (ea_cpu_objective){p->objective, p->across};
@@ -56,7 +65,7 @@ static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *
     ea_shape shape = {ea_population_total(p), p->view.gene_count, ea_real_bytes(p->fp64), p->work};
     EA_TRY(ea_cpu_objective_of(p->dev, problem, &p->objective, err));
     p->serial = problem->host || problem->program.serial;
-    p->across = !problem->program.branches && ea_layout_runs_across(shape, &p->options.layout);
+    p->across = !problem->program.branches && ea_runs_across(shape, &p->options.layout);
     p->evolving.parts =
         p->options.algorithm == EA_PSO ? (p->view.size + 1) / 2 : 1; /* a slot a chunk */
     return EA_OK;

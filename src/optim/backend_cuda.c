@@ -1,11 +1,13 @@
 /* Populations on a card: specialises the kernels for the problem and the shape, and launches them.
  */
+#include <math.h>
 #include <stdio.h>
 
 #include "base/memory.h"
 #include "optim/backend.h"
 
 enum { MAX_RESIDENT_SIZE = 1024, UPKEEP_THREADS = 256 };
+enum { GA_BYTES_A_THREAD = 160 }; /* The GA does more for each row, so it gets smaller teams. */
 
 /* Of all ranks together, so that their number changes no layout, and so no rounding. */
 static ea_shape shape_of(const ea_population *p)
@@ -142,13 +144,53 @@ static ea_status prepare_resident(ea_population *p, const ea_problem *problem, c
     return ea_cuda_capacity(p->dev->cuda, p->evolving.kernel, p->evolving.grid, &p->capacity, err);
 }
 
+/* Threads for one block a multiprocessor, if that is enough, as the wait for each other grows with
+ * their number. */
+static ea_layout in_few_blocks(const ea_card *card, ea_shape shape,
+                               const ea_layout_options *options, uint32_t team)
+{
+    size_t each = ea_ceil_div(shape.individuals * team, (size_t)card->multiprocessors);
+    size_t threads = ea_min(ea_max(ea_round_up(each, 32), 128), shape.real_bytes == 4 ? 1024 : 512);
+    return ea_layout_fit(
+        card, shape, options,
+        (ea_layout){.team = team, .threads = (uint32_t)threads, .load = 1, .staged = 1});
+}
+
+/* A particle's position, velocity and best stay in shared memory, if the card holds them all. */
+static bool keep_particles(const ea_card *card, ea_shape shape, ea_layout *layout)
+{
+    size_t teams = layout->threads / layout->team;
+    if (!layout->staged)
+        return false;
+    layout->staged = 3;
+    return teams * (size_t)card->multiprocessors >= shape.individuals &&
+           teams * ea_stage_reals(*layout, shape) * shape.real_bytes <= ea_shared_room(card);
+}
+
+static ea_layout layout_for_evolving(const ea_card *card, ea_shape shape, ea_algorithm algorithm,
+                                     const ea_layout_options *options)
+{
+    double width = fmax((double)shape.gene_count, shape.work.spread) / 4;
+    uint32_t team =
+        options->team ? options->team
+                      : ea_choose_team(card, shape, width,
+                                       algorithm == EA_GA ? GA_BYTES_A_THREAD : EA_BYTES_A_THREAD);
+    /* With no loads to gather, half as many threads still keep the card busy. */
+    bool halved = !options->team && team > 1 &&
+                  shape.individuals * team >= (size_t)card->multiprocessors * EA_BUSY_THREADS;
+    ea_layout resident = in_few_blocks(card, shape, options, halved ? team / 2 : team);
+    if (algorithm == EA_PSO && !options->never_resident && keep_particles(card, shape, &resident))
+        return resident;
+    return in_few_blocks(card, shape, options, team);
+}
+
 static ea_status prepare_spread(ea_population *p, const ea_problem *problem, const ea_card *card,
                                 ea_error *err)
 {
     static const char *const files[] = {[EA_GA] = "ga.cu", [EA_PSO] = "pso.cu", [EA_DE] = "de.cu"};
     ea_launch *l = &p->evolving;
     ea_layout layout =
-        ea_layout_for_evolving(card, shape_of(p), p->options.algorithm, &p->options.layout);
+        layout_for_evolving(card, shape_of(p), p->options.algorithm, &p->options.layout);
     uint32_t per_multiprocessor = p->fp64 ? 512 : 1024,
              max_block = layout.team > 32 ? layout.threads
                                           : (uint32_t)ea_max(per_multiprocessor, layout.threads);

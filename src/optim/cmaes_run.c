@@ -43,7 +43,7 @@ ea_status ea_cmaes_prepare(ea_cmaes *c, const ea_problem *problem, bool uniform,
         return prepare_card(c, problem, uniform, err);
     ea_shape shape = {1, problem->gene_count, sizeof(double), uniform ? (ea_work){0} : c->work};
     c->serial = problem->program.serial;
-    c->across = !problem->program.branches && ea_layout_runs_across(shape, &(ea_layout_options){0});
+    c->across = !problem->program.branches && ea_runs_across(shape, &(ea_layout_options){0});
     return ea_cpu_objective_of(c->dev, problem, &c->objective, err);
 }
 

@@ -40,4 +40,7 @@ extern const ea_optim_loops ea_fp32_loops_portable, ea_fp32_loops_avx2, ea_fp32_
 ea_status ea_cpu_objective_of(ea_device *dev, const ea_problem *problem, ea_batch_function **out,
                               ea_error *err);
 
+/* Says whether the CPU's vectors should hold one gene of several individuals. */
+bool ea_runs_across(ea_shape shape, const ea_layout_options *options);
+
 #endif

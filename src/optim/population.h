@@ -8,6 +8,8 @@
 #include "device/cuda.h"
 #include "optim/problem.h"
 
+typedef enum { EA_NO_ALGORITHM, EA_GA, EA_PSO, EA_DE } ea_algorithm;
+
 typedef struct {
     ea_algorithm algorithm;
     uint32_t islands, size;

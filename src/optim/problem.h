@@ -2,6 +2,7 @@
 #ifndef EA_OPTIM_PROBLEM_H
 #define EA_OPTIM_PROBLEM_H
 
+#include "batch.h"
 #include "compute/program.h"
 
 /* X(name), each a function of kernels/optim/objectives.h. */

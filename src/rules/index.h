@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-#include "data/levels.h"
 #include "device/device.h"
 #include "rule_population.h"
+#include "rules/levels.h"
 
 enum { EA_MAX_CUMULATIVE_LEVELS = 512 };
 

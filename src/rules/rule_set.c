@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "data/levels.h"
 #include "data/threshold.h"
 #include "rule_tests.h"
+#include "rules/levels.h"
 
 /* An odd number of cache lines, so that the used starts of the slots fall in all cache sets. */
 static uint32_t room_for(size_t count, size_t size)

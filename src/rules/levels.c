@@ -1,4 +1,4 @@
-#include "data/levels.h"
+#include "rules/levels.h"
 
 #include <math.h>
 #include <stdlib.h>

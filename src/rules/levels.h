@@ -1,6 +1,6 @@
 /* Rank coding: each cell of a column becomes a small whole number, its level. */
-#ifndef EA_DATA_LEVELS_H
-#define EA_DATA_LEVELS_H
+#ifndef EA_RULES_LEVELS_H
+#define EA_RULES_LEVELS_H
 
 #include <stdint.h>
 
