@@ -237,7 +237,7 @@ local function extremes(x)
   end
   return least + 2 * most + sum
 end
-tap.has(problem_of(extremes):source(), "EA_SHARE", "a loop of math.min is shared")
+tap.has(problem_of(extremes):source(), "EA_TEAM_FOR", "a loop of math.min is shared")
 agree({ extremes }, { "NaN in a least and a greatest value" })
 
 -- Long functions are cut into parts, with every kind of jump between those.

@@ -30,7 +30,7 @@ end
 -- The code that the specimen's settings leave out.
 compiles("evaluate.cu", 90, "FP64=1 STAGE=0 LOAD=4 GROUPED=1 SKIP_L1=1")
 compiles("evaluate.cu", 90, "TEAM=256 ATOMIC_SUMS=1")
-compiles("islands.cu", 90, "FP64=1 STAGE=10 EACH=1 PLAIN=1")
+compiles("islands.cu", 90, "FP64=1 STAGE=10 PER_THREAD=1 PLAIN=1")
 compiles("ga.cu", 90, "FP64=1 TEAM=64 STAGE=0")
 compiles("de.cu", 90, "FP64=1 TEAM=8 STAGE=0 SAME_BOUNDS=1")
 compiles("cmaes.cu", 90, "FP64=1 TEAM=16 STAGE=0")

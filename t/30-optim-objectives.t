@@ -117,7 +117,7 @@ end
 
 local source = problem_of(mixed, 70):source()
 tap.is({
-  select(2, source:gsub("EA_S[PH][RA][ER]A?[DE]%(", "")),
+  select(2, source:gsub("EA_%u+_FOR%(", "")),
   source:find("check"),
   source:find("0.0142"),
 }, { 2 }, "two loops are shared, no index is checked and no datum is in the source")

@@ -3,7 +3,7 @@
 #ifndef EA_KERNELS_BLOCKS_H
 #define EA_KERNELS_BLOCKS_H
 
-#include "standing.h"
+#include "ranking.h"
 
 EA_INLINE uint32_t ea_warp_least(uint32_t value)
 {
@@ -16,27 +16,27 @@ EA_INLINE uint32_t ea_warp_least(uint32_t value)
 #endif
 }
 
-EA_INLINE ea_standing ea_warp_first(ea_standing own)
+EA_INLINE ea_ranked ea_warp_first(ea_ranked own)
 {
     uint32_t high = ea_warp_least(own.key >> 32);
     uint32_t low = ea_warp_least(own.key >> 32 == high ? (uint32_t)own.key : ~0u);
     uint64_t key = (uint64_t)high << 32 | low;
-    return ea_standing_of(key, ea_warp_least(own.key == key ? own.index : ~0u));
+    return ea_ranked_of(key, ea_warp_least(own.key == key ? own.index : ~0u));
 }
 
 /* The first of a list, for all lanes of a warp. */
-EA_INLINE ea_standing ea_warp_first_of(const ea_standing *list, uint32_t count)
+EA_INLINE ea_ranked ea_warp_first_of(const ea_ranked *list, uint32_t count)
 {
-    ea_standing first = EA_NOBODY;
+    ea_ranked first = EA_NOBODY;
 #pragma unroll 1
     for (uint32_t i = threadIdx.x % 32; i < count; i += 32)
         first = ea_first(first, list[i]);
     return ea_warp_first(first);
 }
 
-EA_INLINE ea_standing ea_block_first(ea_standing own)
+EA_INLINE ea_ranked ea_block_first(ea_ranked own)
 {
-    __shared__ ea_standing of_warp[32];
+    __shared__ ea_ranked of_warp[32];
     own = ea_warp_first(own);
     __syncthreads();
     if (threadIdx.x % 32 == 0)
@@ -45,9 +45,9 @@ EA_INLINE ea_standing ea_block_first(ea_standing own)
     return ea_warp_first_of(of_warp, blockDim.x / 32);
 }
 
-EA_INLINE ea_standing ea_block_first_of(const ea_standing *list, uint32_t count)
+EA_INLINE ea_ranked ea_block_first_of(const ea_ranked *list, uint32_t count)
 {
-    ea_standing first = EA_NOBODY;
+    ea_ranked first = EA_NOBODY;
 #pragma unroll 1
     for (uint32_t i = threadIdx.x; i < count; i += blockDim.x)
         first = ea_first(first, list[i]);
@@ -56,7 +56,7 @@ EA_INLINE ea_standing ea_block_first_of(const ea_standing *list, uint32_t count)
 
 /* A kernel that was launched early (see ea_grid) calls this before it touches memory. It waits for
  * the kernel before, and lets the next one get ready. */
-EA_INLINE void ea_follow()
+EA_INLINE void ea_await_previous()
 {
 #if __CUDA_ARCH__ >= 900 && !defined CUDA_ON_CPU
     asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");

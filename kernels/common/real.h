@@ -17,7 +17,7 @@ typedef float real;
 /* Rows of genes are padded to a whole number of these. */
 typedef struct {
     real at[4];
-} EA_ALIGNED ea_quad;
+} EA_ALIGNED ea_vec4;
 
 #ifndef __CUDACC__
 #include <math.h>

@@ -1,5 +1,5 @@
 /* The threads that work on one individual together: a warp on a card, one thread on the CPU.
- * Every member runs the same code, and shares out loops with EA_EACH. */
+ * Every member runs the same code, and shares out loops with EA_LANE_FOR. */
 #ifndef EA_KERNELS_TEAM_H
 #define EA_KERNELS_TEAM_H
 
@@ -53,6 +53,6 @@ EA_INLINE uint64_t ea_team_sum_wide(uint64_t value)
 }
 
 #define EA_LEADER (EA_LANE == 0)
-#define EA_EACH(i, count) for (uint32_t i = EA_LANE; i < (count); i += EA_LANES)
+#define EA_LANE_FOR(i, count) for (uint32_t i = EA_LANE; i < (count); i += EA_LANES)
 
 #endif

@@ -1,18 +1,18 @@
 /* What source that was compiled from Lua calls. lua/gpuea/compute/compiler/ writes that source, in
  * the form that objectives.h describes, with a few more terms:
  *
- *   EA_SHARE   like EA_SPREAD, but not for a CPU vector
+ *   EA_TEAM_FOR   like EA_SIMD_FOR, but not for a CPU vector
  *   EA_ONCE    a store outside such loops, which one thread of the team makes
- *   EA_WATCH   notes a NaN in a shared loop, which the team must then run again in order
- *   EA_APART   a part of a long function, which is built on its own
+ *   EA_NOTE_NAN   notes a NaN in a shared loop, which the team must then run again in order
+ *   EA_NOINLINE   a part of a long function, which is built on its own
  *
  * A failed check is reported and gives a harmless value, so that a team stays together. */
 #ifndef EA_KERNELS_COMPILED_H
 #define EA_KERNELS_COMPILED_H
 
 #include "inputs.h"
+#include "ranking.h"
 #include "real.h"
-#include "standing.h"
 
 #define EA_NAN (EA_INFINITY - EA_INFINITY)
 
@@ -28,12 +28,12 @@
 #endif
 
 #ifdef __CUDACC__
-#define EA_APART static __device__ __attribute__((noinline))
+#define EA_NOINLINE static __device__ __attribute__((noinline))
 #elif __GNUC__ >= 12 && !defined __clang__ /* before 12, `optimize` drops the other flags */
 /* GCC would put off a long sum until it has all the terms, which is slow to build and to run. */
-#define EA_APART static __attribute__((noinline, optimize("no-tree-ter", "no-schedule-insns2")))
+#define EA_NOINLINE static __attribute__((noinline, optimize("no-tree-ter", "no-schedule-insns2")))
 #else
-#define EA_APART static __attribute__((noinline))
+#define EA_NOINLINE static __attribute__((noinline))
 #endif
 
 /* Arithmetic. Where the last digit matters, a card must not fuse a product with a sum. */
@@ -162,7 +162,7 @@ EA_INLINE bool ea_goes_on(double index, double limit, double step)
     return sign.bits >> 63 ? index >= limit : index <= limit;
 }
 
-EA_INLINE int ea_laps(int from, int to, int step)
+EA_INLINE int ea_trip_count(int from, int to, int step)
 {
     return (step > 0 ? from > to : from < to) ? 0 : (to - from) / step + 1;
 }
@@ -241,9 +241,9 @@ EA_INLINE size_t ea_grouped(int row, int column, int group, double rows)
         &x->inputs->keys)
 
 /* Multiples of the golden ratio lie as far apart as any can, so inner laps fit between them. */
-EA_INLINE uint32_t ea_nested(uint32_t outer, uint32_t lap)
+EA_INLINE uint32_t ea_nested(uint32_t outer, uint32_t iteration)
 {
-    return outer * 0x9e3779b9u + lap;
+    return outer * 0x9e3779b9u + iteration;
 }
 
 EA_INLINE uint32_t ea_word(ea_words words, int k)

@@ -1,5 +1,5 @@
 /* Ends each launch of a recorded sequence, so that the next one draws other random numbers. */
-extern "C" __global__ void count_lap(unsigned *laps)
+extern "C" __global__ void count_replay(unsigned *replays)
 {
-    ++*laps;
+    ++*replays;
 }

@@ -2,8 +2,8 @@
  * of EA_SORT_TILE run in shared memory; each longer one is a launch. A thread has one pair. */
 #include "settings.h"
 
+#include "ranking.h"
 #include "real.h"
-#include "standing.h"
 
 EA_INLINE size_t entry_count(const ea_sort_job *job)
 {
@@ -11,29 +11,29 @@ EA_INLINE size_t entry_count(const ea_sort_job *job)
 }
 
 /* The first step of each span compares mirror images, so every comparison sorts upwards. */
-EA_INLINE void order_pair(ea_standing *list, size_t pair, uint32_t span, uint32_t distance)
+EA_INLINE void order_pair(ea_ranked *list, size_t pair, uint32_t span, uint32_t distance)
 {
     size_t low = 2 * pair - (pair & (distance - 1)),
            high = low ^ (2 * distance == span ? span - 1 : distance);
-    ea_standing a = list[low], b = list[high];
+    ea_ranked a = list[low], b = list[high];
     if (ea_before(b, a))
         list[low] = b, list[high] = a;
 }
 
-EA_INLINE ea_standing unsorted(const ea_sort_job *job, size_t at)
+EA_INLINE ea_ranked unsorted(const ea_sort_job *job, size_t at)
 {
     uint32_t room = ea_sort_room(job->size), index = at & (room - 1);
     if (index >= job->size)
         return EA_NOBODY;
     real value = ((const real *)job->values)[at / room * job->size + index];
-    return ea_standing_of(ea_key(ea_cost(value, job->sign)), index);
+    return ea_ranked_of(ea_key(ea_cost(value, job->sign)), index);
 }
 
 /* With a span of 0, reads the values and sorts each tile. Otherwise ends the merge of that span. */
 extern "C" __global__ void __launch_bounds__(EA_SORT_TILE / 2)
     sort_tiles(const __grid_constant__ ea_sort_job job)
 {
-    __shared__ ea_standing tile[EA_SORT_TILE];
+    __shared__ ea_ranked tile[EA_SORT_TILE];
     size_t start = (size_t)blockIdx.x * EA_SORT_TILE, count = entry_count(&job);
     for (uint32_t i = threadIdx.x; i < EA_SORT_TILE; i += blockDim.x)
         tile[i] = start + i >= count ? EA_NOBODY

@@ -10,7 +10,7 @@ typedef struct {
     uint32_t count;
     uint32_t first; /* the number of the first individual */
     bool across;    /* whether vectors should run across individuals, not along their genes */
-    const ea_view *view;
+    const ea_pop *pop;
 } ea_batch;
 
 typedef void ea_batch_function(const ea_batch *batch);

@@ -3,7 +3,7 @@
  * that its path depends on the genes, as NAME_across, with a vector of individuals for each value.
  * EA_BATCH_FUNCTION(NAME) then defines NAME_batch. See objectives.h for the source's side. */
 #include "batch.h"
-#include "solo.h"
+#include "parallel_cpu.h"
 #include "vector.h"
 
 typedef struct {
@@ -21,13 +21,13 @@ typedef struct {
 #define EA_NAME(name) name##_along
 #define EA_VALUE(r) ((real)(r))
 #define EA_APPLY(function, ...) function(__VA_ARGS__)
-#define EA_SPREAD EA_IN_VECTORS
+#define EA_SIMD_FOR EA_OMP_SIMD_FOR
 #include EA_OBJECTIVES
 #undef ea_value
 #undef EA_NAME
 #undef EA_VALUE
 #undef EA_APPLY
-#undef EA_SPREAD
+#undef EA_SIMD_FOR
 
 typedef real ea_along_function(const ea_point *x);
 typedef ea_vector ea_across_function(const ea_point *x);
@@ -35,8 +35,8 @@ typedef ea_vector ea_across_function(const ea_point *x);
 EA_INLINE void ea_run_along(const ea_batch *batch, ea_along_function *objective)
 {
     for (uint32_t i = 0; i < batch->count; i++) {
-        ea_point x = {batch->rows[i], (int)batch->view->gene_count, batch->view->round,
-                      batch->first + i, &batch->view->inputs};
+        ea_point x = {batch->rows[i], (int)batch->pop->gene_count, batch->pop->round,
+                      batch->first + i, &batch->pop->inputs};
         ((real *)batch->fitness)[i] = objective(&x);
     }
 }
@@ -66,7 +66,7 @@ EA_INLINE void ea_run_along(const ea_batch *batch, ea_along_function *objective)
         EA_PRAGMA(omp simd) for (int lane = 0; lane < EA_WIDTH; lane++) out.at[lane] = result;     \
         out.all;                                                                                   \
     })
-#define EA_SPREAD(j, from, to, reductions) EA_SHARE(j, from, to)
+#define EA_SIMD_FOR(j, from, to, reductions) EA_TEAM_FOR(j, from, to)
 
 typedef union {
     ea_vector all;
@@ -87,9 +87,9 @@ EA_INLINE void ea_run_across(const ea_batch *batch, ea_across_function *objectiv
     ea_vector tile[EA_MAX_GENES_ACROSS];
     for (uint32_t i = 0; i < batch->count; i += EA_WIDTH) {
         uint32_t count = batch->count - i;
-        ea_transpose(tile, batch->rows + i, count, batch->view->gene_count);
-        ea_point x = {tile, (int)batch->view->gene_count, batch->view->round, batch->first + i,
-                      &batch->view->inputs};
+        ea_transpose(tile, batch->rows + i, count, batch->pop->gene_count);
+        ea_point x = {tile, (int)batch->pop->gene_count, batch->pop->round, batch->first + i,
+                      &batch->pop->inputs};
         ea_lanes fitness = {objective(&x)};
         if (count >= EA_WIDTH)
             __builtin_memcpy((real *)batch->fitness + i, &fitness, sizeof fitness);

@@ -6,7 +6,7 @@
 
 EA_INLINE void draw(const ea_cma_job *job, const ea_cma_head *head, const ea_cma *c)
 {
-    EA_ALL_CELLS (i, (size_t)head->size, q, EA_QUADS) {
+    EA_ALL_CELLS (i, (size_t)head->size, q, EA_VEC4S) {
         ea_words w = ea_keyed_philox(ea_sample_counter(head, i, q), &job->inputs.keys);
         double *to = c->draws + i * job->stride + 4 * q;
         to[0] = ea_gaussian(w.x, w.y, 0), to[1] = ea_gaussian(w.x, w.y, EA_QUARTER_TURN);
@@ -26,7 +26,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
     inputs.problem = (uint32_t)head.problem;
     for (uint32_t g = 0; g < job.generations && head.stop == EA_RUNNING; g++) {
         draw(&job, &head, &c);
-        ea_cma_spread(&job, &head, &c);
+        ea_cma_make_points(&job, &head, &c);
         for (uint32_t i = threadIdx.x / EA_TEAM; i < head.size; i += blockDim.x / EA_TEAM) {
             real fitness = ea_evaluate((const real *)(c.points + (size_t)i * job.stride), 1,
                                        &inputs, ea_cma_round(&head), i);

@@ -57,9 +57,10 @@ typedef struct {
 
     double *draws, *steps, *points; /* a row for each individual */
     double *fitness, *ranked;       /* the second are costs, from the least up */
-    double *pull, *influence;       /* each individual's weight for the mean, and the covariance */
-    double *drift;                  /* the weighted mean step */
-    double *winner;                 /* the number of the best individual */
+    double *mean_weights,
+        *cov_weights; /* each individual's weight for the mean, and the covariance */
+    double *drift;    /* the weighted mean step */
+    double *winner;   /* the number of the best individual */
 } ea_cma;
 
 EA_INLINE size_t ea_cma_list_room(const ea_cma_job *job)
@@ -104,9 +105,9 @@ EA_INLINE ea_cma ea_cma_of(const ea_cma_job *job, size_t instance)
     c.points = c.steps + rows;
     c.fitness = c.points + rows;
     c.ranked = c.fitness + list;
-    c.pull = c.ranked + list;
-    c.influence = c.pull + list;
-    c.drift = c.influence + list;
+    c.mean_weights = c.ranked + list;
+    c.cov_weights = c.mean_weights + list;
+    c.drift = c.cov_weights + list;
     c.winner = c.drift + job->stride;
     return c;
 }

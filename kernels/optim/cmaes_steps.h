@@ -98,7 +98,7 @@ EA_INLINE double ea_fold(double x, double low, double high)
 }
 
 /* From the draws to the points. */
-EA_INLINE void ea_cma_spread(const ea_cma_job *job, const ea_cma_head *head, const ea_cma *c)
+EA_INLINE void ea_cma_make_points(const ea_cma_job *job, const ea_cma_head *head, const ea_cma *c)
 {
     size_t n = job->gene_count, stride = job->stride, size = (size_t)head->size;
     EA_ALL_CELLS (i, size, j, n) {
@@ -134,8 +134,8 @@ EA_INLINE void ea_cma_rank(const ea_cma_job *job, const ea_cma_head *head, const
         for (uint32_t j = 0; weight < 0 && j < job->gene_count; j++)
             length += draw[j] * draw[j];
         c->ranked[rank] = cost;
-        c->pull[i] = weight > 0 ? weight : 0;
-        c->influence[i] = weight > 0 ? weight : weight * job->gene_count / length;
+        c->mean_weights[i] = weight > 0 ? weight : 0;
+        c->cov_weights[i] = weight > 0 ? weight : weight * job->gene_count / length;
         if (!rank)
             *c->winner = i;
     }
@@ -149,38 +149,38 @@ EA_INLINE bool ea_cma_move(const ea_cma_job *job, ea_cma_head *head, const ea_cm
     size_t n = job->gene_count, size = (size_t)head->size;
     double rate = head->sigma_rate, gain = sqrt(rate * (2 - rate) * head->mass), square = 0;
     EA_ALL_COLUMNS (j, 0, n) {
-        ea_columns drift = ea_combination(c->steps + j, job->stride, c->pull, 1, size);
+        ea_columns drift = ea_combination(c->steps + j, job->stride, c->mean_weights, 1, size);
         EA_AT(c->drift + j) = drift;
         EA_AT(c->mean + j) += head->sigma * EA_AT(c->scale + j) * drift;
         EA_AT(c->sigma_path + j) =
             (1 - rate) * EA_AT(c->sigma_path + j) +
-            gain * ea_combination(c->draws + j, job->stride, c->pull, 1, size);
+            gain * ea_combination(c->draws + j, job->stride, c->mean_weights, 1, size);
         for (size_t k = j; k < j + EA_COLUMNS && k < n; k++)
             square += c->sigma_path[k] * c->sigma_path[k];
     }
     double dim = (double)n, expected = sqrt(dim) * (1 - 1 / (4 * dim) + 1 / (21 * dim * dim));
     double ratio = sqrt(ea_all_sum(square)) / expected;
-    bool held =
+    bool stalled =
         ratio >= (1.4 + 2 / (dim + 1)) * sqrt(1 - pow(1 - rate, 2 * (head->generation + 1)));
     head->sigma *= exp(ea_at_most(rate / head->sigma_damping * (ratio - 1), 1));
     rate = head->path_rate;
-    gain = held ? 0 : sqrt(rate * (2 - rate) * head->mass);
+    gain = stalled ? 0 : sqrt(rate * (2 - rate) * head->mass);
     EA_ALL_COLUMNS (j, 0, n)
         EA_AT(c->path + j) = (1 - rate) * EA_AT(c->path + j) + gain * EA_AT(c->drift + j);
     ea_all_wait();
-    return held;
+    return stalled;
 }
 
 EA_INLINE void ea_cma_learn(const ea_cma_job *job, const ea_cma_head *head, const ea_cma *c,
-                            bool held)
+                            bool stalled)
 {
     size_t n = job->gene_count, stride = job->stride, size = (size_t)head->size;
     double one = head->rank_one_rate, mu = head->rank_mu_rate;
     double kept =
-        1 - mu * head->weight_sum - one * (1 - held * head->path_rate * (2 - head->path_rate));
+        1 - mu * head->weight_sum - one * (1 - stalled * head->path_rate * (2 - head->path_rate));
     EA_ALL_CELLS (i, size, j, n) { /* the draws are no longer needed */
         ea_columns step = EA_AT(c->steps + i * stride + j);
-        EA_AT(c->draws + i * stride + j) = job->diagonal ? step * step : c->influence[i] * step;
+        EA_AT(c->draws + i * stride + j) = job->diagonal ? step * step : c->cov_weights[i] * step;
     }
     ea_all_wait();
     EA_ALL_CELLS (row, job->diagonal ? 1 : n, j, n) {
@@ -188,7 +188,7 @@ EA_INLINE void ea_cma_learn(const ea_cma_job *job, const ea_cma_head *head, cons
         ea_columns path = EA_AT(c->path + j);
         if (job->diagonal)
             EA_AT(entry) = kept * EA_AT(entry) + one * path * path +
-                           mu * ea_combination(c->draws + j, stride, c->influence, 1, size);
+                           mu * ea_combination(c->draws + j, stride, c->cov_weights, 1, size);
         else if (j + EA_COLUMNS > row)
             EA_AT(entry) = kept * EA_AT(entry) + one * c->path[row] * path +
                            mu * ea_combination(c->steps + j, stride, c->draws + row, stride, size);
@@ -220,7 +220,8 @@ EA_INLINE bool ea_cma_factorise(const ea_cma_job *job, const ea_cma *c)
 }
 
 /* Keeps each variable's spread between its floor and its range. Says whether any still matters. */
-EA_INLINE bool ea_cma_bound_spread(const ea_cma_job *job, const ea_cma_head *head, const ea_cma *c)
+EA_INLINE bool ea_cma_bound_deviations(const ea_cma_job *job, const ea_cma_head *head,
+                                       const ea_cma *c)
 {
     double moving = 0;
     EA_ALL (j, job->gene_count) {
@@ -230,10 +231,10 @@ EA_INLINE bool ea_cma_bound_spread(const ea_cma_job *job, const ea_cma_head *hea
             c->factor[j] = sqrt(*variance);
         }
         double unit = head->sigma * sqrt(*variance), range = job->upper[j] - job->lower[j];
-        double spread = unit * c->scale[j];
-        if (spread > range || spread < job->floor[j])
-            c->scale[j] = ea_clamp(spread, job->floor[j], range) / unit;
-        moving += spread > 1e-14 * (fabs(c->mean[j]) + 1e-3 * range);
+        double deviation = unit * c->scale[j];
+        if (deviation > range || deviation < job->floor[j])
+            c->scale[j] = ea_clamp(deviation, job->floor[j], range) / unit;
+        moving += deviation > 1e-14 * (fabs(c->mean[j]) + 1e-3 * range);
     }
     return ea_all_sum(moving) > 0;
 }
@@ -279,7 +280,7 @@ EA_INLINE void ea_cma_update(const ea_cma_job *job, ea_cma_head *head, const ea_
     /* A factor costs as much as sampling a third as many points as there are variables. */
     uint32_t every = 1 + job->gene_count / (3 * (uint32_t)head->size);
     bool sound = job->diagonal || (uint32_t)head->generation % every || ea_cma_factorise(job, c);
-    bool moving = ea_cma_bound_spread(job, head, c);
+    bool moving = ea_cma_bound_deviations(job, head, c);
     bool flat = ea_cma_is_flat(job, head, c), stagnant = ea_cma_stagnates(job, head, c);
     head->stop = head->best <= head->target                                 ? EA_AT_TARGET
                  : !sound || !(head->sigma > 1e-100 && head->sigma < 1e100) ? EA_DEGENERATE

@@ -24,15 +24,15 @@ EA_INLINE uint32_t ea_avoiding(uint32_t pick, uint32_t a, uint32_t b, uint32_t c
 
 EA_INLINE ea_donors ea_donors_of(const ea_de_job *job, uint32_t generation, uint32_t parent)
 {
-    uint32_t size = job->view.size;
+    uint32_t size = job->pop.size;
     ea_words words =
-        ea_keyed_philox(ea_counter(0, generation, parent, EA_FOR_DONORS), &job->view.inputs.keys);
+        ea_keyed_philox(ea_counter(0, generation, parent, EA_FOR_DONORS), &job->pop.inputs.keys);
     ea_donors d;
     d.base = ea_below(words.x, size - 1);
     d.base += d.base >= parent;
     d.plus = ea_avoiding(ea_below(words.y, size - 2), parent, d.base, ~0u);
     d.minus = ea_avoiding(ea_below(words.z, size - 3), parent, d.base, d.plus);
-    d.forced = ea_below(words.w, job->view.gene_count);
+    d.forced = ea_below(words.w, job->pop.gene_count);
     d.weight = job->least_weight + job->weight_range * ea_fraction(words.x & 0xffff);
     return d;
 }

@@ -1,34 +1,34 @@
-/* Evaluates every individual, a team each. The settings (see point.h and spread.h) make this one
- * kernel into each layout; src/compute/layout.c lists them. */
+/* Evaluates every individual, a team each. The settings (see point.h and parallel_cuda.h) make this
+ * one kernel into each layout; src/compute/layout.c lists them. */
 #include "settings.h"
 
 #include "blocks.h"
 #include "point.h"
 
 extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
-    evaluate(const __grid_constant__ ea_view view)
+    evaluate(const __grid_constant__ ea_pop pop)
 {
-    uint32_t total = view.islands * view.size;
+    uint32_t total = pop.islands * pop.size;
     uint32_t i = blockIdx.x * (blockDim.x / EA_TEAM) + threadIdx.x / EA_TEAM;
-    ea_follow();
+    ea_await_previous();
     if (i >= total)
         return;
 #if EA_GROUPED
-    const real *genes = (const real *)view.genes + (size_t)i * EA_LOAD;
+    const real *genes = (const real *)pop.genes + (size_t)i * EA_LOAD;
 #else
-    const real *genes = (const real *)view.genes + (size_t)i * 4 * EA_QUADS;
+    const real *genes = (const real *)pop.genes + (size_t)i * 4 * EA_VEC4S;
 #endif
 #if EA_STAGE
-    ea_quad *stage = (ea_quad *)ea_stage();
+    ea_vec4 *stage = (ea_vec4 *)ea_stage();
 #pragma unroll 8
-    for (int first = 0; first < EA_QUADS; first += EA_TEAM)
-        if (first + EA_LANE < EA_QUADS)
-            ea_put(stage + first + EA_LANE,
-                   ea_fetch_as<float4>((const ea_quad *)genes + first + EA_LANE));
+    for (int first = 0; first < EA_VEC4S; first += EA_TEAM)
+        if (first + EA_LANE < EA_VEC4S)
+            ea_store4(stage + first + EA_LANE,
+                      ea_fetch_as<float4>((const ea_vec4 *)genes + first + EA_LANE));
     ea_team_wait();
     genes = (const real *)stage;
 #endif
-    real fitness = ea_evaluate(genes, total, &view.inputs, view.round, ea_everywhere(&view, i));
+    real fitness = ea_evaluate(genes, total, &pop.inputs, pop.round, ea_everywhere(&pop, i));
     if (EA_LANE == 0)
-        ((real *)view.fitness)[i] = fitness;
+        ((real *)pop.fitness)[i] = fitness;
 }

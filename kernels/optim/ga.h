@@ -23,9 +23,10 @@ EA_INLINE float ea_rough_sqrt(float x)
 #endif
 
 /* `sign` times each of `scores` is a cost or NaN. */
-EA_INLINE uint32_t ea_fitter(const real *scores, float sign, uint32_t holder, uint32_t rival)
+EA_INLINE uint32_t ea_fitter(const real *scores, float sign, uint32_t holder, uint32_t opponent)
 {
-    return scores[(int32_t)rival] * sign < ea_cost(scores[(int32_t)holder], sign) ? rival : holder;
+    return scores[(int32_t)opponent] * sign < ea_cost(scores[(int32_t)holder], sign) ? opponent
+                                                                                     : holder;
 }
 
 typedef struct {
@@ -34,8 +35,8 @@ typedef struct {
 } ea_parents;
 
 /* A pair before any rival has come. The last of an odd number has nobody to cross with. */
-EA_INLINE ea_parents ea_holders(const ea_breeding *breeding, uint32_t pair, uint32_t word,
-                                uint32_t size)
+EA_INLINE ea_parents ea_first_entrants(const ea_breeding *breeding, uint32_t pair, uint32_t word,
+                                       uint32_t size)
 {
     uint32_t twins = 2 * pair + 1 < size, crossing = (word >> 16 < breeding->crossover) & twins;
     ea_parents parents = {2 * pair, 2 * pair + twins, ea_fraction(word & 0xffff & (0 - crossing))};
@@ -80,9 +81,9 @@ EA_INLINE float ea_noise(const ea_breeding *breeding, ea_words words)
     return breeding->sigma * width * radius * ea_rough_cos(angle);
 }
 
-EA_INLINE void ea_nudge(const ea_view *view, real *row, uint32_t gene, float noise)
+EA_INLINE void ea_mutate_gene(const ea_pop *pop, real *row, uint32_t gene, float noise)
 {
-    real low = ((const real *)view->lower)[gene], high = ((const real *)view->upper)[gene];
+    real low = ((const real *)pop->lower)[gene], high = ((const real *)pop->upper)[gene];
     row[gene] = ea_clamp(row[gene] + noise * (high - low), low, high);
 }
 
@@ -92,26 +93,27 @@ EA_INLINE void ea_nudge(const ea_view *view, real *row, uint32_t gene, float noi
 typedef struct {
     const ea_keys *keys;
     uint32_t island, generation;
-} ea_brood;
+} ea_draw_site;
 
-EA_INLINE ea_words ea_draw(ea_brood brood, uint32_t individual, ea_purpose purpose, uint32_t number)
+EA_INLINE ea_words ea_draw(ea_draw_site site, uint32_t individual, ea_purpose purpose,
+                           uint32_t number)
 {
-    ea_words counter = ea_counter(brood.island, brood.generation, individual, purpose);
-    return ea_keyed_philox(ea_numbered(counter, number), brood.keys);
+    ea_words counter = ea_counter(site.island, site.generation, individual, purpose);
+    return ea_keyed_philox(ea_numbered(counter, number), site.keys);
 }
 
 /* `words` is the pair's draw for mating. */
-EA_INLINE ea_parents ea_mate(const ea_breeding *breeding, ea_brood brood, uint32_t pair,
+EA_INLINE ea_parents ea_mate(const ea_breeding *breeding, ea_draw_site site, uint32_t pair,
                              ea_words words, const real *scores, float sign, uint32_t size,
                              uint32_t tournament)
 {
-    ea_parents parents = ea_holders(breeding, pair, words.z, size);
+    ea_parents parents = ea_first_entrants(breeding, pair, words.z, size);
     for (uint32_t round = 2;; round++) {
         parents.first = ea_fitter(scores, sign, parents.first, ea_below(words.x, size));
         parents.second = ea_fitter(scores, sign, parents.second, ea_below(words.y, size));
         if (round >= tournament)
             return parents;
-        words = ea_draw(brood, pair, EA_FOR_RIVALS, round);
+        words = ea_draw(site, pair, EA_FOR_OPPONENTS, round);
     }
 }
 
@@ -120,25 +122,25 @@ typedef struct {
     uint32_t next; /* the gene that is due after this one */
 } ea_mutation;
 
-EA_INLINE ea_mutation ea_mutation_of(const ea_breeding *breeding, ea_brood brood,
+EA_INLINE ea_mutation ea_mutation_of(const ea_breeding *breeding, ea_draw_site site,
                                      uint32_t individual, uint32_t gene)
 {
-    ea_words words = ea_draw(brood, individual, EA_FOR_NOISE, gene);
+    ea_words words = ea_draw(site, individual, EA_FOR_NOISE, gene);
     return {ea_noise(breeding, words), gene + 1 + ea_gap(breeding, words.w)};
 }
 
 /* The team's share of a child's mutations, from stretch `first` on. */
-EA_INLINE void ea_mutate_child(const ea_ga_job *job, ea_brood brood, uint32_t individual, real *row,
-                               ea_words mating, uint32_t first)
+EA_INLINE void ea_mutate_child(const ea_ga_job *job, ea_draw_site site, uint32_t individual,
+                               real *row, ea_words mating, uint32_t first)
 {
-    uint32_t length = job->breeding.stretch;
-    for (uint32_t s = first + threadIdx.x % EA_TEAM; s < job->breeding.stretches; s += EA_TEAM) {
-        uint32_t word = s ? ea_draw(brood, individual, EA_FOR_STRETCH, s).x
+    uint32_t length = job->breeding.segment;
+    for (uint32_t s = first + threadIdx.x % EA_TEAM; s < job->breeding.segments; s += EA_TEAM) {
+        uint32_t word = s ? ea_draw(site, individual, EA_FOR_SEGMENT, s).x
                           : ea_first_gap_word(mating, individual);
         uint32_t gene = s * length + ea_gap(&job->breeding, word);
         while (gene < min((s + 1) * length, (uint32_t)EA_GENES)) {
-            ea_mutation mutation = ea_mutation_of(&job->breeding, brood, individual, gene);
-            ea_nudge(&job->view, row, gene, mutation.noise);
+            ea_mutation mutation = ea_mutation_of(&job->breeding, site, individual, gene);
+            ea_mutate_gene(&job->pop, row, gene, mutation.noise);
             gene = mutation.next;
         }
     }

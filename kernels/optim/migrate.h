@@ -13,13 +13,13 @@ EA_INLINE uint32_t ea_ways_round(uint32_t length)
     return length > 2 ? 2 : length - 1;
 }
 
-EA_INLINE uint32_t ea_neighbour_count(const ea_view *view, const ea_migration *m)
+EA_INLINE uint32_t ea_neighbour_count(const ea_pop *pop, const ea_migration *m)
 {
     if (m->topology == EA_TORUS)
-        return ea_ways_round(m->columns) + ea_ways_round(view->all_islands / m->columns);
+        return ea_ways_round(m->columns) + ea_ways_round(pop->all_islands / m->columns);
     if (m->topology == EA_TWO_WAY_RING)
-        return ea_ways_round(view->all_islands);
-    return m->topology == EA_FULL ? view->all_islands - 1 : 1;
+        return ea_ways_round(pop->all_islands);
+    return m->topology == EA_FULL ? pop->all_islands - 1 : 1;
 }
 
 EA_INLINE uint32_t ea_next_round(uint32_t at, uint32_t length, uint32_t way)
@@ -27,10 +27,10 @@ EA_INLINE uint32_t ea_next_round(uint32_t at, uint32_t length, uint32_t way)
     return way ? (at ? at : length) - 1 : at + 1 == length ? 0 : at + 1;
 }
 
-EA_INLINE uint32_t ea_neighbour(const ea_view *view, const ea_migration *m, uint32_t island,
+EA_INLINE uint32_t ea_neighbour(const ea_pop *pop, const ea_migration *m, uint32_t island,
                                 uint32_t k)
 {
-    uint32_t count = view->all_islands;
+    uint32_t count = pop->all_islands;
     if (m->topology == EA_RING || m->topology == EA_TWO_WAY_RING)
         return ea_next_round(island, count, k);
     if (m->topology == EA_TORUS) {
@@ -42,7 +42,7 @@ EA_INLINE uint32_t ea_neighbour(const ea_view *view, const ea_migration *m, uint
     }
     if (m->topology == EA_RANDOM)
         k = ea_below(
-            ea_keyed_philox(ea_counter(island, m->number, 0, EA_FOR_NEIGHBOUR), &view->inputs.keys)
+            ea_keyed_philox(ea_counter(island, m->number, 0, EA_FOR_NEIGHBOUR), &pop->inputs.keys)
                 .x,
             count - 1);
     return k + (k >= island);
@@ -50,9 +50,9 @@ EA_INLINE uint32_t ea_neighbour(const ea_view *view, const ea_migration *m, uint
 
 /* The first place of an island's box. Boxes alternate, so that an island may post again before
  * its neighbours have taken the last migrants. Asynchronous islands rewrite their only box. */
-EA_INLINE uint32_t ea_box(const ea_view *view, const ea_migration *m, uint32_t island)
+EA_INLINE uint32_t ea_box(const ea_pop *pop, const ea_migration *m, uint32_t island)
 {
-    return ((m->number % 2 && !m->asynchronous ? view->all_islands : 0) + island) * m->count;
+    return ((m->number % 2 && !m->asynchronous ? pop->all_islands : 0) + island) * m->count;
 }
 
 /* Another block may have just written the mail, so a card must not take it from its cache. */
@@ -63,15 +63,15 @@ EA_INLINE uint32_t ea_box(const ea_view *view, const ea_migration *m, uint32_t i
 #endif
 
 /* The best migrant that comes after `taken`, from neighbours k = first, first + step and so on. */
-EA_INLINE ea_standing ea_next_migrant(const ea_view *view, const ea_migration *m, uint32_t island,
-                                      ea_standing taken, uint32_t first, uint32_t step)
+EA_INLINE ea_ranked ea_next_migrant(const ea_pop *pop, const ea_migration *m, uint32_t island,
+                                    ea_ranked taken, uint32_t first, uint32_t step)
 {
-    ea_standing best = EA_NOBODY;
-    for (uint32_t k = first; k < ea_neighbour_count(view, m); k += step) {
-        uint32_t box = ea_box(view, m, ea_neighbour(view, m, island, k));
+    ea_ranked best = EA_NOBODY;
+    for (uint32_t k = first; k < ea_neighbour_count(pop, m); k += step) {
+        uint32_t box = ea_box(pop, m, ea_neighbour(pop, m, island, k));
         for (uint32_t place = box; place < box + m->count; place++) {
             real fitness = EA_READ_MAIL((const real *)m->mail_fitness + place);
-            ea_standing offered = ea_standing_of(ea_key(ea_cost(fitness, view->sign)), place);
+            ea_ranked offered = ea_ranked_of(ea_key(ea_cost(fitness, pop->sign)), place);
             if (ea_before(taken, offered)) {
                 best = ea_first(best, offered);
                 break;
@@ -81,6 +81,6 @@ EA_INLINE ea_standing ea_next_migrant(const ea_view *view, const ea_migration *m
     return best;
 }
 
-#define EA_NONE_TAKEN ea_standing_of(0, 0)
+#define EA_NONE_TAKEN ea_ranked_of(0, 0)
 
 #endif

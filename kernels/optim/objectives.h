@@ -5,7 +5,7 @@
  *   ea_value               a number that depends on the genes: on the CPU it may be a vector
  *   EA_VALUE(r)            a real as such a value
  *   EA_APPLY(f, values)    a function of reals, applied to values
- *   EA_SPREAD              a loop whose iterations may be shared out; ea_team_sum and its like
+ *   EA_SIMD_FOR              a loop whose iterations may be shared out; ea_team_sum and its like
  *                          then gather what each thread has summed */
 
 #define EA_SIN(v) EA_APPLY(ea_sin, v)
@@ -16,7 +16,7 @@
 EA_OBJECTIVE(EA_NAME(sphere))
 {
     ea_value sum = EA_VALUE(0);
-    EA_SPREAD(j, 0, EA_GENES, reduction(+ : sum))
+    EA_SIMD_FOR(j, 0, EA_GENES, reduction(+ : sum))
     {
         ea_value gene = EA_GENE(j);
         sum += gene * gene;
@@ -27,7 +27,7 @@ EA_OBJECTIVE(EA_NAME(sphere))
 EA_OBJECTIVE(EA_NAME(euclid))
 {
     ea_value sum = EA_VALUE(0);
-    EA_SPREAD(j, 0, EA_GENES, reduction(+ : sum))
+    EA_SIMD_FOR(j, 0, EA_GENES, reduction(+ : sum))
     {
         ea_value off = EA_GENE(j) - 500;
         sum += off * off;
@@ -38,7 +38,7 @@ EA_OBJECTIVE(EA_NAME(euclid))
 EA_OBJECTIVE(EA_NAME(rosenbrock))
 {
     ea_value sum = EA_VALUE(0);
-    EA_SPREAD(j, 0, EA_GENES - 1, reduction(+ : sum))
+    EA_SIMD_FOR(j, 0, EA_GENES - 1, reduction(+ : sum))
     {
         ea_value gene = EA_GENE(j), valley = EA_GENE(j + 1) - gene * gene, off = gene - 1;
         sum += 100 * (valley * valley) + off * off;
@@ -49,7 +49,7 @@ EA_OBJECTIVE(EA_NAME(rosenbrock))
 EA_OBJECTIVE(EA_NAME(griewank))
 {
     ea_value sum = EA_VALUE(0), product = EA_VALUE(1);
-    EA_SPREAD(j, 0, EA_GENES, reduction(+ : sum) reduction(* : product))
+    EA_SIMD_FOR(j, 0, EA_GENES, reduction(+ : sum) reduction(* : product))
     {
         ea_value gene = EA_GENE(j);
         sum += gene * gene;
@@ -61,7 +61,7 @@ EA_OBJECTIVE(EA_NAME(griewank))
 EA_OBJECTIVE(EA_NAME(michalewicz))
 {
     ea_value sum = EA_VALUE(0);
-    EA_SPREAD(j, 0, EA_GENES, reduction(+ : sum))
+    EA_SIMD_FOR(j, 0, EA_GENES, reduction(+ : sum))
     {
         ea_value gene = EA_GENE(j), s = EA_SIN(gene * gene * ((real)(j + 1) * (1 / EA_PI)));
         ea_value s2 = s * s, s4 = s2 * s2, s8 = s4 * s4;
@@ -73,7 +73,7 @@ EA_OBJECTIVE(EA_NAME(michalewicz))
 EA_OBJECTIVE(EA_NAME(rastrigin))
 {
     ea_value sum = EA_VALUE(0);
-    EA_SPREAD(j, 0, EA_GENES, reduction(+ : sum))
+    EA_SIMD_FOR(j, 0, EA_GENES, reduction(+ : sum))
     {
         ea_value gene = EA_GENE(j);
         sum += gene * gene + (10 - 10 * EA_COS(2 * EA_PI * gene));
@@ -84,7 +84,7 @@ EA_OBJECTIVE(EA_NAME(rastrigin))
 EA_OBJECTIVE(EA_NAME(ackley))
 {
     ea_value squares = EA_VALUE(0), cosines = EA_VALUE(0);
-    EA_SPREAD(j, 0, EA_GENES, reduction(+ : squares, cosines))
+    EA_SIMD_FOR(j, 0, EA_GENES, reduction(+ : squares, cosines))
     {
         ea_value gene = EA_GENE(j);
         squares += gene * gene;
@@ -98,7 +98,7 @@ EA_OBJECTIVE(EA_NAME(ackley))
 EA_OBJECTIVE(EA_NAME(schwefel))
 {
     ea_value sum = EA_VALUE(0);
-    EA_SPREAD(j, 0, EA_GENES, reduction(+ : sum))
+    EA_SIMD_FOR(j, 0, EA_GENES, reduction(+ : sum))
     {
         ea_value gene = EA_GENE(j);
         sum += (real)418.9828872724338 - gene * EA_SIN(EA_SQRT(EA_APPLY(EA_MATH(fabs), gene)));

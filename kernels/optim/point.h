@@ -6,14 +6,14 @@
 #ifndef EA_KERNELS_POINT_H
 #define EA_KERNELS_POINT_H
 
+#include "parallel_cuda.h"
 #include "population.h"
-#include "spread.h"
 
 #ifndef EA_LOAD
 #define EA_LOAD 1
 #endif
 
-#define EA_QUADS ((EA_GENES + 3) / 4)
+#define EA_VEC4S ((EA_GENES + 3) / 4)
 
 struct __align__(EA_LOAD * sizeof(real) < 16 ? EA_LOAD * sizeof(real) : 16) ea_load
 {
@@ -81,7 +81,7 @@ EA_INLINE real ea_evaluate(const real *genes, size_t step, const ea_inputs *inpu
 /* Where a team keeps a row in shared memory. EA_STAGE is the room for one, or 0 if it has none. */
 EA_INLINE real *ea_stage()
 {
-    extern __shared__ ea_quad stages[];
+    extern __shared__ ea_vec4 stages[];
     return (real *)stages + (size_t)(threadIdx.x / EA_TEAM) * EA_STAGE;
 }
 

@@ -4,7 +4,7 @@
 #define EA_KERNELS_POPULATION_H
 
 #include "inputs.h"
-#include "standing.h"
+#include "ranking.h"
 
 /* Individuals are numbered island by island. A population without islands has one. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     const void *lower, *upper;         /* a row each */
     void *record_genes;                /* for each island, the best that it ever evaluated */
     uint64_t *record_keys;
-    ea_standing *slots; /* two for each part of the work, used in turn */
+    ea_ranked *slots; /* two for each part of the work, used in turn */
     uint32_t *barrier;
     ea_inputs inputs;
     uint32_t islands, size;
@@ -24,42 +24,42 @@ typedef struct {
     uint32_t round;      /* of evaluations so far, which keys an objective's random numbers */
     uint32_t ties;       /* 1 if a best that only equals the record replaces it */
     float sign;
-} ea_view;
+} ea_pop;
 
-EA_INLINE size_t ea_gene_offset(const ea_view *view, size_t individual, uint32_t gene)
+EA_INLINE size_t ea_gene_offset(const ea_pop *pop, size_t individual, uint32_t gene)
 {
-    size_t group = view->group, total = (size_t)view->islands * view->size;
+    size_t group = pop->group, total = (size_t)pop->islands * pop->size;
     if (!group)
-        return individual * view->stride + gene;
+        return individual * pop->stride + gene;
     return (gene / group * total + individual) * group + gene % group;
 }
 
 /* An individual's number over all ranks. */
-EA_INLINE uint32_t ea_everywhere(const ea_view *view, uint32_t individual)
+EA_INLINE uint32_t ea_everywhere(const ea_pop *pop, uint32_t individual)
 {
-    return view->first_island * view->size + individual;
+    return pop->first_island * pop->size + individual;
 }
 
-EA_INLINE void ea_swap_copies(ea_view *view)
+EA_INLINE void ea_swap_copies(ea_pop *pop)
 {
-    void *genes = view->genes, *fitness = view->fitness;
-    view->genes = view->spare_genes, view->fitness = view->spare_fitness;
-    view->spare_genes = genes, view->spare_fitness = fitness;
+    void *genes = pop->genes, *fitness = pop->fitness;
+    pop->genes = pop->spare_genes, pop->fitness = pop->spare_fitness;
+    pop->spare_genes = genes, pop->spare_fitness = fitness;
 }
 
 typedef struct {
     uint32_t tournament, elitism;
-    uint32_t crossover;          /* its probability, in units of 2^-16 */
-    uint32_t stretch, stretches; /* mutations are found in runs of this many genes */
-    float gap_scale;             /* 1 / ln(1 - the probability that a gene mutates) */
-    float sigma, sigma_decay;    /* the widest mutation, and ln(narrowest / widest) */
+    uint32_t crossover;         /* its probability, in units of 2^-16 */
+    uint32_t segment, segments; /* mutations are found in runs of this many genes */
+    float gap_scale;            /* 1 / ln(1 - the probability that a gene mutates) */
+    float sigma, sigma_decay;   /* the widest mutation, and ln(narrowest / widest) */
 } ea_breeding;
 
 typedef enum { EA_RING, EA_TWO_WAY_RING, EA_TORUS, EA_RANDOM, EA_FULL } ea_topology;
 
 typedef struct {
     void *mail_genes, *mail_fitness; /* two boxes an island, used in turn, of `count` migrants */
-    const ea_standing *order;        /* each island's individuals, sorted; not in fused runs */
+    const ea_ranked *order;          /* each island's individuals, sorted; not in fused runs */
     uint32_t topology, count, columns;
     uint32_t number; /* of migrations before this one */
     uint32_t every;  /* in a run: after each generation whose number this divides; 0 for never */
@@ -67,14 +67,14 @@ typedef struct {
 } ea_migration;
 
 typedef struct {
-    ea_view view;
+    ea_pop pop;
     ea_breeding breeding;
     ea_migration migration;
     uint32_t generations, parts; /* an island is bred in this many parts, a block each */
 } ea_ga_job;
 
 typedef struct {
-    ea_view view;
+    ea_pop pop;
     float least_weight, weight_range;
     ea_odds crossover;
     uint32_t generations;
@@ -89,23 +89,23 @@ typedef struct {
 } EA_ALIGNED ea_memory;
 
 typedef struct {
-    ea_view view;
+    ea_pop pop;
     void *velocity;
-    ea_memory *memory;    /* for each particle in even generations, then in odd ones */
-    double pulls[3];      /* inertia, cognitive and social */
-    float rough_pulls[3]; /* the same, as converting is slow on a card */
+    ea_memory *memory;     /* for each particle in even generations, then in odd ones */
+    double factors[3];     /* inertia, cognitive and social */
+    float fp32_factors[3]; /* the same, as converting is slow on a card */
     uint32_t ring, generations;
 } ea_pso_job;
 
 EA_INLINE ea_memory *ea_memory_in(const ea_pso_job *job, uint32_t generation)
 {
-    return job->memory + (size_t)(generation % 2) * job->view.size;
+    return job->memory + (size_t)(generation % 2) * job->pop.size;
 }
 
 /* A particle's best, with an index that also says which row holds it. */
-EA_INLINE ea_standing ea_best_of(ea_memory memory, uint32_t particle)
+EA_INLINE ea_ranked ea_best_of(ea_memory memory, uint32_t particle)
 {
-    return ea_standing_of(memory.key, 2 * particle + memory.best_in_spare);
+    return ea_ranked_of(memory.key, 2 * particle + memory.best_in_spare);
 }
 
 #endif

@@ -6,7 +6,7 @@
 #include "rule_match.h"
 #include "team.h"
 
-enum { QUADS_IN_BLOCK = EA_BLOCK_WORDS / 4 };
+enum { VEC4S_IN_BLOCK = EA_BLOCK_WORDS / 4 };
 
 /* A lane's 128 rows in every map. */
 struct column {
@@ -113,10 +113,10 @@ EA_INLINE void keep_checked(uint4 &rows, const ea_index *index, ea_rule rule, ui
 }
 
 template <bool RANGES, bool CHECKS>
-EA_INLINE uint4 match(const ea_index *index, ea_rule rule, const ea_rule_head &head, uint32_t quad,
+EA_INLINE uint4 match(const ea_index *index, ea_rule rule, const ea_rule_head &head, uint32_t vec4,
                       uint32_t origin, uint4 rows)
 {
-    column maps = {(const char *)((const uint4 *)index->maps + (quad - origin * QUADS_IN_BLOCK)),
+    column maps = {(const char *)((const uint4 *)index->maps + (vec4 - origin * VEC4S_IN_BLOCK)),
                    index->block_count * EA_BLOCK_WORDS * 4};
     uint32_t i = 0;
     for (; i + 2 <= head.literal_fours; i += 2) {
@@ -132,43 +132,43 @@ EA_INLINE uint4 match(const ea_index *index, ea_rule rule, const ea_rule_head &h
     for (i = 0; CHECKS && i < head.sets && any_row(rows); i++)
         keep_set(rows, maps, rule, ea_value_sets(rule, &head)[i]);
     if (CHECKS && head.checks)
-        keep_checked(rows, index, rule, quad * 128);
+        keep_checked(rows, index, rule, vec4 * 128);
     return rows;
 }
 
-/* Without VIEWS, all runs see the same rows, each of those is one unit, and only sums are wanted.
+/* Without SUBSETS, all runs see the same rows, each of those is one unit, and only sums are wanted.
  * Sets go with CHECKS, so that the kernels for other tables spend no registers on them.
  */
-template <bool RANGES, bool CHECKS, bool VIEWS>
+template <bool RANGES, bool CHECKS, bool SUBSETS>
 EA_INLINE void count_span(const ea_count_job &job, uint32_t slot, uint32_t first, uint32_t end)
 {
     ea_rule rule = ea_rule_at(&job.rules, slot);
     ea_rule_head head = *rule.head;
     if (!ea_needs_counting(&head, &job.window))
         return;
-    size_t own = VIEWS ? ea_first_piece(&job.window, slot / job.slots) : 0;
-    uint32_t matched = 0, correct = 0, part = EA_LANE % QUADS_IN_BLOCK;
-    for (uint32_t p = first + EA_LANE / QUADS_IN_BLOCK; p < end; p += EA_PIECE_GROUP) {
+    size_t own = SUBSETS ? ea_first_piece(&job.window, slot / job.slots) : 0;
+    uint32_t matched = 0, correct = 0, part = EA_LANE % VEC4S_IN_BLOCK;
+    for (uint32_t p = first + EA_LANE / VEC4S_IN_BLOCK; p < end; p += EA_PIECE_GROUP) {
         ea_piece piece = job.window.pieces[own + p];
-        uint4 rows = __ldg((const uint4 *)job.window.masks + (own + p) * QUADS_IN_BLOCK + part);
-        if (VIEWS && __all_sync(~0u, piece.class_id == EA_NO_CLASS))
+        uint4 rows = __ldg((const uint4 *)job.window.masks + (own + p) * VEC4S_IN_BLOCK + part);
+        if (SUBSETS && __all_sync(~0u, piece.class_id == EA_NO_CLASS))
             break;
-        bool away = VIEWS && job.tile.end_block &&
+        bool away = SUBSETS && job.tile.end_block &&
                     (piece.block < job.tile.first_block || piece.block >= job.tile.end_block);
-        if (VIEWS && __all_sync(~0u, away))
+        if (SUBSETS && __all_sync(~0u, away))
             continue;
         if (away)
             piece.block = job.tile.first_block, rows = {0, 0, 0, 0};
-        rows = match<RANGES, CHECKS>(&job.index, rule, head, piece.block * QUADS_IN_BLOCK + part,
-                                     VIEWS ? job.tile.origin : 0, rows);
+        rows = match<RANGES, CHECKS>(&job.index, rule, head, piece.block * VEC4S_IN_BLOCK + part,
+                                     SUBSETS ? job.tile.origin : 0, rows);
         uint32_t count = __popc(rows.x) + __popc(rows.y) + __popc(rows.z) + __popc(rows.w);
-        if (VIEWS && job.window.weights)
+        if (SUBSETS && job.window.weights)
             count *= job.window.weights[own + p];
         matched += count;
         correct += piece.class_id == head.class_id ? count : 0;
-        if (VIEWS && job.matches && !away)
+        if (SUBSETS && job.matches && !away)
             ((uint4 *)
-                 job.matches)[((size_t)slot * job.window.piece_count + p) * QUADS_IN_BLOCK + part] =
+                 job.matches)[((size_t)slot * job.window.piece_count + p) * VEC4S_IN_BLOCK + part] =
                 rows;
     }
     uint64_t sum = ea_team_sum(matched) | (uint64_t)ea_team_sum(correct) << 32;
@@ -176,7 +176,7 @@ EA_INLINE void count_span(const ea_count_job &job, uint32_t slot, uint32_t first
         atomicAdd(&job.sums[slot], sum);
 }
 
-template <bool RANGES, bool CHECKS, bool VIEWS> EA_INLINE void count(const ea_count_job &job)
+template <bool RANGES, bool CHECKS, bool SUBSETS> EA_INLINE void count(const ea_count_job &job)
 {
     uint32_t from = job.tile.first_piece,
              to = job.tile.end_piece ? job.tile.end_piece : job.window.piece_count;
@@ -185,7 +185,7 @@ template <bool RANGES, bool CHECKS, bool VIEWS> EA_INLINE void count(const ea_co
     uint32_t first = from + blockIdx.y * span, end = min(first + span, to);
     for (uint32_t slot = blockIdx.x * warps + threadIdx.x / EA_LANES; slot < job.runs * job.slots;
          slot += gridDim.x * warps)
-        count_span<RANGES, CHECKS, VIEWS>(job, slot, first, end);
+        count_span<RANGES, CHECKS, SUBSETS>(job, slot, first, end);
 }
 
 extern "C" __global__ void __launch_bounds__(128, 8)
@@ -195,7 +195,7 @@ extern "C" __global__ void __launch_bounds__(128, 8)
 }
 
 extern "C" __global__ void __launch_bounds__(128, 8)
-    count_views(const __grid_constant__ ea_count_job job)
+    count_subsets(const __grid_constant__ ea_count_job job)
 {
     count<false, false, true>(job);
 }

@@ -20,12 +20,12 @@ extern "C" __global__ void start_rules(const __grid_constant__ ea_start_job job)
         ea_start_slot(&job, run, slot);
 }
 
-EA_INLINE ea_slot_standing best_in_warp(ea_slot_standing best)
+EA_INLINE ea_scored_slot best_in_warp(ea_scored_slot best)
 {
     for (int step = 16; step; step /= 2) {
-        ea_slot_standing other = {__shfl_xor_sync(~0u, best.fitness, step),
-                                  __shfl_xor_sync(~0u, best.slot, step)};
-        best = ea_stands_before(other, best) ? other : best;
+        ea_scored_slot other = {__shfl_xor_sync(~0u, best.fitness, step),
+                                __shfl_xor_sync(~0u, best.slot, step)};
+        best = ea_slot_before(other, best) ? other : best;
     }
     return best;
 }
@@ -35,11 +35,11 @@ EA_INLINE uint32_t tournament(const ea_breed_job *job, uint32_t run, ea_shuffle 
                               uint32_t number)
 {
     uint32_t size = job->population.size, winner = 0;
-    ea_slot_standing best = {EA_INFINITY, ~0u}; /* its `slot` is the entrant's turn */
-    EA_EACH (turn, job->tournament) {
+    ea_scored_slot best = {EA_INFINITY, ~0u}; /* its `slot` is the entrant's turn */
+    EA_LANE_FOR (turn, job->tournament) {
         uint32_t draw = number * job->tournament + turn;
         uint32_t i = ea_shuffled(ea_shuffle_number(orders, draw / size), draw % size);
-        ea_slot_standing entrant = job->population.standings[(size_t)run * size + i];
+        ea_scored_slot entrant = job->population.survivors[(size_t)run * size + i];
         if (turn == EA_LANE || entrant.fitness < best.fitness) {
             best = {entrant.fitness, turn};
             winner = entrant.slot;
@@ -61,10 +61,10 @@ extern "C" __global__ void breed_rules(const __grid_constant__ ea_breed_job job)
     ea_shuffle orders = ea_entry_orders(&job, run);
     uint32_t first = tournament(&job, run, orders, pair);
     uint32_t second = tournament(&job, run, orders, pair + pairs);
-    ea_words changes = ea_roll(&job, run, slot, EA_FOR_CHILD);
-    ea_words mutation = ea_roll(&job, run, slot, EA_FOR_MUTATION);
+    ea_words changes = ea_breed_draw(&job, run, slot, EA_FOR_CHILD);
+    ea_words mutation = ea_breed_draw(&job, run, slot, EA_FOR_MUTATION);
     ea_mating mating =
-        ea_mate(&job, run, pair, first, second, ea_roll(&job, run, pair, EA_FOR_CROSSOVER));
+        ea_mate(&job, run, pair, first, second, ea_breed_draw(&job, run, pair, EA_FOR_CROSSOVER));
     ea_child child;
     ea_inherit(&job, run, &mating, slot, changes, mutation, &child);
     if (child.blends)
@@ -87,7 +87,7 @@ extern "C" __global__ void gather_rules(const __grid_constant__ ea_breed_job job
     uint32_t run = blockIdx.x * (blockDim.x / EA_LANES) + threadIdx.x / EA_LANES;
     if (run < job.population.runs)
         ea_copy_rule(&job, ea_rule_at(&job.children, run),
-                     ea_parent(&job, run, job.population.verdicts[run].best_slot));
+                     ea_parent(&job, run, job.population.best_states[run].best_slot));
 }
 
 /* A lane compares its child with the warp's others. That settles most; the warp then goes through
@@ -106,7 +106,7 @@ EA_INLINE void choose_survivors(const ea_runs *population, uint32_t run, uint32_
         uint32_t lane = ea_lowest_bit(open), count = 0;
         double theirs = __shfl_sync(~0u, own, lane);
 #pragma unroll 8
-        EA_EACH (j, size)
+        EA_LANE_FOR (j, size)
             count += ea_is_worse(fitness[j], j, theirs, first + lane);
         count = ea_team_sum(count);
         worse = EA_LANE == lane ? count : worse;
@@ -118,19 +118,19 @@ EA_INLINE void choose_survivors(const ea_runs *population, uint32_t run, uint32_
 extern "C" __global__ void __launch_bounds__(512, 1)
     survive_rules(const __grid_constant__ ea_survive_job job)
 {
-    __shared__ ea_slot_standing best_children[EA_LANES], best_archived[EA_LANES];
+    __shared__ ea_scored_slot best_children[EA_LANES], best_archived[EA_LANES];
     const ea_runs *population = &job.population;
-    const ea_slot_standing nobody = {EA_INFINITY, ~0u};
+    const ea_scored_slot nobody = {EA_INFINITY, ~0u};
     uint32_t run = blockIdx.x, warp = threadIdx.x / EA_LANES, warps = blockDim.x / EA_LANES;
     ea_run state = population->run_states[run];
     ea_adapt_weight(&job, &state);
 
-    ea_slot_standing child = nobody, archived = nobody;
+    ea_scored_slot child = nobody, archived = nobody;
     for (uint32_t slot = threadIdx.x; slot < ea_slots(population); slot += blockDim.x) {
-        ea_slot_standing scored = {ea_score_slot(&job, run, slot, state.weight), slot};
-        if (slot < population->size && ea_stands_before(scored, child))
+        ea_scored_slot scored = {ea_score_slot(&job, run, slot, state.weight), slot};
+        if (slot < population->size && ea_slot_before(scored, child))
             child = scored;
-        if (slot >= population->size && ea_stands_before(scored, archived))
+        if (slot >= population->size && ea_slot_before(scored, archived))
             archived = scored;
     }
     child = best_in_warp(child);

@@ -125,20 +125,20 @@ typedef struct {
 typedef struct {
     double rows_a_unit; /* of its list: on a stratum, a row stands for several */
     uint32_t units;
-} ea_view_size;
+} ea_subset_size;
 
 /* The rows that rules are counted on. Each run has a view: its list's rows, or a stratum of those.
  * A view's pieces come before its padding. A row with a weight may be in several of them. */
 typedef struct {
-    const ea_piece *pieces;    /* [view][piece] */
-    const uint32_t *masks;     /* [view][piece][word] */
-    const uint32_t *weights;   /* [view][piece]: the units of each row in it; NULL if all are 1 */
-    const uint32_t *positives; /* [view][class]: its units */
-    const ea_view_size *sizes; /* [view] */
+    const ea_piece *pieces;      /* [view][piece] */
+    const uint32_t *masks;       /* [view][piece][word] */
+    const uint32_t *weights;     /* [view][piece]: the units of each row in it; NULL if all are 1 */
+    const uint32_t *positives;   /* [view][class]: its units */
+    const ea_subset_size *sizes; /* [view] */
     const uint32_t *strata; /* [run]: how many it has, or NULL if the runs have equally many. With
                              * it, the arrays above go on through the views of every stratum */
     const ea_piece *host_pieces; /* for the host alone: a copy, if the maps are streamed; or NULL */
-    uint32_t piece_count, class_count, views, runs_a_view;
+    uint32_t piece_count, class_count, subsets, runs_a_subset;
     uint32_t stratum;
     uint32_t stamp; /* names the set of rows */
 } ea_window;
@@ -196,16 +196,16 @@ EA_INLINE uint32_t ea_stratum_of(const ea_window *window, uint32_t run)
     return window->strata ? window->stratum % window->strata[run] : window->stratum;
 }
 
-EA_INLINE size_t ea_view_of(const ea_window *window, uint32_t run)
+EA_INLINE size_t ea_subset_of(const ea_window *window, uint32_t run)
 {
     if (window->strata)
-        return (size_t)ea_stratum_of(window, run) * window->views + run;
-    return window->views > 1 ? run / window->runs_a_view : 0;
+        return (size_t)ea_stratum_of(window, run) * window->subsets + run;
+    return window->subsets > 1 ? run / window->runs_a_subset : 0;
 }
 
 EA_INLINE size_t ea_first_piece(const ea_window *window, uint32_t run)
 {
-    return ea_view_of(window, run) * window->piece_count;
+    return ea_subset_of(window, run) * window->piece_count;
 }
 
 EA_INLINE bool ea_is_nominal(const ea_attribute *attribute)

@@ -2,8 +2,8 @@
 #ifndef EA_KERNELS_RULE_BREED_H
 #define EA_KERNELS_RULE_BREED_H
 
+#include "goal_conditions.h"
 #include "rule_population.h"
-#include "rule_tests.h"
 
 /* Two winners of tournaments, and where they are cut if they cross. */
 typedef struct {
@@ -43,7 +43,7 @@ EA_INLINE void ea_choose_cut(const ea_breed_job *job, uint32_t run, uint32_t wor
         return;
     mating->at[0] = ea_below(word, a.head->conditions);
     uint32_t attribute = a.conditions[mating->at[0]].attribute;
-    EA_EACH (i, b.head->conditions)
+    EA_LANE_FOR (i, b.head->conditions)
         before += b.conditions[i].attribute < attribute;
     mating->at[1] = before = ea_team_sum(before);
     mating->shared = before < b.head->conditions && b.conditions[before].attribute == attribute;
@@ -55,16 +55,16 @@ EA_INLINE uint32_t ea_pair_count(const ea_runs *population)
 }
 
 /* For the four random words that an individual or a pair has for a purpose. */
-EA_INLINE ea_words ea_roll_counter(const ea_breed_job *job, uint32_t run, uint32_t number,
-                                   ea_purpose purpose)
+EA_INLINE ea_words ea_breed_counter(const ea_breed_job *job, uint32_t run, uint32_t number,
+                                    ea_purpose purpose)
 {
     return ea_counter(job->population.first_run + run, job->generation, number, purpose);
 }
 
-EA_INLINE ea_words ea_roll(const ea_breed_job *job, uint32_t run, uint32_t number,
-                           ea_purpose purpose)
+EA_INLINE ea_words ea_breed_draw(const ea_breed_job *job, uint32_t run, uint32_t number,
+                                 ea_purpose purpose)
 {
-    return ea_philox(ea_roll_counter(job, run, number, purpose), job->population.seed);
+    return ea_philox(ea_breed_counter(job, run, number, purpose), job->population.seed);
 }
 
 /* Pair p makes children p and p + ea_pair_count, from the winners of the tournaments with those
@@ -84,7 +84,7 @@ EA_INLINE ea_mating ea_mate(const ea_breed_job *job, uint32_t run, uint32_t pair
 EA_INLINE void ea_splice(const ea_breed_job *job, ea_rule child, uint32_t count, ea_rule own,
                          uint32_t front, ea_rule other, uint32_t back)
 {
-    EA_EACH (i, count) {
+    EA_LANE_FOR (i, count) {
         size_t at = i < front ? i : i + back - front;
         const ea_condition *from = i < front ? own.conditions : other.conditions;
         child.conditions[i] = from[at];
@@ -95,7 +95,7 @@ EA_INLINE void ea_splice(const ea_breed_job *job, ea_rule child, uint32_t count,
         for (uint32_t i = 0; i < count; i++) {
             const ea_attribute *attribute = &job->index.attributes[child.conditions[i].attribute];
             const uint32_t *from = (i < front ? own : other).wide_bits + attribute->first_word;
-            EA_EACH (word, ea_is_wide(attribute) ? ea_word_count(attribute->levels) : 0)
+            EA_LANE_FOR (word, ea_is_wide(attribute) ? ea_word_count(attribute->levels) : 0)
                 child.wide_bits[attribute->first_word + word] = from[word];
         }
     ea_team_sync();
@@ -222,7 +222,7 @@ EA_INLINE void ea_specialize(const ea_breed_job *job, ea_child *child)
     ea_rng rng =
         ea_run_rng(&job->population, child->run, job->generation, child->slot, EA_FOR_SPECIALIZING);
     uint32_t k = ea_below(ea_rng_word(&rng), job->index.attribute_count - count);
-    EA_EACH (i, count)
+    EA_LANE_FOR (i, count)
         at += child->rule.conditions[i].attribute - i <= k;
     at = ea_team_sum(at);
     const ea_attribute *attribute = &job->index.attributes[k + at];
@@ -247,13 +247,13 @@ EA_INLINE bool ea_same_counts(ea_rule child, const ea_rule_head *head, ea_rule p
         (head->sets ^ old->sets) | head->checks | old->checks)
         return false;
     uint32_t difference = 0;
-    EA_EACH (i, ea_term_fours(head))
+    EA_LANE_FOR (i, ea_term_fours(head))
         for (int j = 0; j < 4; j++)
             difference |= child.terms[i].at[j] ^ parent.terms[i].at[j];
     for (uint32_t i = 0; i < head->sets; i++) {
         ea_value_set set = ea_value_sets(child, head)[i];
         const uint32_t *own = child.wide_bits + set.first_word;
-        EA_EACH (word, ea_word_count(set.levels))
+        EA_LANE_FOR (word, ea_word_count(set.levels))
             difference |= own[word] ^ parent.wide_bits[set.first_word + word];
     }
     return ea_team_all(!difference);
@@ -261,7 +261,7 @@ EA_INLINE bool ea_same_counts(ea_rule child, const ea_rule_head *head, ea_rule p
 
 EA_INLINE void ea_finish_copy(ea_rule copy, ea_rule original)
 {
-    EA_EACH (i, ea_term_fours(original.head))
+    EA_LANE_FOR (i, ea_term_fours(original.head))
         copy.terms[i] = original.terms[i];
     if (EA_LEADER)
         *copy.head = *original.head;

@@ -34,7 +34,7 @@ EA_INLINE void ea_snap_bounds(const ea_index *index, const ea_attribute *attribu
 }
 
 /* Derives the rest of a condition from its genes or bits. */
-EA_INLINE void ea_settle(const ea_index *index, ea_rule rule, ea_condition *condition)
+EA_INLINE void ea_derive_condition(const ea_index *index, ea_rule rule, ea_condition *condition)
 {
     const ea_attribute *attribute = &index->attributes[condition->attribute];
     if (ea_is_nominal(attribute)) {
@@ -110,7 +110,7 @@ EA_INLINE void ea_draw_condition(const ea_index *index, ea_rule rule, uint32_t i
                        &rng);
     else
         ea_draw_bounds(index, condition, seed_row, &rng);
-    ea_settle(index, rule, condition);
+    ea_derive_condition(index, rule, condition);
 }
 
 /* Flips one value, or moves one bound by up to half the range. */
@@ -128,7 +128,7 @@ EA_INLINE void ea_mutate_condition(const ea_index *index, ea_rule rule, ea_condi
         moved = moved < 0 ? 0 : moved > EA_GENE_ONE ? EA_GENE_ONE : moved;
         ea_set_genes(condition, (uint32_t)moved, condition->genes[!side]);
     }
-    ea_settle(index, rule, condition);
+    ea_derive_condition(index, rule, condition);
 }
 
 /* Replaces the condition's genes, from a random cut on, by those of the donor's. */
@@ -142,7 +142,7 @@ EA_INLINE void ea_cross_condition(const ea_index *index, ea_rule rule, ea_condit
         const uint32_t *others = ea_value_bits(attribute, donor, given);
         for (uint32_t word = 0; word < ea_word_count(attribute->levels); word++)
             bits[word] = others[word] ^ ((bits[word] ^ others[word]) & ea_word_mask(cut, word));
-        ea_settle(index, rule, condition);
+        ea_derive_condition(index, rule, condition);
         return;
     }
     uint32_t cut = ea_below(cut_word, 3);
@@ -150,7 +150,7 @@ EA_INLINE void ea_cross_condition(const ea_index *index, ea_rule rule, ea_condit
         *condition = *given;
     } else if (cut == 1 && condition->genes[1] != given->genes[1]) {
         ea_set_genes(condition, condition->genes[0], given->genes[1]);
-        ea_settle(index, rule, condition);
+        ea_derive_condition(index, rule, condition);
     }
 }
 

@@ -14,7 +14,7 @@ enum { EA_MAX_CONDITIONS = 1000, EA_MAX_EXPRESSED = 128 };
 typedef struct EA_ALIGNED {
     double fitness;
     uint32_t slot;
-} ea_slot_standing;
+} ea_scored_slot;
 
 typedef struct {
     double weight;                  /* of a rule's length in its fitness */
@@ -31,19 +31,19 @@ typedef struct {
     double m;               /* of the m-estimate of a rule's precision */
     double cost;            /* of a test */
     uint32_t default_class; /* in place of the population's; may be EA_NO_CLASS */
-    bool mends; /* the runs start from a given rule, and go by right rows less wrong ones */
+    bool refines; /* the runs start from a given rule, and go by right rows less wrong ones */
 } ea_goal;
 
 typedef struct {
-    ea_rule_set rules;           /* [run][slot] */
-    ea_run *run_states;          /* [run] */
-    ea_run *verdicts;            /* [run]: the same, as it would be after the last EA_VERDICT */
-    uint64_t *sums;              /* [run][slot]: for ea_count_job; zero between evaluations */
-    double *fitness;             /* [run][slot]; lower is better */
-    ea_slot_standing *standings; /* [run][size] */
-    uint32_t *kept;              /* [run][archive]: the slot to copy there at the next breeding */
-    uint32_t *ranking;           /* [run][archive]: archive slots, best first; scratch */
-    const ea_goal *goals;        /* [list], or NULL. With goals, genes are levels: rule_tests.h */
+    ea_rule_set rules;         /* [run][slot] */
+    ea_run *run_states;        /* [run] */
+    ea_run *best_states;       /* [run]: the same, as it would be after the last EA_FIND_BEST */
+    uint64_t *sums;            /* [run][slot]: for ea_count_job; zero between evaluations */
+    double *fitness;           /* [run][slot]; lower is better */
+    ea_scored_slot *survivors; /* [run][size] */
+    uint32_t *kept;            /* [run][archive]: the slot to copy there at the next breeding */
+    uint32_t *ranking;         /* [run][archive]: archive slots, best first; scratch */
+    const ea_goal *goals; /* [list], or NULL. With goals, genes are levels: goal_conditions.h */
     uint32_t runs, size, archive;
     uint32_t runs_a_list, first_run; /* runs draw by a number that goes on from batch to batch */
     uint32_t class_count, default_class; /* which no rule predicts; may be EA_NO_CLASS */
@@ -83,7 +83,7 @@ typedef struct {
 
 typedef enum {
     EA_COLLECT,    /* only move the counts into the rules */
-    EA_VERDICT,    /* also find the best, and leave the search as it was */
+    EA_FIND_BEST,  /* also find the best, and leave the search as it was */
     EA_EVALUATION, /* also decide who survives */
     EA_GENERATION  /* the first evaluation after a breeding: also adapt the weight */
 } ea_occasion;
@@ -98,7 +98,7 @@ typedef struct {
 } ea_survive_job;
 
 /* Ties go to the lower slot. */
-EA_INLINE bool ea_stands_before(ea_slot_standing a, ea_slot_standing b)
+EA_INLINE bool ea_slot_before(ea_scored_slot a, ea_scored_slot b)
 {
     return a.fitness < b.fitness || (a.fitness == b.fitness && a.slot < b.slot);
 }

@@ -2,8 +2,8 @@
 #ifndef EA_KERNELS_RULE_START_H
 #define EA_KERNELS_RULE_START_H
 
+#include "goal_conditions.h"
 #include "rule_population.h"
-#include "rule_tests.h"
 
 /* How many attributes are listed when each is with probability `expressed / attributes`, up to a
  * cap. One draw from the binomial distribution stands for one draw an attribute. */
@@ -52,7 +52,7 @@ EA_INLINE void ea_start_from_row(const ea_start_job *job, uint32_t run, uint32_t
     if (EA_LEADER)
         ea_draw_attributes(rule, head->conditions, job->index.attribute_count, &rng);
     ea_team_sync();
-    EA_EACH (i, head->conditions) {
+    EA_LANE_FOR (i, head->conditions) {
         uint32_t a = rule.conditions[i].genes[0];
         rng = ea_run_rng(population, run, i, slot, EA_FOR_CONDITION);
         if (population->goals)
@@ -69,9 +69,9 @@ EA_INLINE void ea_start_from_given(const ea_start_job *job, uint32_t run, uint32
     ea_rule given = ea_rule_at(&job->given, run / job->population.runs_a_list);
     head->class_id = given.head->class_id;
     head->conditions = given.head->conditions;
-    EA_EACH (i, head->conditions)
+    EA_LANE_FOR (i, head->conditions)
         rule.conditions[i] = given.conditions[i];
-    EA_EACH (word, job->given.wide_words)
+    EA_LANE_FOR (word, job->given.wide_words)
         rule.wide_bits[word] = given.wide_bits[word];
     ea_team_sync();
     if (!slot || !head->conditions || !EA_LEADER)
@@ -91,7 +91,7 @@ EA_INLINE void ea_start_slot(const ea_start_job *job, uint32_t run, uint32_t slo
     bool idle = job->seed_rows[(size_t)run * population->size].class_id == EA_NO_CLASS;
     ea_run state = {0, 0, 0, 0, 0, 0, false, idle};
     if (slot < population->size && !idle) {
-        if (population->goals && ea_goal_of(population, run)->mends && slot % 2 == 0)
+        if (population->goals && ea_goal_of(population, run)->refines && slot % 2 == 0)
             ea_start_from_given(job, run, slot, rule, &head);
         else
             ea_start_from_row(job, run, slot, rule, &head);
@@ -102,13 +102,13 @@ EA_INLINE void ea_start_slot(const ea_start_job *job, uint32_t run, uint32_t slo
         return;
     *rule.head = head;
     population->sums[at] = 0;
-    ea_slot_standing nobody = {EA_INFINITY, slot}; /* an idle run keeps these */
+    ea_scored_slot nobody = {EA_INFINITY, slot}; /* an idle run keeps these */
     if (slot < population->size)
-        population->standings[(size_t)run * population->size + slot] = nobody;
+        population->survivors[(size_t)run * population->size + slot] = nobody;
     else
         population->kept[(size_t)run * population->archive + slot - population->size] = slot;
     if (slot == 0)
-        population->run_states[run] = population->verdicts[run] = state;
+        population->run_states[run] = population->best_states[run] = state;
 }
 
 #endif

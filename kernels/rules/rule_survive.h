@@ -5,8 +5,8 @@
 #ifndef EA_KERNELS_RULE_SURVIVE_H
 #define EA_KERNELS_RULE_SURVIVE_H
 
+#include "goal_conditions.h"
 #include "rule_population.h"
-#include "rule_tests.h"
 
 enum { EA_STALL_LIMIT = 10 };
 
@@ -40,13 +40,13 @@ EA_INLINE double ea_rule_error(const ea_mdl *mdl, const ea_rule_head *head)
 
 /* An m-estimate of the share of wrong rows, or for a rule that is being mended, wrong rows less
  * right ones. Either way, each test counts as some more wrong rows. */
-EA_INLINE double ea_goal_error(const ea_goal *goal, ea_view_size size, const ea_rule_head *head)
+EA_INLINE double ea_goal_error(const ea_goal *goal, ea_subset_size size, const ea_rule_head *head)
 {
     if (!head->correct)
         return EA_HOPELESS;
     double right = head->correct * size.rows_a_unit;
     double wrong = (head->matched - head->correct) * size.rows_a_unit + goal->cost * ea_tests(head);
-    if (goal->mends)
+    if (goal->refines)
         return wrong - right;
     double others = (double)(size.units - head->positives) / size.units;
     return (wrong + goal->m * others) / (head->matched * size.rows_a_unit + goal->m);
@@ -57,7 +57,7 @@ EA_INLINE double ea_error_in_run(const ea_survive_job *job, uint32_t run, const 
     if (!job->population.goals)
         return ea_rule_error(&job->mdl, head);
     return ea_goal_error(ea_goal_of(&job->population, run),
-                         job->window.sizes[ea_view_of(&job->window, run)], head);
+                         job->window.sizes[ea_subset_of(&job->window, run)], head);
 }
 
 /* The theory length: the share of its range that a rule shuts out, averaged over all attributes. */
@@ -101,7 +101,7 @@ EA_INLINE double ea_score_slot(const ea_survive_job *job, uint32_t run, uint32_t
         head.matched = (uint32_t)sum;
         head.correct = (uint32_t)(sum >> 32);
         head.positives =
-            window->positives[ea_view_of(window, run) * window->class_count + head.class_id];
+            window->positives[ea_subset_of(window, run) * window->class_count + head.class_id];
         population->rules.first.head[at] = head;
         population->sums[at] = 0;
     }
@@ -155,14 +155,14 @@ EA_INLINE void ea_choose_survivor(const ea_runs *population, uint32_t run, uint3
 {
     uint32_t slot =
         worse < better ? population->ranking[(size_t)run * population->archive + worse] : i;
-    ea_slot_standing standing = {population->fitness[ea_first_slot(population, run) + slot], slot};
-    population->standings[(size_t)run * population->size + i] = standing;
+    ea_scored_slot entry = {population->fitness[ea_first_slot(population, run) + slot], slot};
+    population->survivors[(size_t)run * population->size + i] = entry;
 }
 
 /* A child improves if it beats the whole archive on the same rows, with the same weight. Bounds can
  * creep outwards for ever, so to keep a run going it must also err less or drop a condition. */
 EA_INLINE void ea_note_progress(const ea_survive_job *job, ea_run *state, size_t first_slot,
-                                ea_slot_standing child, ea_slot_standing archived)
+                                ea_scored_slot child, ea_scored_slot archived)
 {
     const ea_rule_head *heads = job->population.rules.first.head + first_slot;
     bool improved = child.fitness < archived.fitness;
@@ -176,11 +176,11 @@ EA_INLINE void ea_note_progress(const ea_survive_job *job, ea_run *state, size_t
 }
 
 EA_INLINE void ea_conclude(const ea_survive_job *job, uint32_t run, ea_run state,
-                           ea_slot_standing child, ea_slot_standing archived)
+                           ea_scored_slot child, ea_scored_slot archived)
 {
     const ea_runs *population = &job->population;
     size_t first = ea_first_slot(population, run);
-    ea_slot_standing best = archived.fitness < child.fitness ? archived : child;
+    ea_scored_slot best = archived.fitness < child.fitness ? archived : child;
     const ea_rule_head *head = &population->rules.first.head[first + best.slot];
     state.best_slot = best.slot;
     state.best_error = job->fitness_given ? best.fitness : ea_error_in_run(job, run, head);
@@ -192,8 +192,8 @@ EA_INLINE void ea_conclude(const ea_survive_job *job, uint32_t run, ea_run state
         if (job->occasion == EA_GENERATION)
             ea_note_progress(job, &state, first, child, archived);
     }
-    *(job->occasion >= EA_EVALUATION ? &population->run_states[run] : &population->verdicts[run]) =
-        state;
+    *(job->occasion >= EA_EVALUATION ? &population->run_states[run]
+                                     : &population->best_states[run]) = state;
 }
 
 #endif

@@ -139,7 +139,7 @@ EA_INLINE void ea_compile_literals(const ea_index *index, ea_rule rule, ea_rule_
             own = ea_emit_literals(index, rule, condition, out, &totals);
         next += ea_team_sum(own);
     }
-    EA_EACH (i, 3)
+    EA_LANE_FOR (i, 3)
         next[i] = EA_ALWAYS;
     head->literal_fours = (uint32_t)(next - literals + 3) / 4;
     head->length = (uint32_t)(((uint64_t)count * EA_GENE_ONE - ea_team_sum_wide(totals.width)) >>

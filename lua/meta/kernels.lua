@@ -47,9 +47,9 @@ function core.kernel(device, program, launch, overrides) end
 
 ---@param kernel ea.Handle
 ---@param round integer
----@param rounds_a_lap integer
+---@param rounds_a_replay integer
 ---@param ... ea.Handle|number
-function core.run_kernel(kernel, round, rounds_a_lap, ...) end
+function core.run_kernel(kernel, round, rounds_a_replay, ...) end
 
 ---@param kernel ea.Handle
 ---@return integer? code of a failed check, which is then forgotten
@@ -58,8 +58,8 @@ function core.kernel_fault(kernel) end
 
 ---@param device ea.Handle
 ---@param launches fun()
----@param laps integer
-function core.replay(device, launches, laps) end
+---@param replays integer
+function core.replay(device, launches, replays) end
 
 ---@param population ea.Handle of rules
 ---@return ea.Handle heads

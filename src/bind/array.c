@@ -27,9 +27,9 @@ static ea_array *check_array(lua_State *L, int index)
 static int new_array(lua_State *L)
 {
     ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
-    ea_items shape = {.rows = ea_integer_field(L, 2, "rows", 1, EA_MAX_INDIVIDUALS),
-                      .columns = 1,
-                      .element = ea_choice_field(L, 2, "type", elements)};
+    ea_matrix shape = {.rows = ea_integer_field(L, 2, "rows", 1, EA_MAX_INDIVIDUALS),
+                       .columns = 1,
+                       .element = ea_choice_field(L, 2, "type", elements)};
     if (ea_flag_field(L, 2, "columns"))
         shape.columns = ea_integer_field(L, 2, "columns", 1, EA_MAX_GENES);
     ea_array **slot = ea_push_array_handle(L);
@@ -50,14 +50,14 @@ static int copy_array(lua_State *L)
 static int array_layout(lua_State *L)
 {
     const ea_array *array = check_array(L, 1);
-    lua_pushnumber(L, array->items.pitch);
-    lua_pushnumber(L, array->items.group);
+    lua_pushnumber(L, array->matrix.pitch);
+    lua_pushnumber(L, array->matrix.group);
     return 2;
 }
 
 static size_t item_count(const ea_array *array)
 {
-    return (size_t)array->items.rows * array->items.columns;
+    return (size_t)array->matrix.rows * array->matrix.columns;
 }
 
 static int read_array(lua_State *L)
@@ -75,7 +75,7 @@ static int write_array(lua_State *L)
     lua_settop(L, 2);
     double *items = ea_push_scratch(L, item_count(array), sizeof *items);
     ea_check_numbers(L, 2, "set", items, item_count(array));
-    for (size_t i = 0; i < item_count(array) && array->items.element == EA_OF_INTEGERS; i++)
+    for (size_t i = 0; i < item_count(array) && array->matrix.element == EA_OF_INTEGERS; i++)
         if (!(items[i] >= INT32_MIN && items[i] <= INT32_MAX && items[i] == floor(items[i])))
             ea_raise(L, "the array holds 32-bit integers, but was given %.14g", items[i]);
     EA_CALL(L, ea_array_write(array, items, err));

@@ -113,10 +113,10 @@ static void push_file_column(lua_State *L, const ea_header *header, size_t c)
 static int read_header(lua_State *L)
 {
     ea_file *file = ea_check_handle(L, 1, EA_FILE_HANDLE);
-    ea_layout given = {.delimiter = mark_field(L, "delimiter", ",;\t |:~^"),
-                       .decimal = mark_field(L, "decimal", ".,"),
-                       .likely_decimal = mark_field(L, "likely_decimal", ".,"),
-                       .skip_given = ea_push_field(L, 2, "skip")};
+    ea_text_format given = {.delimiter = mark_field(L, "delimiter", ",;\t |:~^"),
+                            .decimal = mark_field(L, "decimal", ".,"),
+                            .likely_decimal = mark_field(L, "likely_decimal", ".,"),
+                            .skip_given = ea_push_field(L, 2, "skip")};
     if (given.skip_given)
         given.skip = ea_integer_field(L, 2, "skip", 0, EA_MAX_ROWS);
     if (ea_push_field(L, 2, "header"))

@@ -26,7 +26,7 @@ static void add_column(lua_State *L, ea_table *table, size_t c)
 }
 
 typedef struct {
-    const ea_items *items;
+    const ea_matrix *items;
     ea_table *table;
     size_t from, to, count;
 } filling;
@@ -58,11 +58,11 @@ static void fill(lua_State *L, ea_table *table, int threads)
         lua_call(L, 0, 2);
         ea_array *array = ea_check_handle(L, -2, EA_ARRAY_HANDLE);
         EA_CALL(L, ea_array_open(array, true, err));
-        size_t from = ea_check_integer(L, -1, "first", 1, array->items.rows) - 1;
-        size_t left = table->rows - filled, offered = array->items.rows - from;
-        if (array->dev->cuda || array->items.columns != table->attributes + 1)
+        size_t from = ea_check_integer(L, -1, "first", 1, array->matrix.rows) - 1;
+        size_t left = table->rows - filled, offered = array->matrix.rows - from;
+        if (array->dev->cuda || array->matrix.columns != table->attributes + 1)
             ea_raise(L, "expected an array on the CPU, with an item for each column");
-        filling f = {&array->items, table, from, filled, offered < left ? offered : left};
+        filling f = {&array->matrix, table, from, filled, offered < left ? offered : left};
         ea_parallel(threads, (f.count + ROWS_A_TASK - 1) / ROWS_A_TASK, fill_some, &f);
         filled += f.count;
         lua_pop(L, 2);

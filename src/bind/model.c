@@ -94,8 +94,8 @@ static int tally(lua_State *L)
     push_tables(L, rules);
     push_tables(L, rules);
     for (size_t first = 0; first < lists.count; first += step) {
-        ea_stretch some = {first, ea_min(step, lists.count - first)};
-        ea_matcher_decide(matcher, some, (ea_stretch){0, table->rows}, decided);
+        ea_slice some = {first, ea_min(step, lists.count - first)};
+        ea_matcher_decide(matcher, some, (ea_slice){0, table->rows}, decided);
         for (size_t l = 0; l < some.count; l++)
             for (size_t c = 0; c < classes; c++)
                 tally_class(L, &t, c, decided + l * table->rows);

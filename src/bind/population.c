@@ -20,7 +20,7 @@ enum { HOST_FUNCTION = 1, HOST_ERROR };
 /* The core calls this from within a binding, on the same thread. Its `data` is the Lua state. */
 static void call_host(const ea_batch *batch)
 {
-    const ea_inputs *inputs = &batch->view->inputs;
+    const ea_inputs *inputs = &batch->pop->inputs;
     lua_State *L = (lua_State *)inputs->data;
     bool fp64 = ((const ea_population *)ea_check_handle(L, 1, EA_POPULATION_HANDLE))->fp64;
     for (uint32_t i = 0; i < batch->count; i++)
@@ -45,7 +45,7 @@ static ea_population *check_population(lua_State *L)
 {
     ea_population *p = ea_check_handle(L, 1, EA_POPULATION_HANDLE);
     if (p->objective == call_host)
-        p->view.inputs.data = L;
+        p->pop.inputs.data = L;
     return p;
 }
 
@@ -141,7 +141,7 @@ static int migrate(lua_State *L)
 static int fault(lua_State *L)
 {
     ea_population *p = check_population(L);
-    int count = ea_push_fault(L, p->dev, &p->view.inputs);
+    int count = ea_push_fault(L, p->dev, &p->pop.inputs);
     if (!count || p->objective != call_host)
         return count;
     lua_getfenv(L, 1);
@@ -162,7 +162,7 @@ static int arrays(lua_State *L)
 static int progress(lua_State *L)
 {
     const ea_population *p = check_population(L);
-    lua_pushnumber(L, p->view.generation);
+    lua_pushnumber(L, p->pop.generation);
     lua_pushnumber(L, p->evaluations);
     return 2;
 }
@@ -170,13 +170,13 @@ static int progress(lua_State *L)
 static int best(lua_State *L)
 {
     ea_population *p = check_population(L);
-    double fitness, *genes = ea_push_scratch(L, p->view.gene_count, sizeof *genes);
+    double fitness, *genes = ea_push_scratch(L, p->pop.gene_count, sizeof *genes);
     bool found;
     EA_CALL(L, ea_population_best(p, &fitness, genes, &found, err));
     if (!found)
         return 0;
     lua_pushnumber(L, fitness);
-    ea_push_numbers(L, genes, p->view.gene_count);
+    ea_push_numbers(L, genes, p->pop.gene_count);
     return 2;
 }
 
@@ -201,7 +201,7 @@ static int read_genes(lua_State *L)
 {
     ea_population *p = check_population(L);
     size_t count = ea_check_integer(L, 3, "count", 0, EA_MAX_EXACT),
-           first = check_range(L, p, count), n = p->view.gene_count;
+           first = check_range(L, p, count), n = p->pop.gene_count;
     double *genes = ea_push_scratch(L, count, n * sizeof *genes);
     EA_CALL(L, ea_population_read_genes(p, first, count, genes, err));
     lua_createtable(L, (int)count, 0);
@@ -216,7 +216,7 @@ static int write_genes(lua_State *L)
 {
     ea_population *p = check_population(L);
     size_t count;
-    const double *genes = ea_check_rows(L, 3, p->view.gene_count, &count);
+    const double *genes = ea_check_rows(L, 3, p->pop.gene_count, &count);
     size_t first = check_range(L, p, count);
     EA_CALL(L, ea_population_write_genes(p, first, count, genes, err));
     return 0;
@@ -227,7 +227,7 @@ static int try_points(lua_State *L)
     ea_population *p = check_population(L);
     uint32_t round = (uint32_t)ea_check_integer(L, 3, "round", 0, EA_MAX_EXACT);
     size_t count;
-    const double *points = ea_check_rows(L, 2, p->view.gene_count, &count);
+    const double *points = ea_check_rows(L, 2, p->pop.gene_count, &count);
     double *values = ea_push_scratch(L, count, sizeof *values);
     EA_CALL(L, ea_population_try(p, points, count, round, values, err));
     ea_push_numbers(L, values, count);

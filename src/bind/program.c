@@ -83,7 +83,7 @@ ea_layout_options ea_check_overrides(lua_State *L, int table)
 {
     return (ea_layout_options){.team = power_of_two_field(L, table, "team", 1, 512),
                                .threads = power_of_two_field(L, table, "threads", 32, 1024),
-                               .each = power_of_two_field(L, table, "each", 1, 2),
+                               .per_thread = power_of_two_field(L, table, "per_thread", 1, 2),
                                .never_resident = ea_flag_field(L, table, "never_resident"),
                                .never_staged = ea_flag_field(L, table, "never_staged")};
 }
@@ -142,7 +142,7 @@ static int run_kernel(lua_State *L)
 {
     ea_user_kernel *k = ea_check_handle(L, 1, EA_KERNEL_HANDLE);
     uint32_t round = (uint32_t)ea_check_integer(L, 2, "round", 0, EA_MAX_EXACT);
-    uint32_t rounds_a_lap = (uint32_t)ea_check_integer(L, 3, "rounds", 0, UINT32_MAX);
+    uint32_t rounds_a_replay = (uint32_t)ea_check_integer(L, 3, "rounds", 0, UINT32_MAX);
     ea_given given[EA_MAX_ARGUMENTS];
     int count = lua_gettop(L) - 3;
     if (count > EA_MAX_ARGUMENTS)
@@ -151,7 +151,7 @@ static int run_kernel(lua_State *L)
         given[i] = lua_isuserdata(L, i + 4)
                        ? (ea_given){.array = ea_check_handle(L, i + 4, EA_ARRAY_HANDLE)}
                        : (ea_given){.number = lua_tonumber(L, i + 4)};
-    EA_CALL(L, ea_user_kernel_run(k, round, rounds_a_lap, given, count, err));
+    EA_CALL(L, ea_user_kernel_run(k, round, rounds_a_replay, given, count, err));
     return 0;
 }
 
@@ -161,12 +161,12 @@ static int kernel_fault(lua_State *L)
     return ea_push_fault(L, k->dev, &k->job.inputs);
 }
 
-/* Calls a function whose launches are noted, and then queues those `laps` times. */
+/* Calls a function whose launches are noted, and then queues those `replays` times. */
 static int replay(lua_State *L)
 {
     ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
     luaL_checktype(L, 2, LUA_TFUNCTION);
-    uint64_t laps = ea_check_integer(L, 3, "laps", 0, EA_MAX_EXACT);
+    uint64_t replays = ea_check_integer(L, 3, "replays", 0, EA_MAX_EXACT);
     EA_CALL(L, ea_replay_begin(dev, err));
     lua_settop(L, 2);
     /* A finaliser would free memory in the middle of the graph. */
@@ -175,7 +175,7 @@ static int replay(lua_State *L)
     int failed = lua_pcall(L, 0, 0, 0);
     ea_set_busy(L, 1, false);
     ea_error err;
-    ea_status status = ea_replay_end(dev, failed ? 0 : laps, &err);
+    ea_status status = ea_replay_end(dev, failed ? 0 : replays, &err);
     lua_gc(L, LUA_GCRESTART, -1);
     if (failed)
         return lua_error(L);

@@ -41,7 +41,7 @@ static int upload(lua_State *L)
                       (uint32_t)ea_integer_field(L, 3, "levels", EA_MIN_LEVELS, EA_MAX_LEVELS),
                   .budget_bytes = SIZE_MAX,
                   .copies = (uint32_t)ea_integer_field(L, 3, "copies", 1, EA_MAX_COPIES),
-                  .blur = ea_number_field(L, 3, "blur", 0, 10),
+                  .jitter = ea_number_field(L, 3, "blur", 0, 10),
                   .seed = ea_integer_field(L, 3, "seed", 0, EA_MAX_EXACT)},
         .strata = (uint32_t)ea_integer_field(L, 3, "strata", 1, EA_MAX_STRATA),
         .counting = (ea_counting)ea_choice_field(L, 3, "counting", counting_names)};
@@ -90,7 +90,7 @@ static int remaining_rows(lua_State *L)
     const ea_rows *rows = check_rows(L);
     const ea_list *list = &rows->lists[check_list(L, 2, rows)];
     double *by_class = ea_push_scratch(L, rows->class_count, sizeof *by_class);
-    ea_rows_weigh(rows, list->live.bits, by_class);
+    ea_rows_weigh(rows, list->remaining.bits, by_class);
     ea_push_numbers(L, by_class, rows->class_count);
     return 1;
 }

@@ -74,8 +74,8 @@ static const ea_goal *push_goals(lua_State *L, int list, const ea_rows *rows, si
         goals[l].m = ea_number_field(L, top + 1, "m", 0, 1e15);
         goals[l].cost = ea_number_field(L, top + 1, "cost", 0, 1e15);
         goals[l].default_class = default_class_field(L, top + 1, rows);
-        goals[l].mends = ea_push_field(L, top + 1, "rule");
-        mending += goals[l].mends;
+        goals[l].refines = ea_push_field(L, top + 1, "rule");
+        mending += goals[l].refines;
         lua_settop(L, top);
     }
     if (mending != rules)
@@ -199,17 +199,17 @@ static int finished(lua_State *L)
     return 1;
 }
 
-static void set_fitness(lua_State *L, const ea_run *verdict)
+static void set_fitness(lua_State *L, const ea_run *best_state)
 {
-    ea_set_number(L, "error", verdict->best_error);
-    ea_set_number(L, "weight", verdict->weight);
+    ea_set_number(L, "error", best_state->best_error);
+    ea_set_number(L, "weight", best_state->weight);
 }
 
 static int best_of_run(lua_State *L)
 {
     const ea_rule_population *p = check_population(L);
     uint32_t run = (uint32_t)ea_check_integer(L, 2, "run", 1, p->device.runs) - 1;
-    const ea_run *state = push_download(L, p, p->device.verdicts + run, 1, sizeof *state);
+    const ea_run *state = push_download(L, p, p->device.best_states + run, 1, sizeof *state);
     lua_newtable(L);
     ea_set_number(L, "slot", (double)(ea_first_slot(&p->device, run) + state->best_slot + 1));
     set_fitness(L, state);
@@ -222,8 +222,8 @@ static int survivors(lua_State *L)
     uint32_t run = (uint32_t)ea_check_integer(L, 2, "run", 1, p->device.runs) - 1;
     if (!p->evaluated)
         ea_raise(L, "evaluate the last children first");
-    const ea_slot_standing *list = push_download(
-        L, p, p->device.standings + (size_t)run * p->device.size, p->device.size, sizeof *list);
+    const ea_scored_slot *list = push_download(
+        L, p, p->device.survivors + (size_t)run * p->device.size, p->device.size, sizeof *list);
     lua_createtable(L, (int)p->device.size, 0);
     for (uint32_t i = 0; i < p->device.size; i++) {
         lua_createtable(L, 0, 2);
@@ -254,11 +254,10 @@ static int best_rules(lua_State *L)
     ea_rule_population *p = check_population(L);
     uint32_t lists = p->device.runs / p->device.runs_a_list;
     ea_rule_head *heads = push_aligned(L, lists, sizeof *heads);
-    ea_run *verdicts = push_aligned(L, lists, sizeof *verdicts);
+    ea_run *best_states = push_aligned(L, lists, sizeof *best_states);
     ea_rule_list *list = ea_push_rule_list(L, lists);
     ea_error err;
-    ea_raise_if_failed(L, ea_rule_population_champions(p, list->rules, heads, verdicts, &err),
-                       &err);
+    ea_raise_if_failed(L, ea_rule_population_best(p, list->rules, heads, best_states, &err), &err);
     lua_newtable(L);
     lua_newtable(L);
     for (uint32_t l = 0; l < lists; l++) {
@@ -267,7 +266,7 @@ static int best_rules(lua_State *L)
         ea_push_rule(L, &list->rules[l], p->rows->table);
         lua_rawseti(L, -3, (int)l + 1);
         push_score(L, p, &heads[l]);
-        set_fitness(L, &verdicts[l]);
+        set_fitness(L, &best_states[l]);
         lua_rawseti(L, -2, (int)l + 1);
     }
     return 2;

@@ -12,7 +12,7 @@ static ea_status open_view(ea_array *array, bool reads, ea_error *err)
 {
     const ea_runs *runs = &((ea_rule_population *)array->owner)->device;
     (void)reads, (void)err;
-    array->items.at = array->items.columns > 1 ? (void *)runs->rules.first.head : runs->fitness;
+    array->matrix.at = array->matrix.columns > 1 ? (void *)runs->rules.first.head : runs->fitness;
     return EA_OK;
 }
 
@@ -22,7 +22,7 @@ static void push_view(lua_State *L, ea_rule_population *p, uint32_t columns, ea_
     uint32_t slots = (uint32_t)ea_first_slot(&p->device, p->device.runs);
     ea_array view = {
         .dev = p->rows->dev,
-        .items = {.rows = slots, .columns = columns, .pitch = columns, .element = element},
+        .matrix = {.rows = slots, .columns = columns, .pitch = columns, .element = element},
         .kind = &kind,
         .owner = p};
     ea_array **slot = ea_push_array_handle(L);

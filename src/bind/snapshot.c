@@ -13,7 +13,7 @@ enum { PARTS = 7 };
 /* The second copy matters only to a swarm, which keeps its best positions there. */
 static void list_parts(const ea_population *p, part parts[PARTS])
 {
-    const ea_view *v = &p->view;
+    const ea_pop *v = &p->pop;
     size_t real = ea_real_bytes(p->fp64), row = v->stride * real, total = ea_population_total(p);
     size_t particles = p->options.algorithm == EA_PSO ? total : 0;
     parts[0] = (part){"genes", v->genes, total * row};
@@ -24,7 +24,7 @@ static void list_parts(const ea_population *p, part parts[PARTS])
     parts[5] = (part){"velocity", p->velocity, particles * row};
     parts[6] = (part){
         "memory",
-        ea_memory_in(&(ea_pso_job){.view = *v, .memory = p->memory}, particles ? v->generation : 0),
+        ea_memory_in(&(ea_pso_job){.pop = *v, .memory = p->memory}, particles ? v->generation : 0),
         particles * sizeof *p->memory};
 }
 
@@ -48,8 +48,8 @@ static int save(lua_State *L)
         ea_push_device_bytes(L, p->dev, parts[i].d_at, parts[i].bytes);
         lua_setfield(L, -2, parts[i].name);
     }
-    ea_set_number(L, "generation", p->view.generation);
-    ea_set_number(L, "round", p->view.round);
+    ea_set_number(L, "generation", p->pop.generation);
+    ea_set_number(L, "round", p->pop.round);
     ea_set_number(L, "evaluations", p->evaluations);
     ea_set_number(L, "migrations", p->migrations);
     return 1;
@@ -59,11 +59,11 @@ static int restore(lua_State *L)
 {
     ea_population *p = check_algorithm(L);
     part parts[PARTS];
-    p->view.generation = ea_integer_field(L, 2, "generation", 0, UINT32_MAX);
-    p->view.round = ea_integer_field(L, 2, "round", 0, UINT32_MAX);
+    p->pop.generation = ea_integer_field(L, 2, "generation", 0, UINT32_MAX);
+    p->pop.round = ea_integer_field(L, 2, "round", 0, UINT32_MAX);
     p->migrations = ea_integer_field(L, 2, "migrations", 0, UINT32_MAX);
     p->evaluations = ea_number_field(L, 2, "evaluations", 0, 1e30);
-    p->judged = p->surveyed = p->settled = true;
+    p->evaluated = p->recorded = p->unpacked = true;
     list_parts(p, parts);
     for (size_t i = 0; i < PARTS; i++) {
         size_t size = 0;

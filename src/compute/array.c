@@ -6,14 +6,14 @@
 
 enum { SECTOR_BYTES = 32 };
 
-static size_t item_bytes(const ea_items *items)
+static size_t item_bytes(const ea_matrix *matrix)
 {
-    return items->element == EA_OF_FP64 ? 8 : 4;
+    return matrix->element == EA_OF_FP64 ? 8 : 4;
 }
 
-static size_t span_bytes(const ea_items *items)
+static size_t span_bytes(const ea_matrix *matrix)
 {
-    return ea_times((size_t)items->rows * items->pitch, item_bytes(items));
+    return ea_times((size_t)matrix->rows * matrix->pitch, item_bytes(matrix));
 }
 
 ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
@@ -27,16 +27,16 @@ ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
     return EA_OK;
 }
 
-ea_status ea_array_new(ea_device *dev, ea_items shape, ea_array **out, ea_error *err)
+ea_status ea_array_new(ea_device *dev, ea_matrix shape, ea_array **out, ea_error *err)
 {
     /* A card writes part of a sector slowly, so long rows start on one. Others are quads. */
     size_t sector = SECTOR_BYTES / item_bytes(&shape);
     shape.pitch = (uint32_t)ea_round_up(shape.columns, shape.columns > 4 * sector ? sector
                                                        : shape.columns > 2        ? 4
                                                                                   : 1);
-    ea_array made = {.dev = dev, .items = shape};
+    ea_array made = {.dev = dev, .matrix = shape};
     EA_TRY(ea_buffer_reserve(dev, &made.memory, span_bytes(&shape), "an array", err));
-    made.items.at = made.memory.at;
+    made.matrix.at = made.memory.at;
     ea_status status = ea_device_clear(dev, made.memory.at, made.memory.bytes, err);
     if (status == EA_OK)
         status = ea_array_view(&made, out, err);
@@ -69,14 +69,15 @@ void ea_array_wrote(ea_array *array)
 }
 
 /* On success host->at is for free(). */
-static ea_status download(ea_array *array, ea_items *host, ea_error *err)
+static ea_status download(ea_array *array, ea_matrix *host, ea_error *err)
 {
     EA_TRY(ea_array_open(array, true, err));
-    *host = array->items;
+    *host = array->matrix;
     host->at = ea_alloc(span_bytes(host), 1);
     if (!host->at)
         return ea_no_memory(err, "a copy of an array");
-    ea_status status = ea_device_read(array->dev, host->at, array->items.at, span_bytes(host), err);
+    ea_status status =
+        ea_device_read(array->dev, host->at, array->matrix.at, span_bytes(host), err);
     if (status != EA_OK)
         free(host->at);
     return status;
@@ -84,7 +85,7 @@ static ea_status download(ea_array *array, ea_items *host, ea_error *err)
 
 ea_status ea_array_read(ea_array *array, double *to, ea_error *err)
 {
-    ea_items host;
+    ea_matrix host;
     EA_TRY(download(array, &host, err));
     for (size_t row = 0; row < host.rows; row++)
         for (uint32_t column = 0; column < host.columns; column++)
@@ -95,7 +96,7 @@ ea_status ea_array_read(ea_array *array, double *to, ea_error *err)
 
 ea_status ea_array_write(ea_array *array, const double *from, ea_error *err)
 {
-    ea_items host = array->items;
+    ea_matrix host = array->matrix;
     if (array->kind)
         return ea_fail(err, EA_INVALID, "set: for a population, use set_genes or set_fitness");
     host.at = calloc(span_bytes(&host), 1);
@@ -105,21 +106,21 @@ ea_status ea_array_write(ea_array *array, const double *from, ea_error *err)
         for (uint32_t column = 0; column < host.columns; column++)
             ea_set_item(&host, row, column, *from++);
     ea_status status =
-        ea_device_write(array->dev, array->items.at, host.at, span_bytes(&host), err);
+        ea_device_write(array->dev, array->matrix.at, host.at, span_bytes(&host), err);
     free(host.at);
     return status;
 }
 
 ea_status ea_array_copy(ea_array *array, ea_device *dev, ea_array **out, ea_error *err)
 {
-    ea_items host;
+    ea_matrix host;
     ea_array *copy = NULL;
     if (array->kind)
         return ea_fail(err, EA_INVALID, "a view cannot move to another device");
     EA_TRY(download(array, &host, err));
     ea_status status = ea_array_new(dev, host, &copy, err);
     if (status == EA_OK)
-        status = ea_device_write(dev, copy->items.at, host.at, span_bytes(&host), err);
+        status = ea_device_write(dev, copy->matrix.at, host.at, span_bytes(&host), err);
     free(host.at);
     if (status == EA_OK)
         *out = copy;

@@ -3,8 +3,8 @@
 #ifndef EA_COMPUTE_ARRAY_H
 #define EA_COMPUTE_ARRAY_H
 
+#include "array_ops.h"
 #include "device/device.h"
-#include "items.h"
 
 typedef struct ea_array ea_array;
 
@@ -18,7 +18,7 @@ typedef struct {
 
 struct ea_array {
     ea_device *dev;
-    ea_items items;
+    ea_matrix matrix;
     const void *lower, *upper; /* a row each, if the items must stay in a box */
     const ea_array_owner *kind;
     void *owner;
@@ -26,7 +26,7 @@ struct ea_array {
 };
 
 /* `shape` needs only its rows, columns and element. The items start as 0. */
-ea_status ea_array_new(ea_device *dev, ea_items shape, ea_array **out, ea_error *err);
+ea_status ea_array_new(ea_device *dev, ea_matrix shape, ea_array **out, ea_error *err);
 /* On success the caller must count one more reference to the owner. */
 ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err);
 void ea_array_free(ea_array *array);
@@ -40,7 +40,7 @@ ea_status ea_array_write(ea_array *array, const double *from, ea_error *err);
 /* The same numbers on another device. */
 ea_status ea_array_copy(ea_array *array, ea_device *dev, ea_array **out, ea_error *err);
 
-/* In summary.c. Queues a reduction or a sort of `from`, into a list on the same device. */
+/* In array_ops.c. Queues a reduction or a sort of `from`, into a list on the same device. */
 ea_status ea_array_summarise(ea_array *from, ea_summary summary, ea_array *to, ea_error *err);
 
 #endif

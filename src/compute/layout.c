@@ -48,7 +48,7 @@ uint32_t ea_choose_team(const ea_card *card, ea_shape shape, double width, size_
         bool idle = shape.individuals * team < busy,
              scattered = team < 8 && row_bytes > (size_t)team * 32;
         bool crowded = row_bytes > (size_t)team * bytes_a_thread;
-        if (!idle && !(shape.work.spread > 0 && (scattered || crowded)))
+        if (!idle && !(shape.work.parallelism > 0 && (scattered || crowded)))
             break;
     }
     return team;
@@ -76,12 +76,13 @@ ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
 {
     ea_layout layout = ea_layouts[options->name];
     if (!options->name) {
-        layout.team = options->team
-                          ? options->team
-                          : ea_choose_team(card, shape, shape.work.spread / 4, EA_BYTES_A_THREAD);
+        layout.team = options->team ? options->team
+                                    : ea_choose_team(card, shape, shape.work.parallelism / 4,
+                                                     EA_BYTES_A_THREAD);
         layout.threads = 128;
         layout.staged = layout.team > 1;
-        layout.load = layout.team == 1 && shape.work.spread == 0 && shape.gene_count > 32 ? 4 : 1;
+        layout.load =
+            layout.team == 1 && shape.work.parallelism == 0 && shape.gene_count > 32 ? 4 : 1;
     }
     return ea_layout_fit(card, shape, options, layout);
 }

@@ -26,7 +26,7 @@ typedef struct {
     int name; /* its place in ea_layout_names */
     ea_cache_setting cache;
     /* Tests and tuning overrule what would be chosen with these, unless they are 0. */
-    uint32_t team, threads, each;
+    uint32_t team, threads, per_thread;
     bool never_resident, never_staged;
 } ea_layout_options;
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "device/native.h"
-#include "standing.h"
+#include "ranking.h"
 
 enum { DATA_OFFSET = 64 };
 

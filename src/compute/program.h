@@ -8,8 +8,8 @@
 
 /* Rough operation counts, from which launch shapes are chosen. */
 typedef struct {
-    double cost;   /* of one call */
-    double spread; /* how many iterations a team can share; 0 if the function is serial */
+    double cost;        /* of one call */
+    double parallelism; /* how many iterations a team can share; 0 if the function is serial */
 } ea_work;
 
 typedef struct {

@@ -9,7 +9,7 @@
 /* Until the end, launches on the card are only noted, and nothing may wait for it or free memory.
  */
 ea_status ea_replay_begin(ea_device *dev, ea_error *err);
-/* Queues what was noted, `laps` times. Users' kernels find the lap in dev->laps. */
-ea_status ea_replay_end(ea_device *dev, uint64_t laps, ea_error *err);
+/* Queues what was noted, `replays` times. Users' kernels find the lap in dev->laps. */
+ea_status ea_replay_end(ea_device *dev, uint64_t replays, ea_error *err);
 
 #endif

@@ -12,7 +12,7 @@ enum { THREADS = EA_SORT_TILE / 2 };
 /* The second half is where the CPU merges. */
 size_t ea_sort_bytes(uint32_t segments, uint32_t size)
 {
-    return ea_times(ea_times(segments, ea_sort_room(size)), 2 * sizeof(ea_standing));
+    return ea_times(ea_times(segments, ea_sort_room(size)), 2 * sizeof(ea_ranked));
 }
 
 static ea_status sort_on_card(ea_cuda *cuda, ea_sort_job job, bool fp64, ea_error *err)
@@ -39,10 +39,10 @@ typedef struct {
 } sorting;
 
 /* The left run has the lower indices, so it wins ties. */
-static void merge(ea_standing *to, const ea_standing *left, const ea_standing *middle,
-                  const ea_standing *end)
+static void merge(ea_ranked *to, const ea_ranked *left, const ea_ranked *middle,
+                  const ea_ranked *end)
 {
-    const ea_standing *right = middle;
+    const ea_ranked *right = middle;
     while (left < middle && right < end) {
         bool from_right = right->key < left->key;
         *to++ = *(from_right ? right : left);
@@ -58,17 +58,17 @@ static void sort_segment(const void *context, size_t segment)
 {
     const sorting *s = context;
     size_t size = s->job.size, room = ea_sort_room(s->job.size);
-    ea_standing *home = s->job.order + segment * room, *from = home,
-                *to = home + s->job.segments * room;
+    ea_ranked *home = s->job.order + segment * room, *from = home,
+              *to = home + s->job.segments * room;
     for (uint32_t i = 0; i < size; i++) {
         double cost = ea_get_real(s->job.values, segment * size + i, s->fp64) * s->job.sign;
-        from[i] = ea_standing_of(isnan(cost) ? EA_INFINITE_KEY : ea_key(cost), i);
+        from[i] = ea_ranked_of(isnan(cost) ? EA_INFINITE_KEY : ea_key(cost), i);
     }
     for (size_t run = 1; run < size; run *= 2) {
         for (size_t at = 0; at < size; at += 2 * run)
             merge(to + at, from + at, from + ea_min(at + run, size),
                   from + ea_min(at + 2 * run, size));
-        ea_standing *merged = to;
+        ea_ranked *merged = to;
         to = from, from = merged;
     }
     if (from != home)

@@ -3,7 +3,7 @@
 #define EA_COMPUTE_SORT_H
 
 #include "device/device.h"
-#include "standing.h"
+#include "ranking.h"
 
 /* How large the job's `order` must be. */
 size_t ea_sort_bytes(uint32_t segments, uint32_t size);

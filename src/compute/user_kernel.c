@@ -25,8 +25,8 @@ static ea_status build_for_card(ea_user_kernel *k, const ea_user_kernel_options 
     k->grid = (ea_grid){.blocks = ea_ceil_div(o->count, layout.threads / layout.team),
                         .threads = layout.threads,
                         .early = true};
-    ea_source source = {"each.cu", settings, program->source, program->rounding};
-    return ea_cuda_kernel(k->dev->cuda, &source, "each", &k->on_card, err);
+    ea_source source = {"user_kernel.cu", settings, program->source, program->rounding};
+    return ea_cuda_kernel(k->dev->cuda, &source, "run_kernel", &k->on_card, err);
 }
 
 static ea_status start(ea_user_kernel *k, const ea_user_kernel_options *o, ea_error *err)
@@ -36,7 +36,8 @@ static ea_status start(ea_user_kernel *k, const ea_user_kernel_options *o, ea_er
     if (k->dev->cuda)
         EA_TRY(build_for_card(k, o, err));
     else
-        EA_TRY(ea_program_build(k->dev, &o->program, "each.c", (void (**)(void)) & k->on_cpu, err));
+        EA_TRY(ea_program_build(k->dev, &o->program, "user_kernel.c", (void (**)(void)) & k->on_cpu,
+                                err));
     return ea_program_upload(k->dev, &o->program, &k->captured, &k->job.inputs, err);
 }
 
@@ -100,19 +101,19 @@ static ea_status take_argument(ea_user_kernel *k, int position, ea_given given, 
         return ea_fail(err, EA_INVALID, "a kernel's arrays must all be on one device");
     EA_TRY(ea_array_open(array, k->reads >> position & 1, err));
     k->job.arguments[position] =
-        (ea_argument){array->items.at, array->lower, array->upper, array->items.rows};
+        (ea_argument){array->matrix.at, array->lower, array->upper, array->matrix.rows};
     return EA_OK;
 }
 
-ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_lap,
+ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_replay,
                              const ea_given *given, int count, ea_error *err)
 {
     EA_TRY(ea_poll_interrupt(err));
     for (int i = 0; i < count; i++)
         EA_TRY(take_argument(k, i, given[i], err));
     k->job.round = round;
-    k->job.laps = k->dev->laps.at;
-    k->job.rounds_a_lap = k->job.laps ? rounds_a_lap : 0;
+    k->job.replays = k->dev->replays.at;
+    k->job.rounds_a_replay = k->job.replays ? rounds_a_replay : 0;
     if (k->on_card)
         EA_TRY(ea_cuda_run(k->dev->cuda, k->on_card, k->grid, &k->job, err));
     else

@@ -5,7 +5,7 @@
 #include "compute/array.h"
 #include "compute/layout.h"
 #include "device/cuda.h"
-#include "each.h"
+#include "kernel_job.h"
 
 typedef struct {
     ea_program program;
@@ -19,13 +19,13 @@ typedef struct {
 typedef struct {
     ea_device *dev;
     ea_buffer captured;
-    ea_each_job job;
+    ea_kernel_job job;
     uint32_t reads, writes;
     double cost;
     bool serial;
     ea_kernel *on_card;
     ea_grid grid;
-    ea_each_function *on_cpu;
+    ea_kernel_entry *on_cpu;
 } ea_user_kernel;
 
 typedef struct {
@@ -38,7 +38,7 @@ ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *optio
 void ea_user_kernel_free(ea_user_kernel *k);
 
 /* Queues it. The arguments must be such as its source was written for. */
-ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_lap,
+ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_replay,
                              const ea_given *given, int count, ea_error *err);
 
 #endif

@@ -228,7 +228,7 @@ static ea_status fail(ea_workers *workers, worker *w, bool hopeless, ea_error *e
     snprintf((workers)->record.cause, sizeof(workers)->record.cause, __VA_ARGS__)
 
 /* A program that ends after an answer, with the next point unread, is only started again. */
-static ea_status bury(ea_workers *workers, worker *w, ea_error *err)
+static ea_status handle_exit(ea_workers *workers, worker *w, ea_error *err)
 {
     int unread = 0;
     ioctl(w->input, FIONREAD, &unread);
@@ -249,7 +249,7 @@ static ea_status receive(ea_workers *workers, worker *w, double *values, ea_erro
     if (got < 0 && errno == EINTR)
         return EA_OK;
     if (got <= 0 && !w->received)
-        return bury(workers, w, err);
+        return handle_exit(workers, w, err);
     w->received += got > 0 ? (size_t)got : 0;
     w->answer[w->received] = '\0';
     if (got > 0 && !strchr(w->answer, '\n') && w->received < sizeof w->answer - 1)
@@ -293,7 +293,7 @@ static ea_status check_time(ea_workers *workers, worker *w, ea_error *err)
     return fail(workers, w, workers->timeout == 0 && ++workers->timeouts > 1, err);
 }
 
-static ea_status attend(ea_workers *workers, double *values, ea_error *err)
+static ea_status poll_workers(ea_workers *workers, double *values, ea_error *err)
 {
     for (size_t i = 0; i < workers->count; i++) {
         worker *w = &workers->all[i];
@@ -330,7 +330,7 @@ static ea_status work_through(ea_workers *workers, const double *points, size_t 
             return EA_OK;
         if (ea_interrupted || ea_held_signal)
             return ea_fail(err, EA_INTERRUPTED, "interrupted");
-        EA_TRY(attend(workers, values, err));
+        EA_TRY(poll_workers(workers, values, err));
     }
 }
 

@@ -11,7 +11,7 @@
 enum { MOST_TITLE_ROWS = 30 };
 
 typedef struct {
-    const ea_layout *given;
+    const ea_text_format *given;
     const char *end;
     ea_cursor *cursor;
     ea_header *header;
@@ -190,7 +190,7 @@ static ea_status read_layout(reader *r, ea_error *err)
     return read_names(r, err);
 }
 
-ea_status ea_delimited_header(ea_cursor *cursor, const char *end, const ea_layout *given,
+ea_status ea_delimited_header(ea_cursor *cursor, const char *end, const ea_text_format *given,
                               ea_header *header, ea_error *err)
 {
     reader r = {.given = given, .end = end, .cursor = cursor, .header = header};

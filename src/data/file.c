@@ -39,7 +39,7 @@ void ea_file_free(ea_file *file)
     free(file);
 }
 
-ea_status ea_file_read_header(ea_file *file, const ea_layout *given, ea_error *err)
+ea_status ea_file_read_header(ea_file *file, const ea_text_format *given, ea_error *err)
 {
     const char *end = file->text.bytes + file->text.size;
     ea_cursor *cursor = &file->rows;

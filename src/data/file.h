@@ -21,7 +21,7 @@ ea_status ea_file_open(const char *path, const char *encoding, int threads, ea_f
                        ea_error *err);
 void ea_file_free(ea_file *file);
 
-ea_status ea_file_read_header(ea_file *file, const ea_layout *given, ea_error *err);
+ea_status ea_file_read_header(ea_file *file, const ea_text_format *given, ea_error *err);
 
 /* Which columns of the file to read, and how. */
 typedef struct {

@@ -53,7 +53,7 @@ typedef struct {
     ea_answer header;
     bool skip_given;
     size_t skip;
-} ea_layout;
+} ea_text_format;
 
 /* An empty name becomes "columnN". */
 ea_status ea_header_add(ea_header *header, const ea_cursor *cursor, ea_field name, ea_error *err);
@@ -64,7 +64,7 @@ bool ea_arff_detect(ea_cursor cursor, const char *end);
 
 /* These set the cursor's dialect, and leave it at the first row. */
 ea_status ea_arff_header(ea_cursor *cursor, const char *end, ea_header *header, ea_error *err);
-ea_status ea_delimited_header(ea_cursor *cursor, const char *end, const ea_layout *given,
+ea_status ea_delimited_header(ea_cursor *cursor, const char *end, const ea_text_format *given,
                               ea_header *header, ea_error *err);
 
 #endif

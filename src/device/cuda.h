@@ -11,7 +11,7 @@ typedef struct {
     unsigned threads;
     size_t shared_bytes;
     bool together; /* all blocks run at once, so they may wait for each other */
-    bool early;    /* it may start before the kernel before it ends, and calls ea_follow */
+    bool early;    /* it may start before the kernel before it ends, and calls ea_await_previous */
 } ea_grid;
 
 typedef struct ea_kernel ea_kernel; /* lives as long as its card */

@@ -63,7 +63,7 @@ void ea_device_free(ea_device *dev)
 {
     if (!dev || --dev->references)
         return;
-    ea_buffer_free(dev, &dev->laps);
+    ea_buffer_free(dev, &dev->replays);
     ea_cuda_free(dev->cuda);
     ea_native_unload(dev);
     free(dev);

@@ -37,8 +37,8 @@ typedef struct {
     ea_simd simd;
     size_t used_bytes, limit_bytes;
     size_t pinned_bytes;
-    bool was_full;  /* so from now on, what a card has no room for is pinned */
-    ea_buffer laps; /* counts those of a replayed graph */
+    bool was_full;     /* so from now on, what a card has no room for is pinned */
+    ea_buffer replays; /* counts those of a replayed graph */
 } ea_device;
 
 typedef struct {

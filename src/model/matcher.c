@@ -226,7 +226,7 @@ static void fill_nominal(const attribute_tests *tests, const double *cells, size
                 add_set(&sets[1 + k], &groups[g]);
 }
 
-static void fill_sets(const ea_matcher *m, ea_stretch batch, row_set *sets)
+static void fill_sets(const ea_matcher *m, ea_slice batch, row_set *sets)
 {
     memset(sets, 0, m->set_count * sizeof *sets);
     for (size_t a = 0; a < m->attributes; a++) {
@@ -269,14 +269,14 @@ static void decide_list(const ea_matcher *m, size_t list, const row_set *sets, s
     }
 }
 
-void ea_matcher_decide(ea_matcher *matcher, ea_stretch lists, ea_stretch rows, uint32_t *decided)
+void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided)
 {
     size_t workers = matcher->workers;
 #pragma omp parallel for num_threads((int)workers)
     for (size_t worker = 0; worker < workers; worker++) {
         row_set *sets = matcher->sets + worker * matcher->set_count;
         for (size_t i = worker * BATCH_ROWS; i < rows.count; i += workers * BATCH_ROWS) {
-            ea_stretch batch = {rows.first + i, ea_min(BATCH_ROWS, rows.count - i)};
+            ea_slice batch = {rows.first + i, ea_min(BATCH_ROWS, rows.count - i)};
             fill_sets(matcher, batch, sets);
             for (size_t l = 0; l < lists.count; l++)
                 decide_list(matcher, lists.first + l, sets, batch.count,

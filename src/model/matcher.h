@@ -10,7 +10,7 @@ enum { EA_DECISIONS_AT_ONCE = 1 << 23 };
 
 typedef struct {
     size_t first, count;
-} ea_stretch;
+} ea_slice;
 
 typedef struct ea_matcher ea_matcher;
 
@@ -21,6 +21,6 @@ void ea_matcher_free(ea_matcher *matcher);
 
 /* Sets decided[l * rows.count + i] to the first rule of the l-th of these lists that matches the
  * i-th of these rows. Rules are numbered through all the lists. */
-void ea_matcher_decide(ea_matcher *matcher, ea_stretch lists, ea_stretch rows, uint32_t *decided);
+void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided);
 
 #endif

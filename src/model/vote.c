@@ -64,8 +64,8 @@ static size_t sums_stride(const ea_election *e)
     return ea_round_up(e->classes, SUMS_IN_A_CACHE_LINE);
 }
 
-static void count_rows(const ea_election *e, ea_stretch rows, const uint32_t *decided,
-                       uint64_t *sums, const ea_results *results)
+static void count_rows(const ea_election *e, ea_slice rows, const uint32_t *decided, uint64_t *sums,
+                       const ea_results *results)
 {
     size_t workers = (size_t)e->threads;
 #pragma omp parallel for num_threads(e->threads)
@@ -84,8 +84,8 @@ ea_status ea_hold_election(const ea_election *election, ea_matcher *matcher,
     uint64_t *sums = ea_alloc(sums_stride(election) * (size_t)election->threads, sizeof *sums);
     ea_status status = decided && sums ? EA_OK : ea_no_memory(err, "votes");
     for (size_t first = 0; first < all && status == EA_OK; first += step) {
-        ea_stretch rows = {first, ea_min(step, all - first)};
-        ea_matcher_decide(matcher, (ea_stretch){0, lists}, rows, decided);
+        ea_slice rows = {first, ea_min(step, all - first)};
+        ea_matcher_decide(matcher, (ea_slice){0, lists}, rows, decided);
         count_rows(election, rows, decided, sums, results);
         status = ea_poll_interrupt(err);
     }

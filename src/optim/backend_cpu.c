@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "optim/loops.h"
 
-enum { CHUNK_BYTES = 32768, MIN_CHUNK = 16, UPKEEP_CHUNK = 16 };
+enum { CHUNK_BYTES = 32768, MIN_CHUNK = 16, OP_CHUNK = 16 };
 
 static const ea_optim_loops *loops_for(const ea_device *dev, bool fp64)
 {
@@ -33,7 +33,7 @@ bool ea_runs_across(ea_shape shape, const ea_layout_options *options)
         return false;
     if (options->name)
         return ea_layouts[options->name].gene_major;
-    return shape.work.spread < 128 || shape.work.cost > 100.0 * (double)shape.gene_count;
+    return shape.work.parallelism < 128 || shape.work.cost > 100.0 * (double)shape.gene_count;
 }
 
 static ea_cpu_objective objective_of(const ea_population *p)
@@ -48,13 +48,13 @@ static int threads_for(const ea_population *p, double work)
 
 static double generation_work(const ea_population *p)
 {
-    return (double)ea_population_total(p) * (p->work.cost + 10.0 * p->view.gene_count + 100);
+    return (double)ea_population_total(p) * (p->work.cost + 10.0 * p->pop.gene_count + 100);
 }
 
 /* Small enough to stay in the cache and to give each thread some. No result depends on it. */
 static uint32_t chunk_of(const ea_population *p, int threads)
 {
-    size_t fits = CHUNK_BYTES / (p->view.stride * ea_real_bytes(p->fp64));
+    size_t fits = CHUNK_BYTES / (p->pop.stride * ea_real_bytes(p->fp64));
     size_t share = ea_ceil_div(ea_population_total(p), threads > 1 ? 2 * (size_t)threads : 1);
     return (uint32_t)ea_round_up(ea_min(ea_max(ea_min(fits, share), 1), EA_MAX_CHUNK),
                                  p->across || fits > 2 ? MIN_CHUNK : 2);
@@ -62,12 +62,12 @@ static uint32_t chunk_of(const ea_population *p, int threads)
 
 static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *err)
 {
-    ea_shape shape = {ea_population_total(p), p->view.gene_count, ea_real_bytes(p->fp64), p->work};
+    ea_shape shape = {ea_population_total(p), p->pop.gene_count, ea_real_bytes(p->fp64), p->work};
     EA_TRY(ea_cpu_objective_of(p->dev, problem, &p->objective, err));
     p->serial = problem->host || problem->program.serial;
     p->across = !problem->program.branches && ea_runs_across(shape, &p->options.layout);
     p->evolving.parts =
-        p->options.algorithm == EA_PSO ? (p->view.size + 1) / 2 : 1; /* a slot a chunk */
+        p->options.algorithm == EA_PSO ? (p->pop.size + 1) / 2 : 1; /* a slot a chunk */
     return EA_OK;
 }
 
@@ -76,8 +76,8 @@ typedef struct {
     const void *job;
     size_t items;
     uint32_t chunk;
-    ea_upkeep task;
-    ea_standing leader;
+    ea_pop_op op;
+    ea_ranked leader;
 } work;
 
 static uint32_t chunk_size(const work *w, size_t number)
@@ -90,26 +90,26 @@ static void share(const work *w, int threads, ea_task *task)
     ea_parallel(threads, ea_ceil_div(w->items, w->chunk), task, w);
 }
 
-static void upkeep_chunk(const void *context, size_t number)
+static void op_chunk(const void *context, size_t number)
 {
     const work *w = context;
     for (uint32_t i = 0; i < chunk_size(w, number); i++)
-        loops_of(w->p)->upkeep(w->task, w->job, (uint32_t)(number * w->chunk + i));
+        loops_of(w->p)->run_op(w->op, w->job, (uint32_t)(number * w->chunk + i));
 }
 
-static ea_status upkeep(ea_population *p, ea_upkeep task, const void *job, size_t items,
+static ea_status run_op(ea_population *p, ea_pop_op op, const void *job, size_t items,
                         ea_error *err)
 {
     (void)err;
-    work w = {.p = p, .job = job, .items = items, .chunk = UPKEEP_CHUNK, .task = task};
-    share(&w, threads_for(p, (double)items * (10.0 * p->view.stride + 100)), upkeep_chunk);
+    work w = {.p = p, .job = job, .items = items, .chunk = OP_CHUNK, .op = op};
+    share(&w, threads_for(p, (double)items * (10.0 * p->pop.stride + 100)), op_chunk);
     return EA_OK;
 }
 
 static void evaluate_chunk(const void *context, size_t number)
 {
     const work *w = context;
-    const ea_view *v = &w->p->view;
+    const ea_pop *v = &w->p->pop;
     size_t first = number * w->chunk, real = ea_real_bytes(w->p->fp64);
     const void *rows[EA_MAX_CHUNK];
     for (uint32_t i = 0; i < chunk_size(w, number); i++)
@@ -127,7 +127,7 @@ static ea_status evaluate(ea_population *p, ea_error *err)
     return EA_OK;
 }
 
-static void advance(ea_view *v)
+static void advance(ea_pop *v)
 {
     v->generation++;
     v->round++;
@@ -136,11 +136,11 @@ static void advance(ea_view *v)
 typedef struct {
     work pairs;
     size_t first_pair;
-} brood;
+} pair_work;
 
 static void breed_chunk(const void *context, size_t number)
 {
-    const brood *b = context;
+    const pair_work *b = context;
     const work *w = &b->pairs;
     loops_of(w->p)->breed(w->job, objective_of(w->p), (uint32_t)(b->first_pair + number * w->chunk),
                           chunk_size(w, number));
@@ -151,17 +151,17 @@ static void breed_islands(const ea_population *p, ea_ga_job job, uint32_t first,
                           int threads)
 {
     const ea_optim_loops *loops = loops_of(p);
-    size_t pairs = (p->view.size + 1) / 2;
-    brood b = {{.p = p, .job = &job, .items = count * pairs, .chunk = chunk_of(p, threads) / 2},
-               first * pairs};
+    size_t pairs = (p->pop.size + 1) / 2;
+    pair_work b = {{.p = p, .job = &job, .items = count * pairs, .chunk = chunk_of(p, threads) / 2},
+                   first * pairs};
     for (uint32_t g = 0; g < job.generations; g++) {
         for (uint32_t island = first; island < first + count && job.breeding.elitism; island++)
-            loops->find_elite(&job.view, island);
+            loops->find_elite(&job.pop, island);
         share(&b.pairs, threads, breed_chunk);
-        ea_swap_copies(&job.view);
-        advance(&job.view);
+        ea_swap_copies(&job.pop);
+        advance(&job.pop);
         for (uint32_t island = first; island < first + count; island++)
-            loops->upkeep(EA_SURVEY, &job.view, island);
+            loops->run_op(EA_UPDATE_RECORD, &job.pop, island);
     }
 }
 
@@ -174,39 +174,39 @@ static void breed_group(const void *context, size_t number)
 
 /* With enough islands, a thread keeps a few in its cache for all generations. Otherwise the threads
  * share each generation. */
-static ea_status breed(ea_population *p, const ea_ga_job *job, ea_error *err)
+static ea_status run_ga(ea_population *p, const ea_ga_job *job, ea_error *err)
 {
     (void)err;
     int threads = threads_for(p, generation_work(p) * job->generations);
-    uint32_t group = (uint32_t)ea_max(chunk_of(p, threads) / p->view.size, 1);
-    if (p->view.islands >= group * threads)
-        share(&(work){.p = p, .job = job, .items = p->view.islands, .chunk = group}, threads,
+    uint32_t group = (uint32_t)ea_max(chunk_of(p, threads) / p->pop.size, 1);
+    if (p->pop.islands >= group * threads)
+        share(&(work){.p = p, .job = job, .items = p->pop.islands, .chunk = group}, threads,
               breed_group);
     else
-        breed_islands(p, *job, 0, p->view.islands, threads_for(p, generation_work(p)));
+        breed_islands(p, *job, 0, p->pop.islands, threads_for(p, generation_work(p)));
     return EA_OK;
 }
 
-static void fly_chunk(const void *context, size_t number)
+static void pso_chunk(const void *context, size_t number)
 {
     const work *w = context;
-    w->p->view.slots[number] =
-        loops_of(w->p)->fly(w->job, objective_of(w->p), w->leader, (uint32_t)(number * w->chunk),
-                            chunk_size(w, number));
+    w->p->pop.slots[number] =
+        loops_of(w->p)->move_particles(w->job, objective_of(w->p), w->leader,
+                                       (uint32_t)(number * w->chunk), chunk_size(w, number));
 }
 
-static ea_status fly(ea_population *p, const ea_pso_job *given, ea_error *err)
+static ea_status run_pso(ea_population *p, const ea_pso_job *given, ea_error *err)
 {
     (void)err;
     ea_pso_job job = *given;
-    const ea_view *v = &job.view;
+    const ea_pop *v = &job.pop;
     int threads = threads_for(p, generation_work(p));
     work w = {
         .p = p, .job = &job, .items = v->size, .chunk = chunk_of(p, threads), .leader = EA_NOBODY};
     for (uint32_t i = 0; i < v->size; i++)
         w.leader = ea_first(w.leader, ea_best_of(ea_memory_in(&job, v->generation)[i], i));
-    for (uint32_t g = 0; g < job.generations; g++, advance(&job.view)) {
-        share(&w, threads, fly_chunk);
+    for (uint32_t g = 0; g < job.generations; g++, advance(&job.pop)) {
+        share(&w, threads, pso_chunk);
         w.leader = EA_NOBODY;
         for (size_t chunk = 0; chunk < ea_ceil_div(w.items, w.chunk); chunk++)
             w.leader = ea_first(w.leader, v->slots[chunk]);
@@ -220,24 +220,24 @@ static ea_status fly(ea_population *p, const ea_pso_job *given, ea_error *err)
     return EA_OK;
 }
 
-static void contest_chunk(const void *context, size_t number)
+static void de_chunk(const void *context, size_t number)
 {
     const work *w = context;
-    loops_of(w->p)->contest(w->job, objective_of(w->p), (uint32_t)(number * w->chunk),
-                            chunk_size(w, number));
+    loops_of(w->p)->run_trials(w->job, objective_of(w->p), (uint32_t)(number * w->chunk),
+                               chunk_size(w, number));
 }
 
-static ea_status contest(ea_population *p, const ea_de_job *given, ea_error *err)
+static ea_status run_de(ea_population *p, const ea_de_job *given, ea_error *err)
 {
     (void)err;
     ea_de_job job = *given;
     int threads = threads_for(p, generation_work(p));
-    work w = {.p = p, .job = &job, .items = job.view.size, .chunk = chunk_of(p, threads)};
-    for (uint32_t g = 0; g < job.generations; g++, advance(&job.view)) {
-        share(&w, threads, contest_chunk);
-        ea_swap_copies(&job.view);
+    work w = {.p = p, .job = &job, .items = job.pop.size, .chunk = chunk_of(p, threads)};
+    for (uint32_t g = 0; g < job.generations; g++, advance(&job.pop)) {
+        share(&w, threads, de_chunk);
+        ea_swap_copies(&job.pop);
     }
     return EA_OK;
 }
 
-const ea_optim_backend ea_optim_cpu = {prepare, upkeep, evaluate, breed, fly, contest};
+const ea_optim_backend ea_optim_cpu = {prepare, run_op, evaluate, run_ga, run_pso, run_de};

@@ -6,13 +6,13 @@
 #include "base/memory.h"
 #include "optim/backend.h"
 
-enum { MAX_RESIDENT_SIZE = 1024, UPKEEP_THREADS = 256 };
+enum { MAX_RESIDENT_SIZE = 1024, OP_THREADS = 256 };
 enum { GA_BYTES_A_THREAD = 160 }; /* The GA does more for each row, so it gets smaller teams. */
 
 /* Of all ranks together, so that their number changes no layout, and so no rounding. */
 static ea_shape shape_of(const ea_population *p)
 {
-    return (ea_shape){(size_t)p->view.all_islands * p->view.size, p->view.gene_count,
+    return (ea_shape){(size_t)p->pop.all_islands * p->pop.size, p->pop.gene_count,
                       ea_real_bytes(p->fp64), p->work};
 }
 
@@ -22,7 +22,7 @@ typedef struct {
     size_t stage_reals;
     uint32_t max_block, min_blocks;
     ea_cache_setting cache;
-    uint32_t each; /* individuals a thread, where islands are resident */
+    uint32_t per_thread; /* individuals a thread, where islands are resident */
 } recipe;
 
 /* Only what a kernel uses is set, so that more populations can share it. */
@@ -34,7 +34,7 @@ static void write_settings(const ea_population *p, recipe r, char *text, size_t 
         size_t value;
     } settings[] = {
         {"FP64", p->fp64},
-        {"GENES", p->view.gene_count},
+        {"GENES", p->pop.gene_count},
         {"SAME_BOUNDS", p->options.algorithm >= EA_PSO && p->same_bounds},
         {"RESIDENT", r.layout.staged > 1},
         {"TEAM", r.layout.team},
@@ -46,9 +46,9 @@ static void write_settings(const ea_population *p, recipe r, char *text, size_t 
         {"CACHE", r.cache}, /* it belongs to the loaded kernel, so each needs a copy of its own */
         {"MAX_BLOCK", r.max_block},
         {"MIN_BLOCKS", r.min_blocks},
-        {"EACH", r.each},
-        {"SIZE", r.each ? p->view.size : 0},
-        {"PLAIN", r.each && b->tournament == 2 && !b->elitism && b->stretches <= 1},
+        {"PER_THREAD", r.per_thread},
+        {"SIZE", r.per_thread ? p->pop.size : 0},
+        {"PLAIN", r.per_thread && b->tournament == 2 && !b->elitism && b->segments <= 1},
     };
     for (size_t i = 0, used = 0; i < sizeof settings / sizeof *settings; i++)
         used += (size_t)snprintf(text + used, room - used, "#define EA_%s %zu\n", settings[i].name,
@@ -79,7 +79,7 @@ static ea_status prepare_evaluating(ea_population *p, const ea_problem *problem,
     ea_layout layout = ea_layout_for_evaluating(card, shape_of(p), &p->options.layout);
     recipe r = {"evaluate.cu",  "evaluate", layout, ea_stage_reals(layout, shape_of(p)),
                 layout.threads, 1,          cache,  0};
-    p->view.group = layout.gene_major ? layout.load : 0;
+    p->pop.group = layout.gene_major ? layout.load : 0;
     p->evaluating.grid = staged_grid(layout, shape_of(p));
     p->evaluating.grid.blocks = ea_ceil_div(ea_population_total(p), layout.threads / layout.team);
     p->evaluating.grid.early = true;
@@ -93,13 +93,13 @@ static ea_status prepare_evaluating(ea_population *p, const ea_problem *problem,
 /* An odd number of pieces, which keeps neighbouring rows in different banks. */
 static size_t resident_row_reals(const ea_population *p)
 {
-    size_t piece = p->fp64 || p->view.gene_count <= 2 ? 2 : 4;
-    return (ea_ceil_div(p->view.gene_count, piece) | 1) * piece;
+    size_t piece = p->fp64 || p->pop.gene_count <= 2 ? 2 : 4;
+    return (ea_ceil_div(p->pop.gene_count, piece) | 1) * piece;
 }
 
 static size_t resident_bytes(const ea_population *p)
 {
-    size_t reals = ea_times(2 * ea_round_up(p->view.size, 2), resident_row_reals(p) + 1);
+    size_t reals = ea_times(2 * ea_round_up(p->pop.size, 2), resident_row_reals(p) + 1);
     return ea_times(reals, ea_real_bytes(p->fp64));
 }
 
@@ -107,39 +107,39 @@ static size_t resident_bytes(const ea_population *p)
 static bool stays_resident(const ea_population *p, const ea_card *card)
 {
     if (p->options.algorithm != EA_GA || p->options.layout.never_resident ||
-        p->view.size > MAX_RESIDENT_SIZE || resident_bytes(p) > ea_shared_room(card))
+        p->pop.size > MAX_RESIDENT_SIZE || resident_bytes(p) > ea_shared_room(card))
         return false;
-    double each = p->work.cost + 5.0 * p->view.gene_count;
-    return p->view.all_islands >= (uint32_t)card->multiprocessors / 2 ||
-           each * (double)ea_max(p->view.size, 256) < 4e5;
+    double each = p->work.cost + 5.0 * p->pop.gene_count;
+    return p->pop.all_islands >= (uint32_t)card->multiprocessors / 2 ||
+           each * (double)ea_max(p->pop.size, 256) < 4e5;
 }
 
 /* Pairs need fewer instructions, but only a card with many individuals is still kept busy. */
 static uint32_t individuals_a_thread(const ea_population *p, const ea_card *card)
 {
-    if (p->options.layout.each)
-        return p->options.layout.each;
+    if (p->options.layout.per_thread)
+        return p->options.layout.per_thread;
     bool many = shape_of(p).individuals >= (size_t)card->multiprocessors * 384;
-    return many && p->view.size > 32 ? 2 : 1;
+    return many && p->pop.size > 32 ? 2 : 1;
 }
 
 static ea_status prepare_resident(ea_population *p, const ea_problem *problem, const ea_card *card,
                                   ea_error *err)
 {
-    uint32_t each = individuals_a_thread(p, card);
-    uint32_t threads = (uint32_t)ea_round_up(ea_ceil_div(p->view.size, each), 32);
+    uint32_t per_thread = individuals_a_thread(p, card);
+    uint32_t threads = (uint32_t)ea_round_up(ea_ceil_div(p->pop.size, per_thread), 32);
     /* Few enough registers that a multiprocessor holds 1024 individuals, or 512 in fp64. */
-    size_t blocks = (p->fp64 ? 512 : 1024) / (each * threads);
+    size_t blocks = (p->fp64 ? 512 : 1024) / (per_thread * threads);
     recipe r = {.file = "islands.cu",
                 .name = "evolve",
                 .layout = {.team = 1, .load = 1},
                 .stage_reals = resident_row_reals(p),
                 .max_block = threads,
                 .min_blocks = (uint32_t)ea_min(ea_max(blocks, 1), 16),
-                .each = each};
+                .per_thread = per_thread};
     p->resident = true;
     p->evolving.grid =
-        (ea_grid){.blocks = p->view.islands, .threads = threads, .shared_bytes = resident_bytes(p)};
+        (ea_grid){.blocks = p->pop.islands, .threads = threads, .shared_bytes = resident_bytes(p)};
     EA_TRY(build(p, problem, r, &p->evolving.kernel, err));
     return ea_cuda_capacity(p->dev->cuda, p->evolving.kernel, p->evolving.grid, &p->capacity, err);
 }
@@ -170,7 +170,7 @@ static bool keep_particles(const ea_card *card, ea_shape shape, ea_layout *layou
 static ea_layout layout_for_evolving(const ea_card *card, ea_shape shape, ea_algorithm algorithm,
                                      const ea_layout_options *options)
 {
-    double width = fmax((double)shape.gene_count, shape.work.spread) / 4;
+    double width = fmax((double)shape.gene_count, shape.work.parallelism) / 4;
     uint32_t team =
         options->team ? options->team
                       : ea_choose_team(card, shape, width,
@@ -184,7 +184,7 @@ static ea_layout layout_for_evolving(const ea_card *card, ea_shape shape, ea_alg
     return in_few_blocks(card, shape, options, team);
 }
 
-static ea_status prepare_spread(ea_population *p, const ea_problem *problem, const ea_card *card,
+static ea_status prepare_global(ea_population *p, const ea_problem *problem, const ea_card *card,
                                 ea_error *err)
 {
     static const char *const files[] = {[EA_GA] = "ga.cu", [EA_PSO] = "pso.cu", [EA_DE] = "de.cu"};
@@ -205,10 +205,10 @@ static ea_status prepare_spread(ea_population *p, const ea_problem *problem, con
     l->grid = staged_grid(layout, shape_of(p));
     EA_TRY(build(p, problem, r, &l->kernel, err));
     EA_TRY(ea_cuda_capacity(p->dev->cuda, l->kernel, l->grid, &p->capacity, err));
-    size_t needed = ea_ceil_div(p->view.size, layout.threads / layout.team);
-    size_t rounds = ea_ceil_div(needed, ea_max(p->capacity / p->view.islands, 1));
+    size_t needed = ea_ceil_div(p->pop.size, layout.threads / layout.team);
+    size_t rounds = ea_ceil_div(needed, ea_max(p->capacity / p->pop.islands, 1));
     l->parts = (uint32_t)ea_ceil_div(needed, rounds); /* no more blocks than end as soon */
-    l->grid.blocks = ea_min((size_t)l->parts * p->view.islands, ea_max(p->capacity, 1));
+    l->grid.blocks = ea_min((size_t)l->parts * p->pop.islands, ea_max(p->capacity, 1));
     l->grid.together = true;
     return EA_OK;
 }
@@ -223,44 +223,45 @@ static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *
     if (p->options.algorithm == EA_NO_ALGORITHM)
         return EA_OK;
     return stays_resident(p, card) ? prepare_resident(p, problem, card, err)
-                                   : prepare_spread(p, problem, card, err);
+                                   : prepare_global(p, problem, card, err);
 }
 
-static ea_status upkeep(ea_population *p, ea_upkeep task, const void *job, size_t items,
+static ea_status run_op(ea_population *p, ea_pop_op op, const void *job, size_t items,
                         ea_error *err)
 {
-    static const char *const names[] = {"scatter", "survey", "settle", "remind", "send", "receive"};
-    ea_source source = {.file = "upkeep.cu",
+    static const char *const names[] = {"initialise",    "update_record", "unpack",
+                                        "update_memory", "send",          "receive"};
+    ea_source source = {.file = "population_ops.cu",
                         .settings = p->fp64 ? "#define EA_FP64 1" : "#define EA_FP64 0"};
-    ea_grid grid = {.blocks = ea_ceil_div(items, UPKEEP_THREADS / 32), .threads = UPKEEP_THREADS};
-    if (task == EA_SURVEY)
+    ea_grid grid = {.blocks = ea_ceil_div(items, OP_THREADS / 32), .threads = OP_THREADS};
+    if (op == EA_UPDATE_RECORD)
         grid = (ea_grid){.blocks = items,
-                         .threads = (unsigned)ea_min(ea_round_up(p->view.size, 32), 1024)};
+                         .threads = (unsigned)ea_min(ea_round_up(p->pop.size, 32), 1024)};
     ea_kernel *kernel;
-    EA_TRY(ea_cuda_kernel(p->dev->cuda, &source, names[task], &kernel, err));
+    EA_TRY(ea_cuda_kernel(p->dev->cuda, &source, names[op], &kernel, err));
     return ea_cuda_run(p->dev->cuda, kernel, grid, job, err);
 }
 
 static ea_status evaluate(ea_population *p, ea_error *err)
 {
-    return ea_cuda_run(p->dev->cuda, p->evaluating.kernel, p->evaluating.grid, &p->view, err);
+    return ea_cuda_run(p->dev->cuda, p->evaluating.kernel, p->evaluating.grid, &p->pop, err);
 }
 
-static ea_status breed(ea_population *p, const ea_ga_job *job, ea_error *err)
+static ea_status run_ga(ea_population *p, const ea_ga_job *job, ea_error *err)
 {
     ea_grid grid = p->evolving.grid;
     grid.together |= job->migration.every && !job->migration.asynchronous;
     return ea_cuda_run(p->dev->cuda, p->evolving.kernel, grid, job, err);
 }
 
-static ea_status fly(ea_population *p, const ea_pso_job *job, ea_error *err)
+static ea_status run_pso(ea_population *p, const ea_pso_job *job, ea_error *err)
 {
     return ea_cuda_run(p->dev->cuda, p->evolving.kernel, p->evolving.grid, job, err);
 }
 
-static ea_status contest(ea_population *p, const ea_de_job *job, ea_error *err)
+static ea_status run_de(ea_population *p, const ea_de_job *job, ea_error *err)
 {
     return ea_cuda_run(p->dev->cuda, p->evolving.kernel, p->evolving.grid, job, err);
 }
 
-const ea_optim_backend ea_optim_cuda = {prepare, upkeep, evaluate, breed, fly, contest};
+const ea_optim_backend ea_optim_cuda = {prepare, run_op, evaluate, run_ga, run_pso, run_de};

@@ -25,7 +25,7 @@ static ea_status prepare_card(ea_cmaes *c, const ea_problem *problem, bool unifo
 {
     char settings[256];
     unsigned threads = problem->gene_count >= WIDE_GENES ? WIDE_CARD_THREADS : CARD_THREADS;
-    bool shared = uniform || c->work.spread >= CARD_TEAM;
+    bool shared = uniform || c->work.parallelism >= CARD_TEAM;
     if (problem->program.serial)
         return ea_fail(err, EA_INVALID, "this objective runs only on the CPU");
     snprintf(settings, sizeof settings,
@@ -59,15 +59,15 @@ static void evaluate_chunk(const void *context, size_t number)
     const ea_cma_job *job = &b->c->job;
     const ea_cma_head *head = &job->heads[b->instance];
     ea_cma cma = ea_cma_of(job, b->instance);
-    ea_view view = {
+    ea_pop pop = {
         .inputs = job->inputs, .gene_count = job->gene_count, .round = ea_cma_round(head)};
-    view.inputs.problem = (uint32_t)head->problem;
+    pop.inputs.problem = (uint32_t)head->problem;
     uint32_t first = (uint32_t)number * b->chunk,
              count = (uint32_t)ea_min(b->chunk, (size_t)head->size - first);
     const void *rows[EA_MAX_CHUNK];
     for (size_t i = 0; i < count; i++)
         rows[i] = cma.points + (first + i) * job->stride;
-    b->c->objective(&(ea_batch){rows, cma.fitness + first, count, first, b->c->across, &view});
+    b->c->objective(&(ea_batch){rows, cma.fitness + first, count, first, b->c->across, &pop});
 }
 
 static int threads_for(const ea_cmaes *c, double work)

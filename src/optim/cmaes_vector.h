@@ -5,15 +5,15 @@ static void sample(const ea_cma_job *job, size_t instance)
 {
     const ea_cma_head *head = &job->heads[instance];
     ea_cma c = ea_cma_of(job, instance);
-    uint32_t quads = job->stride / 4;
-    for (size_t first = 0; first < (size_t)head->size * quads; first += BLOCK) {
+    uint32_t vec4s = job->stride / 4;
+    for (size_t first = 0; first < (size_t)head->size * vec4s; first += BLOCK) {
         ea_draws d;
         float normals[4][BLOCK];
-        uint32_t row = (uint32_t)(first / quads), start = (uint32_t)(first % quads);
+        uint32_t row = (uint32_t)(first / vec4s), start = (uint32_t)(first % vec4s);
         EA_VECTORISE
         for (int i = 0; i < BLOCK; i++) {
-            uint32_t rows = quotient((int32_t)start + i, quads);
-            ea_set_counter(&d, i, ea_sample_counter(head, row + rows, start + i - rows * quads));
+            uint32_t rows = quotient((int32_t)start + i, vec4s);
+            ea_set_counter(&d, i, ea_sample_counter(head, row + rows, start + i - rows * vec4s));
         }
         draw(&d, &job->inputs.keys);
 #pragma omp simd
@@ -27,7 +27,7 @@ static void sample(const ea_cma_job *job, size_t instance)
             for (size_t k = 0; k < 4; k++)
                 c.draws[4 * (first + i) + k] = normals[k][i];
     }
-    ea_cma_spread(job, head, &c);
+    ea_cma_make_points(job, head, &c);
 }
 
 static void update(const ea_cma_job *job, size_t instance)

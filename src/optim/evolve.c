@@ -16,7 +16,7 @@ enum { MAX_LAUNCH_GENERATIONS = 1 << 14 };
  */
 static ea_status launch_generations(const ea_population *p, uint32_t *most, ea_error *err)
 {
-    double each = p->work.cost + 30.0 * p->view.gene_count + 100,
+    double each = p->work.cost + 30.0 * p->pop.gene_count + 100,
            total = (double)ea_population_total(p), generations = 3e8 / (each * total);
     if (p->dev->cuda) {
         const ea_card *card;
@@ -29,9 +29,9 @@ static ea_status launch_generations(const ea_population *p, uint32_t *most, ea_e
 
 static ea_status need_fitness(ea_population *p, ea_error *err)
 {
-    if (!p->judged)
+    if (!p->evaluated)
         EA_TRY(ea_population_evaluate(p, err));
-    return ea_population_survey(p, err);
+    return ea_population_update_records(p, err);
 }
 
 /* The torus is as near to square as the number of islands allows. */
@@ -45,7 +45,7 @@ static uint32_t torus_columns(uint32_t islands)
 
 static ea_status prepare_mail(ea_population *p, ea_migration *m, ea_error *err)
 {
-    const ea_view *v = &p->view;
+    const ea_pop *v = &p->pop;
     if (m->count > v->size)
         return ea_fail(err, EA_INVALID, "%u migrants are more than the %u individuals of an island",
                        m->count, v->size);
@@ -69,26 +69,26 @@ static ea_status prepare_mail(ea_population *p, ea_migration *m, ea_error *err)
 static ea_ga_job job_of(const ea_population *p, ea_migration m, uint32_t generations)
 {
     m.number = p->migrations;
-    return (ea_ga_job){p->view, p->breeding, m, generations, p->evolving.parts};
+    return (ea_ga_job){p->pop, p->breeding, m, generations, p->evolving.parts};
 }
 
 static ea_status post(ea_population *p, const ea_ga_job *job, ea_error *err)
 {
-    const ea_view *v = &p->view;
+    const ea_pop *v = &p->pop;
     ea_sort_job sorting = {.values = v->fitness,
                            .order = p->order.at,
                            .segments = v->islands,
                            .size = v->size,
                            .sign = v->sign};
     EA_TRY(ea_sort(p->dev, sorting, p->fp64, err));
-    return p->backend->upkeep(p, EA_SEND, job, v->islands, err);
+    return p->backend->run_op(p, EA_SEND, job, v->islands, err);
 }
 
 /* Completes one of the mail's two arrays with the boxes of the other ranks. */
 static ea_status deliver(ea_population *p, const ea_migration *m, void *d_mail, size_t place_bytes,
                          ea_error *err)
 {
-    const ea_view *v = &p->view;
+    const ea_pop *v = &p->pop;
     size_t box_bytes = m->count * place_bytes, own = v->first_island * box_bytes,
            all = v->all_islands * box_bytes;
     char *d_boxes = (char *)d_mail + m->number % 2 * all, *boxes = ea_alloc(all, 1);
@@ -110,10 +110,10 @@ static ea_status exchange(ea_population *p, ea_migration m, ea_error *err)
     EA_TRY(post(p, &job, err));
     if (p->options.spread) {
         size_t real = ea_real_bytes(p->fp64);
-        EA_TRY(deliver(p, &job.migration, m.mail_genes, p->view.stride * real, err));
+        EA_TRY(deliver(p, &job.migration, m.mail_genes, p->pop.stride * real, err));
         EA_TRY(deliver(p, &job.migration, m.mail_fitness, real, err));
     }
-    EA_TRY(p->backend->upkeep(p, EA_RECEIVE, &job, p->view.islands, err));
+    EA_TRY(p->backend->run_op(p, EA_RECEIVE, &job, p->pop.islands, err));
     p->migrations++;
     return EA_OK;
 }
@@ -129,42 +129,42 @@ ea_status ea_population_migrate(ea_population *p, ea_migration migration, ea_err
 
 static void count_generations(ea_population *p, uint32_t generations)
 {
-    p->view.generation += generations;
-    p->view.round += generations;
-    p->evaluations += (double)generations * p->view.all_islands * p->view.size;
+    p->pop.generation += generations;
+    p->pop.round += generations;
+    p->evaluations += (double)generations * p->pop.all_islands * p->pop.size;
 }
 
-static ea_status fly(ea_population *p, uint32_t generations, ea_error *err)
+static ea_status run_pso(ea_population *p, uint32_t generations, ea_error *err)
 {
     ea_pso_job job = ea_pso_job_of(p, generations);
-    EA_TRY(p->backend->fly(p, &job, err));
-    p->settled = false;
+    EA_TRY(p->backend->run_pso(p, &job, err));
+    p->unpacked = false;
     count_generations(p, generations);
     return EA_OK;
 }
 
 /* No individual gets worse, so the record can wait until it is asked for. Ties replace it, or which
  * of them it holds would depend on when that was. */
-static ea_status contest(ea_population *p, uint32_t generations, ea_error *err)
+static ea_status run_de(ea_population *p, uint32_t generations, ea_error *err)
 {
     const ea_population_options *o = &p->options;
-    ea_de_job job = {p->view, (float)o->least_weight, (float)(o->greatest_weight - o->least_weight),
+    ea_de_job job = {p->pop, (float)o->least_weight, (float)(o->greatest_weight - o->least_weight),
                      ea_odds_of(o->crossover), generations};
-    EA_TRY(p->backend->contest(p, &job, err));
+    EA_TRY(p->backend->run_de(p, &job, err));
     if (generations % 2)
-        ea_swap_copies(&p->view);
-    p->surveyed = false;
+        ea_swap_copies(&p->pop);
+    p->recorded = false;
     count_generations(p, generations);
     return EA_OK;
 }
 
-static ea_status breed(ea_population *p, uint32_t generations, ea_migration m, ea_error *err)
+static ea_status run_ga(ea_population *p, uint32_t generations, ea_migration m, ea_error *err)
 {
-    ea_view *v = &p->view;
+    ea_pop *v = &p->pop;
     ea_ga_job job = job_of(p, m, generations);
     if (m.every && m.asynchronous) /* so that no island finds an empty box */
         EA_TRY(post(p, &job, err));
-    EA_TRY(p->backend->breed(p, &job, err));
+    EA_TRY(p->backend->run_ga(p, &job, err));
     if (generations % 2 && !p->resident)
         ea_swap_copies(v);
     if (m.every)
@@ -177,14 +177,14 @@ static ea_status breed(ea_population *p, uint32_t generations, ea_migration m, e
 static ea_status launch(ea_population *p, uint32_t generations, ea_migration m, ea_error *err)
 {
     if (p->options.algorithm == EA_PSO)
-        return fly(p, generations, err);
+        return run_pso(p, generations, err);
     if (p->options.algorithm == EA_DE)
-        return contest(p, generations, err);
+        return run_de(p, generations, err);
     if (!m.every ||
-        (p->resident && !p->options.spread && (m.asynchronous || p->view.islands <= p->capacity)))
-        return breed(p, generations, m, err);
-    uint32_t until = m.every - p->view.generation % m.every;
-    EA_TRY(breed(p, (uint32_t)ea_min(generations, until), (ea_migration){0}, err));
+        (p->resident && !p->options.spread && (m.asynchronous || p->pop.islands <= p->capacity)))
+        return run_ga(p, generations, m, err);
+    uint32_t until = m.every - p->pop.generation % m.every;
+    EA_TRY(run_ga(p, (uint32_t)ea_min(generations, until), (ea_migration){0}, err));
     return generations >= until ? exchange(p, m, err) : EA_OK;
 }
 
@@ -193,25 +193,25 @@ ea_status ea_population_run(ea_population *p, uint64_t generations, ea_migration
 {
     if (p->options.algorithm == EA_NO_ALGORITHM)
         return ea_fail(err, EA_INVALID, "a plain population has no algorithm to run");
-    if ((double)generations + p->view.generation > MAX_GENERATION)
+    if ((double)generations + p->pop.generation > MAX_GENERATION)
         return ea_fail(err, EA_INVALID, "a population can run at most %.0f generations",
                        MAX_GENERATION);
     if (migration.every)
         EA_TRY(prepare_mail(p, &migration, err));
     EA_TRY(need_fitness(p, err));
-    uint32_t end = p->view.generation + (uint32_t)generations, most;
+    uint32_t end = p->pop.generation + (uint32_t)generations, most;
     EA_TRY(launch_generations(p, &most, err));
-    for (uint32_t waited_at = p->view.generation; p->view.generation < end;) {
-        if (p->view.generation - waited_at >= most) {
+    for (uint32_t waited_at = p->pop.generation; p->pop.generation < end;) {
+        if (p->pop.generation - waited_at >= most) {
             ea_fault fault = {0};
-            EA_TRY(p->checks ? ea_read_fault(p->dev, &p->view.inputs, false, &fault, err)
+            EA_TRY(p->checks ? ea_read_fault(p->dev, &p->pop.inputs, false, &fault, err)
                              : ea_device_wait(p->dev, err));
             if (fault.happened)
                 break;
-            waited_at = p->view.generation;
+            waited_at = p->pop.generation;
         }
         EA_TRY(ea_poll_interrupt(err));
-        EA_TRY(launch(p, (uint32_t)ea_min(end - p->view.generation, most), migration, err));
+        EA_TRY(launch(p, (uint32_t)ea_min(end - p->pop.generation, most), migration, err));
     }
     return EA_OK;
 }

@@ -13,14 +13,14 @@ EA_INLINE void draw_for(const ea_ga_job *job, ea_draws *d, const uint32_t *islan
                         const uint32_t *individual, ea_purpose purpose, const uint32_t *numbers,
                         uint32_t number)
 {
-    uint32_t generation = job->view.generation + 1, first = job->view.first_island;
+    uint32_t generation = job->pop.generation + 1, first = job->pop.first_island;
     EA_VECTORISE
     for (int i = 0; i < BLOCK; i++)
         ea_set_counter(
             d, i,
             ea_numbered(ea_counter(first + island[i], generation, individual[i], purpose),
                         numbers ? numbers[i] : number));
-    draw(d, &job->view.inputs.keys);
+    draw(d, &job->pop.inputs.keys);
 }
 
 /* Keeps those of `from` whose gene comes before `end`. The two lists may be the same. */
@@ -54,7 +54,7 @@ EA_INLINE void keep_before(child_list *to, const child_list *from, uint32_t end)
 /* Each listed child mutates at its gene, and moves on to its next. */
 static void mutate_once(const ea_ga_job *job, child_list *list)
 {
-    const ea_view *view = &job->view;
+    const ea_pop *pop = &job->pop;
     const ea_breeding breeding = job->breeding;
     for (uint32_t at = 0; at < list->count; at += BLOCK) {
         const uint32_t *island = list->island + at, *individual = list->individual + at;
@@ -69,8 +69,9 @@ static void mutate_once(const ea_ga_job *job, child_list *list)
             gene[i] += 1 + ea_gap(&breeding, d.w[i]);
         }
         for (uint32_t i = 0; i < BLOCK && i < count; i++) {
-            size_t child = island[i] * view->size + individual[i];
-            ea_nudge(view, (real *)view->spare_genes + child * view->stride, mutated[i], noise[i]);
+            size_t child = island[i] * pop->size + individual[i];
+            ea_mutate_gene(pop, (real *)pop->spare_genes + child * pop->stride, mutated[i],
+                           noise[i]);
         }
     }
 }
@@ -80,14 +81,14 @@ static void mutate(const ea_ga_job *job, child_list *children)
 {
     const ea_breeding breeding = job->breeding;
     child_list due = {0};
-    for (uint32_t s = 0; s < breeding.stretches; s++) {
-        uint32_t start = s * breeding.stretch, end = start + breeding.stretch;
-        end = end < job->view.gene_count ? end : job->view.gene_count;
+    for (uint32_t s = 0; s < breeding.segments; s++) {
+        uint32_t start = s * breeding.segment, end = start + breeding.segment;
+        end = end < job->pop.gene_count ? end : job->pop.gene_count;
         for (uint32_t at = 0; at < children->count; at += BLOCK) {
             uint32_t *gene = children->gene + at;
             ea_draws d;
             if (s) {
-                draw_for(job, &d, children->island + at, children->individual + at, EA_FOR_STRETCH,
+                draw_for(job, &d, children->island + at, children->individual + at, EA_FOR_SEGMENT,
                          NULL, s);
                 __builtin_memcpy(gene, d.x, sizeof d.x);
             }
@@ -122,13 +123,13 @@ EA_INLINE void number_pairs(pair_block *b, uint32_t each, uint32_t first_pair, u
 EA_INLINE void mate(const ea_ga_job *job, pair_block *b)
 {
     const ea_breeding breeding = job->breeding;
-    const real *fitness = job->view.fitness;
-    uint32_t size = job->view.size, rivals[2][BLOCK];
-    float sign = job->view.sign;
+    const real *fitness = job->pop.fitness;
+    uint32_t size = job->pop.size, opponents[2][BLOCK];
+    float sign = job->pop.sign;
     draw_for(job, &b->mating, b->island, b->pair, EA_FOR_MATING, NULL, 0);
     EA_VECTORISE
     for (int i = 0; i < BLOCK; i++) {
-        ea_parents parents = ea_holders(&breeding, b->pair[i], b->mating.z[i], size);
+        ea_parents parents = ea_first_entrants(&breeding, b->pair[i], b->mating.z[i], size);
         b->first[i] = b->island[i] * size + parents.first,
         b->second[i] = b->island[i] * size + parents.second;
         b->weight[i] = parents.weight;
@@ -137,52 +138,52 @@ EA_INLINE void mate(const ea_ga_job *job, pair_block *b)
     for (uint32_t round = 2;; round++) {
         EA_VECTORISE
         for (int i = 0; i < BLOCK; i++)
-            rivals[0][i] = b->island[i] * size + ea_below(d.x[i], size),
-            rivals[1][i] = b->island[i] * size + ea_below(d.y[i], size);
+            opponents[0][i] = b->island[i] * size + ea_below(d.x[i], size),
+            opponents[1][i] = b->island[i] * size + ea_below(d.y[i], size);
         EA_VECTORISE
         for (int i = 0; i < BLOCK; i++) {
-            b->first[i] = ea_fitter(fitness, sign, b->first[i], rivals[0][i]);
-            b->second[i] = ea_fitter(fitness, sign, b->second[i], rivals[1][i]);
+            b->first[i] = ea_fitter(fitness, sign, b->first[i], opponents[0][i]);
+            b->second[i] = ea_fitter(fitness, sign, b->second[i], opponents[1][i]);
         }
         if (round >= breeding.tournament)
             return;
-        draw_for(job, &d, b->island, b->pair, EA_FOR_RIVALS, NULL, round);
+        draw_for(job, &d, b->island, b->pair, EA_FOR_OPPONENTS, NULL, round);
     }
 }
 
 /* This is ea_blend, four genes at a time. A last child with no partner gives its row twice. */
-EA_INLINE void cross(quad *first, quad *second, const quad *a, const quad *b, real weight,
-                     size_t quads)
+EA_INLINE void cross(vec4 *first, vec4 *second, const vec4 *a, const vec4 *b, real weight,
+                     size_t vec4s)
 {
     size_t q = 0;
-    for (; EA_WIDTH > 4 && q + EA_WIDTH / 4 <= quads; q += EA_WIDTH / 4) {
+    for (; EA_WIDTH > 4 && q + EA_WIDTH / 4 <= vec4s; q += EA_WIDTH / 4) {
         loose_vector own = *(const loose_vector *)(a + q), other = *(const loose_vector *)(b + q),
                      step = weight * (other - own);
         *(loose_vector *)(second + q) = other - step;
         *(loose_vector *)(first + q) = own + step;
     }
-    for (; q < quads; q++) {
-        quad own = a[q], other = b[q], step = weight * (other - own);
+    for (; q < vec4s; q++) {
+        vec4 own = a[q], other = b[q], step = weight * (other - own);
         second[q] = other - step;
         first[q] = own + step;
     }
 }
 
 /* Blends the block's children, from `child` on, and returns where they end. */
-EA_INLINE quad *cross_pairs(const ea_ga_job *job, const pair_block *b, uint32_t count, quad *child)
+EA_INLINE vec4 *cross_pairs(const ea_ga_job *job, const pair_block *b, uint32_t count, vec4 *child)
 {
-    const quad *rows = job->view.genes;
-    size_t quads = job->view.stride / 4, size = job->view.size;
+    const vec4 *rows = job->pop.genes;
+    size_t vec4s = job->pop.stride / 4, size = job->pop.size;
     bool elitism = job->breeding.elitism;
     for (uint32_t i = 0; i < count; i++) {
-        size_t twin = 2 * b->pair[i] + 1 < size ? quads : 0;
-        cross(child, child + twin, rows + b->first[i] * quads, rows + b->second[i] * quads,
-              b->weight[i], quads);
+        size_t twin = 2 * b->pair[i] + 1 < size ? vec4s : 0;
+        cross(child, child + twin, rows + b->first[i] * vec4s, rows + b->second[i] * vec4s,
+              b->weight[i], vec4s);
         if (elitism && b->pair[i] == 0)
             __builtin_memcpy(
-                child, rows + (b->island[i] * size + job->view.slots[b->island[i]].index) * quads,
-                quads * sizeof *child);
-        child += quads + twin;
+                child, rows + (b->island[i] * size + job->pop.slots[b->island[i]].index) * vec4s,
+                vec4s * sizeof *child);
+        child += vec4s + twin;
     }
     return child;
 }
@@ -191,7 +192,7 @@ EA_INLINE quad *cross_pairs(const ea_ga_job *job, const pair_block *b, uint32_t 
 EA_INLINE void list_children(const ea_ga_job *job, const pair_block *b, uint32_t count,
                              child_list *list)
 {
-    uint32_t size = job->view.size, elitism = job->breeding.elitism, listed = list->count;
+    uint32_t size = job->pop.size, elitism = job->breeding.elitism, listed = list->count;
     for (uint32_t twin = 0; twin < 2; twin++) {
         uint32_t *island = list->island + listed, *individual = list->individual + listed,
                  *gene = list->gene + listed, absent = 0;
@@ -214,11 +215,11 @@ EA_INLINE void list_children(const ea_ga_job *job, const pair_block *b, uint32_t
 static void breed(const ea_ga_job *job, ea_cpu_objective objective, uint32_t first_pair,
                   uint32_t pairs)
 {
-    const ea_view *view = &job->view;
-    uint32_t each = (view->size + 1) / 2,
-             first = first_pair / each * view->size + first_pair % each * 2;
-    size_t quads = view->stride / 4;
-    quad *start = (quad *)view->spare_genes + first * quads, *end = start;
+    const ea_pop *pop = &job->pop;
+    uint32_t each = (pop->size + 1) / 2,
+             first = first_pair / each * pop->size + first_pair % each * 2;
+    size_t vec4s = pop->stride / 4;
+    vec4 *start = (vec4 *)pop->spare_genes + first * vec4s, *end = start;
     child_list children = {0};
     for (uint32_t done = 0; done < pairs; done += BLOCK) {
         uint32_t count = pairs - done < BLOCK ? pairs - done : BLOCK;
@@ -230,31 +231,31 @@ static void breed(const ea_ga_job *job, ea_cpu_objective objective, uint32_t fir
     }
     mutate(job, &children);
     const void *rows[EA_MAX_CHUNK];
-    uint32_t made = (uint32_t)((end - start) / quads);
+    uint32_t made = (uint32_t)((end - start) / vec4s);
     for (size_t i = 0; i < made; i++)
-        rows[i] = start + i * quads;
-    objective.function(&(ea_batch){rows, (real *)view->spare_fitness + first, made,
-                                   ea_everywhere(view, first), objective.across, view});
+        rows[i] = start + i * vec4s;
+    objective.function(&(ea_batch){rows, (real *)pop->spare_fitness + first, made,
+                                   ea_everywhere(pop, first), objective.across, pop});
 }
 
 /* Most generations hold no record, and a vector loop tells that sooner than a search. */
-EA_INLINE bool holds_record(const ea_view *view, uint32_t island)
+EA_INLINE bool holds_record(const ea_pop *pop, uint32_t island)
 {
-    const real *fitness = (const real *)view->fitness + (size_t)island * view->size;
-    real record = (real)ea_key_cost(view->record_keys[island]), sign = view->sign;
-    uint32_t better = !view->record_keys[island];
-    for (size_t t = 0; t < view->size; t++)
-        better += (fitness[t] * sign < record) | (view->ties & (fitness[t] * sign == record));
+    const real *fitness = (const real *)pop->fitness + (size_t)island * pop->size;
+    real record = (real)ea_key_cost(pop->record_keys[island]), sign = pop->sign;
+    uint32_t better = !pop->record_keys[island];
+    for (size_t t = 0; t < pop->size; t++)
+        better += (fitness[t] * sign < record) | (pop->ties & (fitness[t] * sign == record));
     return better;
 }
 
-static void survey(const ea_view *view, uint32_t island)
+static void update_record(const ea_pop *pop, uint32_t island)
 {
-    if (holds_record(view, island))
-        ea_set_record(view, island, ea_island_best(view, island, 0, 1), 0, 1);
+    if (holds_record(pop, island))
+        ea_set_record(pop, island, ea_island_best(pop, island, 0, 1), 0, 1);
 }
 
-static void find_elite(const ea_view *view, uint32_t island)
+static void find_elite(const ea_pop *pop, uint32_t island)
 {
-    view->slots[island] = ea_island_best(view, island, 0, 1);
+    pop->slots[island] = ea_island_best(pop, island, 0, 1);
 }

@@ -15,18 +15,18 @@ typedef struct {
 } ea_cpu_objective;
 
 typedef struct {
-    void (*upkeep)(ea_upkeep task, const void *job, uint32_t item);
+    void (*run_op)(ea_pop_op op, const void *job, uint32_t item);
     /* Makes the children of some pairs, counted over all islands, in the view's spare copy. With
      * elitism, find_elite must have put each island's best in its slot. */
     void (*breed)(const ea_ga_job *job, ea_cpu_objective objective, uint32_t first_pair,
                   uint32_t pairs);
-    void (*find_elite)(const ea_view *view, uint32_t island);
+    void (*find_elite)(const ea_pop *pop, uint32_t island);
     /* Moves some particles one generation on, and returns the best that they remember. */
-    ea_standing (*fly)(const ea_pso_job *job, ea_cpu_objective objective, ea_standing leader,
-                       uint32_t first, uint32_t count);
+    ea_ranked (*move_particles)(const ea_pso_job *job, ea_cpu_objective objective, ea_ranked leader,
+                                uint32_t first, uint32_t count);
     /* Leaves the winners among some individuals and their trials in the view's spare copy. */
-    void (*contest)(const ea_de_job *job, ea_cpu_objective objective, uint32_t first,
-                    uint32_t count);
+    void (*run_trials)(const ea_de_job *job, ea_cpu_objective objective, uint32_t first,
+                       uint32_t count);
     /* In fp64 only: an instance's points, and what it learns from their fitness. */
     void (*sample)(const ea_cma_job *job, size_t instance);
     void (*update)(const ea_cma_job *job, size_t instance);

@@ -1,7 +1,7 @@
 /* Defines LOOPS (see loops.h) for the precision and instruction set of the file that includes it.
  */
 #include "optim/loops.h"
-#include "upkeep.h"
+#include "population_ops.h"
 
 #define EA_OBJECTIVES "objectives.h"
 #include "batch_modes.h"
@@ -17,7 +17,7 @@ static ea_batch_function *const built_in[] = {EA_BUILT_IN(LIST)};
  * on where in a list it was computed. */
 enum { BLOCK = 16 };
 
-typedef real quad __attribute__((vector_size(4 * sizeof(real)), aligned(16), may_alias));
+typedef real vec4 __attribute__((vector_size(4 * sizeof(real)), aligned(16), may_alias));
 typedef real loose_vector __attribute__((vector_size(EA_VECTOR_BYTES), aligned(16), may_alias));
 
 /* No vector instruction divides integers. */
@@ -35,32 +35,32 @@ EA_INLINE uint32_t quotient(int32_t number, uint32_t divisor)
 #include "optim/cmaes_vector.h"
 #endif
 
-static void settle(const ea_pso_job *job, uint32_t particle, bool judged)
+static void unpack(const ea_pso_job *job, uint32_t particle, bool evaluated)
 {
-    ea_memory *memory = ea_memory_in(job, job->view.generation) + particle;
-    *memory = ea_settle(&job->view, particle, *memory, judged, 0, 1);
+    ea_memory *memory = ea_memory_in(job, job->pop.generation) + particle;
+    *memory = ea_unpack_particle(&job->pop, particle, *memory, evaluated, 0, 1);
 }
 
-static void upkeep(ea_upkeep task, const void *job, uint32_t item)
+static void run_op(ea_pop_op op, const void *job, uint32_t item)
 {
     const ea_ga_job *islands = job;
-    if (task == EA_SCATTER)
-        ea_scatter(job, item, 0, 1);
-    else if (task == EA_SURVEY)
-        survey(job, item);
-    else if (task == EA_SEND)
-        ea_send(&islands->view, &islands->migration, item, 0, 1);
-    else if (task == EA_RECEIVE)
-        ea_receive(&islands->view, &islands->migration, item, 0, 1);
+    if (op == EA_INITIALISE)
+        ea_initialise(job, item, 0, 1);
+    else if (op == EA_UPDATE_RECORD)
+        update_record(job, item);
+    else if (op == EA_SEND)
+        ea_send(&islands->pop, &islands->migration, item, 0, 1);
+    else if (op == EA_RECEIVE)
+        ea_receive(&islands->pop, &islands->migration, item, 0, 1);
     else
-        settle(job, item, task == EA_REMIND);
+        unpack(job, item, op == EA_UPDATE_MEMORY);
 }
 
-const ea_optim_loops LOOPS = {.upkeep = upkeep,
+const ea_optim_loops LOOPS = {.run_op = run_op,
                               .breed = breed,
                               .find_elite = find_elite,
-                              .fly = fly,
-                              .contest = contest,
+                              .move_particles = move_particles,
+                              .run_trials = run_trials,
 #if EA_FP64
                               .sample = sample,
                               .update = update,

@@ -11,13 +11,13 @@
 static ea_breeding breeding_of(const ea_population_options *o, uint32_t gene_count)
 {
     /* Two mutations a stretch, on average, keep its own draw a small part of the work. */
-    double stretch = o->mutation > 0 ? fmin(fmax(ceil(2 / o->mutation), 4), gene_count) : 0;
+    double segment = o->mutation > 0 ? fmin(fmax(ceil(2 / o->mutation), 4), gene_count) : 0;
     return (ea_breeding){
         .tournament = o->tournament,
         .elitism = o->elitism,
         .crossover = (uint32_t)lround(o->crossover * 65536),
-        .stretch = (uint32_t)stretch,
-        .stretches = o->mutation > 0 ? (uint32_t)ceil(gene_count / stretch) : 0,
+        .segment = (uint32_t)segment,
+        .segments = o->mutation > 0 ? (uint32_t)ceil(gene_count / segment) : 0,
         .gap_scale = (float)(1 / log1p(-fmax(o->mutation, 1e-30))),
         .sigma = (float)o->sigma,
         .sigma_decay = o->finest_sigma < o->sigma ? (float)log(o->finest_sigma / o->sigma) : 0};
@@ -27,7 +27,7 @@ static ea_breeding breeding_of(const ea_population_options *o, uint32_t gene_cou
  * zero comes first, up to *cleared. */
 static size_t lay_out(ea_population *p, uintptr_t base, size_t *cleared)
 {
-    ea_view *v = &p->view;
+    ea_pop *v = &p->pop;
     bool evolves = p->options.algorithm != EA_NO_ALGORITHM, pso = p->options.algorithm == EA_PSO;
     size_t real = ea_real_bytes(p->fp64), row = v->stride * real, total = ea_population_total(p),
            bytes = 0;
@@ -54,7 +54,7 @@ static size_t lay_out(ea_population *p, uintptr_t base, size_t *cleared)
 static ea_status allocate(ea_population *p, const ea_problem *problem, ea_error *err)
 {
     size_t cleared;
-    ea_view *v = &p->view;
+    ea_pop *v = &p->pop;
     EA_TRY(ea_buffer_reserve(p->dev, &p->arrays, lay_out(p, 0, &cleared), "a population", err));
     lay_out(p, (uintptr_t)p->arrays.at, &cleared);
     EA_TRY(ea_device_clear(p->dev, p->arrays.at, cleared, err));
@@ -76,8 +76,8 @@ static ea_status start(ea_population *p, const ea_problem *problem, ea_error *er
 {
     EA_TRY(p->backend->prepare(p, problem, err));
     EA_TRY(allocate(p, problem, err));
-    EA_TRY(ea_program_upload(p->dev, &problem->program, &p->captured, &p->view.inputs, err));
-    return p->backend->upkeep(p, EA_SCATTER, &p->view, ea_population_total(p), err);
+    EA_TRY(ea_program_upload(p->dev, &problem->program, &p->captured, &p->pop.inputs, err));
+    return p->backend->run_op(p, EA_INITIALISE, &p->pop, ea_population_total(p), err);
 }
 
 ea_status ea_population_new(ea_device *dev, const ea_problem *problem,
@@ -104,18 +104,18 @@ ea_status ea_population_new(ea_device *dev, const ea_problem *problem,
                          .fp64 = problem->program.fp64,
                          .checks = problem->program.checks,
                          .same_bounds = has_same_bounds(problem),
-                         .view = {.inputs = {.keys = ea_keys_of(options->seed)},
-                                  .islands = (uint32_t)(end - first),
-                                  .first_island = (uint32_t)first,
-                                  .all_islands = options->islands,
-                                  .size = options->size,
-                                  .gene_count = problem->gene_count,
-                                  .stride = (uint32_t)ea_round_up(problem->gene_count, 4),
-                                  .ties = options->algorithm == EA_DE,
-                                  .sign = problem->maximize ? -1.0f : 1.0f},
+                         .pop = {.inputs = {.keys = ea_keys_of(options->seed)},
+                                 .islands = (uint32_t)(end - first),
+                                 .first_island = (uint32_t)first,
+                                 .all_islands = options->islands,
+                                 .size = options->size,
+                                 .gene_count = problem->gene_count,
+                                 .stride = (uint32_t)ea_round_up(problem->gene_count, 4),
+                                 .ties = options->algorithm == EA_DE,
+                                 .sign = problem->maximize ? -1.0f : 1.0f},
                          .breeding = breeding_of(options, problem->gene_count),
-                         .surveyed = true,
-                         .settled = true};
+                         .recorded = true,
+                         .unpacked = true};
     ea_status status = start(p, problem, err);
     if (status == EA_OK)
         *out = p;
@@ -139,48 +139,48 @@ void ea_population_free(ea_population *p)
 ea_pso_job ea_pso_job_of(const ea_population *p, uint32_t generations)
 {
     const ea_population_options *o = &p->options;
-    return (ea_pso_job){.view = p->view,
+    return (ea_pso_job){.pop = p->pop,
                         .velocity = p->velocity,
                         .memory = p->memory,
-                        .pulls = {o->inertia, o->cognitive, o->social},
-                        .rough_pulls = {(float)o->inertia, (float)o->cognitive, (float)o->social},
+                        .factors = {o->inertia, o->cognitive, o->social},
+                        .fp32_factors = {(float)o->inertia, (float)o->cognitive, (float)o->social},
                         .ring = o->ring,
                         .generations = generations};
 }
 
-static ea_status settle(ea_population *p, ea_upkeep task, ea_error *err)
+static ea_status unpack(ea_population *p, ea_pop_op op, ea_error *err)
 {
     ea_pso_job job = ea_pso_job_of(p, 0);
-    EA_TRY(p->backend->upkeep(p, task, &job, p->view.size, err));
-    p->settled = true;
+    EA_TRY(p->backend->run_op(p, op, &job, p->pop.size, err));
+    p->unpacked = true;
     return EA_OK;
 }
 
-ea_status ea_population_survey(ea_population *p, ea_error *err)
+ea_status ea_population_update_records(ea_population *p, ea_error *err)
 {
-    if (p->surveyed)
+    if (p->recorded)
         return EA_OK;
     if (p->options.algorithm == EA_PSO)
-        EA_TRY(settle(p, EA_REMIND, err));
-    EA_TRY(p->backend->upkeep(p, EA_SURVEY, &p->view, p->view.islands, err));
-    p->surveyed = true;
+        EA_TRY(unpack(p, EA_UPDATE_MEMORY, err));
+    EA_TRY(p->backend->run_op(p, EA_UPDATE_RECORD, &p->pop, p->pop.islands, err));
+    p->recorded = true;
     return EA_OK;
 }
 
 ea_status ea_population_open(ea_population *p, ea_error *err)
 {
-    EA_TRY(ea_population_survey(p, err));
-    return p->settled ? EA_OK : settle(p, EA_SETTLE, err);
+    EA_TRY(ea_population_update_records(p, err));
+    return p->unpacked ? EA_OK : unpack(p, EA_UNPACK, err);
 }
 
 ea_status ea_population_evaluate(ea_population *p, ea_error *err)
 {
-    if (!p->settled)
-        EA_TRY(settle(p, EA_SETTLE, err));
+    if (!p->unpacked)
+        EA_TRY(unpack(p, EA_UNPACK, err));
     EA_TRY(p->backend->evaluate(p, err));
-    p->view.round++;
-    p->evaluations += (double)p->view.all_islands * p->view.size;
-    p->judged = true;
-    p->surveyed = false;
+    p->pop.round++;
+    p->evaluations += (double)p->pop.all_islands * p->pop.size;
+    p->evaluated = true;
+    p->recorded = false;
     return EA_OK;
 }

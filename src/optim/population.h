@@ -44,7 +44,7 @@ typedef struct {
     ea_work work;
     bool fp64, same_bounds, checks;
 
-    ea_view view;
+    ea_pop pop;
     ea_breeding breeding;
     void *velocity;
     ea_memory *memory;
@@ -52,9 +52,9 @@ typedef struct {
 
     double evaluations;
     uint32_t migrations;
-    bool judged;   /* the fitness is that of the present genes */
-    bool surveyed; /* and the records have taken it in */
-    bool settled;  /* a swarm's positions are all in `genes` */
+    bool evaluated; /* the fitness is that of the present genes */
+    bool recorded;  /* and the records have taken it in */
+    bool unpacked;  /* a swarm's positions are all in `genes` */
 
     /* On a card. */
     ea_launch evaluating, evolving;
@@ -73,7 +73,7 @@ void ea_population_free(ea_population *p); /* drops one reference */
 
 static inline size_t ea_population_total(const ea_population *p)
 {
-    return (size_t)p->view.islands * p->view.size;
+    return (size_t)p->pop.islands * p->pop.size;
 }
 
 static inline size_t ea_real_bytes(bool fp64)
@@ -83,7 +83,7 @@ static inline size_t ea_real_bytes(bool fp64)
 
 ea_status ea_population_evaluate(ea_population *p, ea_error *err);
 /* Brings the records up to date. It is put off until needed, as it costs a launch. */
-ea_status ea_population_survey(ea_population *p, ea_error *err);
+ea_status ea_population_update_records(ea_population *p, ea_error *err);
 /* Surveys, and brings every position into view.genes, for others to read or write. */
 ea_status ea_population_open(ea_population *p, ea_error *err);
 

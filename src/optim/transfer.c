@@ -16,9 +16,9 @@ typedef struct {
 static ea_status open_window(ea_population *p, size_t first, size_t count, window *w, ea_error *err)
 {
     size_t real = ea_real_bytes(p->fp64);
-    size_t end = ea_gene_offset(&p->view, first + count - 1, p->view.gene_count - 1) + 1;
-    w->start = ea_gene_offset(&p->view, first, 0);
-    w->d_start = (char *)p->view.genes + w->start * real;
+    size_t end = ea_gene_offset(&p->pop, first + count - 1, p->pop.gene_count - 1) + 1;
+    w->start = ea_gene_offset(&p->pop, first, 0);
+    w->d_start = (char *)p->pop.genes + w->start * real;
     w->bytes = (end - w->start) * real;
     EA_TRY(ea_population_open(p, err));
     w->reals = ea_alloc(w->bytes, 1);
@@ -33,8 +33,8 @@ ea_status ea_population_read_genes(ea_population *p, size_t first, size_t count,
     window w = {0};
     ea_status status = count ? open_window(p, first, count, &w, err) : EA_OK;
     for (size_t i = first; i < first + count && status == EA_OK; i++)
-        for (uint32_t j = 0; j < p->view.gene_count; j++)
-            *to++ = ea_get_real(w.reals, ea_gene_offset(&p->view, i, j) - w.start, p->fp64);
+        for (uint32_t j = 0; j < p->pop.gene_count; j++)
+            *to++ = ea_get_real(w.reals, ea_gene_offset(&p->pop, i, j) - w.start, p->fp64);
     free(w.reals);
     return status;
 }
@@ -45,15 +45,15 @@ ea_status ea_population_write_genes(ea_population *p, size_t first, size_t count
     window w = {0};
     if (!count) { /* those of another rank have changed */
         EA_TRY(ea_population_open(p, err));
-        p->judged = false;
+        p->evaluated = false;
         return EA_OK;
     }
     ea_status status = open_window(p, first, count, &w, err);
     for (size_t i = first; i < first + count && status == EA_OK; i++)
-        for (uint32_t j = 0; j < p->view.gene_count; j++)
-            ea_set_real(w.reals, ea_gene_offset(&p->view, i, j) - w.start, *from++, p->fp64);
+        for (uint32_t j = 0; j < p->pop.gene_count; j++)
+            ea_set_real(w.reals, ea_gene_offset(&p->pop, i, j) - w.start, *from++, p->fp64);
     if (status == EA_OK) {
-        p->judged = false;
+        p->evaluated = false;
         status = ea_device_write(p->dev, w.d_start, w.reals, w.bytes, err);
     }
     free(w.reals);
@@ -62,13 +62,13 @@ ea_status ea_population_write_genes(ea_population *p, size_t first, size_t count
 
 static void *fitness_at(const ea_population *p, size_t first)
 {
-    return (char *)p->view.fitness + first * ea_real_bytes(p->fp64);
+    return (char *)p->pop.fitness + first * ea_real_bytes(p->fp64);
 }
 
 ea_status ea_population_read_fitness(ea_population *p, size_t first, size_t count, double *to,
                                      ea_error *err)
 {
-    if (!p->judged)
+    if (!p->evaluated)
         return ea_fail(err, EA_INVALID, "fitness: these genes have not been evaluated");
     return ea_read_reals(p->dev, to, fitness_at(p, first), count, p->fp64, err);
 }
@@ -76,21 +76,21 @@ ea_status ea_population_read_fitness(ea_population *p, size_t first, size_t coun
 ea_status ea_population_write_fitness(ea_population *p, size_t first, size_t count,
                                       const double *from, ea_error *err)
 {
-    if (!p->judged && count < ea_population_total(p))
+    if (!p->evaluated && count < ea_population_total(p))
         return ea_fail(err, EA_INVALID,
                        "set_fitness: these genes have not been evaluated, so give a value for "
                        "every individual");
     EA_TRY(ea_population_open(p, err));
     EA_TRY(ea_write_reals(p->dev, fitness_at(p, first), from, count, count, p->fp64, err));
-    p->judged = true;
-    p->surveyed = false;
+    p->evaluated = true;
+    p->recorded = false;
     return EA_OK;
 }
 
 ea_status ea_population_try(ea_population *p, const double *points, size_t count, uint32_t round,
                             double *values, ea_error *err)
 {
-    ea_view *v = &p->view;
+    ea_pop *v = &p->pop;
     if (p->options.algorithm != EA_NO_ALGORITHM || !p->fp64 || v->group || !count ||
         count > v->size)
         return ea_fail(err, EA_INVALID, "this population cannot evaluate those points");
@@ -107,23 +107,23 @@ ea_status ea_population_try(ea_population *p, const double *points, size_t count
     EA_TRY(status);
     uint32_t size = v->size;
     v->size = (uint32_t)count, v->round = round;
-    p->judged = false;
+    p->evaluated = false;
     status = p->backend->evaluate(p, err);
     v->size = size;
     EA_TRY(status);
     return ea_device_read(p->dev, values, v->fitness, count * sizeof *values, err);
 }
 
-static ea_status best_island(ea_population *p, ea_standing *best, ea_error *err)
+static ea_status best_island(ea_population *p, ea_ranked *best, ea_error *err)
 {
-    uint64_t *keys = ea_alloc(p->view.islands, sizeof *keys);
+    uint64_t *keys = ea_alloc(p->pop.islands, sizeof *keys);
     if (!keys)
         return ea_no_memory(err, "the islands' records");
     ea_status status =
-        ea_device_read(p->dev, keys, p->view.record_keys, p->view.islands * sizeof *keys, err);
+        ea_device_read(p->dev, keys, p->pop.record_keys, p->pop.islands * sizeof *keys, err);
     *best = EA_NOBODY;
-    for (uint32_t island = 0; island < p->view.islands && status == EA_OK; island++)
-        *best = ea_first(*best, ea_standing_of(keys[island], island));
+    for (uint32_t island = 0; island < p->pop.islands && status == EA_OK; island++)
+        *best = ea_first(*best, ea_ranked_of(keys[island], island));
     free(keys);
     return status;
 }
@@ -131,14 +131,14 @@ static ea_status best_island(ea_population *p, ea_standing *best, ea_error *err)
 ea_status ea_population_best(ea_population *p, double *fitness, double *genes, bool *found,
                              ea_error *err)
 {
-    ea_standing best;
-    EA_TRY(ea_population_survey(p, err));
+    ea_ranked best;
+    EA_TRY(ea_population_update_records(p, err));
     EA_TRY(best_island(p, &best, err));
     *found = best.key && best.key < EA_INFINITE_KEY;
     if (!*found)
         return EA_OK;
-    *fitness = ea_key_cost(best.key) * p->view.sign + 0.0; /* never -0 */
-    size_t row_bytes = p->view.stride * ea_real_bytes(p->fp64);
-    return ea_read_reals(p->dev, genes, (char *)p->view.record_genes + best.index * row_bytes,
-                         p->view.gene_count, p->fp64, err);
+    *fitness = ea_key_cost(best.key) * p->pop.sign + 0.0; /* never -0 */
+    size_t row_bytes = p->pop.stride * ea_real_bytes(p->fp64);
+    return ea_read_reals(p->dev, genes, (char *)p->pop.record_genes + best.index * row_bytes,
+                         p->pop.gene_count, p->fp64, err);
 }

@@ -39,8 +39,8 @@ ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_
     size_t rules = (size_t)job->runs * job->slots,
            tiled = job->tile.end_piece - job->tile.first_piece;
     size_t groups = (tiled ? tiled : job->window.piece_count) / EA_PIECE_GROUP;
-    bool plain = job->window.views == 1 && !job->window.weights && !job->matches && !tiled;
-    const char *literals = plain ? "count_literals" : "count_views";
+    bool plain = job->window.subsets == 1 && !job->window.weights && !job->matches && !tiled;
+    const char *literals = plain ? "count_literals" : "count_subsets";
     if (checks || !job->index.plane_attributes)
         return ea_cuda_launch(cuda, "count_index.cu", checks ? "count_checked" : literals,
                               side_by_side(rules, groups), job, err);

@@ -35,7 +35,7 @@ EA_INLINE vector load(const group *g, size_t v, uint32_t map)
     return ((const vector *)(g->blocks[v / PARTS] + map * g->map_bytes))[v % PARTS];
 }
 
-EA_INLINE vector spread(uint32_t bit)
+EA_INLINE vector broadcast(uint32_t bit)
 {
     return (vector){0} - bit;
 }
@@ -50,7 +50,7 @@ EA_INLINE bool any_row(const group *g)
 
 EA_INLINE void keep_literal(group *g, uint32_t literal)
 {
-    vector flip = spread(literal & 1);
+    vector flip = broadcast(literal & 1);
     EACH_VECTOR (v, g)
         g->rows[v] = keep(g->rows[v], load(g, v, literal / 2), flip);
 }
@@ -60,11 +60,12 @@ EA_INLINE void keep_range(group *g, const ea_range *range)
 {
     vector at_least[VECTORS], above[VECTORS];
     EACH_VECTOR (v, g) {
-        at_least[v] = spread(1);
-        above[v] = spread(0);
+        at_least[v] = broadcast(1);
+        above[v] = broadcast(0);
     }
     for (uint32_t p = 0; p < range->planes; p++) {
-        vector low_zero = spread(~range->low >> p & 1), high_zero = spread(~range->high >> p & 1);
+        vector low_zero = broadcast(~range->low >> p & 1),
+               high_zero = broadcast(~range->high >> p & 1);
         EACH_VECTOR (v, g) {
             vector plane = load(g, v, range->first_map + p);
             at_least[v] = majority(at_least[v], plane, low_zero);
@@ -97,7 +98,7 @@ EA_INLINE bool sort_literals(const ea_index *index, uint32_t block, const uint32
     for (uint32_t i = 0; i < count; i++) {
         size_t at = (size_t)(literals[i] / 2) * index->block_count + block;
         vector passing = count_bits(*(const vector *)(index->maps + at * EA_BLOCK_WORDS) ^
-                                    spread(literals[i] & 1));
+                                    broadcast(literals[i] & 1));
         keys[i] = (int16_t)((passing[0] + passing[1]) * MAX_SORTED + i);
     }
     bool selective = false;
@@ -176,7 +177,7 @@ EA_INLINE void count_group(const ea_count_job *job, tally *t, size_t p, size_t s
         if (__builtin_expect(weights != NULL, 0))
             count *= weights[p + v / PARTS];
         bool own_class = pieces[v / PARTS].class_id == t->rule.head->class_id;
-        t->sums += count + ((count << 32) & spread(own_class));
+        t->sums += count + ((count << 32) & broadcast(own_class));
     }
 }
 

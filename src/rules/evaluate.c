@@ -72,7 +72,7 @@ ea_status ea_rows_evaluate(ea_rows *rows, const ea_rule_list *list, size_t strat
         return EA_OK;
     if (rows->list_count > 1)
         return ea_fail(err, EA_INVALID, "evaluate: the rows are set for several lists");
-    ea_dealing one_run = {.views_a_hand = 1, .seed = rows->options.index.seed};
+    ea_strata_plan one_run = {.subsets_a_split = 1, .seed = rows->options.index.seed};
     EA_TRY(ea_rows_window(rows, &rows->strata, one_run, stratum, &up.job.window, err));
     EA_TRY(upload_rules(rows, list, &up, err));
     EA_TRY(ea_buffer_reserve(rows->dev, &rows->d_results, bytes, "counts", err));
@@ -104,7 +104,7 @@ static ea_status find_whole(ea_rows *rows, ea_error *err)
     rows->whole = (ea_window){.pieces = ea_buffer_at(rows->d_whole, pieces_at),
                               .masks = ea_buffer_at(rows->d_whole, masks_at),
                               .piece_count = (uint32_t)count,
-                              .views = 1,
+                              .subsets = 1,
                               .stamp = 1};
     return EA_OK;
 }
@@ -134,7 +134,7 @@ static ea_status use_matches(ea_rows *rows, ea_list *list, uint32_t class_id, ui
                              ea_covering covering, double *by_class, ea_error *err)
 {
     for (size_t word = 0; word < ea_word_count(rows->index.host.position_count); word++)
-        matches[word] &= list->live.bits[word];
+        matches[word] &= list->remaining.bits[word];
     if (by_class)
         ea_rows_weigh(rows, matches, by_class);
     if (covering == EA_REMOVE)

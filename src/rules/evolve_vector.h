@@ -16,7 +16,7 @@ static void start_slots(const ea_start_job *job, uint32_t run, uint32_t first, u
         ea_start_slot(job, run, slot);
 }
 
-static void roll_batch(const ea_breed_job *job, uint32_t run, uint32_t first, ea_purpose purpose,
+static void draw_batch(const ea_breed_job *job, uint32_t run, uint32_t first, ea_purpose purpose,
                        word_batch *restrict batch)
 {
     uint32_t keys[EA_FULL_ROUNDS][2];
@@ -25,7 +25,7 @@ static void roll_batch(const ea_breed_job *job, uint32_t run, uint32_t first, ea
         EA_VECTORISE
         for (uint32_t i = 0; i < EA_DRAWS; i++)
             ea_set_counter(&batch->blocks[b], i,
-                           ea_roll_counter(job, run, first + b * EA_DRAWS + i, purpose));
+                           ea_breed_counter(job, run, first + b * EA_DRAWS + i, purpose));
         ea_draw_all(&batch->blocks[b], keys, EA_FULL_ROUNDS);
     }
 }
@@ -68,8 +68,8 @@ EA_INLINE void make_children(const ea_breed_job *job, uint32_t run, const ea_mat
     word_batch changes, mutation;
     queue blend, mutate, drop, add, finish, copy;
     blend.count = mutate.count = drop.count = add.count = finish.count = copy.count = 0;
-    roll_batch(job, run, first, EA_FOR_CHILD, &changes);
-    roll_batch(job, run, first, EA_FOR_MUTATION, &mutation);
+    draw_batch(job, run, first, EA_FOR_CHILD, &changes);
+    draw_batch(job, run, first, EA_FOR_MUTATION, &mutation);
     for (uint32_t i = 0; i < count; i++) {
         ea_child *child = &children[i];
         prefetch_child(job, run, first + i + 2);
@@ -115,8 +115,8 @@ static void hold_tournaments(const ea_breed_job *job, uint32_t run, ea_shuffle o
                              uint32_t first, uint32_t count, uint32_t *winners)
 {
     size_t size = job->tournament;
-    const ea_slot_standing *standings =
-        job->population.standings + (size_t)run * job->population.size;
+    const ea_scored_slot *survivors =
+        job->population.survivors + (size_t)run * job->population.size;
     uint32_t entrants[EA_BREED_BATCH * size];
     draw_entrants(orders, first * job->tournament, count * job->tournament, entrants);
     for (size_t t = 0; t < count; t++) {
@@ -124,9 +124,9 @@ static void hold_tournaments(const ea_breed_job *job, uint32_t run, ea_shuffle o
         for (size_t turn = 1; turn < size; turn++) {
             uint32_t other = entrants[t * size + turn];
             best ^=
-                (best ^ other) & -(uint32_t)(standings[other].fitness < standings[best].fitness);
+                (best ^ other) & -(uint32_t)(survivors[other].fitness < survivors[best].fitness);
         }
-        winners[t] = standings[best].slot;
+        winners[t] = survivors[best].slot;
     }
 }
 
@@ -139,7 +139,7 @@ EA_INLINE void mate(const ea_breed_job *job, uint32_t run, uint32_t first, uint3
     uint32_t firsts[EA_BREED_BATCH], seconds[EA_BREED_BATCH];
     hold_tournaments(job, run, orders, first, count, firsts);
     hold_tournaments(job, run, orders, first + pairs, count, seconds);
-    roll_batch(job, run, first, EA_FOR_CROSSOVER, &crossover);
+    draw_batch(job, run, first, EA_FOR_CROSSOVER, &crossover);
     for (uint32_t i = 0; i < count; i++)
         matings[i] = ea_mate(job, run, first + i, firsts[i], seconds[i], words_at(&crossover, i));
     for (uint32_t slot = first; slot < size; slot += pairs)
@@ -161,13 +161,13 @@ static void breed_pairs(const ea_breed_job *shared, uint32_t run, uint32_t first
             ea_carry_over(&job, run, slot);
 }
 
-static ea_slot_standing score_slots(const ea_survive_job *job, uint32_t run, uint32_t first,
-                                    uint32_t end, double weight)
+static ea_scored_slot score_slots(const ea_survive_job *job, uint32_t run, uint32_t first,
+                                  uint32_t end, double weight)
 {
-    ea_slot_standing best = {EA_INFINITY, first};
+    ea_scored_slot best = {EA_INFINITY, first};
     for (uint32_t slot = first; slot < end; slot++) {
-        ea_slot_standing scored = {ea_score_slot(job, run, slot, weight), slot};
-        if (ea_stands_before(scored, best))
+        ea_scored_slot scored = {ea_score_slot(job, run, slot, weight), slot};
+        if (ea_slot_before(scored, best))
             best = scored;
     }
     return best;
@@ -206,8 +206,8 @@ static void survive_run(const ea_survive_job *job, uint32_t run)
     const ea_runs *population = &job->population;
     ea_run state = population->run_states[run];
     ea_adapt_weight(job, &state);
-    ea_slot_standing child = score_slots(job, run, 0, population->size, state.weight);
-    ea_slot_standing archived =
+    ea_scored_slot child = score_slots(job, run, 0, population->size, state.weight);
+    ea_scored_slot archived =
         score_slots(job, run, population->size, ea_slots(population), state.weight);
     if (ea_selects(job, &state))
         choose_survivors(population, run);

@@ -87,7 +87,7 @@ static ea_status copy_codes(const ea_row_index *index, uint16_t **codes, ea_erro
     uint16_t *copied = ea_alloc(index->host.row_count * index->table->attributes, sizeof *copied);
     if (!copied)
         return ea_no_memory(err, "the index");
-    ea_index_blur(index, *codes, copied);
+    ea_index_jitter(index, *codes, copied);
     free(*codes);
     *codes = copied;
     return EA_OK;
@@ -234,12 +234,12 @@ void ea_index_clear(ea_row_index *index)
     free(index->own_codes);
 }
 
-ea_status ea_index_compact(ea_row_index *index, const uint32_t *live, ea_error *err)
+ea_status ea_index_compact(ea_row_index *index, const uint32_t *remaining, ea_error *err)
 {
     uint32_t *numbers = (uint32_t *)index->host.numbers, kept = 0;
     for (uint32_t position = 0; position < index->host.position_count; position++) {
         numbers[kept] = numbers[position];
-        kept += ea_bit(live, position);
+        kept += ea_bit(remaining, position);
     }
     set_position_count(&index->host, kept);
     return build(index, err);

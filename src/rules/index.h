@@ -14,7 +14,7 @@ typedef struct {
     uint32_t max_levels;
     size_t budget_bytes; /* for the maps; SIZE_MAX to go by the table and the device */
     uint32_t copies;     /* of each row, with consecutive numbers */
-    double blur;         /* how far the numbers of all copies but the first are moved */
+    double jitter;       /* how far the numbers of all copies but the first are moved */
     uint64_t seed;       /* for shuffling the rows, and for blurring them */
 } ea_index_options;
 
@@ -59,9 +59,9 @@ static inline double ea_index_value(const ea_row_index *index, size_t a, const d
 {
     const ea_attribute *attribute = &index->host.attributes[a];
     double value = cells[ea_index_row(index, position)];
-    bool blurred = index->host.numbers[position] % index->options.copies &&
-                   !ea_is_nominal(attribute) && !isnan(value);
-    return blurred ? index->host.level_spans[attribute->first_level + code].low : value;
+    bool jittered = index->host.numbers[position] % index->options.copies &&
+                    !ea_is_nominal(attribute) && !isnan(value);
+    return jittered ? index->host.level_spans[attribute->first_level + code].low : value;
 }
 
 /* Codes the table and builds the maps of all rows. Clear it on failure too. */
@@ -69,7 +69,7 @@ ea_status ea_index_init(ea_row_index *index, ea_error *err);
 void ea_index_clear(ea_row_index *index);
 
 /* Rebuilds it from the positions whose bit is set. */
-ea_status ea_index_compact(ea_row_index *index, const uint32_t *live, ea_error *err);
+ea_status ea_index_compact(ea_row_index *index, const uint32_t *remaining, ea_error *err);
 
 /* Rebuilds it from all rows. */
 ea_status ea_index_restore(ea_row_index *index, ea_error *err);
@@ -83,12 +83,12 @@ ea_status ea_index_plan(ea_row_index *index, ea_attribute *attributes, ea_error 
 /* The least that the index takes on a device. */
 size_t ea_index_least_bytes(const ea_row_index *index);
 
-/* In blur.c: makes the codes of all copies from those of the rows, in their order. */
-void ea_index_blur(const ea_row_index *index, const uint16_t *plain, uint16_t *codes);
+/* In jitter.c: makes the codes of all copies from those of the rows, in their order. */
+void ea_index_jitter(const ea_row_index *index, const uint16_t *plain, uint16_t *codes);
 
 /* The same for one numeric or nominal column, which has so many levels. */
-void ea_blur_column(const ea_row_index *index, uint32_t a, uint32_t levels, const uint16_t *plain,
-                    uint16_t *codes);
+void ea_jitter_column(const ea_row_index *index, uint32_t a, uint32_t levels, const uint16_t *plain,
+                      uint16_t *codes);
 
 /* In stream.c. The first follows each building of the maps. */
 ea_status ea_stream_prepare(ea_row_index *index, ea_error *err);
@@ -100,9 +100,9 @@ ea_status ea_stream_count(ea_row_index *index, const ea_count_job *job, bool che
 ea_status ea_index_code_share(ea_row_index *index, ea_levels *levels, ea_error *err);
 /* ea_index_need_values, for this rank's blocks. */
 ea_status ea_index_share_values(ea_row_index *index, ea_error *err);
-/* Gives `view` the codes of just these rows, and renumbers them to suit. */
+/* Gives `seed_index` the codes of just these rows, and renumbers them to suit. */
 ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t count,
-                               ea_index *view, ea_error *err);
+                               ea_index *seed_index, ea_error *err);
 ea_status ea_index_sum_counts(const ea_row_index *index, uint64_t *d_sums, size_t count,
                               ea_error *err);
 /* Each rule's matches have `own_blocks` of this rank's beforehand, and `blocks` of all afterwards.

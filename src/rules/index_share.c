@@ -31,8 +31,8 @@ static size_t keep_own(const ea_row_index *index, const uint16_t *all, uint16_t 
 }
 
 /* Gives every rank a column's levels, and its own blocks of the codes, which the owner has. */
-static ea_status spread_column(ea_row_index *index, uint32_t a, int owner, ea_levels *levels,
-                               uint16_t *codes, ea_error *err)
+static ea_status distribute_column(ea_row_index *index, uint32_t a, int owner, ea_levels *levels,
+                                   uint16_t *codes, ea_error *err)
 {
     bool own = owner == ea_cluster.rank;
     void *parts[] = {levels, levels->spans, codes};
@@ -74,10 +74,10 @@ static ea_status code_some(ea_row_index *index, uint32_t first, ea_levels *level
                             &levels[own], plain))
             return out_of_memory(err);
         if (copies != plain)
-            ea_blur_column(index, own, levels[own].count, plain, copies);
+            ea_jitter_column(index, own, levels[own].count, plain, copies);
     }
     for (uint32_t a = first; a < end; a++)
-        EA_TRY(spread_column(index, a, (int)(a - first), &levels[a], copies, err));
+        EA_TRY(distribute_column(index, a, (int)(a - first), &levels[a], copies, err));
     return EA_OK;
 }
 
@@ -130,7 +130,7 @@ ea_status ea_index_share_values(ea_row_index *index, ea_error *err)
 }
 
 ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t count,
-                               ea_index *view, ea_error *err)
+                               ea_index *seed_index, ea_error *err)
 {
     size_t attributes = index->host.attribute_count, bytes = 0;
     ea_place(&bytes, count * attributes, sizeof(uint16_t));
@@ -153,9 +153,9 @@ ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t c
     if (status == EA_OK)
         status = ea_buffer_upload(index->dev, &index->d_seeds, memory, bytes, "seed rows", err);
     free(memory);
-    view->codes = index->d_seeds.at;
-    view->numbers = ea_buffer_at(index->d_seeds, numbers_at);
-    view->row_count = (uint32_t)count;
+    seed_index->codes = index->d_seeds.at;
+    seed_index->numbers = ea_buffer_at(index->d_seeds, numbers_at);
+    seed_index->row_count = (uint32_t)count;
     return status;
 }
 

@@ -13,18 +13,18 @@ enum {
 void ea_rows_clear_lists(ea_rows *rows)
 {
     for (uint32_t l = 0; l < rows->list_count; l++) {
-        ea_live_clear(&rows->lists[l].live);
-        ea_live_clear(&rows->lists[l].focus);
+        ea_row_set_clear(&rows->lists[l].remaining);
+        ea_row_set_clear(&rows->lists[l].focus);
         free(rows->lists[l].right);
     }
     free(rows->lists);
-    free(rows->hands);
+    free(rows->splits);
     rows->lists = NULL;
-    rows->hands = NULL;
+    rows->splits = NULL;
     rows->list_count = 0;
 }
 
-static void take_part(const ea_rows *rows, const char *part, ea_live *live)
+static void take_part(const ea_rows *rows, const char *part, ea_row_set *remaining)
 {
     const ea_weights *weights = &rows->weights;
     uint32_t copies = rows->options.index.copies, position = 0;
@@ -34,9 +34,9 @@ static void take_part(const ea_rows *rows, const char *part, ea_live *live)
             uint32_t taken = (!part || part[*row]) && weights->class_units[c] &&
                              (!weights->row_units || weights->row_units[*row]);
             for (uint32_t copy = 0; copy < copies; copy++, position++)
-                live->bits[position / 32] |= taken << position % 32;
+                remaining->bits[position / 32] |= taken << position % 32;
         }
-    ea_live_recount(live, rows->class_starts);
+    ea_row_set_recount(remaining, rows->class_starts);
 }
 
 static ea_status restore_index(ea_rows *rows, ea_error *err)
@@ -61,17 +61,18 @@ ea_status ea_rows_reset(ea_rows *rows, const char *const *parts, uint32_t count,
     rows->broken = true;
     rows->version++;
     rows->lists = calloc(count, sizeof *rows->lists);
-    rows->hands = calloc(count, sizeof *rows->hands);
-    if (!rows->lists || !rows->hands)
+    rows->splits = calloc(count, sizeof *rows->splits);
+    if (!rows->lists || !rows->splits)
         return ea_no_memory(err, "the rows");
     rows->list_count = count;
     for (ea_list *list = rows->lists; list < rows->lists + count; list++) {
         list->focus_class = EA_NO_CLASS;
-        EA_TRY(ea_live_init(&list->live, rows->index.host.row_count, rows->class_count, err));
+        EA_TRY(
+            ea_row_set_init(&list->remaining, rows->index.host.row_count, rows->class_count, err));
     }
 #pragma omp parallel for num_threads(rows->dev->threads) if (count > 1)
     for (uint32_t l = 0; l < count; l++)
-        take_part(rows, parts[l], &rows->lists[l].live);
+        take_part(rows, parts[l], &rows->lists[l].remaining);
     rows->broken = false;
     return EA_OK;
 }
@@ -92,8 +93,8 @@ static size_t stored_words(const ea_rows *rows)
 void ea_rows_remove(ea_rows *rows, ea_list *list, const uint32_t *matches)
 {
     for (size_t word = 0; word < stored_words(rows); word++)
-        list->live.bits[word] &= ~matches[word];
-    ea_live_recount(&list->live, rows->class_starts);
+        list->remaining.bits[word] &= ~matches[word];
+    ea_row_set_recount(&list->remaining, rows->class_starts);
     list->focus_class = EA_NO_CLASS;
     rows->version++;
 }
@@ -101,22 +102,23 @@ void ea_rows_remove(ea_rows *rows, ea_list *list, const uint32_t *matches)
 /* Several lists seldom have the same rows to spare. */
 static bool worth_compacting(const ea_rows *rows)
 {
-    uint32_t stored = rows->index.host.position_count, gone = stored - rows->lists->live.count;
+    uint32_t stored = rows->index.host.position_count, gone = stored - rows->lists->remaining.count;
     return rows->list_count == 1 && !rows->table->share && gone >= stored / COMPACT_SHARE &&
            gone >= EA_BLOCK_ROWS / 2 && (!rows->dev->cuda || stored >= MIN_CARD_COMPACTION);
 }
 
 ea_status ea_rows_compact(ea_rows *rows, ea_error *err)
 {
-    ea_live *live = &rows->lists->live;
+    ea_row_set *remaining = &rows->lists->remaining;
     if (!worth_compacting(rows))
         return EA_OK;
-    rows->broken = ea_index_compact(&rows->index, live->bits, err) != EA_OK;
-    for (uint32_t word = 0; word < live->block_count * EA_BLOCK_WORDS; word++)
-        live->bits[word] = ea_word_mask(live->count, word);
-    memcpy(rows->class_starts, live->class_first, rows->class_count * sizeof *rows->class_starts);
-    rows->class_starts[rows->class_count] = live->count;
-    ea_live_recount(live, rows->class_starts);
+    rows->broken = ea_index_compact(&rows->index, remaining->bits, err) != EA_OK;
+    for (uint32_t word = 0; word < remaining->block_count * EA_BLOCK_WORDS; word++)
+        remaining->bits[word] = ea_word_mask(remaining->count, word);
+    memcpy(rows->class_starts, remaining->class_first,
+           rows->class_count * sizeof *rows->class_starts);
+    rows->class_starts[rows->class_count] = remaining->count;
+    ea_row_set_recount(remaining, rows->class_starts);
     ea_weights_place(&rows->weights, &rows->index);
     rows->whole.pieces = NULL;
     return rows->broken ? EA_DEVICE : EA_OK;
@@ -167,21 +169,23 @@ ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_erro
     if (list->tails < 2)
         return ea_fail(err, EA_INVALID, "focus: the list has no rule left to revisit");
     if (!list->focus.bits) {
-        ea_live focus;
-        ea_status status = ea_live_init(&focus, index->row_count, rows->class_count, err);
+        ea_row_set focus;
+        ea_status status = ea_row_set_init(&focus, index->row_count, rows->class_count, err);
         if (status != EA_OK) {
-            ea_live_clear(&focus);
+            ea_row_set_clear(&focus);
             return status;
         }
         list->focus = focus;
     }
     const uint32_t *right = list->right + (--list->tails - 1) * ea_word_count(index->row_count);
-    for (size_t word = 0; word < (size_t)list->live.block_count * EA_BLOCK_WORDS; word++) {
-        uint32_t live = list->live.bits[word];
+    for (size_t word = 0; word < (size_t)list->remaining.block_count * EA_BLOCK_WORDS; word++) {
+        uint32_t remaining = list->remaining.bits[word];
         list->focus.bits[word] =
-            live ? live & (class_mask(rows, class_id, word) ^ by_position(index, right, word)) : 0;
+            remaining
+                ? remaining & (class_mask(rows, class_id, word) ^ by_position(index, right, word))
+                : 0;
     }
-    ea_live_recount(&list->focus, rows->class_starts);
+    ea_row_set_recount(&list->focus, rows->class_starts);
     list->focus_class = class_id;
     rows->version++;
     return EA_OK;

@@ -16,18 +16,18 @@ static ea_status place_state(ea_rule_population *p, size_t slots, ea_error *err)
     ea_runs *d = &p->device;
     size_t bytes = 0, archived = (size_t)d->runs * d->archive;
     size_t run_states = ea_place(&bytes, d->runs, sizeof *d->run_states);
-    size_t verdicts = ea_place(&bytes, d->runs, sizeof *d->verdicts);
+    size_t best_states = ea_place(&bytes, d->runs, sizeof *d->best_states);
     size_t sums = ea_place(&bytes, slots, sizeof *d->sums);
     size_t fitness = ea_place(&bytes, slots, sizeof *d->fitness);
-    size_t standings = ea_place(&bytes, slots, sizeof *d->standings);
+    size_t survivors = ea_place(&bytes, slots, sizeof *d->survivors);
     size_t kept = ea_place(&bytes, archived, sizeof *d->kept);
     size_t ranking = ea_place(&bytes, archived, sizeof *d->ranking);
     EA_TRY(ea_buffer_reserve(p->rows->dev, &p->d_state, bytes, "a population", err));
     d->run_states = ea_buffer_at(p->d_state, run_states);
-    d->verdicts = ea_buffer_at(p->d_state, verdicts);
+    d->best_states = ea_buffer_at(p->d_state, best_states);
     d->sums = ea_buffer_at(p->d_state, sums);
     d->fitness = ea_buffer_at(p->d_state, fitness);
-    d->standings = ea_buffer_at(p->d_state, standings);
+    d->survivors = ea_buffer_at(p->d_state, survivors);
     d->kept = ea_buffer_at(p->d_state, kept);
     d->ranking = ea_buffer_at(p->d_state, ranking);
     return EA_OK;
@@ -133,7 +133,7 @@ static ea_status encode_given(const ea_rule_population *p, const ea_goal *goals,
 {
     const ea_plain_rule *rule = given->rules;
     for (uint32_t l = 0; l < p->rows->list_count; l++) {
-        if (!goals[l].mends)
+        if (!goals[l].refines)
             continue;
         if (rule->clause_count > set->max_conditions)
             return ea_fail(err, EA_INVALID, "goal %u: its rule has more than max_conditions",
@@ -261,9 +261,9 @@ ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_
                           .generation = p->generation,
                           .occasion = selects ? p->next_evaluation : occasion,
                           .fitness_given = fitness_given};
-    ea_dealing runs = {.views_a_hand = p->device.runs_a_list,
-                       .first_run = p->device.first_run,
-                       .seed = p->device.seed};
+    ea_strata_plan runs = {.subsets_a_split = p->device.runs_a_list,
+                           .first_run = p->device.first_run,
+                           .seed = p->device.seed};
     EA_TRY(check_lists(p, err));
     if (ea_rows_strata(p->rows) > p->device.archive)
         return ea_fail(err, EA_INVALID, "the lists have gained rows: restart the population");

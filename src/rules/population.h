@@ -35,7 +35,7 @@ typedef struct {
     ea_runs device;
     ea_rule_set spare; /* where the next children go */
     ea_seed_row *seed_rows;
-    ea_deal strata;
+    ea_strata_cache strata;
     uint32_t starts, generation;
     ea_occasion next_evaluation;
     bool started, evaluated;
@@ -66,8 +66,8 @@ ea_status ea_rule_population_read(ea_rule_population *population, size_t slot, e
 
 /* Reads the best rule, at the last verdict, of each list's run with the least error. A list that
  * had no rows to cover gets a head with EA_NO_CLASS. */
-ea_status ea_rule_population_champions(ea_rule_population *population, ea_plain_rule *rules,
-                                       ea_rule_head *heads, ea_run *verdicts, ea_error *err);
+ea_status ea_rule_population_best(ea_rule_population *population, ea_plain_rule *rules,
+                                  ea_rule_head *heads, ea_run *best_states, ea_error *err);
 
 /* In seed_rows.c: picks the row that each individual of each run starts from. `goals` are on the
  * host. */

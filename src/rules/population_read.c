@@ -53,8 +53,8 @@ static uint32_t winning_run(const ea_runs *runs, const ea_run *all, uint32_t lis
     return winner;
 }
 
-ea_status ea_rule_population_champions(ea_rule_population *p, ea_plain_rule *rules,
-                                       ea_rule_head *heads, ea_run *verdicts, ea_error *err)
+ea_status ea_rule_population_best(ea_rule_population *p, ea_plain_rule *rules, ea_rule_head *heads,
+                                  ea_run *best_states, ea_error *err)
 {
     ea_device *dev = p->rows->dev;
     ea_rule_set host = p->device.rules;
@@ -64,13 +64,13 @@ ea_status ea_rule_population_champions(ea_rule_population *p, ea_plain_rule *rul
                        : dev->cuda ? gather(p, &host, &memory, err)
                                    : EA_OK;
     if (status == EA_OK)
-        status = ea_device_read(dev, all, p->device.verdicts, p->device.runs * sizeof *all, err);
+        status = ea_device_read(dev, all, p->device.best_states, p->device.runs * sizeof *all, err);
     for (uint32_t l = 0; status == EA_OK && l < p->device.runs / p->device.runs_a_list; l++) {
         uint32_t run = winning_run(&p->device, all, l);
         ea_rule rule = ea_rule_at(
             &host, dev->cuda ? run : ea_first_slot(&p->device, run) + all[run].best_slot);
         heads[l] = *rule.head;
-        verdicts[l] = all[run];
+        best_states[l] = all[run];
         status = ea_rule_decode(&p->rows->index, rule, &rules[l], err);
     }
     free(all);

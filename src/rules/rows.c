@@ -112,35 +112,36 @@ uint32_t ea_rows_strata(const ea_rows *rows)
     return most;
 }
 
-static ea_status deal_anew(ea_rows *rows, ea_deal *deal, ea_dealing dealing, ea_error *err)
+static ea_status deal_anew(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan plan,
+                           ea_error *err)
 {
-    bool whole = deal == &rows->all;
+    bool whole = cache == &rows->all;
     for (uint32_t l = 0; l < rows->list_count; l++)
-        rows->hands[l] =
-            (ea_hand){ea_list_rows(&rows->lists[l]), whole ? 1 : strata_of(rows, &rows->lists[l])};
-    dealing.hands = rows->hands;
-    dealing.hand_count = rows->list_count;
-    dealing.views_a_hand = whole ? 1 : dealing.views_a_hand;
-    dealing.weights = &rows->weights;
-    dealing.shared = rows->table->share;
-    dealing.streamed = rows->index.streamed;
-    EA_TRY(ea_strata_deal(&deal->strata, rows->dev, &dealing, rows->last_stamp + 1, err));
-    rows->last_stamp += deal->strata.count;
-    deal->version = rows->version;
+        rows->splits[l] =
+            (ea_split){ea_list_rows(&rows->lists[l]), whole ? 1 : strata_of(rows, &rows->lists[l])};
+    plan.splits = rows->splits;
+    plan.split_count = rows->list_count;
+    plan.subsets_a_split = whole ? 1 : plan.subsets_a_split;
+    plan.weights = &rows->weights;
+    plan.shared = rows->table->share;
+    plan.streamed = rows->index.streamed;
+    EA_TRY(ea_strata_deal(&cache->strata, rows->dev, &plan, rows->last_stamp + 1, err));
+    rows->last_stamp += cache->strata.count;
+    cache->version = rows->version;
     return EA_OK;
 }
 
-ea_status ea_rows_window(ea_rows *rows, ea_deal *deal, ea_dealing runs, size_t stratum,
+ea_status ea_rows_window(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan runs, size_t stratum,
                          ea_window *window, ea_error *err)
 {
     EA_TRY(ea_rows_check(rows, err));
     if (stratum == EA_ALL_ROWS || ea_rows_strata(rows) == 1)
-        deal = &rows->all;
-    if (deal->version != rows->version)
-        EA_TRY(deal_anew(rows, deal, runs, err));
-    *window = ea_strata_window(&deal->strata, stratum);
-    if (deal == &rows->all)
-        window->runs_a_view = runs.views_a_hand;
+        cache = &rows->all;
+    if (cache->version != rows->version)
+        EA_TRY(deal_anew(rows, cache, runs, err));
+    *window = ea_strata_window(&cache->strata, stratum);
+    if (cache == &rows->all)
+        window->runs_a_subset = runs.subsets_a_split;
     if (window->strata)
         window->stamp = ++rows->last_stamp;
     return EA_OK;

@@ -23,11 +23,11 @@ typedef struct {
 typedef struct {
     ea_strata strata;
     uint64_t version;
-} ea_deal;
+} ea_strata_cache;
 
 typedef struct {
-    ea_live live;
-    ea_live focus;        /* the live rows whose fate a rule of `focus_class` would change */
+    ea_row_set remaining;
+    ea_row_set focus;     /* the live rows whose fate a rule of `focus_class` would change */
     uint32_t focus_class; /* or EA_NO_CLASS. Runs see the focus, if there is one */
     uint32_t *right;      /* [tail][row number]: the rows that the last rules of an older list get
                            * right. The first tail is its default alone */
@@ -45,12 +45,12 @@ typedef struct {
     ea_row_index index;
     ea_weights weights;
     ea_list *lists;
-    ea_hand *hands; /* [list]: scratch */
+    ea_split *splits; /* [list]: scratch */
     uint32_t list_count;
     uint64_t version; /* changes with the rows that runs see; never 0 */
     bool broken;      /* the index or the lists failed half way through a change */
     uint32_t last_stamp;
-    ea_deal all, strata;
+    ea_strata_cache all, strata;
     ea_window whole; /* every position, block by block; it has no pieces until it is needed */
     ea_buffer d_whole, d_rules, d_results, d_scratch;
 } ea_rows;
@@ -71,17 +71,17 @@ static inline ea_status ea_rows_check(const ea_rows *rows, ea_error *err)
                         : EA_OK;
 }
 
-static inline const ea_live *ea_list_rows(const ea_list *list)
+static inline const ea_row_set *ea_list_rows(const ea_list *list)
 {
-    return list->focus_class == EA_NO_CLASS ? &list->live : &list->focus;
+    return list->focus_class == EA_NO_CLASS ? &list->remaining : &list->focus;
 }
 
 /* The most that a list has. Strata keep about their first size, so they become fewer as rows go. */
 uint32_t ea_rows_strata(const ea_rows *rows);
 
-/* Finds a stratum in `deal`, which is dealt anew if the rows have changed since, or EA_ALL_ROWS. Of
- * `runs`, the caller gives the views for a hand (a list's runs), the first run and the seed. */
-ea_status ea_rows_window(ea_rows *rows, ea_deal *deal, ea_dealing runs, size_t stratum,
+/* Finds a stratum in `cache`, which is dealt anew if the rows have changed since, or EA_ALL_ROWS.
+ * Of `runs`, the caller gives the views for a hand (a list's runs), the first run and the seed. */
+ea_status ea_rows_window(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan runs, size_t stratum,
                          ea_window *window, ea_error *err);
 
 /* Queues a job, whose index it fills in. `checks` says whether any condition may be inexact. */

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "data/threshold.h"
-#include "rule_tests.h"
+#include "goal_conditions.h"
 #include "rules/levels.h"
 
 /* An odd number of cache lines, so that the used starts of the slots fall in all cache sets. */
@@ -95,7 +95,7 @@ void ea_rule_encode_tests(const ea_row_index *index, const ea_plain_rule *plain,
         condition->strict =
             !condition->missing &&
             ea_covers_fill(&index->host.attributes[condition->attribute], rule, condition);
-        ea_settle_test(&index->host, rule, condition);
+        ea_derive_test(&index->host, rule, condition);
     }
 }
 

@@ -15,15 +15,15 @@ typedef struct {
 
 static uint32_t find_sources(const ea_list *list, uint32_t default_class, source *sources)
 {
-    const ea_live *live = ea_list_rows(list);
+    const ea_row_set *remaining = ea_list_rows(list);
     uint32_t count = 0, rows = 0;
-    for (uint32_t c = 0; c < live->class_count; c++) {
+    for (uint32_t c = 0; c < remaining->class_count; c++) {
         bool wanted =
             list->focus_class == EA_NO_CLASS ? c != default_class : c == list->focus_class;
-        if (!wanted || !live->class_rows[c])
+        if (!wanted || !remaining->class_rows[c])
             continue;
-        sources[count++] = (source){c, live->class_rows[c], rows, 0};
-        rows += live->class_rows[c];
+        sources[count++] = (source){c, remaining->class_rows[c], rows, 0};
+        rows += remaining->class_rows[c];
     }
     return count;
 }
@@ -56,7 +56,7 @@ static bool pick_for_run(const ea_list *list, const ea_runs *population, uint32_
         out[i].class_id = from->class_id;
         out[i].position = seeding == EA_SEED_NONE
                               ? EA_NO_ROW
-                              : ea_live_find(ea_list_rows(list), from->class_id, k);
+                              : ea_row_set_find(ea_list_rows(list), from->class_id, k);
     }
     return count > 0;
 }

@@ -7,11 +7,11 @@
 #include "cluster/cluster.h"
 #include "random.h"
 
-enum { MIN_SHARED_VIEWS = 4 }; /* fewer are cut sooner than threads wake */
+enum { MIN_SHARED_SUBSETS = 4 }; /* fewer are cut sooner than threads wake */
 
 /* One view while it is cut. With no arrays, its pieces are only counted. */
 typedef struct {
-    const ea_live *live;
+    const ea_row_set *remaining;
     const ea_weights *weights;
     ea_piece *pieces;
     uint32_t *masks, *piece_weights, *positives;
@@ -31,7 +31,7 @@ static void add_block(cutting *out, ea_piece piece, uint32_t first, uint32_t end
         }
         uint32_t mask[EA_BLOCK_WORDS], weight = out->weights->class_units[piece.class_id] << plane;
         for (uint32_t i = 0, word = piece.block * EA_BLOCK_WORDS; i < EA_BLOCK_WORDS; i++, word++)
-            mask[i] = out->live->bits[word] & ea_range_mask(first, end, word) &
+            mask[i] = out->remaining->bits[word] & ea_range_mask(first, end, word) &
                       ea_weight_plane(out->weights, plane, word);
         uint32_t rows = ea_block_rows(mask);
         out->positives[piece.class_id] += rows * weight;
@@ -47,145 +47,145 @@ static void add_block(cutting *out, ea_piece piece, uint32_t first, uint32_t end
 /* Adds `rows` live rows of a class, from its k-th on. */
 static void add_slice(cutting *out, uint32_t class_id, uint32_t k, uint32_t rows)
 {
-    const ea_live *live = out->live;
+    const ea_row_set *remaining = out->remaining;
     if (!rows)
         return;
-    uint32_t first = ea_live_find(live, class_id, k),
-             last = ea_live_find(live, class_id, k + rows - 1);
+    uint32_t first = ea_row_set_find(remaining, class_id, k),
+             last = ea_row_set_find(remaining, class_id, k + rows - 1);
     for (uint32_t b = first / EA_BLOCK_ROWS; b <= last / EA_BLOCK_ROWS; b++)
-        if (live->before[b] != live->before[b + 1])
+        if (remaining->before[b] != remaining->before[b + 1])
             add_block(out, (ea_piece){b, class_id}, first, last + 1);
 }
 
 /* A class's slices differ by one row at most, and chance decides which are the longer. */
-static void cut_stratum(cutting *out, const ea_dealing *d, uint32_t run, uint32_t stratum)
+static void cut_stratum(cutting *out, const ea_strata_plan *d, uint32_t run, uint32_t stratum)
 {
-    ea_hand hand = d->hands[run / d->views_a_hand];
-    out->live = hand.rows;
+    ea_split split = d->splits[run / d->subsets_a_split];
+    out->remaining = split.rows;
     out->weights = d->weights;
     out->ranks = d->shared ? (uint32_t)ea_cluster.size : 1;
     out->rank = d->shared ? (uint32_t)ea_cluster.rank : 0;
-    if (!hand.strata || stratum >= hand.strata)
+    if (!split.strata || stratum >= split.strata)
         return;
-    for (uint32_t c = 0; c < hand.rows->class_count; c++) {
-        uint64_t rows = hand.rows->class_rows[c];
+    for (uint32_t c = 0; c < split.rows->class_count; c++) {
+        uint64_t rows = split.rows->class_rows[c];
         if (!rows)
             continue;
         ea_rng rng = ea_rng_open(d->seed, d->first_run + run, 0, c, EA_FOR_STRATA);
-        uint32_t turn = hand.strata > 1 ? ea_below(ea_rng_word(&rng), (uint32_t)rows) : 0;
+        uint32_t turn = split.strata > 1 ? ea_below(ea_rng_word(&rng), (uint32_t)rows) : 0;
         uint64_t share = stratum * rows;
-        share += hand.strata > 1 ? ea_below(ea_rng_word(&rng), hand.strata) : 0;
-        uint32_t size = (uint32_t)((share + rows) / hand.strata - share / hand.strata);
+        share += split.strata > 1 ? ea_below(ea_rng_word(&rng), split.strata) : 0;
+        uint32_t size = (uint32_t)((share + rows) / split.strata - share / split.strata);
         if (!size)
             continue;
-        uint32_t first = (uint32_t)((share / hand.strata + turn) % rows);
+        uint32_t first = (uint32_t)((share / split.strata + turn) % rows);
         uint32_t before_end = (uint32_t)ea_min(size, rows - first);
         add_slice(out, c, 0, size - before_end);
         add_slice(out, c, first, before_end);
     }
 }
 
-static size_t most_pieces(const ea_dealing *d, size_t strata, uint32_t views, int threads)
+static size_t most_pieces(const ea_strata_plan *d, size_t strata, uint32_t subsets, int threads)
 {
     size_t most = 1;
 #pragma omp parallel for num_threads(threads) reduction(max : most)
-    for (size_t v = 0; v < strata * views; v++) {
+    for (size_t v = 0; v < strata * subsets; v++) {
         cutting trial = {0};
-        cut_stratum(&trial, d, (uint32_t)(v % views), (uint32_t)(v / views));
+        cut_stratum(&trial, d, (uint32_t)(v % subsets), (uint32_t)(v / subsets));
         most = ea_max(most, trial.piece_count);
     }
     return ea_round_up(most, EA_PIECE_GROUP);
 }
 
-static ea_window advance(ea_window window, size_t views)
+static ea_window advance(ea_window window, size_t subsets)
 {
-    window.pieces += views * window.piece_count;
+    window.pieces += subsets * window.piece_count;
     window.host_pieces =
-        window.host_pieces ? window.host_pieces + views * window.piece_count : NULL;
-    window.masks += views * window.piece_count * EA_BLOCK_WORDS;
-    window.weights = window.weights ? window.weights + views * window.piece_count : NULL;
-    window.positives += views * window.class_count;
-    window.sizes += views;
+        window.host_pieces ? window.host_pieces + subsets * window.piece_count : NULL;
+    window.masks += subsets * window.piece_count * EA_BLOCK_WORDS;
+    window.weights = window.weights ? window.weights + subsets * window.piece_count : NULL;
+    window.positives += subsets * window.class_count;
+    window.sizes += subsets;
     return window;
 }
 
-static void cut_view(const ea_dealing *d, ea_window w, uint32_t run, uint32_t stratum)
+static void cut_subset(const ea_strata_plan *d, ea_window w, uint32_t run, uint32_t stratum)
 {
     cutting out = {.pieces = (ea_piece *)w.pieces,
                    .masks = (uint32_t *)w.masks,
                    .piece_weights = (uint32_t *)w.weights,
                    .positives = (uint32_t *)w.positives};
-    ea_hand hand = d->hands[run / d->views_a_hand];
-    ea_view_size size = {d->weights->rows_a_unit * hand.strata, 0};
+    ea_split split = d->splits[run / d->subsets_a_split];
+    ea_subset_size size = {d->weights->rows_a_unit * split.strata, 0};
     cut_stratum(&out, d, run, stratum);
     while (out.piece_count < w.piece_count)
         out.pieces[out.piece_count++].class_id = EA_NO_CLASS;
     for (uint32_t c = 0; c < w.class_count; c++)
         size.units += w.positives[c];
-    *(ea_view_size *)w.sizes = size;
+    *(ea_subset_size *)w.sizes = size;
 }
 
 /* Lays the arrays out from `memory`, which may be on either side, or NULL. Returns their size. */
 static size_t place(ea_window *w, size_t strata, char *memory)
 {
-    size_t bytes = 0, views = strata * w->views, all = ea_times(views, w->piece_count);
+    size_t bytes = 0, subsets = strata * w->subsets, all = ea_times(subsets, w->piece_count);
     size_t pieces = ea_place(&bytes, all, sizeof *w->pieces);
     size_t masks = ea_place(&bytes, all, EA_BLOCK_ROWS / 8);
     size_t weights = ea_place(&bytes, all, sizeof *w->weights);
-    size_t positives = ea_place(&bytes, ea_times(views, w->class_count), sizeof *w->positives);
-    size_t sizes = ea_place(&bytes, views, sizeof *w->sizes);
-    size_t counts = ea_place(&bytes, w->views, sizeof *w->strata);
+    size_t positives = ea_place(&bytes, ea_times(subsets, w->class_count), sizeof *w->positives);
+    size_t sizes = ea_place(&bytes, subsets, sizeof *w->sizes);
+    size_t counts = ea_place(&bytes, w->subsets, sizeof *w->strata);
     if (!memory)
         return bytes;
     w->pieces = (const ea_piece *)(memory + pieces);
     w->masks = (const uint32_t *)(memory + masks);
     w->weights = (const uint32_t *)(memory + weights);
     w->positives = (const uint32_t *)(memory + positives);
-    w->sizes = (const ea_view_size *)(memory + sizes);
+    w->sizes = (const ea_subset_size *)(memory + sizes);
     w->strata = (const uint32_t *)(memory + counts);
     return bytes;
 }
 
-static void cut_all(const ea_dealing *d, ea_window host, size_t strata, int threads)
+static void cut_all(const ea_strata_plan *d, ea_window host, size_t strata, int threads)
 {
-    for (uint32_t run = 0; run < host.views; run++)
-        ((uint32_t *)host.strata)[run] = d->hands[run / d->views_a_hand].strata;
+    for (uint32_t run = 0; run < host.subsets; run++)
+        ((uint32_t *)host.strata)[run] = d->splits[run / d->subsets_a_split].strata;
 #pragma omp parallel for num_threads(threads)
-    for (size_t v = 0; v < strata * host.views; v++)
-        cut_view(d, advance(host, v), (uint32_t)(v % host.views), (uint32_t)(v / host.views));
+    for (size_t v = 0; v < strata * host.subsets; v++)
+        cut_subset(d, advance(host, v), (uint32_t)(v % host.subsets), (uint32_t)(v / host.subsets));
 }
 
-ea_status ea_strata_deal(ea_strata *strata, ea_device *dev, const ea_dealing *dealing,
+ea_status ea_strata_deal(ea_strata *strata, ea_device *dev, const ea_strata_plan *plan,
                          uint32_t first_stamp, ea_error *err)
 {
-    uint32_t views = dealing->hand_count * dealing->views_a_hand, count = 1;
+    uint32_t subsets = plan->split_count * plan->subsets_a_split, count = 1;
     bool even = true;
-    for (uint32_t h = 0; h < dealing->hand_count; h++) {
-        count = (uint32_t)ea_max(count, dealing->hands[h].strata);
-        even &= dealing->hands[h].strata == dealing->hands[0].strata;
+    for (uint32_t h = 0; h < plan->split_count; h++) {
+        count = (uint32_t)ea_max(count, plan->splits[h].strata);
+        even &= plan->splits[h].strata == plan->splits[0].strata;
     }
-    int threads = (size_t)views * count < MIN_SHARED_VIEWS ? 1 : dev->threads;
-    ea_window window = {.piece_count = (uint32_t)most_pieces(dealing, count, views, threads),
-                        .class_count = dealing->hands[0].rows->class_count,
-                        .views = views,
-                        .runs_a_view = 1,
+    int threads = (size_t)subsets * count < MIN_SHARED_SUBSETS ? 1 : dev->threads;
+    ea_window window = {.piece_count = (uint32_t)most_pieces(plan, count, subsets, threads),
+                        .class_count = plan->splits[0].rows->class_count,
+                        .subsets = subsets,
+                        .runs_a_subset = 1,
                         .stamp = first_stamp};
     size_t bytes = place(&window, count, NULL);
     char *memory = ea_alloc_zeroed(bytes, 1); /* spare pieces have no rows, in block 0 */
     if (!memory)
         return ea_no_memory(err, "the strata");
     place(&window, count, memory);
-    cut_all(dealing, window, count, threads);
-    size_t piece_bytes = (size_t)count * views * window.piece_count * sizeof(ea_piece);
+    cut_all(plan, window, count, threads);
+    size_t piece_bytes = (size_t)count * subsets * window.piece_count * sizeof(ea_piece);
     free(strata->host_pieces);
-    strata->host_pieces = dealing->streamed && even ? malloc(piece_bytes) : NULL;
+    strata->host_pieces = plan->streamed && even ? malloc(piece_bytes) : NULL;
     if (strata->host_pieces) /* without them, every block is streamed */
         window.host_pieces = memcpy(strata->host_pieces, window.pieces, piece_bytes);
     ea_status status = ea_buffer_upload(dev, &strata->d_memory, memory, bytes, "the strata", err);
     free(memory);
     EA_TRY(status);
     place(&window, count, strata->d_memory.at);
-    window.weights = dealing->weights->plain ? NULL : window.weights;
+    window.weights = plan->weights->plain ? NULL : window.weights;
     window.strata = even ? NULL : window.strata;
     strata->first = window;
     strata->count = count;
@@ -205,5 +205,5 @@ ea_window ea_strata_window(const ea_strata *strata, size_t number)
     if (window.strata)
         return window;
     window.stamp += window.stratum;
-    return advance(window, (size_t)window.stratum * window.views);
+    return advance(window, (size_t)window.stratum * window.subsets);
 }

@@ -4,24 +4,24 @@
 #define EA_RULES_STRATA_H
 
 #include "device/device.h"
-#include "rules/live.h"
+#include "rules/row_set.h"
 #include "rules/weights.h"
 
 /* One list's rows, and how many strata they make. */
 typedef struct {
-    const ea_live *rows;
+    const ea_row_set *rows;
     uint32_t strata;
-} ea_hand;
+} ea_split;
 
 typedef struct {
-    const ea_hand *hands;
+    const ea_split *splits;
     const ea_weights *weights;
-    uint32_t hand_count, views_a_hand;
+    uint32_t split_count, subsets_a_split;
     uint32_t first_run; /* with the seed, decides where the slices start */
     uint64_t seed;
     bool shared;   /* only this rank's blocks get pieces, under their numbers here */
     bool streamed; /* windows get their host_pieces */
-} ea_dealing;
+} ea_strata_plan;
 
 typedef struct {
     ea_buffer d_memory;
@@ -31,7 +31,7 @@ typedef struct {
 } ea_strata;
 
 /* Stratum k gets the stamp first_stamp + k. */
-ea_status ea_strata_deal(ea_strata *strata, ea_device *dev, const ea_dealing *dealing,
+ea_status ea_strata_deal(ea_strata *strata, ea_device *dev, const ea_strata_plan *plan,
                          uint32_t first_stamp, ea_error *err);
 
 void ea_strata_clear(ea_strata *strata, ea_device *dev);

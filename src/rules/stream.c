@@ -58,8 +58,8 @@ static void find_pieces(const ea_window *window, piece_span *spans, size_t block
 {
     for (size_t b = 0; b < blocks; b++)
         spans[b] = (piece_span){0, window->host_pieces ? 0 : window->piece_count};
-    for (size_t view = 0; window->host_pieces && view < window->views; view++) {
-        const ea_piece *pieces = window->host_pieces + view * window->piece_count;
+    for (size_t subset = 0; window->host_pieces && subset < window->subsets; subset++) {
+        const ea_piece *pieces = window->host_pieces + subset * window->piece_count;
         for (uint32_t p = 0; p < window->piece_count && pieces[p].class_id != EA_NO_CLASS; p++) {
             piece_span *span = &spans[pieces[p].block];
             span->first = span->end && span->first < p ? span->first : p;

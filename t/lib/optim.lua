@@ -104,7 +104,8 @@ function optim.paths()
       { device = tap.card(), overrides = overrides, name = "cuda, teams of " .. overrides.team }
   end
   if tap.card() then
-    paths[#paths + 1] = { device = tap.card(), overrides = { each = 2 }, name = "cuda, in pairs" }
+    paths[#paths + 1] =
+      { device = tap.card(), overrides = { per_thread = 2 }, name = "cuda, in pairs" }
   end
   return paths
 end

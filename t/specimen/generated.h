@@ -2,7 +2,7 @@
 #include "compiled.h"
 
 #ifdef EA_KERNEL
-EA_KERNEL(ea_each)
+EA_KERNEL(ea_kernel_body)
 {
     ((real *)x->arguments[0].at)[x->individual] = ea_real_draw(EA_DRAW(0, 0), 0);
 }

@@ -7,7 +7,7 @@
 #define EA_STAGE 12
 #define EA_MAX_BLOCK 256
 #define EA_MIN_BLOCKS 1
-#define EA_EACH 2
+#define EA_PER_THREAD 2
 #define EA_SIZE 33
 #define EA_PLAIN 0
 #define EA_RESIDENT 0

@@ -6,11 +6,11 @@ local graph = require("gpuea.compute.compiler.graph")
 local parts = require("gpuea.compute.compiler.parts")
 local plan = require("gpuea.compute.compiler.plan")
 local prove = require("gpuea.compute.compiler.prove")
-local quads = require("gpuea.compute.compiler.quads")
-local race = require("gpuea.compute.compiler.race")
+local vector_loads = require("gpuea.compute.compiler.vector_loads")
+local data_race = require("gpuea.compute.compiler.data_race")
 local rewrite = require("gpuea.compute.compiler.rewrite")
 local simplify = require("gpuea.compute.compiler.simplify")
-local spread = require("gpuea.compute.compiler.spread")
+local parallel = require("gpuea.compute.compiler.parallel")
 local translate = require("gpuea.compute.compiler.translate")
 local types = require("gpuea.compute.compiler.types")
 local value = require("gpuea.compute.compiler.value")
@@ -25,7 +25,7 @@ local compiler = { captures = captured.new }
 ---@field parallelism number iterations that a team can share
 ---@field branches boolean whether a vector cannot hold several individuals
 ---@field serial? string why only one thread may run it
----@field race? string where an individual reads a row that another one writes
+---@field data_race? string where an individual reads a row that another one writes
 
 ---@class ea.CompilerOptions
 ---@field fp64 boolean
@@ -45,7 +45,7 @@ local OBJECTIVE = [[
 ]]
 -- The CPU's other form of a long function would seldom be chosen, and doubles the time to build.
 local ACROSS_ONLY = "#define EA_ACROSS_ONLY (%d <= EA_MAX_GENES_ACROSS)\n"
-local KERNEL = '#include "compiled.h"\n\n%sEA_KERNEL(ea_each)\n{\n%s\n}\n'
+local KERNEL = '#include "compiled.h"\n\n%sEA_KERNEL(ea_kernel_body)\n{\n%s\n}\n'
 
 ---@param g ea.Graph
 local function settle(g)
@@ -66,10 +66,10 @@ local function finish(g, options, objective)
     settle(g)
   end
   types.size_tables(g)
-  local cost, width = spread.loops(g, not options.literal)
+  local cost, width = parallel.loops(g, not options.literal)
   parts.mark_long(g)
-  quads.find(g, options.fp64)
-  local across = objective and spread.across_individuals(g)
+  vector_loads.find(g, options.fp64)
+  local across = objective and parallel.across_individuals(g)
   local made = plan.make(g, options.fp64)
   local result = objective and (across and "value" or "real") or nil
   return {
@@ -142,7 +142,7 @@ function compiler.kernel(f, count, parameters, options)
     g:each(function(node)
       if node.op == "load" then node.array.read = true end
     end)
-    compiled.race = count > 1 and race.find(g) or nil
+    compiled.data_race = count > 1 and data_race.find(g) or nil
     return compiled
   end)
 end

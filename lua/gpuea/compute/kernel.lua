@@ -174,7 +174,7 @@ end
 ---@param insisted boolean
 ---@return {handle: ea.Handle?, check: function?, obstacle: string?}
 local function build(state, made, on, insisted)
-  local obstacle = program.obstacle(made, on, insisted or state.file ~= nil, "each.c")
+  local obstacle = program.obstacle(made, on, insisted or state.file ~= nil, "user_kernel.c")
   if obstacle then return { obstacle = state.file and error(obstacle, 0) or obstacle } end
   if not made.built[on] then
     local handle =
@@ -230,9 +230,10 @@ local function prepare(state, call)
   local on, insisted =
     array.gather(call.arrays, program.card_saves(made, call.count, 0, USUAL_CALLS), "kernel")
   local built, given = build(state, made, on, insisted), {}
-  if made.race then
+  if made.data_race then
     program.notice_once(
-      made.race .. ": this reads a row that another individual may be writing, so runs can differ"
+      made.data_race
+        .. ": this reads a row that another individual may be writing, so runs can differ"
     )
   end
   for k, each in ipairs(call.given) do
@@ -247,7 +248,7 @@ local function prepare(state, call)
       return interpret(state.f, call)
     end
     state.calls = state.calls + 1
-    core.run_kernel(built.handle, state.calls, state.calls_a_lap or 0, unpack(given))
+    core.run_kernel(built.handle, state.calls, state.calls_a_replay or 0, unpack(given))
     if built.check then device.watch(on, built.check) end
   end,
     built.obstacle

@@ -13,10 +13,10 @@ local Sequence = object.class("a sequence")
 ---@class ea.Step
 ---@field run fun()
 ---@field arrays? ea.Array[] if all that it does is to launch kernels on these
----@field counter? {calls: integer, calls_a_lap: integer?} that keys its random numbers
+---@field counter? {calls: integer, calls_a_replay: integer?} that keys its random numbers
 
 -- Making a graph costs as much as a hundred launches or so.
-local STEPS_A_LAP, MAX_STEPS, LEAST_LAPS = 32, 64, 8
+local STEPS_A_GRAPH, MAX_STEPS, LEAST_REPLAYS = 32, 64, 8
 
 ---Takes a step now, or notes it for later.
 ---@param run fun()
@@ -71,24 +71,24 @@ end
 ---@param steps ea.Step[]
 ---@param card ea.Device
 ---@param passes integer over the steps, in one lap of the graph
----@param laps integer
-local function replay(steps, card, passes, laps)
+---@param replays integer
+local function replay(steps, card, passes, replays)
   local calls = {}
   for _, step in ipairs(steps) do
     if step.counter then calls[step.counter] = (calls[step.counter] or 0) + passes end
   end
   device.raise_faults(card)
   for counter, each in pairs(calls) do
-    counter.calls_a_lap = each
+    counter.calls_a_replay = each
   end
   local done, failure = pcall(
     core.replay,
     device.handle(card),
     function() take(steps, passes) end,
-    laps
+    replays
   )
   for counter, each in pairs(calls) do
-    counter.calls, counter.calls_a_lap = counter.calls + each * (laps - 1), nil
+    counter.calls, counter.calls_a_replay = counter.calls + each * (replays - 1), nil
   end
   if not done then error(failure, 0) end
 end
@@ -101,11 +101,11 @@ function Sequence:run(times)
   if times == 0 or not steps[1] then return end
   sequence.step(function()
     take(steps, 1) -- which builds the kernels, and brings the arrays together
-    local passes = math.ceil(STEPS_A_LAP / #steps)
-    local laps = math.floor((times - 1) / passes)
-    local card = laps >= LEAST_LAPS and #steps <= MAX_STEPS and card_for(steps)
-    if card then replay(steps, card, passes, laps) end
-    take(steps, times - 1 - (card and laps * passes or 0))
+    local passes = math.ceil(STEPS_A_GRAPH / #steps)
+    local replays = math.floor((times - 1) / passes)
+    local card = replays >= LEAST_REPLAYS and #steps <= MAX_STEPS and card_for(steps)
+    if card then replay(steps, card, passes, replays) end
+    take(steps, times - 1 - (card and replays * passes or 0))
   end)
 end
 

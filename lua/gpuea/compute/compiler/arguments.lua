@@ -10,7 +10,7 @@ local arguments = {}
 ---@field rows? integer
 ---@field columns? integer nil for a list
 ---@field pitch? integer
----@field group? integer see ea_view
+---@field group? integer see ea_pop
 ---@field boxed? boolean genes, which stay in their box
 ---@field whole? boolean for a number
 ---@field flag? boolean for true or false

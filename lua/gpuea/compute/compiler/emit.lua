@@ -40,8 +40,8 @@ local function follow(w, edge, following)
   local heads, back = loop and loop.head == edge.to, edge.to.number <= edge.from.number
   pass(w, edge)
   if heads and loop.has and loop.has.draw and not (loop.index and loop.index.type == "int") then
-    loop.laps = loop.laps or w:variable("int", "laps")
-    w:line(back and "%s++;" or "%s = 0;", loop.laps)
+    loop.iterations = loop.iterations or w:variable("int", "iterations")
+    w:line(back and "%s++;" or "%s = 0;", loop.iterations)
   end
   -- After a failed check the values mean nothing, so such a loop might never end.
   if back and w.can_fail and not (loop.index and loop.index.type == "int") then
@@ -90,7 +90,7 @@ local write_blocks -- which a loop needs for its body
 ---@param w ea.Writer
 ---@param loop ea.Loop
 ---@param open fun(w: ea.Writer, loop: ea.Loop)
-local function write_laps(w, loop, open)
+local function write_iterations(w, loop, open)
   local declared, escape, sharing = w.declared, w.escape, w.sharing
   w.weight = w.weight + parts.weight(loop.index)
   open(w, loop)
@@ -105,7 +105,7 @@ end
 ---@param loop ea.Loop
 local function forget_names(loop)
   for _, block in ipairs(loop.blocks) do
-    block.loop.label, block.loop.laps = nil, nil
+    block.loop.label, block.loop.iterations = nil, nil
     if block ~= loop.head then block.label = nil end
     for _, parameter in ipairs(block == loop.head and {} or block.parameters) do
       parameter.code = nil
@@ -122,7 +122,7 @@ end
 local function gather_or_repeat(w, loop, from)
   local gather, done = {}, {}
   for _, parameter in ipairs(loop.head.parameters) do
-    w:line("EA_WATCH(%s, %s);", loop.met_nan, parameter.start)
+    w:line("EA_NOTE_NAN(%s, %s);", loop.met_nan, parameter.start)
   end
   w:line("if (EA_TEAM == 1 || !ea_team_greatest(%s)) %s", loop.met_nan, w:jump(gather))
   for _, parameter in ipairs(loop.head.parameters) do
@@ -130,7 +130,7 @@ local function gather_or_repeat(w, loop, from)
   end
   w:fix_labels(from)
   forget_names(loop)
-  write_laps(w, loop, for_loop.open_serial)
+  write_iterations(w, loop, for_loop.open_serial)
   w:line("%s", w:jump(done))
   table.insert(w.lines, { place = gather })
   for_loop.gather(w, loop)
@@ -143,7 +143,7 @@ end
 local function write_loop(w, loop, following)
   table.insert(w.lines, { place = loop.head })
   local from = #w.lines + 1
-  write_laps(w, loop, loop.shared and for_loop.open_shared or for_loop.open_serial)
+  write_iterations(w, loop, loop.shared and for_loop.open_shared or for_loop.open_serial)
   if loop.shared then for_loop.close_shared(w, loop) end
   if loop.shared and loop.watched then
     gather_or_repeat(w, loop, from)

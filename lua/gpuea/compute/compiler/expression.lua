@@ -199,8 +199,8 @@ function WRITE.count(node) return expression.item(node, "_count") end
 ---@param node ea.Node that reads or writes an array
 ---@return string
 function expression.element(node)
-  if node.quad then
-    return ("EA_ITEM(%s, %s)"):format(node.quad.code, node.block.loop.index.code)
+  if node.vec4 then
+    return ("EA_ITEM(%s, %s)"):format(node.vec4.code, node.block.loop.index.code)
   end
   local array, row, column = node.array, as(node[1], "int"), as(node[2], "int")
   if not array.columns then return ("%s[%s]"):format(array.code, bare(row)) end
@@ -222,17 +222,17 @@ end
 
 ---A draw is keyed by its place in the function and by how far each enclosing loop has come.
 ---@param loop? ea.Loop
----@param laps_a_draw? integer
+---@param iterations_a_draw? integer
 ---@return string
-local function position(loop, laps_a_draw)
+local function position(loop, iterations_a_draw)
   if not loop then return "0" end
-  local lap = loop.laps or loop.index.code
-  if laps_a_draw and loop.quads then
-    lap = ("EA_LAP_IN_QUAD(%s, %s_quad, %d)"):format(lap, lap, laps_a_draw)
-  elseif laps_a_draw then
-    lap = ("(uint32_t)(%s - 1) / %d"):format(lap, laps_a_draw)
+  local iteration = loop.iterations or loop.index.code
+  if iterations_a_draw and loop.vec4s then
+    iteration = ("EA_DRAW_IN_VEC4(%s, %s_vec4, %d)"):format(iteration, iteration, iterations_a_draw)
+  elseif iterations_a_draw then
+    iteration = ("(uint32_t)(%s - 1) / %d"):format(iteration, iterations_a_draw)
   end
-  return loop.parent and ("ea_nested(%s, %s)"):format(position(loop.parent), lap) or lap
+  return loop.parent and ("ea_nested(%s, %s)"):format(position(loop.parent), iteration) or iteration
 end
 
 ---Iterations that need at most half of a draw's four words share it.
@@ -240,11 +240,16 @@ function WRITE.draw(node)
   local name, loop =
     node.normal and "ea_normal_draw" or ("ea_%s_draw"):format(node.type), node.block.loop
   local used, word = node.draw.used, node.word
-  local laps = loop and not loop.laps and used <= 2 and 4 / used or nil
-  if laps then
-    word = ("(uint32_t)(%s - 1) %% %d * %d + %d"):format(loop.index.code, laps, used, word)
+  local iterations = loop and not loop.iterations and used <= 2 and 4 / used or nil
+  if iterations then
+    word = ("(uint32_t)(%s - 1) %% %d * %d + %d"):format(loop.index.code, iterations, used, word)
   end
-  return ("%s(EA_DRAW(%s, %d), %s)"):format(name, position(loop, laps), node.draw.number, word)
+  return ("%s(EA_DRAW(%s, %d), %s)"):format(
+    name,
+    position(loop, iterations),
+    node.draw.number,
+    word
+  )
 end
 
 ---@param node ea.Node whose operands have their `code`

@@ -55,37 +55,37 @@ end
 
 ---@param w ea.Writer
 ---@param macro string
----@param quad ea.Quad
+---@param vec4 ea.Vec4
 ---@param loop ea.Loop
-local function move_quad(w, macro, quad, loop)
-  local form = "%s(%s, %s + (size_t)%s * %d, %s_quad);"
+local function move_vec4(w, macro, vec4, loop)
+  local form = "%s(%s, %s + (size_t)%s * %d, %s_vec4);"
   w:line(
     form,
     macro,
-    quad.code,
-    quad.array.code,
-    as(quad.row, "int"),
-    quad.array.pitch,
+    vec4.code,
+    vec4.array.code,
+    as(vec4.row, "int"),
+    vec4.array.pitch,
     loop.index.code
   )
 end
 
 ---@param w ea.Writer
 ---@param loop ea.Loop
-local function open_quads(w, loop)
-  w:line("EA_EACH_QUAD(%s_quad, %s) {", loop.index.code, limit_of(loop.index))
+local function open_vec4s(w, loop)
+  w:line("EA_FOR_VEC4(%s_vec4, %s) {", loop.index.code, limit_of(loop.index))
   w.depth = w.depth + 1
-  for _, quad in ipairs(loop.quads) do
-    quad.code = w:name("items")
-    move_quad(w, quad.taken and "EA_TAKE" or "EA_MAKE", quad, loop)
+  for _, vec4 in ipairs(loop.vec4s) do
+    vec4.code = w:name("items")
+    move_vec4(w, vec4.loaded and "EA_LOAD_VEC4" or "EA_NEW_VEC4", vec4, loop)
   end
 end
 
 ---@param w ea.Writer
 ---@param loop ea.Loop
-local function close_quads(w, loop)
-  for _, quad in ipairs(loop.quads) do
-    if quad.given then move_quad(w, "EA_GIVE", quad, loop) end
+local function close_vec4s(w, loop)
+  for _, vec4 in ipairs(loop.vec4s) do
+    if vec4.stored then move_vec4(w, "EA_STORE_VEC4", vec4, loop) end
   end
   w.depth = w.depth - 1
   w:line("}")
@@ -95,11 +95,12 @@ end
 ---@param loop ea.Loop
 local function share_long(w, loop)
   local index = loop.index --[[@as ea.Node]]
-  local lap, from, step = w:variable("int", "lap"), as(index[1], "int"), as(index[3], "int")
-  local test = ("%s < ea_laps(%s, %s, %s)"):format(lap, from, limit_of(index), step)
+  local iteration, from, step =
+    w:variable("int", "iteration"), as(index[1], "int"), as(index[3], "int")
+  local test = ("%s < ea_trip_count(%s, %s, %s)"):format(iteration, from, limit_of(index), step)
   index.code = w:variable("int", index.label)
-  open(w, loop, lap .. " = EA_LANE", test, lap .. " += EA_TEAM")
-  w:line("%s = %s + %s * %s;", index.code, from, lap, step)
+  open(w, loop, iteration .. " = EA_LANE", test, iteration .. " += EA_TEAM")
+  w:line("%s = %s + %s * %s;", index.code, from, iteration, step)
 end
 
 ---Each thread starts its sums at 0 and its products at 1.
@@ -137,26 +138,31 @@ function for_loop.open_shared(w, loop)
   index.code = w:name(index.label)
   local from, step, plain = as(index[1], "int"), as(index[3], "int"), index[3].value == 1
   local range = plain and ("%s, %s, %s + 1"):format(index.code, from, limit_of(index))
-    or ("%s_lap, 0, ea_laps(%s, %s, %s)"):format(index.code, from, limit_of(index), step)
-  if loop.quads then
-    open_quads(w, loop)
-    range = ("%s, %s_quad, %s"):format(index.code, index.code, limit_of(index))
+    or ("%s_iteration, 0, ea_trip_count(%s, %s, %s)"):format(
+      index.code,
+      from,
+      limit_of(index),
+      step
+    )
+  if loop.vec4s then
+    open_vec4s(w, loop)
+    range = ("%s, %s_vec4, %s"):format(index.code, index.code, limit_of(index))
   end
-  local form = loop.quads and "EA_IN_QUAD(%s, %s) {"
-    or in_vectors and "EA_SPREAD(%s, %s) {"
-    or "EA_SHARE(%s) {"
+  local form = loop.vec4s and "EA_IN_VEC4(%s, %s) {"
+    or in_vectors and "EA_SIMD_FOR(%s, %s) {"
+    or "EA_TEAM_FOR(%s) {"
   w:line(form, range, table.concat(clauses, " "))
   w.depth = w.depth + 1
   w:open_scope()
   if not plain then
-    w:declare("const int %s = %s + %s_lap * %s;", index.code, from, index.code, step)
+    w:declare("const int %s = %s + %s_iteration * %s;", index.code, from, index.code, step)
   end
 end
 
 ---@param w ea.Writer
 ---@param loop ea.Loop
 function for_loop.close_shared(w, loop)
-  if loop.quads then close_quads(w, loop) end
+  if loop.vec4s then close_vec4s(w, loop) end
   if loop.has.store then w:line("ea_team_wait();") end
   if loop.has.check then w:line("failed = ea_team_greatest(failed);") end
 end

@@ -15,7 +15,7 @@ parts.HEAVY = graph.set([[div mod sqrt root rsqrt pow exp log log2 log10 sin cos
   atan2 sinh cosh tanh fmod ldexp mantissa exponent draw index]])
 
 local PART_FORM = [[
-EA_APART int EA_NAME(part_%d)(const %s *x, struct EA_NAME(kept) *__restrict kept, int next)
+EA_NOINLINE int EA_NAME(part_%d)(const %s *x, struct EA_NAME(kept) *__restrict kept, int next)
 {
 %s
     switch (next) {

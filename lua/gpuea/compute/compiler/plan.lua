@@ -34,7 +34,7 @@ local function count_uses(g)
       for k, operand in ipairs(node) do
         -- These are written more than once, or read in every iteration.
         local repeated = node.op == "index"
-          or node.quad and k == 1
+          or node.vec4 and k == 1
           or node.op == "store" and k == 2
           or graph.COMPARISONS[node.op] and node.varying
         use(operand, block, repeated and 2 or 1)

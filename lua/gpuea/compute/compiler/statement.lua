@@ -142,7 +142,7 @@ local function through_helper(w, node)
   for k, operand in ipairs(node) do
     model[k] = stand_in(operand)
   end
-  local formula = ("EA_APART %s @(%s)\n{\n    return %s;\n}\n\n"):format(
+  local formula = ("EA_NOINLINE %s @(%s)\n{\n    return %s;\n}\n\n"):format(
     w.c_type(kind_of(node)),
     table.concat(parameters, ", "),
     bare(expression.of(model))
@@ -185,7 +185,7 @@ function statement.write(w, node)
     node.code = w:variable(kind_of(node), node.label)
     w:line("%s = %s;", node.code, bare(code))
   end
-  if watched then w:line("EA_WATCH(%s, %s);", w.sharing.met_nan, node.code) end
+  if watched then w:line("EA_NOTE_NAN(%s, %s);", w.sharing.met_nan, node.code) end
 end
 
 return statement

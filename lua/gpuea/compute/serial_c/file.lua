@@ -84,7 +84,7 @@ EA_OBJECTIVE(EA_NAME(compiled))
 ]]
 
 local KERNEL = [[
-EA_KERNEL(ea_each)
+EA_KERNEL(ea_kernel_body)
 {
     int i = (int)x->individual;
     OPEN_STREAM

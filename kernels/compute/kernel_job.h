@@ -1,6 +1,6 @@
 /* A user's kernel: one function, called for each individual. */
-#ifndef EA_KERNELS_EACH_H
-#define EA_KERNELS_EACH_H
+#ifndef EA_KERNELS_KERNEL_JOB_H
+#define EA_KERNELS_KERNEL_JOB_H
 
 #include "inputs.h"
 
@@ -15,10 +15,10 @@ typedef struct {
 typedef struct {
     ea_inputs inputs;
     uint32_t count, round;
-    const uint32_t *laps; /* in a replayed graph, each of which adds `rounds_a_lap` */
-    uint32_t rounds_a_lap;
+    const uint32_t *replays; /* in a replayed graph, each of which adds `rounds_a_replay` */
+    uint32_t rounds_a_replay;
     ea_argument arguments[EA_MAX_ARGUMENTS];
-} ea_each_job;
+} ea_kernel_job;
 
 typedef struct {
     const ea_inputs *inputs;
@@ -29,6 +29,6 @@ typedef struct {
 #define EA_KERNEL(name) EA_INLINE void name(const ea_call *x)
 
 /* The CPU's entry: individuals `first` to `end` - 1. */
-typedef void ea_each_function(const ea_each_job *job, uint32_t first, uint32_t end);
+typedef void ea_kernel_entry(const ea_kernel_job *job, uint32_t first, uint32_t end);
 
 #endif

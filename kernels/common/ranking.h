@@ -1,6 +1,6 @@
 /* Ranking by cost, with ties going to the lower index. */
-#ifndef EA_KERNELS_STANDING_H
-#define EA_KERNELS_STANDING_H
+#ifndef EA_KERNELS_RANKING_H
+#define EA_KERNELS_RANKING_H
 
 #include "common.h"
 
@@ -10,7 +10,7 @@
 typedef struct {
     uint64_t key;
     uint32_t index;
-} EA_ALIGNED ea_standing;
+} EA_ALIGNED ea_ranked;
 
 typedef union {
     double cost;
@@ -31,20 +31,20 @@ EA_INLINE double ea_key_cost(uint64_t key)
     return c.cost;
 }
 
-EA_INLINE ea_standing ea_standing_of(uint64_t key, uint32_t index)
+EA_INLINE ea_ranked ea_ranked_of(uint64_t key, uint32_t index)
 {
-    ea_standing standing = {key, index};
-    return standing;
+    ea_ranked entry = {key, index};
+    return entry;
 }
 
-#define EA_NOBODY ea_standing_of(EA_LAST_KEY, ~0u)
+#define EA_NOBODY ea_ranked_of(EA_LAST_KEY, ~0u)
 
-EA_INLINE bool ea_before(ea_standing a, ea_standing b)
+EA_INLINE bool ea_before(ea_ranked a, ea_ranked b)
 {
     return (a.key < b.key) | ((a.key == b.key) & (a.index < b.index));
 }
 
-EA_INLINE ea_standing ea_first(ea_standing a, ea_standing b)
+EA_INLINE ea_ranked ea_first(ea_ranked a, ea_ranked b)
 {
     return ea_before(b, a) ? b : a;
 }
@@ -53,7 +53,7 @@ EA_INLINE ea_standing ea_first(ea_standing a, ea_standing b)
  */
 typedef struct {
     const void *values;
-    ea_standing *order;
+    ea_ranked *order;
     uint32_t segments, size;
     uint32_t span, distance; /* of a step of the bitonic network */
     float sign;

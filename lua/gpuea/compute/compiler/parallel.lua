@@ -3,7 +3,7 @@
 local graph = require("gpuea.compute.compiler.graph")
 local types = require("gpuea.compute.compiler.types")
 
-local spread = {}
+local parallel = {}
 
 local WARP, GATHER_COST, UNKNOWN_TRIPS = 32, 20, 16
 
@@ -174,7 +174,7 @@ end
 
 ---@param loop ea.Loop
 ---@return boolean
-local function can_spread(loop)
+local function can_share(loop)
   if not loop.index or loop.index.type ~= "int" or not keeps_apart(loop) then return false end
   for _, block in ipairs(loop.blocks) do
     local stays = block.exits[1] ~= nil
@@ -221,7 +221,7 @@ local function measure(loop)
     once.widest = math.max(once.widest, cost.widest)
   end
   local alone, shared = trips * once.alone, math.ceil(trips / WARP) * once.alone + GATHER_COST
-  loop.shared = loop.head and shared < trips * once.warp and can_spread(loop) or nil
+  loop.shared = loop.head and shared < trips * once.warp and can_share(loop) or nil
   if loop.shared then
     return { alone = alone, warp = shared, team = once.alone + GATHER_COST, widest = trips }
   end
@@ -241,8 +241,8 @@ end
 ---@param g ea.Graph
 ---@param allowed boolean
 ---@return number cost in operations
----@return number width see ea_work's `spread`
-function spread.loops(g, allowed)
+---@return number width see ea_work's `parallel`
+function parallel.loops(g, allowed)
   local top = list_loops(g)
   local cost = measure(top)
   keep_outermost(top, allowed)
@@ -271,7 +271,7 @@ end
 ---Whether all individuals take the same path, through the same items, and differ only in reals.
 ---@param g ea.Graph
 ---@return boolean
-function spread.across_individuals(g)
+function parallel.across_individuals(g)
   local possible = true
   find_varying(g)
   g:each(function(node)
@@ -296,4 +296,4 @@ function spread.across_individuals(g)
   return possible
 end
 
-return spread
+return parallel

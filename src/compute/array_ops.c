@@ -33,7 +33,7 @@ static ea_status launch(ea_device *dev, const char *kernel, ea_grid grid, const 
                         ea_error *err)
 {
     grid.early = true;
-    return ea_cuda_launch(dev->cuda, "summarise.cu", kernel, grid, job, err);
+    return ea_cuda_launch(dev->cuda, "array_ops.cu", kernel, grid, job, err);
 }
 
 static ea_status reduce_on_card(ea_array *from, ea_summary_job job, ea_error *err)
@@ -83,7 +83,7 @@ static ea_status sort(ea_array *from, ea_summary_job job, ea_error *err)
 
 static const char *complaint(const ea_array *from, ea_summary summary, const ea_array *to)
 {
-    const ea_items *a = &from->items, *b = &to->items;
+    const ea_matrix *a = &from->matrix, *b = &to->matrix;
     bool sorts = summary >= EA_SORTED, integers = a->element == EA_OF_INTEGERS;
     bool whole = summary == EA_ARGMIN || summary == EA_ARGMAX || summary > EA_SORTED ||
                  (integers && summary > EA_MEAN);
@@ -106,7 +106,7 @@ ea_status ea_array_summarise(ea_array *from, ea_summary summary, ea_array *to, e
     EA_TRY(ea_array_open(to, false, err));
     if (complaint(from, summary, to))
         return ea_fail(err, EA_INVALID, "%s", complaint(from, summary, to));
-    ea_summary_job job = {.from = from->items, .to = to->items, .summary = summary};
+    ea_summary_job job = {.from = from->matrix, .to = to->matrix, .summary = summary};
     EA_TRY(summary >= EA_SORTED ? sort(from, job, err) : reduce(from, job, err));
     ea_array_wrote(to);
     return EA_OK;

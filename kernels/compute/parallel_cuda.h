@@ -1,8 +1,8 @@
 /* How an objective's source runs on a card: EA_TEAM threads (a power of two) all run it, and share
  * out the iterations of its spread loops. A team of more than a warp is a whole block. See
  * objectives.h for the source's side of this. */
-#ifndef EA_KERNELS_SPREAD_H
-#define EA_KERNELS_SPREAD_H
+#ifndef EA_KERNELS_PARALLEL_CUDA_H
+#define EA_KERNELS_PARALLEL_CUDA_H
 
 #include "real.h"
 
@@ -13,14 +13,14 @@ typedef real ea_value;
 #define EA_APPLY(function, ...) function(__VA_ARGS__)
 
 #define EA_LANE ((int)(threadIdx.x % EA_TEAM))
-#define EA_SHARE(j, from, to) for (int j = (from) + EA_LANE; j < (to); j += EA_TEAM)
+#define EA_TEAM_FOR(j, from, to) for (int j = (from) + EA_LANE; j < (to); j += EA_TEAM)
 #if EA_LOAD > 1
-#define EA_SPREAD(j, from, to, reductions) _Pragma("unroll 16") EA_SHARE(j, from, to)
+#define EA_SIMD_FOR(j, from, to, reductions) _Pragma("unroll 16") EA_TEAM_FOR(j, from, to)
 #else
-#define EA_SPREAD(j, from, to, reductions) EA_SHARE(j, from, to)
+#define EA_SIMD_FOR(j, from, to, reductions) EA_TEAM_FOR(j, from, to)
 #endif
 #define EA_ONCE(store) (ea_team_wait(), EA_LANE ? (void)0 : (void)(store), ea_team_wait())
-#define EA_WATCH(met_nan, value) ((met_nan) |= (value) != (value))
+#define EA_NOTE_NAN(met_nan, value) ((met_nan) |= (value) != (value))
 
 EA_INLINE uint32_t ea_team_mask()
 {
@@ -89,7 +89,7 @@ template <class T> EA_INLINE T ea_team_greatest(T own)
 
 /* Left to itself, the compiler often moves a quad as four reals, which takes several times longer.
  */
-EA_INLINE ea_quad ea_get(const ea_quad *from)
+EA_INLINE ea_vec4 ea_load4(const ea_vec4 *from)
 {
 #if EA_FP64
     double2 low = ((const double2 *)from)[0], high = ((const double2 *)from)[1];
@@ -100,26 +100,26 @@ EA_INLINE ea_quad ea_get(const ea_quad *from)
 #endif
 }
 
-EA_INLINE void ea_put(ea_quad *to, ea_quad quad)
+EA_INLINE void ea_store4(ea_vec4 *to, ea_vec4 vec4)
 {
 #if EA_FP64
-    ((double2 *)to)[0] = {quad.at[0], quad.at[1]}, ((double2 *)to)[1] = {quad.at[2], quad.at[3]};
+    ((double2 *)to)[0] = {vec4.at[0], vec4.at[1]}, ((double2 *)to)[1] = {vec4.at[2], vec4.at[3]};
 #else
-    *(float4 *)to = {quad.at[0], quad.at[1], quad.at[2], quad.at[3]};
+    *(float4 *)to = {vec4.at[0], vec4.at[1], vec4.at[2], vec4.at[3]};
 #endif
 }
 
 /* A loop from 1 along rows, for which a thread takes four items of each row at a time. */
-#define EA_EACH_QUAD(q, last) EA_SHARE(q, 0, ((last) + 3) / 4)
-#define EA_IN_QUAD(j, q, last, reductions)                                                         \
+#define EA_FOR_VEC4(q, last) EA_TEAM_FOR(q, 0, ((last) + 3) / 4)
+#define EA_IN_VEC4(j, q, last, reductions)                                                         \
     EA_UNROLL                                                                                      \
     for (int k = 0, j = 4 * (q) + 1; k < 4 && (!k || (last) % 4 == 0 || j <= (last)); k++, j++)
 /* (j - 1) / n, in a form in which the compiler sees that neighbours share a draw. */
-#define EA_LAP_IN_QUAD(j, q, n) ((q) * (4 / (n)) + k / (n))
-#define EA_TAKE(quad, row, q) ea_quad quad = ea_get((const ea_quad *)(row) + (q))
-#define EA_MAKE(quad, row, q) ea_quad quad = {}
-#define EA_ITEM(quad, j) (quad).at[k]
-#define EA_GIVE(quad, row, q) ea_put((ea_quad *)(row) + (q), quad)
+#define EA_DRAW_IN_VEC4(j, q, n) ((q) * (4 / (n)) + k / (n))
+#define EA_LOAD_VEC4(vec4, row, q) ea_vec4 vec4 = ea_load4((const ea_vec4 *)(row) + (q))
+#define EA_NEW_VEC4(vec4, row, q) ea_vec4 vec4 = {}
+#define EA_ITEM(vec4, j) (vec4).at[k]
+#define EA_STORE_VEC4(vec4, row, q) ea_store4((ea_vec4 *)(row) + (q), vec4)
 
 #define ea_inverse_root EA_MATH(rsqrt)
 

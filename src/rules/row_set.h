@@ -1,7 +1,7 @@
 /* A set of the index's positions, in which a class's k-th row is quick to find. Kept on the host.
  */
-#ifndef EA_RULES_LIVE_H
-#define EA_RULES_LIVE_H
+#ifndef EA_RULES_ROW_SET_H
+#define EA_RULES_ROW_SET_H
 
 #include "base/error.h"
 #include "rule.h"
@@ -12,7 +12,7 @@ typedef struct {
     uint32_t *class_rows;  /* [class]: live rows */
     uint32_t *class_first; /* [class]: live rows of the classes before it */
     uint32_t block_count, class_count, count;
-} ea_live;
+} ea_row_set;
 
 static inline uint32_t ea_block_rows(const uint32_t *words)
 {
@@ -23,13 +23,13 @@ static inline uint32_t ea_block_rows(const uint32_t *words)
 }
 
 /* No row is live yet. Clear it on failure too. */
-ea_status ea_live_init(ea_live *live, uint32_t positions, uint32_t class_count, ea_error *err);
-void ea_live_clear(ea_live *live);
+ea_status ea_row_set_init(ea_row_set *set, uint32_t positions, uint32_t class_count, ea_error *err);
+void ea_row_set_clear(ea_row_set *set);
 
 /* Call after changing `bits`. `class_starts` has each class's first position, and then the end. */
-void ea_live_recount(ea_live *live, const uint32_t *class_starts);
+void ea_row_set_recount(ea_row_set *set, const uint32_t *class_starts);
 
 /* The position of a class's k-th live row. Compaction never changes which row that is. */
-uint32_t ea_live_find(const ea_live *live, uint32_t class_id, uint32_t k);
+uint32_t ea_row_set_find(const ea_row_set *set, uint32_t class_id, uint32_t k);
 
 #endif

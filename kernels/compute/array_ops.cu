@@ -1,7 +1,7 @@
 /* Reductions down an array's columns, in a fixed order. A block has `width` columns and one part of
  * the rows. With several parts, a second launch combines what they left. */
+#include "array_ops.h"
 #include "blocks.h"
-#include "items.h"
 
 enum { BATCH = 8 };
 
@@ -68,7 +68,7 @@ extern "C" __global__ void __launch_bounds__(EA_SUMMARY_THREADS)
     uint32_t rows = column < job.from.columns ? job.from.rows : 0;
     uint32_t first = blockIdx.y * lanes + threadIdx.x / job.width;
     ea_partial own = ea_no_rows(job.summary);
-    ea_follow();
+    ea_await_previous();
     if (first < rows)
         own = job.from.element == EA_OF_FP32   ? scan<float>(&job, first, column)
               : job.from.element == EA_OF_FP64 ? scan<double>(&job, first, column)
@@ -88,7 +88,7 @@ extern "C" __global__ void __launch_bounds__(EA_SUMMARY_THREADS)
     uint32_t column = own_column(&job), parts = column < job.from.columns ? job.parts : 0;
     const ea_partial *left = (const ea_partial *)job.scratch;
     ea_partial own = ea_no_rows(job.summary);
-    ea_follow();
+    ea_await_previous();
     for (uint32_t part = threadIdx.x / job.width; part < parts; part += blockDim.x / job.width)
         own = ea_combine(job.summary, own, left[(size_t)part * job.from.columns + column]);
     own = combine_block(&job, own);
@@ -99,7 +99,7 @@ extern "C" __global__ void __launch_bounds__(EA_SUMMARY_THREADS)
 extern "C" __global__ void place_sorted(const __grid_constant__ ea_summary_job job)
 {
     uint32_t rank = blockIdx.x * blockDim.x + threadIdx.x;
-    ea_follow();
+    ea_await_previous();
     if (rank < job.from.rows)
         ea_place_sorted(&job, rank);
 }

@@ -1,8 +1,8 @@
 /* The operators on one condition for runs that have goals. Genes are the levels themselves, so a
  * step is a share of the rows and not of the range. A new condition is a single test: one bound, or
  * one value let in or shut out. A rule's length counts its tests. One thread does each. */
-#ifndef EA_KERNELS_RULE_TESTS_H
-#define EA_KERNELS_RULE_TESTS_H
+#ifndef EA_KERNELS_GOAL_CONDITIONS_H
+#define EA_KERNELS_GOAL_CONDITIONS_H
 
 #include "rule_genes.h"
 
@@ -37,7 +37,7 @@ EA_INLINE uint32_t ea_count_tests(const ea_attribute *attribute, ea_rule rule,
 }
 
 /* Derives the rest of a condition from its levels or bits, and says whether it tests anything. */
-EA_INLINE bool ea_settle_test(const ea_index *index, ea_rule rule, ea_condition *condition)
+EA_INLINE bool ea_derive_test(const ea_index *index, ea_rule rule, ea_condition *condition)
 {
     const ea_attribute *attribute = &index->attributes[condition->attribute];
     uint32_t tests = ea_count_tests(attribute, rule, condition);
@@ -102,7 +102,7 @@ EA_INLINE void ea_draw_test(const ea_index *index, ea_rule rule, uint32_t i, uin
                       words);
     else
         ea_draw_bound(condition, attribute->levels - 1, seed_level, words);
-    ea_settle_test(index, rule, condition);
+    ea_derive_test(index, rule, condition);
 }
 
 /* Moves a bound by up to half of the levels. A side that is open is seldom the one. */
@@ -133,7 +133,7 @@ EA_INLINE bool ea_mutate_test(const ea_index *index, ea_rule rule, ea_condition 
         ea_value_bits(attribute, rule, condition)[value / 32] ^= 1u << value % 32;
     else
         ea_move_bound(condition, attribute->levels, which, amount);
-    return ea_settle_test(index, rule, condition);
+    return ea_derive_test(index, rule, condition);
 }
 
 #endif

@@ -1,8 +1,8 @@
 /* A device array as the built-in operations on it see it, and their steps. */
-#ifndef EA_KERNELS_ITEMS_H
-#define EA_KERNELS_ITEMS_H
+#ifndef EA_KERNELS_ARRAY_OPS_H
+#define EA_KERNELS_ARRAY_OPS_H
 
-#include "standing.h"
+#include "ranking.h"
 
 typedef enum { EA_OF_FP32, EA_OF_FP64, EA_OF_INTEGERS } ea_element;
 
@@ -10,37 +10,37 @@ typedef enum { EA_OF_FP32, EA_OF_FP64, EA_OF_INTEGERS } ea_element;
 typedef struct {
     void *at;
     uint32_t rows, columns, pitch;
-    uint32_t group; /* as in ea_view */
+    uint32_t group; /* as in ea_pop */
     uint32_t element;
-} ea_items;
+} ea_matrix;
 
-EA_INLINE size_t ea_item_offset(const ea_items *items, size_t row, uint32_t column)
+EA_INLINE size_t ea_item_offset(const ea_matrix *matrix, size_t row, uint32_t column)
 {
-    size_t group = items->group;
+    size_t group = matrix->group;
     if (!group)
-        return row * items->pitch + column;
-    return (column / group * items->rows + row) * group + column % group;
+        return row * matrix->pitch + column;
+    return (column / group * matrix->rows + row) * group + column % group;
 }
 
-EA_INLINE double ea_item(const ea_items *items, size_t row, uint32_t column)
+EA_INLINE double ea_item(const ea_matrix *matrix, size_t row, uint32_t column)
 {
-    size_t at = ea_item_offset(items, row, column);
-    if (items->element == EA_OF_FP32)
-        return ((const float *)items->at)[at];
-    return items->element == EA_OF_FP64 ? ((const double *)items->at)[at]
-                                        : ((const int32_t *)items->at)[at];
+    size_t at = ea_item_offset(matrix, row, column);
+    if (matrix->element == EA_OF_FP32)
+        return ((const float *)matrix->at)[at];
+    return matrix->element == EA_OF_FP64 ? ((const double *)matrix->at)[at]
+                                         : ((const int32_t *)matrix->at)[at];
 }
 
 /* For integers, the value must be one. */
-EA_INLINE void ea_set_item(const ea_items *items, size_t row, uint32_t column, double value)
+EA_INLINE void ea_set_item(const ea_matrix *matrix, size_t row, uint32_t column, double value)
 {
-    size_t at = ea_item_offset(items, row, column);
-    if (items->element == EA_OF_FP32)
-        ((float *)items->at)[at] = (float)value;
-    else if (items->element == EA_OF_FP64)
-        ((double *)items->at)[at] = value;
+    size_t at = ea_item_offset(matrix, row, column);
+    if (matrix->element == EA_OF_FP32)
+        ((float *)matrix->at)[at] = (float)value;
+    else if (matrix->element == EA_OF_FP64)
+        ((double *)matrix->at)[at] = value;
     else
-        ((int32_t *)items->at)[at] = (int32_t)value;
+        ((int32_t *)matrix->at)[at] = (int32_t)value;
 }
 
 typedef enum {
@@ -62,8 +62,8 @@ typedef struct {
 } EA_ALIGNED ea_partial;
 
 typedef struct {
-    ea_items from, to;
-    void *scratch; /* [part][column] of ea_partial, or a sorted list of ea_standing */
+    ea_matrix from, to;
+    void *scratch; /* [part][column] of ea_partial, or a sorted list of ea_ranked */
     uint32_t summary;
     uint32_t parts, width; /* on a card: of the rows, and the columns of a block */
 } ea_summary_job;
@@ -95,7 +95,7 @@ EA_INLINE void ea_conclude_column(const ea_summary_job *job, uint32_t column, ea
 
 EA_INLINE void ea_place_sorted(const ea_summary_job *job, uint32_t rank)
 {
-    uint32_t row = ((const ea_standing *)job->scratch)[rank].index;
+    uint32_t row = ((const ea_ranked *)job->scratch)[rank].index;
     if (job->summary == EA_RANK)
         ea_set_item(&job->to, row, 0, rank + 1.0);
     else

@@ -1,7 +1,7 @@
 -- Finds the plainest ways in which a kernel's individuals get in each other's way.
 local graph = require("gpuea.compute.compiler.graph")
 
-local race = {}
+local data_race = {}
 
 ---@param row ea.Node
 ---@return boolean
@@ -26,7 +26,7 @@ end
 ---Each writes its own row and reads another's, or all change a row that is nobody's own.
 ---@param g ea.Graph
 ---@return string? place
-function race.find(g)
+function data_race.find(g)
   local personal, stores, place = find_personal(g), {}, nil
   g:each(function(node) stores[#stores + 1] = node.op == "store" and node or nil end)
   g:each(function(node)
@@ -39,4 +39,4 @@ function race.find(g)
   return place
 end
 
-return race
+return data_race

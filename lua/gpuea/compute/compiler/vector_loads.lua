@@ -1,16 +1,16 @@
 -- Finds a kernel's shared loops that go along rows. A card's thread then takes four iterations at a
--- time, and moves their items in one piece: see EA_EACH_QUAD.
+-- time, and moves their items in one piece: see EA_FOR_VEC4.
 local graph = require("gpuea.compute.compiler.graph")
 local simplify = require("gpuea.compute.compiler.simplify")
 local tables = require("gpuea.base.tables")
 
-local quads = {}
+local vector_loads = {}
 
----@class ea.Quad
+---@class ea.Vec4
 ---@field array ea.Parameter
 ---@field row ea.Node
----@field taken? boolean its items are needed before the loop's body
----@field given? boolean and are written after it
+---@field loaded? boolean its items are needed before the loop's body
+---@field stored? boolean and are written after it
 ---@field code? string
 
 ---Moves a node in front of the loop, if every iteration gives it the same value.
@@ -46,13 +46,13 @@ local function goes_along(node, loop, real)
     and hoist(node[1], loop)
 end
 
----@param list ea.Quad[]
+---@param list ea.Vec4[]
 ---@param node ea.Node
----@return ea.Quad? # nil if another row of the same array, which may be the same one, is in the way
-local function quad_for(list, node)
-  for _, quad in ipairs(list) do
-    if quad.array == node.array and quad.row == node[1] then return quad end
-    if quad.array == node.array and node.array.written then return nil end
+---@return ea.Vec4? # nil if another row of the same array, which may be the same one, is in the way
+local function vec4_for(list, node)
+  for _, vec4 in ipairs(list) do
+    if vec4.array == node.array and vec4.row == node[1] then return vec4 end
+    if vec4.array == node.array and node.array.written then return nil end
   end
   list[#list + 1] = { array = node.array, row = node[1] }
   return list[#list]
@@ -61,7 +61,7 @@ end
 ---@param loop ea.Loop
 ---@param real string
 local function find_in(loop, real)
-  local list, quad_of, index = {}, {}, loop.index --[[@as ea.Node]]
+  local list, vec4_of, index = {}, {}, loop.index --[[@as ea.Node]]
   if index[1].value ~= 1 or index[3].value ~= 1 then return end
   for _, parameter in ipairs(loop.head.parameters) do
     if parameter.gathering ~= "sum" and parameter.gathering ~= "product" then return end
@@ -70,24 +70,24 @@ local function find_in(loop, real)
     for _, node in ipairs(tables.copy_list(block.nodes)) do
       if graph.CHECKS[node.op] or node.op == "new" or block.loop ~= loop then return end
       if node.array and node.array.columns then
-        local quad = goes_along(node, loop, real) and quad_for(list, node)
-        if not quad then return end
+        local vec4 = goes_along(node, loop, real) and vec4_for(list, node)
+        if not vec4 then return end
         local fills = node.op == "store"
           and block == loop.blocks[2]
           and index[2].value == node.array.columns
-        quad.taken = quad.taken or not fills and not quad.given
-        quad.given, quad_of[node] = quad.given or node.op == "store", quad
+        vec4.loaded = vec4.loaded or not fills and not vec4.stored
+        vec4.stored, vec4_of[node] = vec4.stored or node.op == "store", vec4
       end
     end
   end
-  for node, quad in pairs(quad_of) do
-    node.quad, loop.quads = quad, list
+  for node, vec4 in pairs(vec4_of) do
+    node.vec4, loop.vec4s = vec4, list
   end
 end
 
 ---@param g ea.Graph
 ---@param fp64 boolean
-function quads.find(g, fp64)
+function vector_loads.find(g, fp64)
   for _, block in ipairs(g.blocks) do
     local loop = block.loop
     if loop and loop.head == block and loop.shared and not loop.long then
@@ -96,4 +96,4 @@ function quads.find(g, fp64)
   end
 end
 
-return quads
+return vector_loads

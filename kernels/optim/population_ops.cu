@@ -1,0 +1,57 @@
+/* Runs the jobs of population_ops.h, a warp an item. They depend on the precision alone. */
+#include "settings.h"
+
+#include "blocks.h"
+
+#include "population_ops.h"
+
+#define ITEM (blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32)
+#define LANE (threadIdx.x % 32)
+
+extern "C" __global__ void initialise(const __grid_constant__ ea_pop pop)
+{
+    if (ITEM < pop.islands * pop.size)
+        ea_initialise(&pop, ITEM, LANE, 32);
+}
+
+/* A block an island. */
+extern "C" __global__ void update_record(const __grid_constant__ ea_pop pop)
+{
+    uint64_t record = pop.record_keys[blockIdx.x];
+    ea_ranked best = ea_block_first(ea_island_best(&pop, blockIdx.x, threadIdx.x, blockDim.x));
+    if (best.key < record + pop.ties || !record)
+        ea_set_record(&pop, blockIdx.x, best, threadIdx.x, blockDim.x);
+}
+
+EA_INLINE void unpack_particle(const ea_pso_job *job, bool evaluated)
+{
+    if (ITEM >= job->pop.size)
+        return;
+    ea_memory *memory = ea_memory_in(job, job->pop.generation) + ITEM;
+    ea_memory unpacked = ea_unpack_particle(&job->pop, ITEM, *memory, evaluated, LANE, 32);
+    __syncwarp();
+    if (LANE == 0)
+        *memory = unpacked;
+}
+
+extern "C" __global__ void unpack(const __grid_constant__ ea_pso_job job)
+{
+    unpack_particle(&job, false);
+}
+
+extern "C" __global__ void update_memory(const __grid_constant__ ea_pso_job job)
+{
+    unpack_particle(&job, true);
+}
+
+extern "C" __global__ void send(const __grid_constant__ ea_ga_job job)
+{
+    if (ITEM < job.pop.islands)
+        ea_send(&job.pop, &job.migration, ITEM, LANE, 32);
+}
+
+extern "C" __global__ void receive(const __grid_constant__ ea_ga_job job)
+{
+    if (ITEM < job.pop.islands)
+        ea_receive(&job.pop, &job.migration, ITEM, LANE, 32);
+}
