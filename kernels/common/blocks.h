@@ -1,5 +1,5 @@
-/* What the threads of a block, and the blocks of a grid, do together. CUDA only. Blocks are whole
- * warps. */
+/* This header holds the reductions and barriers with which a card's threads work together. It is
+ * for CUDA only, and it assumes that a block is a whole number of warps. */
 #ifndef EA_KERNELS_BLOCKS_H
 #define EA_KERNELS_BLOCKS_H
 
@@ -24,7 +24,7 @@ EA_INLINE ea_ranked ea_warp_first(ea_ranked own)
     return ea_ranked_of(key, ea_warp_least(own.key == key ? own.index : ~0u));
 }
 
-/* The first of a list, for all lanes of a warp. */
+/* Gives every lane of a warp the best entry of a list. */
 EA_INLINE ea_ranked ea_warp_first_of(const ea_ranked *list, uint32_t count)
 {
     ea_ranked first = EA_NOBODY;
@@ -55,7 +55,7 @@ EA_INLINE ea_ranked ea_block_first_of(const ea_ranked *list, uint32_t count)
 }
 
 /* A kernel that was launched early (see ea_grid) calls this before it touches memory. It waits for
- * the kernel before, and lets the next one get ready. */
+ * the previous kernel to end, and lets the next one start loading. */
 EA_INLINE void ea_await_previous()
 {
 #if __CUDA_ARCH__ >= 900 && !defined CUDA_ON_CPU

@@ -1,4 +1,4 @@
-/* The headers here compile both as C and as CUDA, for which NVRTC offers no system headers. */
+/* The headers in kernels/ compile both as C and as CUDA, for which NVRTC has no system headers. */
 #ifndef EA_KERNELS_COMMON_H
 #define EA_KERNELS_COMMON_H
 

@@ -1,4 +1,5 @@
-/* Counter-based random numbers: a draw depends on what it is for, never on who computes it. */
+/* Random numbers are counter-based: a draw is a function of the seed, run, generation, individual
+ * and purpose. It never depends on which thread or device computes it. */
 #ifndef EA_KERNELS_RANDOM_H
 #define EA_KERNELS_RANDOM_H
 
@@ -40,8 +41,8 @@ EA_INLINE ea_words ea_philox(ea_words c, uint64_t key)
  * authors found to pass BigCrush. */
 enum { EA_KEYED_ROUNDS = 7 };
 
-/* A seed with each round's key worked out. Among a kernel's parameters, it saves a third of the
- * instructions of a draw. */
+/* This is a seed with the key of each round worked out in advance. Passed among a kernel's
+ * parameters, it saves a third of the instructions of a draw. */
 typedef struct {
     uint32_t of_round[EA_KEYED_ROUNDS][2];
 } ea_keys;
@@ -69,7 +70,7 @@ EA_INLINE ea_words ea_keyed_philox(ea_words c, const ea_keys *keys)
     return c;
 }
 
-/* The numbers are part of every seeded result: add to the end only. */
+/* Every seeded result depends on these numbers, so add a new purpose only at the end. */
 typedef enum {
     EA_FOR_SEED,
     EA_FOR_SHUFFLE,
@@ -105,14 +106,14 @@ EA_INLINE ea_words ea_counter(uint32_t run, uint32_t generation, uint32_t indivi
     return counter;
 }
 
-/* One of 2^24 draws for the same purpose. */
+/* Selects one of the 2^24 draws that a counter has for its purpose. */
 EA_INLINE ea_words ea_numbered(ea_words counter, uint32_t number)
 {
     counter.w += number;
     return counter;
 }
 
-/* A stream of 2^26 words. */
+/* A stream gives up to 2^26 random words, one after another. */
 typedef struct {
     uint64_t seed;
     ea_words counter, ready;
@@ -153,7 +154,7 @@ EA_INLINE uint32_t ea_below(uint32_t word, uint32_t count)
     return (uint32_t)((uint64_t)word * count >> 32);
 }
 
-/* A probability, in units of 2^-31. */
+/* Odds are a probability in units of 2^-31. */
 typedef uint32_t ea_odds;
 
 EA_INLINE ea_odds ea_odds_of(double probability)
@@ -166,7 +167,7 @@ EA_INLINE bool ea_happens(uint32_t word, ea_odds odds)
     return word >> 1 < odds;
 }
 
-/* 32 bits, each set with the given odds (cut to 16 binary places), at a draw for each place. */
+/* Sets each of 32 bits with the given odds, cut to 16 binary places. A place costs one word. */
 EA_INLINE uint32_t ea_rng_bits(ea_rng *rng, ea_odds odds)
 {
     uint32_t places = odds >> 15, bits = 0;
@@ -179,7 +180,7 @@ EA_INLINE uint32_t ea_rng_bits(ea_rng *rng, ea_odds odds)
     return bits;
 }
 
-/* A shuffle of 0 .. count - 1, any entry of which is found without the others. */
+/* A shuffle is a random permutation of 0 .. count - 1, any entry of which can be found alone. */
 typedef struct {
     uint32_t count, mask, shift;
     uint64_t key;
@@ -194,7 +195,7 @@ EA_INLINE ea_shuffle ea_shuffle_of(uint32_t count, uint64_t key)
     return shuffle;
 }
 
-/* One of many unrelated shuffles of the same size. */
+/* Derives one of many unrelated shuffles of the same size. */
 EA_INLINE ea_shuffle ea_shuffle_number(ea_shuffle shuffle, uint32_t number)
 {
     shuffle.key += number * 0x9e3779b97f4a7c15ull;
@@ -202,7 +203,7 @@ EA_INLINE ea_shuffle ea_shuffle_number(ea_shuffle shuffle, uint32_t number)
     return shuffle;
 }
 
-/* One-to-one on the next power of two. */
+/* Permutes the numbers below the next power of two. */
 EA_INLINE uint32_t ea_scramble(ea_shuffle shuffle, uint32_t i)
 {
     EA_UNROLL
@@ -213,7 +214,7 @@ EA_INLINE uint32_t ea_scramble(ea_shuffle shuffle, uint32_t i)
     return i;
 }
 
-/* Scrambling until the result is in range is still one-to-one. */
+/* Repeats the permutation until the result is in range (cycle walking), which stays one-to-one. */
 EA_INLINE uint32_t ea_shuffled(ea_shuffle shuffle, uint32_t i)
 {
     do

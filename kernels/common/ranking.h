@@ -1,4 +1,4 @@
-/* Ranking by cost, with ties going to the lower index. */
+/* Individuals are ranked by an integer key that sorts as their cost. The lower index wins a tie. */
 #ifndef EA_KERNELS_RANKING_H
 #define EA_KERNELS_RANKING_H
 
@@ -17,7 +17,7 @@ typedef union {
     uint64_t bits;
 } ea_cost_bits;
 
-/* An integer that sorts as the cost does. The cost is not NaN. */
+/* Returns an integer that sorts as the cost does. The cost must not be NaN. */
 EA_INLINE uint64_t ea_key(double cost)
 {
     ea_cost_bits c = {cost};
@@ -49,8 +49,7 @@ EA_INLINE ea_ranked ea_first(ea_ranked a, ea_ranked b)
     return ea_before(b, a) ? b : a;
 }
 
-/* Sorts each of `segments` runs of `size` reals into `order`, a segment every ea_sort_room(size).
- */
+/* Sorts `segments` runs of `size` reals into `order`, where they lie ea_sort_room(size) apart. */
 typedef struct {
     const void *values;
     ea_ranked *order;

@@ -1,4 +1,4 @@
-/* The type of a gene, which EA_FP64 (0 or 1) chooses, and the maths functions for it. */
+/* This header defines `real`, the type of a gene, and its maths. EA_FP64 (0 or 1) chooses it. */
 #ifndef EA_KERNELS_REAL_H
 #define EA_KERNELS_REAL_H
 
@@ -57,7 +57,7 @@ EA_INLINE real ea_within_one(real x)
 #define ea_cos(x) ea_within_one(EA_MATH(cos)(x))
 #endif
 
-/* With a NaN as x, these give the other argument. */
+/* If x is NaN, these return their other argument. */
 #ifdef __CUDACC__
 #define ea_at_least EA_MATH(fmax)
 #define ea_at_most EA_MATH(fmin)
@@ -85,7 +85,7 @@ EA_INLINE real ea_cost(real fitness, float sign)
     return ea_at_most(fitness * sign, (real)EA_INFINITY);
 }
 
-/* From 0 up to but not including 1. In fp32 the second word is not used. */
+/* Returns a number from 0 up to but not including 1. In fp32 the second word is not used. */
 EA_INLINE real ea_uniform(uint32_t word, uint32_t second)
 {
     if (EA_FP64)
@@ -93,7 +93,7 @@ EA_INLINE real ea_uniform(uint32_t word, uint32_t second)
     return (real)(int32_t)(word >> 8) * (real)0x1p-24;
 }
 
-/* The same from 16 bits, without a conversion, which is slow on a card. */
+/* Does the same from 16 bits. It avoids converting an integer, which is slow on a card. */
 EA_INLINE float ea_fraction(uint32_t bits)
 {
     union {

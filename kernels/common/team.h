@@ -1,5 +1,5 @@
-/* The threads that work on one individual together: a warp on a card, one thread on the CPU.
- * Every member runs the same code, and shares out loops with EA_LANE_FOR. */
+/* A team is the threads that work on one rule together: a warp on a card, and one thread on the
+ * CPU. Every member, or lane, runs the same code, and they share out loops with EA_LANE_FOR. */
 #ifndef EA_KERNELS_TEAM_H
 #define EA_KERNELS_TEAM_H
 
@@ -23,7 +23,7 @@ EA_INLINE uint32_t ea_team_sum(uint32_t value)
 #endif
 }
 
-/* The sum over the lanes below this one. */
+/* Returns the sum over the lanes below this one, which is an exclusive prefix sum. */
 EA_INLINE uint32_t ea_team_before(uint32_t value)
 {
     uint32_t sum = value;
@@ -45,7 +45,7 @@ EA_INLINE uint32_t ea_team_before(uint32_t value)
 
 #endif
 
-/* For values below 2^43. */
+/* The value must be below 2^43. */
 EA_INLINE uint64_t ea_team_sum_wide(uint64_t value)
 {
     return ((uint64_t)ea_team_sum((uint32_t)(value >> 16)) << 16) +

@@ -1,5 +1,5 @@
-/* Reductions down an array's columns, in a fixed order. A block has `width` columns and one part of
- * the rows. With several parts, a second launch combines what they left. */
+/* These kernels reduce each column of an array, in a fixed order. A block takes `width` columns and
+ * one part of the rows. If there are several parts, a second launch combines their results. */
 #include "array_ops.h"
 #include "blocks.h"
 
@@ -35,7 +35,7 @@ EA_INLINE ea_partial combine_block(const ea_summary_job *job, ea_partial own)
     return combine_warp(job, own);
 }
 
-/* A thread's share of a column. A batch's loads have no condition, so they go out together. */
+/* Reduces a thread's share of a column. A batch's loads are unconditional, so they overlap. */
 template <class T>
 EA_INLINE ea_partial scan(const ea_summary_job *job, uint32_t first, uint32_t column)
 {

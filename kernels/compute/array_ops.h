@@ -1,4 +1,4 @@
-/* A device array as the built-in operations on it see it, and their steps. */
+/* This header has an array's layout, and the steps with which both devices reduce or sort it. */
 #ifndef EA_KERNELS_ARRAY_OPS_H
 #define EA_KERNELS_ARRAY_OPS_H
 
@@ -6,7 +6,7 @@
 
 typedef enum { EA_OF_FP32, EA_OF_FP64, EA_OF_INTEGERS } ea_element;
 
-/* A list has one column. */
+/* A list is a matrix with one column. */
 typedef struct {
     void *at;
     uint32_t rows, columns, pitch;
@@ -31,7 +31,7 @@ EA_INLINE double ea_item(const ea_matrix *matrix, size_t row, uint32_t column)
                                          : ((const int32_t *)matrix->at)[at];
 }
 
-/* For integers, the value must be one. */
+/* If the matrix holds integers, the value must be an integer. */
 EA_INLINE void ea_set_item(const ea_matrix *matrix, size_t row, uint32_t column, double value)
 {
     size_t at = ea_item_offset(matrix, row, column);
@@ -55,7 +55,7 @@ typedef enum {
     EA_RANK /* of a list */
 } ea_summary;
 
-/* A sum, or an extreme (negated for a maximum, and infinite for NaN) and its row. */
+/* This is a sum so far, or an extreme and its row. A maximum is negated, and NaN is infinite. */
 typedef struct {
     double value;
     uint32_t row;

@@ -16,7 +16,7 @@
 
 #define EA_NAN (EA_INFINITY - EA_INFINITY)
 
-/* Captured data starts with eight bytes for each scalar, or for where each list starts. */
+/* Captured data starts with a slot of eight bytes for each scalar, or for the offset of a list. */
 #define EA_SLOT(k) ((const uint64_t *)x->inputs->data + (k))
 #define EA_SCALAR(type, k) (*(const type *)EA_SLOT(k))
 #define EA_LIST(type, k) ((const type *)((const char *)x->inputs->data + *EA_SLOT(k)))
@@ -36,7 +36,7 @@
 #define EA_NOINLINE static __attribute__((noinline))
 #endif
 
-/* Arithmetic. Where the last digit matters, a card must not fuse a product with a sum. */
+/* Where the last digit matters, a card must not fuse a product with a sum. */
 
 #if defined __CUDACC__ && !defined CUDA_ON_CPU
 #define ea_exact_mul __dmul_rn
@@ -72,7 +72,7 @@ EA_DEFINE_EXTREMES(real, real)
 #define ea_exact_abs fabs
 #define ea_real_abs EA_MATH(fabs)
 
-/* The power 0.5, which differs from the square root at -0 and at minus infinity. */
+/* Raises to the power 0.5, which differs from the square root at -0 and at minus infinity. */
 EA_INLINE double ea_exact_root(double a)
 {
     return sqrt(a == -EA_INFINITY ? -a : a + 0);
@@ -130,7 +130,7 @@ EA_INLINE real ea_choose(bool holds, real yes, real no)
     return holds ? yes : no;
 }
 
-/* Bits, as LuaJIT has them. Adding 2^52 + 2^51 leaves the nearest integer in the low word. */
+/* These follow LuaJIT's `bit`. Adding 2^52 + 2^51 leaves the nearest integer in the low word. */
 
 EA_INLINE int ea_tobit(double a)
 {
@@ -154,7 +154,7 @@ EA_INLINE int ea_int_bswap(int a)
     return (ea_int_rol(a, 8) & 0x00ff00ff) | (ea_int_ror(a, 8) & ~0x00ff00ff);
 }
 
-/* Loops. The sign of a step decides the direction, even if the step is 0. */
+/* The sign of a loop's step decides its direction, even if the step is 0. */
 
 EA_INLINE bool ea_goes_on(double index, double limit, double step)
 {
@@ -167,7 +167,7 @@ EA_INLINE int ea_trip_count(int from, int to, int step)
     return (step > 0 ? from > to : from < to) ? 0 : (to - from) / step + 1;
 }
 
-/* Checks. Of all that fail, the one with the least code is kept, with its value's first 48 bits. */
+/* Reports a failed check. The one with the least code is kept, with 48 bits of its value. */
 
 EA_INLINE void ea_report(const ea_inputs *inputs, int *failed, int code, double value)
 {
@@ -233,14 +233,14 @@ EA_INLINE size_t ea_grouped(int row, int column, int group, double rows)
     return ((size_t)(column / group) * (size_t)rows + row) * group + column % group;
 }
 
-/* Random numbers. */
+/* A draw is keyed by the call, the individual and its position in the function's loops. */
 
 #define EA_DRAW(position, number)                                                                  \
     ea_keyed_philox(                                                                               \
         ea_numbered(ea_counter(position, x->round, x->individual, EA_FOR_SCRIPT), number),         \
         &x->inputs->keys)
 
-/* Multiples of the golden ratio lie as far apart as any can, so inner laps fit between them. */
+/* Multiples of the golden ratio lie far apart, so an inner loop's iterations fit between them. */
 EA_INLINE uint32_t ea_nested(uint32_t outer, uint32_t iteration)
 {
     return outer * 0x9e3779b9u + iteration;

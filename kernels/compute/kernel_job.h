@@ -1,4 +1,4 @@
-/* A user's kernel: one function, called for each individual. */
+/* A user's kernel is one function that is called for each individual. This header has its job. */
 #ifndef EA_KERNELS_KERNEL_JOB_H
 #define EA_KERNELS_KERNEL_JOB_H
 
@@ -28,7 +28,7 @@ typedef struct {
 
 #define EA_KERNEL(name) EA_INLINE void name(const ea_call *x)
 
-/* The CPU's entry: individuals `first` to `end` - 1. */
+/* The CPU calls this to run the individuals from `first` to `end` - 1. */
 typedef void ea_kernel_entry(const ea_kernel_job *job, uint32_t first, uint32_t end);
 
 #endif

@@ -1,4 +1,4 @@
-/* The terms of parallel_cuda.h on the CPU, where a team is one thread. */
+/* This header defines the macros of parallel_cuda.h for the CPU, where a team is one thread. */
 #ifndef EA_KERNELS_PARALLEL_CPU_H
 #define EA_KERNELS_PARALLEL_CPU_H
 

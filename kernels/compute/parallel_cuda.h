@@ -1,6 +1,6 @@
-/* How an objective's source runs on a card: EA_TEAM threads (a power of two) all run it, and share
- * out the iterations of its spread loops. A team of more than a warp is a whole block. See
- * objectives.h for the source's side of this. */
+/* This header defines how a compiled function runs in parallel on a card. A team of EA_TEAM threads
+ * (a power of two) all run it, and share out the iterations of its parallel loops. A team of more
+ * than a warp is a whole block. objectives.h describes how a function uses these macros. */
 #ifndef EA_KERNELS_PARALLEL_CUDA_H
 #define EA_KERNELS_PARALLEL_CUDA_H
 
@@ -76,7 +76,7 @@ template <class T> EA_INLINE T ea_team_product(T own)
     return ea_team_reduce(own, [](T a, T b) { return a * b; });
 }
 
-/* Adding 0 makes one of 0 and -0, and adding a NaN keeps it, whichever thread had it. */
+/* Adding 0 turns -0 into 0, and adding a NaN keeps it, so all threads get the same bits. */
 template <class T> EA_INLINE T ea_team_least(T own)
 {
     return ea_team_reduce(own + 0, [](T a, T b) { return a < b ? a : b <= a ? b : a + b; });
@@ -87,8 +87,7 @@ template <class T> EA_INLINE T ea_team_greatest(T own)
     return ea_team_reduce(own + 0, [](T a, T b) { return a > b ? a : b >= a ? b : a + b; });
 }
 
-/* Left to itself, the compiler often moves a quad as four reals, which takes several times longer.
- */
+/* Without these, the compiler often moves the four reals one by one, which is far slower. */
 EA_INLINE ea_vec4 ea_load4(const ea_vec4 *from)
 {
 #if EA_FP64
@@ -109,12 +108,12 @@ EA_INLINE void ea_store4(ea_vec4 *to, ea_vec4 vec4)
 #endif
 }
 
-/* A loop from 1 along rows, for which a thread takes four items of each row at a time. */
+/* These loop along rows from column 1. A thread takes four items of each row at a time. */
 #define EA_FOR_VEC4(q, last) EA_TEAM_FOR(q, 0, ((last) + 3) / 4)
 #define EA_IN_VEC4(j, q, last, reductions)                                                         \
     EA_UNROLL                                                                                      \
     for (int k = 0, j = 4 * (q) + 1; k < 4 && (!k || (last) % 4 == 0 || j <= (last)); k++, j++)
-/* (j - 1) / n, in a form in which the compiler sees that neighbours share a draw. */
+/* This is (j - 1) / n, written so that the compiler sees that neighbours share a draw. */
 #define EA_DRAW_IN_VEC4(j, q, n) ((q) * (4 / (n)) + k / (n))
 #define EA_LOAD_VEC4(vec4, row, q) ea_vec4 vec4 = ea_load4((const ea_vec4 *)(row) + (q))
 #define EA_NEW_VEC4(vec4, row, q) ea_vec4 vec4 = {}

@@ -1,5 +1,5 @@
-/* What a user's serial C finds in place of the C library: on a card its maths and limits, and on
- * both devices a rand() with a stream for each individual. The user's code goes between
+/* This header stands in for the C library in a user's serial C. A card gets its maths and limits,
+ * and both devices get a rand() with a stream for each individual. The user's code goes between
  * EA_USERS_BEGIN and EA_USERS_END, and its names are then reached through EA_USERS. */
 #ifndef EA_KERNELS_SERIAL_C_H
 #define EA_KERNELS_SERIAL_C_H

@@ -1,5 +1,5 @@
-/* A bitonic sort of standings, in segments padded to a power of two. Steps that stay within a tile
- * of EA_SORT_TILE run in shared memory; each longer one is a launch. A thread has one pair. */
+/* This is a bitonic sort of segments that are padded to a power of two. A thread compares one pair.
+ * Steps within a tile of EA_SORT_TILE run in shared memory, and each longer one is a launch. */
 #include "settings.h"
 
 #include "ranking.h"

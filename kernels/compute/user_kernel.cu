@@ -1,4 +1,4 @@
-/* Runs a user's kernel on a card, a team for each individual. */
+/* Runs a user's kernel on a card, with one team of threads for each individual. */
 #include "settings.h"
 
 #include "blocks.h"

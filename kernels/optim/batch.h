@@ -1,4 +1,4 @@
-/* How the CPU back end calls an objective: on a batch of rows at a time. */
+/* The CPU back end calls an objective on a batch of rows at a time. */
 #ifndef EA_KERNELS_BATCH_H
 #define EA_KERNELS_BATCH_H
 

@@ -1,7 +1,7 @@
-/* How an objective's source (the file EA_OBJECTIVES) runs on the CPU. It is built twice: as
- * NAME_along, for one individual, with its spread loops vectorised; and, unless EA_BRANCHES says
- * that its path depends on the genes, as NAME_across, with a vector of individuals for each value.
- * EA_BATCH_FUNCTION(NAME) then defines NAME_batch. See objectives.h for the source's side. */
+/* This header compiles an objective's source (the file EA_OBJECTIVES) for the CPU in two forms.
+ * NAME_along evaluates one individual and vectorises its parallel loops. NAME_across evaluates a
+ * vector of individuals, and is left out if EA_BRANCHES says that the genes decide its path.
+ * EA_BATCH_FUNCTION(NAME) defines NAME_batch, which calls one of them. See also objectives.h. */
 #include "batch.h"
 #include "parallel_cpu.h"
 #include "vector.h"

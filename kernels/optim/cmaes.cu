@@ -1,4 +1,4 @@
-/* Instances of CMA-ES, a block each. A team of at most a warp evaluates an individual. */
+/* Each block runs one instance of CMA-ES, in which a team of up to a warp evaluates each point. */
 #include "settings.h"
 
 #include "cmaes_steps.h"

@@ -1,5 +1,5 @@
-/* Instances of CMA-ES as their kernels see them. All numbers are fp64. docs/minimizing.md has the
- * method. Checkpoints hold the heads and the states as they are laid out here. */
+/* This header lays out the state of CMA-ES for its kernels, all in fp64. An instance has a head of
+ * scalars and a state of vectors and matrices. Checkpoints store both exactly as they lie here. */
 #ifndef EA_KERNELS_CMAES_JOB_H
 #define EA_KERNELS_CMAES_JOB_H
 
@@ -15,9 +15,9 @@ typedef enum {
     EA_DEGENERATE /* the covariance is too near to singular */
 } ea_cma_stop;
 
-/* Values are costs: see ea_cost. */
+/* The values in a head are costs, as ea_cost gives them. */
 typedef struct {
-    /* Fixed at the start. */
+    /* The fields of this first group never change. */
     double run;     /* keys its random numbers */
     double problem; /* which set of data it is for */
     double size, budget, target;
@@ -36,7 +36,7 @@ typedef struct {
     double *best_genes; /* a row for each instance */
     double *states, *scratch;
     const double *lower, *upper;
-    const double *floor;  /* the least spread of each variable */
+    const double *floor;  /* the least standard deviation of each variable */
     uint32_t count, room; /* instances, and the greatest size of one */
     uint32_t gene_count, stride;
     uint32_t diagonal, generations;
@@ -48,7 +48,7 @@ enum {
     EA_CMA_SPARE = 64   /* after the draws, which the CPU writes in whole blocks */
 };
 
-/* One instance's share. Matrices hold their upper triangle, or only their diagonal. */
+/* These point into one instance's memory. A matrix holds its upper triangle, or its diagonal. */
 typedef struct {
     double *mean, *scale; /* a point is mean + sigma * scale * step, folded into the box */
     double *sigma_path, *path;
@@ -112,10 +112,10 @@ EA_INLINE ea_cma ea_cma_of(const ea_cma_job *job, size_t instance)
     return c;
 }
 
-/* The fold is the identity but for this share of the range at each end. */
+/* ea_fold changes a gene only within this share of its range from either wall. */
 #define EA_FOLD_MARGIN 0.05
 
-/* What keys the random numbers of a noisy objective. */
+/* Returns the number that keys the random draws of a noisy objective. */
 EA_INLINE uint32_t ea_cma_round(const ea_cma_head *head)
 {
     return (uint32_t)head->run * 0x9e3779b9u + (uint32_t)head->generation;

@@ -1,7 +1,7 @@
-/* A generation of active CMA-ES (Hansen's tutorial, 2016), with a Cholesky factor in place of the
- * eigendecomposition (Krause, Arbonès and Igel, 2016) and a diagonal form (Ros and Hansen, 2008).
- * On a card a block runs an instance, and each thread has its own, equal, copy of the head. On the
- * CPU one thread does, a vector of columns at a time. */
+/* These are the steps of a generation of active CMA-ES (Hansen's tutorial, 2016). A Cholesky factor
+ * replaces the eigendecomposition (Krause, Arbonès and Igel, 2016), and there is a diagonal form
+ * (Ros and Hansen, 2008). On a card a block runs an instance, and each thread keeps an equal copy
+ * of the head. On the CPU one thread runs it, and takes a vector of columns at a time. */
 #ifndef EA_KERNELS_CMAES_STEPS_H
 #define EA_KERNELS_CMAES_STEPS_H
 
@@ -19,7 +19,7 @@
 #define ea_all_wait() __syncthreads()
 typedef double ea_columns;
 
-/* In a fixed order, so that every thread gets the same bits. */
+/* Sums over the block in a fixed order, so that every thread gets the same bits. */
 EA_INLINE double ea_all_sum(double own)
 {
     __shared__ double of_warp[32];
@@ -49,8 +49,8 @@ typedef double ea_columns __attribute__((vector_size(EA_VECTOR_BYTES)));
 
 #define EA_AT(numbers) (*(ea_columns *)(numbers))
 
-/* The sum of some rows of a matrix, each times `weights[row * step]`. Two sums run side by side, as
- * each addition waits for the last. */
+/* Adds up some rows of a matrix, each times `weights[row * step]`. It keeps two sums, because each
+ * addition to one sum has to wait for the last. */
 EA_INLINE ea_columns ea_combination(const double *matrix, size_t stride, const double *weights,
                                     size_t step, size_t rows)
 {
@@ -65,7 +65,7 @@ EA_INLINE ea_columns ea_combination(const double *matrix, size_t stride, const d
     return even + odd;
 }
 
-/* Box and Muller's. Single precision is fine enough for a direction of search. */
+/* This is the Box-Muller transform. Single precision is enough for a direction of search. */
 EA_INLINE float ea_gaussian(uint32_t radius_word, uint32_t angle_word, float phase)
 {
     float radius = sqrtf(fabsf(2 * logf((float)(int32_t)(radius_word >> 1 | 1) * 0x1p-31f)));
@@ -97,7 +97,7 @@ EA_INLINE double ea_fold(double x, double low, double high)
     return ea_clamp(t < 2 * margin ? high - t * (t / (4 * margin)) : high + margin - t, low, high);
 }
 
-/* From the draws to the points. */
+/* Turns the normal draws into steps, and the steps into points in the box. */
 EA_INLINE void ea_cma_make_points(const ea_cma_job *job, const ea_cma_head *head, const ea_cma *c)
 {
     size_t n = job->gene_count, stride = job->stride, size = (size_t)head->size;
@@ -142,8 +142,8 @@ EA_INLINE void ea_cma_rank(const ea_cma_job *job, const ea_cma_head *head, const
     ea_all_wait();
 }
 
-/* Moves the mean, the paths and sigma. Returns whether sigma is growing so fast that the path of
- * the covariance is held still. */
+/* Updates the mean, the evolution paths and sigma. Returns whether sigma is growing so fast that
+ * the covariance's path stalls, which is the tutorial's h_sigma = 0. */
 EA_INLINE bool ea_cma_move(const ea_cma_job *job, ea_cma_head *head, const ea_cma *c)
 {
     size_t n = job->gene_count, size = (size_t)head->size;
@@ -196,7 +196,7 @@ EA_INLINE void ea_cma_learn(const ea_cma_job *job, const ea_cma_head *head, cons
     ea_all_wait();
 }
 
-/* False if the covariance is singular, to within rounding. */
+/* Computes the Cholesky factor. Returns false if the covariance is singular within rounding. */
 EA_INLINE bool ea_cma_factorise(const ea_cma_job *job, const ea_cma *c)
 {
     size_t n = job->gene_count, stride = job->stride;
@@ -219,7 +219,7 @@ EA_INLINE bool ea_cma_factorise(const ea_cma_job *job, const ea_cma *c)
     return true;
 }
 
-/* Keeps each variable's spread between its floor and its range. Says whether any still matters. */
+/* Keeps each standard deviation between its floor and its range. Says if any is not yet tiny. */
 EA_INLINE bool ea_cma_bound_deviations(const ea_cma_job *job, const ea_cma_head *head,
                                        const ea_cma *c)
 {
@@ -265,7 +265,7 @@ EA_INLINE bool ea_cma_stagnates(const ea_cma_job *job, ea_cma_head *head, const 
     return !better && head->generation > 1;
 }
 
-/* Takes in the fitness of the points. */
+/* Updates the instance from the fitness of its points, and decides whether it stops. */
 EA_INLINE void ea_cma_update(const ea_cma_job *job, ea_cma_head *head, const ea_cma *c,
                              double *best_genes)
 {

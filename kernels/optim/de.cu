@@ -1,5 +1,5 @@
-/* Differential evolution: a team makes a trial, evaluates it, and writes it or its parent to the
- * other copy. All blocks are launched together, and meet once a generation. */
+/* This kernel runs differential evolution. A team builds and evaluates one trial vector, and writes
+ * it or its parent to the population's other copy. All blocks wait at a barrier each generation. */
 #include "settings.h"
 
 #include "blocks.h"

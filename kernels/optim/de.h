@@ -12,7 +12,7 @@ typedef struct {
     real weight;
 } ea_donors;
 
-/* Steps over three different numbers, the greatest of which may be ~0. */
+/* Raises `pick` past three different numbers that are taken. The greatest may be ~0, for none. */
 EA_INLINE uint32_t ea_avoiding(uint32_t pick, uint32_t a, uint32_t b, uint32_t c)
 {
     uint32_t low = a < b ? a : b, high = a < b ? b : a;

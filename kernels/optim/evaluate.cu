@@ -1,5 +1,5 @@
-/* Evaluates every individual, a team each. The settings (see point.h and parallel_cuda.h) make this
- * one kernel into each layout; src/compute/layout.c lists them. */
+/* This kernel evaluates every individual, with a team for each. Its settings (see point.h and
+ * parallel_cuda.h) specialise it for each of the layouts that src/compute/layout.c lists. */
 #include "settings.h"
 
 #include "blocks.h"

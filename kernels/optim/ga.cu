@@ -1,14 +1,13 @@
-/* The same GA for populations and islands too large for one block: a team makes a child, and the
- * generations alternate between the two copies in global memory. An island is bred in parts, each
- * of which leaves its best in a slot. All blocks are launched together, and meet once a generation.
- */
+/* This kernel runs the GA on islands that are too large for islands.cu. A team makes one child, and
+ * generations alternate between two copies in global memory. An island is bred in parts, and each
+ * part leaves its best in a slot. All blocks wait at a barrier after each generation. */
 #include "settings.h"
 
 #include "blocks.h"
 #include "ga.h"
 #include "point.h"
 
-/* One island's share of one copy. */
+/* This is one island's share of one of the two copies. */
 struct buffer {
     ea_vec4 *rows;
     real *fitness;
@@ -24,7 +23,7 @@ EA_INLINE buffer buffer_of(const ea_ga_job *job, uint32_t island, uint32_t g)
             pop->slots + (size_t)(g % 2 * pop->islands + island) * job->parts};
 }
 
-/* Makes and evaluates child t, as a copy of the elite if that is not ~0. */
+/* Makes and evaluates child t. Unless `elite` is ~0, the child is a copy of that individual. */
 EA_INLINE real breed(const ea_ga_job *job, uint32_t island, uint32_t g, uint32_t t, uint32_t elite)
 {
     buffer parents = buffer_of(job, island, g - 1);
@@ -61,7 +60,7 @@ EA_INLINE real breed(const ea_ga_job *job, uint32_t island, uint32_t g, uint32_t
                        ea_everywhere(&job->pop, island * job->pop.size + t));
 }
 
-/* The best of generation g, which becomes the island's record if it is new and better. */
+/* Returns the best of generation g, and makes it the island's record if it is new and better. */
 EA_INLINE uint32_t update_record(const ea_ga_job *job, uint32_t island, uint32_t g)
 {
     buffer now = buffer_of(job, island, g);

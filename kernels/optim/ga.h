@@ -1,6 +1,6 @@
-/* The operators of the real-valued GA (Pospichal, Jaros and Schwarz, 2010). Individuals 2p and
- * 2p + 1 of an island are a pair: each holds a tournament with random rivals, and the two winners
- * are the parents of both children. */
+/* These are the operators of the real-valued GA (Pospichal, Jaros and Schwarz, 2010). Individuals
+ * 2p and 2p + 1 of an island form a pair. Each holds a tournament with random opponents, and the
+ * two winners are the parents of both children. */
 #ifndef EA_KERNELS_GA_H
 #define EA_KERNELS_GA_H
 
@@ -22,7 +22,7 @@ EA_INLINE float ea_rough_sqrt(float x)
 #define ea_rough_sqrt sqrtf
 #endif
 
-/* `sign` times each of `scores` is a cost or NaN. */
+/* Returns the winner of two. Each score times `sign` must be a cost or NaN. */
 EA_INLINE uint32_t ea_fitter(const real *scores, float sign, uint32_t holder, uint32_t opponent)
 {
     return scores[(int32_t)opponent] * sign < ea_cost(scores[(int32_t)holder], sign) ? opponent
@@ -34,7 +34,7 @@ typedef struct {
     real weight; /* each child is its own parent, moved this share of the way to the other */
 } ea_parents;
 
-/* A pair before any rival has come. The last of an odd number has nobody to cross with. */
+/* Enters each of a pair in its own tournament. The last of an odd number does not cross. */
 EA_INLINE ea_parents ea_first_entrants(const ea_breeding *breeding, uint32_t pair, uint32_t word,
                                        uint32_t size)
 {
@@ -49,12 +49,12 @@ EA_INLINE real ea_blend(real own, real other, real weight)
     return own + weight * (other - own);
 }
 
-/* Mutations are found by the gaps between them, which saves a draw for each gene. The first gap of
- * a child comes from its pair's draw, and that of each further stretch from a draw of its own, so
- * that threads can share a long row. */
+/* The gaps between mutations are drawn, which saves a draw for each gene. A row is cut into
+ * segments so that threads can share it. The gap to the first mutation of a child comes from its
+ * pair's draw, and that of each further segment comes from a draw of its own. */
 EA_INLINE uint32_t ea_first_gap_word(ea_words mating, uint32_t individual)
 {
-    uint32_t fine = individual % 2 ? mating.y : mating.x; /* rivals are picked by the high bits */
+    uint32_t fine = individual % 2 ? mating.y : mating.x; /* the high bits pick opponents */
     return (individual % 2 ? mating.w << 16 : mating.w & 0xffff0000u) | (fine & 0xffff);
 }
 
@@ -63,15 +63,15 @@ EA_INLINE float ea_above_zero(uint32_t word)
     return (float)(int32_t)(word >> 1 | 1) * 0x1p-31f;
 }
 
-/* How many genes are passed over before the next mutation. */
+/* Returns how many genes are passed over before the next mutation. */
 EA_INLINE uint32_t ea_gap(const ea_breeding *breeding, uint32_t word)
 {
     float gap = ea_rough_log(ea_above_zero(word)) * breeding->gap_scale;
     return (uint32_t)(int32_t)(gap < 0x1p24f ? gap : 0x1p24f);
 }
 
-/* A Gaussian step, as a share of the variable's range. Its width is drawn too: most are near the
- * widest, to explore, and the rest spread over all finer scales, to converge. */
+/* Returns a Gaussian step, as a share of the variable's range. Its width is drawn too. Most widths
+ * are near the widest, to explore, and the rest cover all finer scales, to converge. */
 EA_INLINE float ea_noise(const ea_breeding *breeding, ea_words words)
 {
     float radius = ea_rough_sqrt(fabsf(2 * ea_rough_log(ea_above_zero(words.x))));
@@ -89,7 +89,7 @@ EA_INLINE void ea_mutate_gene(const ea_pop *pop, real *row, uint32_t gene, float
 
 #ifdef __CUDACC__ /* the CPU has these loops in src/optim/ga_vector.h */
 
-/* Whose draws these are. */
+/* This names the island and the generation that a draw is for. */
 typedef struct {
     const ea_keys *keys;
     uint32_t island, generation;
@@ -129,7 +129,7 @@ EA_INLINE ea_mutation ea_mutation_of(const ea_breeding *breeding, ea_draw_site s
     return {ea_noise(breeding, words), gene + 1 + ea_gap(breeding, words.w)};
 }
 
-/* The team's share of a child's mutations, from stretch `first` on. */
+/* Applies this thread's share of a child's mutations, from segment `first` on. */
 EA_INLINE void ea_mutate_child(const ea_ga_job *job, ea_draw_site site, uint32_t individual,
                                real *row, ea_words mating, uint32_t first)
 {

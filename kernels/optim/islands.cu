@@ -1,8 +1,8 @@
-/* The island GA: a block is an island, which stays in shared memory for all generations of a
- * launch. A thread has EA_PER_THREAD individuals: one as published, or a pair, which then share
- * their draw and their parents' rows. Shared memory holds two generations, used in turn: their rows
- * of EA_STAGE reals, then their costs. With synchronous migration all blocks must be launched
- * together. EA_PLAIN promises tournaments of two, no elitism and one stretch. */
+/* This kernel runs the island GA with a block for each island, which stays in shared memory for a
+ * whole launch. A thread has EA_PER_THREAD individuals: one as published, or a pair that shares its
+ * draw and its parents' rows. Shared memory holds two generations that are used in turn, first
+ * their rows of EA_STAGE reals and then their costs. Synchronous migration needs a cooperative
+ * launch. EA_PLAIN promises tournaments of two, no elitism and one segment of mutations. */
 #include "settings.h"
 
 #include "blocks.h"
@@ -10,7 +10,7 @@
 #include "migrate.h"
 #include "point.h"
 
-/* The widest piece in which a row can be moved. */
+/* A row is moved in the widest pieces that its alignment allows. */
 enum { PIECE = EA_STAGE % 4 || EA_FP64 ? 2 : 4, PIECES = (EA_GENES + PIECE - 1) / PIECE };
 
 enum { ROOM = (EA_SIZE + 1) / 2 * 2, REALS = ROOM * EA_STAGE };
@@ -20,7 +20,7 @@ struct __align__(PIECE * sizeof(real)) piece
     real at[PIECE];
 };
 
-/* A thread's individuals, whether or not the island has so many. */
+/* Loops over a thread's individuals, even those beyond the end of the island. */
 #define FOR_OWN(c, t)                                                                              \
     EA_UNROLL                                                                                      \
     for (uint32_t c = 0, t = EA_PER_THREAD * threadIdx.x; c < EA_PER_THREAD; c++, t++)
@@ -53,7 +53,7 @@ EA_INLINE real *global_row(void *rows, uint32_t number)
     return (real *)rows + (size_t)number * 4 * EA_VEC4S;
 }
 
-/* In their first stretch a pair's children share one loop, so that a warp goes round less often. */
+/* This is the next mutation. A pair shares one loop in its first segment, so a warp loops less. */
 struct due {
     uint32_t t, gene, twins_gene;
     ea_mutation mutation;
@@ -80,8 +80,8 @@ EA_INLINE due first_due(const ea_breeding *breeding, ea_draw_site site, ea_words
 EA_INLINE void mutate(const ea_ga_job *job, ea_draw_site site, buffer children, ea_words mating,
                       due d)
 {
-    /* Some thread of a warp nearly always mutates. The others nudge by 0, so that the first draw
-     * needs no branch and overlaps the tournaments. */
+    /* Some thread of a warp nearly always mutates. The others add 0 to a gene, so that the first
+     * draw needs no branch and overlaps with the tournaments. */
     bool idle = d.gene >= job->breeding.segment;
     ea_mutate_gene(&job->pop, row_of(children, d.t), idle ? 0 : d.gene,
                    idle ? 0 : d.mutation.noise);
@@ -109,7 +109,7 @@ EA_INLINE ea_words mating_draw(const ea_pop *pop, uint32_t g)
     return ea_draw(site_of(pop, g), EA_PER_THREAD * threadIdx.x / 2, EA_FOR_MATING, 0);
 }
 
-/* The twin that an odd island lacks has a row all the same. */
+/* If the island's size is odd, the last pair's missing child still has a row to write to. */
 EA_INLINE void cross(const ea_ga_job *job, ea_draw_site site, ea_words words, buffer parents,
                      buffer children)
 {
@@ -142,8 +142,8 @@ EA_INLINE void breed(const ea_ga_job *job, uint32_t g, ea_words *mating)
     mutate(job, site, buffer_of(g), words, first);
 }
 
-/* For a whole warp: the next individual after `taken`, from the best down or, with a `direction` of
- * -1, from the worst up. Going up, indices count from the end, so that ties turn round too. */
+/* A whole warp finds the next individual after `taken`, from the best down or, with a `direction`
+ * of -1, from the worst up. Going up, indices count from the end, so that ties are reversed too. */
 EA_INLINE ea_ranked next_in_order(const real *costs, int direction, ea_ranked taken)
 {
     real passed = (real)ea_key_cost(taken.key), least = 0;
@@ -158,7 +158,7 @@ EA_INLINE ea_ranked next_in_order(const real *costs, int direction, ea_ranked ta
     return ea_warp_first(holder == ~0u ? EA_NOBODY : ea_ranked_of(ea_key(least), holder));
 }
 
-/* Writes the places of the `count` best, or worst, beside those individuals. */
+/* Writes the ranks of the `count` best, or worst, individuals into `places`. */
 EA_INLINE void mark_places(const real *costs, int direction, uint32_t count, uint32_t *places)
 {
     ea_ranked taken = EA_NONE_TAKEN;
@@ -169,7 +169,7 @@ EA_INLINE void mark_places(const real *costs, int direction, uint32_t count, uin
     }
 }
 
-/* Lists where in the mail the island's migrants are, the best first. */
+/* Lists the mailbox places of the migrants that the island takes, the best first. */
 EA_INLINE void pick(const ea_pop *pop, const ea_migration *m, uint32_t *picks)
 {
     ea_ranked taken = EA_NONE_TAKEN;
@@ -225,7 +225,7 @@ EA_INLINE void migrate(const ea_pop *pop, const ea_migration *m, buffer now, buf
     __syncthreads();
 }
 
-/* The best that a thread has made, which it keeps in its first row of the spare genes. */
+/* This is the best that a thread has made. Its genes are in the thread's first spare row. */
 struct record {
     real cost;
     uint32_t when; /* orders equal ones; ~0 while the island's record stands */

@@ -1,6 +1,6 @@
-/* Who takes migrants from whom. Each island posts its best few, sorted, in a box of its own, and
- * then takes the best few of those that its neighbours posted. There are at least two islands,
- * and here they are numbered over all ranks. */
+/* This header defines the topologies of migration. Each island posts its best few, sorted, in its
+ * own mailbox, and then takes the best few of those that its neighbours posted. There are at least
+ * two islands, and here they are numbered over all ranks. */
 #ifndef EA_KERNELS_MIGRATE_H
 #define EA_KERNELS_MIGRATE_H
 
@@ -48,8 +48,8 @@ EA_INLINE uint32_t ea_neighbour(const ea_pop *pop, const ea_migration *m, uint32
     return k + (k >= island);
 }
 
-/* The first place of an island's box. Boxes alternate, so that an island may post again before
- * its neighbours have taken the last migrants. Asynchronous islands rewrite their only box. */
+/* Returns where an island's mailbox starts. It has two that alternate, so that it may post again
+ * before its neighbours have taken the last migrants. An asynchronous island rewrites one. */
 EA_INLINE uint32_t ea_box(const ea_pop *pop, const ea_migration *m, uint32_t island)
 {
     return ((m->number % 2 && !m->asynchronous ? pop->all_islands : 0) + island) * m->count;
@@ -62,7 +62,7 @@ EA_INLINE uint32_t ea_box(const ea_pop *pop, const ea_migration *m, uint32_t isl
 #define EA_READ_MAIL(at) (*(at))
 #endif
 
-/* The best migrant that comes after `taken`, from neighbours k = first, first + step and so on. */
+/* Finds the best migrant after `taken`, among neighbours `first`, `first + step` and so on. */
 EA_INLINE ea_ranked ea_next_migrant(const ea_pop *pop, const ea_migration *m, uint32_t island,
                                     ea_ranked taken, uint32_t first, uint32_t step)
 {

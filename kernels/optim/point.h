@@ -27,7 +27,7 @@ struct ea_point {
     uint32_t round, individual;
 };
 
-/* For global memory that the kernel does not write. */
+/* Loads through the read-only path, so the kernel must never write this memory. */
 template <class Piece, class Whole> EA_INLINE Whole ea_fetch_as(const Whole *from)
 {
     Piece pieces[(sizeof(Whole) + sizeof(Piece) - 1) / sizeof(Piece)];
@@ -51,7 +51,7 @@ EA_INLINE real ea_gene(const ea_point *x, int j)
     const ea_load *from = x->genes + (unsigned)j / EA_LOAD;
 #endif
 #if (EA_LOAD > 1 || EA_SKIP_L1) && !EA_STAGE
-    /* In an unrolled loop, the compiler makes one load of those for neighbouring genes. */
+    /* In an unrolled loop, the compiler merges the loads of neighbouring genes into one. */
     ea_load held = sizeof(ea_load) == 4   ? ea_fetch_as<float>(from)
                    : sizeof(ea_load) == 8 ? ea_fetch_as<float2>(from)
                                           : ea_fetch_as<float4>(from);
@@ -78,7 +78,7 @@ EA_INLINE real ea_evaluate(const real *genes, size_t step, const ea_inputs *inpu
     return EA_CHOSEN(&x);
 }
 
-/* Where a team keeps a row in shared memory. EA_STAGE is the room for one, or 0 if it has none. */
+/* Returns the team's stage, which is its EA_STAGE reals of shared memory. EA_STAGE may be 0. */
 EA_INLINE real *ea_stage()
 {
     extern __shared__ ea_vec4 stages[];

@@ -1,5 +1,5 @@
-/* A real-valued population as its kernels see it, and the jobs that they are given. Pointers to
- * void are to reals of the population's precision. */
+/* This header describes a real-valued population to its kernels, and defines their jobs. A pointer
+ * to void points to reals of the population's precision. */
 #ifndef EA_KERNELS_POPULATION_H
 #define EA_KERNELS_POPULATION_H
 
@@ -34,7 +34,7 @@ EA_INLINE size_t ea_gene_offset(const ea_pop *pop, size_t individual, uint32_t g
     return (gene / group * total + individual) * group + gene % group;
 }
 
-/* An individual's number over all ranks. */
+/* Returns an individual's number over all ranks. */
 EA_INLINE uint32_t ea_everywhere(const ea_pop *pop, uint32_t individual)
 {
     return pop->first_island * pop->size + individual;
@@ -80,9 +80,9 @@ typedef struct {
     uint32_t generations;
 } ea_de_job;
 
-/* What a particle remembers. It has a row in `genes` and one in `spare_genes`. One holds its best
- * position. The other holds its present position, unless that is the best one. So no row is copied,
- * and no best position is written in a generation in which other particles read it. */
+/* A particle has one row in `genes` and one in `spare_genes`. One holds its personal best, and the
+ * other holds its present position, unless that is the best. So no row is ever copied, and no best
+ * position is written during a generation in which other particles read it. */
 typedef struct {
     uint64_t key;
     uint32_t best_in_spare, at_best;
@@ -102,7 +102,7 @@ EA_INLINE ea_memory *ea_memory_in(const ea_pso_job *job, uint32_t generation)
     return job->memory + (size_t)(generation % 2) * job->pop.size;
 }
 
-/* A particle's best, with an index that also says which row holds it. */
+/* Returns a particle's personal best, with an index that also says which row holds it. */
 EA_INLINE ea_ranked ea_best_of(ea_memory memory, uint32_t particle)
 {
     return ea_ranked_of(memory.key, 2 * particle + memory.best_in_spare);

@@ -1,4 +1,4 @@
-/* Runs the jobs of population_ops.h, a warp an item. They depend on the precision alone. */
+/* These kernels run the operations of population_ops.h, with a warp for each item. */
 #include "settings.h"
 
 #include "blocks.h"
@@ -14,7 +14,7 @@ extern "C" __global__ void initialise(const __grid_constant__ ea_pop pop)
         ea_initialise(&pop, ITEM, LANE, 32);
 }
 
-/* A block an island. */
+/* This one takes a whole block for each island. */
 extern "C" __global__ void update_record(const __grid_constant__ ea_pop pop)
 {
     uint64_t record = pop.record_keys[blockIdx.x];

@@ -1,5 +1,5 @@
-/* The small jobs on a population that need no objective. Each function does one numbered item:
- * threads `first`, `first + step`... share its genes. */
+/* These operations on a population need no objective, and both devices share them. Each works on
+ * one individual or island, of whose genes a thread takes `first`, `first + step` and so on. */
 #ifndef EA_KERNELS_POPULATION_OPS_H
 #define EA_KERNELS_POPULATION_OPS_H
 
@@ -13,7 +13,7 @@ EA_INLINE void ea_copy_genes(real *to, const real *from, uint32_t count, uint32_
         to[j] = from[j];
 }
 
-/* Puts an individual anywhere in the box. */
+/* Draws an individual uniformly from the box. */
 EA_INLINE void ea_initialise(const ea_pop *pop, uint32_t individual, uint32_t first, uint32_t step)
 {
     ea_words counter = ea_counter(pop->first_island + individual / pop->size, 0,
@@ -53,8 +53,8 @@ EA_INLINE void ea_set_record(const ea_pop *pop, uint32_t island, ea_ranked best,
         pop->record_keys[island] = best.key;
 }
 
-/* Leaves a particle's position in `genes` and its best in `spare_genes`, and returns its memory
- * for that. With `evaluated`, the position has a fitness that the particle has not yet seen. */
+/* Moves a particle's position to `genes` and its personal best to `spare_genes`, and returns its
+ * new memory. With `evaluated`, the position has a new fitness that may make it the best. */
 EA_INLINE ea_memory ea_unpack_particle(const ea_pop *pop, uint32_t particle, ea_memory memory,
                                        bool evaluated, uint32_t first, uint32_t step)
 {

@@ -1,7 +1,7 @@
-/* PSO, a team a particle. All blocks are launched together and meet once a generation, each having
- * left the best of its particles in a slot. EA_SAME_BOUNDS says that all variables have the same.
- * EA_RESIDENT says that each team has one particle, which stays in its stage for the whole launch;
- * only new best positions then go to global memory. */
+/* This kernel runs PSO with a team for each particle. After each generation, every block leaves the
+ * best of its particles in a slot and waits at a barrier. EA_SAME_BOUNDS says that all variables
+ * have the same bounds. EA_RESIDENT says that each team has one particle, which stays in shared
+ * memory for the whole launch, so that only new personal bests go to global memory. */
 #include "settings.h"
 
 #include "blocks.h"
@@ -36,14 +36,14 @@ EA_INLINE rows staged_rows()
     return {stage, stage, stage + EA_VEC4S, stage + EA_VEC4S + EA_VEC4S};
 }
 
-/* A thread copies the same quads as it moves, so this needs no wait. */
+/* A thread copies the same genes that it updates, so the team need not wait here. */
 EA_INLINE void copy_row(ea_vec4 *to, const ea_vec4 *from)
 {
     for (int q = EA_LANE; q < EA_VEC4S; q += EA_TEAM)
         ea_store4(to + q, ea_load4(from + q));
 }
 
-/* Brings a resident particle and its global rows into line, as far as generation g needs. */
+/* Copies between a resident particle and its global rows, as far as generation g needs. */
 EA_INLINE void exchange(const ea_pso_job *job, uint32_t g, uint32_t i, ea_memory memory)
 {
     rows far = global_rows(job, i, memory), near = staged_rows();
@@ -100,7 +100,7 @@ EA_INLINE ea_ranked work_on_block(const ea_pso_job *job, uint32_t g, ea_ranked l
     ea_ranked best = EA_NOBODY;
     for (uint32_t turn = blockIdx.x * teams + threadIdx.x / EA_TEAM; turn < pop->size;
          turn += gridDim.x * teams) {
-        /* To and fro, so that a generation begins with the rows that are still in the cache. */
+        /* The order alternates, so a generation begins with rows that are still in the cache. */
         uint32_t i = !EA_RESIDENT && g % 2 ? pop->size - 1 - turn : turn;
         ea_memory memory = before[i];
         if (g) {

@@ -1,4 +1,4 @@
-/* What one particle does: PSO with inertia, in a box. population.h tells where its rows are. */
+/* These are the steps of one particle in PSO with inertia. population.h says where its rows are. */
 #ifndef EA_KERNELS_PSO_H
 #define EA_KERNELS_PSO_H
 
@@ -47,7 +47,7 @@ EA_INLINE ea_ranked ea_ring_leader(const ea_memory *memory, uint32_t particle, u
                     ea_first(ea_best_of(memory[left], left), ea_best_of(memory[right], right)));
 }
 
-/* After a move, which wrote the row that did not hold the best position. */
+/* Updates the personal best after a move, which wrote the row that did not hold that best. */
 EA_INLINE ea_memory ea_remember(ea_memory memory, real fitness, float sign)
 {
     uint64_t key = ea_key(ea_cost(fitness, sign));

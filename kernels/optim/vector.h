@@ -1,4 +1,4 @@
-/* The CPU's vectors of reals, and turning rows of genes into them. */
+/* This header defines the CPU's vectors of reals, and transposes rows of genes into them. */
 #ifndef EA_KERNELS_VECTOR_H
 #define EA_KERNELS_VECTOR_H
 
@@ -32,7 +32,7 @@ typedef float ea_piece __attribute__((vector_size(16), may_alias));
 #define EA_MIX(a, b, how) __builtin_shufflevector(a, b, EA_EACH_PIECE(how))
 #define EA_JOIN(a, b) __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7)
 
-/* The 16 bytes from gene j of every EA_PIECE-th row. */
+/* Gathers the 16 bytes from gene j of every EA_PIECE-th row. */
 EA_INLINE ea_floats ea_pieces(const real *const *rows, size_t j)
 {
 #define EA_PIECE_OF(k) (*(const ea_piece *)(rows[(size_t)(k)*EA_PIECE] + j))
@@ -70,7 +70,7 @@ EA_INLINE void ea_transpose_piece(ea_vector *to, const real *const *rows, size_t
 }
 #endif
 
-/* A vector for each gene, padding included. With too few rows, the last fills the spare lanes. */
+/* Makes a vector of each gene, padding included. If rows are too few, the last fills the rest. */
 static inline void ea_transpose(ea_vector *restrict tile, const void *const *rows, uint32_t count,
                                 size_t gene_count)
 {

@@ -1,5 +1,5 @@
-/* Builds the index's maps from the codes. A thread makes one word of each map of one attribute:
- * it turns 32 codes into bit planes, and derives the other encodings from those. */
+/* This kernel builds the index's bitmaps from the codes. A thread makes one word of each map of one
+ * attribute: it turns 32 codes into bit planes, and derives the other encodings from those. */
 #include "rule.h"
 
 enum { CODE_BITS = 16 };
@@ -42,7 +42,7 @@ EA_INLINE uint32_t union_of(const planes &codes, uint32_t map)
     return rows;
 }
 
-/* The rows whose code has `digit` in the bits from `first` up to `end`. */
+/* Returns the rows whose code has `digit` in the bits from `first` up to `end`. */
 EA_INLINE uint32_t with_digit(const planes &codes, uint32_t digit, int first, int end)
 {
     uint32_t rows = ~0u;

@@ -8,7 +8,7 @@
 
 enum { VEC4S_IN_BLOCK = EA_BLOCK_WORDS / 4 };
 
-/* A lane's 128 rows in every map. */
+/* This reads a lane's 128 rows from any map. */
 struct column {
     const char *first;
     uint32_t map_bytes;
@@ -49,7 +49,7 @@ EA_INLINE void keep_literals(uint4 &rows, column maps, const ea_literals *terms)
         keep(rows, loaded[i], -(four[i / 4].at[i % 4] & 1));
 }
 
-/* One step of a comparison from the lowest bit up: `and` where the bound has a 1, else `or`. */
+/* Takes one step of a comparison from the lowest bit up: `and` at a 1 of the bound, else `or`. */
 EA_INLINE void compare_bit(uint4 &so_far, uint4 plane, uint32_t bound, int p)
 {
     uint32_t one = (int32_t)(bound << (31 - p)) >> 31;
@@ -136,9 +136,8 @@ EA_INLINE uint4 match(const ea_index *index, ea_rule rule, const ea_rule_head &h
     return rows;
 }
 
-/* Without SUBSETS, all runs see the same rows, each of those is one unit, and only sums are wanted.
- * Sets go with CHECKS, so that the kernels for other tables spend no registers on them.
- */
+/* Without SUBSETS, all runs see the same rows, the rows have no weights and only sums are wanted.
+ * Value sets come with CHECKS, so that the kernels for other tables spend no registers on them. */
 template <bool RANGES, bool CHECKS, bool SUBSETS>
 EA_INLINE void count_span(const ea_count_job &job, uint32_t slot, uint32_t first, uint32_t end)
 {

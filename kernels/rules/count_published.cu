@@ -37,7 +37,7 @@ extern "C" __global__ void match_rows(const __grid_constant__ ea_published_job j
         job.partial[(c * job.rule_count + blockIdx.y) * gridDim.x + blockIdx.x] = sums[c][0];
 }
 
-/* x is the rule and y the count. The third is summed as in the paper, though windows know it. */
+/* Block x is the rule and y the count. Positives are known, but are summed as in the paper. */
 extern "C" __global__ void sum_blocks(const __grid_constant__ ea_published_job job)
 {
     __shared__ uint32_t sums[1][EA_BLOCK_ROWS];

@@ -1,5 +1,5 @@
-/* The GA's loops on a card. Starting and breeding give each slot a warp; survival gives each run a
- * block. The steps themselves are in the headers, shared with the CPU. */
+/* These kernels run BioHEL's GA on a card. Starting and breeding give each slot a warp, and
+ * survival gives each run a block. The steps themselves are in headers that the CPU shares. */
 #include "rule_breed.h"
 #include "rule_start.h"
 #include "rule_survive.h"
@@ -30,7 +30,7 @@ EA_INLINE ea_scored_slot best_in_warp(ea_scored_slot best)
     return best;
 }
 
-/* A lane for each entrant. Returns the winner's slot. */
+/* Holds a tournament with a lane for each entrant, and returns the winner's slot. */
 EA_INLINE uint32_t tournament(const ea_breed_job *job, uint32_t run, ea_shuffle orders,
                               uint32_t number)
 {
@@ -81,7 +81,7 @@ extern "C" __global__ void breed_rules(const __grid_constant__ ea_breed_job job)
         ea_finish_copy(child.rule, child.own);
 }
 
-/* Copies the best rule of run r, at the last verdict, to slot r of the children. */
+/* Copies the best rule of run r, as the last EA_FIND_BEST found it, to slot r of the children. */
 extern "C" __global__ void gather_rules(const __grid_constant__ ea_breed_job job)
 {
     uint32_t run = blockIdx.x * (blockDim.x / EA_LANES) + threadIdx.x / EA_LANES;

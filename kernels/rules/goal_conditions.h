@@ -1,6 +1,6 @@
-/* The operators on one condition for runs that have goals. Genes are the levels themselves, so a
- * step is a share of the rows and not of the range. A new condition is a single test: one bound, or
- * one value let in or shut out. A rule's length counts its tests. One thread does each. */
+/* These operators act on one condition in runs that have goals, in place of rule_genes.h's. A bound
+ * is a level, so a step covers a share of the rows and not of the range. A test is one bound, or
+ * one value let in or shut out. A new condition is one test, and a rule's length counts tests. */
 #ifndef EA_KERNELS_GOAL_CONDITIONS_H
 #define EA_KERNELS_GOAL_CONDITIONS_H
 
@@ -17,8 +17,7 @@ EA_INLINE uint32_t ea_tests(const ea_rule_head *head)
     return head->length;
 }
 
-/* A column such as a tick box, with one value or none: all that a test can ask is that it has it.
- */
+/* A flag, such as a tick box, has one value or none. A test can only ask that it is present. */
 EA_INLINE bool ea_is_flag(const ea_attribute *attribute)
 {
     return attribute->levels == 1 && attribute->has_missing;
@@ -55,14 +54,14 @@ EA_INLINE bool ea_derive_test(const ea_index *index, ea_rule rule, ea_condition 
     return tests > 0 || shuts;
 }
 
-/* The product of two or three uniform draws, as a share of `count`: mostly small. */
+/* Returns a share of `count` that is mostly small: the product of two or three uniform draws. */
 EA_INLINE uint32_t ea_small_share(uint32_t word, int draws, uint32_t count)
 {
     uint32_t share = (word & 1023) * (word >> 10 & 1023) * (draws == 3 ? word >> 20 & 1023 : 1024);
     return ea_below(share << 2, count);
 }
 
-/* The seed row passes. With none, the bound tends to cut little off, so that a good rule lives. */
+/* Draws a bound that the seed row passes. Without one, it mostly cuts little, to spare a rule. */
 EA_INLINE void ea_draw_bound(ea_condition *condition, uint32_t last, uint32_t seed_level,
                              ea_words words)
 {
@@ -105,7 +104,7 @@ EA_INLINE void ea_draw_test(const ea_index *index, ea_rule rule, uint32_t i, uin
     ea_derive_test(index, rule, condition);
 }
 
-/* Moves a bound by up to half of the levels. A side that is open is seldom the one. */
+/* Moves a bound by up to half of the levels. It seldom chooses a side that is open. */
 EA_INLINE void ea_move_bound(ea_condition *condition, uint32_t levels, uint32_t which,
                              uint32_t amount)
 {

@@ -1,7 +1,7 @@
-/* Rules, the index that they are matched against, and windows onto its rows.
- *
- * Rows have numbers: they are shuffled once and grouped by class. The index stores those that were
- * live at the last compaction, in order, each at a position. A map has a bit for each position. */
+/* This header defines rules, the bit-parallel index that they are matched against, and windows,
+ * which select the rows to count. Rows are shuffled once, grouped by class and then numbered. The
+ * index stores, in order, those that remained at its last compaction, and a row's place there is
+ * its position. A map is a bitmap with a bit for each position, cut into blocks of 512. */
 #ifndef EA_KERNELS_RULE_H
 #define EA_KERNELS_RULE_H
 
@@ -73,8 +73,8 @@ typedef struct EA_ALIGNED {
     };
 } ea_condition;
 
-/* A rule is compiled to terms, in fours: first literals, then ranges, then sets. A row must be in a
- * literal's map (literal / 2), or outside it if the literal is odd. */
+/* A rule is compiled to terms that take four words each: first literals, then ranges, then sets. A
+ * row must be in the map literal / 2, or outside that map if the literal is odd. */
 typedef struct EA_ALIGNED {
     uint32_t at[4];
 } ea_literals;
@@ -83,8 +83,8 @@ typedef struct EA_ALIGNED {
     uint32_t first_map, planes, low, high;
 } ea_range;
 
-/* A condition on EA_DIGITS. It names the values that pass or those that fail, whichever are fewer,
- * and counting reads maps for the named values only. */
+/* This is the term for a condition on EA_DIGITS. It names the values that pass or those that fail,
+ * whichever are fewer, and counting reads the maps of the named values only. */
 typedef struct EA_ALIGNED {
     uint32_t first_map, first_word, levels;
     uint32_t negated; /* 1 if the named values fail, else 0 */
@@ -109,14 +109,14 @@ typedef struct {
     uint32_t *wide_bits;
 } ea_rule;
 
-/* Rules in equal slots. */
+/* A rule set stores its rules in slots of equal size. */
 typedef struct {
     ea_rule first;
     uint32_t max_conditions;
     uint32_t condition_room, term_room, wide_words; /* in a slot */
 } ea_rule_set;
 
-/* Some of the rows of one class in one block. Those that pad a window have none, of EA_NO_CLASS. */
+/* A piece is some rows of one class in one block. Padding pieces are empty, with EA_NO_CLASS. */
 typedef struct {
     uint32_t block, class_id;
 } ea_piece;
@@ -127,23 +127,23 @@ typedef struct {
     uint32_t units;
 } ea_subset_size;
 
-/* The rows that rules are counted on. Each run has a view: its list's rows, or a stratum of those.
- * A view's pieces come before its padding. A row with a weight may be in several of them. */
+/* A window holds the rows that rules are counted on. Each run has a subset: its list's rows, or a
+ * stratum of them. Padding follows a subset's pieces. A weighted row may be in several pieces. */
 typedef struct {
-    const ea_piece *pieces;      /* [view][piece] */
-    const uint32_t *masks;       /* [view][piece][word] */
-    const uint32_t *weights;     /* [view][piece]: the units of each row in it; NULL if all are 1 */
-    const uint32_t *positives;   /* [view][class]: its units */
-    const ea_subset_size *sizes; /* [view] */
+    const ea_piece *pieces;      /* [subset][piece] */
+    const uint32_t *masks;       /* [subset][piece][word] */
+    const uint32_t *weights;     /* [subset][piece]: each row's units; NULL if all are 1 */
+    const uint32_t *positives;   /* [subset][class]: its units */
+    const ea_subset_size *sizes; /* [subset] */
     const uint32_t *strata; /* [run]: how many it has, or NULL if the runs have equally many. With
-                             * it, the arrays above go on through the views of every stratum */
+                             * it, the arrays above go on through the subsets of every stratum */
     const ea_piece *host_pieces; /* for the host alone: a copy, if the maps are streamed; or NULL */
     uint32_t piece_count, class_count, subsets, runs_a_subset;
     uint32_t stratum;
     uint32_t stamp; /* names the set of rows */
 } ea_window;
 
-/* The blocks that a card has at hand, where it cannot hold them all. All zero is every block. */
+/* A tile is the blocks that are on a card that cannot hold them all. All zero means every block. */
 typedef struct {
     uint32_t origin; /* the block with which each of the job's maps begins */
     uint32_t first_block, end_block;
@@ -161,7 +161,7 @@ typedef struct {
     ea_tile tile;
 } ea_count_job;
 
-/* The paper's form of the same, for some of the rules. */
+/* This is the same job in the paper's form, for some of the rules. */
 typedef struct {
     ea_count_job count;
     uint32_t *partial; /* [count of the three][rule][piece] */
@@ -223,13 +223,13 @@ EA_INLINE uint32_t ea_word_count(uint32_t bits)
     return (bits + 31) / 32;
 }
 
-/* The part of a word that holds some of the first `bits` bits of an array. */
+/* Returns the mask of one word of an array that covers the array's first `bits` bits. */
 EA_INLINE uint32_t ea_word_mask(uint32_t bits, uint32_t word)
 {
     return bits >= 32 * word + 32 ? ~0u : bits > 32 * word ? (1u << bits % 32) - 1 : 0;
 }
 
-/* The same for the bits from `first` up to `end`. */
+/* Does the same for the bits from `first` up to `end`. */
 EA_INLINE uint32_t ea_range_mask(uint32_t first, uint32_t end, uint32_t word)
 {
     return ea_word_mask(end, word) & ~ea_word_mask(first, word);
@@ -240,14 +240,14 @@ EA_INLINE bool ea_bit(const uint32_t *words, uint32_t i)
     return words[i / 32] >> i % 32 & 1;
 }
 
-/* The value bits of a nominal condition in a rule. */
+/* Returns the bits that say which values pass a nominal condition. */
 EA_INLINE uint32_t *ea_value_bits(const ea_attribute *attribute, ea_rule rule,
                                   ea_condition *condition)
 {
     return ea_is_wide(attribute) ? rule.wide_bits + attribute->first_word : condition->bits;
 }
 
-/* Which of the 32 values in one word the set names. */
+/* Returns which of the 32 values in one word the set names. */
 EA_INLINE uint32_t ea_named_values(ea_rule rule, ea_value_set set, uint32_t word)
 {
     return (rule.wide_bits[set.first_word + word] ^ -set.negated) & ea_word_mask(set.levels, word);

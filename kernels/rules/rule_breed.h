@@ -1,11 +1,11 @@
-/* BioHEL's selection and variation. A team fills one slot of the next generation. */
+/* This is BioHEL's selection and variation. A team fills one slot of the next generation. */
 #ifndef EA_KERNELS_RULE_BREED_H
 #define EA_KERNELS_RULE_BREED_H
 
 #include "goal_conditions.h"
 #include "rule_population.h"
 
-/* Two winners of tournaments, and where they are cut if they cross. */
+/* A mating holds the winners of two tournaments, and where they are cut if they cross. */
 typedef struct {
     uint32_t parents[2]; /* slots */
     bool crossed, swap_classes;
@@ -54,7 +54,7 @@ EA_INLINE uint32_t ea_pair_count(const ea_runs *population)
     return (population->size + 1) / 2;
 }
 
-/* For the four random words that an individual or a pair has for a purpose. */
+/* Returns the counter of the four random words that an individual or pair has for a purpose. */
 EA_INLINE ea_words ea_breed_counter(const ea_breed_job *job, uint32_t run, uint32_t number,
                                     ea_purpose purpose)
 {
@@ -67,8 +67,8 @@ EA_INLINE ea_words ea_breed_draw(const ea_breed_job *job, uint32_t run, uint32_t
     return ea_philox(ea_breed_counter(job, run, number, purpose), job->population.seed);
 }
 
-/* Pair p makes children p and p + ea_pair_count, from the winners of the tournaments with those
- * numbers: far apart, so that their entrants are independent. An odd one out does not cross. */
+/* Pair p makes children p and p + ea_pair_count from the winners of the tournaments with those
+ * numbers, which lie far apart so that their entrants are independent. An odd one is copied. */
 EA_INLINE ea_mating ea_mate(const ea_breed_job *job, uint32_t run, uint32_t pair, uint32_t first,
                             uint32_t second, ea_words words)
 {
@@ -101,7 +101,7 @@ EA_INLINE void ea_splice(const ea_breed_job *job, ea_rule child, uint32_t count,
     ea_team_sync();
 }
 
-/* A child in the making. It takes the steps below in order, each only if its flag is set. */
+/* A child that is being made takes the steps below in order, each only if its flag is set. */
 typedef struct {
     ea_rule rule, own, other; /* itself and its parents */
     ea_rule_head head;
@@ -157,7 +157,7 @@ EA_INLINE void ea_blend(const ea_breed_job *job, ea_child *child)
     ea_team_sync();
 }
 
-/* Any class but this one and the default. */
+/* Draws any class but this one and the default. */
 EA_INLINE uint32_t ea_other_class(const ea_runs *population, uint32_t class_id, uint32_t word)
 {
     uint32_t fallback = population->default_class;
@@ -187,7 +187,7 @@ EA_INLINE void ea_drop_condition(ea_child *child, uint32_t at)
     ea_shift_conditions(child->rule.conditions + at, child->head.conditions - at, 1);
 }
 
-/* With goals the class stays, and a condition that no longer tests anything goes. */
+/* With goals, the class never changes, and a condition that no longer tests anything is dropped. */
 EA_INLINE void ea_mutate(const ea_breed_job *job, ea_child *child)
 {
     ea_words words = child->mutation;
@@ -238,7 +238,7 @@ EA_INLINE void ea_specialize(const ea_breed_job *job, ea_child *child)
     ea_team_sync();
 }
 
-/* Whether a compiled child is sure to have the parent's counts. */
+/* Says whether a compiled child is sure to have the parent's counts. */
 EA_INLINE bool ea_same_counts(ea_rule child, const ea_rule_head *head, ea_rule parent)
 {
     const ea_rule_head *old = parent.head;
@@ -267,7 +267,7 @@ EA_INLINE void ea_finish_copy(ea_rule copy, ea_rule original)
         *copy.head = *original.head;
 }
 
-/* For a child that has changed; any other takes ea_finish_copy. */
+/* Compiles a child that has changed. An unchanged child takes ea_finish_copy instead. */
 EA_INLINE void ea_finish_child(const ea_breed_job *job, const ea_child *child)
 {
     ea_rule_head head = child->head;
@@ -286,7 +286,7 @@ EA_INLINE void ea_finish_child(const ea_breed_job *job, const ea_child *child)
         *child->rule.head = head;
 }
 
-/* Whether the slot is filled by ea_carry_over rather than with a child. */
+/* Says whether the slot is filled by ea_carry_over rather than with a child. */
 EA_INLINE bool ea_is_carried(const ea_breed_job *job, uint32_t run, uint32_t slot)
 {
     return slot >= job->population.size || job->population.run_states[run].finished;

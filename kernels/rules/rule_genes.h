@@ -1,4 +1,4 @@
-/* BioHEL's operators on one condition. One thread does each; all arithmetic is in integers. */
+/* These are BioHEL's operators on one condition. Each runs on one thread, all in integers. */
 #ifndef EA_KERNELS_RULE_GENES_H
 #define EA_KERNELS_RULE_GENES_H
 
@@ -67,7 +67,7 @@ EA_INLINE uint32_t ea_level_at(const ea_index *index, uint32_t a, uint32_t posit
     return code == EA_MISSING_CODE ? attribute->fill : code;
 }
 
-/* A quarter to three quarters of the range: around the seed row's value, or anywhere. */
+/* Draws an interval of 1/4 to 3/4 of the range, around the seed row's value if there is one. */
 EA_INLINE void ea_draw_bounds(const ea_index *index, ea_condition *condition, uint32_t seed_row,
                               ea_rng *rng)
 {
@@ -82,7 +82,7 @@ EA_INLINE void ea_draw_bounds(const ea_index *index, ea_condition *condition, ui
     ea_set_genes(condition, low, low + width);
 }
 
-/* Lets the seed row's value in. With no seed row, it is never all values or none. */
+/* Draws values that include the seed row's. Without a seed row, it never takes all or none. */
 EA_INLINE void ea_draw_values(const ea_index *index, uint32_t a, uint32_t *bits, uint32_t seed_row,
                               ea_odds value_odds, ea_rng *rng)
 {

@@ -1,4 +1,4 @@
-/* Matching a rule against one row. */
+/* These functions match a rule against single rows, by their values rather than by the maps. */
 #ifndef EA_KERNELS_RULE_MATCH_H
 #define EA_KERNELS_RULE_MATCH_H
 
@@ -24,7 +24,7 @@ EA_INLINE bool ea_value_passes(const ea_index *index, const ea_attribute *attrib
     return value >= bounds.low && value <= bounds.high;
 }
 
-/* The plain way, from the row's values alone. */
+/* This is the scalar reference, which uses the row's values alone. */
 EA_INLINE bool ea_row_matches(const ea_index *index, ea_rule rule, uint32_t position)
 {
     const double *row = index->values + (size_t)position * index->attribute_count;
@@ -41,7 +41,7 @@ EA_INLINE bool ea_is_checked(const ea_attribute *attribute, const ea_condition *
     return condition->inexact || attribute->encoding == EA_LOOKUP;
 }
 
-/* Whether ea_cell reads the attribute from the codes; if not, it needs the values. */
+/* Says whether ea_cell can read the attribute from the codes. If not, it needs the values. */
 EA_INLINE bool ea_codes_suffice(const ea_attribute *attribute)
 {
     return ea_is_nominal(attribute) && attribute->levels <= EA_MISSING_CODE;

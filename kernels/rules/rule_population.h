@@ -1,8 +1,8 @@
-/* The state of BioHEL's GA, for several independent runs, and the jobs that advance it. Each rule
- * list that is being learned has equally many runs, side by side.
+/* This header holds the state of BioHEL's GA for several independent runs, and the jobs that
+ * advance it. Each rule list that is being learned has equally many runs, side by side.
  *
- * A run has `size` slots for children, then an archive slot for each stratum. Survival moves no
- * rule: it writes down which slots stand for selection, and which the archive is to keep. */
+ * A run has `size` slots for children, and then an archive slot for each stratum's elite. Survival
+ * moves no rule: it records which slots enter selection, and which the archive is to keep. */
 #ifndef EA_KERNELS_RULE_POPULATION_H
 #define EA_KERNELS_RULE_POPULATION_H
 
@@ -26,7 +26,7 @@ typedef struct {
     bool finished; /* it stays as it is while the other runs go on */
 } ea_run;
 
-/* What a list's runs look for, in place of BioHEL's fitness. The numbers are in rows. */
+/* A goal replaces BioHEL's fitness for the runs of one list. Its numbers are in rows. */
 typedef struct {
     double m;               /* of the m-estimate of a rule's precision */
     double cost;            /* of a test */
@@ -59,7 +59,7 @@ typedef struct {
     ea_index index;
     ea_runs population;
     const ea_seed_row *seed_rows; /* [run][size] */
-    ea_rule_set given;            /* [list]: the rules that goals mend */
+    ea_rule_set given;            /* [list]: the rules that goals refine */
     uint32_t expressed;           /* conditions in a rule: on average, or with goals at most */
     ea_odds value_odds;
 } ea_start_job;
@@ -72,7 +72,7 @@ typedef struct {
     ea_odds crossover, mutation, class_change, generalize, specialize, value_odds;
 } ea_breed_job;
 
-/* The minimum description length fitness. */
+/* These are the settings of the minimum description length (MDL) fitness. */
 typedef struct {
     double coverage_ratio, length_ratio, relax;
     double fixed_weight;       /* negative if the weight adapts */

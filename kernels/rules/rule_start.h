@@ -1,12 +1,12 @@
-/* BioHEL's smart initialisation. A team fills one slot. */
+/* BioHEL's smart initialisation builds each rule around a seed row. A team fills one slot. */
 #ifndef EA_KERNELS_RULE_START_H
 #define EA_KERNELS_RULE_START_H
 
 #include "goal_conditions.h"
 #include "rule_population.h"
 
-/* How many attributes are listed when each is with probability `expressed / attributes`, up to a
- * cap. One draw from the binomial distribution stands for one draw an attribute. */
+/* Draws how many attributes a rule lists, up to a cap, when each has the probability `expressed /
+ * attributes`. One binomial draw replaces a draw for each attribute. */
 EA_INLINE uint32_t ea_draw_length(uint32_t word, uint32_t attributes, uint32_t expressed,
                                   uint32_t cap)
 {
@@ -62,7 +62,7 @@ EA_INLINE void ea_start_from_row(const ea_start_job *job, uint32_t run, uint32_t
     }
 }
 
-/* The first slot gets the rule as it is, and the others a mutant. */
+/* Starts from the goal's rule. The first slot gets it as it is, and the others get a mutant. */
 EA_INLINE void ea_start_from_given(const ea_start_job *job, uint32_t run, uint32_t slot,
                                    ea_rule rule, ea_rule_head *head)
 {

@@ -1,7 +1,7 @@
-/* BioHEL's fitness and elitism, in the steps that a back end takes for each run:
- *   1. ea_adapt_weight; 2. ea_score_slot for all slots; 3. find the best child and archive slot;
- *   4. ea_rank_archive for all of the archive; 5. ea_choose_survivor for all children;
- *   6. ea_conclude. */
+/* This is BioHEL's fitness and elitism. A back end takes these steps for each run, in order: it
+ * calls ea_adapt_weight (1) and ea_score_slot for every slot (2), finds the best child and archive
+ * slot (3), calls ea_rank_archive for the whole archive (4) and ea_choose_survivor for every child
+ * (5), and ends with ea_conclude (6). */
 #ifndef EA_KERNELS_RULE_SURVIVE_H
 #define EA_KERNELS_RULE_SURVIVE_H
 
@@ -13,8 +13,7 @@ enum { EA_STALL_LIMIT = 10 };
 #define EA_FALLBACK_WEIGHT 0.1
 #define EA_HOPELESS 1e30 /* worse than any rule that gets a row right, yet better than none */
 
-/* Nothing below a third of the breakpoint, most at the breakpoint, no more beyond three times it.
- */
+/* Coverage is 0 below a third of the breakpoint, `ratio` at it, and flat beyond three times it. */
 EA_INLINE double ea_coverage(double recall, double breakpoint, double ratio)
 {
     if (recall < breakpoint / 3)
@@ -27,7 +26,7 @@ EA_INLINE double ea_coverage(double recall, double breakpoint, double ratio)
     return ratio + (1 - ratio) * (counted - breakpoint) / (1 - breakpoint);
 }
 
-/* The exception length: from 0 for a perfect rule to 2. */
+/* Returns the MDL exception length, which runs from 0 for a perfect rule to 2. */
 EA_INLINE double ea_rule_error(const ea_mdl *mdl, const ea_rule_head *head)
 {
     if (!head->correct)
@@ -38,8 +37,8 @@ EA_INLINE double ea_rule_error(const ea_mdl *mdl, const ea_rule_head *head)
            (1 - ea_coverage(recall, mdl->breakpoints[head->class_id], mdl->coverage_ratio));
 }
 
-/* An m-estimate of the share of wrong rows, or for a rule that is being mended, wrong rows less
- * right ones. Either way, each test counts as some more wrong rows. */
+/* Returns an m-estimate of the share of wrong rows or, for a rule that is being refined, its wrong
+ * rows less its right ones. Either way, each test counts as some more wrong rows. */
 EA_INLINE double ea_goal_error(const ea_goal *goal, ea_subset_size size, const ea_rule_head *head)
 {
     if (!head->correct)
@@ -60,7 +59,7 @@ EA_INLINE double ea_error_in_run(const ea_survive_job *job, uint32_t run, const 
                          job->window.sizes[ea_subset_of(&job->window, run)], head);
 }
 
-/* The theory length: the share of its range that a rule shuts out, averaged over all attributes. */
+/* The MDL theory length is the share of a range that a rule shuts out, averaged over attributes. */
 EA_INLINE double ea_rule_length(const ea_rule_head *head, uint32_t attribute_count)
 {
     return head->length / ((double)(EA_GENE_ONE >> EA_LENGTH_SHIFT) * attribute_count);
@@ -115,7 +114,7 @@ EA_INLINE double ea_score_slot(const ea_survive_job *job, uint32_t run, uint32_t
                                      ea_rule_error(&job->mdl, &head);
 }
 
-/* Whether steps 4 and 5 are taken. */
+/* Says whether steps 4 and 5 are taken. */
 EA_INLINE bool ea_selects(const ea_survive_job *job, const ea_run *state)
 {
     return job->occasion >= EA_EVALUATION && !state->finished;
@@ -136,7 +135,7 @@ EA_INLINE bool ea_is_worse(double fitness, size_t child, double than, size_t oth
     return (fitness > than) | ((fitness == than) & (child > other));
 }
 
-/* How many of the archive are better than child i. */
+/* Counts the rules of the archive that are better than child i. */
 EA_INLINE uint32_t ea_archive_better(const ea_runs *population, uint32_t run, uint32_t i)
 {
     const double *fitness = population->fitness + ea_first_slot(population, run);

@@ -1,4 +1,4 @@
-/* Compiling a rule's conditions to terms over the index's maps. */
+/* These functions compile a rule's conditions to terms, which are tests on the index's maps. */
 #ifndef EA_KERNELS_RULE_TERMS_H
 #define EA_KERNELS_RULE_TERMS_H
 
@@ -7,7 +7,7 @@
 
 enum { EA_NEVER = 0, EA_ALWAYS = 1 }; /* the two literals of the empty map */
 
-/* The most terms that a condition on the attribute can take, a range or set counting as four. */
+/* Returns the most literals that a condition on it can take. A range or set counts as four. */
 EA_INLINE uint32_t ea_most_literals(const ea_attribute *attribute)
 {
     switch (attribute->encoding) {
@@ -32,7 +32,7 @@ EA_INLINE uint32_t ea_put_literal(uint32_t *out, uint32_t count, bool wanted, ui
     return count + wanted;
 }
 
-/* Whether the maps let missing cells through, which they do if they let the fill level through. */
+/* Says whether the maps let missing cells through, as they do if the fill level passes. */
 EA_INLINE bool ea_covers_fill(const ea_attribute *attribute, ea_rule rule, ea_condition *condition)
 {
     if (ea_is_nominal(attribute))
@@ -82,7 +82,7 @@ EA_INLINE uint32_t ea_condition_literals(const ea_attribute *attribute, ea_rule 
     return ea_put_literal(out, count, shut, 2 * attribute->missing_map + 1);
 }
 
-/* Whether its conditions have two literals at most, unless they shut missing cells out. */
+/* Says whether its conditions have two literals at most, unless they shut missing cells out. */
 EA_INLINE bool ea_can_be_ready(const ea_attribute *attribute)
 {
     return attribute->encoding == EA_CUMULATIVE ||
@@ -100,13 +100,13 @@ EA_INLINE void ea_make_ready(const ea_attribute *attribute, ea_rule rule, ea_con
     condition->ready = true;
 }
 
-/* What the conditions of a rule add up to. */
+/* These totals are summed over the conditions of a rule. */
 typedef struct {
     uint64_t width, digest;
     uint32_t checks;
 } ea_totals;
 
-/* Like ea_condition_literals, but quick for a condition that is ready, and adding to the totals. */
+/* Does what ea_condition_literals does, quickly if the condition is ready, and adds to totals. */
 EA_INLINE uint32_t ea_emit_literals(const ea_index *index, ea_rule rule, ea_condition *condition,
                                     uint32_t *out, ea_totals *totals)
 {

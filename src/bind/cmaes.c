@@ -12,7 +12,7 @@ static void release_cmaes(void *c)
     ea_cmaes_free(c);
 }
 
-/* Of the table on top. */
+/* Reads a run from the table on top of the stack. */
 static ea_cma_run check_run(lua_State *L, double *mean, size_t gene_count, double problems)
 {
     ea_cma_run run = {.number = ea_integer_field(L, -1, "number", 0, UINT32_MAX),

@@ -1,4 +1,4 @@
-/* Data files: their text, their header and their rows. */
+/* Binds data files to Lua, which reads their text, their header and their rows in turn. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,7 +55,7 @@ static int decode_text(lua_State *L)
     return 1;
 }
 
-/* The texts of a list that stays on the stack, and so does the array. */
+/* Pushes an array of a list's texts. The array and the list must stay on the stack. */
 static const char *const *push_texts(lua_State *L, int options, const char *key, size_t *count)
 {
     ea_push_field(L, options, key);
@@ -89,7 +89,7 @@ static int set_missing(lua_State *L)
     return 0;
 }
 
-/* One of `allowed`, or 0 if the field is not set. */
+/* Returns one of the characters in `allowed`, or 0 if the field is not set. */
 static char mark_field(lua_State *L, const char *key, const char *allowed)
 {
     const char *text = ea_push_field(L, 2, key) ? ea_check_text(L, -1, key) : "";

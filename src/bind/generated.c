@@ -1,4 +1,4 @@
-/* Tables that are filled a piece at a time from a kernel's array, for the generators. */
+/* Fills a table from a kernel's array, a piece at a time, for the generators of data. */
 #include <string.h>
 
 #include "base/parallel.h"
@@ -49,8 +49,7 @@ static void fill_some(const void *context, size_t number)
     }
 }
 
-/* Calls argument 3 until the table is full. It gives an array, and the first of its rows to take.
- */
+/* Calls argument 3 until the table is full. It gives an array and the first row to take from it. */
 static void fill(lua_State *L, ea_table *table, int threads)
 {
     for (size_t filled = 0; filled < table->rows;) {

@@ -1,4 +1,4 @@
-/* JSON as Lua values. A null is false, and checking the shape is left to Lua. */
+/* Reads JSON as Lua values. A null becomes false, and checking the shape is left to Lua. */
 #include <jansson.h>
 
 #include "bind/bind.h"

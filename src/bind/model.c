@@ -1,4 +1,4 @@
-/* What a model needs of its rule lists: the rows that each rule decides, and their vote. */
+/* Applies a model's rule lists for Lua: it tallies the rows that each rule decides, and votes. */
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "bind/bind.h"
@@ -17,8 +17,8 @@ static ea_matcher *push_matcher(lua_State *L, const ea_table *table, ea_rule_lis
     return *slot;
 }
 
-/* Tallies. They go a class at a time, so that the work and the result grow with the rows, and not
- * with rules times classes. Weights are summed in the order of the rows, whatever the threads. */
+/* A tally goes a class at a time, so that the work and the result grow with the rows, and not with
+ * rules times classes. Weights are summed in the order of the rows, whatever the threads. */
 
 typedef struct {
     const ea_table *table;
@@ -104,7 +104,7 @@ static int tally(lua_State *L)
     return 2;
 }
 
-/* Votes. */
+/* The rest of this file binds the vote. */
 
 static uint32_t integer_item(lua_State *L, int list, size_t i, double min, double max)
 {

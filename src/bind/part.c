@@ -1,4 +1,4 @@
-/* Parts of a data set. In Lua, a part's bytes are a string. */
+/* Binds the parts of a data set. In Lua, a part is a string with a byte for each row. */
 #include "data/part.h"
 
 #include "bind/bind.h"

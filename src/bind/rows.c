@@ -20,7 +20,7 @@ size_t ea_check_stratum(lua_State *L, int index)
                                      : ea_check_integer(L, index, "stratum", 1, EA_MAX_EXACT) - 1;
 }
 
-/* From the list on top. */
+/* Reads the weights from the list on top of the stack. */
 static const double *push_class_weights(lua_State *L, size_t classes)
 {
     int list = lua_gettop(L);
@@ -146,7 +146,7 @@ static int cover(lua_State *L)
     return 1;
 }
 
-/* About what a run of a rule population takes on the device, with its strata. */
+/* Estimates the bytes that a run of a rule population takes on the device, with its strata. */
 static int run_bytes(lua_State *L)
 {
     enum { STATE_BYTES = 96, MARGIN = 2 }; /* for each rule; for the pieces and the list's own */

@@ -1,4 +1,4 @@
-/* Rules as Lua tables: { age = { min = 40 }, sex = { "Male" }, class = "high" }. */
+/* Converts rules to and from Lua tables, such as { age = { min = 40 }, class = "high" }. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static bool is_key(lua_State *L, int index, const char *key)
     return lua_type(L, index) == LUA_TSTRING && !strcmp(lua_tostring(L, index), key);
 }
 
-/* The number of the value on top, which is popped, or EA_ABSENT. */
+/* Pops the value on top of the stack, and returns its number or EA_ABSENT. */
 static size_t pop_value(reader *r, const ea_column *column)
 {
     const char *text = ea_check_text(r->L, -1, r->place);

@@ -141,7 +141,7 @@ static int evaluate(lua_State *L)
     return 0;
 }
 
-/* Some structs ask for more than Lua aligns. */
+/* Some structs need a stricter alignment than Lua gives. */
 static void *push_aligned(lua_State *L, size_t count, size_t size)
 {
     char *memory = ea_push_scratch(L, count, size + 16);

@@ -1,4 +1,4 @@
-/* A rule population's scores and fitness as arrays, for a fitness that was compiled from Lua. */
+/* Offers a rule population's scores and fitness as arrays, to a fitness compiled from Lua. */
 #include "bind/bind.h"
 #include "compute/array.h"
 #include "rules/population.h"
@@ -32,7 +32,7 @@ static void push_view(lua_State *L, ea_rule_population *p, uint32_t columns, ea_
 
 #define SET_COLUMN(field) ea_set_number(L, #field, (double)offsetof(ea_rule_head, field) / 4 + 1)
 
-/* Each slot's head as a row of integers, its fitness, and what is needed to read a head. */
+/* Gives each slot's head as a row of integers, its fitness, and the columns of a head. */
 static int rule_arrays(lua_State *L)
 {
     ea_rule_population *p = ea_check_handle(L, 1, EA_RULE_POPULATION_HANDLE);

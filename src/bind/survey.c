@@ -1,4 +1,4 @@
-/* Looking over a table that has just been read, and tidying it before anything else uses it. */
+/* Surveys the columns of a table that has just been read, and tidies it before it is used. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

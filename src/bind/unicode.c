@@ -1,4 +1,4 @@
-/* UTF-8 in Lua strings, by utf8proc. */
+/* Handles UTF-8 in Lua strings, with utf8proc. */
 #include <utf8proc.h>
 
 #include "bind/bind.h"

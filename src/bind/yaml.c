@@ -1,4 +1,4 @@
-/* libyaml's events as a Lua list. Typing the values and checking the keys is left to Lua. */
+/* Gives libyaml's events as a Lua list. Typing the values and checking the keys is left to Lua. */
 #include <stdlib.h>
 #include <yaml.h>
 

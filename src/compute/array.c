@@ -29,7 +29,7 @@ ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
 
 ea_status ea_array_new(ea_device *dev, ea_matrix shape, ea_array **out, ea_error *err)
 {
-    /* A card writes part of a sector slowly, so long rows start on one. Others are quads. */
+    /* A card writes part of a sector slowly, so long rows start on one. Others are padded to 4. */
     size_t sector = SECTOR_BYTES / item_bytes(&shape);
     shape.pitch = (uint32_t)ea_round_up(shape.columns, shape.columns > 4 * sector ? sector
                                                        : shape.columns > 2        ? 4

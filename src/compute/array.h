@@ -1,5 +1,5 @@
-/* Arrays of numbers on a device, for users' kernels. An array has memory of its own, or is a view
- * of another object's. */
+/* An array holds numbers on a device, for users' kernels. It has memory of its own, or it is a view
+ * of another object's memory. */
 #ifndef EA_COMPUTE_ARRAY_H
 #define EA_COMPUTE_ARRAY_H
 
@@ -8,9 +8,9 @@
 
 typedef struct ea_array ea_array;
 
-/* What the owner of a view does. */
+/* The owner of a view provides these functions. */
 typedef struct {
-    /* Brings the memory up to date, and sets items.at. */
+    /* Brings the memory up to date, and sets matrix.at. */
     ea_status (*open)(ea_array *array, bool reads, ea_error *err);
     void (*wrote)(ea_array *array); /* or NULL */
     void (*release)(void *owner);
@@ -34,10 +34,10 @@ void ea_array_free(ea_array *array);
 ea_status ea_array_open(ea_array *array, bool reads, ea_error *err);
 void ea_array_wrote(ea_array *array);
 
-/* All items, row by row. For an array of integers, written values must be such. */
+/* These copy all items, row by row. An array of integers must be given only integers. */
 ea_status ea_array_read(ea_array *array, double *to, ea_error *err);
 ea_status ea_array_write(ea_array *array, const double *from, ea_error *err);
-/* The same numbers on another device. */
+/* Copies the array to another device. */
 ea_status ea_array_copy(ea_array *array, ea_device *dev, ea_array **out, ea_error *err);
 
 /* In array_ops.c. Queues a reduction or a sort of `from`, into a list on the same device. */

@@ -1,4 +1,4 @@
-/* Reductions and sorts of arrays, on either kind of device. */
+/* Reduces and sorts arrays, on either kind of device. */
 #include "base/memory.h"
 #include "compute/array.h"
 #include "compute/sort.h"

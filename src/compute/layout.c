@@ -29,7 +29,7 @@ size_t ea_shared_room(const ea_card *card)
     return (size_t)card->shared_bytes - KERNELS_OWN_BYTES;
 }
 
-/* An odd multiple of the team, so that the teams of a warp read from different banks. */
+/* The size is an odd multiple of the team, so that a warp's teams read from different banks. */
 size_t ea_stage_reals(ea_layout layout, ea_shape shape)
 {
     size_t unit = layout.team < 32 ? ea_max(layout.team, 4) : 4;

@@ -1,4 +1,4 @@
-/* Layouts: how a card's threads share the individuals, and how the genes are stored for them. */
+/* A layout says how a card's threads share the individuals, and how their genes are stored. */
 #ifndef EA_COMPUTE_LAYOUT_H
 #define EA_COMPUTE_LAYOUT_H
 
@@ -25,7 +25,7 @@ typedef enum { EA_CACHE_AUTO, EA_CACHE_SHARED, EA_CACHE_L1, EA_CACHE_OFF } ea_ca
 typedef struct {
     int name; /* its place in ea_layout_names */
     ea_cache_setting cache;
-    /* Tests and tuning overrule what would be chosen with these, unless they are 0. */
+    /* Tests and tuning set these to overrule the automatic choice. A 0 leaves it as it is. */
     uint32_t team, threads, per_thread;
     bool never_resident, never_staged;
 } ea_layout_options;
@@ -44,9 +44,9 @@ uint32_t ea_choose_team(const ea_card *card, ea_shape shape, double width, size_
 ea_layout ea_layout_fit(const ea_card *card, ea_shape shape, const ea_layout_options *options,
                         ea_layout layout);
 
-/* The reals of shared memory for each team's rows. */
+/* Returns how many reals of shared memory each team needs for its rows. */
 size_t ea_stage_reals(ea_layout layout, ea_shape shape);
-/* What is left for rows beside a kernel's own variables. */
+/* Returns the bytes of shared memory that are left for rows beside a kernel's own variables. */
 size_t ea_shared_room(const ea_card *card);
 
 #endif

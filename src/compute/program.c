@@ -29,7 +29,7 @@ ea_status ea_program_build(ea_device *dev, const ea_program *program, const char
                            err);
 }
 
-/* See ea_report. */
+/* This unpacks the word that ea_report writes. */
 ea_status ea_read_fault(ea_device *dev, const ea_inputs *inputs, bool take, ea_fault *fault,
                         ea_error *err)
 {

@@ -1,4 +1,4 @@
-/* A user's function as source, and what it needs on a device. */
+/* A program is the C source of a user's function, with the data that it needs on a device. */
 #ifndef EA_COMPUTE_PROGRAM_H
 #define EA_COMPUTE_PROGRAM_H
 
@@ -6,7 +6,7 @@
 #include "device/source.h"
 #include "inputs.h"
 
-/* Rough operation counts, from which launch shapes are chosen. */
+/* Launch shapes are chosen from these rough counts of operations. */
 typedef struct {
     double cost;        /* of one call */
     double parallelism; /* how many iterations a team can share; 0 if the function is serial */
@@ -33,7 +33,7 @@ typedef struct {
 /* Uploads the data, and points `inputs` at that and at a word for faults. */
 ea_status ea_program_upload(ea_device *dev, const ea_program *program, ea_buffer *buffer,
                             ea_inputs *inputs, ea_error *err);
-/* Builds it for the CPU, inside a file of kernels/. */
+/* Builds the program for the CPU, as the "generated.h" of a file of kernels/. */
 ea_status ea_program_build(ea_device *dev, const ea_program *program, const char *file,
                            void (**entry)(void), ea_error *err);
 

@@ -1,4 +1,4 @@
-/* Doubles on the host to and from reals of either precision on a device. */
+/* These copy between doubles on the host and reals of either precision on a device. */
 #ifndef EA_COMPUTE_REALS_H
 #define EA_COMPUTE_REALS_H
 

@@ -6,10 +6,9 @@
 
 #include "device/device.h"
 
-/* Until the end, launches on the card are only noted, and nothing may wait for it or free memory.
- */
+/* Until ea_replay_end, launches are only recorded. Nothing may wait for the card or free memory. */
 ea_status ea_replay_begin(ea_device *dev, ea_error *err);
-/* Queues what was noted, `replays` times. Users' kernels find the lap in dev->laps. */
+/* Queues what was recorded, `replays` times. Users' kernels find the count in dev->replays. */
 ea_status ea_replay_end(ea_device *dev, uint64_t replays, ea_error *err);
 
 #endif

@@ -118,7 +118,7 @@ ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_
         EA_TRY(ea_cuda_run(k->dev->cuda, k->on_card, k->grid, &k->job, err));
     else
         run_on_cpu(k);
-    /* Genes first: new ones lack a fitness, unless that was written too. */
+    /* Genes are marked first, as that voids their fitness, which may have been written too. */
     for (int genes = 1; genes >= 0; genes--)
         for (int i = 0; i < count; i++)
             if (given[i].array && k->writes >> i & 1 && (given[i].array->lower != NULL) == genes)

@@ -1,4 +1,4 @@
-/* A user's kernel, built for one device and one set of argument shapes. */
+/* This is a user's kernel, built for one device and one set of argument shapes. */
 #ifndef EA_COMPUTE_USER_KERNEL_H
 #define EA_COMPUTE_USER_KERNEL_H
 
@@ -37,7 +37,7 @@ ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *optio
                              ea_user_kernel **out, ea_error *err);
 void ea_user_kernel_free(ea_user_kernel *k);
 
-/* Queues it. The arguments must be such as its source was written for. */
+/* Queues the kernel. The arguments must have the shapes that its source was written for. */
 ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_replay,
                              const ea_given *given, int count, ea_error *err);
 

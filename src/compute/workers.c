@@ -58,7 +58,7 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-/* In a process group of its own, so that Ctrl-C reaches only us, and its children can be ended. */
+/* A worker has its own process group, so that Ctrl-C misses it and we can end its children. */
 static int spawn(const char *command, int input, int output, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
@@ -109,7 +109,7 @@ static void hang_up(worker *w)
     w->input = -1;
 }
 
-/* Returns its status, as from waitpid. It has until `deadline` to end by itself. */
+/* Ends a worker, which has until `deadline` to exit by itself. Returns its waitpid status. */
 static int end(worker *w, double deadline)
 {
     int status = 0;

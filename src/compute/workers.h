@@ -1,4 +1,4 @@
-/* Processes that evaluate an objective: a point a line in, and a value a line out. */
+/* Workers are processes that read a point from each line, and answer with a line with its value. */
 #ifndef EA_COMPUTE_WORKERS_H
 #define EA_COMPUTE_WORKERS_H
 

@@ -1,4 +1,4 @@
-/* The header of Weka's attribute-relation file format, with KEEL's additions. */
+/* Reads the header of Weka's attribute-relation file format (ARFF), with KEEL's additions. */
 #include <string.h>
 #include <strings.h>
 
@@ -13,7 +13,7 @@ bool ea_arff_detect(ea_cursor cursor, const char *end)
            (!strncasecmp(cursor.at, "@relation", 9) || !strncasecmp(cursor.at, "@attribute", 10));
 }
 
-/* Whether a comma stands between the braces, outside quotes. */
+/* Says whether a comma stands between the braces, outside quotes. */
 static bool has_commas(ea_cursor cursor)
 {
     ea_field value;
@@ -75,7 +75,7 @@ static ea_status read_attribute(ea_cursor *cursor, ea_header *header, ea_error *
     return EA_OK;
 }
 
-/* KEEL's @inputs or @outputs. */
+/* Reads KEEL's @inputs or @outputs. */
 static ea_status read_roles(ea_cursor *cursor, ea_header *header, bool output, ea_error *err)
 {
     while (!ea_cursor_line_done(cursor)) {

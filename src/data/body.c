@@ -20,8 +20,8 @@ enum {
     STRAY_WORD_RARITY = 20 /* a column with fewer words than one in this many cells is numeric */
 };
 
-/* The start of the first row after `near`. CSV may have line breaks inside quotes, so where it has
- * quotes, the fields from the row at `from` are walked. A fault ends the splitting. */
+/* Finds the start of the first row after `near`. CSV may have line breaks inside quotes, so if it
+ * has quotes, this walks the fields from the row at `from`. A fault ends the splitting. */
 static const char *next_row(ea_cursor from, const char *near, const char *end)
 {
     const char *guess = strchr(near, '\n') + 1;

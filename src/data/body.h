@@ -1,4 +1,4 @@
-/* The rows of a file, parsed on several threads. The result never depends on how many. */
+/* The body of a file is its rows. Threads parse it, and no result depends on how many they are. */
 #ifndef EA_DATA_BODY_H
 #define EA_DATA_BODY_H
 
@@ -8,7 +8,7 @@
 typedef struct ea_chunk ea_chunk;
 
 typedef struct {
-    /* For the caller to set. */
+    /* The caller sets the fields of this first group. */
     const ea_header *header;
     int threads;
     bool labelled, weighted; /* a column of the file is the target, and one the weights */

@@ -29,7 +29,7 @@ static inline double *cell_of(const parser *p, size_t c)
     return p->stage + c * LINE_CELLS + p->chunk->rows % LINE_CELLS;
 }
 
-/* Whether this ASCII character can only be a cell's own. */
+/* Says whether this ASCII character can only be a cell's own. */
 static inline bool is_bare(const parser *p, char c)
 {
     return (signed char)c > '\'' && c != p->cursor.delimiter;
@@ -169,7 +169,7 @@ static ea_status store_value(parser *p, size_t c, ea_field field, double *cell)
     return EA_OK;
 }
 
-/* Any cell at all: quoted, padded, missing, new or wrong. It began at `start`. */
+/* Stores any cell at all: quoted, padded, missing, new or wrong. The cell began at `start`. */
 static ea_status store(parser *p, size_t c, ea_field field, const char *start)
 {
     ea_chunk_column *column = &p->chunk->columns[c];
@@ -180,7 +180,7 @@ static ea_status store(parser *p, size_t c, ea_field field, const char *start)
                            : store_number(p, c, field, start, cell);
 }
 
-/* The usual cell: a bare number, or a bare value seen before. Returns its end, or NULL. */
+/* Reads the usual cell, a bare number or a bare value seen before. Returns its end, or NULL. */
 static inline const char *read_plain_cell(const ea_chunk_column *column, const char *at, char stop,
                                           char mark, double *cell)
 {
@@ -318,7 +318,7 @@ static ea_status end_row(parser *p, double *weight)
     return EA_OK;
 }
 
-/* Of the row just read, which began on `line`. A row with no class needs no weight. */
+/* Stores the weight of the row just read, which began on `line`. A row with no class needs none. */
 static ea_status store_weight(parser *p, double factor, size_t line)
 {
     double *weight = cell_of(p, p->weights);

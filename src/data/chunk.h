@@ -1,10 +1,10 @@
-/* A run of whole rows of a file, which one thread parses into its own part of a table. */
+/* A chunk is a run of whole rows of a file, which one thread parses into its part of a table. */
 #ifndef EA_DATA_CHUNK_H
 #define EA_DATA_CHUNK_H
 
 #include "data/body.h"
 
-/* What is counted among the cells of a column, to choose its type. */
+/* These kinds of cell are counted in each column, to choose its type. */
 enum {
     EA_WORDS, /* neither missing nor of the column's present type */
     EA_DATES, /* among those words */
@@ -14,7 +14,7 @@ enum {
     EA_COUNTS
 };
 
-/* What a chunk has seen in one column of the file. */
+/* This is what a chunk has seen in one column of the file. */
 typedef struct {
     double *cells; /* from the chunk's first row; NULL if the column is not wanted */
     enum { EA_QUICK_NUMBERS, EA_QUICK_VALUES, EA_NOT_QUICK } quick;

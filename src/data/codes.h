@@ -1,5 +1,5 @@
-/* Columns of numbers that may be codes, which reading them as numbers could merge: 038 and 38, or
- * two integers that round to the same double. Such a column is first read as text. */
+/* Some numbers are codes, which reading them as numbers could merge: 038 and 38, or two integers
+ * that round to the same double. A column that may hold codes is first read as text. */
 #ifndef EA_DATA_CODES_H
 #define EA_DATA_CODES_H
 
@@ -7,7 +7,7 @@
 #include "data/number.h"
 #include "data/table.h"
 
-/* Of the text of a number, which has this value. */
+/* Says what kind of code, if any, the text of a number with this value is. */
 static inline ea_codes ea_code_kind(const char *text, const char *end, double value)
 {
     uint64_t ignored = 0;

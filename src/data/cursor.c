@@ -62,7 +62,7 @@ bool ea_cursor_only_empty_fields(ea_cursor *cursor)
     return true;
 }
 
-/* Of the field whose opening quote the cursor is at. */
+/* Says whether an escape starts here, in the field whose opening quote the cursor is at. */
 static bool starts_escape(const ea_cursor *cursor, const char *at)
 {
     return cursor->arff || *cursor->at == '\'' ? at[0] == '\\' && at[1] != '\n'
@@ -201,7 +201,7 @@ bool ea_field_missing(const ea_cursor *cursor, ea_field field, bool numeric)
            ea_dictionary_find(&missing->anywhere, field.text, field.length) != EA_ABSENT;
 }
 
-/* The bytes of a mark that groups digits, if one is at `at`. */
+/* Returns the length of the mark that groups digits at `at`, if there is one. */
 static size_t group_mark(const char *at, size_t left, char decimal)
 {
     const char *const marks[] = {decimal == '.' ? "," : ".", "\xc2\xa0", "\xe2\x80\xaf"};

@@ -1,4 +1,4 @@
-/* Splitting lines into fields, for ARFF and delimited text. */
+/* A cursor splits lines into fields, for ARFF and delimited text. */
 #ifndef EA_DATA_CURSOR_H
 #define EA_DATA_CURSOR_H
 
@@ -10,14 +10,14 @@
 
 enum { EA_BLANKS = ' ' }; /* as a delimiter: any run of spaces and tabs */
 
-/* How a missing value is spelt. In delimited text, an empty cell always is one. */
+/* These are the spellings of a missing value. In delimited text, an empty cell is always one. */
 typedef struct {
     ea_dictionary anywhere;
     ea_dictionary among_numbers; /* in lower case; any case matches */
     bool given; /* by the user: they hold in quotes too, and may look like numbers */
 } ea_missing;
 
-/* A place in an ea_text, and how that is written. */
+/* A cursor is a place in an ea_text, together with the dialect in which that is written. */
 typedef struct {
     const char *path;
     const char *at;
@@ -46,7 +46,7 @@ __attribute__((format(printf, 3, 4))) void ea_cursor_explain(const ea_cursor *cu
 #define EA_FIELD(field) (int)((field).length < 60 ? (field).length : 60), (field).text
 
 void ea_cursor_skip_blanks(ea_cursor *cursor);
-/* Whether nothing but blanks or a comment is left on this line. */
+/* Says whether nothing but blanks or a comment is left on this line. */
 bool ea_cursor_line_done(ea_cursor *cursor);
 void ea_cursor_next_line(ea_cursor *cursor);
 /* Moves to the next line that holds something, and says whether that is before `end`. */
@@ -59,7 +59,7 @@ ea_status ea_cursor_word(ea_cursor *cursor, const char *stops, ea_field *field, 
 /* Reads a field of a row, and stops at the delimiter, the '\n' or ARFF's '{' that follows it. */
 ea_status ea_cursor_field(ea_cursor *cursor, ea_field *field, ea_error *err);
 
-/* Whether the field spells a missing value, in a numeric column or a nominal one. */
+/* Says whether the field spells a missing value, in a numeric column or a nominal one. */
 bool ea_field_missing(const ea_cursor *cursor, ea_field field, bool numeric);
 /* Reads a number with this decimal mark. Its digits may be grouped in threes. */
 bool ea_field_number(ea_field field, char decimal, double *value);

@@ -1,4 +1,4 @@
-/* ISO 8601 dates and times, as seconds since 1970 in UTC. */
+/* Reads ISO 8601 dates and times, as seconds since 1970 in UTC. */
 #ifndef EA_DATA_DATE_H
 #define EA_DATA_DATE_H
 

@@ -1,4 +1,4 @@
-/* Where the table starts in delimited text, and what its columns are called. */
+/* Finds where the table starts in delimited text, and what its columns are called. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -1,4 +1,4 @@
-/* A set of texts, numbered from 0 as they were added. All zero is an empty one. */
+/* A dictionary numbers its texts from 0, in the order added. One that is all zero is empty. */
 #ifndef EA_DATA_DICTIONARY_H
 #define EA_DATA_DICTIONARY_H
 
@@ -25,16 +25,16 @@ typedef struct {
 
 void ea_dictionary_clear(ea_dictionary *dictionary);
 
-/* The text's number, old or new. EA_ABSENT when out of memory. */
+/* Returns the text's number, whether it is old or new, or EA_ABSENT when out of memory. */
 size_t ea_dictionary_add(ea_dictionary *dictionary, const char *text, size_t length);
 
-/* The text's number, or EA_ABSENT. */
+/* Returns the text's number, or EA_ABSENT. */
 size_t ea_dictionary_find(const ea_dictionary *dictionary, const char *text, size_t length);
 
 /* Numbers the words anew, in byte order. */
 void ea_dictionary_sort(ea_dictionary *dictionary);
 
-/* The first eight bytes of a text, with the first lowest; zeros if it has fewer. */
+/* A text's head is its first eight bytes, with the first lowest, padded with zeros. */
 static inline uint64_t ea_text_head(const char *text, size_t length)
 {
     uint64_t head = 0;
@@ -42,8 +42,8 @@ static inline uint64_t ea_text_head(const char *text, size_t length)
     return le64toh(head);
 }
 
-/* The slot where the text is or would go. Inline, as readers look up every nominal cell. Most are
- * so short that their heads say all, and no loop runs. */
+/* Finds the slot where the text is or would go. It is inline, as readers look up every nominal
+ * cell. Most texts are so short that comparing their heads is enough, and no loop runs. */
 static inline uint32_t *ea_dictionary_slot(const ea_dictionary *dictionary, const char *text,
                                            size_t length, uint64_t head)
 {
@@ -64,7 +64,7 @@ static inline uint32_t *ea_dictionary_slot(const ea_dictionary *dictionary, cons
     }
 }
 
-/* The text's number, or EA_ABSENT, for a caller that has its head at hand. */
+/* Does what ea_dictionary_find does, for a caller that already has the text's head. */
 static inline size_t ea_dictionary_find_by_head(const ea_dictionary *dictionary, const char *text,
                                                 size_t length, uint64_t head)
 {

@@ -1,4 +1,4 @@
-/* From a file's bytes to UTF-8 with plain line ends. */
+/* Converts a file's bytes to UTF-8 with plain line ends. */
 #include <iconv.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -42,7 +42,7 @@ static ea_status refuse_known_binary(const ea_text *text, const char *name, ea_e
     return EA_OK;
 }
 
-/* Whether all bytes are ASCII, and none is a NUL or a CR: so it is with most files. */
+/* Says whether all bytes are ASCII, and none is a NUL or a CR: so it is with most files. */
 static bool is_plain(const ea_text *text, int threads)
 {
     const signed char *bytes = (const signed char *)text->bytes;
@@ -91,7 +91,7 @@ static const char *wide_encoding(const ea_text *text)
     return NULL;
 }
 
-/* Leaves NULL for UTF-8. */
+/* Guesses the encoding, and leaves it NULL for UTF-8. */
 static ea_status guess_encoding(const ea_text *text, const char *name, const char **encoding,
                                 ea_error *err)
 {

@@ -1,5 +1,5 @@
-/* A data file, read in three steps so that the caller can decide in between: its text, its header,
- * and then any of its columns, as often as wanted. */
+/* A data file is read in three steps, so that the caller can decide in between. First comes its
+ * text, then its header, and then any of its columns, as often as they are wanted. */
 #ifndef EA_DATA_FILE_H
 #define EA_DATA_FILE_H
 
@@ -23,7 +23,7 @@ void ea_file_free(ea_file *file);
 
 ea_status ea_file_read_header(ea_file *file, const ea_text_format *given, ea_error *err);
 
-/* Which columns of the file to read, and how. */
+/* A plan says which columns of the file to read, and how. */
 typedef struct {
     size_t attributes;
     const size_t *sources; /* the attributes', the target's and the weights'; those may be absent */

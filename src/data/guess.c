@@ -1,4 +1,4 @@
-/* What a sample of delimited text says about how it is written. docs/files.md has the rules. */
+/* Guesses from a sample how delimited text is written. docs/files.md has the rules. */
 #include <string.h>
 
 #include "data/number.h"
@@ -14,7 +14,7 @@ static char last_byte(ea_field field)
     return (char)(field.length && !field.quoted ? field.text[field.length - 1] : '\0');
 }
 
-/* Whether a row has commas, and all are in numbers. */
+/* Says whether a row has commas, and all are in numbers. */
 static bool has_only_decimal_commas(const ea_sample *sample, size_t r)
 {
     size_t commas = 0, numbers = 0;
@@ -28,7 +28,7 @@ static bool has_only_decimal_commas(const ea_sample *sample, size_t r)
     return commas && numbers == commas;
 }
 
-/* From 0 to 2: the share of rows that have the same width, and 1 more if the first is one. */
+/* A score from 0 to 2 is the share of rows of the usual width, plus 1 if the first row has it. */
 static double score_delimiter(const ea_sample *sample)
 {
     size_t width = ea_sample_width(sample), fitting = 0, first = 0, trailing = 0, torn = 0;

@@ -1,4 +1,4 @@
-/* What a file says about its columns before its rows begin. */
+/* A header is what a file says about its columns before its rows begin. */
 #ifndef EA_DATA_HEADER_H
 #define EA_DATA_HEADER_H
 
@@ -38,7 +38,7 @@ typedef struct {
 
     size_t first_line; /* of the rows */
 
-    /* Of delimited text. */
+    /* The remaining fields are for delimited text only. */
     bool headerless;
     bool header_unsure; /* nothing tells the first row from the others */
     bool grouped;       /* digits are grouped by commas */
@@ -46,7 +46,7 @@ typedef struct {
     size_t skipped;     /* lines above the table, unless they are all empty */
 } ea_header;
 
-/* What the user says of delimited text. Zero leaves each to be guessed. */
+/* This is what the user says of delimited text. A field that is zero is left to be guessed. */
 typedef struct {
     char delimiter, decimal;
     char likely_decimal; /* for when the file allows both */
@@ -59,7 +59,7 @@ typedef struct {
 ea_status ea_header_add(ea_header *header, const ea_cursor *cursor, ea_field name, ea_error *err);
 void ea_header_clear(ea_header *header);
 
-/* Whether the text at the cursor is ARFF, or KEEL's variant of it. */
+/* Says whether the text at the cursor is ARFF, or KEEL's variant of it. */
 bool ea_arff_detect(ea_cursor cursor, const char *end);
 
 /* These set the cursor's dialect, and leave it at the first row. */

@@ -1,4 +1,4 @@
-/* Which line of a file each row came from, for messages. All zero knows of no row. */
+/* Records which line of a file each row came from, for messages. All zero is an empty record. */
 #ifndef EA_DATA_LINES_H
 #define EA_DATA_LINES_H
 
@@ -15,10 +15,10 @@ typedef struct {
     size_t count;
 } ea_lines;
 
-/* Rows come in order. False when out of memory. */
+/* Rows must come in order. Returns false when out of memory. */
 bool ea_lines_add(ea_lines *lines, size_t row, size_t line);
 
-/* 0 if it is not known. */
+/* Returns 0 if the row's line is not known. */
 size_t ea_line_of(const ea_lines *lines, size_t row);
 
 #endif

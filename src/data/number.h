@@ -1,4 +1,4 @@
-/* Decimal numbers in text. Inline, as readers spend most of their time here. */
+/* Reads decimal numbers from text. All is inline, as readers spend most of their time here. */
 #ifndef EA_DATA_NUMBER_H
 #define EA_DATA_NUMBER_H
 
@@ -39,7 +39,7 @@ static inline const char *ea_scan_exponent(const char *at, long *exponent)
     return end == first ? at : end;
 }
 
-/* For what is too long or too large for the quick way. */
+/* Reads a number that is too long or too large for the quick way. */
 static inline double ea_exact_number(const char *text, size_t length, char mark)
 {
     char copy[EA_NUMBER_BYTES];

@@ -1,4 +1,4 @@
-/* Parts of a table. A part has a byte for each row, not 0 if it has that row; NULL is all rows. */
+/* A part selects rows of a table, with a byte for each that is 0 to leave it out. NULL is all. */
 #ifndef EA_DATA_PART_H
 #define EA_DATA_PART_H
 

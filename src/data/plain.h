@@ -1,5 +1,5 @@
-/* The cells of which most files are made: short numbers and bare words. These read up to eight
- * bytes ahead, which a text has room for, and leave anything unusual to the cursor. */
+/* These quickly read the short numbers and bare words of which most files are made. They look up to
+ * eight bytes ahead, which a text has room for, and leave anything unusual to the cursor. */
 #ifndef EA_DATA_PLAIN_H
 #define EA_DATA_PLAIN_H
 
@@ -30,7 +30,7 @@ static inline const char *ea_scan_value(const char *at, char stop, const ea_dict
     return value == EA_ABSENT ? NULL : at + length;
 }
 
-/* Whether there are four cells of one digit here, as in tables of flags and counts. */
+/* Says whether there are four cells of one digit here, as in tables of flags and counts. */
 static inline bool ea_four_digits(const char *at, char stop)
 {
     const uint64_t each = 0x0001000100010001u;
@@ -39,9 +39,8 @@ static inline bool ea_four_digits(const char *at, char stop)
 }
 
 /* Reads up to `most` numbers with few digits, no leading zero and no exponent, each followed by
- * `stop`, into cells that are `step` apart. Says how many. It calls nothing, so that its variables
- * stay in registers.
- */
+ * `stop`, into cells that are `step` apart. Returns how many it read. It calls nothing, so that its
+ * variables stay in registers. */
 static inline size_t ea_scan_numbers(const char **place, char stop, char mark, size_t most,
                                      double *cell, size_t step)
 {

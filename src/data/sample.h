@@ -1,4 +1,4 @@
-/* The first rows of delimited text, split one way, to guess its layout from. */
+/* A sample is the first rows of delimited text, split one way, from which its format is guessed. */
 #ifndef EA_DATA_SAMPLE_H
 #define EA_DATA_SAMPLE_H
 
@@ -28,13 +28,13 @@ ea_status ea_sample_take(ea_cursor from, const char *end, size_t most, ea_sample
                          ea_error *err);
 void ea_sample_clear(ea_sample *sample);
 
-/* An empty field if the row has no such column. */
+/* Returns an empty field if the row has no such column. */
 ea_field ea_sample_field(const ea_sample *sample, size_t row, size_t column);
 
-/* The commonest width above 1, or else 1. */
+/* Returns the commonest width above 1, or else 1. */
 size_t ea_sample_width(const ea_sample *sample);
 
-/* Guesses, in guess.c. The sample's table has `width` columns, and starts at row `first`. */
+/* The rest is in guess.c. The sample's table has `width` columns, and starts at row `first`. */
 
 ea_status ea_guess_delimiter(ea_cursor *cursor, const char *end, ea_error *err);
 
@@ -52,7 +52,7 @@ typedef enum { EA_ROW_OF_DATA, EA_ROW_IN_DOUBT, EA_ROW_OF_NAMES } ea_row_kind;
 
 ea_row_kind ea_guess_row_kind(const ea_sample *sample, size_t first, size_t width);
 
-/* Whether the first column looks like the row names of R's write.table. */
+/* Says whether the first column looks like the row names of R's write.table. */
 bool ea_guess_row_names(const ea_sample *sample, size_t first);
 
 #endif

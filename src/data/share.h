@@ -1,4 +1,4 @@
-/* Tables whose rows are shared out among the ranks, in order. Every rank must make these calls. */
+/* The ranks can share out the rows of a table, in order. Every rank must make these calls. */
 #ifndef EA_DATA_SHARE_H
 #define EA_DATA_SHARE_H
 
@@ -14,10 +14,10 @@ ea_status ea_dictionary_unite(ea_dictionary *dictionary, ea_error *err);
 ea_status ea_table_gather_column(const ea_table *share, size_t column, double *cells,
                                  ea_error *err);
 
-/* A table of all rows. */
+/* Gathers the rows of all ranks into one table. */
 ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err);
 
-/* A table of all rows that has only their classes. Its attributes have no cells. */
+/* Makes an outline, which is a table of all rows with their classes but no other cells. */
 ea_status ea_table_outline(ea_table *share, ea_table **out, ea_error *err);
 
 #endif

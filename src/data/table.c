@@ -14,7 +14,7 @@ ea_status ea_table_new(size_t rows, size_t attributes, ea_table **out, ea_error 
     ea_table *table = calloc(1, sizeof *table);
     if (!table)
         return ea_no_memory(err, "a table");
-    /* An odd number of cache lines, so that the cells of a row fall in different cache sets. */
+    /* The stride is an odd number of cache lines, so a row's cells fall in different cache sets. */
     size_t stride = (ea_ceil_div(rows, 8) | 1) * 8;
     *table = (ea_table){.references = 1,
                         .rows = rows,

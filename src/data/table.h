@@ -1,4 +1,4 @@
-/* A data set in host memory: rows of attributes, and a class for each row. */
+/* A table is a data set in host memory. It has rows of attributes, and a class for each row. */
 #ifndef EA_DATA_TABLE_H
 #define EA_DATA_TABLE_H
 
@@ -41,7 +41,7 @@ typedef struct ea_table {
     struct ea_table *share; /* of an outline (see share.h), which borrows its names and values */
 } ea_table;
 
-/* A table with room for `rows` rows, whose columns are still to be named and filled. */
+/* Makes a table with room for `rows` rows, whose columns are still to be named and filled. */
 ea_status ea_table_new(size_t rows, size_t attributes, ea_table **out, ea_error *err);
 ea_table *ea_table_retain(ea_table *table);
 void ea_table_free(ea_table *table); /* drops one reference */

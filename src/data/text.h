@@ -1,4 +1,4 @@
-/* A whole text file in memory, as UTF-8. */
+/* A text is a whole file in memory, as UTF-8. */
 #ifndef EA_DATA_TEXT_H
 #define EA_DATA_TEXT_H
 
@@ -22,7 +22,7 @@ ea_status ea_text_read(const char *path, const char *name, int threads, ea_text 
                        ea_error *err);
 ea_status ea_text_copy(const char *bytes, size_t size, ea_text *text, ea_error *err);
 
-/* From `encoding`, which must outlive the text, or with NULL from UTF-8, UTF-16 or Windows-1252. */
+/* Decodes from `encoding`, which must outlive the text. NULL is UTF-8, UTF-16 or Windows-1252. */
 ea_status ea_text_decode(ea_text *text, const char *name, const char *encoding, int threads,
                          ea_error *err);
 

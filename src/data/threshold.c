@@ -18,8 +18,8 @@ static double to_digits(double x, int digits)
     return strtod(text, NULL);
 }
 
-/* The number with the fewest digits strictly between the two, nearest to the middle; or NaN. With
- * `singles`, it is still between them when all three are rounded, as NumPy compares them. */
+/* Finds the number with the fewest digits strictly between the two, nearest to the middle, or NaN.
+ * With `singles`, it is still between them when all three are rounded, as NumPy compares them. */
 static double roundest(double low, double high, bool whole, bool singles)
 {
     for (int digits = 0; digits <= DBL_DECIMAL_DIG; digits++) {
@@ -33,7 +33,7 @@ static double roundest(double low, double high, bool whole, bool singles)
     return NAN;
 }
 
-/* For outside < inside. */
+/* This needs outside < inside. */
 static double lower_bound(double outside, double inside)
 {
     bool whole = outside == floor(outside) && inside == floor(inside);

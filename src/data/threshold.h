@@ -1,4 +1,4 @@
-/* Where a rule's bound goes between two neighbouring values of a column. */
+/* Chooses where a rule's bound goes between two neighbouring values of a column. */
 #ifndef EA_DATA_THRESHOLD_H
 #define EA_DATA_THRESHOLD_H
 

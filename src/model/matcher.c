@@ -12,14 +12,14 @@ typedef struct {
     uint64_t words[WORDS];
 } row_set;
 
-/* The tests on one attribute. Its sets are the missing rows, then the rows that pass each test. */
+/* These are the tests on one attribute. Its sets are the missing rows, then one for each test. */
 typedef struct {
     ea_dictionary distinct; /* the bytes of each cut, or of each set of nominal values */
     double *cuts;           /* if numeric: ascending from -infinity, each for the test x >= cut */
     size_t first_set;
 } attribute_tests;
 
-/* A clause as three sets: the rows in `inside` and not in `outside` pass, and those in `also`. */
+/* A row passes a clause if it is in the set `inside` and not in `outside`, or is in `also`. */
 typedef struct {
     uint32_t inside, outside, also;
 } term;
@@ -34,7 +34,7 @@ struct ea_matcher {
     row_set *sets;          /* set_count for each worker */
 };
 
-/* Planning */
+/* The first functions plan the tests. */
 
 /* The least number that an upper bound shuts out. */
 static double past(double high)
@@ -176,7 +176,7 @@ void ea_matcher_free(ea_matcher *matcher)
     free(matcher);
 }
 
-/* Filling the sets of a batch */
+/* The next functions fill the sets of a batch. */
 
 static inline void add_row(row_set *set, size_t i)
 {
@@ -238,7 +238,7 @@ static void fill_sets(const ea_matcher *m, ea_slice batch, row_set *sets)
     }
 }
 
-/* Deciding */
+/* The last functions decide the rows. */
 
 static inline row_set passing(const ea_matcher *m, size_t rule, const row_set *sets, row_set rows)
 {

@@ -1,5 +1,5 @@
-/* Applying many rule lists to a table at once. Their clauses have few distinct tests between them,
- * so each test becomes a bitmap over a batch of rows, and a clause costs a few word operations. */
+/* A matcher applies many rule lists to a table at once. Their clauses have few distinct tests, so
+ * each test becomes a bitmap over a batch of rows, and a clause costs a few word operations. */
 #ifndef EA_MODEL_MATCHER_H
 #define EA_MODEL_MATCHER_H
 

@@ -1,4 +1,4 @@
-/* The vote of an ensemble: each list casts the ballot of the rule that decides the row. */
+/* In the vote of an ensemble, each list casts the ballot of the rule that decides the row. */
 #ifndef EA_MODEL_VOTE_H
 #define EA_MODEL_VOTE_H
 
@@ -20,7 +20,7 @@ typedef struct {
     int threads;
 } ea_election;
 
-/* Each is by row. */
+/* Each of these arrays has an entry for each row. */
 typedef struct {
     uint32_t *winners;   /* the class with the most votes, the first in a tie */
     uint32_t *backers;   /* the rule that gave it the most, the first in a tie */

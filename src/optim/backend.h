@@ -1,10 +1,10 @@
-/* What a kind of device does for a population. */
+/* A back end is the table of functions with which one kind of device runs a population. */
 #ifndef EA_OPTIM_BACKEND_H
 #define EA_OPTIM_BACKEND_H
 
 #include "optim/population.h"
 
-/* The jobs of kernels/optim/population_ops.h. */
+/* These are the operations of kernels/optim/population_ops.h. */
 typedef enum {
     EA_INITIALISE,
     EA_UPDATE_RECORD,
@@ -17,11 +17,11 @@ typedef enum {
 struct ea_optim_backend {
     /* Builds the objective and chooses shapes, before any memory is laid out. */
     ea_status (*prepare)(ea_population *p, const ea_problem *problem, ea_error *err);
-    /* `job` is an ea_pop, ea_pso_job or ea_ga_job, as the task needs. */
+    /* `job` is an ea_pop, ea_pso_job or ea_ga_job, as the operation needs. */
     ea_status (*run_op)(ea_population *p, ea_pop_op op, const void *job, size_t items,
                         ea_error *err);
     ea_status (*evaluate)(ea_population *p, ea_error *err);
-    /* These leave an odd number of generations in the spare copy, unless islands are resident. */
+    /* An odd number of generations leaves DE, or a GA that is not resident, in the spare copy. */
     ea_status (*run_ga)(ea_population *p, const ea_ga_job *job, ea_error *err);
     ea_status (*run_pso)(ea_population *p, const ea_pso_job *job, ea_error *err);
     ea_status (*run_de)(ea_population *p, const ea_de_job *job, ea_error *err);

@@ -1,4 +1,4 @@
-/* Populations on the CPU: cuts the work into chunks, and shares those among threads. */
+/* This is the CPU's back end. It cuts the work into chunks, and shares those among threads. */
 #include <math.h>
 #include <string.h>
 
@@ -51,7 +51,7 @@ static double generation_work(const ea_population *p)
     return (double)ea_population_total(p) * (p->work.cost + 10.0 * p->pop.gene_count + 100);
 }
 
-/* Small enough to stay in the cache and to give each thread some. No result depends on it. */
+/* A chunk is small enough to stay cached and to give each thread some. It changes no result. */
 static uint32_t chunk_of(const ea_population *p, int threads)
 {
     size_t fits = CHUNK_BYTES / (p->pop.stride * ea_real_bytes(p->fp64));
@@ -146,7 +146,7 @@ static void breed_chunk(const void *context, size_t number)
                           chunk_size(w, number));
 }
 
-/* All the job's generations for some islands. */
+/* Runs all the job's generations for some islands. */
 static void breed_islands(const ea_population *p, ea_ga_job job, uint32_t first, uint32_t count,
                           int threads)
 {

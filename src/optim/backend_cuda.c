@@ -1,5 +1,4 @@
-/* Populations on a card: specialises the kernels for the problem and the shape, and launches them.
- */
+/* This is a card's back end. It specialises the kernels for the problem, and launches them. */
 #include <math.h>
 #include <stdio.h>
 
@@ -9,7 +8,7 @@
 enum { MAX_RESIDENT_SIZE = 1024, OP_THREADS = 256 };
 enum { GA_BYTES_A_THREAD = 160 }; /* The GA does more for each row, so it gets smaller teams. */
 
-/* Of all ranks together, so that their number changes no layout, and so no rounding. */
+/* The shape covers all ranks, so that their number changes no layout, and so no rounding. */
 static ea_shape shape_of(const ea_population *p)
 {
     return (ea_shape){(size_t)p->pop.all_islands * p->pop.size, p->pop.gene_count,
@@ -90,7 +89,7 @@ static ea_status prepare_evaluating(ea_population *p, const ea_problem *problem,
                                  cache == EA_CACHE_SHARED ? 100 : 25, err);
 }
 
-/* An odd number of pieces, which keeps neighbouring rows in different banks. */
+/* A row has an odd number of pieces, which keeps neighbouring rows in different banks. */
 static size_t resident_row_reals(const ea_population *p)
 {
     size_t piece = p->fp64 || p->pop.gene_count <= 2 ? 2 : 4;
@@ -103,7 +102,7 @@ static size_t resident_bytes(const ea_population *p)
     return ea_times(reals, ea_real_bytes(p->fp64));
 }
 
-/* A few islands with much to do are better spread over the whole card, for all the waiting. */
+/* Resident islands stay in shared memory. A few with much to do are quicker over the whole card. */
 static bool stays_resident(const ea_population *p, const ea_card *card)
 {
     if (p->options.algorithm != EA_GA || p->options.layout.never_resident ||
@@ -128,7 +127,7 @@ static ea_status prepare_resident(ea_population *p, const ea_problem *problem, c
 {
     uint32_t per_thread = individuals_a_thread(p, card);
     uint32_t threads = (uint32_t)ea_round_up(ea_ceil_div(p->pop.size, per_thread), 32);
-    /* Few enough registers that a multiprocessor holds 1024 individuals, or 512 in fp64. */
+    /* This limits registers so that a multiprocessor holds 1024 individuals, or 512 in fp64. */
     size_t blocks = (p->fp64 ? 512 : 1024) / (per_thread * threads);
     recipe r = {.file = "islands.cu",
                 .name = "evolve",
@@ -144,8 +143,8 @@ static ea_status prepare_resident(ea_population *p, const ea_problem *problem, c
     return ea_cuda_capacity(p->dev->cuda, p->evolving.kernel, p->evolving.grid, &p->capacity, err);
 }
 
-/* Threads for one block a multiprocessor, if that is enough, as the wait for each other grows with
- * their number. */
+/* Makes blocks large enough that each multiprocessor has only one, if it can, because a barrier
+ * takes longer with more blocks. */
 static ea_layout in_few_blocks(const ea_card *card, ea_shape shape,
                                const ea_layout_options *options, uint32_t team)
 {

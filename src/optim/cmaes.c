@@ -1,4 +1,4 @@
-/* Setting the runs up. cmaes_run.c runs them. */
+/* Sets up the runs of CMA-ES, which cmaes_run.c then advances. */
 #include "optim/cmaes.h"
 
 #include <math.h>
@@ -12,7 +12,7 @@ static double raw_weight(const ea_cma_head *head, uint32_t rank)
     return log((head->size + 1) / 2) - log(rank + 1.0);
 }
 
-/* The defaults of Hansen's tutorial. The diagonal form has less to learn, and learns it faster. */
+/* These are the defaults of Hansen's tutorial. The diagonal form learns less, and so faster. */
 static void set_rates(const ea_cma_job *job, ea_cma_head *head, double *weights)
 {
     double n = job->gene_count, sums[2] = {0}, squares[2] = {0};
@@ -40,7 +40,7 @@ static void set_rates(const ea_cma_job *job, ea_cma_head *head, double *weights)
     head->weight_sum = 1 - negative;
 }
 
-/* The inverse of ea_fold. */
+/* This is the inverse of ea_fold. */
 static double unfold(double x, double low, double high)
 {
     double margin = EA_FOLD_MARGIN * (high - low);

@@ -1,5 +1,5 @@
-/* A batch of independent runs of CMA-ES on a device. Each goes on until a reason to stop it comes,
- * and what it does depends on no other. Restarts are the caller's. */
+/* An ea_cmaes is a batch of independent runs of CMA-ES on a device. Each goes on until it has a
+ * reason to stop, and depends on no other. Restarts are left to the caller. */
 #ifndef EA_OPTIM_CMAES_H
 #define EA_OPTIM_CMAES_H
 

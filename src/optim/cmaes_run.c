@@ -1,4 +1,4 @@
-/* Generations of CMA-ES, on either kind of device. */
+/* Runs generations of CMA-ES, on either kind of device. */
 #include <math.h>
 #include <stdio.h>
 

@@ -1,4 +1,4 @@
-/* The two halves of a generation of CMA-ES on the CPU. Part of loops_vector.h, in fp64. */
+/* This part of loops_vector.h, in fp64 only, samples and updates CMA-ES on the CPU. */
 #include "cmaes_steps.h"
 
 static void sample(const ea_cma_job *job, size_t instance)

@@ -1,5 +1,5 @@
-/* Differential evolution on the CPU: a chunk of trials is made, and evaluated while it is in the
- * cache. Part of loops_vector.h. */
+/* This part of loops_vector.h runs differential evolution on the CPU. It makes a chunk of trials,
+ * and evaluates them while they are still in the cache. */
 #include "de.h"
 
 EA_INLINE void cross_genes(const ea_de_job *job, ea_donors d, uint32_t t, size_t from, size_t count,

@@ -1,4 +1,4 @@
-/* Random words for a block of individuals or of genes. Part of loops_vector.h. */
+/* This part of loops_vector.h draws random words for a block of individuals or of genes. */
 #include "base/draws.h"
 
 _Static_assert((int)BLOCK == EA_DRAWS, "a block takes one draw each");
@@ -10,7 +10,7 @@ EA_INLINE void draw(ea_draws *d, const ea_keys *keys)
 
 enum { SPAN = 4 * BLOCK, MAX_WORDS = 16 * SPAN }; /* a block of draws serves SPAN genes */
 
-/* A word for each gene of the next generation, running on from one row into the next. */
+/* This stream has a word for each gene of the next generation, from one row into the next. */
 typedef struct {
     uint32_t words[MAX_WORDS];
     const ea_pop *pop;
@@ -52,7 +52,7 @@ static void draw_words(gene_words *g)
     g->used = 0;
 }
 
-/* The words of the present row from gene `from` up to *end. */
+/* Returns the words of the present row from gene `from` up to *end, which it sets. */
 EA_INLINE const uint32_t *take_words(gene_words *g, size_t from, size_t *end)
 {
     if (g->used == MAX_WORDS)

@@ -12,8 +12,7 @@ enum { MAX_LAUNCH_GENERATIONS = 1 << 14 };
 
 #define MAX_GENERATION 4e9 /* random draws count generations in 32 bits */
 
-/* The most that the device does in a twentieth of a second or so, after which we look for Ctrl-C.
- */
+/* Finds how many generations take about a twentieth of a second, after which we look for Ctrl-C. */
 static ea_status launch_generations(const ea_population *p, uint32_t *most, ea_error *err)
 {
     double each = p->work.cost + 30.0 * p->pop.gene_count + 100,
@@ -84,7 +83,7 @@ static ea_status post(ea_population *p, const ea_ga_job *job, ea_error *err)
     return p->backend->run_op(p, EA_SEND, job, v->islands, err);
 }
 
-/* Completes one of the mail's two arrays with the boxes of the other ranks. */
+/* Completes the migrants' genes or fitness with the mailboxes of the other ranks. */
 static ea_status deliver(ea_population *p, const ea_migration *m, void *d_mail, size_t place_bytes,
                          ea_error *err)
 {

@@ -1,8 +1,8 @@
-/* The GA on the CPU. Parents and mutations are found for a block of children at once, in vectors;
- * their rows are then blended and changed one by one. Part of loops_vector.h. */
+/* This part of loops_vector.h runs the GA on the CPU. It finds the parents and mutations of a block
+ * of children at once, in vectors, and then blends and mutates their rows one by one. */
 #include "ga.h"
 
-/* Children, each with the next gene at which it may mutate. There is room to pad the last block. */
+/* Each child is listed with the next gene at which it may mutate. The last block can be padded. */
 typedef struct {
     uint32_t island[EA_MAX_CHUNK + BLOCK], individual[EA_MAX_CHUNK + BLOCK],
         gene[EA_MAX_CHUNK + BLOCK];
@@ -101,7 +101,7 @@ static void mutate(const ea_ga_job *job, child_list *children)
     }
 }
 
-/* A block of pairs. Parents are numbered over all islands. */
+/* This is a block of pairs, whose parents are numbered over all islands. */
 typedef struct {
     uint32_t island[BLOCK], pair[BLOCK], first[BLOCK], second[BLOCK];
     real weight[BLOCK];
@@ -119,7 +119,7 @@ EA_INLINE void number_pairs(pair_block *b, uint32_t each, uint32_t first_pair, u
     }
 }
 
-/* What ea_mate does for one pair. */
+/* Does for a block of pairs what ea_mate does for one. */
 EA_INLINE void mate(const ea_ga_job *job, pair_block *b)
 {
     const ea_breeding breeding = job->breeding;
@@ -238,7 +238,7 @@ static void breed(const ea_ga_job *job, ea_cpu_objective objective, uint32_t fir
                                    ea_everywhere(pop, first), objective.across, pop});
 }
 
-/* Most generations hold no record, and a vector loop tells that sooner than a search. */
+/* Most generations beat no record, and a vector loop tells that sooner than a search. */
 EA_INLINE bool holds_record(const ea_pop *pop, uint32_t island)
 {
     const real *fitness = (const real *)pop->fitness + (size_t)island * pop->size;

@@ -1,5 +1,4 @@
-/* Defines LOOPS (see loops.h) for the precision and instruction set of the file that includes it.
- */
+/* Defines LOOPS (see loops.h) for the precision and instruction set of the including file. */
 #include "optim/loops.h"
 #include "population_ops.h"
 

@@ -10,7 +10,7 @@
 
 static ea_breeding breeding_of(const ea_population_options *o, uint32_t gene_count)
 {
-    /* Two mutations a stretch, on average, keep its own draw a small part of the work. */
+    /* With two mutations in a segment on average, the segment's own draw is little of the work. */
     double segment = o->mutation > 0 ? fmin(fmax(ceil(2 / o->mutation), 4), gene_count) : 0;
     return (ea_breeding){
         .tournament = o->tournament,

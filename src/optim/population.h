@@ -1,5 +1,5 @@
-/* Real-valued individuals on a device: a plain population, or that of a GA, islands, a swarm or DE.
- * Calls queue their work; those that return values wait for it. */
+/* A population is real-valued individuals on a device, either plain or run by a GA, PSO or DE.
+ * Calls queue their work, and only those that return values wait for it. */
 #ifndef EA_OPTIM_POPULATION_H
 #define EA_OPTIM_POPULATION_H
 
@@ -82,9 +82,9 @@ static inline size_t ea_real_bytes(bool fp64)
 }
 
 ea_status ea_population_evaluate(ea_population *p, ea_error *err);
-/* Brings the records up to date. It is put off until needed, as it costs a launch. */
+/* Updates each island's record, its best so far. This costs a launch, so it waits until needed. */
 ea_status ea_population_update_records(ea_population *p, ea_error *err);
-/* Surveys, and brings every position into view.genes, for others to read or write. */
+/* Updates the records, and brings every position into pop.genes for others to read or write. */
 ea_status ea_population_open(ea_population *p, ea_error *err);
 
 /* In transfer.c. Individuals `first` to `first + count - 1` must exist. Genes are in rows with no
@@ -101,7 +101,7 @@ ea_status ea_population_write_fitness(ea_population *p, size_t first, size_t cou
  * and in rows. `round` keys the objective's random numbers. */
 ea_status ea_population_try(ea_population *p, const double *points, size_t count, uint32_t round,
                             double *values, ea_error *err);
-/* The best of all evaluations. *found is false while all were NaN or infinitely bad. */
+/* Finds the best of all evaluations. *found is false while all were NaN or infinitely bad. */
 ea_status ea_population_best(ea_population *p, double *fitness, double *genes, bool *found,
                              ea_error *err);
 

@@ -1,4 +1,4 @@
-/* What is optimised: an objective in a box. */
+/* A problem is an objective and the box in which it is optimised. */
 #ifndef EA_OPTIM_PROBLEM_H
 #define EA_OPTIM_PROBLEM_H
 

@@ -1,5 +1,4 @@
-/* PSO on the CPU: a chunk of particles moves, and is evaluated while it is in the cache. Part
- * of loops_vector.h. */
+/* This part of loops_vector.h runs PSO on the CPU, and evaluates each chunk while it is cached. */
 
 typedef struct {
     const real *present, *best, *lead, *lower, *upper;

@@ -1,4 +1,4 @@
-/* A population's genes, fitness and best, to and from the host. */
+/* Copies a population's genes, fitness and best individual to and from the host. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,7 +6,7 @@
 #include "compute/reals.h"
 #include "optim/backend.h"
 
-/* A host copy of the stretch of `genes` in which some individuals lie. */
+/* This is a host copy of the span of `genes` in which some individuals lie. */
 typedef struct {
     char *d_start;
     void *reals;

@@ -1,4 +1,4 @@
-/* A population's genes and fitness as arrays. */
+/* Offers a population's genes and fitness as arrays that share its memory. */
 #include "optim/population.h"
 
 static void release(void *owner)

@@ -1,4 +1,4 @@
-/* Rules as users write and read them, in the terms of one table and of no index. */
+/* A plain rule is one as users write and read it. It refers to a table, and needs no index. */
 #ifndef EA_RULES_CLAUSE_H
 #define EA_RULES_CLAUSE_H
 
@@ -23,14 +23,14 @@ typedef struct {
     size_t count;
 } ea_rule_list;
 
-/* A view of several lists, one after another. Each ends with its `else`, which has no clauses. */
+/* This borrows several lists that lie end to end. Each ends with an `else` that has no clauses. */
 typedef struct {
     const ea_plain_rule *rules;
     const size_t *starts; /* of each list among the rules, and then their end */
     size_t count;
 } ea_rule_lists;
 
-/* A list of rules that have no clauses yet. */
+/* Makes a list of rules that have no clauses yet. */
 ea_status ea_rule_list_new(size_t count, ea_rule_list **out, ea_error *err);
 void ea_rule_list_free(ea_rule_list *list);
 

@@ -1,4 +1,4 @@
-/* Counting the rows that rules match: the variants of ea_count_job. */
+/* These are the ways to run an ea_count_job, which counts the rows that rules match. */
 #ifndef EA_RULES_COUNT_H
 #define EA_RULES_COUNT_H
 
@@ -14,7 +14,7 @@ typedef enum {
 ea_status ea_count_cpu(const ea_device *dev, const ea_count_job *job, ea_error *err);
 ea_status ea_count_by_row(const ea_count_job *job, ea_error *err);
 
-/* `checks` says whether any rule may have some. */
+/* `checks` says whether any rule may have conditions that must be checked row by row. */
 ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_error *err);
 ea_status ea_count_published(ea_device *dev, const ea_count_job *job, ea_buffer *scratch,
                              ea_error *err);

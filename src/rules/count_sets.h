@@ -1,7 +1,6 @@
-/* Matching sets of many values on the CPU; a part of count_vector.h.
- *
- * The rules of a run soon have much the same sets. So a task keeps the rows that passed the last
- * one, and flips those of the few values in which the next differs. */
+/* This part of count_vector.h matches sets of many values on the CPU. The rules of a run soon have
+ * much the same sets. So a task keeps the rows that passed the last set, and flips the rows of the
+ * few values in which the next one differs. */
 
 enum { KEPT_SETS = 4 };
 
@@ -43,7 +42,7 @@ EA_INLINE void flip_values(const ea_count_job *job, const set_matcher *m, kept_s
     }
 }
 
-/* Whether the set differs from the kept one in fewer values than it names. */
+/* Says whether the set differs from the kept one in fewer values than it names. */
 EA_INLINE bool is_near(const kept_set *kept, ea_value_set set, const uint32_t *bits)
 {
     if (!kept->bits || kept->first_map != set.first_map)
@@ -72,7 +71,7 @@ EA_INLINE void match_set(const ea_count_job *job, const set_matcher *m, kept_set
     kept->bits = bits;
 }
 
-/* The rows of the task's pieces that pass the rule's sets, until the next call. */
+/* Returns the rows of the task's pieces that pass the rule's sets. The next call reuses them. */
 static __attribute__((noinline)) const vector *match_sets(const ea_count_job *job, set_matcher *m,
                                                           ea_rule rule)
 {

@@ -1,4 +1,4 @@
-/* Counting against the index with vector instructions. A file for each instruction set includes
+/* Counts rules against the index with vector instructions. A file for each instruction set includes
  * this, having defined `vector` (of uint64_t), GROUP (how many pieces to hold in registers),
  * any_bit, keep (rows & (map ^ flip)), majority and count_bits (which counts within each lane). */
 #include <string.h>
@@ -18,7 +18,7 @@ enum {
 
 #include "rules/count_sets.h"
 
-/* A group of pieces: the rows still in play, and where their blocks lie in the first map. */
+/* A group of pieces has the rows that still match, and where its blocks lie in the first map. */
 typedef struct {
     vector rows[VECTORS];
     const char *blocks[GROUP];
@@ -76,7 +76,7 @@ EA_INLINE void keep_range(group *g, const ea_range *range)
         g->rows[v] &= at_least[v] & ~above[v];
 }
 
-/* A rule on its way through a window. */
+/* A tally is the state of one rule while it is counted on a window. */
 typedef struct {
     vector sums;
     ea_rule rule;
@@ -137,7 +137,7 @@ EA_INLINE bool keep_terms(group *g, const tally *t)
     return true;
 }
 
-/* The rare steps, which need the rows as words in memory. */
+/* Takes the rare steps, which need the rows as words in memory. */
 static __attribute__((noinline)) void finish_words(const ea_count_job *job, ea_rule rule,
                                                    uint32_t *matches, size_t p, uint32_t *words,
                                                    size_t count)

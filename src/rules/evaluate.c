@@ -1,4 +1,4 @@
-/* Counting rules that come from the host. */
+/* Counts and covers with rules that come from the host, rather than from a population. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -81,7 +81,7 @@ ea_status ea_rows_evaluate(ea_rows *rows, const ea_rule_list *list, size_t strat
     return read_counts(rows, list, &up.job.window, counts, err);
 }
 
-/* A window with a piece for each block, so that matches come out by position. */
+/* Makes a window with a piece for each block, so that matches come out by position. */
 static ea_status find_whole(ea_rows *rows, ea_error *err)
 {
     if (rows->whole.pieces)

@@ -1,5 +1,5 @@
-/* The GA's inner loops on the CPU, for a file of each instruction set to include. The steps
- * themselves are in kernels/, shared with the card. */
+/* These are the inner loops of BioHEL's GA on the CPU, which a file for each instruction set
+ * includes. The steps themselves are in kernels/rules/, and the card shares them. */
 #include "base/draws.h"
 #include "rule_breed.h"
 #include "rule_start.h"
@@ -35,7 +35,7 @@ EA_INLINE ea_words words_at(const word_batch *batch, uint32_t i)
     return ea_drawn_words(&batch->blocks[i / EA_DRAWS], i % EA_DRAWS);
 }
 
-/* The children of a batch that take one step. */
+/* A queue lists the children of a batch that take one step. */
 typedef struct {
     ea_child *children[EA_BREED_BATCH + 1];
     size_t count;
@@ -47,7 +47,7 @@ EA_INLINE void enqueue(queue *q, ea_child *child, bool wanted)
     q->count += wanted;
 }
 
-/* The start of a slot that is about to be written. */
+/* Prefetches the start of a slot that is about to be written. */
 EA_INLINE void prefetch_child(const ea_breed_job *job, uint32_t run, uint32_t slot)
 {
     enum { CONDITIONS = 8, A_LINE = 64 / sizeof(ea_condition) };
@@ -59,8 +59,8 @@ EA_INLINE void prefetch_child(const ea_breed_job *job, uint32_t run, uint32_t sl
     __builtin_prefetch(child.terms, 1);
 }
 
-/* Step by step and not child by child: then chance decides no branch, and the processor overlaps
- * the work on several children. */
+/* Takes each step for all children before the next step. Then no branch depends on chance, and the
+ * processor overlaps the work on several children. */
 EA_INLINE void make_children(const ea_breed_job *job, uint32_t run, const ea_mating *matings,
                              uint32_t first, uint32_t count)
 {
@@ -96,7 +96,7 @@ EA_INLINE void make_children(const ea_breed_job *job, uint32_t run, const ea_mat
         ea_finish_copy(copy.children[i]->rule, copy.children[i]->own);
 }
 
-/* The generation's draws from `first` on. */
+/* Lists the generation's tournament entrants, from draw `first` on. */
 static void draw_entrants(ea_shuffle orders, uint32_t first, uint32_t count, uint32_t *entrants)
 {
     for (uint32_t length; count; first += length, entrants += length, count -= length) {

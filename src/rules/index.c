@@ -146,7 +146,7 @@ static ea_status upload_description(ea_row_index *index, ea_error *err)
 static void set_position_count(ea_index *host, size_t count)
 {
     host->position_count = (uint32_t)count;
-    /* Odd, so that the same block of different maps falls in different cache sets. */
+    /* The count is odd, so that the same block of different maps falls in different cache sets. */
     host->block_count = (uint32_t)ea_ceil_div(count, EA_BLOCK_ROWS) | 1;
 }
 

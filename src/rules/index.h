@@ -1,4 +1,4 @@
-/* The bit-parallel index of a table on a device. kernels/rules/rule.h has its layout. */
+/* This builds and owns a table's bit-parallel index on a device. rule.h has the index's layout. */
 #ifndef EA_RULES_INDEX_H
 #define EA_RULES_INDEX_H
 
@@ -15,10 +15,10 @@ typedef struct {
     size_t budget_bytes; /* for the maps; SIZE_MAX to go by the table and the device */
     uint32_t copies;     /* of each row, with consecutive numbers */
     double jitter;       /* how far the numbers of all copies but the first are moved */
-    uint64_t seed;       /* for shuffling the rows, and for blurring them */
+    uint64_t seed;       /* for shuffling the rows, and for jittering them */
 } ea_index_options;
 
-/* What a card has of maps that lie on the host. */
+/* If the maps are streamed from the host, a card keeps these parts of them. */
 typedef struct {
     ea_buffer d_resident, d_tiles[2];
     size_t room_blocks, tile_blocks; /* of each map, in the first and in each of the others */
@@ -47,13 +47,13 @@ typedef struct {
     ea_buffer d_seeds;
 } ea_row_index;
 
-/* The table's row behind a position. */
+/* Returns the table's row that is at a position. */
 static inline uint32_t ea_index_row(const ea_row_index *index, size_t position)
 {
     return index->order[index->host.numbers[position] / index->options.copies];
 }
 
-/* A cell, from its column's. A blurred one has the least value of the level that is its `code`. */
+/* Returns a cell's value. A jittered cell has the least value of the level that is its `code`. */
 static inline double ea_index_value(const ea_row_index *index, size_t a, const double *cells,
                                     size_t position, uint16_t code)
 {
@@ -80,17 +80,17 @@ ea_status ea_index_need_values(ea_row_index *index, ea_error *err);
 /* In index_plan.c: gives each attribute its encoding and its maps. */
 ea_status ea_index_plan(ea_row_index *index, ea_attribute *attributes, ea_error *err);
 
-/* The least that the index takes on a device. */
+/* Returns the fewest bytes that the index can take on a device. */
 size_t ea_index_least_bytes(const ea_row_index *index);
 
 /* In jitter.c: makes the codes of all copies from those of the rows, in their order. */
 void ea_index_jitter(const ea_row_index *index, const uint16_t *plain, uint16_t *codes);
 
-/* The same for one numeric or nominal column, which has so many levels. */
+/* Does the same for one numeric or nominal column, which has so many levels. */
 void ea_jitter_column(const ea_row_index *index, uint32_t a, uint32_t levels, const uint16_t *plain,
                       uint16_t *codes);
 
-/* In stream.c. The first follows each building of the maps. */
+/* These are in stream.c. Call the first each time that the maps have been built. */
 ea_status ea_stream_prepare(ea_row_index *index, ea_error *err);
 ea_status ea_stream_count(ea_row_index *index, const ea_count_job *job, bool checks, ea_error *err);
 
@@ -98,15 +98,14 @@ ea_status ea_stream_count(ea_row_index *index, const ea_count_job *job, bool che
 
 /* Finds the levels, and fills in own_rows and own_codes. */
 ea_status ea_index_code_share(ea_row_index *index, ea_levels *levels, ea_error *err);
-/* ea_index_need_values, for this rank's blocks. */
+/* Does what ea_index_need_values does, for this rank's blocks. */
 ea_status ea_index_share_values(ea_row_index *index, ea_error *err);
 /* Gives `seed_index` the codes of just these rows, and renumbers them to suit. */
 ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t count,
                                ea_index *seed_index, ea_error *err);
 ea_status ea_index_sum_counts(const ea_row_index *index, uint64_t *d_sums, size_t count,
                               ea_error *err);
-/* Each rule's matches have `own_blocks` of this rank's beforehand, and `blocks` of all afterwards.
- */
+/* Widens each rule's matches from this rank's `own_blocks` to the `blocks` of all ranks. */
 ea_status ea_index_unite_matches(const ea_row_index *index, uint32_t *matches, size_t rules,
                                  size_t own_blocks, size_t blocks, ea_error *err);
 

@@ -1,4 +1,4 @@
-/* Building the index's maps on the CPU, one block of one attribute at a time. */
+/* Builds the index's maps on the CPU, one block of one attribute at a time. */
 #include <string.h>
 
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-/* Choosing each attribute's encoding. The choice changes speed and memory, never a count. */
+/* Chooses each attribute's encoding. The choice changes speed and memory, but never a count. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -37,7 +37,7 @@ static uint32_t count_maps(ea_encoding encoding, uint32_t levels)
     }
 }
 
-/* Its present encoding, if it has too many levels for a quicker one. */
+/* Returns the quickest encoding, which is the present one if the attribute has too many levels. */
 static ea_encoding quick_encoding(const ea_attribute *attribute)
 {
     if (!ea_is_nominal(attribute))
@@ -47,7 +47,7 @@ static ea_encoding quick_encoding(const ea_attribute *attribute)
     return attribute->levels <= MAX_DIGIT_LEVELS ? EA_DIGITS : EA_LOOKUP;
 }
 
-/* Nominal attributes first, as lookups are slowest, and then the cheapest. */
+/* Nominal attributes come first, as lookups are slowest, and then the cheapest. */
 static int by_priority(const void *left, const void *right)
 {
     const upgrade *a = left, *b = right;
@@ -58,7 +58,7 @@ static int by_priority(const void *left, const void *right)
     return a->attribute < b->attribute ? -1 : 1;
 }
 
-/* Half of a card's free memory. On the CPU, about as much as the table takes. */
+/* The budget is half of a card's free memory, or on the CPU about as much as the table takes. */
 static ea_status default_budget(const ea_row_index *index, size_t *bytes, ea_error *err)
 {
     size_t table_bytes = index->own_rows * index->table->attributes * sizeof(double);
@@ -70,9 +70,8 @@ static ea_status default_budget(const ea_row_index *index, size_t *bytes, ea_err
     return EA_OK;
 }
 
-/* Every attribute starts in its small encoding, and takes the quick one while the budget lasts.
- * Streamed numbers keep the fewest maps, as each is copied; streamed lookups would be far slower.
- */
+/* Every attribute starts in its small encoding, and takes the quick one while the budget lasts. If
+ * maps are streamed, numbers keep the fewest, as each is copied, but lookups are still avoided. */
 static void spend(ea_attribute *attributes, size_t count, allowance most, upgrade *upgrades)
 {
     size_t maps = 1;

@@ -1,5 +1,5 @@
-/* The index of a table that the ranks share. Its blocks are dealt to them in turn, so that each has
- * a like part of every stratum. It is never compacted, as that would move rows between ranks. */
+/* Indexes a table that the ranks share. Its blocks are dealt to them in turn, so that each has a
+ * like part of every stratum. It is never compacted, as that would move rows between ranks. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,11 +1,11 @@
-/* Blurred copies of the rows. A rule that must hold for the copies too keeps its distance from the
- * other classes, and cannot live on a few rows that happen to lie together. */
+/* Makes jittered copies of the rows, as the option `blur` asks. A rule that must fit the copies too
+ * keeps its distance from other classes, and cannot rest on a few rows that happen to be close. */
 #include "random.h"
 #include "rules/index.h"
 
 enum { JITTER_ONE = 1 << 16 };
 
-/* One attribute of the rows of one class. */
+/* A cohort is one attribute of the rows of one class. */
 typedef struct {
     const uint16_t *plain;
     uint32_t rows;
@@ -13,7 +13,7 @@ typedef struct {
 } cohort;
 
 /* The step is a share of the difference between two random rows of the class. So it suits each
- * attribute's spread, and one that hardly varies within the class is hardly blurred. */
+ * attribute's variance, and one that hardly varies within the class hardly moves. */
 static uint16_t jittered(const cohort *c, uint16_t code, uint32_t first_word, uint32_t second_word)
 {
     int64_t from = c->plain[ea_below(first_word, c->rows)];

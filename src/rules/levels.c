@@ -8,7 +8,7 @@
 
 enum { SAMPLE_PER_LEVEL = 16 };
 
-/* A column being sorted into bins, which are numbered in any order and may be empty. */
+/* This is a column that is being sorted into bins, which have any order and may be empty. */
 typedef struct {
     const double *cells;
     size_t rows, missing;

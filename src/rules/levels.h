@@ -1,4 +1,4 @@
-/* Rank coding: each cell of a column becomes a small whole number, its level. */
+/* Rank coding turns each cell of a column into a small whole number, which is called its level. */
 #ifndef EA_RULES_LEVELS_H
 #define EA_RULES_LEVELS_H
 
@@ -17,9 +17,8 @@ typedef struct {
 } ea_levels;
 
 /* Sets codes[i] to the level of row order[i], or EA_MISSING_CODE. A nominal column's levels are its
- * values. A numeric one has a level for each value, as long as there are at most `max_levels`
- * values; else it has up to `max_levels` ranges. The class plays no part.
- * Returns false when out of memory. */
+ * values. A numeric one has a level for each value if it has at most `max_levels`, and otherwise up
+ * to `max_levels` ranges. The class plays no part. Returns false when out of memory. */
 bool ea_levels_code(const ea_column *column, size_t rows, const uint32_t *order,
                     uint32_t max_levels, ea_levels *levels, uint16_t *codes);
 

@@ -1,4 +1,4 @@
-/* Keeping track of each list's rows. */
+/* Keeps track of the rows that remain for each list. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -150,7 +150,7 @@ ea_status ea_rows_add_tail(ea_rows *rows, ea_list *list, uint32_t class_id, cons
     return EA_OK;
 }
 
-/* A word of positions, from bits that go by row number. */
+/* Gathers a word of positions from bits that go by row number. */
 static uint32_t by_position(const ea_index *index, const uint32_t *by_number, size_t word)
 {
     uint32_t bits = 0;
@@ -161,8 +161,8 @@ static uint32_t by_position(const ea_index *index, const uint32_t *by_number, si
     return bits;
 }
 
-/* The rule mends the rows of its class that the tail gets wrong, and spoils the other rows that the
- * tail gets right. */
+/* The focus is the rows that the rule could change. It corrects those of its class that the tail
+ * gets wrong, and spoils the others that the tail gets right. */
 ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_error *err)
 {
     const ea_index *index = &rows->index.host;

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "rules/rule_set.h"
 
-/* The share of mutations that change the class, where there is a choice. */
+/* This share of the mutations changes the class, where there is a choice. */
 #define CLASS_CHANGE 0.1
 
 static ea_status place_state(ea_rule_population *p, size_t slots, ea_error *err)
@@ -143,7 +143,7 @@ static ea_status encode_given(const ea_rule_population *p, const ea_goal *goals,
     return EA_OK;
 }
 
-/* Uploads the goals, and after them the rules that they mend. */
+/* Uploads the goals, and after them the rules that they refine. */
 static ea_status upload_goals(ea_rule_population *p, const ea_goal *goals,
                               const ea_rule_list *given, ea_rule_set *set, ea_error *err)
 {

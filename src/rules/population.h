@@ -1,5 +1,5 @@
-/* Populations of rules that stay on a device: BioHEL's GA, several independent runs at once.
- * Calls queue their work and return, except those that give values back. */
+/* A rule population runs BioHEL's GA on a device, for several independent runs at once. Calls queue
+ * their work and return, except those that give values back. */
 #ifndef EA_RULES_POPULATION_H
 #define EA_RULES_POPULATION_H
 
@@ -46,8 +46,8 @@ ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options
                                  ea_rule_population **out, ea_error *err);
 void ea_rule_population_free(ea_rule_population *population); /* drops one reference */
 
-/* Begins new runs, unrelated to the earlier ones, on the rows that are left. The calls below need
- * `started`. `goals` has one for each list, or is NULL; `given` has a rule for each that mends. */
+/* Begins new, unrelated runs on the rows that remain. The calls below need `started`. `goals` has
+ * one for each list, or is NULL, and `given` has a rule for each goal that refines one. */
 ea_status ea_rule_population_start(ea_rule_population *population, const ea_goal *goals,
                                    const ea_rule_list *given, ea_error *err);
 ea_status ea_rule_population_breed(ea_rule_population *population, const ea_breed_options *options,
@@ -64,17 +64,16 @@ ea_status ea_rule_population_evaluate(ea_rule_population *population, size_t str
 ea_status ea_rule_population_read(ea_rule_population *population, size_t slot, ea_plain_rule *rule,
                                   ea_rule_head *head, ea_error *err);
 
-/* Reads the best rule, at the last verdict, of each list's run with the least error. A list that
- * had no rows to cover gets a head with EA_NO_CLASS. */
+/* Reads, for each list, the best rule of its run with the least error, as EA_FIND_BEST last found
+ * them. A list that had no rows to cover gets a head with EA_NO_CLASS. */
 ea_status ea_rule_population_best(ea_rule_population *population, ea_plain_rule *rules,
                                   ea_rule_head *heads, ea_run *best_states, ea_error *err);
 
-/* In seed_rows.c: picks the row that each individual of each run starts from. `goals` are on the
- * host. */
+/* In seed_rows.c: picks the row that each rule of each run starts from. `goals` are on the host. */
 ea_status ea_pick_seed_rows(const ea_rows *rows, const ea_runs *population, const ea_goal *goals,
                             ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err);
 
-/* The loops of each back end. */
+/* Each back end has these loops. */
 void ea_start_rules_cpu(const ea_device *dev, const ea_start_job *job);
 void ea_breed_rules_cpu(const ea_device *dev, const ea_breed_job *job);
 void ea_survive_rules_cpu(const ea_device *dev, const ea_survive_job *job);

@@ -1,4 +1,4 @@
-/* Bringing a population's rules back to the host. */
+/* Reads a population's rules back to the host. */
 #include <stdlib.h>
 
 #include "base/memory.h"

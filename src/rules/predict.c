@@ -1,5 +1,4 @@
-/* Applying a rule list to a table's values, with no index: a batch of rows is narrowed down one
- * clause at a time. */
+/* Applies a rule list to a table with no index, by narrowing batches of rows clause by clause. */
 #include <math.h>
 
 #include "base/memory.h"

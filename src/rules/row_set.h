@@ -1,5 +1,4 @@
-/* A set of the index's positions, in which a class's k-th row is quick to find. Kept on the host.
- */
+/* A row set holds positions of the index on the host, and quickly finds a class's k-th row. */
 #ifndef EA_RULES_ROW_SET_H
 #define EA_RULES_ROW_SET_H
 
@@ -8,9 +7,9 @@
 
 typedef struct {
     uint32_t *bits;        /* [position], in whole blocks */
-    uint32_t *before;      /* [block], and one more: live rows in the blocks before it */
-    uint32_t *class_rows;  /* [class]: live rows */
-    uint32_t *class_first; /* [class]: live rows of the classes before it */
+    uint32_t *before;      /* [block], and one more: its rows in the blocks before it */
+    uint32_t *class_rows;  /* [class]: its rows */
+    uint32_t *class_first; /* [class]: its rows of the classes before it */
     uint32_t block_count, class_count, count;
 } ea_row_set;
 
@@ -22,14 +21,14 @@ static inline uint32_t ea_block_rows(const uint32_t *words)
     return count;
 }
 
-/* No row is live yet. Clear it on failure too. */
+/* Makes an empty set. Clear it on failure too. */
 ea_status ea_row_set_init(ea_row_set *set, uint32_t positions, uint32_t class_count, ea_error *err);
 void ea_row_set_clear(ea_row_set *set);
 
 /* Call after changing `bits`. `class_starts` has each class's first position, and then the end. */
 void ea_row_set_recount(ea_row_set *set, const uint32_t *class_starts);
 
-/* The position of a class's k-th live row. Compaction never changes which row that is. */
+/* Returns the position of a class's k-th row in the set. Compaction never changes which that is. */
 uint32_t ea_row_set_find(const ea_row_set *set, uint32_t class_id, uint32_t k);
 
 #endif

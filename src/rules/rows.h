@@ -1,5 +1,5 @@
-/* A table uploaded to a device for learning one or more rule lists. Each list has its own live
- * rows, from which its rules remove those that they cover. */
+/* An ea_rows is a table that was uploaded to a device, for learning one or more rule lists. Each
+ * list has its own remaining rows, from which its rules remove those that they cover. */
 #ifndef EA_RULES_ROWS_H
 #define EA_RULES_ROWS_H
 
@@ -19,7 +19,7 @@ typedef struct {
     const double *class_weights; /* [class], or NULL; read only by ea_rows_new */
 } ea_rows_options;
 
-/* Strata, and the version of the rows that they were dealt from. */
+/* This keeps strata together with the version of the rows that they were dealt from. */
 typedef struct {
     ea_strata strata;
     uint64_t version;
@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     ea_row_set remaining;
-    ea_row_set focus;     /* the live rows whose fate a rule of `focus_class` would change */
+    ea_row_set focus;     /* the rows whose fate a rule of `focus_class` would change */
     uint32_t focus_class; /* or EA_NO_CLASS. Runs see the focus, if there is one */
     uint32_t *right;      /* [tail][row number]: the rows that the last rules of an older list get
                            * right. The first tail is its default alone */
@@ -76,11 +76,11 @@ static inline const ea_row_set *ea_list_rows(const ea_list *list)
     return list->focus_class == EA_NO_CLASS ? &list->remaining : &list->focus;
 }
 
-/* The most that a list has. Strata keep about their first size, so they become fewer as rows go. */
+/* Returns the most strata of any list. They keep about their size, so they get fewer as rows go. */
 uint32_t ea_rows_strata(const ea_rows *rows);
 
-/* Finds a stratum in `cache`, which is dealt anew if the rows have changed since, or EA_ALL_ROWS.
- * Of `runs`, the caller gives the views for a hand (a list's runs), the first run and the seed. */
+/* Finds a stratum, or EA_ALL_ROWS, in `cache`, which is dealt anew if the rows have changed. The
+ * caller sets three fields of `runs`: subsets_a_split (a list's runs), first_run and seed. */
 ea_status ea_rows_window(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan runs, size_t stratum,
                          ea_window *window, ea_error *err);
 
@@ -94,21 +94,21 @@ ea_status ea_rows_count(ea_rows *rows, ea_count_job *job, bool checks, ea_error 
 ea_status ea_rows_reset(ea_rows *rows, const char *const *parts, uint32_t count, ea_error *err);
 void ea_rows_clear_lists(ea_rows *rows);
 
-/* The rows of each class, by weight, that are set in `bits`. */
+/* Adds up, for each class, the weights of the rows that are set in `bits`. */
 void ea_rows_weigh(const ea_rows *rows, const uint32_t *bits, double *by_class);
 
 /* Takes rows from a list, and ends its focus. Call ea_rows_compact after a round of these. */
 void ea_rows_remove(ea_rows *rows, ea_list *list, const uint32_t *matches);
 ea_status ea_rows_compact(ea_rows *rows, ea_error *err);
 
-/* Puts a rule in front of a list's longest tail. No row may have been removed since the reset. */
+/* Puts a rule before a list's longest tail (see ea_list). No row may be gone since the reset. */
 ea_status ea_rows_add_tail(ea_rows *rows, ea_list *list, uint32_t class_id, const uint32_t *matches,
                            ea_error *err);
 
 /* Drops the longest tail, and focuses on what a rule of this class does in front of the next. */
 ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_error *err);
 
-/* The rest is in evaluate.c, and blocks. */
+/* The rest is in evaluate.c, and waits for the device. */
 
 /* Counts each rule, where there is one list. The counting is done `repeats` times, so that
  * benchmarks can time it alone. */
@@ -117,8 +117,8 @@ ea_status ea_rows_evaluate(ea_rows *rows, const ea_rule_list *list, size_t strat
 
 typedef enum { EA_ONLY_COUNT, EA_REMOVE, EA_ADD_TAIL } ea_covering;
 
-/* Matches each rule against the live rows of the list that owns it, in order. `by_class` gets a
- * count for each rule and class, unless it is NULL. */
+/* Matches each rule against the remaining rows of the list that owns it, in order. `by_class` gets
+ * a count for each rule and class, unless it is NULL. */
 ea_status ea_rows_cover(ea_rows *rows, const ea_rule_list *rules, const uint32_t *owners,
                         ea_covering covering, double *by_class, ea_error *err);
 

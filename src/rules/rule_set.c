@@ -8,7 +8,7 @@
 #include "goal_conditions.h"
 #include "rules/levels.h"
 
-/* An odd number of cache lines, so that the used starts of the slots fall in all cache sets. */
+/* A slot is an odd number of cache lines, so that the slots' starts fall in all cache sets. */
 static uint32_t room_for(size_t count, size_t size)
 {
     return (uint32_t)((ea_ceil_div(count * size, 64) | 1) * 64 / size);
@@ -107,7 +107,7 @@ static bool shuts_nothing_out(const ea_attribute *attribute, ea_rule rule, ea_co
            attribute->levels;
 }
 
-/* Bounds for a column's only value, which single precision may have to move a little. */
+/* Returns bounds for a column's only value, which single precision may have to move a little. */
 static ea_span around(double value, bool date)
 {
     if (date || value == floor(value) || value == (float)value)

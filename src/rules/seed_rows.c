@@ -1,4 +1,4 @@
-/* Choosing the rows that new rules are built around. */
+/* Chooses the seed rows that new rules are built around. */
 #include <omp.h>
 #include <stdlib.h>
 
@@ -8,7 +8,7 @@
 
 enum { MIN_SHARED_RUNS = 4 }; /* fewer are done sooner than threads wake */
 
-/* A class that rules may predict, and that has rows left. */
+/* A source is a class that rules may predict, and that has rows left. */
 typedef struct {
     uint32_t class_id, rows, rows_before, drawn;
 } source;

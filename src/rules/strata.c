@@ -9,7 +9,7 @@
 
 enum { MIN_SHARED_SUBSETS = 4 }; /* fewer are cut sooner than threads wake */
 
-/* One view while it is cut. With no arrays, its pieces are only counted. */
+/* This is one subset while it is being cut. With no arrays, its pieces are only counted. */
 typedef struct {
     const ea_row_set *remaining;
     const ea_weights *weights;
@@ -19,8 +19,8 @@ typedef struct {
     uint32_t ranks, rank; /* among which the blocks are dealt */
 } cutting;
 
-/* Adds the live rows of a block, from position `first` up to `end`: a piece for each bit of their
- * weights. */
+/* Adds the remaining rows of a block, from position `first` up to `end`. It makes a piece for each
+ * bit of their weights. */
 static void add_block(cutting *out, ea_piece piece, uint32_t first, uint32_t end)
 {
     bool own = piece.block % out->ranks == out->rank;
@@ -44,7 +44,7 @@ static void add_block(cutting *out, ea_piece piece, uint32_t first, uint32_t end
     }
 }
 
-/* Adds `rows` live rows of a class, from its k-th on. */
+/* Adds `rows` remaining rows of a class, from its k-th on. */
 static void add_slice(cutting *out, uint32_t class_id, uint32_t k, uint32_t rows)
 {
     const ea_row_set *remaining = out->remaining;

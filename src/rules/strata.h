@@ -1,5 +1,5 @@
-/* The rows of several lists dealt into strata, for each of their runs, in one upload. A stratum has
- * a slice of each class; each run starts its slices at another row. One stratum is all the rows. */
+/* Deals the rows of several lists into strata for each of their runs, in one upload. A stratum has
+ * a slice of each class, and each run starts its slices at another row. A lone stratum has all. */
 #ifndef EA_RULES_STRATA_H
 #define EA_RULES_STRATA_H
 
@@ -7,7 +7,7 @@
 #include "rules/row_set.h"
 #include "rules/weights.h"
 
-/* One list's rows, and how many strata they make. */
+/* A split is one list's rows, and how many strata they make. */
 typedef struct {
     const ea_row_set *rows;
     uint32_t strata;

@@ -1,6 +1,6 @@
-/* Counting with maps that a card cannot hold. They lie in pinned host memory. The first blocks of
- * every map also stay on the card, and those of the rest that a window needs go through two tiles,
- * one being filled while the other is counted. */
+/* Counts rules with maps that a card cannot hold, which lie in pinned host memory. The first blocks
+ * of every map also stay on the card. The other blocks that a window needs go through two tiles,
+ * one of which is filled while the other is counted. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -50,10 +50,10 @@ ea_status ea_stream_prepare(ea_row_index *index, ea_error *err)
 }
 
 typedef struct {
-    uint32_t first, end; /* over all views; no piece if they are equal */
+    uint32_t first, end; /* over all subsets; no piece if they are equal */
 } piece_span;
 
-/* Which pieces lie in each block. */
+/* Finds which pieces lie in each block. */
 static void find_pieces(const ea_window *window, piece_span *spans, size_t blocks)
 {
     for (size_t b = 0; b < blocks; b++)
@@ -68,7 +68,7 @@ static void find_pieces(const ea_window *window, piece_span *spans, size_t block
     }
 }
 
-/* The needed blocks from `first`, which is one of them, but none from `limit` on. */
+/* Makes a tile of the needed blocks from `first`, which must be one of them, up to `limit`. */
 static ea_tile cut_tile(const piece_span *spans, size_t first, size_t limit, size_t longest_gap)
 {
     ea_tile tile = {

@@ -12,7 +12,7 @@ enum {
     ROW_UNITS_ROOM = 1 << 26 /* for all rows' own units, which leaves the classes five bits */
 };
 
-/* What turns the table's weights, as shares of the greatest, into units. */
+/* Returns the factor that turns the table's weights, as shares of the greatest, into units. */
 static double row_scale(const ea_row_index *index, double greatest)
 {
     const ea_table *table = index->table;

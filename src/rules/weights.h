@@ -1,5 +1,5 @@
-/* What the rows weigh, in whole units, so that sums are the same in any order. A row weighs its own
- * units times its class's. All rows together weigh less than 2^31. */
+/* Rows are weighed in whole units, so that sums are the same in any order. A row weighs its own
+ * units times those of its class. All rows together weigh less than 2^31. */
 #ifndef EA_RULES_WEIGHTS_H
 #define EA_RULES_WEIGHTS_H
 
@@ -24,13 +24,13 @@ void ea_weights_clear(ea_weights *weights);
 /* Call when the index's positions have changed. */
 void ea_weights_place(ea_weights *weights, const ea_row_index *index);
 
-/* The rows of a word of positions that have this bit in their own units. */
+/* Returns the rows, in a word of positions, that have this bit set in their own units. */
 static inline uint32_t ea_weight_plane(const ea_weights *weights, size_t plane, size_t word)
 {
     return weights->planes ? weights->planes[plane * weights->plane_words + word] : ~0u;
 }
 
-/* The units of the rows of one class that are set in `bits`, from position `first` up to `end`. */
+/* Sums the units of one class's rows that are set in `bits`, from position `first` up to `end`. */
 uint32_t ea_weigh(const ea_weights *weights, uint32_t class_id, const uint32_t *bits,
                   uint32_t first, uint32_t end);
 

@@ -1,4 +1,4 @@
--- Arrays of numbers on a device, for users' kernels: lists, and tables of rows and columns.
+-- An array is a list or a table of numbers that lives on a device, for users' kernels.
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -113,7 +113,7 @@ function array.new(options)
   return made
 end
 
----Brings arrays to one device: that of any that cannot move, else a card that one is on already.
+---Brings arrays to one device. That is the device of any that cannot move, or else a card in use.
 ---@param arrays ea.Array[]
 ---@param saving number what a card would save, in seconds
 ---@param caller string
@@ -158,7 +158,7 @@ function Array:get()
   return state.columns and rows or items
 end
 
----For a kernel that LuaJIT runs. A population's fitness may be about to get its first values.
+---Reads an array for a kernel that LuaJIT runs. A fitness that has no values yet reads as empty.
 ---@param self ea.Array
 ---@return table
 function array.peek(self)

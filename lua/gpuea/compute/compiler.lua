@@ -82,7 +82,7 @@ local function finish(g, options, objective)
   }
 end
 
----The stages run once and branch a lot, so the JIT would only slow them. It helps to pack the data.
+---Runs the stages with the JIT off, as they run once and branch a lot. Packing has it on again.
 ---@param work fun(): table
 ---@return ea.Compiled?
 ---@return string? refusal

@@ -1,4 +1,4 @@
--- Devices, and the choice between them.
+-- Opens devices, and chooses between the CPU and a card for a job.
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
@@ -98,7 +98,7 @@ function device.watch(self, check)
   if self.name == "cpu" or #watched > MAX_WATCHED then device.raise_faults(self) end
 end
 
----The steps so far, while `ea.record` takes down the calls that would queue work.
+---While `ea.record` runs, this collects the calls that would have queued work.
 ---@type ea.Step[]?
 device.recording = nil
 
@@ -109,7 +109,7 @@ function device.forbid_recording(caller)
   end
 end
 
----Comes before anything that reads from the device.
+---Call this before anything that reads from the device.
 ---@param self ea.Device
 ---@param caller string
 function device.finish(self, caller)
@@ -199,7 +199,7 @@ function device.is_automatic(choice)
   return choice == "auto" or choice == nil and session.device == "auto"
 end
 
----The device for a job.
+---Chooses the device for a job.
 ---@param choice ea.Device|string|nil nil for the script's `--device`
 ---@param saving number how much longer the CPU takes than a started card, from sizes alone
 ---@return ea.Device
@@ -215,7 +215,7 @@ function device.resolve(choice, saving)
   return shared_device(choice --[[@as string]])
 end
 
----What `gpuea devices` prints.
+---Returns the text that `gpuea devices` prints.
 ---@return string
 function device.describe_all()
   local cpu, cards, no_cards = core.describe_cpu(), core.describe_cards()

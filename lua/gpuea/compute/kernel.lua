@@ -1,4 +1,4 @@
--- Users' kernels: a serial function, in Lua or C, that a device runs for every individual.
+-- A user's kernel is a serial function, in Lua or C, that a device runs for every individual.
 local array = require("gpuea.compute.array")
 local c_file = require("gpuea.compute.serial_c.file")
 local c_text = require("gpuea.compute.serial_c.text")
@@ -18,7 +18,7 @@ local kernel = {}
 ---@operator call: nil
 local Kernel = object.class("a kernel")
 
----One call's arguments.
+---A call holds the arguments that a kernel was given.
 ---@class ea.Call
 ---@field count integer of individuals
 ---@field given any[] with populations replaced by their genes
@@ -198,7 +198,7 @@ local function same(a, b)
   return true
 end
 
----Runs the function in LuaJIT, on copies of the arrays. Genes go back first: they void a fitness.
+---Runs the function in LuaJIT on copies of the arrays. Genes go back first, as they void a fitness.
 ---@param f function
 ---@param call ea.Call
 local function interpret(f, call)
@@ -288,7 +288,7 @@ end
 
 function Kernel.__tostring() return "a kernel" end
 
----For the library's own use: a call that rounds as LuaJIT does, on every device.
+---Prepares a call of the library's own that rounds as LuaJIT does, on every device.
 ---@param f function
 ---@param ... ea.Array
 ---@return fun()? launch nil if it does not compile
@@ -301,7 +301,7 @@ function kernel.literal(f, ...)
   return not obstacle and launch or nil, obstacle
 end
 
----For the library's own use: calls on the CPU whose draws depend only on the seed and their number.
+---Prepares CPU calls of the library's own, whose draws depend only on the seed and their number.
 ---@param f function
 ---@param seed integer
 ---@param rows ea.Array

@@ -1,4 +1,4 @@
--- What objectives and kernels share: loading a user's function, placing it, and its faults.
+-- A program is a user's compiled objective or kernel. This loads, places and checks it.
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -9,7 +9,7 @@ require("gpuea.compute.compiler.original") -- now, before any code of the user's
 
 local program = {}
 
----What the core is given: see ea_program.
+---The core reads this as an ea_program.
 ---@class ea.Program: ea.Compiled
 ---@field fp64 boolean
 ---@field rounding "exact"|"fused"|"fast"
@@ -57,7 +57,7 @@ function program.of(compiled, refusal, fp64, rounding)
   return made
 end
 
----How much sooner a card ends than the CPU, once it has started. It is a guess from sizes alone.
+---Guesses, from sizes alone, how much sooner a card that has started would end than the CPU.
 ---@param made ea.Program
 ---@param count integer individuals
 ---@param genes integer how many of each are bred beside the calls
@@ -77,7 +77,7 @@ function program.card_saves(made, count, genes, rounds)
   return (rounds * (on_cpu - on_card) + 5 * count * genes) * 1e-9 -- the CPU also clears its memory
 end
 
----Why LuaJIT must run a function on this device, if it must. It is an error where the user has
+---Says why LuaJIT must run a function on this device, if it must. That is an error if the user has
 ---asked for a card.
 ---@param made ea.Program
 ---@param on ea.Device

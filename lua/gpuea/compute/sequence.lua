@@ -1,4 +1,4 @@
--- Calls that queue work on a device, recorded to be replayed.
+-- A sequence records calls that queue work on a device, so that they can be replayed.
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -50,7 +50,7 @@ local function take(steps, times)
   end
 end
 
----A population's views will not do: the host keeps track of what happens to them.
+---Views of a population cannot be in a graph, as the host must track what happens to them.
 ---@param steps ea.Step[]
 ---@return ea.Device? # the card that can replay them all from a graph
 local function card_for(steps)
@@ -70,7 +70,7 @@ end
 
 ---@param steps ea.Step[]
 ---@param card ea.Device
----@param passes integer over the steps, in one lap of the graph
+---@param passes integer over the steps, in one replay of the graph
 ---@param replays integer
 local function replay(steps, card, passes, replays)
   local calls = {}

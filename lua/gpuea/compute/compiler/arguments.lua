@@ -1,9 +1,9 @@
--- What a compiled function is called with: an objective's genes, or a kernel's arrays and numbers.
+-- Models the arguments of a compiled function: an objective's genes, or a kernel's arrays.
 local value = require("gpuea.compute.compiler.value")
 
 local arguments = {}
 
----What a kernel is specialised for.
+---A kernel is specialised for these properties of each argument.
 ---@class ea.Parameter
 ---@field position integer the first one with this argument
 ---@field type? "fp32"|"fp64"|"integer" for an array

@@ -1,4 +1,4 @@
--- The only module that knows LuaJIT's opcodes. It turns them into a few plainer instructions.
+-- This is the only module that knows LuaJIT's opcodes. It turns them into a few plainer ones.
 local bytecode = {}
 
 ---An operand is a register's number, or a constant in a list of its own.
@@ -15,7 +15,7 @@ local bytecode = {}
 ---@field kept? integer
 ---@field [string] any
 
--- In the order of dump version 2.
+-- The opcodes are listed in the order of dump version 2.
 local NAMES = {}
 for name in
   ([[

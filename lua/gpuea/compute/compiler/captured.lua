@@ -1,7 +1,7 @@
--- What a function captures, frozen as it is now. Numbers become columns of data to upload.
+-- Freezes the values that a function captures. Their numbers become columns of data to upload.
 --
--- A table that is reached by indexing is one of a *family*: all those that the same path could
--- reach. Which one is a number at run time, so each field of the family is a column.
+-- A table that is reached by indexing belongs to a *family*, which is all that the same path could
+-- reach. A number says at run time which member it is, so each field of the family is a column.
 local value = require("gpuea.compute.compiler.value")
 
 local captured = {}
@@ -130,7 +130,7 @@ local function item_of(g, sorted, at, name)
   }
 end
 
----A value of the function's own text, whose numbers go into the source.
+---Wraps a constant of the function's own text, whose numbers go into the source.
 ---@param g ea.Graph
 ---@param x any
 ---@return ea.Value
@@ -194,7 +194,7 @@ local function defaults_of(t)
   return false
 end
 
----The same tables as `ipairs` and `unpack` see them, without what __index provides.
+---Returns the same tables as `ipairs` and `unpack` see them, without what __index provides.
 ---@param g ea.Graph
 ---@return ea.Family
 function Family:own(g)
@@ -216,7 +216,7 @@ function Family:own(g)
   return self.known[OWN]
 end
 
----The same tables as indexing with a number sees them, with what __index provides.
+---Returns the same tables as indexing with a number sees them, with what __index provides.
 ---@param g ea.Graph
 ---@param name? string
 ---@return ea.Family
@@ -294,7 +294,7 @@ function Family:holds_functions()
   return found and length or nil
 end
 
----The items of all members, end to end. They start at 0 if every member has that index.
+---Lists the items of all members, end to end. They start at 0 if every member has that index.
 ---@param g ea.Graph
 ---@param name? string
 ---@return table
@@ -324,7 +324,7 @@ function Family:items(g, name)
   return items
 end
 
----A field that is named by one of a family of strings.
+---Reads a field whose name is one of a family of strings.
 ---@param g ea.Graph
 ---@param of ea.Value
 ---@param key ea.Value
@@ -391,7 +391,7 @@ function Family:store(g, of)
   g:refuse("writing to %s, a %s from outside the function", of.name or "a value", self.kind)
 end
 
----Whether one of this family is the only member of another.
+---Tests whether a member of this family is the only member of another.
 ---@param g ea.Graph
 ---@param of ea.Value
 ---@param other any

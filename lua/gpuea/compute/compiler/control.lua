@@ -1,4 +1,4 @@
--- Follows a function's paths: where they part, meet and go round.
+-- Follows a function's control flow through its branches, joins and loops.
 local tables = require("gpuea.base.tables")
 local value = require("gpuea.compute.compiler.value")
 
@@ -11,7 +11,7 @@ local control = {}
 ---@field registers ea.Registers
 ---@field last_results? ea.Value[] of a call: LuaJIT may jump to the return that uses them
 
----One inlined call.
+---A frame is one inlined call.
 ---@class ea.Frame
 ---@field proto ea.Prototype
 ---@field code ea.Instruction[]
@@ -75,7 +75,7 @@ function control.merge_result(g, paths, position)
   return merged
 end
 
----In a fixed order, so that equal functions give equal source.
+---Lists the registers in a fixed order, so that equal functions give equal source.
 ---@param registers ea.Registers
 ---@return any[]
 local function keys_of(registers)
@@ -117,7 +117,7 @@ function control.join(r, paths)
   end
 end
 
----The body has been read with the variable as it began, so a table can now only be of that kind.
+---Carries a variable round a loop. The body is already read, so a table must keep its kind.
 ---@param r ea.Reading
 ---@param loop ea.Loop
 ---@param carried table

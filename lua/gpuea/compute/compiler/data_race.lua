@@ -1,4 +1,4 @@
--- Finds the plainest ways in which a kernel's individuals get in each other's way.
+-- Finds the plainest data races between the individuals of a kernel, for a warning.
 local graph = require("gpuea.compute.compiler.graph")
 
 local data_race = {}
@@ -23,7 +23,7 @@ local function find_personal(g)
   return personal
 end
 
----Each writes its own row and reads another's, or all change a row that is nobody's own.
+---Looks for individuals that write their own row and read another's, or that all change one row.
 ---@param g ea.Graph
 ---@return string? place
 function data_race.find(g)

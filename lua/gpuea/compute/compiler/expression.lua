@@ -1,4 +1,4 @@
--- Writes nodes as C expressions, in the terms of the kernels' compiled.h and objectives.h.
+-- Writes nodes as C expressions, with the macros and functions of compiled.h and objectives.h.
 local graph = require("gpuea.compute.compiler.graph")
 local text = require("gpuea.base.text")
 
@@ -42,7 +42,7 @@ end
 ---@return string # without parentheses around the whole
 function expression.bare(code) return code:match("^%b()$") and code:sub(2, -2) or code end
 
----A node's value, converted. The type "value" is a real that may be a vector.
+---Converts a node's value to a type. The type "value" is a real that may be a vector.
 ---@param node ea.Node
 ---@param kind string
 ---@return string

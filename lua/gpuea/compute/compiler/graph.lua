@@ -1,6 +1,6 @@
--- The compiler's intermediate form: blocks of nodes, each of which is computed in one place. Where
--- paths meet, a block has parameters, and each edge into it carries their values. Blocks are in
--- source order, so only a loop's edges point backwards, and its blocks lie together.
+-- The compiler's intermediate form is a graph of basic blocks in static single assignment form. A
+-- block where paths meet has parameters, and each edge into it carries their values. Blocks are in
+-- source order, so only a loop's edges point backwards, and a loop's blocks lie together.
 local original = require("gpuea.compute.compiler.original")
 
 local graph = {}
@@ -51,7 +51,7 @@ local MAX_NODES, MAX_MULTIPLIED = 50000, 32
 ---@return integer
 local function flag(holds) return holds and 1 or 0 end
 
----The operations that depend on their operands alone, as Lua computes them.
+---These operations depend on their operands alone. Each is given as Lua computes it.
 ---@type table<string, function>
 graph.PURE = {
   add = function(a, b) return a + b end,
@@ -120,7 +120,7 @@ function Graph:refuse(format, ...)
   error({ refusal = ("%s: cannot compile " .. format):format(self.place, ...) })
 end
 
----A node in no block.
+---Makes a node that is in no block.
 ---@param node table
 ---@return ea.Node
 function Graph:node(node)
@@ -245,7 +245,7 @@ function Graph:each(visit)
   end
 end
 
----A node's operands, or what the edges give a parameter.
+---Returns a node's operands, or the values that the edges give a parameter.
 ---@param node ea.Node
 ---@return ea.Node[]
 function graph.inputs(node)
@@ -269,7 +269,7 @@ function graph.within(inner, loop)
   return inner ~= nil
 end
 
----Whether every path to `block` passes `first`. The blocks must have been simplified.
+---Says whether every path to `block` passes `first`. The blocks must have been simplified.
 ---@param first ea.Block
 ---@param block? ea.Block
 ---@return boolean

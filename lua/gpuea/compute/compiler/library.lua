@@ -1,4 +1,4 @@
--- The functions of Lua's library that compile. They are known by identity, under any name.
+-- Defines the functions of Lua's library that compile. They are known by identity, under any name.
 local graph = require("gpuea.compute.compiler.graph")
 local normal = require("gpuea.compute.normal")
 local original = require("gpuea.compute.compiler.original")
@@ -132,7 +132,7 @@ local function text_of(v)
   return v and value.type(v) == "string" and not v.object.members[2] and v.object.members[1] or nil
 end
 
----What ipairs gives a generic `for`.
+---This stands for the iterator that ipairs gives a generic `for`.
 ---@type ea.Object
 library.IPAIRS = { kind = "function" }
 

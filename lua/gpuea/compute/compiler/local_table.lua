@@ -1,6 +1,6 @@
--- Tables that the function makes itself. Each kind has storage of a fixed size: a cell for its list
--- and one for each field. A cell holds tags and numbers, by instance and index. A constructor is a
--- kind of its own, until one variable or cell may hold its tables and those of another.
+-- Compiles the tables that a function makes itself. Each kind of table has storage of a fixed size,
+-- with a cell for its list and one for each field. A cell holds tags and numbers, by instance and
+-- index. Each constructor starts a kind, and kinds merge when one variable or cell may hold both.
 local graph = require("gpuea.compute.compiler.graph")
 local value = require("gpuea.compute.compiler.value")
 
@@ -167,7 +167,7 @@ function LocalTable:fixed_length(g, of)
   return top
 end
 
----If only variables hold a kind's instances, a new one need only avoid theirs: its operands.
+---Lists as operands the instances that a new one must avoid, if only variables hold its kind.
 ---@param node ea.Node
 local function list_taken(node)
   local listed = {}

@@ -1,5 +1,5 @@
--- Finds what can be done side by side: the loops that a team of threads shares out, and whether a
--- CPU vector can hold several individuals.
+-- Finds the parallelism in a function: the loops that a team of threads can share out, and whether
+-- a CPU vector can hold several individuals.
 local graph = require("gpuea.compute.compiler.graph")
 local types = require("gpuea.compute.compiler.types")
 
@@ -75,7 +75,7 @@ local function dependants(loop, parameter)
   return chain
 end
 
----How a variable that the loop carries can be gathered from several threads, if it can.
+---Finds the reduction that combines a loop-carried variable from several threads, if there is one.
 ---@param loop ea.Loop
 ---@param parameter ea.Node
 ---@return string?
@@ -127,7 +127,7 @@ local function differs(node, loop)
   return false
 end
 
----Whether no iteration writes what another one reads or writes.
+---Says whether no iteration writes what another one reads or writes.
 ---@param loop ea.Loop
 ---@return boolean
 local function keeps_apart(loop)
@@ -241,7 +241,7 @@ end
 ---@param g ea.Graph
 ---@param allowed boolean
 ---@return number cost in operations
----@return number width see ea_work's `parallel`
+---@return number width see ea_work's `parallelism`
 function parallel.loops(g, allowed)
   local top = list_loops(g)
   local cost = measure(top)
@@ -268,7 +268,7 @@ local function find_varying(g)
   until not changed
 end
 
----Whether all individuals take the same path, through the same items, and differ only in reals.
+---Says whether all individuals take the same path through the same items, differing only in reals.
 ---@param g ea.Graph
 ---@return boolean
 function parallel.across_individuals(g)

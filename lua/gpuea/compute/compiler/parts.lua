@@ -10,7 +10,7 @@ local parts = {}
 local LONG, PART = 2000, 200 -- in operations that become about one instruction
 local HEAVY_WEIGHT = 10
 
----The operations that a C compiler expands into much code.
+---A C compiler expands these operations into much code.
 parts.HEAVY = graph.set([[div mod sqrt root rsqrt pow exp log log2 log10 sin cos tan asin acos atan
   atan2 sinh cosh tanh fmod ldexp mantissa exponent draw index]])
 

@@ -115,7 +115,7 @@ function plan.make(g, fp64)
   return made
 end
 
----The data to upload: a slot for each scalar, or for where each list starts, and then the lists.
+---Packs the data to upload: a slot for each scalar or offset of a list, and then the lists.
 ---@param made ea.Plan
 ---@param fp64 boolean
 ---@return string

@@ -13,7 +13,7 @@ local function lies_within(index, first, last)
   return index.high <= last.low or ends_there
 end
 
----The indices that a store has surely set by the time that `read` runs.
+---Finds the indices that a store has surely set by the time that `read` runs.
 ---@param put ea.Node
 ---@param read ea.Node
 ---@return number? first

@@ -45,7 +45,7 @@ local function filter_parameters(block, keep)
   return filter(block.parameters, keep)
 end
 
----Whether a node always gives the same, wherever it is computed.
+---Says whether a node has the same value wherever it is computed.
 ---@param node ea.Node
 ---@return boolean
 function simplify.is_pure(node)

@@ -8,7 +8,7 @@ local graph = require("gpuea.compute.compiler.graph")
 local types = {}
 
 local RANK = { int = 1, exact = 2, real = 3 }
--- How exactly a value is wanted. The second reaches into lists of reals too.
+-- These say how exactly a value is wanted. The second also applies to the items of lists of reals.
 local COMPARED, COUNTED = 1, 2
 local LOOP_LIMIT, PATIENCE = 2 ^ 30, 4
 local MAX_STORAGE, LEAST_GUESS, BLIND_GUESS = 16384, 256, 1024 -- items of local tables
@@ -19,7 +19,7 @@ local COMPARES = graph.set("lt le eq floor ceil fmod")
 local COUNTS =
   graph.set([[gene data load check fit slot room tag get length count new index mod tobit]])
 
----The values that flow into a node, without those that only choose among them.
+---Lists the values that flow into a node, without those that only choose among them.
 ---@param node ea.Node
 ---@return ea.Node[]
 function types.sources(node)
@@ -109,7 +109,7 @@ end
 ---@return number high
 local function span(...) return math.min(...), math.max(...) end
 
----The range of an operation on finite ranges, and whether integers give an integer.
+---Each gives an operation's range for finite operands, and whether integers give an integer.
 ---@type table<string, fun(a: ea.Node, b: ea.Node): number?, number?, boolean?>
 local RANGE = {
   add = function(a, b) return a.low + b.low, a.high + b.high, true end,

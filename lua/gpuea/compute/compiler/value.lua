@@ -1,5 +1,5 @@
--- A Lua value while a function is being read: a tag and a number, which are nodes, and for a table,
--- string or function the object that it is known to be. The number then says which instance.
+-- Represents a Lua value during translation. It has a tag and a number, which are nodes. A table,
+-- string or function also has the object that it is known to be, and its number is the instance.
 local value = {}
 
 ---@class ea.Value
@@ -9,7 +9,7 @@ local value = {}
 ---@field name? string for messages
 ---@field present? ea.Node in a list of results whose number varies, whether it is among them
 
----What the compiler can do with a table, string or function. It may lack any of these.
+---An object's methods are what the compiler can do with it. It may lack any of them.
 ---@class ea.Object
 ---@field kind string as `type` calls it
 ---@field index? fun(self: any, g: ea.Graph, of: ea.Value, key: ea.Value, lax: boolean): ea.Value?
@@ -19,7 +19,7 @@ local value = {}
 
 value.NIL, value.FALSE, value.TRUE, value.NUMBER, value.OBJECT = 0, 1, 2, 3, 4
 
----The object of a variable that different paths gave different ones.
+---A variable has this object if different paths gave it different ones.
 ---@type ea.Object
 value.MIXED = { kind = "mixed" }
 
@@ -144,7 +144,7 @@ end
 ---@return ea.Node
 function value.truth(g, v) return g:apply("le", value.TRUE, v.tag) end
 
----The object of a variable that may hold any of these values. A `blank` number is that of a
+---Finds the object of a variable that may hold any of these values. A `blank` number is that of a
 ---variable that was nil or false as a loop began, which may yet turn out to hold an object.
 ---@param values ea.Value[]
 ---@return ea.Object?
@@ -164,8 +164,8 @@ function value.common_object(values)
   return object and numbers and value.MIXED or object
 end
 
----An index from `first` to `last`. Outside those it is an error, unless the function goes on to
----test the item for nil: then the second result says whether there is one.
+---Checks an index against `first` and `last`. Outside those it is an error, unless the function
+---goes on to test the item for nil. Then the second result says whether there is an item.
 ---@param g ea.Graph
 ---@param of ea.Value
 ---@param key ea.Value

@@ -1,5 +1,5 @@
--- Finds a kernel's shared loops that go along rows. A card's thread then takes four iterations at a
--- time, and moves their items in one piece: see EA_FOR_VEC4.
+-- Finds the parallel loops of a kernel that go along rows. A card's thread then takes four
+-- iterations at a time, and loads and stores their items as one vector (see EA_FOR_VEC4).
 local graph = require("gpuea.compute.compiler.graph")
 local simplify = require("gpuea.compute.compiler.simplify")
 local tables = require("gpuea.base.tables")

@@ -1,4 +1,4 @@
--- Lines of C as they are written, with their variables and labels.
+-- A writer collects the lines of a C function, with their variables and labels.
 local expression = require("gpuea.compute.compiler.expression")
 
 ---@class ea.Writer

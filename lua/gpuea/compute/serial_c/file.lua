@@ -7,7 +7,7 @@ local c_file = {}
 local MAX_COPIED = 256 -- genes; in fp64, a longer row is used where it lies
 local ELEMENTS = { fp32 = "float", fp64 = "double", integer = "int" }
 
----A guess from its loops, each taken to go over `length` items, and its calls of slow functions.
+---Guesses the cost from the calls of slow functions, and from loops taken to have `length` steps.
 ---@param file ea.CFile
 ---@param length integer
 ---@return number

@@ -1,4 +1,4 @@
--- Reads a user's C file into one text, and looks it over.
+-- Reads a user's C file and its local includes into one text, and checks it.
 local c_state = require("gpuea.compute.serial_c.state")
 local errors = require("gpuea.base.errors")
 
