@@ -41,8 +41,7 @@ EA_INLINE real breed(const ea_ga_job *job, uint32_t island, uint32_t g, uint32_t
     ea_team_wait();
 #pragma unroll 4
     for (int first = 0; first < EA_VEC4S; first += EA_TEAM) {
-        int q =
-            min(first + EA_LANE, EA_VEC4S - 1); /* loads with no condition can all go out at once */
+        int q = min(first + EA_LANE, EA_VEC4S - 1); /* unconditional loads overlap */
         ea_vec4 a = ea_load4(own + q), b = ea_load4(other + q);
         EA_UNROLL
         for (int j = 0; j < 4; j++)

@@ -12,11 +12,6 @@ enum {
     EA_STRICT_SHARE = 8 /* one in this many mutations is about missing values, if there are any */
 };
 
-EA_INLINE uint32_t ea_tests(const ea_rule_head *head)
-{
-    return head->length;
-}
-
 /* A flag, such as a tick box, has one value or none. A test can only ask that it is present. */
 EA_INLINE bool ea_is_flag(const ea_attribute *attribute)
 {

@@ -44,7 +44,7 @@ EA_INLINE double ea_goal_error(const ea_goal *goal, ea_subset_size size, const e
     if (!head->correct)
         return EA_HOPELESS;
     double right = head->correct * size.rows_a_unit;
-    double wrong = (head->matched - head->correct) * size.rows_a_unit + goal->cost * ea_tests(head);
+    double wrong = (head->matched - head->correct) * size.rows_a_unit + goal->cost * head->length;
     if (goal->refines)
         return wrong - right;
     double others = (double)(size.units - head->positives) / size.units;

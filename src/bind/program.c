@@ -1,6 +1,5 @@
 #include "bind/program.h"
 
-#include "compute/replay.h"
 #include "compute/user_kernel.h"
 
 static const char *const roundings[] = {"exact", "fused", "fast", NULL};

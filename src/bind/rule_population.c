@@ -167,7 +167,7 @@ static void push_score(lua_State *L, const ea_rule_population *p, const ea_rule_
     ea_set_number(L, "positives", unit * head->positives);
     ea_set_number(L, "conditions", head->conditions);
     ea_set_number(L, "length",
-                  p->device.goals ? ea_tests(head)
+                  p->device.goals ? head->length
                                   : ea_rule_length(head, (uint32_t)table->attributes));
 }
 

@@ -12,6 +12,12 @@ typedef struct {
     double parallelism; /* how many iterations a team can share; 0 if the function is serial */
 } ea_work;
 
+/* Gives each CPU thread 3e4 operations at least, as fewer are done before another thread wakes. */
+static inline int ea_threads_for(int most, double operations)
+{
+    return operations >= 3e4 * most ? most : operations >= 3e4 ? (int)(operations / 3e4) : 1;
+}
+
 typedef struct {
     const char *source; /* the text of "generated.h" */
     const void *data;   /* what it captured */

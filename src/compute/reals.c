@@ -8,7 +8,7 @@
 ea_status ea_write_reals(ea_device *dev, void *d_to, const double *from, size_t count, size_t room,
                          bool fp64, ea_error *err)
 {
-    size_t size = fp64 ? sizeof(double) : sizeof(float);
+    size_t size = ea_real_bytes(fp64);
     void *reals = ea_alloc_zeroed(ea_max(room, 1), size);
     if (!reals)
         return ea_no_memory(err, "numbers on their way to the device");
@@ -22,7 +22,7 @@ ea_status ea_write_reals(ea_device *dev, void *d_to, const double *from, size_t 
 ea_status ea_read_reals(ea_device *dev, double *to, const void *d_from, size_t count, bool fp64,
                         ea_error *err)
 {
-    EA_TRY(ea_device_read(dev, to, d_from, count * (fp64 ? sizeof(double) : sizeof(float)), err));
+    EA_TRY(ea_device_read(dev, to, d_from, count * ea_real_bytes(fp64), err));
     for (size_t i = count; !fp64 && i--;) { /* widened in place, from the end */
         float narrow;
         memcpy(&narrow, (const char *)to + i * sizeof narrow, sizeof narrow);

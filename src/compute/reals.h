@@ -4,6 +4,11 @@
 
 #include "device/device.h"
 
+static inline size_t ea_real_bytes(bool fp64)
+{
+    return fp64 ? sizeof(double) : sizeof(float);
+}
+
 static inline double ea_get_real(const void *reals, size_t at, bool fp64)
 {
     return fp64 ? ((const double *)reals)[at] : ((const float *)reals)[at];

@@ -1,6 +1,4 @@
-#include "compute/replay.h"
-
-#include "device/cuda.h"
+#include "compute/user_kernel.h"
 
 static ea_status find_counter(ea_device *dev, ea_kernel **kernel, ea_error *err)
 {

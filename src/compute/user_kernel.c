@@ -1,13 +1,10 @@
 #include "compute/user_kernel.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-
-#define WORK_A_THREAD 3e4 /* less is done sooner than another thread wakes */
 
 enum { CHUNKS_A_THREAD = 8 };
 
@@ -47,12 +44,13 @@ ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *optio
     ea_user_kernel *k = malloc(sizeof *k);
     if (!k)
         return ea_no_memory(err, "a kernel");
+    int threads = (int)ea_min((size_t)dev->threads, options->count);
     *k = (ea_user_kernel){.dev = ea_device_retain(dev),
                           .job = {.count = options->count},
                           .reads = options->reads,
                           .writes = options->writes,
                           .cost = options->program.work.cost,
-                          .serial = options->program.serial};
+                          .threads = options->program.serial ? 1 : threads};
     ea_status status = start(k, options, err);
     if (status == EA_OK)
         *out = k;
@@ -85,8 +83,7 @@ static void run_chunk(const void *context, size_t number)
 
 static void run_on_cpu(const ea_user_kernel *k)
 {
-    double wanted = fmin(k->cost * k->job.count / WORK_A_THREAD, k->job.count);
-    int threads = k->serial ? 1 : (int)fmax(fmin(k->dev->threads, wanted), 1);
+    int threads = ea_threads_for(k->threads, k->cost * k->job.count);
     work w = {k, threads > 1 ? (size_t)threads * CHUNKS_A_THREAD : 1};
     ea_parallel(threads, w.chunks, run_chunk, &w);
 }

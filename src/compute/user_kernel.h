@@ -22,7 +22,7 @@ typedef struct {
     ea_kernel_job job;
     uint32_t reads, writes;
     double cost;
-    bool serial;
+    int threads; /* the most that may run it on the CPU */
     ea_kernel *on_card;
     ea_grid grid;
     ea_kernel_entry *on_cpu;
@@ -40,5 +40,12 @@ void ea_user_kernel_free(ea_user_kernel *k);
 /* Queues the kernel. The arguments must have the shapes that its source was written for. */
 ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_replay,
                              const ea_given *given, int count, ea_error *err);
+
+/* In replay.c: a card replays users' kernels from a graph, which is cheaper than a launch each. */
+
+/* Until ea_replay_end, launches are only recorded. Nothing may wait for the card or free memory. */
+ea_status ea_replay_begin(ea_device *dev, ea_error *err);
+/* Queues what was recorded, `replays` times. Users' kernels find the count in dev->replays. */
+ea_status ea_replay_end(ea_device *dev, uint64_t replays, ea_error *err);
 
 #endif

@@ -23,8 +23,8 @@ struct ea_optim_backend {
     ea_status (*evaluate)(ea_population *p, ea_error *err);
     /* An odd number of generations leaves DE, or a GA that is not resident, in the spare copy. */
     ea_status (*run_ga)(ea_population *p, const ea_ga_job *job, ea_error *err);
-    ea_status (*run_pso)(ea_population *p, const ea_pso_job *job, ea_error *err);
-    ea_status (*run_de)(ea_population *p, const ea_de_job *job, ea_error *err);
+    ea_status (*run_pso)(ea_population *p, const void *pso_job, ea_error *err);
+    ea_status (*run_de)(ea_population *p, const void *de_job, ea_error *err);
 };
 
 extern const ea_optim_backend ea_optim_cpu, ea_optim_cuda;

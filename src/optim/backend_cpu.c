@@ -1,5 +1,4 @@
 /* This is the CPU's back end. It cuts the work into chunks, and shares those among threads. */
-#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -41,11 +40,6 @@ static ea_cpu_objective objective_of(const ea_population *p)
     return (ea_cpu_objective){p->objective, p->across};
 }
 
-static int threads_for(const ea_population *p, double work)
-{
-    return p->serial ? 1 : (int)fmax(fmin(p->dev->threads, work / EA_WORK_A_THREAD), 1);
-}
-
 static double generation_work(const ea_population *p)
 {
     return (double)ea_population_total(p) * (p->work.cost + 10.0 * p->pop.gene_count + 100);
@@ -64,7 +58,7 @@ static ea_status prepare(ea_population *p, const ea_problem *problem, ea_error *
 {
     ea_shape shape = {ea_population_total(p), p->pop.gene_count, ea_real_bytes(p->fp64), p->work};
     EA_TRY(ea_cpu_objective_of(p->dev, problem, &p->objective, err));
-    p->serial = problem->host || problem->program.serial;
+    p->threads = problem->host || problem->program.serial ? 1 : p->dev->threads;
     p->across = !problem->program.branches && ea_runs_across(shape, &p->options.layout);
     p->evolving.parts =
         p->options.algorithm == EA_PSO ? (p->pop.size + 1) / 2 : 1; /* a slot a chunk */
@@ -102,7 +96,7 @@ static ea_status run_op(ea_population *p, ea_pop_op op, const void *job, size_t 
 {
     (void)err;
     work w = {.p = p, .job = job, .items = items, .chunk = OP_CHUNK, .op = op};
-    share(&w, threads_for(p, (double)items * (10.0 * p->pop.stride + 100)), op_chunk);
+    share(&w, ea_threads_for(p->threads, (double)items * (10.0 * p->pop.stride + 100)), op_chunk);
     return EA_OK;
 }
 
@@ -121,7 +115,7 @@ static void evaluate_chunk(const void *context, size_t number)
 static ea_status evaluate(ea_population *p, ea_error *err)
 {
     (void)err;
-    int threads = threads_for(p, (double)ea_population_total(p) * p->work.cost);
+    int threads = ea_threads_for(p->threads, (double)ea_population_total(p) * p->work.cost);
     share(&(work){.p = p, .items = ea_population_total(p), .chunk = chunk_of(p, threads)}, threads,
           evaluate_chunk);
     return EA_OK;
@@ -177,13 +171,13 @@ static void breed_group(const void *context, size_t number)
 static ea_status run_ga(ea_population *p, const ea_ga_job *job, ea_error *err)
 {
     (void)err;
-    int threads = threads_for(p, generation_work(p) * job->generations);
+    int threads = ea_threads_for(p->threads, generation_work(p) * job->generations);
     uint32_t group = (uint32_t)ea_max(chunk_of(p, threads) / p->pop.size, 1);
     if (p->pop.islands >= group * threads)
         share(&(work){.p = p, .job = job, .items = p->pop.islands, .chunk = group}, threads,
               breed_group);
     else
-        breed_islands(p, *job, 0, p->pop.islands, threads_for(p, generation_work(p)));
+        breed_islands(p, *job, 0, p->pop.islands, ea_threads_for(p->threads, generation_work(p)));
     return EA_OK;
 }
 
@@ -195,12 +189,12 @@ static void pso_chunk(const void *context, size_t number)
                                        (uint32_t)(number * w->chunk), chunk_size(w, number));
 }
 
-static ea_status run_pso(ea_population *p, const ea_pso_job *given, ea_error *err)
+static ea_status run_pso(ea_population *p, const void *given, ea_error *err)
 {
     (void)err;
-    ea_pso_job job = *given;
+    ea_pso_job job = *(const ea_pso_job *)given;
     const ea_pop *v = &job.pop;
-    int threads = threads_for(p, generation_work(p));
+    int threads = ea_threads_for(p->threads, generation_work(p));
     work w = {
         .p = p, .job = &job, .items = v->size, .chunk = chunk_of(p, threads), .leader = EA_NOBODY};
     for (uint32_t i = 0; i < v->size; i++)
@@ -227,11 +221,11 @@ static void de_chunk(const void *context, size_t number)
                                chunk_size(w, number));
 }
 
-static ea_status run_de(ea_population *p, const ea_de_job *given, ea_error *err)
+static ea_status run_de(ea_population *p, const void *given, ea_error *err)
 {
     (void)err;
-    ea_de_job job = *given;
-    int threads = threads_for(p, generation_work(p));
+    ea_de_job job = *(const ea_de_job *)given;
+    int threads = ea_threads_for(p->threads, generation_work(p));
     work w = {.p = p, .job = &job, .items = job.pop.size, .chunk = chunk_of(p, threads)};
     for (uint32_t g = 0; g < job.generations; g++, advance(&job.pop)) {
         share(&w, threads, de_chunk);

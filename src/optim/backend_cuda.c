@@ -253,14 +253,9 @@ static ea_status run_ga(ea_population *p, const ea_ga_job *job, ea_error *err)
     return ea_cuda_run(p->dev->cuda, p->evolving.kernel, grid, job, err);
 }
 
-static ea_status run_pso(ea_population *p, const ea_pso_job *job, ea_error *err)
+static ea_status run_job(ea_population *p, const void *job, ea_error *err)
 {
     return ea_cuda_run(p->dev->cuda, p->evolving.kernel, p->evolving.grid, job, err);
 }
 
-static ea_status run_de(ea_population *p, const ea_de_job *job, ea_error *err)
-{
-    return ea_cuda_run(p->dev->cuda, p->evolving.kernel, p->evolving.grid, job, err);
-}
-
-const ea_optim_backend ea_optim_cuda = {prepare, run_op, evaluate, run_ga, run_pso, run_de};
+const ea_optim_backend ea_optim_cuda = {prepare, run_op, evaluate, run_ga, run_job, run_job};

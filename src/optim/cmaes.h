@@ -36,7 +36,8 @@ typedef struct {
 
     ea_launch launch;             /* on a card */
     ea_batch_function *objective; /* on the CPU */
-    bool across, serial;
+    int threads;                  /* the most that may run it */
+    bool across;
 } ea_cmaes;
 
 ea_status ea_cmaes_new(ea_device *dev, const ea_problem *problem, const ea_cmaes_options *options,

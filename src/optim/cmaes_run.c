@@ -8,9 +8,8 @@
 
 enum {
     CARD_THREADS = 128,
-    WIDE_CARD_THREADS =
-        512, /* for so many variables that a block of fewer would leave work waiting */
-    WIDE_GENES = 64,
+    WIDE_CARD_THREADS = 512,
+    WIDE_GENES = 64, /* with this many variables, a smaller block would leave work waiting */
     CARD_TEAM = 16,
     LANES = 8 /* the most individuals in a vector */
 };
@@ -42,7 +41,7 @@ ea_status ea_cmaes_prepare(ea_cmaes *c, const ea_problem *problem, bool uniform,
     if (c->dev->cuda)
         return prepare_card(c, problem, uniform, err);
     ea_shape shape = {1, problem->gene_count, sizeof(double), uniform ? (ea_work){0} : c->work};
-    c->serial = problem->program.serial;
+    c->threads = problem->program.serial ? 1 : c->dev->threads;
     c->across = !problem->program.branches && ea_runs_across(shape, &(ea_layout_options){0});
     return ea_cpu_objective_of(c->dev, problem, &c->objective, err);
 }
@@ -70,11 +69,6 @@ static void evaluate_chunk(const void *context, size_t number)
     b->c->objective(&(ea_batch){rows, cma.fitness + first, count, first, b->c->across, &pop});
 }
 
-static int threads_for(const ea_cmaes *c, double work)
-{
-    return c->serial ? 1 : (int)fmax(fmin(c->dev->threads, work / EA_WORK_A_THREAD), 1);
-}
-
 /* A lone run shares its evaluations among the threads. */
 static void run_instance(const void *context, size_t instance)
 {
@@ -82,7 +76,9 @@ static void run_instance(const void *context, size_t instance)
     const ea_cma_head *head = &c->job.heads[instance];
     size_t size = (size_t)head->size;
     int threads =
-        c->job.count > 1 ? 1 : threads_for(c, head->size * c->work.cost / (c->across ? LANES : 1));
+        c->job.count > 1
+            ? 1
+            : ea_threads_for(c->threads, head->size * c->work.cost / (c->across ? LANES : 1));
     size_t chunk = ea_round_up(ea_ceil_div(size, (size_t)threads), c->across ? LANES : 1);
     batch b = {c, instance, (uint32_t)ea_min(chunk, EA_MAX_CHUNK)};
     for (uint32_t g = 0; g < c->job.generations && head->stop == EA_RUNNING; g++) {
@@ -114,7 +110,7 @@ ea_status ea_cmaes_run(ea_cmaes *c, uint32_t generations, ea_error *err)
         return ea_fail(err, EA_INVALID, "these runs have no objective");
     double work =
         (double)c->job.count * c->job.room * generations * (c->work.cost + 100.0 * c->job.stride);
-    ea_parallel(threads_for(c, work), c->job.count, run_instance, c);
+    ea_parallel(ea_threads_for(c->threads, work), c->job.count, run_instance, c);
     return EA_OK;
 }
 

@@ -7,8 +7,6 @@
 
 enum { EA_MAX_CHUNK = 128 }; /* individuals made and evaluated at a time */
 
-#define EA_WORK_A_THREAD 3e4 /* less is done sooner than another thread wakes */
-
 typedef struct {
     ea_batch_function *function;
     bool across;

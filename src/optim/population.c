@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "cluster/cluster.h"
-#include "compute/reals.h"
 #include "optim/backend.h"
 
 static ea_breeding breeding_of(const ea_population_options *o, uint32_t gene_count)

@@ -5,6 +5,7 @@
 
 #include "compute/array.h"
 #include "compute/layout.h"
+#include "compute/reals.h"
 #include "device/cuda.h"
 #include "optim/problem.h"
 
@@ -62,7 +63,8 @@ typedef struct {
     size_t capacity;
     /* On the CPU. */
     ea_batch_function *objective;
-    bool across, serial;
+    int threads; /* the most that may run it */
+    bool across;
 } ea_population;
 
 /* The genes start anywhere in the box, and have not been evaluated. */
@@ -74,11 +76,6 @@ void ea_population_free(ea_population *p); /* drops one reference */
 static inline size_t ea_population_total(const ea_population *p)
 {
     return (size_t)p->pop.islands * p->pop.size;
-}
-
-static inline size_t ea_real_bytes(bool fp64)
-{
-    return fp64 ? sizeof(double) : sizeof(float);
 }
 
 ea_status ea_population_evaluate(ea_population *p, ea_error *err);

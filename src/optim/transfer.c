@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "compute/reals.h"
 #include "optim/backend.h"
 
 /* This is a host copy of the span of `genes` in which some individuals lie. */

@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "device/cuda.h"
 
 enum { VALUE_BATCH_BYTES = 32 << 20 };
 
@@ -150,13 +151,20 @@ static void set_position_count(ea_index *host, size_t count)
     host->block_count = (uint32_t)ea_ceil_div(count, EA_BLOCK_ROWS) | 1;
 }
 
+static ea_status build_on_card(ea_cuda *cuda, const ea_index *index, ea_error *err)
+{
+    size_t words = (size_t)index->attribute_count * index->block_count * EA_BLOCK_WORDS;
+    ea_grid grid = {.blocks = ea_ceil_div(words, 128), .threads = 128};
+    return ea_cuda_launch(cuda, "build_index.cu", "build_maps", grid, index, err);
+}
+
 /* Streamed maps are built by the host, so that nothing crosses to the card twice. */
 static ea_status build_maps(ea_row_index *index, ea_error *err)
 {
     ea_device *dev = index->dev;
     ea_index on_host = index->device;
     if (dev->cuda && !index->streamed)
-        return ea_index_build_cuda(dev->cuda, &index->device, err);
+        return build_on_card(dev->cuda, &index->device, err);
     on_host.attributes = index->host.attributes;
     EA_TRY(ea_device_wait(dev, err));
     ea_index_build_cpu(&on_host, dev->threads);

@@ -110,6 +110,5 @@ ea_status ea_index_unite_matches(const ea_row_index *index, uint32_t *matches, s
                                  size_t own_blocks, size_t blocks, ea_error *err);
 
 void ea_index_build_cpu(const ea_index *index, int threads);
-ea_status ea_index_build_cuda(ea_cuda *cuda, const ea_index *index, ea_error *err);
 
 #endif

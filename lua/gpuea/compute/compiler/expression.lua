@@ -240,16 +240,11 @@ function WRITE.draw(node)
   local name, loop =
     node.normal and "ea_normal_draw" or ("ea_%s_draw"):format(node.type), node.block.loop
   local used, word = node.draw.used, node.word
-  local iterations = loop and not loop.iterations and used <= 2 and 4 / used or nil
-  if iterations then
-    word = ("(uint32_t)(%s - 1) %% %d * %d + %d"):format(loop.index.code, iterations, used, word)
+  local sharers = loop and not loop.iterations and used <= 2 and 4 / used or nil
+  if sharers then
+    word = ("(uint32_t)(%s - 1) %% %d * %d + %d"):format(loop.index.code, sharers, used, word)
   end
-  return ("%s(EA_DRAW(%s, %d), %s)"):format(
-    name,
-    position(loop, iterations),
-    node.draw.number,
-    word
-  )
+  return ("%s(EA_DRAW(%s, %d), %s)"):format(name, position(loop, sharers), node.draw.number, word)
 end
 
 ---@param node ea.Node whose operands have their `code`

@@ -14,6 +14,13 @@ local function limit_of(index)
   return ("(int)%s(%s)"):format(index[3].low > 0 and "floor" or "ceil", as(index[2], "exact"))
 end
 
+---@param index ea.Node
+---@return string
+local function trip_count(index)
+  local from, step = as(index[1], "int"), as(index[3], "int")
+  return ("ea_trip_count(%s, %s, %s)"):format(from, limit_of(index), step)
+end
+
 ---A long loop is made of jumps, so that it can be cut anywhere.
 ---@param w ea.Writer
 ---@param loop ea.Loop
@@ -95,12 +102,11 @@ end
 ---@param loop ea.Loop
 local function share_long(w, loop)
   local index = loop.index --[[@as ea.Node]]
-  local iteration, from, step =
-    w:variable("int", "iteration"), as(index[1], "int"), as(index[3], "int")
-  local test = ("%s < ea_trip_count(%s, %s, %s)"):format(iteration, from, limit_of(index), step)
+  local iteration = w:variable("int", "iteration")
+  local test = iteration .. " < " .. trip_count(index)
   index.code = w:variable("int", index.label)
   open(w, loop, iteration .. " = EA_LANE", test, iteration .. " += EA_TEAM")
-  w:line("%s = %s + %s * %s;", index.code, from, iteration, step)
+  w:line("%s = %s + %s * %s;", index.code, as(index[1], "int"), iteration, as(index[3], "int"))
 end
 
 ---Each thread starts its sums at 0 and its products at 1.
@@ -138,12 +144,7 @@ function for_loop.open_shared(w, loop)
   index.code = w:name(index.label)
   local from, step, plain = as(index[1], "int"), as(index[3], "int"), index[3].value == 1
   local range = plain and ("%s, %s, %s + 1"):format(index.code, from, limit_of(index))
-    or ("%s_iteration, 0, ea_trip_count(%s, %s, %s)"):format(
-      index.code,
-      from,
-      limit_of(index),
-      step
-    )
+    or ("%s_iteration, 0, %s"):format(index.code, trip_count(index))
   if loop.vec4s then
     open_vec4s(w, loop)
     range = ("%s, %s_vec4, %s"):format(index.code, index.code, limit_of(index))
