@@ -1,6 +1,6 @@
 # Targets: all (the default), setup, demo, test, lint, format, reference, install, uninstall, dist,
 # clean.
-#   STATIC=1     link LuaJIT, libyaml, Jansson and utf8proc in, for a machine that lacks them
+#   STATIC=1     link LuaJIT, libyaml, Jansson and utf8proc into the program, for a machine that lacks them
 #   SANITIZE=1   build with ASan and UBSan; give it its own BUILD folder
 PREFIX ?= /usr/local
 BUILD  ?= build
@@ -16,11 +16,13 @@ INCLUDES      = -Isrc $(KERNEL_INCLUDES) $(patsubst -I%,-isystem %,$(shell pkg-c
 # src/cli/main.c says why gcc's OpenMP is linked in.
 GOMP = $(if $(findstring clang,$(shell $(CC) --version)),,$(wildcard $(shell $(CC) -print-file-name=libgomp.a)))
 
-# Fusing a multiplication and an addition would make results depend on the device.
+# Fusing a multiplication and an addition would make results depend on the device. The program and
+# the shared library are linked from the same objects.
 EA_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -fopenmp -ffp-contract=off \
-            -fno-math-errno $(INCLUDES)
+            -fno-math-errno -fPIC -fno-semantic-interposition $(INCLUDES)
+SYSTEM_LIBS := -lz -ldl -lm
 EA_LIBS   = $(if $(STATIC),-Xlinker -Bstatic $(PACKAGE_LIBS) -Xlinker -Bdynamic,$(PACKAGE_LIBS)) \
-            $(GOMP) -ledit -lz -ldl -lm
+            $(GOMP) -ledit $(SYSTEM_LIBS)
 ifdef SANITIZE
 EA_CFLAGS += -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 endif
@@ -32,6 +34,8 @@ ifeq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),)
 SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
 endif
 OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded_files.o
+ENGINE   := $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
+SONAME   := libgpuea.so.0
 EMBEDDED := $(sort $(shell find lua/gpuea lua/compat scripts kernels -type f) \
                    $(wildcard examples/*.csv) examples/pso.lua)
 
@@ -44,7 +48,7 @@ SIMD    = $(if $(filter %_avx2.c,$1),$(AVX2))$(if $(filter %_avx512.c,$1),$(AVX5
 .DELETE_ON_ERROR:
 .PHONY: all setup demo test lint format reference install uninstall dist clean
 
-all: $(BUILD)/gpuea $(BUILD)/gpuea-mpi.so
+all: $(BUILD)/gpuea $(BUILD)/libgpuea.so $(BUILD)/gpuea-mpi.so
 
 # Without it, gpuea runs as ever, but not under mpirun.
 $(BUILD)/gpuea-mpi.so: $(PLUGIN) src/cluster/plugin.h | $(filter setup,$(MAKECMDGOALS))
@@ -55,7 +59,15 @@ $(BUILD)/gpuea-mpi.so: $(PLUGIN) src/cluster/plugin.h | $(filter setup,$(MAKECMD
 $(BUILD)/gpuea: $(OBJECTS)
 	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(EA_LIBS)
 
-$(BUILD)/fuzz: $(filter-out %/main.o,$(OBJECTS)) $(BUILD)/t/fuzz/fuzz.o # for t/fuzz/run
+# It is never unloaded, as LuaJIT calls its pow (see src/base/pow.h).
+$(BUILD)/$(SONAME): $(ENGINE) src/api/exports.map
+	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(ENGINE) $(PACKAGE_LIBS) $(SYSTEM_LIBS) \
+	    -Wl,-soname,$(SONAME),--version-script,src/api/exports.map,-z,nodelete
+
+$(BUILD)/libgpuea.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/fuzz: $(ENGINE) $(BUILD)/t/fuzz/fuzz.o # for t/fuzz/run
 	$(CC) $(EA_CFLAGS) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(EA_LIBS)
 
 # Any other status means that it cannot run here, as in a cross build.
@@ -73,7 +85,7 @@ $(BUILD)/embedded_files.c: tools/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
 	tools/embed $(EMBEDDED) >$@
 
 $(BUILD)/embedded_files.o: $(BUILD)/embedded_files.c | $(filter setup,$(MAKECMDGOALS))
-	$(CC) -Isrc -c -o $@ $<
+	$(CC) -Isrc -fPIC -c -o $@ $<
 
 setup:
 	tools/setup
@@ -84,7 +96,7 @@ demo: all
 test: all
 	GPUEA=$(abspath $(BUILD)/gpuea) prove t/
 
-C_FILES   := $(wildcard src/*/*.[ch] kernels/*/* tools/*.[ch] t/specimen/*.h t/fuzz/*.c)
+C_FILES   := $(wildcard src/*/*.[ch] kernels/*/* tools/*.[ch] t/specimen/*.h t/specimen/host.c t/fuzz/*.c)
 LUA_FILES := $(wildcard lua scripts examples t/lib t/fuzz/*.lua t/*.t tools/*.lua)
 
 format:
@@ -115,6 +127,8 @@ $(BUILD)/gpuea.d.lua: tools/definitions.lua $(BUILD)/gpuea
 
 # Each is a file, and its path under PREFIX.
 INSTALLED = $(BUILD)/gpuea:bin/gpuea \
+            $(foreach f,$(SONAME) libgpuea.so,$(BUILD)/$f:lib/$f) \
+            src/api/gpuea.h:include/gpuea.h \
             $(BUILD)/gpuea.d.lua:share/gpuea/luals/gpuea.lua \
             $(addsuffix :lib/gpuea/gpuea-mpi.so,$(shell ls $(BUILD)/gpuea-mpi.so 2>/dev/null)) \
             docs/gpuea.1:share/man/man1/gpuea.1 \

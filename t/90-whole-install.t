@@ -34,6 +34,9 @@ succeeds(
 )
 for _, path in ipairs({
   "bin/gpuea",
+  "lib/libgpuea.so",
+  "lib/libgpuea.so.0",
+  "include/gpuea.h",
   "share/man/man1/gpuea.1",
   "share/bash-completion/completions/gpuea",
   "share/gpuea/luals/gpuea.lua",
@@ -51,6 +54,9 @@ tap.is(
 
 succeeds(make .. 'install PREFIX="$TEST_FOLDER/a" && rm -r gpuea-*', "install from the tarball")
 learns('"$TEST_FOLDER/a/bin/gpuea"', "from the tarball")
+tap.write("example.c", tap.read("docs/embedding.md"):match("```c\n(.-)```"))
+local link = 'cc example.c -I a/include -L a/lib -Wl,-rpath,"$PWD/a/lib" -lgpuea && ./a.out'
+tap.has(succeeds(link, "a C program builds against it"), "the minimum is at 2.00")
 
 if tap.shell("test -e .git && git rev-parse HEAD").status == 0 then
   local install = MAKE .. '-C clone install PREFIX="$TEST_FOLDER/b"'

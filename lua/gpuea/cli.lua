@@ -7,7 +7,9 @@ local errors = require("gpuea.base.errors")
 local learn = require("gpuea.learn")
 local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
+local process = require("gpuea.cli.process")
 local session = require("gpuea.base.session")
+local terminal = require("gpuea.cli.terminal")
 local text = require("gpuea.base.text")
 
 local cli = {}
@@ -23,7 +25,7 @@ usage: gpuea                       the REPL, with the library loaded as `ea`
        gpuea devices               the CPU and the CUDA cards that can be used
        gpuea --help | --version]]
 
-local ours = false -- whether the running script is a bundled one, whose lines mean nothing to users
+local ours = false -- whether a bundled script is running, whose lines mean nothing to users
 
 ---@return string[]
 local function bundled_names()
@@ -152,8 +154,8 @@ end
 ---@return integer status
 local function report(problem)
   io.stdout:flush()
-  if cluster.rank > 0 then -- if rank 0 fails too, it ends the job first, and all is said once
-    core.pause(1)
+  if cluster.rank > 0 then -- if rank 0 fails too, it ends the job, and only its message shows
+    process.pause(1)
     io.stderr:write("gpuea: rank ", cluster.rank, " failed\n")
   end
   local flag, rest = tostring(problem):match("^(%-%-[%w-]+)(.*)")
@@ -189,15 +191,20 @@ end
 ---@return integer status
 ---@return boolean? whole the script ran to its end, even if a signal cut its work short
 function cli.main(argv)
-  if not require("ffi").abi("gc64") then errors.fail("gpuea needs a LuaJIT built with GC64") end
   session.program = argv[0]
   rawset(_G, "ea", ea)
-  output.guard_progress()
+  output.sink = terminal
+  terminal.guard_progress()
   local ok, problem = xpcall(dispatch, errors.remember_place, argv)
   local interrupted = core.take_interrupt()
   output.clear_progress()
   local status = ending(ok, problem, interrupted)
-  return output.tell_unwritten() and FAILED or status, ok
+  for _, unwritten in ipairs(output.take_unwritten()) do
+    io.stdout:flush()
+    io.stderr:write("gpuea: ", unwritten, "\n")
+    status = FAILED
+  end
+  return status, ok
 end
 
 return cli

@@ -87,7 +87,7 @@ local ea = {
 session.version = ea.version
 learn.wiring = { bundled = { "biohel" }, options = options, report = report }
 
----Seconds since the process started.
+---Seconds since the program started or, in a host, since it made this context.
 ---@return number
 function ea.clock() return core.now() - session.started end
 

@@ -23,9 +23,6 @@ function core.count_ranks(flag) end
 ---@param on boolean whether to refuse every exchange with other ranks
 function core.set_alone(on) end
 
----@param seconds number at most 1
-function core.pause(seconds) end
-
 ---@param share ea.Handle this rank's rows
 ---@return ea.Handle outline all rows, with only their classes
 ---@return integer first of this rank's

@@ -19,14 +19,10 @@ local core = {}
 ---@param handle ea.Handle
 function core.free(handle) end
 
--- The process: src/bind/system.c
+-- The system: src/bind/system.c
 
----@return number seconds on a monotonic clock
+---@return number seconds since this context was made, on a monotonic clock
 function core.now() end
-
----@param file 0|1|2 a standard file descriptor
----@return integer? columns nothing unless it is a terminal
-function core.terminal_width(file) end
 
 ---Whether Ctrl-C was pressed since the last call. If so, the next one is caught again.
 ---@return boolean

@@ -72,12 +72,3 @@ function core.release_signals() end
 
 ---Raises the error that Ctrl-C does.
 function core.interrupt() end
-
----For the REPL. From the first call on, Ctrl-C stops compiled loops too, never ends the process,
----and does nothing between calls.
----@param work fun(): any
----@param on_error fun(problem: any): any
----@return boolean finished
----@return any result or the error
----@return boolean interrupted
-function core.attempt(work, on_error) end

@@ -36,8 +36,7 @@ EA_INLINE ea_words ea_drawn_words(const ea_draws *d, size_t i)
 #define EA_WIDEN(a, factor) _mm_mul_epu32((__m128i)(a), _mm_set1_epi64x(factor))
 #endif
 
-/* A wide lane has a word in its low half. Nothing reads the high half, so it is left as it falls.
- */
+/* A wide lane has a word in its low half. Nothing reads the high half, so it is not cleared. */
 typedef uint64_t ea_wide __attribute__((vector_size(EA_DRAW_BYTES), may_alias));
 typedef uint32_t ea_narrow __attribute__((vector_size(EA_DRAW_BYTES)));
 

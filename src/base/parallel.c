@@ -2,6 +2,8 @@
 
 #include <omp.h>
 
+#include "base/context.h"
+
 enum { MAX_HELPED = 4 }; /* looking at every other share would cost more than it saves */
 
 typedef struct {
@@ -28,8 +30,10 @@ void ea_parallel(int threads, size_t count, ea_task *task, const void *context)
     share shares[threads];
     for (int t = 0; t < threads; t++)
         shares[t] = (share){count * t / threads, count * (t + 1) / threads};
+    ea_context *caller = ea_current;
 #pragma omp parallel num_threads(threads)
     {
+        ea_current = caller; /* copyin would add a barrier */
         int own = omp_get_thread_num();
         for (int t = own; t < threads; t += omp_get_num_threads()) /* OpenMP may give us fewer */
             drain(&shares[t], task, context);

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A draft has the name of its target, then these. Its writer locks it, so one that is not locked
+/* A temporary draft is named as its target plus these. Its writer locks it, so one with no lock
  * was left by a process that was killed. */
 #define DRAFT_MARK ".gpuea-"
 #define DRAFT_LETTERS "XXXXXX"
@@ -25,14 +25,7 @@ static bool write_all(int file, const char *bytes, size_t size)
     return !fsync(file);
 }
 
-static mode_t usual_mode(void)
-{
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
-
-/* What the process prints would go to a file that no longer has a name. */
+/* If such a file were replaced, what the process prints would go to a file with no name. */
 static bool is_printed_to(const struct stat *file)
 {
     struct stat stream;
@@ -74,17 +67,21 @@ static void clear_drafts(const char *target)
     closedir(listing);
 }
 
-/* Another process may clear a new draft away before it is locked. */
-static int open_draft(const char *target, char *draft, size_t size)
+/* Another process may clear a new draft away before it is locked. mkstemp takes no mode, and we
+ * could not apply the umask ourselves, as reading it changes it for all threads. */
+static int open_draft(const char *target, mode_t mode, char *draft, size_t size)
 {
-    for (;;) {
+    for (unsigned letters; !getentropy(&letters, sizeof letters);) {
         struct stat about;
-        snprintf(draft, size, "%s" DRAFT_MARK DRAFT_LETTERS, target);
-        int file = mkostemp(draft, O_CLOEXEC);
+        snprintf(draft, size, "%s" DRAFT_MARK "%06x", target, letters & 0xffffff);
+        int file = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (file < 0 && errno == EEXIST)
+            continue;
         if (file < 0 || flock(file, LOCK_EX) || fstat(file, &about) || about.st_nlink)
             return file;
         close(file);
     }
+    return -1;
 }
 
 /* A link is followed, and an existing file keeps its permissions. */
@@ -100,10 +97,12 @@ ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_e
         return ea_fail(err, EA_INVALID, "cannot write %s: standard output or error goes there",
                        path);
     clear_drafts(target);
-    int file = exists && access(target, W_OK) ? -1 : open_draft(target, draft, sizeof draft);
+    mode_t mode = exists ? old.st_mode & 0777 : 0666;
+    int file = exists && access(target, W_OK) ? -1 : open_draft(target, mode, draft, sizeof draft);
     if (file < 0)
         return ea_fail(err, EA_INVALID, "cannot write %s: %s", path, strerror(errno));
-    fchmod(file, exists ? old.st_mode & 0777 : usual_mode());
+    if (exists)
+        fchmod(file, mode);
     bool done = !bytes || (write_all(file, bytes, size) && !rename(draft, target));
     int cause = errno;
     if (!bytes || !done)

@@ -8,15 +8,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/context.h"
 #include "base/error.h"
 #include "rules/clause.h"
 
 #define EA_MAX_EXACT 9007199254740992.0 /* 2^53 */
 
-int ea_open_core(lua_State *L);
-int ea_open_editor(lua_State *L); /* gpuea.editor, for the REPL */
-/* Lua's own, and the way to ours. */
-void ea_open_libraries(lua_State *L);
+/* Opens Lua's own libraries, and lets `require` find ours. */
+int ea_open_libraries(lua_State *L);
+/* Makes a module of the functions in a list of tables that ends with NULL. */
+void ea_add_module(lua_State *L, const char *name, const luaL_Reg *const *parts);
+void ea_require(lua_State *L, const char *module); /* pushes it */
 
 /* Handles. */
 
@@ -108,12 +110,12 @@ void ea_push_words(lua_State *L, const ea_dictionary *words, size_t most);
 /* Reads a list of rules, and pushes a handle that owns the result. Classes and nominal values that
  * the table lacks are an error if `strict`. */
 ea_rule_list *ea_check_rules(lua_State *L, int index, const ea_table *table, bool strict);
-/* Likewise for a list of rule lists, and not strictly. It pushes two owners. */
+/* Reads a list of rule lists, never strictly, and pushes two values that own the result. */
 ea_rule_lists ea_check_rule_lists(lua_State *L, int index, const ea_table *table);
 ea_rule_list *ea_push_rule_list(lua_State *L, size_t count);
 void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table);
 
-/* A part's bytes, or NULL for false or nil, which mean all rows. In part.c. */
+/* Returns the bytes of a part, or NULL for false or nil, which mean all rows. In part.c. */
 const char *ea_check_part(lua_State *L, int index, const ea_table *table);
 
 /* A stratum's number from 1, or nil for all rows. In rows.c. */
@@ -127,7 +129,9 @@ extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_fu
     ea_minimize_functions[], ea_interrupt_functions[], ea_cluster_functions[],
     ea_generated_functions[], ea_unicode_functions[];
 
-/* Ctrl-C, in interrupt.c: makes it raise an error in this state. A second one ends the process. */
-void ea_catch_interrupt(lua_State *L);
+/* Makes the context's Lua code raise an error, which after a second call no pcall can catch. A
+ * signal handler or another thread may call it. In interrupt.c. */
+void ea_interrupt(ea_context *context);
+void ea_clear_interrupt(ea_context *context);
 
 #endif

@@ -51,7 +51,7 @@ static int count_ranks(lua_State *L)
 
 static int set_alone(lua_State *L)
 {
-    ea_cluster_set_alone(lua_toboolean(L, 1));
+    ea_current->job->alone = lua_toboolean(L, 1);
     return 0;
 }
 

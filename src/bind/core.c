@@ -1,4 +1,4 @@
-/* The module gpuea.core, and the helpers that all bindings use. */
+/* The helpers that all bindings use. */
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -6,26 +6,6 @@
 
 #include "base/memory.h"
 #include "bind/bind.h"
-
-int ea_open_core(lua_State *L)
-{
-    const luaL_Reg *parts[] = {ea_handle_functions,     ea_system_functions,
-                               ea_device_functions,     ea_table_functions,
-                               ea_model_functions,      ea_rows_functions,
-                               ea_yaml_functions,       ea_rule_population_functions,
-                               ea_population_functions, ea_array_functions,
-                               ea_program_functions,    ea_rule_view_functions,
-                               ea_json_functions,       ea_part_functions,
-                               ea_file_functions,       ea_survey_functions,
-                               ea_cmaes_functions,      ea_snapshot_functions,
-                               ea_minimize_functions,   ea_interrupt_functions,
-                               ea_cluster_functions,    ea_generated_functions,
-                               ea_unicode_functions,    NULL};
-    lua_newtable(L);
-    for (const luaL_Reg **part = parts; *part; part++)
-        luaL_register(L, NULL, *part);
-    return 1;
-}
 
 void ea_raise(lua_State *L, const char *format, ...)
 {

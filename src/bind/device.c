@@ -1,7 +1,5 @@
 #include <stdlib.h>
 
-#include <omp.h>
-
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "device/cuda.h"
@@ -60,9 +58,9 @@ static ea_status copy_to_card(ea_device *dev, ea_buffer *from, ea_buffer *to, si
     EA_TRY(ea_buffer_pin(dev, from, bytes, "a copy", err));
     EA_TRY(ea_buffer_reserve(dev, to, bytes, "a copy", err));
     EA_TRY(ea_device_write(dev, to->at, from->at, bytes, err));
-    double start = omp_get_wtime();
+    double start = ea_now();
     EA_TRY(ea_device_write(dev, to->at, from->at, bytes, err));
-    *seconds = omp_get_wtime() - start;
+    *seconds = ea_now() - start;
     return EA_OK;
 }
 

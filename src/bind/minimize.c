@@ -2,7 +2,6 @@
 #include <math.h>
 #include <zlib.h>
 
-#include "base/interrupt.h"
 #include "bind/program.h"
 #include "compute/workers.h"
 
@@ -50,7 +49,7 @@ static int work(lua_State *L)
     double *values = ea_push_scratch(L, count, sizeof *values);
     ea_error err;
     ea_status status = ea_workers_evaluate(workers, points, count, gene_count, values, &err);
-    if (status == EA_INTERRUPTED && ea_held_signal)
+    if (status == EA_INTERRUPTED && ea_current->held_signal)
         return 0;
     ea_raise_if_failed(L, status, &err);
     ea_push_numbers(L, values, count);

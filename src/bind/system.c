@@ -1,9 +1,5 @@
-/* What Lua's own library lacks: a clock, the terminal, safe writing and the embedded files.
- */
-#include <sys/ioctl.h>
+/* What Lua's own library lacks: a clock, safe writing and the embedded files. */
 #include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/embedded.h"
 #include "base/replace.h"
@@ -12,26 +8,7 @@
 
 static int now(lua_State *L)
 {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    lua_pushnumber(L, (double)time.tv_sec + (double)time.tv_nsec * 1e-9);
-    return 1;
-}
-
-static int pause_for(lua_State *L)
-{
-    usleep((useconds_t)(1e6 * ea_check_number(L, 1, "seconds", 0, 1)));
-    return 0;
-}
-
-static int terminal_width(lua_State *L)
-{
-    int file = (int)ea_check_integer(L, 1, "file", 0, 2);
-    struct winsize size = {0};
-    if (!isatty(file))
-        return 0;
-    ioctl(file, TIOCGWINSZ, &size);
-    lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
+    lua_pushnumber(L, ea_now() - ea_current->started);
     return 1;
 }
 
@@ -90,8 +67,6 @@ static int is_plain_file(lua_State *L)
 }
 
 const luaL_Reg ea_system_functions[] = {{"now", now},
-                                        {"pause", pause_for},
-                                        {"terminal_width", terminal_width},
                                         {"embedded", embedded},
                                         {"embedded_paths", embedded_paths},
                                         {"philox", philox},

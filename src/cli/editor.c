@@ -10,9 +10,8 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "base/interrupt.h"
 #include "base/replace.h"
-#include "bind/bind.h"
+#include "cli/cli.h"
 
 enum { POLL_MS = 100, COMPLETER_ARGUMENT = 3 };
 
@@ -47,17 +46,18 @@ static void restore_modes(EditLine *line, const struct termios *modes)
     }
 }
 
-/* False after Ctrl-C. It polls, as a signal that came just before a read would not end that. */
+/* Returns false after Ctrl-C. It polls, since a signal just before a read would not end the read.
+ */
 static bool await_input(EditLine *line)
 {
     struct termios modes = {0};
     tcgetattr(STDIN_FILENO, &modes);
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    for (int ready = 0; ready <= 0 && !ea_interrupted;) {
+    for (int ready = 0; ready <= 0 && !ea_current->interrupted;) {
         ready = poll(&input, 1, POLL_MS);
         restore_modes(line, &modes);
     }
-    return !ea_interrupted;
+    return !ea_current->interrupted;
 }
 
 static int read_character(EditLine *line, wchar_t *character)
@@ -176,7 +176,7 @@ static int read_line(lua_State *L)
     int count = 0;
     const char *typed = el_gets(self->line, &count);
     uselocale(before);
-    if (!typed || count <= 0 || ea_interrupted)
+    if (!typed || count <= 0 || ea_current->interrupted)
         return 0;
     size_t length = strlen(typed);
     lua_pushlstring(L, typed, length - (length && typed[length - 1] == '\n'));
@@ -200,14 +200,8 @@ static int make_parents(lua_State *L)
     return 0;
 }
 
-int ea_open_editor(lua_State *L)
-{
-    static const luaL_Reg functions[] = {{"open", open_editor},
-                                         {"read", read_line},
-                                         {"remember", remember},
-                                         {"make_parents", make_parents},
-                                         {NULL, NULL}};
-    lua_newtable(L);
-    luaL_register(L, NULL, functions);
-    return 1;
-}
+const luaL_Reg ea_editor_functions[] = {{"open", open_editor},
+                                        {"read", read_line},
+                                        {"remember", remember},
+                                        {"make_parents", make_parents},
+                                        {NULL, NULL}};

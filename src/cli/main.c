@@ -1,15 +1,17 @@
-/* Starts LuaJIT with the embedded library, and hands the command line to lua/gpuea/cli.lua. */
-#include <stdbool.h>
+/* Sets the process up, makes a context, and hands the command line to lua/gpuea/cli.lua. */
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/interrupt.h"
-#include "bind/bind.h"
-#include "cluster/cluster.h"
-#include "device/driver.h"
+#include "api/private.h"
+#include "cli/cli.h"
 
-enum { FAILED = 1, INTERRUPTED = 128 + SIGINT, TERMINATED = 128 + SIGTERM };
+enum { INTERRUPTED = 128 + SIGINT, TERMINATED = 128 + SIGTERM };
+
+/* We use one CUDA stream. Each further work queue that the driver sets up adds 20 ms to a run. */
+#define QUEUES "CUDA_DEVICE_MAX_CONNECTIONS"
 
 typedef struct {
     int argc;
@@ -40,7 +42,7 @@ static void survive_file_limit(int number)
 static int call_shell(lua_State *L)
 {
     if (lua_type(L, 1) == LUA_TSTRING) {
-        lua_pushfstring(L, "%s%s", ea_driver_shell_prefix(), lua_tostring(L, 1));
+        lua_pushfstring(L, "%s%s", ea_current->shell_prefix, lua_tostring(L, 1));
         lua_replace(L, 1);
     }
     lua_pushvalue(L, lua_upvalueindex(1));
@@ -59,86 +61,84 @@ static void wrap_shell(lua_State *L, const char *library, const char *name)
     lua_pop(L, 1);
 }
 
+static int pause_for(lua_State *L)
+{
+    usleep((useconds_t)(1e6 * ea_check_number(L, 1, "seconds", 0, 1)));
+    return 0;
+}
+
+static int terminal_width(lua_State *L)
+{
+    int file = (int)ea_check_integer(L, 1, "file", 0, 2);
+    struct winsize size = {0};
+    if (!isatty(file))
+        return 0;
+    ioctl(file, TIOCGWINSZ, &size);
+    lua_pushinteger(L, size.ws_col ? size.ws_col : 80);
+    return 1;
+}
+
+static const luaL_Reg process_functions[] = {{"pause", pause_for},
+                                             {"terminal_width", terminal_width},
+                                             {"attempt", ea_attempt},
+                                             {NULL, NULL}};
+
 static int run(lua_State *L)
 {
     invocation *call = lua_touserdata(L, 1);
-    ea_open_libraries(L);
+    ea_add_module(L, "gpuea.cli.process", (const luaL_Reg *[]){process_functions, NULL});
+    ea_add_module(L, "gpuea.editor", (const luaL_Reg *[]){ea_editor_functions, NULL});
     wrap_shell(L, "os", "execute");
     wrap_shell(L, "io", "popen");
-    lua_getglobal(L, "require");
-    lua_pushliteral(L, "gpuea.cli");
-    lua_call(L, 1, 1);
+    ea_require(L, "gpuea.cli");
     lua_getfield(L, -1, "main");
     lua_newtable(L);
     for (int i = 0; i < call->argc; i++) {
         lua_pushstring(L, call->argv[i]);
         lua_rawseti(L, -2, i);
     }
-    ea_catch_interrupt(L);
+    ea_catch_signals(ea_current);
     lua_call(L, 1, 2);
     call->status = (int)lua_tointeger(L, -2);
     call->whole = lua_toboolean(L, -1);
     return 0;
 }
 
-/* A rank that fails ends the job, as the others may be waiting for it. One whose script is whole
- * waits for them whatever its status, as rank 0 may still be writing the results. */
-static int leave_ranks(int status, bool whole)
+/* Returns the shell commands that give the programs that we start the user's environment back. */
+static const char *set_environment(void)
 {
-    ea_error err;
-    if ((whole || !status) && ea_cluster_finish(&err) != EA_OK) {
-        sleep(ea_cluster.rank > 0); /* rank 0 is about to say the same */
-        fprintf(stderr, "gpuea: %s\n", err.message);
-        status = FAILED;
-    }
-    if (status)
-        ea_cluster_abort(status);
-    return status;
-}
-
-/* For a script that calls os.exit. */
-static void leave_ranks_at_exit(int status, void *unused)
-{
-    (void)unused;
-    leave_ranks(fflush(stdout) && !status ? FAILED : status, false);
-}
-
-/* One rank prints. */
-static int join_ranks(void)
-{
-    ea_error err;
-    if (ea_cluster_start(&err) != EA_OK) {
-        fprintf(stderr, "gpuea: %s\n", err.message);
-        return FAILED;
-    }
-    if (ea_cluster.size > 1)
-        on_exit(leave_ranks_at_exit, NULL);
-    return ea_cluster.rank && !freopen("/dev/null", "w", stdout) ? FAILED : 0;
+    if (set_spin_count) /* libgomp has read it by now */
+        unsetenv("GOMP_SPINCOUNT");
+    return getenv(QUEUES) || setenv(QUEUES, "1", 1) ? "" : "unset " QUEUES "; ";
 }
 
 int main(int argc, char **argv)
 {
-    invocation call = {argc, argv, FAILED, false};
-    if (set_spin_count) /* it is not for the programs that we start */
-        unsetenv("GOMP_SPINCOUNT");
+    invocation call = {argc, argv, EA_EXIT_FAILED, false};
+    const char *shell_prefix = set_environment();
     signal(SIGXFSZ, survive_file_limit);
-    if (join_ranks())
-        return FAILED;
-    lua_State *L = luaL_newstate();
-    if (!L || lua_cpcall(L, run, &call)) {
-        fprintf(stderr, "gpuea: %s\n", L ? lua_tostring(L, -1) : "out of memory");
-        call.status = ea_interrupted ? INTERRUPTED : FAILED;
+    ea_job *job = ea_join_ranks();
+    if (!job)
+        return EA_EXIT_FAILED;
+    gpuea_context *context = gpuea_new();
+    if (!context) {
+        fputs("gpuea: out of memory\n", stderr);
+        return ea_leave_ranks(EA_EXIT_FAILED, false);
     }
-    signal(SIGINT, SIG_DFL);
+    ea_context *engine = ea_engine_of(context);
+    engine->job = job, engine->shell_prefix = shell_prefix;
+    if (!ea_call_protected(context, run, &call)) {
+        fprintf(stderr, "gpuea: %s\n", gpuea_error(context));
+        call.status = engine->interrupted ? INTERRUPTED : EA_EXIT_FAILED;
+    }
+    ea_stop_catching_signals();
     if (fflush(stdout) || ferror(stdout)) {
         fputs("gpuea: cannot write to standard output\n", stderr);
-        call.status = call.status ? call.status : FAILED;
+        call.status = call.status ? call.status : EA_EXIT_FAILED;
     }
-    call.status = leave_ranks(call.status, call.whole);
-    if (L)
-        lua_close(L);
-    if (call.status == INTERRUPTED ||
-        call.status == TERMINATED) /* a shell leaves its loop only if the signal ended us */
-        raise(call.status - 128);
+    call.status = ea_leave_ranks(call.status, call.whole);
+    gpuea_free(context);
+    if (call.status == INTERRUPTED || call.status == TERMINATED)
+        raise(call.status - 128); /* a shell leaves its loop only if the signal ended us */
     return call.status;
 }

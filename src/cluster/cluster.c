@@ -1,109 +1,48 @@
 #include "cluster/cluster.h"
 
-#include <dlfcn.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 
 typedef enum { SUMMING, GATHERING, BROADCASTING, FINISHING } step;
 
-typedef struct {
+/* What a rank is about to do. */
+struct ea_intent {
     uint64_t step, size;
-} intent;
+};
 
-ea_place_in_job ea_cluster = {0, 1, 0};
-
-static const ea_mpi *mpi;
-static intent *intents; /* [rank], as are the next two */
-static int *counts, *offsets;
-static bool alone;
-
-/* Open MPI's, MPICH's and Slurm's. */
-static const char *const size_names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
-                                         "SLURM_STEP_NUM_TASKS"};
-enum { SIZE_NAMES = sizeof size_names / sizeof *size_names };
-
-/* How many processes a launcher says that it has started together. */
-static long launched(void)
+ea_status ea_job_start(ea_job *job, const ea_mpi *mpi, ea_error *err)
 {
-    for (size_t i = 0; i < SIZE_NAMES; i++) {
-        const char *size = getenv(size_names[i]);
-        if (size) /* srun without PMIx starts processes that have nothing to do with each other */
-            return i + 1 < SIZE_NAMES || getenv("PMIX_RANK") ? strtol(size, NULL, 10) : 1;
-    }
-    return 1;
+    job->mpi = mpi;
+    mpi->start(&job->place);
+    size_t ranks = (size_t)job->place.size;
+    job->intents = calloc(ranks, sizeof *job->intents);
+    job->counts = calloc(ranks, sizeof *job->counts);
+    job->offsets = calloc(ranks, sizeof *job->offsets);
+    return job->intents && job->counts && job->offsets ? EA_OK : ea_no_memory(err, "the ranks");
 }
 
-/* It lies beside the binary where that is built, and in ../lib/gpuea where it is installed. */
-static void *open_plugin(void)
-{
-    char program[PATH_MAX] = "", path[PATH_MAX + 64];
-    int how = RTLD_NOW | RTLD_GLOBAL;
-    if (getenv("GPUEA_MPI"))
-        return dlopen(getenv("GPUEA_MPI"), how);
-    if (readlink("/proc/self/exe", program, sizeof program - 1) > 0)
-        *strrchr(program, '/') = '\0';
-    snprintf(path, sizeof path, "%s/" EA_PLUGIN_FILE, program);
-    if (access(path, F_OK))
-        snprintf(path, sizeof path, "%s/../lib/gpuea/" EA_PLUGIN_FILE, program);
-    return dlopen(path, how);
-}
-
-ea_status ea_cluster_start(ea_error *err)
-{
-    long expected = launched();
-    if (expected <= 1)
-        return EA_OK;
-    void *plugin = open_plugin();
-    const ea_mpi *found = plugin ? dlsym(plugin, EA_PLUGIN_SYMBOL) : NULL;
-    if (!found)
-        return ea_fail(err, EA_DEVICE,
-                       "several ranks need " EA_PLUGIN_FILE ", which `make` builds if it finds "
-                       "mpicc: %s",
-                       dlerror());
-    mpi = found;
-    mpi->start(&ea_cluster);
-    if (ea_cluster.size == 1) /* or each process would do the whole job */
-        return ea_fail(err, EA_DEVICE,
-                       "%ld ranks were started, but MPI sees only this one: use the mpirun that "
-                       "belongs to the mpicc that built " EA_PLUGIN_FILE,
-                       expected);
-    for (size_t i = 0; i < SIZE_NAMES; i++) /* a program that we start is no rank */
-        unsetenv(size_names[i]);
-    intents = calloc((size_t)ea_cluster.size, sizeof *intents);
-    counts = calloc((size_t)ea_cluster.size, sizeof *counts);
-    offsets = calloc((size_t)ea_cluster.size, sizeof *offsets);
-    return intents && counts && offsets ? EA_OK : ea_no_memory(err, "the ranks");
-}
-
-void ea_cluster_set_alone(bool on)
-{
-    alone = on;
-}
-
-/* Fills `intents`. */
-static ea_status agree(step own, size_t size, ea_error *err)
+/* Fills the job's intents, and fails unless all ranks are at the same step. */
+static ea_status agree(ea_job *job, step own, size_t size, ea_error *err)
 {
     static const char *const doing[] = {"summing", "gathering", "broadcasting", "ending"};
-    if (alone && own != FINISHING)
+    if (job->alone && own != FINISHING)
         return ea_fail(err, EA_INVALID,
                        "this needs the other ranks, so it cannot be done in ea.cluster.alone: "
                        "load data sets and make islands inside that");
-    for (int r = 0; r < ea_cluster.size; r++)
-        counts[r] = 2, offsets[r] = 2 * r;
-    intents[ea_cluster.rank] = (intent){own, size};
-    mpi->gather(intents, counts, offsets, sizeof(uint64_t));
-    for (int r = 1; r < ea_cluster.size; r++)
-        if (intents[r].step != intents->step)
+    for (int r = 0; r < job->place.size; r++)
+        job->counts[r] = 2, job->offsets[r] = 2 * r;
+    job->intents[job->place.rank] = (struct ea_intent){own, size};
+    job->mpi->gather(job->intents, job->counts, job->offsets, sizeof(uint64_t));
+    for (int r = 1; r < job->place.size; r++)
+        if (job->intents[r].step != job->intents->step)
             return ea_fail(err, EA_INVALID,
                            "rank 0 is %s while rank %d is %s: all ranks must make the same calls",
-                           doing[intents->step], r, doing[intents[r].step]);
-    for (int r = 1; r < ea_cluster.size && own == SUMMING; r++)
-        if (intents[r].size != intents->size)
+                           doing[job->intents->step], r, doing[job->intents[r].step]);
+    for (int r = 1; r < job->place.size && own == SUMMING; r++)
+        if (job->intents[r].size != job->intents->size)
             return ea_fail(err, EA_INVALID,
                            "ranks 0 and %d are summing different things: all ranks must make the "
                            "same calls",
@@ -111,68 +50,71 @@ static ea_status agree(step own, size_t size, ea_error *err)
     return EA_OK;
 }
 
-ea_status ea_cluster_finish(ea_error *err)
+ea_status ea_job_finish(ea_job *job, ea_error *err)
 {
-    if (!mpi)
+    if (!job->mpi)
         return EA_OK;
-    EA_TRY(agree(FINISHING, 0, err));
-    mpi->finish();
-    mpi = NULL;
+    EA_TRY(agree(job, FINISHING, 0, err));
+    job->mpi->finish();
+    job->mpi = NULL;
     return EA_OK;
 }
 
-void ea_cluster_abort(int status)
+void ea_job_abort(ea_job *job, int status)
 {
-    const ea_mpi *ending = mpi;
-    mpi = NULL; /* as the library may call exit */
+    const ea_mpi *ending = job->mpi;
+    job->mpi = NULL; /* as the library may call exit */
     if (ending)
         ending->abort(status);
 }
 
 ea_status ea_cluster_sum(uint64_t *words, size_t count, ea_error *err)
 {
-    if (!mpi)
+    ea_job *job = ea_current->job;
+    if (!job->mpi)
         return EA_OK;
-    EA_TRY(agree(SUMMING, count, err));
+    EA_TRY(agree(job, SUMMING, count, err));
     for (size_t first = 0; first < count; first += INT_MAX)
-        mpi->sum(words + first, (int)ea_min(count - first, INT_MAX));
+        job->mpi->sum(words + first, (int)ea_min(count - first, INT_MAX));
     return EA_OK;
 }
 
-/* Of the sizes in `intents`. */
-static ea_status exchange(void *all, ea_error *err)
+/* Gathers parts of the sizes that the job's intents give. */
+static ea_status exchange(ea_job *job, void *all, ea_error *err)
 {
     size_t unit = sizeof(uint64_t), total = 0;
-    for (int r = 0; r < ea_cluster.size; r++)
-        unit = intents[r].size % sizeof(uint64_t) ? 1 : unit;
-    for (int r = 0; r < ea_cluster.size; r++) {
-        counts[r] = (int)(intents[r].size / unit), offsets[r] = (int)total;
-        total += intents[r].size / unit;
+    for (int r = 0; r < job->place.size; r++)
+        unit = job->intents[r].size % sizeof(uint64_t) ? 1 : unit;
+    for (int r = 0; r < job->place.size; r++) {
+        job->counts[r] = (int)(job->intents[r].size / unit), job->offsets[r] = (int)total;
+        total += job->intents[r].size / unit;
     }
     if (total > INT_MAX)
         return ea_fail(err, EA_INVALID, "that is too much to gather from the ranks at once");
-    mpi->gather(all, counts, offsets, (int)unit);
+    job->mpi->gather(all, job->counts, job->offsets, (int)unit);
     return EA_OK;
 }
 
 ea_status ea_cluster_complete(void *all, size_t size, ea_error *err)
 {
-    if (!mpi)
+    ea_job *job = ea_current->job;
+    if (!job->mpi)
         return EA_OK;
-    EA_TRY(agree(GATHERING, size, err));
-    return exchange(all, err);
+    EA_TRY(agree(job, GATHERING, size, err));
+    return exchange(job, all, err);
 }
 
 ea_status ea_cluster_collect(const double *own, size_t count, double *all, int root, ea_error *err)
 {
-    if (!mpi) {
+    ea_job *job = ea_current->job;
+    if (!job->mpi) {
         memcpy(all, own, count * sizeof *own);
         return EA_OK;
     }
-    EA_TRY(agree(GATHERING, count, err));
-    for (int r = 0, total = 0; r < ea_cluster.size; total += counts[r++])
-        counts[r] = (int)intents[r].size, offsets[r] = total;
-    mpi->collect(own, (int)count, all, counts, offsets, root);
+    EA_TRY(agree(job, GATHERING, count, err));
+    for (int r = 0, total = 0; r < job->place.size; total += job->counts[r++])
+        job->counts[r] = (int)job->intents[r].size, job->offsets[r] = total;
+    job->mpi->collect(own, (int)count, all, job->counts, job->offsets, root);
     return EA_OK;
 }
 
@@ -184,12 +126,13 @@ static ea_status out_of_memory(ea_error *err)
 
 ea_status ea_cluster_gather(const void *own, size_t size, void **all, size_t *sizes, ea_error *err)
 {
+    ea_job *job = ea_current->job;
     size_t total = 0, before = 0;
-    if (mpi)
-        EA_TRY(agree(GATHERING, size, err));
-    for (int r = 0; r < ea_cluster.size; r++) {
-        size_t part = mpi ? intents[r].size : size;
-        before += r < ea_cluster.rank ? part : 0;
+    if (job->mpi)
+        EA_TRY(agree(job, GATHERING, size, err));
+    for (int r = 0; r < job->place.size; r++) {
+        size_t part = job->mpi ? job->intents[r].size : size;
+        before += r < job->place.rank ? part : 0;
         total += part;
         if (sizes)
             sizes[r] = part;
@@ -199,7 +142,7 @@ ea_status ea_cluster_gather(const void *own, size_t size, void **all, size_t *si
         return out_of_memory(err);
     if (size)
         memcpy(joined + before, own, size);
-    ea_status status = mpi ? exchange(joined, err) : EA_OK;
+    ea_status status = job->mpi ? exchange(job, joined, err) : EA_OK;
     if (status == EA_OK)
         *all = joined;
     else
@@ -209,17 +152,18 @@ ea_status ea_cluster_gather(const void *own, size_t size, void **all, size_t *si
 
 ea_status ea_cluster_broadcast(void **bytes, size_t *size, int root, ea_error *err)
 {
-    if (!mpi)
+    ea_job *job = ea_current->job;
+    if (!job->mpi)
         return EA_OK;
-    EA_TRY(agree(BROADCASTING, ea_cluster.rank == root ? *size : SIZE_MAX, err));
+    EA_TRY(agree(job, BROADCASTING, job->place.rank == root ? *size : SIZE_MAX, err));
     int roots = 0;
-    for (int r = 0; r < ea_cluster.size; r++)
-        roots += intents[r].size != SIZE_MAX;
-    if (roots != 1 || intents[root].size > INT_MAX)
+    for (int r = 0; r < job->place.size; r++)
+        roots += job->intents[r].size != SIZE_MAX;
+    if (roots != 1 || job->intents[root].size > INT_MAX)
         return ea_fail(err, EA_INVALID, "a broadcast needs one root, and at most 2 GB");
-    *size = intents[root].size;
-    if (ea_cluster.rank != root && !(*bytes = ea_alloc(*size, 1)))
+    *size = job->intents[root].size;
+    if (job->place.rank != root && !(*bytes = ea_alloc(*size, 1)))
         return out_of_memory(err);
-    mpi->broadcast(*bytes, (int)*size, root);
+    job->mpi->broadcast(*bytes, (int)*size, root);
     return EA_OK;
 }

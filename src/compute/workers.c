@@ -16,7 +16,6 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "device/driver.h"
 
 enum {
     NUMBER_BYTES = 26,
@@ -51,13 +50,6 @@ struct ea_workers {
     ea_workers_record record;
 };
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 /* A worker has its own process group, so that Ctrl-C misses it and we can end its children. */
 static int spawn(const char *command, int input, int output, pid_t *pid)
 {
@@ -66,7 +58,7 @@ static int spawn(const char *command, int input, int output, pid_t *pid)
     sigset_t none;
     bool path = strchr(command, '/') && !access(command, X_OK);
     char *script;
-    if (asprintf(&script, "%s%s", ea_driver_shell_prefix(), path ? "exec \"$0\"" : command) < 0)
+    if (asprintf(&script, "%s%s", ea_current->shell_prefix, path ? "exec \"$0\"" : command) < 0)
         return ENOMEM;
     const char *line[] = {"/bin/sh", "-c", script, path ? command : NULL, NULL};
     sigemptyset(&none);
@@ -118,7 +110,7 @@ static int end(worker *w, double deadline)
         return 0;
     hang_up(w);
     while (!waitid(P_PID, (id_t)w->pid, &ended, WEXITED | WNOHANG | WNOWAIT) && !ended.si_pid &&
-           now() < deadline)
+           ea_now() < deadline)
         poll(NULL, 0, 1);
     kill(-w->pid, SIGKILL);
     while (waitpid(w->pid, &status, 0) < 0 && errno == EINTR)
@@ -153,7 +145,7 @@ void ea_workers_free(ea_workers *workers)
         return;
     for (size_t i = 0; i < workers->count; i++)
         hang_up(&workers->all[i]);
-    double deadline = now() + PARTING_MS * 1e-3;
+    double deadline = ea_now() + PARTING_MS * 1e-3;
     for (size_t i = 0; i < workers->count; i++) {
         end(&workers->all[i], deadline);
         free(workers->all[i].line);
@@ -175,7 +167,7 @@ static ea_status begin(const ea_workers *workers, worker *w, ea_error *err)
         EA_TRY(start(workers, w, err));
     w->busy = true, w->refused = false;
     w->sent = w->received = 0;
-    w->since = now();
+    w->since = ea_now();
     return EA_OK;
 }
 
@@ -232,7 +224,7 @@ static ea_status handle_exit(ea_workers *workers, worker *w, ea_error *err)
 {
     int unread = 0;
     ioctl(w->input, FIONREAD, &unread);
-    int status = end(w, now() + PARTING_MS * 1e-3),
+    int status = end(w, ea_now() + PARTING_MS * 1e-3),
         code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     if ((!code || unread || w->refused) && w->has_answered)
         return begin(workers, w, err);
@@ -266,7 +258,7 @@ static ea_status receive(ea_workers *workers, worker *w, double *values, ea_erro
     values[w->point] = value;
     w->busy = false, w->has_answered = true;
     workers->record.answers++;
-    workers->slowest = fmax(workers->slowest, now() - w->since);
+    workers->slowest = fmax(workers->slowest, ea_now() - w->since);
     return EA_OK;
 }
 
@@ -284,7 +276,7 @@ static ea_status check_time(ea_workers *workers, worker *w, ea_error *err)
     double limit = workers->timeout > 0      ? workers->timeout
                    : workers->record.answers ? fmax(LEAST_SECONDS, SLOWEST_TIMES * workers->slowest)
                                              : FIRST_SECONDS;
-    if (now() - w->since <= limit)
+    if (ea_now() - w->since <= limit)
         return EA_OK;
     EXPLAIN(workers,
             "no answer came in %.3g s (it must read each line as it comes, and flush its output "
@@ -328,7 +320,7 @@ static ea_status work_through(ea_workers *workers, const double *points, size_t 
         }
         if (!busy)
             return EA_OK;
-        if (ea_interrupted || ea_held_signal)
+        if (ea_current->interrupted || ea_current->held_signal)
             return ea_fail(err, EA_INTERRUPTED, "interrupted");
         EA_TRY(poll_workers(workers, values, err));
     }

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "cluster/cluster.h"
 #include "data/chunk.h"
@@ -97,7 +98,7 @@ ea_status ea_body_split(const ea_cursor *cursor, const char *end, ea_body *b, ea
 
 static ea_status parse(ea_body *b, size_t row_limit, ea_error *err)
 {
-#pragma omp parallel for num_threads(b->threads) if (b->chunk_count > 1)
+#pragma omp parallel for num_threads(b->threads) if (b->chunk_count > 1) copyin(ea_current)
     for (size_t k = 0; k < b->chunk_count; k++)
         ea_chunk_parse(&b->chunks[k], b, row_limit);
     for (size_t k = 0; k < b->chunk_count; k++)

@@ -14,7 +14,7 @@ typedef struct {
 /* Folds a text into a key. Start from all zero. */
 ea_cache_key ea_cache_key_add(ea_cache_key key, const char *text);
 
-/* On success *bytes is for free(). */
+/* On success the caller frees *bytes. */
 bool ea_cache_read(ea_cache_key key, char **bytes, size_t *size);
 void ea_cache_write(ea_cache_key key, const char *bytes, size_t size);
 

@@ -37,7 +37,7 @@ ea_status ea_cuda_run(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, const void
 ea_status ea_cuda_launch(ea_cuda *cuda, const char *file, const char *kernel, ea_grid grid,
                          const void *job, ea_error *err);
 
-/* Launches between these two are only noted. The second queues them all, `times` times. */
+/* Launches between these calls are recorded in a graph, which the second runs `times` times. */
 ea_status ea_cuda_begin_graph(ea_cuda *cuda, ea_error *err);
 ea_status ea_cuda_end_graph(ea_cuda *cuda, uint64_t times, ea_error *err);
 

@@ -10,8 +10,7 @@
 
 typedef enum { EA_PORTABLE, EA_AVX2, EA_AVX512 } ea_simd;
 
-/* Picks among NAME_portable, NAME_avx2 and NAME_avx512, of which other processors have the first.
- */
+/* Picks NAME_portable, NAME_avx2 or NAME_avx512. Only x86-64 has the last two. */
 #ifdef __x86_64__
 #define EA_FOR_SIMD(simd, name)                                                                    \
     ((simd) == EA_AVX512 ? name##_avx512 : (simd) == EA_AVX2 ? name##_avx2 : name##_portable)
@@ -37,8 +36,8 @@ typedef struct {
     ea_simd simd;
     size_t used_bytes, limit_bytes;
     size_t pinned_bytes;
-    bool was_full;     /* so from now on, what a card has no room for is pinned */
-    ea_buffer replays; /* counts those of a replayed graph */
+    bool was_full;     /* once it has been, buffers that do not fit go in pinned host memory */
+    ea_buffer replays; /* counts the repetitions of a replayed graph */
 } ea_device;
 
 typedef struct {
@@ -61,10 +60,10 @@ ea_status ea_device_wait(ea_device *dev, ea_error *err);
 ea_status ea_device_free_bytes(ea_device *dev, size_t *bytes, ea_error *err);
 
 /* Makes the buffer at least this large. Growing loses its contents. `what` is for messages.
- * The first time that a card is full, this fails, so that the caller can free what is dead. */
+ * The first time that a card is full, this fails, so that the caller can collect garbage. */
 ea_status ea_buffer_reserve(ea_device *dev, ea_buffer *buffer, size_t bytes, const char *what,
                             ea_error *err);
-/* The same in pinned host memory, for a card. The host can use it too, after a wait. */
+/* Reserves pinned host memory for a card. The host can use it too, after ea_device_wait. */
 ea_status ea_buffer_pin(ea_device *dev, ea_buffer *buffer, size_t bytes, const char *what,
                         ea_error *err);
 /* Reserves, then writes. */

@@ -2,20 +2,9 @@
 
 #include <dlfcn.h>
 #include <math.h>
-#include <stdlib.h>
 
 #define H100_MULTIPROCESSORS 132.0
 #define H100_FP64_RATIO 2.0
-
-/* We use one stream. Each further work queue that the driver sets up adds 20 ms to a run. */
-#define QUEUES "CUDA_DEVICE_MAX_CONNECTIONS"
-static char one_queue[] = QUEUES "=1";
-
-const char *ea_driver_shell_prefix(void)
-{
-    bool ours = getenv(QUEUES) == one_queue + sizeof QUEUES;
-    return ours ? "unset " QUEUES "; " : "";
-}
 
 ea_status ea_driver_open(ea_driver *driver, ea_error *err)
 {
@@ -23,8 +12,6 @@ ea_status ea_driver_open(ea_driver *driver, ea_error *err)
     if (!library)
         return ea_fail(err, EA_DEVICE,
                        "no CUDA device: the NVIDIA driver (libcuda.so.1) is not installed");
-    if (!getenv(QUEUES))
-        putenv(one_queue);
 #define FIND(field, symbol, parameters)                                                            \
     if (!(*(void **)&driver->field = dlsym(library, symbol)))                                      \
         return ea_fail(err, EA_DEVICE, "the NVIDIA driver is too old: it lacks %s", symbol);

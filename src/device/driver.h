@@ -132,8 +132,4 @@ double ea_card_slowness(const ea_card *card, bool fp64);
 /* Turns the result of a call into a status. */
 ea_status ea_driver_check(const ea_driver *driver, int result, const char *doing, ea_error *err);
 
-/* Goes before a user's shell command, to take out of its environment what we set for the driver. We
- * cannot unset that ourselves, as the driver may still be starting on another thread. */
-const char *ea_driver_shell_prefix(void);
-
 #endif

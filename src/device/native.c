@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/pow.h"
 
 enum { PATH_BYTES = 4096, MAX_WORDS = 40 };
 
@@ -34,28 +35,28 @@ struct ea_native {
 
 static const char *const flags_for[] = {FLAGS, FLAGS AVX2, FLAGS AVX512};
 
-/* A temporary folder. */
+/* A temporary folder in which the compiler runs. */
 typedef struct {
     char path[PATH_BYTES];
     DIR *listing;
-} workshop;
+} build_folder;
 
-static ea_status open_workshop(workshop *w, ea_error *err)
+static ea_status open_build_folder(build_folder *folder, ea_error *err)
 {
     const char *root = getenv("TMPDIR");
-    snprintf(w->path, sizeof w->path, "%s/gpuea-XXXXXX", root && *root ? root : "/tmp");
-    if (!mkdtemp(w->path) || !(w->listing = opendir(w->path)))
+    snprintf(folder->path, sizeof folder->path, "%s/gpuea-XXXXXX", root && *root ? root : "/tmp");
+    if (!mkdtemp(folder->path) || !(folder->listing = opendir(folder->path)))
         return ea_fail(err, EA_DEVICE, "cannot make a folder to compile in: %s", strerror(errno));
     return EA_OK;
 }
 
-static void close_workshop(workshop *w)
+static void close_build_folder(build_folder *folder)
 {
-    rewinddir(w->listing);
-    for (struct dirent *file; (file = readdir(w->listing));)
-        unlinkat(dirfd(w->listing), file->d_name, 0);
-    closedir(w->listing);
-    rmdir(w->path);
+    rewinddir(folder->listing);
+    for (struct dirent *file; (file = readdir(folder->listing));)
+        unlinkat(dirfd(folder->listing), file->d_name, 0);
+    closedir(folder->listing);
+    rmdir(folder->path);
 }
 
 static ea_status write_and_close(int file, const char *text, ea_error *err)
@@ -66,11 +67,11 @@ static ea_status write_and_close(int file, const char *text, ea_error *err)
     return EA_OK;
 }
 
-/* The result is for free(), and has a NUL after it. */
-static char *read_file(const workshop *w, const char *name, size_t *size)
+/* The caller frees the result, which is followed by a NUL. */
+static char *read_file(const build_folder *folder, const char *name, size_t *size)
 {
     struct stat about;
-    int file = openat(dirfd(w->listing), name, O_RDONLY | O_CLOEXEC);
+    int file = openat(dirfd(folder->listing), name, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return NULL;
     char *bytes = fstat(file, &about) ? NULL : calloc((size_t)about.st_size + 1, 1);
@@ -81,8 +82,8 @@ static char *read_file(const workshop *w, const char *name, size_t *size)
 }
 
 /* There is no shell in between, so nothing in a name is ever run. */
-static ea_status run_compiler(const workshop *w, ea_simd simd, const char *file, int *outcome,
-                              ea_error *err)
+static ea_status run_compiler(const build_folder *folder, ea_simd simd, const char *file,
+                              int *outcome, ea_error *err)
 {
     char *chosen = getenv("GPUEA_CC"), flags[1024], *rest = flags;
     char *words[MAX_WORDS] = {chosen && *chosen ? chosen : "cc"};
@@ -92,7 +93,7 @@ static ea_status run_compiler(const workshop *w, ea_simd simd, const char *file,
     posix_spawn_file_actions_t steps;
     pid_t child;
     posix_spawn_file_actions_init(&steps);
-    posix_spawn_file_actions_addchdir_np(&steps, w->path);
+    posix_spawn_file_actions_addchdir_np(&steps, folder->path);
     posix_spawn_file_actions_addopen(&steps, STDERR_FILENO, "log", O_WRONLY | O_CREAT, 0600);
     posix_spawn_file_actions_adddup2(&steps, STDERR_FILENO, STDOUT_FILENO);
     int failure = posix_spawnp(&child, words[0], &steps, NULL, words, environ);
@@ -105,31 +106,31 @@ static ea_status run_compiler(const workshop *w, ea_simd simd, const char *file,
     return ea_poll_interrupt(err);
 }
 
-static ea_status build(const workshop *w, ea_simd simd, const ea_source_files *files, char **bytes,
-                       size_t *size, ea_error *err)
+static ea_status build(const build_folder *folder, ea_simd simd, const ea_source_files *files,
+                       char **bytes, size_t *size, ea_error *err)
 {
     int outcome = 0, how = O_WRONLY | O_CREAT | O_CLOEXEC;
     for (int i = 0; i < files->count; i++)
-        EA_TRY(write_and_close(openat(dirfd(w->listing), files->names[i], how, 0600),
+        EA_TRY(write_and_close(openat(dirfd(folder->listing), files->names[i], how, 0600),
                                files->texts[i], err));
-    EA_TRY(run_compiler(w, simd, files->names[0], &outcome, err));
-    if (!outcome && (*bytes = read_file(w, "built.so", size)))
+    EA_TRY(run_compiler(folder, simd, files->names[0], &outcome, err));
+    if (!outcome && (*bytes = read_file(folder, "built.so", size)))
         return EA_OK;
-    char *log = read_file(w, "log", size);
-    ea_error_set(err, "the C compiler failed: %s", log ? ea_first_complaint(log) : "");
+    char *log = read_file(folder, "log", size);
+    ea_error_set(err, "the C compiler failed: %s", log ? ea_first_error(log) : "");
     free(log);
     return EA_INVALID;
 }
 
-/* From memory, as programs may be barred from the temporary folder. The loader tells libraries
+/* Loads from memory, as the temporary folder may be mounted noexec. The loader tells libraries
  * apart by name, so each is reached through a link in a folder of its own. */
-static ea_status load(const workshop *w, const char *bytes, size_t size, void **library,
+static ea_status load(const build_folder *folder, const char *bytes, size_t size, void **library,
                       ea_error *err)
 {
     char source[64], link[PATH_BYTES + 16];
     int file = memfd_create("gpuea", MFD_CLOEXEC);
     snprintf(source, sizeof source, "/proc/self/fd/%d", file);
-    snprintf(link, sizeof link, "%s/loaded.so", w->path);
+    snprintf(link, sizeof link, "%s/loaded.so", folder->path);
     bool ready = file >= 0 && write(file, bytes, size) == (ssize_t)size && !symlink(source, link);
     *library = ready ? dlopen(link, RTLD_NOW) : NULL;
     if (!*library)
@@ -139,7 +140,7 @@ static ea_status load(const workshop *w, const char *bytes, size_t size, void **
     return *library ? EA_OK : EA_DEVICE;
 }
 
-static ea_status open_library(const workshop *w, ea_simd simd, const ea_source *source,
+static ea_status open_library(const build_folder *folder, ea_simd simd, const ea_source *source,
                               void **library, ea_error *err)
 {
     ea_source_files files;
@@ -150,31 +151,33 @@ static ea_status open_library(const workshop *w, ea_simd simd, const ea_source *
     ea_cache_key key = ea_cache_key_add(ea_source_key(&files), flags_for[simd]);
     key = ea_cache_key_add(key, uname(&system) ? "" : system.machine);
     /* What was built against another C library may not load, and is then built again. */
-    bool cached = ea_cache_read(key, &bytes, &size) && load(w, bytes, size, library, err) == EA_OK;
+    bool cached =
+        ea_cache_read(key, &bytes, &size) && load(folder, bytes, size, library, err) == EA_OK;
     free(bytes);
     if (cached)
         return EA_OK;
-    unlinkat(dirfd(w->listing), "loaded.so", 0);
-    EA_TRY(build(w, simd, &files, &bytes, &size, err));
+    unlinkat(dirfd(folder->listing), "loaded.so", 0);
+    EA_TRY(build(folder, simd, &files, &bytes, &size, err));
     ea_cache_write(key, bytes, size);
-    ea_status status = load(w, bytes, size, library, err);
+    ea_status status = load(folder, bytes, size, library, err);
     free(bytes);
     return status;
 }
 
 static ea_status add_library(ea_device *dev, const ea_source *source, ea_error *err)
 {
-    workshop w;
+    build_folder folder;
     ea_native made = {dev->natives, ea_source_identity(source), NULL};
-    EA_TRY(open_workshop(&w, err));
-    ea_status status = open_library(&w, dev->simd, source, &made.library, err);
-    close_workshop(&w);
+    EA_TRY(open_build_folder(&folder, err));
+    ea_status status = open_library(&folder, dev->simd, source, &made.library, err);
+    close_build_folder(&folder);
     EA_TRY(status);
     ea_native *kept = malloc(sizeof *kept);
     if (!kept) {
         dlclose(made.library);
         return ea_no_memory(err, "compiled code");
     }
+    ea_share_pow(dlsym(made.library, "ea_entry"));
     *kept = made;
     dev->natives = kept;
     return EA_OK;

@@ -128,7 +128,7 @@ static ea_status explain(const calls *call, void *program, const recipe *r, ea_e
     if (log)
         call->log(program, log);
     ea_error_set(err, "NVRTC cannot compile %s with %s: %s", r->files.names[0], r->architecture,
-                 log ? ea_first_complaint(log) : "");
+                 log ? ea_first_error(log) : "");
     free(log);
     return EA_DEVICE;
 }
@@ -146,7 +146,7 @@ static ea_status run_compiler(const calls *call, void *program, const recipe *r,
     return EA_OK;
 }
 
-/* NVRTC opens its other half by name alone, and some builds of it do not look beside themselves.
+/* NVRTC opens libnvrtc-builtins by name alone, and some builds of it do not look beside themselves.
  * The loader then settles for a library of that name which is already open. */
 static void load_builtins(const ea_nvrtc *nvrtc)
 {

@@ -2,18 +2,26 @@
 #ifndef EA_DEVICE_NVRTC_H
 #define EA_DEVICE_NVRTC_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/error.h"
-#include "device/nvrtc_places.h"
 #include "device/source.h"
+
+enum { EA_OLDEST_CUDA = 12, EA_NEWEST_CUDA = 13 }; /* major versions */
+
+/* Whether the library is in a usual place. Loading it would add half to a short run. */
+bool ea_nvrtc_in_sight(void);
+/* The first library of at most this major version, or NULL. $GPUEA_NVRTC, if set, is the only one
+ * tried, whatever its version. */
+void *ea_nvrtc_load(int newest);
 
 typedef struct {
     void *library; /* stays loaded for good */
     int major, minor;
 } ea_nvrtc;
 
-/* Compiled code. The bytes are for free(). */
+/* Compiled code. The caller frees the bytes. */
 typedef struct {
     char *bytes;
     size_t size;
@@ -22,7 +30,7 @@ typedef struct {
 /* Opens one whose code a driver of this version (see ea_driver) can load, or any if that is 0.
  * Fails with advice on what to install. */
 ea_status ea_nvrtc_open_for(int driver_version, ea_nvrtc *nvrtc, ea_error *err);
-/* The same for the driver that is installed, if any. */
+/* Opens one that suits the installed driver, or any if there is no driver. */
 ea_status ea_nvrtc_open(ea_nvrtc *nvrtc, ea_error *err);
 
 /* The compute capability (90 for 9.0) to build for: the card's own, or for a card that NVRTC does

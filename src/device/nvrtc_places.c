@@ -1,10 +1,11 @@
-#include "device/nvrtc_places.h"
-
+/* Where NVRTC is looked for: in the folders of the CUDA Toolkit, conda, pip and the system. */
 #include <dlfcn.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "device/nvrtc.h"
 
 #define WHEELS "/lib/python3*/site-packages/nvidia/cu*/lib/"
 

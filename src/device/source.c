@@ -48,7 +48,7 @@ ea_cache_key ea_source_identity(const ea_source *source)
     return ea_cache_key_add(key, source->generated ? source->generated : "");
 }
 
-const char *ea_first_complaint(char *log)
+const char *ea_first_error(char *log)
 {
     char *start = strstr(log, "undefined reference");
     start = start ? start : strstr(log, "error");

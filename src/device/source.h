@@ -32,7 +32,7 @@ ea_status ea_source_gather(const ea_source *source, ea_source_files *files, ea_e
 ea_cache_key ea_source_key(const ea_source_files *files);
 
 /* Cuts a compiler's log down to its first line that speaks of an error. */
-const char *ea_first_complaint(char *log);
+const char *ea_first_error(char *log);
 
 /* Tells sources apart within one process, where the embedded files cannot change. */
 ea_cache_key ea_source_identity(const ea_source *source);

@@ -20,7 +20,7 @@ static void count_part(const void *context, size_t number)
     ea_count_task task = {(uint32_t)(number / p->tiles / p->shares), (uint32_t)slot,
                           (uint32_t)ea_min(slot + p->share, p->job->slots), (uint32_t)piece,
                           (uint32_t)ea_min(piece + p->tile, p->job->window.piece_count)};
-    if (!ea_interrupted)
+    if (!ea_current->interrupted)
         p->loops->count(p->job, task);
 }
 

@@ -56,10 +56,11 @@ static ea_status code_all(const ea_row_index *index, ea_levels *levels, uint16_t
                           ea_error *err)
 {
     const ea_table *table = index->table;
+    const ea_context *context = ea_current;
     bool ok = true;
 #pragma omp parallel for num_threads(index->dev->threads) schedule(dynamic) reduction(&& : ok)
     for (size_t a = 0; a < table->attributes; a++)
-        ok = ok && !ea_interrupted &&
+        ok = ok && !context->interrupted &&
              ea_levels_code(&table->columns[a], table->rows, index->order,
                             index->options.max_levels, &levels[a], codes + a * table->rows);
     EA_TRY(ea_poll_interrupt(err));

@@ -6,12 +6,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "bind/bind.h"
+#include "api/private.h"
 
 enum { LUA_COUNTERS = 1 << 14 };
 
 __attribute__((section("__libfuzzer_extra_counters"))) static uint8_t counters[LUA_COUNTERS];
 
+static gpuea_context *context;
 static lua_State *state;
 static int input_file;
 
@@ -35,7 +36,7 @@ static void check(int failed)
 /* The leak checker cannot see into Lua's heap, where the live handles are. */
 static void stop(void)
 {
-    lua_close(state);
+    gpuea_free(context);
 }
 
 static void start(void)
@@ -43,9 +44,10 @@ static void start(void)
     char path[32];
     input_file = memfd_create("input", 0);
     snprintf(path, sizeof path, "/dev/fd/%d", input_file);
-    state = luaL_newstate();
+    context = gpuea_new();
+    ea_current = ea_engine_of(context);
+    state = ea_current->L;
     atexit(stop);
-    ea_open_libraries(state);
     check(luaL_loadfile(state, "t/fuzz/targets.lua"));
     lua_pushstring(state, getenv("FUZZ_TARGET"));
     lua_pushstring(state, path);

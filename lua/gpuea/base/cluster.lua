@@ -111,13 +111,13 @@ end
 
 -- The rest is private.
 
----@return integer # among how many ranks new work is to be dealt
+---@return integer # the number of ranks that share new work
 function cluster.ranks() return alone and 1 or place.size end
 
 ---@return boolean # whether this rank is the one that writes files
 function cluster.writes() return alone or place.rank == 0 end
 
----For what may happen on one rank before another, such as running out of time.
+---Lets the ranks agree on an event that one may see before another, such as running out of time.
 ---@generic T
 ---@param value T
 ---@return T? # the first that is neither nil nor false, in the order of the ranks
@@ -217,7 +217,7 @@ local function contents_of(path)
   return contents
 end
 
----A launcher may give each rank cores of its own, or let several loose on the same ones.
+---A launcher may give each rank cores of its own, or let several share the same ones.
 ---@return integer # the ranks on this rank's cores, itself among them
 function cluster.neighbours()
   if place.size == 1 then return 1 end

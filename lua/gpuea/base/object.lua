@@ -7,7 +7,7 @@ local object = {}
 ---@type table<string, table> by name, for the manual
 object.classes = {}
 
--- What users must not change, by object. No value refers to its own key, or neither would go.
+-- Each object's hidden state. It must not refer to the object, or neither would be collected.
 local private = setmetatable({}, { __mode = "k" })
 
 ---@param name string as messages call an instance

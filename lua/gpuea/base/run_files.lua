@@ -1,4 +1,4 @@
--- The files that a run reads and writes, and the check that no output is any other of them.
+-- The files that a run reads and writes, and the check that no output overwrites another of them.
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local schema = require("gpuea.base.schema")
@@ -107,7 +107,7 @@ end
 
 ---Fails if the file of this flag is also one that the run reads, or writes for another flag.
 ---@param values table<string, any> the script's options
----@param name string of one that names an output
+---@param name string of the option that names the output
 function run_files.check_output(values, name)
   local path = values[name]
   if not path then return end

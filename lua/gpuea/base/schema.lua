@@ -120,7 +120,7 @@ end
 
 ---@param option ea.Option
 ---@param value any
----@return any value nil if it will not do
+---@return any value nil if it is not valid
 ---@return string? problem
 function schema.check(option, value)
   if option[2] == "string" and type(value) == "number" then value = text.number(value) end

@@ -1,11 +1,13 @@
--- What holds for the whole process: the running script, and the options that every script takes.
+-- What holds for one context: the running script, and the options that every script takes.
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 
+if not require("ffi").abi("gc64") then error("gpuea needs a LuaJIT built with GC64", 0) end
+
 ---@class (private) ea.Session
 local session = {
-  started = core.now(),
   version = "", -- init.lua sets it
+  started = 0, -- `core.now` counts from the start of the context
   program = "gpuea", -- as it was called
   command = "gpuea", -- what comes before the options, for messages
   arguments = {}, ---@type string[]

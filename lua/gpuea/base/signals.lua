@@ -27,13 +27,13 @@ function signals.release()
   note(depth == 0 and core.release_signals())
 end
 
----All ranks must call it. It does what Ctrl-C does, on all of them, if any holds a signal.
+---Raises the error of Ctrl-C on all ranks if any of them holds a signal. All ranks must call it.
 function signals.heed()
   if cluster.first(signals.pending()) then core.interrupt() end
 end
 
----In place of `release`, for all ranks together. Once any has had a signal they all go on holding:
----the launcher's may yet reach the others, and must not end them before the results are out.
+---All ranks call this in place of `release`. If any has had a signal they all go on holding, since
+---the launcher may yet signal the others, and that must not end them before the results are out.
 ---@return boolean # whether any has had one
 function signals.settle()
   local signal = cluster.first(signals.pending())
@@ -42,11 +42,15 @@ function signals.settle()
   return signal ~= nil
 end
 
----For the REPL, as an error may have come between a hold and its release.
-function signals.release_all()
+---For a context that goes on after a chunk, whose error may have come before a release.
+---@return boolean # whether Ctrl-C had cut some work short
+function signals.reset()
   while depth > 0 do
     signals.release()
   end
+  local interrupted = session.interrupted
+  session.interrupted = false
+  return interrupted
 end
 
 return signals

@@ -72,13 +72,4 @@ function config.parse(bytes, path, options)
   return values, origins
 end
 
----@param path string
----@param options ea.Option[]
----@return table<string, any> values
----@return table<string, string> origins
-function config.read(path, options)
-  local bytes = text_file.read_config(path)
-  return config.parse(bytes, path, options)
-end
-
 return config

@@ -7,6 +7,7 @@ local run_files = require("gpuea.base.run_files")
 local schema = require("gpuea.base.schema")
 local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
+local text_file = require("gpuea.base.text_file")
 
 local options = {}
 
@@ -214,7 +215,8 @@ function options.parse(declaration)
   local values = read_arguments(session.arguments, declaration, declared)
   local configured, origins = {}, {}
   if values.config then
-    configured, origins = config.read(values.config, declared)
+    configured, origins =
+      config.parse(text_file.read_config(values.config), values.config, declared)
   end
   for _, option in ipairs(declared) do
     local name = option[1]

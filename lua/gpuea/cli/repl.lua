@@ -1,11 +1,11 @@
 -- The interactive prompt. Its parts are in repl/.
-local core = require("gpuea.core")
 local ea = require("gpuea")
 local errors = require("gpuea.base.errors")
 local help = require("gpuea.cli.repl.help")
 local input = require("gpuea.cli.repl.input")
 local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
+local process = require("gpuea.cli.process")
 local scope = require("gpuea.cli.repl.scope")
 local session = require("gpuea.base.session")
 local show = require("gpuea.cli.repl.show")
@@ -18,7 +18,7 @@ local CHUNK_NAME = "=stdin"
 local EXPRESSION = "return (function(...) return ... end)(%s\n)"
 
 ---@return integer
-local function width() return core.terminal_width(1) or 80 end
+local function width() return process.terminal_width(1) or 80 end
 
 ---The global `help`.
 ---@param ... any
@@ -68,7 +68,7 @@ end
 local function step(lines)
   io.stdout:flush()
   local source = lines.read("> ", "")
-  if not source and core.terminal_width(0) then io.stderr:write("\n") end
+  if not source and process.terminal_width(0) then io.stderr:write("\n") end
   if not source or asks_to_leave(source) then return false end
   local chunk, problem, unfinished = compile(source)
   while not chunk and unfinished do
@@ -99,9 +99,8 @@ end
 ---@return any result or the error
 ---@return boolean interrupted
 local function attempt(work)
-  local finished, result, interrupted = core.attempt(work, errors.remember_place)
-  signals.release_all()
-  session.interrupted = false
+  local finished, result, interrupted = process.attempt(work, errors.remember_place)
+  signals.reset()
   output.clear_progress()
   io.stdout:flush()
   if interrupted then
@@ -126,7 +125,7 @@ function repl.run(script)
   rawset(_G, "help", print_help)
   if script then run_script(script) end
   local lines = input.open()
-  if core.terminal_width(0) then
+  if process.terminal_width(0) then
     print(("gpuea %s. The library is `ea`. Type `help`; Ctrl-D leaves."):format(ea.version))
   end
   while not session.terminated do

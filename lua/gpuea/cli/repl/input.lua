@@ -1,8 +1,8 @@
 -- Where the REPL's lines come from: the line editor on a terminal, and else plain standard input.
 local complete = require("gpuea.cli.repl.complete")
-local core = require("gpuea.core")
 local editor = require("gpuea.editor")
 local history = require("gpuea.cli.repl.history")
+local process = require("gpuea.cli.process")
 
 local input = {}
 
@@ -13,7 +13,7 @@ local input = {}
 ---@return ea.Input
 local function plain()
   local function read(prompt)
-    if core.terminal_width(0) then io.stderr:write(prompt) end
+    if process.terminal_width(0) then io.stderr:write(prompt) end
     return io.stdin:read("*l")
   end
   return { read = read, remember = function() end }
@@ -30,7 +30,7 @@ local function edited()
     return editor.read(
       handle,
       prompt,
-      function(typed) return complete.at_end(earlier .. typed, core.terminal_width(1) or 80) end
+      function(typed) return complete.at_end(earlier .. typed, process.terminal_width(1) or 80) end
     )
   end
   local function remember(entry)
@@ -44,7 +44,7 @@ end
 
 ---@return ea.Input
 function input.open()
-  return core.terminal_width(0) and core.terminal_width(1) and edited() or plain()
+  return process.terminal_width(0) and process.terminal_width(1) and edited() or plain()
 end
 
 return input

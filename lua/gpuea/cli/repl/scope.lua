@@ -69,7 +69,7 @@ local function with_keeping(source, list)
 end
 
 ---@param list ea.Token[]
----@return string # to declare. Not all that are kept, as a function has 200 locals at most
+---@return string # the kept locals that it names, since a function can declare only 200
 local function mentioned(list)
   local names, seen = { KEEP }, {}
   for _, token in ipairs(list) do

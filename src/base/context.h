@@ -1,0 +1,30 @@
+/* The state of one instance of the engine, of which a process may have many. */
+#ifndef EA_BASE_CONTEXT_H
+#define EA_BASE_CONTEXT_H
+
+typedef enum {
+    EA_INTERRUPT_SEEN,    /* Lua code has noticed the interrupt or the held signal */
+    EA_INTERRUPT_CLEARED, /* it has been dealt with, and the next one is to be caught */
+    EA_SIGNALS_HELD,
+    EA_SIGNALS_RELEASED
+} ea_interrupt_event;
+
+typedef struct {
+    struct lua_State *L;
+    struct ea_job *job;       /* the ranks that share its work */
+    double started;           /* on the clock of ea_now */
+    const char *shell_prefix; /* goes before each of the user's shell commands */
+
+    /* Signal handlers and other threads use these three. While a search is `holding` signals, the
+     * first SIGINT or SIGTERM only goes in `held_signal`, so that it can end after a whole step. */
+    _Atomic int interrupted, holding, held_signal;
+    void (*observer)(ea_interrupt_event event); /* NULL unless its owner handles signals */
+} ea_context;
+
+/* The context that this thread is working for. ea_parallel passes it on to its threads, and an
+ * OpenMP region that needs it must say copyin(ea_current). */
+extern _Thread_local ea_context *ea_current;
+
+double ea_now(void); /* seconds on a monotonic clock */
+
+#endif
