@@ -87,10 +87,13 @@ local function try_host(device)
   tap.is(compared, 8, device .. ": all runs were compared with the binary's")
   tap.is(seen["failures among cancellations"], "0", device .. ": a cancellation is never a failure")
   tap.is(
-    seen["changes to the process"],
+    seen["changes that remain"],
     "0",
     device .. ": the host's handlers, environment and pow stay"
   )
+  if device == "cpu" or not tap.emulated then -- the emulator sets handlers while it runs a kernel
+    tap.is(seen["changes during runs"], "0", device .. ": also while chunks run")
+  end
   return seen
 end
 

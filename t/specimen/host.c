@@ -264,7 +264,9 @@ int main(int argc, char **argv)
     try_cancelling(argv[2]);
     try_cancelling_anywhere(argv[3]);
     gpuea_free(NULL);
+    fprintf(report, "changes during runs\t%d\n", changes);
+    changes = 0;
     check_process();
-    fprintf(report, "changes to the process\t%d\n", changes);
+    fprintf(report, "changes that remain\t%d\n", changes);
     return fclose(report);
 }
