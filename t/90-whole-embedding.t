@@ -31,16 +31,9 @@ compile("t/specimen/host.c", "host")
 
 -- Each starts by choosing the device. The first learns rules.
 local LEARN = [[
-local data = ea.load("bundled:examples/loans-train.csv")
-local rows, rules = ea.upload(data, { device = device }), { default = "approve" }
-local population = ea.rule_population(rows, { size = 64, default_class = rules.default, seed = 3 })
-for r = 1, 3 do
-  for _ = 1, 8 do population:breed() population:evaluate() end
-  rules[r] = population:best()
-  rows:remove(rules[r])
-  population:restart()
-end
-ea.result({ rules = ea.describe_rules(rules, data), accuracy = ea.accuracy(rules, data) }, "")]]
+local model = ea.learn { train = "bundled:examples/loans-train.csv", preset = "classic", population = 40,
+  generations = 4, max_rules = 3, seed = 3, device = device, threads = 2 }
+ea.result({ model = tostring(model), code = model:export("lua") }, "")]]
 
 -- The second minimises, and counts the squares that the interpreter rounds differently from a product.
 local MINIMIZE = [[
@@ -112,7 +105,8 @@ for _, case in ipairs({
   { "cancelled", "cancelled|going|interrupted" },
   { "cancelled with a checkpoint", "cancelled|going|interrupted" },
   { "interruptible", "cancelled|going|false|interrupted" },
-  { "cancelled by a callback", "cancelled|going|interrupted" },
+  { "cancelled by a callback", "cancelled|interrupted" },
+  { "cancelled learning", "cancelled|interrupted" },
 }) do
   tap.is(seen[case[1]], case[2], case[1])
 end

@@ -72,7 +72,7 @@ static void hear_under_way(const char *text, void *data)
 
 static void cancel_from_callback(const char *text, void *data)
 {
-    hear(text, data);
+    (void)text;
     gpuea_cancel(((guest *)data)->context);
 }
 
@@ -218,6 +218,9 @@ static void try_cancelling(const char *first)
     gpuea_set_callback(g->context, GPUEA_RESULT_JSON, NULL, NULL);
     gpuea_set_callback(g->context, GPUEA_RESULT_TEXT, cancel_from_callback, g);
     run("cancelled by a callback", g, ENDLESS(""));
+    gpuea_set_callback(g->context, GPUEA_PROGRESS, cancel_from_callback, g);
+    run("cancelled learning", g,
+        "ea.learn { train = 'bundled:examples/loans-train.csv', quiet = false, device = 'cpu' }");
     close_guest(g), close_guest(other);
 }
 
