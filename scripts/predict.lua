@@ -1,7 +1,7 @@
 -- Applies a saved model to the rows of a file, and writes CSV with a line for each.
 local ea = require("gpuea")
 local files = require("gpuea.data.reading.file")
-local predictions = require("gpuea.model.predictions")
+local predictions = require("gpuea.cli.predictions")
 
 local options = ea.options {
   about = "Predicts the class of each row. Columns are found by name, and no class is needed.",

@@ -104,9 +104,9 @@ for rank = 0, 1 do
 end
 local function each_its_own(script, flags)
   local source = [[
-    for i, word in ipairs(require("gpuea.base.session").arguments) do
+    for i, word in ipairs(require("gpuea.base.context").arguments) do
       word = word:gsub("DIR", tap.folder .. "/RANK"):gsub("RANK", ea.cluster.rank)
-      require("gpuea.base.session").arguments[i] = word
+      require("gpuea.base.context").arguments[i] = word
     end %s]]
   return ranks.script(2, source:format(tap.read("scripts/" .. script .. ".lua")), flags)
 end

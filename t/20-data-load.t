@@ -1,11 +1,11 @@
 #!/usr/bin/env t/run
 -- Reading ARFF and CSV.
 local core = require("gpuea.core")
-local session = require("gpuea.base.session")
+local context = require("gpuea.base.context")
 local tables = require("tables")
 local tap = require("tap")
 
-session.quiet = true
+context.quiet = true
 
 local function cells(data)
   local columns = {}
@@ -270,7 +270,7 @@ for _, column in ipairs(columns) do
   want[column.name], column.name, column.nominal = column, nil, nil
 end
 for _, threads in ipairs({ 1, 2, 7 }) do
-  session.threads = threads
+  context.threads = threads
   tap.is(cells(load(big, { nominal = { 2 } })), want, "a large file on " .. threads .. " threads")
   tap.raises(("data:%d: expected 5 values"):format(30002 + 4285), load, big .. "1,2\n")
 end
@@ -282,7 +282,7 @@ for row = 1, 200000 do
   lines[row + 1] = alike[row] .. ",p"
 end
 for _, threads in ipairs({ 1, 3 }) do
-  session.threads = threads
+  context.threads = threads
   tap.is(cells(load(table.concat(lines, "\n"))).a, alike, "values that begin alike")
 end
 

@@ -118,7 +118,7 @@ end
 tap.fails(run .. "/none/x", 1, "cannot write")
 
 os.remove(path)
-require("gpuea.base.session").quiet = true
+require("gpuea.base.context").quiet = true
 local function shifted(by)
   return {
     objective = function(x) return (x[1] - by) ^ 2 end,

@@ -3,7 +3,7 @@
 local history = require("gpuea.optim.history")
 local tap = require("tap")
 
-require("gpuea.base.session").quiet = true
+require("gpuea.base.context").quiet = true
 
 local function solve(more)
   local options = { objective = "rastrigin", dim = 4, evaluations = 20000, device = "cpu" }

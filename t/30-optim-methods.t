@@ -21,7 +21,7 @@ local BOX = { dim = 2, lower = -5, upper = 5, algorithm = annealing, evaluations
 local function solve(more) return ea.minimize(with(with(BOX, { objective = bowl }), more)) end
 local function essence(r) return { r.best, r.x, r.evaluations, r.generations, r.stopped, r.history } end
 
-require("gpuea.base.session").quiet = true
+require("gpuea.base.context").quiet = true
 
 local result = solve({})
 tap.ok(result.best < 1e-9 and result.algorithm == "annealing", "it finds the minimum", result.best)

@@ -6,7 +6,7 @@ local tables = require("tables")
 local tap = require("tap")
 
 for _, case in ipairs({ { "4G", 2 ^ 32 }, { "1.5 MiB", 1.5 * 2 ^ 20 }, { "2e6", 2e6 } }) do
-  local code = 'print(require("gpuea.base.session").device_memory)'
+  local code = 'print(require("gpuea.base.context").device_memory)'
   tap.is(
     tonumber(tap.shell(("gpuea -e '%s' --device-memory '%s'"):format(code, case[1])).out),
     case[2],
@@ -15,7 +15,7 @@ for _, case in ipairs({ { "4G", 2 ^ 32 }, { "1.5 MiB", 1.5 * 2 ^ 20 }, { "2e6", 
 end
 tap.fails("gpuea run biohel --device-memory lots", 2, "--device-memory: expected bytes")
 if not tap.card() then return tap.done() end
-require("gpuea.base.session").quiet = true
+require("gpuea.base.context").quiet = true
 
 local function index_bytes(data)
   local card = ea.device("cuda")

@@ -2,7 +2,7 @@
 -- Ensembles: their vote against a plain one in Lua, their exports really run, and their files.
 local data_module = require("gpuea.data")
 local exports = require("exports")
-local session = require("gpuea.base.session")
+local context = require("gpuea.base.context")
 local tables = require("tables")
 local tap = require("tap")
 
@@ -91,7 +91,7 @@ end
 math.randomseed(1)
 local KINDS = { "few?", "vast", "tiny?", "real?", "seven?", "wide?", "constant", "empty", "one" }
 for threads, rows in ipairs({ 1, 64, 513, 1700 }) do
-  session.threads = threads
+  context.threads = threads
   local trained, columns =
     select(2, tables.random(300, KINDS, 4)), select(2, tables.random(rows, KINDS, 5))
   check_vote(rows .. " rows", random_lists(trained, 5, 12, 100), trained, columns)

@@ -5,7 +5,7 @@ local exports = require("exports")
 local ffi = require("ffi")
 local tap = require("tap")
 
-require("gpuea.base.session").quiet = true
+require("gpuea.base.context").quiet = true
 math.randomseed(5)
 
 local function pick(list) return list[math.random(#list)] end

@@ -3,11 +3,11 @@
 local core = require("gpuea.core")
 local data_module = require("gpuea.data")
 local exports = require("exports")
-local session = require("gpuea.base.session")
+local context = require("gpuea.base.context")
 local tables = require("tables")
 local tap = require("tap")
 
-session.quiet = true
+context.quiet = true
 
 local function load(content, options)
   return ea.load(tap.write("data", content), options or { weights = "w" })
@@ -64,7 +64,7 @@ for row = 1, 40000 do
   kept[#kept + 1] = row % 9 ~= 0 and row or nil
 end
 local big = table.concat(lines, "\n")
-session.threads = 3
+context.threads = 3
 tap.is(facts(load(big))[5], kept, "a large file, on threads")
 tap.raises("data:40002: w: the weight is missing", load, big .. "\n?,1,a\n")
 

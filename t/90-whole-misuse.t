@@ -85,7 +85,7 @@ for _, device_name in ipairs({ "cpu", tap.card() and "cuda" }) do
   )
 end
 
-require("gpuea.base.session").quiet = true
+require("gpuea.base.context").quiet = true
 
 -- Given the chance, these would replay 2^31 times, sleep, and write files named by the pool.
 local SPARED = { free = true, replay = true, pause = true, replace_file = true }

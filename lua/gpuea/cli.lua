@@ -1,5 +1,6 @@
 -- The command line.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local ea = require("gpuea")
@@ -8,7 +9,6 @@ local learn = require("gpuea.learn")
 local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
 local process = require("gpuea.cli.process")
-local session = require("gpuea.base.session")
 local terminal = require("gpuea.cli.terminal")
 local text = require("gpuea.base.text")
 
@@ -78,7 +78,7 @@ end
 local function run_source(source, chunk_name, arguments, compile)
   local chunk, problem = (compile or load)(source, chunk_name, "t")
   if not chunk then error(problem, 0) end
-  session.arguments = arguments
+  context.arguments = arguments
   -- A script that declares no options still takes the common ones, so guess before it runs.
   local declares = false
   for _, name in ipairs({ "options", "search_options", "learner" }) do
@@ -87,7 +87,7 @@ local function run_source(source, chunk_name, arguments, compile)
   if not declares then options.parse({}) end
   local returned = chunk()
   if learn.is_learner(returned) then require("gpuea.cli.learn").run(returned) end
-  if arguments[1] and not session.parsed then
+  if arguments[1] and not context.parsed then
     errors.usage("the script never called ea.options, so %s had no effect", text.show(arguments[1]))
   end
 end
@@ -99,7 +99,7 @@ local function prepare_script(name, ...)
   if not name or name:match("^%-") then errors.usage("run: expected a script's name or path") end
   ---@cast name -nil
   local source, path = find_script(name)
-  session.command, ours = "gpuea run " .. name, source == core.embedded(path)
+  context.command, ours = "gpuea run " .. name, source == core.embedded(path)
   package.path = (path:match("^[^;?]*/") or "./") .. "?.lua;" .. package.path
   local arguments = { ... }
   return function(compile) run_source(source, "@" .. path, arguments, compile) end
@@ -121,7 +121,7 @@ end
 
 commands["-e"] = function(code, ...)
   if not code then errors.usage("-e: expected some Lua code") end
-  session.command = "gpuea -e CODE"
+  context.command = "gpuea -e CODE"
   if code == "--help" or code == "-h" then return run_source("", "=-e", { code }) end
   run_source(code or "", "=-e", { ... })
 end
@@ -159,13 +159,13 @@ local function report(problem)
     io.stderr:write("gpuea: rank ", cluster.rank, " failed\n")
   end
   local flag, rest = tostring(problem):match("^(%-%-[%w-]+)(.*)")
-  if errors.is_usage(problem) and session.origins[flag] then -- the fault is a config file's
-    io.stderr:write("gpuea: ", session.origins[flag], rest, "\n")
+  if errors.is_usage(problem) and context.origins[flag] then -- the fault is a config file's
+    io.stderr:write("gpuea: ", context.origins[flag], rest, "\n")
     return FAILED
   end
   io.stderr:write("gpuea: ", tostring(problem), "\n")
   if errors.is_usage(problem) then
-    io.stderr:write("Try: ", session.command, " --help\n")
+    io.stderr:write("Try: ", context.command, " --help\n")
     return WRONG_USAGE
   end
   for _, place in ipairs(ours and {} or errors.take_places()) do
@@ -181,9 +181,9 @@ end
 ---@param interrupted boolean
 ---@return integer status
 local function ending(ok, problem, interrupted)
-  if session.terminated then return TERMINATED end
+  if context.terminated then return TERMINATED end
   if interrupted then io.stderr:write("gpuea: interrupted\n") end
-  if interrupted or (ok and session.interrupted) then return INTERRUPTED end
+  if interrupted or (ok and context.interrupted) then return INTERRUPTED end
   return (ok or problem == options.HELP_SHOWN) and DONE or report(problem)
 end
 
@@ -191,7 +191,7 @@ end
 ---@return integer status
 ---@return boolean? whole the script ran to its end, even if a signal cut its work short
 function cli.main(argv)
-  session.program = argv[0]
+  context.program = argv[0]
   rawset(_G, "ea", ea)
   output.sink = terminal
   terminal.guard_progress()

@@ -1,11 +1,11 @@
 -- Data sets in host memory.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local object = require("gpuea.base.object")
 local records = require("gpuea.data.records")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local spellings = require("gpuea.data.spellings")
 local text = require("gpuea.base.text")
 
@@ -101,7 +101,7 @@ end
 ---@return table<string, number>[] weights the same, by weight
 function data.tally(source, lists, caller)
   local state = object.state(source, Data, caller)
-  local both = { core.tally(state.handle, lists, session.threads) }
+  local both = { core.tally(state.handle, lists, context.threads) }
   both = state.first and cluster.all_reduce(both) or both
   return both[1], both[2]
 end

@@ -2,6 +2,7 @@
 local algorithms = require("gpuea.optim.algorithms")
 local array = require("gpuea.compute.array")
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local device = require("gpuea.compute.device")
@@ -26,7 +27,6 @@ local rule_population = require("gpuea.rules.population")
 local schema = require("gpuea.base.schema")
 local search = require("gpuea.cli.search")
 local sequence = require("gpuea.compute.sequence")
-local session = require("gpuea.base.session")
 local signals = require("gpuea.base.signals")
 
 ---@class ea
@@ -84,12 +84,12 @@ local ea = {
   },
 }
 
-session.version = ea.version
+context.version = ea.version
 learn.wiring = { bundled = { "biohel" }, options = options, report = report }
 
 ---Seconds since the program started or, in a host, since it made this context.
 ---@return number
-function ea.clock() return core.now() - session.started end
+function ea.clock() return core.now() - context.started end
 
 ---Ends the script with a message about its command line, and status 2.
 ---@param message string
@@ -113,7 +113,7 @@ function ea.interruptible(work)
     error(failure, 0)
   end
   if together then return not signals.settle() end
-  session.interrupted = session.interrupted or interrupted
+  context.interrupted = context.interrupted or interrupted
   return not interrupted
 end
 

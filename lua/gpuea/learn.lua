@@ -1,6 +1,7 @@
 -- Learners, and the path that all of them take from a table to a model. `ea.learn` and the command
 -- line (cli/learn.lua) both call `learn.run`.
 local batches = require("gpuea.learn.batches")
+local context = require("gpuea.base.context")
 local covering = require("gpuea.learn.covering")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
@@ -10,7 +11,6 @@ local reading = require("gpuea.data.reading")
 local results = require("gpuea.learn.results")
 local run_files = require("gpuea.base.run_files")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
@@ -158,7 +158,7 @@ local function learn_and_save(options)
   local learner = find_learner(flags.algorithm or "biohel")
   flags.algorithm = nil
   local declared = tables.joined({ OPTIONS, learner.options })
-  local values = tables.copy(schema.pick(COMMON, session), schema.apply(declared, flags, "learn"))
+  local values = tables.copy(schema.pick(COMMON, context), schema.apply(declared, flags, "learn"))
   for name, value in pairs(learner.cover and original.defaults(flags) or {}) do
     if flags[name] == nil then values[name] = value end
   end

@@ -1,10 +1,10 @@
 -- Whole runs of `minimize` to the optimum of objectives in plain Lua, and with --python those of
 -- pycma and SciPy on the same problems.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local ea = require("gpuea")
 local json = require("gpuea.base.json")
 local measure = require("bench.measure")
-local session = require("gpuea.base.session")
 
 local DIM, CAP_SECONDS = 20, 120
 
@@ -83,7 +83,7 @@ local function in_lua(list) return (json.encode(list):gsub("%[", "{"):gsub("%]",
 local function time_ours(case, path, device, seed, cache)
   -- stylua: ignore
   local words = {
-    "env", "XDG_CACHE_HOME=" .. cache, session.program, "run", "minimize", "--json",
+    "env", "XDG_CACHE_HOME=" .. cache, context.program, "run", "minimize", "--json",
     "--objective", path, "--dim", case.dim, "--lower=" .. -case.bound, "--upper", case.bound,
     "--target=" .. case.target, "--seconds", CAP_SECONDS, "--seed", seed, "--device", device.name,
   }

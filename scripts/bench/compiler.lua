@@ -1,8 +1,8 @@
 -- The study of Zgeras, Brehm and Knoppik (PBA2CUDA), and what compiling from Lua costs.
+local context = require("gpuea.base.context")
 local ea = require("gpuea")
 local measure = require("bench.measure")
 local population = require("gpuea.optim.population")
-local session = require("gpuea.base.session")
 
 -- As a user would write them. Each is also the built-in of that name.
 local TEXTS = {
@@ -65,7 +65,7 @@ local function study(report, device, scale)
   local one, all = ea.device("cpu", { threads = 1 }), ea.device("cpu")
   report:table(
     ("Microseconds a generation in fp32, on 1 and %d threads and on %s"):format(
-      session.threads,
+      context.threads,
       device
     ),
     {
@@ -150,7 +150,7 @@ end
 ---@return number seconds
 ---@return string output
 local function process(words)
-  local start, output = ea.clock(), measure.output_of({ session.program, "run", unpack(words) })
+  local start, output = ea.clock(), measure.output_of({ context.program, "run", unpack(words) })
   if not output:find('"best"') then error("the run failed: " .. table.concat(words, " "), 0) end
   return ea.clock() - start, output
 end

@@ -1,12 +1,12 @@
 -- Loading a training file as ARFF and as CSV, and at ten times its size, in a new process each
 -- time.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local ea = require("gpuea")
 local measure = require("bench.measure")
-local session = require("gpuea.base.session")
 
 local CHILD = [[
-require("gpuea.base.session").threads = %d
+require("gpuea.base.context").threads = %d
 local start = ea.clock()
 local rows = ea.load(%q).rows
 print(rows, ea.clock() - start, io.open("/proc/self/status"):read("*a"):match("VmHWM:%%s*(%%d+)"))
@@ -40,7 +40,7 @@ end
 local function time_loading(report, path, rows, threads)
   local peak_kb = 0
   local seconds = report:median(function()
-    local printed = measure.output_of({ session.program, "-e", CHILD:format(threads, path) })
+    local printed = measure.output_of({ context.program, "-e", CHILD:format(threads, path) })
     local got, taken, peak = printed:match("(%d+)%s+(%S+)%s+(%d+)")
     assert(tonumber(got) == rows, "rows are missing")
     peak_kb = assert(tonumber(peak))
@@ -61,7 +61,7 @@ return function(report, _, options)
       for _, copies in ipairs({ 1, 10 }) do
         local path, mb = os.tmpname(), copies * #body / 1e6
         core.replace_file(path, heads[format] .. body:rep(copies))
-        for _, threads in ipairs({ 1, session.threads > 1 and session.threads or nil }) do
+        for _, threads in ipairs({ 1, context.threads > 1 and context.threads or nil }) do
           local seconds, peak_mb = time_loading(report, path, copies * rows, threads)
           report:row(set, format, mb, threads, seconds, mb / seconds, peak_mb)
         end

@@ -1,7 +1,7 @@
 -- Timing, and the tables that the suites print.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local ea = require("gpuea")
-local session = require("gpuea.base.session")
 
 local measure = {}
 
@@ -95,7 +95,7 @@ end
 function measure.biohel(device, ...)
   -- stylua: ignore
   local words = {
-    session.program, "run", "biohel", "--json", "--quiet",
+    context.program, "run", "biohel", "--json", "--quiet",
     "--device", device.name, "--threads", device.threads, ...
   }
   local start, output = ea.clock(), measure.output_of(words)

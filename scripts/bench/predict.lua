@@ -1,9 +1,9 @@
 -- Whole runs of `predict` on a CSV file of a data set's training rows, repeated to about a million.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local ea = require("gpuea")
 local measure = require("bench.measure")
-local session = require("gpuea.base.session")
 
 local ROWS = 1e6
 
@@ -45,7 +45,7 @@ end
 return function(report, device, options)
   if not options.data then ea.usage_error("--suite predict needs --data") end
   report:table(
-    ("Predicting from CSV, %d threads"):format(session.threads),
+    ("Predicting from CSV, %d threads"):format(context.threads),
     { "set", "rows", "seconds", "spread", "rows_a_second" }
   )
   for _, set in ipairs(options.sets or { "adult" }) do
@@ -55,13 +55,13 @@ return function(report, device, options)
     local csv, output = write_csv(source, copies), ""
     -- stylua: ignore
     measure.output_of({
-      session.program, "run", "biohel", "--preset", "classic", "--quiet", "--train", train,
+      context.program, "run", "biohel", "--preset", "classic", "--quiet", "--train", train,
       "--model", model, "--device", device.name, "--seed", options.seed,
     })
     -- stylua: ignore
     local words = {
-      session.program, "run", "predict", "--model", model, "--data", csv,
-      "--threads", session.threads,
+      context.program, "run", "predict", "--model", model, "--data", csv,
+      "--threads", context.threads,
     }
     local seconds, spread = report:median(function()
       return measure.seconds(function() output = measure.output_of(words) end, 1)

@@ -1,10 +1,10 @@
 -- Large tables, cards that are too small for them, and MPI ranks. `--sets` names the parts to run.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device_module = require("gpuea.compute.device")
 local ea = require("gpuea")
 local measure = require("bench.measure")
 local rows_module = require("gpuea.rules.rows")
-local session = require("gpuea.base.session")
 
 local RULES, CONDITIONS = 500, 8
 local COPY_BYTES = 2 ^ 28
@@ -29,7 +29,7 @@ end
 ---@return number seconds from start to exit
 local function run(ranks, source, ...)
   local path, words = os.tmpname(), ranks > 1 and { "mpirun", "-n", ranks } or {}
-  local arguments = { session.program, "run", path, "--json", "--quiet", ... }
+  local arguments = { context.program, "run", path, "--json", "--quiet", ... }
   core.replace_file(path, source)
   local start = ea.clock()
   local result =
@@ -148,7 +148,7 @@ function parts.ensemble(report, _, scale)
     { "ranks", "seconds", "speed_up", "rules" }
   )
   local lone
-  for _, ranks in ipairs({ 1, math.min(8, math.max(session.threads, 2)) }) do
+  for _, ranks in ipairs({ 1, math.min(8, math.max(context.threads, 2)) }) do
     local result, seconds = biohel(
       ranks,
       "--train",
@@ -167,7 +167,7 @@ end
 
 function parts.memory(report, _, scale)
   local path, rows = os.tmpname(), math.max(2e6 * scale, 100)
-  core.replace_file(path, measure.output_of({ session.program, "run", "generate", "--rows", rows }))
+  core.replace_file(path, measure.output_of({ context.program, "run", "generate", "--rows", rows }))
   report:table(
     ("The peak memory of a CPU rank, with %d rows of waveform shared out"):format(rows),
     { "source", "ranks", "peak_mb", "share", "seconds" }

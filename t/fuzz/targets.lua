@@ -6,7 +6,7 @@ require("gpuea.base.output").notice = function() end
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local ea = require("gpuea")
-require("gpuea.base.session").threads = 1
+require("gpuea.base.context").threads = 1
 
 local function attempt(work, ...)
   local ok, result = pcall(work, ...)

@@ -1,8 +1,8 @@
 -- What a run produces: results, progress, notices and files. Nothing is printed here.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local tables = require("gpuea.base.tables")
 
 local output = {}
@@ -30,7 +30,7 @@ function output.clear_progress() output.sink.clear_progress() end
 ---@param format string as for `string.format`
 ---@param ... any
 function output.progress(format, ...)
-  if session.quiet or cluster.rank > 0 or core.now() < shown_at + REDRAW_SECONDS then return end
+  if context.quiet or cluster.rank > 0 or core.now() < shown_at + REDRAW_SECONDS then return end
   shown_at = core.now()
   output.sink.progress(format, ...)
 end
@@ -39,7 +39,7 @@ end
 ---@param message string
 function output.notice(message)
   schema.argument({ "message", "string" }, message, "notice")
-  if not session.quiet and cluster.rank == 0 then output.sink.notice(message) end
+  if not context.quiet and cluster.rank == 0 then output.sink.notice(message) end
 end
 
 ---Prints a script's result: the record under `--json`, and else the text.

@@ -1,8 +1,8 @@
 -- The files that a run reads and writes, and the check that no output overwrites another of them.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local tables = require("gpuea.base.tables")
 
 local run_files = {}
@@ -113,9 +113,9 @@ function run_files.check_output(values, name)
   if not path then return end
   local flag = schema.flag(name)
   local function refuse(what) errors.usage("%s: that would overwrite %s", flag, what) end
-  local script = session.command:match("^gpuea run (.*[./].*)")
+  local script = context.command:match("^gpuea run (.*[./].*)")
   if script and replaces(path, script) then refuse("the script") end
-  for _, option in ipairs(session.declared) do
+  for _, option in ipairs(context.declared) do
     if option[1] ~= name and is_file_of(path, option, values[option[1]]) then
       refuse(("%s, which is also the file of %s"):format(path, schema.flag(option[1])))
     end

@@ -1,7 +1,7 @@
 -- Holding Ctrl-C and SIGTERM back, so that a search ends between two steps, where it can be saved.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
-local session = require("gpuea.base.session")
 
 local signals = {}
 
@@ -18,8 +18,8 @@ function signals.pending() return depth > 0 and core.held_signal() or nil end
 ---A signal becomes the script's exit status.
 ---@param signal string|false|nil
 local function note(signal)
-  session.interrupted = session.interrupted or signal == "interrupted"
-  session.terminated = session.terminated or signal == "terminated"
+  context.interrupted = context.interrupted or signal == "interrupted"
+  context.terminated = context.terminated or signal == "terminated"
 end
 
 function signals.release()
@@ -48,8 +48,8 @@ function signals.reset()
   while depth > 0 do
     signals.release()
   end
-  local interrupted = session.interrupted
-  session.interrupted = false
+  local interrupted = context.interrupted
+  context.interrupted = false
   return interrupted
 end
 

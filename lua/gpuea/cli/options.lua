@@ -1,11 +1,11 @@
 -- A script's command line: its declared options become flags, config keys and `--help`.
 local cluster = require("gpuea.base.cluster")
 local config = require("gpuea.cli.config")
+local context = require("gpuea.base.context")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local run_files = require("gpuea.base.run_files")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 local text_file = require("gpuea.base.text_file")
 
@@ -62,7 +62,7 @@ local function words_of(declaration) return table.concat(declaration.words or {}
 ---@param declared ea.Option[]
 local function show_help(declaration, declared)
   local words = declaration.words and (" [%s]"):format(words_of(declaration)) or ""
-  print(("usage: %s%s [options]\n"):format(session.command, words))
+  print(("usage: %s%s [options]\n"):format(context.command, words))
   if declaration.about then print(declaration.about .. "\n") end
   for _, option in ipairs(declared) do
     print(help_line(option))
@@ -79,7 +79,7 @@ local function stray(word, declared)
   local first = declared[1]
   local fits = (first[2] == "path" or first[2] == "string")
     and first[1] ~= "config"
-    and word == session.arguments[1]
+    and word == context.arguments[1]
   if not fits or word:find("^%-.") then return complaint end
   return ("%s (did you mean %s %s?)"):format(complaint, schema.flag(first[1]), word)
 end
@@ -208,11 +208,11 @@ end
 ---@return table<string, any>
 function options.parse(declaration)
   local declared = declare(declaration)
-  session.parsed, session.declared = true, declared
-  for _, word in ipairs(session.arguments) do
+  context.parsed, context.declared = true, declared
+  for _, word in ipairs(context.arguments) do
     if word == "--help" or word == "-h" then show_help(declaration, declared) end
   end
-  local values = read_arguments(session.arguments, declaration, declared)
+  local values = read_arguments(context.arguments, declaration, declared)
   local configured, origins = {}, {}
   if values.config then
     configured, origins =
@@ -221,9 +221,9 @@ function options.parse(declaration)
   for _, option in ipairs(declared) do
     local name = option[1]
     if values[name] == nil then
-      values[name], session.origins[schema.flag(name)] = configured[name], origins[name]
+      values[name], context.origins[schema.flag(name)] = configured[name], origins[name]
     end
-    session.given[name] = values[name]
+    context.given[name] = values[name]
   end
   for name, value in pairs(declaration.defaults and declaration.defaults(values) or {}) do
     if values[name] == nil then values[name] = value end
@@ -234,10 +234,10 @@ function options.parse(declaration)
   if not device.is_name(values.device) then
     errors.usage("--device: expected auto, cpu, cuda or cuda:N, got %s", text.show(values.device))
   end
-  session.device_memory = values.device_memory and bytes_in(tostring(values.device_memory))
-  values.threads = values.threads or session.threads
+  context.device_memory = values.device_memory and bytes_in(tostring(values.device_memory))
+  values.threads = values.threads or context.threads
   for _, name in ipairs({ "device", "threads", "seed", "quiet", "json" }) do
-    session[name] = values[name]
+    context[name] = values[name]
   end
   -- A card starts in the background, while the script loads its data.
   if values.device ~= "auto" then device.resolve(values.device, 0) end
@@ -249,7 +249,7 @@ end
 function options.check_alike(values)
   if cluster.ranks() == 1 then return end
   local identity = {}
-  for _, option in ipairs(session.declared) do
+  for _, option in ipairs(context.declared) do
     local name, flag = option[1], schema.flag(option[1])
     local path = run_files.named_by(option, values[name])
     if not OWN_TO_A_RANK[name] and path then
@@ -258,7 +258,7 @@ function options.check_alike(values)
       identity[flag] = values[name]
     end
   end
-  cluster.check_alike(identity, session.command)
+  cluster.check_alike(identity, context.command)
 end
 
 return options

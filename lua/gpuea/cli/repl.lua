@@ -1,4 +1,5 @@
 -- The interactive prompt. Its parts are in repl/.
+local context = require("gpuea.base.context")
 local ea = require("gpuea")
 local errors = require("gpuea.base.errors")
 local help = require("gpuea.cli.repl.help")
@@ -7,7 +8,6 @@ local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
 local process = require("gpuea.cli.process")
 local scope = require("gpuea.cli.repl.scope")
-local session = require("gpuea.base.session")
 local show = require("gpuea.cli.repl.show")
 local signals = require("gpuea.base.signals")
 
@@ -114,7 +114,7 @@ end
 ---@param script fun(compile: function)
 local function run_script(script)
   local finished, problem, interrupted = attempt(function() script(scope.load) end)
-  session.arguments = {}
+  context.arguments = {}
   if finished or interrupted then return end
   if problem == options.HELP_SHOWN or errors.is_usage(problem) then error(problem, 0) end
   report(problem)
@@ -128,7 +128,7 @@ function repl.run(script)
   if process.terminal_width(0) then
     print(("gpuea %s. The library is `ea`. Type `help`; Ctrl-D leaves."):format(ea.version))
   end
-  while not session.terminated do
+  while not context.terminated do
     local finished, result, interrupted = attempt(function() return step(lines) end)
     if not interrupted then
       if finished and not result then break end

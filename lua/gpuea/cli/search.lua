@@ -1,6 +1,7 @@
 -- `ea.search_options`, the command line of the optimisers. It turns flags into a run of the driver,
 -- and that run into a progress line, a log, a printed result and a report.
 local algorithms = require("gpuea.optim.algorithms")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -15,7 +16,6 @@ local problem = require("gpuea.optim.problem")
 local program = require("gpuea.compute.program")
 local report = require("gpuea.report")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local stepper = require("gpuea.optim.stepper")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
@@ -101,7 +101,7 @@ function Search:steps(algorithm)
   state.run = state.run or stepper.new(values, algorithm.device, values.report ~= nil)
   local settings = schema.pick(state.declared, values)
   local steps = stepper.steps(state.run, algorithm, state.step, settings, function(now)
-    local best, seconds = now.best.value, core.now() - session.started
+    local best, seconds = now.best.value, core.now() - context.started
     local shown = best and text.number(best) or ""
     output.progress("generation %d, best %s, %.1f s", now.generations, shown, seconds)
     if state.log then
@@ -147,7 +147,7 @@ function Search:minimize(more)
   end
   local function watch(run)
     local now, best = run.state, run.state.best and run.state.best.value
-    local shown, seconds = best or (0 / 0), core.now() - session.started
+    local shown, seconds = best or (0 / 0), core.now() - context.started
     output.progress("%.0f evaluations, best %.10g, %.1f s", now.evaluations, shown, seconds)
     if write and now.generations > logged then write(now.generations, now.evaluations, best) end
     logged = now.generations
@@ -162,7 +162,7 @@ end
 ---@param result table
 ---@param run ea.ReportedSearch
 function search.print(result, run)
-  result.seconds, result.history = core.now() - session.started, nil
+  result.seconds, result.history = core.now() - context.started, nil
   report.write("optimum", run, result)
   local genes = {}
   for j = 1, math.min(#result.x, MAX_GENES_SHOWN) do
@@ -180,7 +180,7 @@ function search.print(result, run)
     shown = shown .. ("\n%s failed"):format(text.count(result.failures, "evaluation"))
   end
   output.result(result, shown)
-  if not session.json then
+  if not context.json then
     output.notice(("%.2f s on %s, seed %d"):format(result.seconds, result.device, result.seed))
   end
 end

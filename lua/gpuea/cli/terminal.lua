@@ -1,7 +1,7 @@
 -- The command line's sink: results go to standard output, progress and notices to standard error.
+local context = require("gpuea.base.context")
 local json = require("gpuea.base.json")
 local process = require("gpuea.cli.process")
-local session = require("gpuea.base.session")
 
 ---@class (private) ea.Terminal: ea.Sink
 local terminal = {}
@@ -44,7 +44,7 @@ end
 
 function terminal.result(record, text)
   terminal.clear_progress()
-  print(session.json and json.encode(record) or text)
+  print(context.json and json.encode(record) or text)
 end
 
 return terminal

@@ -1,19 +1,19 @@
 -- Compiles Lua functions to C that serves both a card and the CPU. The stages are in compiler/.
 local arguments = require("gpuea.compute.compiler.arguments")
 local captured = require("gpuea.compute.compiler.captured")
+local data_race = require("gpuea.compute.compiler.data_race")
 local emit = require("gpuea.compute.compiler.emit")
 local graph = require("gpuea.compute.compiler.graph")
+local parallel = require("gpuea.compute.compiler.parallel")
 local parts = require("gpuea.compute.compiler.parts")
 local plan = require("gpuea.compute.compiler.plan")
 local prove = require("gpuea.compute.compiler.prove")
-local vector_loads = require("gpuea.compute.compiler.vector_loads")
-local data_race = require("gpuea.compute.compiler.data_race")
 local rewrite = require("gpuea.compute.compiler.rewrite")
 local simplify = require("gpuea.compute.compiler.simplify")
-local parallel = require("gpuea.compute.compiler.parallel")
 local translate = require("gpuea.compute.compiler.translate")
 local types = require("gpuea.compute.compiler.types")
 local value = require("gpuea.compute.compiler.value")
+local vector_loads = require("gpuea.compute.compiler.vector_loads")
 
 local compiler = { captures = captured.new }
 

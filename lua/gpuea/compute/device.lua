@@ -1,11 +1,11 @@
 -- Opens devices, and chooses between the CPU and a card for a job.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local object = require("gpuea.base.object")
 local output = require("gpuea.base.output")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 
 local device = {}
@@ -61,8 +61,8 @@ local function open(name, options)
   if name == "cuda" and cluster.size > 1 then
     settings.card = cluster.local_rank % math.max(#(core.describe_cards() or {}), 1) + 1
   end
-  settings.memory = settings.memory or settings.card > 0 and session.device_memory or 2 ^ 53
-  settings.threads = settings.threads or session.threads
+  settings.memory = settings.memory or settings.card > 0 and context.device_memory or 2 ^ 53
+  settings.threads = settings.threads or context.threads
   settings.simd = settings.simd or default_simd()
   local public = {
     name = settings.card == 0 and "cpu" or "cuda:" .. settings.card - 1,
@@ -169,7 +169,7 @@ end
 ---@return ea.Device
 local function shared_device(name)
   local card = name == "cuda" and cluster.size > 1 and name or card_of(name) or name
-  local key = ("%s %d %s"):format(card, session.threads, session.device_memory)
+  local key = ("%s %d %s"):format(card, context.threads, context.device_memory)
   shared[key] = shared[key] or open(name)
   return shared[key]
 end
@@ -196,7 +196,7 @@ end
 ---@param choice any as for `resolve`
 ---@return boolean
 function device.is_automatic(choice)
-  return choice == "auto" or choice == nil and session.device == "auto"
+  return choice == "auto" or choice == nil and context.device == "auto"
 end
 
 ---Chooses the device for a job.
@@ -204,7 +204,7 @@ end
 ---@param saving number how much longer the CPU takes than a started card, from sizes alone
 ---@return ea.Device
 function device.resolve(choice, saving)
-  if choice == nil then choice = session.device end
+  if choice == nil then choice = context.device end
   if object.is(choice, Device) then
     return choice --[[@as ea.Device]]
   end

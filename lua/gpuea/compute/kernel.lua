@@ -2,6 +2,7 @@
 local array = require("gpuea.compute.array")
 local c_file = require("gpuea.compute.serial_c.file")
 local c_text = require("gpuea.compute.serial_c.text")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -9,7 +10,6 @@ local object = require("gpuea.base.object")
 local program = require("gpuea.compute.program")
 local schema = require("gpuea.base.schema")
 local sequence = require("gpuea.compute.sequence")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 
 local kernel = {}
@@ -49,7 +49,7 @@ function kernel.new(f, options)
     end
   end
   streams = streams + (state.seed and 0 or 1)
-  state.stream, state.seed = state.seed and 0 or streams, state.seed or session.seed
+  state.stream, state.seed = state.seed and 0 or streams, state.seed or context.seed
   state.calls, state.variants = 0, {}
   return object.new(Kernel, {}, state)
 end
@@ -295,7 +295,7 @@ function Kernel.__tostring() return "a kernel" end
 ---@return string? obstacle
 function kernel.literal(f, ...)
   local launch, obstacle = prepare(
-    { f = f, literal = true, seed = session.seed, stream = 0, calls = 0, variants = {} },
+    { f = f, literal = true, seed = context.seed, stream = 0, calls = 0, variants = {} },
     call_of(nil, ...)
   )
   return not obstacle and launch or nil, obstacle

@@ -1,9 +1,9 @@
 -- A program is a user's compiled objective or kernel. This loads, places and checks it.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local output = require("gpuea.base.output")
-local session = require("gpuea.base.session")
 
 require("gpuea.compute.compiler.original") -- now, before any code of the user's has run
 
@@ -67,7 +67,7 @@ function program.card_saves(made, count, genes, rounds)
   if made.refusal or made.serial then return 0 end
   local wide = made.fp64 and 1.6 or 1
   local each = made.cost * (made.branches and 0.25 or 0.03 * wide) + genes * 0.8 * wide + 15
-  local threads = math.max(1, math.min(session.threads, count * each / 3000))
+  local threads = math.max(1, math.min(context.threads, count * each / 3000))
   local on_cpu = count * each / threads ^ 0.8
   local on_card = 3000
     + math.max(

@@ -1,6 +1,7 @@
 -- Tables of any size, made from a seed. Each kind is a kernel that fills one row.
 local array = require("gpuea.compute.array")
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local device = require("gpuea.compute.device")
@@ -9,7 +10,6 @@ local kernel = require("gpuea.compute.kernel")
 local normal = require("gpuea.compute.normal")
 local object = require("gpuea.base.object")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 
 local generate = {}
@@ -174,7 +174,7 @@ function generate.pieces(kind, settings)
   })
   return generator.columns,
     piece,
-    kernel.numbered(generator.fill, settings.seed or session.seed, piece)
+    kernel.numbered(generator.fill, settings.seed or context.seed, piece)
 end
 
 ---Generates a data set. With the same seed, a smaller table is the start of a larger one.
@@ -188,7 +188,7 @@ function generate.table(kind, options)
   local shared = data.wants_sharing(settings.share, 5 * settings.rows * #columns)
   local before, own = 0, settings.rows
   if shared then
-    cluster.check_alike({ kind, settings, settings.seed or session.seed }, "generate")
+    cluster.check_alike({ kind, settings, settings.seed or context.seed }, "generate")
     before, own = cluster.share(settings.rows)
   end
   local handle = core.generate_table(columns, own, function()
@@ -196,7 +196,7 @@ function generate.table(kind, options)
     make(number)
     before = number * piece.rows
     return object.state(piece, array.class, "generate").handle, skipped + 1
-  end, session.threads)
+  end, context.threads)
   piece:free()
   return data.wrap(handle, nil, shared)
 end

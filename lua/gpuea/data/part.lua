@@ -1,10 +1,10 @@
 -- Some of a data set's rows, and stratified folds of them.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
 local object = require("gpuea.base.object")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 
 local part = {}
@@ -44,7 +44,7 @@ function part.folds(source, count, options)
   local whole, bytes = selection(source, "folds")
   schema.argument({ "count", "integer", min = 2, max = 1000 }, count, "folds")
   local seed = schema.apply({ { "seed", "integer", min = 0 } }, options, "folds").seed
-  local folds = core.deal_folds(data.outline(whole, "folds"), bytes, count, seed or session.seed)
+  local folds = core.deal_folds(data.outline(whole, "folds"), bytes, count, seed or context.seed)
   for _, fold in ipairs(folds) do
     for name, side in pairs(fold) do
       fold[name] = object.new(Part, { rows = side.rows }, { whole = whole, bytes = side.bytes })

@@ -1,5 +1,6 @@
 -- What any learner starts from: its tables, class weights, folds and samples for an ensemble.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local device = require("gpuea.compute.device")
@@ -8,7 +9,6 @@ local models = require("gpuea.model")
 local part = require("gpuea.data.part")
 local reading = require("gpuea.data.reading")
 local rows = require("gpuea.rules.rows")
-local session = require("gpuea.base.session")
 
 local input = {}
 
@@ -35,7 +35,7 @@ local BAG_FOLDS, MOST_BAGS = 3, 60 -- each member of an ensemble learns from all
 ---@field at_chance? boolean whether no trial did better than chance
 
 ---@return number # as `ea.clock`
-function input.clock() return core.now() - session.started end
+function input.clock() return core.now() - context.started end
 
 ---Runs `work` while these values, such as the seed and the device, are the library's defaults.
 ---@generic T
@@ -45,11 +45,11 @@ function input.clock() return core.now() - session.started end
 function input.with_defaults(values, work)
   local before = {}
   for name, value in pairs(values) do
-    before[name], session[name] = session[name], value
+    before[name], context[name] = context[name], value
   end
   local ok, result = xpcall(work, errors.remember_place)
   for name in pairs(values) do
-    session[name] = before[name]
+    context[name] = before[name]
   end
   if not ok then error(result, 0) end
   return result

@@ -1,5 +1,6 @@
 -- Applies a model to each row of a file, a data set or a list of records.
 local contents = require("gpuea.model.contents")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local files = require("gpuea.data.reading.file")
@@ -8,7 +9,6 @@ local object = require("gpuea.base.object")
 local reading = require("gpuea.data.reading")
 local records = require("gpuea.data.records")
 local scores = require("gpuea.model.scores")
-local session = require("gpuea.base.session")
 
 local decisions = {}
 
@@ -62,7 +62,7 @@ end
 ---@return integer[] decided
 ---@return ea.Outcome[] outcomes one for each row
 local function vote(content, handle, lists, with_scores)
-  local settings = { classes = #content.classes, scores = with_scores, threads = session.threads }
+  local settings = { classes = #content.classes, scores = with_scores, threads = context.threads }
   local results = core.vote(handle, lists, scores.ballots(content), settings)
   local names, decided, outcomes = {}, {}, {}
   contents.each_rule(content, function(_, l, r) names[#names + 1] = l .. ":" .. r end)
@@ -94,7 +94,7 @@ function decisions.of(content, rows, with_scores, caller)
   if lists[2] then
     decided, outcomes = vote(content, handle, lists, with_scores)
   else
-    decided = core.decide(handle, lists[1], session.threads)
+    decided = core.decide(handle, lists[1], context.threads)
   end
   if source ~= rows then source:free() end
   return decided, outcomes
@@ -108,14 +108,14 @@ function decisions.count(content, source, add)
   local handle = data.handle(source, "assess")
   local lists = contents.rule_lists(content, source.attributes, "assess", true)
   if lists[2] then
-    local settings = { classes = #content.classes, threads = session.threads }
+    local settings = { classes = #content.classes, threads = context.threads }
     local winners = core.vote(handle, lists, scores.ballots(content), settings).winners
     for row, class in ipairs(core.column_cells(handle, #source.attributes + 1)) do
       add(class --[[@as string]], content.classes[winners[row]], 1)
     end
     return
   end
-  for r, by_class in ipairs((core.tally(handle, lists, session.threads))) do
+  for r, by_class in ipairs((core.tally(handle, lists, context.threads))) do
     for class, rows in pairs(by_class) do
       add(class, content.lists[1][r].class, rows)
     end

@@ -1,12 +1,12 @@
 -- Finds the objective's values for a batch of points: on a device, in LuaJIT or in other processes.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local object = require("gpuea.base.object")
 local objective = require("gpuea.optim.objective")
 local output = require("gpuea.base.output")
 local population = require("gpuea.optim.population")
-local session = require("gpuea.base.session")
 local signals = require("gpuea.base.signals")
 local tables = require("gpuea.base.tables")
 
@@ -23,7 +23,7 @@ local MOST_GENES, MOST_POINTS = 2 ^ 20, 4096 -- that go to a device at a time
 ---@param t ea.Task
 ---@return ea.Evaluator
 local function by_command(t)
-  local workers = core.workers(t.command, t.workers or session.threads, t.timeout or 0)
+  local workers = core.workers(t.command, t.workers or context.threads, t.timeout or 0)
   return {
     evaluate = function(points) return core.work(workers, points, t.dim) end,
     close = function() core.free(workers) end,

@@ -1,6 +1,7 @@
 -- Real-valued individuals on a device, and what every kind of population can do with them.
 local array = require("gpuea.compute.array")
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -10,7 +11,6 @@ local problem = require("gpuea.optim.problem")
 local program = require("gpuea.compute.program")
 local schema = require("gpuea.base.schema")
 local sequence = require("gpuea.compute.sequence")
-local session = require("gpuea.base.session")
 local share = require("gpuea.optim.share")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
@@ -101,7 +101,7 @@ function population.create(class, source, settings, caller)
   local spec = problem.spec(source, caller)
   local size = settings.size * (settings.count or 1)
   device.forbid_recording(caller)
-  settings.seed = settings.seed or session.seed
+  settings.seed = settings.seed or context.seed
   for key, value in pairs(program.overrides) do
     settings[key] = value
   end

@@ -2,13 +2,13 @@
 -- `pso` and `islands` do. The stepper tells the caller how many generations to run next.
 local algorithms = require("gpuea.optim.algorithms")
 local checkpoint = require("gpuea.optim.checkpoint")
+local context = require("gpuea.base.context")
 local driver = require("gpuea.optim.driver")
 local errors = require("gpuea.base.errors")
 local history = require("gpuea.optim.history")
 local identity = require("gpuea.optim.identity")
 local object = require("gpuea.base.object")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local share = require("gpuea.optim.share")
 local signals = require("gpuea.base.signals")
 local task = require("gpuea.optim.task")
@@ -30,7 +30,7 @@ end
 ---@return ea.Run
 function stepper.new(values, on, traced)
   local run = driver.new(task_of(values), on)
-  run.values, run.started, run.traced = values, session.started, traced
+  run.values, run.started, run.traced = values, context.started, traced
   return run
 end
 

@@ -1,4 +1,5 @@
 -- A task is what `ea.minimize` is asked to do: its options, checked against each other.
+local context = require("gpuea.base.context")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local methods = require("gpuea.optim.methods")
@@ -6,7 +7,6 @@ local objective = require("gpuea.optim.objective")
 local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
@@ -237,7 +237,7 @@ function task.read(options, caller)
   end
   t.method = own or methods.built_in(t.algorithm, given, caller)
   t.algorithm, t.given, t.maximize = t.method.name, given, t.maximize or caller == "maximize"
-  t.caller, t.seed, t.external = caller, t.seed or session.seed, t.objective == nil
+  t.caller, t.seed, t.external = caller, t.seed or context.seed, t.objective == nil
   t.tolerance = t.tolerance or 1e-8
   if caller ~= "optimizer" and (t.objective == nil) == (t.command == nil) then
     refuse(t, "give either an objective or a command")

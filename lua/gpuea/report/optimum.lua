@@ -1,9 +1,9 @@
 -- The report on a search for a minimum or a maximum.
+local context = require("gpuea.base.context")
 local figures = require("gpuea.report.figures")
 local page = require("gpuea.report.page")
 local point = require("gpuea.report.point")
 local progress = require("gpuea.report.progress")
-local session = require("gpuea.base.session")
 local settings = require("gpuea.report.settings")
 
 local optimum = {}
@@ -74,7 +74,7 @@ end
 ---@return string
 function optimum.page(run, result)
   local options, box, entries = run.options, assert(run.problem), assert(run.history)
-  local script = session.command:gsub("^gpuea run ", "")
+  local script = context.command:gsub("^gpuea run ", "")
   return page.document({
     title = (box.maximize and "Maximum of " or "Minimum of ")
       .. (options.objective or options.command),

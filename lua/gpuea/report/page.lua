@@ -1,6 +1,6 @@
 -- What all reports are made of: the document, its sections, tiles and tables.
 local h = require("gpuea.report.html").element
-local session = require("gpuea.base.session")
+local context = require("gpuea.base.context")
 local style = require("gpuea.report.style")
 
 local page = {}
@@ -75,7 +75,7 @@ function page.document(p)
     h("style", { markup = style }),
   })
   local header = h("header", {
-    h("p.brand", "gpuea " .. session.version),
+    h("p.brand", "gpuea " .. context.version),
     h("h1", p.title),
     h("p.about", p.subtitle),
     p.warning and h("p.warning", p.warning),

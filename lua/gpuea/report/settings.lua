@@ -1,9 +1,9 @@
 -- The section of a report that says how to repeat the run: a shell command, and every setting.
 local cluster = require("gpuea.base.cluster")
 local h = require("gpuea.report.html").element
+local context = require("gpuea.base.context")
 local page = require("gpuea.report.page")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 
 local settings = {}
@@ -63,22 +63,22 @@ end
 ---@param dropped table<string, boolean?>
 ---@return any[] # the words, of which a line breaks only between flags if it can
 local function command_of(pinned, dropped)
-  local script = session.command:match("^gpuea run (.*)")
+  local script = context.command:match("^gpuea run (.*)")
   local launcher = cluster.size > 1 and ("mpirun -n %d "):format(cluster.size) or ""
-  local command = script and "gpuea run " .. quoted(script) or session.command
+  local command = script and "gpuea run " .. quoted(script) or context.command
   local words = { launcher .. command } ---@type any[]
   local needs_config = false
   local function add(name, value) words[#words + 1] = { " ", h("span", flag_of(name, value)) } end
-  for _, option in ipairs(session.declared) do
+  for _, option in ipairs(context.declared) do
     local name = option[1]
-    local value = pinned[name] or session.given[name]
+    local value = pinned[name] or context.given[name]
     if not fits_a_flag(value) then
       needs_config = true
     elseif value ~= nil and not (LEFT_OUT[name] or dropped[name]) then
       add(name, value)
     end
   end
-  if needs_config then add("config", session.given.config) end
+  if needs_config then add("config", context.given.config) end
   return words
 end
 
@@ -86,14 +86,14 @@ end
 ---@return ea.Markup
 local function table_of(options)
   local rows = {}
-  for _, option in ipairs(session.declared) do
+  for _, option in ipairs(context.declared) do
     local name = option[1]
     if options[name] ~= nil then
       local shown = written(options[name])
       if #shown > MOST_SHOWN then
         shown = shown:sub(1, MOST_SHOWN):gsub("[\192-\255][\128-\191]*$", "") .. "…"
       end
-      local origin = session.given[name] == nil and "default" or "given"
+      local origin = context.given[name] == nil and "default" or "given"
       rows[#rows + 1] = { h("code", schema.flag(name):sub(3)), h("code", shown), origin }
     end
   end

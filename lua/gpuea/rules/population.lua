@@ -1,4 +1,5 @@
 -- BioHEL's GA: populations of rules that stay on a device, for several independent runs at once.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local device = require("gpuea.compute.device")
@@ -7,7 +8,6 @@ local object = require("gpuea.base.object")
 local rows = require("gpuea.rules.rows")
 local rule_fitness = require("gpuea.rules.fitness")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 
 local rule_population = {}
@@ -129,7 +129,7 @@ end
 function rule_population.new(source, options)
   local handle, classes, on, lists = rows.handle(source, "rule_population")
   local settings = schema.apply(OPTIONS, options, "rule_population")
-  settings.seed = settings.seed or session.seed
+  settings.seed = settings.seed or context.seed
   settings.default_class = default_number(classes, settings.default_class, "rule_population") or 0
   local state = { handle = core.rule_population(handle, settings), rows = handle, lists = lists }
   state.size, state.runs = settings.size, lists * settings.runs

@@ -1,10 +1,10 @@
 -- The original BioHEL's post-processing. No step lowers the weighted accuracy on the rows given, or
 -- adds a rule or a condition. Only swapping can turn a right row wrong, so only it needs weights.
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local rule_list = require("gpuea.rules.list")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local tables = require("gpuea.base.tables")
 
 local refine = {}
@@ -149,7 +149,7 @@ end
 ---@param cautious boolean shuts out only what has let a wrong row in
 local function clean(job, rule, cautious)
   local right_rows, wrong_rows = {}, {}
-  for row, decider in ipairs(core.decide(job.handle, { rule }, session.threads)) do
+  for row, decider in ipairs(core.decide(job.handle, { rule }, context.threads)) do
     if decider == 1 then
       table.insert(job.labels[row] == rule.class and right_rows or wrong_rows, row)
     end
@@ -177,7 +177,7 @@ end
 ---@return integer
 local function wrong_matches(job, rule)
   local wrong = 0
-  for c, count in ipairs(core.apply_rules(job.handle, { rule }, session.threads)[1]) do
+  for c, count in ipairs(core.apply_rules(job.handle, { rule }, context.threads)[1]) do
     if job.source.classes[c] ~= rule.class then wrong = wrong + count end
   end
   return wrong
@@ -252,7 +252,7 @@ end
 ---@param first integer
 ---@return integer # how many of the rules before `first` went
 local function drop_idle(job, rules, first)
-  local decided, before = core.apply_rules(job.handle, rules, session.threads), 0
+  local decided, before = core.apply_rules(job.handle, rules, context.threads), 0
   for r = #rules, 1, -1 do
     if not filter(decided[r], function(count) return count > 0 end)[1] then
       table.remove(rules, r)
@@ -268,7 +268,7 @@ end
 ---@return number # the weight of the rows that they get right
 local function right_weight(job, rules)
   local sum = 0
-  for row, r in ipairs(core.decide(job.handle, rules, session.threads)) do
+  for row, r in ipairs(core.decide(job.handle, rules, context.threads)) do
     local class = rules[r] and rules[r].class or rules.default
     if class == job.labels[row] then sum = sum + job.weights[row] end
   end

@@ -1,5 +1,6 @@
 -- A data set on a device. Each rule list that is being learned has its own rows left to cover.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local device = require("gpuea.compute.device")
@@ -7,7 +8,6 @@ local errors = require("gpuea.base.errors")
 local object = require("gpuea.base.object")
 local part = require("gpuea.data.part")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 
 local rows = {}
@@ -77,7 +77,7 @@ local function card_saves(source, strata)
   local nanoseconds = 150
     + 30 * math.min(attributes, 15)
     + source.rows * (1 / strata + 1 / 50) / 100
-  return evaluations * (nanoseconds / session.threads ^ 0.7 - 40) * 1e-9
+  return evaluations * (nanoseconds / context.threads ^ 0.7 - 40) * 1e-9
 end
 
 ---@param source ea.Data
@@ -98,8 +98,8 @@ end
 function rows.upload(source, options)
   local handle, _, classes = data.outline(source, "upload"), data.handle(source, "upload")
   local settings = schema.apply(OPTIONS, options, "upload")
-  settings.seed = settings.seed or session.seed
-  local choice = settings.device == nil and session.device or settings.device
+  settings.seed = settings.seed or context.seed
+  local choice = settings.device == nil and context.device or settings.device
   if choice == "auto" then
     choice = ({ published = "cuda", scalar = "cpu" })[settings.counting] or choice
   end

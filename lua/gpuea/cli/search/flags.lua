@@ -1,4 +1,5 @@
 -- The flags of the optimisers' scripts, and how they become options of the library.
+local context = require("gpuea.base.context")
 local errors = require("gpuea.base.errors")
 local methods = require("gpuea.optim.methods")
 local objective = require("gpuea.optim.objective")
@@ -8,7 +9,6 @@ local problem = require("gpuea.optim.problem")
 local report = require("gpuea.report")
 local run_files = require("gpuea.base.run_files")
 local schema = require("gpuea.base.schema")
-local session = require("gpuea.base.session")
 local tables = require("gpuea.base.tables")
 local task = require("gpuea.optim.task")
 local text = require("gpuea.base.text")
@@ -51,8 +51,8 @@ local FOR_MINIMIZE = {
 ---@return string?
 local function method_file()
   local last
-  for i, word in ipairs(session.arguments) do
-    last = word == "--algorithm" and session.arguments[i + 1]
+  for i, word in ipairs(context.arguments) do
+    last = word == "--algorithm" and context.arguments[i + 1]
       or word:match("^%-%-algorithm=(.*)")
       or last
   end

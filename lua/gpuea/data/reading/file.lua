@@ -1,12 +1,12 @@
 -- An open data file: how it is written, and finding its columns.
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
 local object = require("gpuea.base.object")
 local output = require("gpuea.base.output")
 local run_files = require("gpuea.base.run_files")
-local session = require("gpuea.base.session")
 local text = require("gpuea.base.text")
 
 local file = {}
@@ -120,7 +120,7 @@ function file.open(path, given, likely_decimal)
   if path == "-" and cluster.ranks() > 1 then
     errors.fail("only one rank would get standard input, so name a file")
   end
-  local handle, about = core.open_file(path, given.encoding, session.threads)
+  local handle, about = core.open_file(path, given.encoding, context.threads)
   local self = object.new(File, about, {})
   self.handle, self.given, self.likely_decimal = handle, given, likely_decimal
   self:set_missing(given.missing)

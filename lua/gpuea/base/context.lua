@@ -4,8 +4,8 @@ local core = require("gpuea.core")
 
 if not require("ffi").abi("gc64") then error("gpuea needs a LuaJIT built with GC64", 0) end
 
----@class (private) ea.Session
-local session = {
+---@class (private) ea.Context
+local context = {
   version = "", -- init.lua sets it
   started = 0, -- `core.now` counts from the start of the context
   program = "gpuea", -- as it was called
@@ -26,4 +26,4 @@ local session = {
   json = false,
 }
 
-return session
+return context

@@ -4,11 +4,11 @@ local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
 local errors = require("gpuea.base.errors")
 local files = require("gpuea.data.reading.file")
-local spreadsheet = require("gpuea.model.spreadsheet")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
 local reading = require("gpuea.data.reading")
 local run_files = require("gpuea.base.run_files")
+local spreadsheet = require("gpuea.cli.spreadsheet")
 
 local predictions = {}
 
