@@ -195,4 +195,10 @@ tap.is(
   1,
   "a call leaves the defaults as they were"
 )
+local unreturned = tap.write("unreturned.lua", "ea.learner { fit = print }")
+tap.fails(
+  "gpuea run " .. unreturned,
+  1,
+  "unreturned.lua: expected the script to end with `return ea.learner"
+)
 tap.done()

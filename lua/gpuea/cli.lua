@@ -80,13 +80,20 @@ local function run_source(source, chunk_name, arguments, compile)
   if not chunk then error(problem, 0) end
   context.arguments = arguments
   -- A script that declares no options still takes the common ones, so guess before it runs.
-  local declares = false
-  for _, name in ipairs({ "options", "search_options", "learner" }) do
-    if source:find("%." .. name .. "%s*[({]") and has_constant(chunk, name) then declares = true end
+  local function calls(name)
+    return source:find("%." .. name .. "%s*[({]") and has_constant(chunk, name)
   end
-  if not declares then options.parse({}) end
+  if not (calls("options") or calls("search_options") or calls("learner")) then
+    options.parse({})
+  end
   local returned = chunk()
   if learn.is_learner(returned) then require("gpuea.cli.learn").run(returned) end
+  if calls("learner") and not (context.parsed or calls("learn")) then
+    errors.fail(
+      "%s: expected the script to end with `return ea.learner { ... }`",
+      chunk_name:sub(2)
+    )
+  end
   if arguments[1] and not context.parsed then
     errors.usage("the script never called ea.options, so %s had no effect", text.show(arguments[1]))
   end
