@@ -20,11 +20,15 @@ __attribute__((format(printf, 2, 3))) void ea_error_set(ea_error *err, const cha
 #define ea_fail(err, status, ...) (ea_error_set(err, __VA_ARGS__), (ea_status)(status))
 #define ea_no_memory(err, what) ea_fail(err, EA_NOMEM, "out of host memory for %s", what)
 
-#define EA_TRY(call)                                                                               \
+/* If the call fails, this runs `cleanup` and returns the call's status. */
+#define EA_TRY_OR(call, cleanup)                                                                   \
     do {                                                                                           \
         ea_status try_status = (call);                                                             \
-        if (try_status != EA_OK)                                                                   \
+        if (try_status != EA_OK) {                                                                 \
+            cleanup;                                                                               \
             return try_status;                                                                     \
+        }                                                                                          \
     } while (0)
+#define EA_TRY(call) EA_TRY_OR(call, (void)0)
 
 #endif

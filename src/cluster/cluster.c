@@ -142,12 +142,9 @@ ea_status ea_cluster_gather(const void *own, size_t size, void **all, size_t *si
         return out_of_memory(err);
     if (size)
         memcpy(joined + before, own, size);
-    ea_status status = job->mpi ? exchange(job, joined, err) : EA_OK;
-    if (status == EA_OK)
-        *all = joined;
-    else
-        free(joined);
-    return status;
+    EA_TRY_OR(job->mpi ? exchange(job, joined, err) : EA_OK, free(joined));
+    *all = joined;
+    return EA_OK;
 }
 
 ea_status ea_cluster_broadcast(void **bytes, size_t *size, int root, ea_error *err)

@@ -37,12 +37,10 @@ ea_status ea_array_new(ea_device *dev, ea_matrix shape, ea_array **out, ea_error
     ea_array made = {.dev = dev, .matrix = shape};
     EA_TRY(ea_buffer_reserve(dev, &made.memory, span_bytes(&shape), "an array", err));
     made.matrix.at = made.memory.at;
-    ea_status status = ea_device_clear(dev, made.memory.at, made.memory.bytes, err);
-    if (status == EA_OK)
-        status = ea_array_view(&made, out, err);
-    if (status != EA_OK)
-        ea_buffer_free(dev, &made.memory);
-    return status;
+    EA_TRY_OR(ea_device_clear(dev, made.memory.at, made.memory.bytes, err),
+              ea_buffer_free(dev, &made.memory));
+    EA_TRY_OR(ea_array_view(&made, out, err), ea_buffer_free(dev, &made.memory));
+    return EA_OK;
 }
 
 void ea_array_free(ea_array *array)
@@ -76,11 +74,9 @@ static ea_status download(ea_array *array, ea_matrix *host, ea_error *err)
     host->at = ea_alloc(span_bytes(host), 1);
     if (!host->at)
         return ea_no_memory(err, "a copy of an array");
-    ea_status status =
-        ea_device_read(array->dev, host->at, array->matrix.at, span_bytes(host), err);
-    if (status != EA_OK)
-        free(host->at);
-    return status;
+    EA_TRY_OR(ea_device_read(array->dev, host->at, array->matrix.at, span_bytes(host), err),
+              free(host->at));
+    return EA_OK;
 }
 
 ea_status ea_array_read(ea_array *array, double *to, ea_error *err)
@@ -122,9 +118,7 @@ ea_status ea_array_copy(ea_array *array, ea_device *dev, ea_array **out, ea_erro
     if (status == EA_OK)
         status = ea_device_write(dev, copy->matrix.at, host.at, span_bytes(&host), err);
     free(host.at);
-    if (status == EA_OK)
-        *out = copy;
-    else
-        ea_array_free(copy);
-    return status;
+    EA_TRY_OR(status, ea_array_free(copy));
+    *out = copy;
+    return EA_OK;
 }

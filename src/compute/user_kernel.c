@@ -51,12 +51,9 @@ ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *optio
                           .writes = options->writes,
                           .cost = options->program.work.cost,
                           .threads = options->program.serial ? 1 : threads};
-    ea_status status = start(k, options, err);
-    if (status == EA_OK)
-        *out = k;
-    else
-        ea_user_kernel_free(k);
-    return status;
+    EA_TRY_OR(start(k, options, err), ea_user_kernel_free(k));
+    *out = k;
+    return EA_OK;
 }
 
 void ea_user_kernel_free(ea_user_kernel *k)

@@ -13,13 +13,8 @@ ea_status ea_file_open(const char *path, const char *encoding, int threads, ea_f
         ea_file_free(file);
         return ea_fail(err, EA_INVALID, "out of host memory for %s", path);
     }
-    ea_status status = ea_text_read(path, file->name, threads, &file->text, err);
-    if (status == EA_OK)
-        status = ea_text_decode(&file->text, file->name, encoding, threads, err);
-    if (status != EA_OK) {
-        ea_file_free(file);
-        return status;
-    }
+    EA_TRY_OR(ea_text_read(path, file->name, threads, &file->text, err), ea_file_free(file));
+    EA_TRY_OR(ea_text_decode(&file->text, file->name, encoding, threads, err), ea_file_free(file));
     file->threads = threads;
     file->rows = (ea_cursor){.at = file->text.bytes};
     file->rows.arff = ea_arff_detect(file->rows, file->text.bytes + file->text.size);
@@ -126,9 +121,7 @@ ea_status ea_file_read_rows(ea_file *file, const ea_plan *plan, ea_table **out, 
     ea_body_clear(&body);
     if (body.shared)
         ea_header_clear(&file->header);
-    if (status == EA_OK)
-        *out = table;
-    else
-        ea_table_free(table);
-    return status;
+    EA_TRY_OR(status, ea_table_free(table));
+    *out = table;
+    return EA_OK;
 }

@@ -77,12 +77,8 @@ ea_status ea_table_select(const ea_table *table, const char *part, ea_table **ou
     if (!rows && !table->shared)
         return ea_fail(err, EA_INVALID, "the part has no rows");
     EA_TRY(ea_table_new(rows, table->attributes, &copy, err));
-    ea_status status = EA_OK;
-    for (size_t c = 0; c < table->names.count && status == EA_OK; c++)
-        status = copy_column(table, c, part, copy, err);
-    if (status == EA_OK)
-        *out = copy;
-    else
-        ea_table_free(copy);
-    return status;
+    for (size_t c = 0; c < table->names.count; c++)
+        EA_TRY_OR(copy_column(table, c, part, copy, err), ea_table_free(copy));
+    *out = copy;
+    return EA_OK;
 }

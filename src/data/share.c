@@ -64,16 +64,13 @@ ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err)
         return ea_fail(err, EA_INVALID, "only a share can be gathered");
     if (ea_table_new(share->all_rows, share->attributes, &whole, err) != EA_OK)
         return out_of_memory(err);
-    ea_status status = EA_OK;
-    for (size_t c = 0; c <= share->attributes && status == EA_OK; c++)
-        status = ea_table_add_like(whole, share, c, err) == EA_OK
-                     ? ea_table_gather_column(share, c, whole->columns[c].cells, err)
-                     : out_of_memory(err);
-    if (status == EA_OK)
-        *out = whole;
-    else
-        ea_table_free(whole);
-    return status;
+    for (size_t c = 0; c <= share->attributes; c++)
+        EA_TRY_OR(ea_table_add_like(whole, share, c, err) == EA_OK
+                      ? ea_table_gather_column(share, c, whole->columns[c].cells, err)
+                      : out_of_memory(err),
+                  ea_table_free(whole));
+    *out = whole;
+    return EA_OK;
 }
 
 ea_status ea_table_outline(ea_table *share, ea_table **out, ea_error *err)
@@ -94,12 +91,10 @@ ea_status ea_table_outline(ea_table *share, ea_table **out, ea_error *err)
         outline->columns[c] = share->columns[c];
         outline->columns[c].cells = c < share->attributes ? NULL : outline->cells;
     }
-    ea_status status = outline->columns && outline->cells
-                           ? ea_table_gather_column(share, share->attributes, outline->cells, err)
-                           : out_of_memory(err);
-    if (status == EA_OK)
-        *out = outline;
-    else
-        ea_table_free(outline);
-    return status;
+    EA_TRY_OR(outline->columns && outline->cells
+                  ? ea_table_gather_column(share, share->attributes, outline->cells, err)
+                  : out_of_memory(err),
+              ea_table_free(outline));
+    *out = outline;
+    return EA_OK;
 }

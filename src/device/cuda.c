@@ -110,12 +110,9 @@ ea_status ea_cuda_new(int number, ea_cuda **out, ea_error *err)
         return ea_no_memory(err, "a device");
     cuda->number = number;
     cuda->start_status = EA_DEVICE;
-    ea_status status = begin(cuda, err);
-    if (status == EA_OK)
-        *out = cuda;
-    else
-        ea_cuda_free(cuda);
-    return status;
+    EA_TRY_OR(begin(cuda, err), ea_cuda_free(cuda));
+    *out = cuda;
+    return EA_OK;
 }
 
 static void free_program(ea_cuda *cuda, program *p)
@@ -176,11 +173,7 @@ static ea_status find_program(ea_cuda *cuda, const ea_source *source, program **
     program *fresh = calloc(1, sizeof *fresh);
     if (!fresh)
         return ea_no_memory(err, "kernels");
-    ea_status status = load_module(cuda, source, &fresh->module, err);
-    if (status != EA_OK) {
-        free(fresh);
-        return status;
-    }
+    EA_TRY_OR(load_module(cuda, source, &fresh->module, err), free(fresh));
     fresh->key = key;
     fresh->next = cuda->programs;
     *out = cuda->programs = fresh;

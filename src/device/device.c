@@ -41,16 +41,12 @@ ea_status ea_device_new(const ea_device_options *options, ea_device **out, ea_er
                        .threads = options->threads,
                        .simd = options->simd,
                        .limit_bytes = options->limit_bytes};
-    ea_status status = EA_OK;
     if (options->card >= 0)
-        status = ea_cuda_new(options->card, &dev->cuda, err);
+        EA_TRY_OR(ea_cuda_new(options->card, &dev->cuda, err), free(dev));
     else
         dev->limit_bytes = ea_min(dev->limit_bytes, ea_physical_memory());
-    if (status == EA_OK)
-        *out = dev;
-    else
-        free(dev);
-    return status;
+    *out = dev;
+    return EA_OK;
 }
 
 ea_device *ea_device_retain(ea_device *dev)

@@ -152,12 +152,9 @@ ea_status ea_cmaes_new(ea_device *dev, const ea_problem *problem, const ea_cmaes
                             .sign = problem->maximize ? -1.0f : 1.0f}};
     for (size_t k = 0; k < options->count; k++)
         c->job.room = (uint32_t)ea_max(c->job.room, options->runs[k].size);
-    ea_status status = start(c, problem, options, err);
-    if (status == EA_OK)
-        *out = c;
-    else
-        ea_cmaes_free(c);
-    return status;
+    EA_TRY_OR(start(c, problem, options, err), ea_cmaes_free(c));
+    *out = c;
+    return EA_OK;
 }
 
 void ea_cmaes_free(ea_cmaes *c)

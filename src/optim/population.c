@@ -115,12 +115,9 @@ ea_status ea_population_new(ea_device *dev, const ea_problem *problem,
                          .breeding = breeding_of(options, problem->gene_count),
                          .recorded = true,
                          .unpacked = true};
-    ea_status status = start(p, problem, err);
-    if (status == EA_OK)
-        *out = p;
-    else
-        ea_population_free(p);
-    return status;
+    EA_TRY_OR(start(p, problem, err), ea_population_free(p));
+    *out = p;
+    return EA_OK;
 }
 
 void ea_population_free(ea_population *p)

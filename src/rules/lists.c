@@ -170,11 +170,8 @@ ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_erro
         return ea_fail(err, EA_INVALID, "focus: the list has no rule left to revisit");
     if (!list->focus.bits) {
         ea_row_set focus;
-        ea_status status = ea_row_set_init(&focus, index->row_count, rows->class_count, err);
-        if (status != EA_OK) {
-            ea_row_set_clear(&focus);
-            return status;
-        }
+        EA_TRY_OR(ea_row_set_init(&focus, index->row_count, rows->class_count, err),
+                  ea_row_set_clear(&focus));
         list->focus = focus;
     }
     const uint32_t *right = list->right + (--list->tails - 1) * ea_word_count(index->row_count);

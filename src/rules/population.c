@@ -95,12 +95,9 @@ ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options
     p->references = 1;
     p->rows = ea_rows_retain(rows);
     p->options = *options;
-    ea_status status = set_up(p, err);
-    if (status == EA_OK)
-        *out = p;
-    else
-        ea_rule_population_free(p);
-    return status;
+    EA_TRY_OR(set_up(p, err), ea_rule_population_free(p));
+    *out = p;
+    return EA_OK;
 }
 
 void ea_rule_population_free(ea_rule_population *p)

@@ -62,12 +62,9 @@ ea_status ea_rows_new(ea_device *dev, ea_table *table, const ea_rows_options *op
                       .table = ea_table_retain(table),
                       .options = *options,
                       .version = 1};
-    ea_status status = set_up(rows, err);
-    if (status == EA_OK)
-        *out = rows;
-    else
-        ea_rows_free(rows);
-    return status;
+    EA_TRY_OR(set_up(rows, err), ea_rows_free(rows));
+    *out = rows;
+    return EA_OK;
 }
 
 ea_rows *ea_rows_retain(ea_rows *rows)
