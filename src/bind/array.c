@@ -9,10 +9,7 @@ static const char *const elements[] = {"fp32", "fp64", "integer", NULL};
 static const char *const summaries[] = {"sum",    "mean", "min",   "argmin", "max",
                                         "argmax", "sort", "order", "rank",   NULL};
 
-static void release_array(void *array)
-{
-    ea_array_free(array);
-}
+EA_DEFINE_RELEASE(release_array, ea_array_free)
 
 void *ea_push_array_handle(lua_State *L)
 {

@@ -40,6 +40,13 @@ typedef enum {
     EA_BYTES_HANDLE
 } ea_handle_type;
 
+/* Defines a handle's `release`, as C cannot call a typed destructor through a generic pointer. */
+#define EA_DEFINE_RELEASE(name, destructor)                                                        \
+    static void name(void *object)                                                                 \
+    {                                                                                              \
+        destructor(object);                                                                        \
+    }
+
 /* Pushes an empty handle and returns where its object goes. The collector will release that. */
 void *ea_push_handle(lua_State *L, ea_handle_type type, void (*release)(void *));
 /* The object of an open handle. */
@@ -123,11 +130,11 @@ size_t ea_check_stratum(lua_State *L, int index);
 
 extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_functions[],
     ea_table_functions[], ea_rows_functions[], ea_rule_population_functions[], ea_yaml_functions[],
-    ea_population_functions[], ea_array_functions[], ea_program_functions[],
-    ea_rule_view_functions[], ea_json_functions[], ea_model_functions[], ea_part_functions[],
-    ea_file_functions[], ea_survey_functions[], ea_cmaes_functions[], ea_snapshot_functions[],
-    ea_minimize_functions[], ea_interrupt_functions[], ea_cluster_functions[],
-    ea_generated_functions[], ea_unicode_functions[];
+    ea_population_functions[], ea_array_functions[], ea_program_functions[], ea_json_functions[],
+    ea_model_functions[], ea_part_functions[], ea_file_functions[], ea_survey_functions[],
+    ea_cmaes_functions[], ea_snapshot_functions[], ea_minimize_functions[],
+    ea_interrupt_functions[], ea_cluster_functions[], ea_generated_functions[],
+    ea_unicode_functions[];
 
 /* Makes the context's Lua code raise an error, which after a second call no pcall can catch. A
  * signal handler or another thread may call it. In interrupt.c. */

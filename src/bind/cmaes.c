@@ -7,10 +7,7 @@
 static const char *const stops[] = {"running",   "target",   "spent",     "flat",
                                     "converged", "stagnant", "degenerate"};
 
-static void release_cmaes(void *c)
-{
-    ea_cmaes_free(c);
-}
+EA_DEFINE_RELEASE(release_cmaes, ea_cmaes_free)
 
 /* Reads a run from the table on top of the stack. */
 static ea_cma_run check_run(lua_State *L, double *mean, size_t gene_count, double problems)

@@ -6,10 +6,7 @@
 
 static const char *const simd_names[] = {"portable", "avx2", "avx512", NULL};
 
-static void release_device(void *dev)
-{
-    ea_device_free(dev);
-}
+EA_DEFINE_RELEASE(release_device, ea_device_free)
 
 static int open_device(lua_State *L)
 {

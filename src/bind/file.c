@@ -17,10 +17,7 @@ static const char *const kinds[] = {"undeclared",
                                     "date or missing",
                                     NULL};
 
-static void release_file(void *file)
-{
-    ea_file_free(file);
-}
+EA_DEFINE_RELEASE(release_file, ea_file_free)
 
 static int open_file(lua_State *L)
 {

@@ -5,10 +5,7 @@
 
 enum { MAX_DEPTH = 32 };
 
-static void release_document(void *root)
-{
-    json_decref(root);
-}
+EA_DEFINE_RELEASE(release_document, json_decref)
 
 static void push_value(lua_State *L, json_t *value, int depth)
 {

@@ -25,10 +25,7 @@ static int uniform(lua_State *L)
     return 1;
 }
 
-static void release_workers(void *workers)
-{
-    ea_workers_free(workers);
-}
+EA_DEFINE_RELEASE(release_workers, ea_workers_free)
 
 static int new_workers(lua_State *L)
 {

@@ -4,10 +4,7 @@
 #include "bind/bind.h"
 #include "model/vote.h"
 
-static void release_matcher(void *matcher)
-{
-    ea_matcher_free(matcher);
-}
+EA_DEFINE_RELEASE(release_matcher, ea_matcher_free)
 
 static ea_matcher *push_matcher(lua_State *L, const ea_table *table, ea_rule_lists lists,
                                 int threads)

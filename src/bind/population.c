@@ -9,10 +9,7 @@ static const char *const algorithms[] = {"none", "ga", "pso", "de", NULL};
 static const char *const caches[] = {"auto", "shared", "l1", "off", NULL};
 static const char *const topologies[] = {"ring", "two-way-ring", "torus", "random", "full", NULL};
 
-static void release_population(void *p)
-{
-    ea_population_free(p);
-}
+EA_DEFINE_RELEASE(release_population, ea_population_free)
 
 /* An objective that LuaJIT runs is in its handle's environment, with the error that it raised. */
 enum { HOST_FUNCTION = 1, HOST_ERROR };

@@ -114,10 +114,7 @@ static int try_native(lua_State *L)
     return 1;
 }
 
-static void release_kernel(void *k)
-{
-    ea_user_kernel_free(k);
-}
+EA_DEFINE_RELEASE(release_kernel, ea_user_kernel_free)
 
 static int new_kernel(lua_State *L)
 {

@@ -9,10 +9,7 @@
 
 static const char *const counting_names[] = {"index", "published", "scalar", NULL};
 
-static void release_rows(void *rows)
-{
-    ea_rows_free(rows);
-}
+EA_DEFINE_RELEASE(release_rows, ea_rows_free)
 
 size_t ea_check_stratum(lua_State *L, int index)
 {

@@ -126,10 +126,7 @@ static void read_rule(reader *r, ea_plain_rule *rule, size_t number)
                      r->table->columns[rule->clauses[i].attribute].name);
 }
 
-static void release_rules(void *list)
-{
-    ea_rule_list_free(list);
-}
+EA_DEFINE_RELEASE(release_rules, ea_rule_list_free)
 
 ea_rule_list *ea_push_rule_list(lua_State *L, size_t count)
 {

@@ -7,10 +7,7 @@
 #include "data/date.h"
 #include "data/threshold.h"
 
-static void release_table(void *table)
-{
-    ea_table_free(table);
-}
+EA_DEFINE_RELEASE(release_table, ea_table_free)
 
 ea_table **ea_push_table_handle(lua_State *L)
 {
