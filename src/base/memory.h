@@ -37,6 +37,13 @@ static inline size_t ea_round_up(size_t a, size_t unit)
     return ea_times(ea_ceil_div(a, unit), unit);
 }
 
+/* Compares two doubles, neither of which is NaN, for qsort and bsearch. */
+static inline int ea_compare_doubles(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
 /* The machine's, or less if a cgroup or `ulimit -v` allows this process less. */
 size_t ea_physical_memory(void);
 

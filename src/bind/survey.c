@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "bind/bind.h"
 #include "cluster/cluster.h"
 #include "data/share.h"
@@ -88,12 +89,6 @@ static int first_line(lua_State *L)
     return 1;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static bool ascends(const double *cells, size_t count)
 {
     for (size_t i = 1; i < count; i++)
@@ -119,7 +114,7 @@ static int all_different(lua_State *L)
     for (size_t row = 0; row < rows && whole; row++)
         whole = cells[row] == floor(cells[row]);
     if (whole && !ascends(cells, rows))
-        qsort(cells, rows, sizeof *cells, by_value);
+        qsort(cells, rows, sizeof *cells, ea_compare_doubles);
     lua_pushboolean(L, whole && ascends(cells, rows));
     ea_close_handle(L, -2);
     return 1;

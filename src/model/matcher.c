@@ -63,12 +63,6 @@ static bool add_tests(ea_matcher *m, const ea_clause *clause)
            add_test(tests, &beyond, sizeof beyond);
 }
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static bool sort_cuts(attribute_tests *tests)
 {
     tests->cuts = ea_alloc(tests->distinct.count, sizeof *tests->cuts);
@@ -76,7 +70,7 @@ static bool sort_cuts(attribute_tests *tests)
         return false;
     for (size_t k = 0; k < tests->distinct.count; k++)
         memcpy(&tests->cuts[k], tests->distinct.words[k].text, sizeof *tests->cuts);
-    qsort(tests->cuts, tests->distinct.count, sizeof *tests->cuts, ascending);
+    qsort(tests->cuts, tests->distinct.count, sizeof *tests->cuts, ea_compare_doubles);
     return true;
 }
 

@@ -18,16 +18,10 @@ typedef struct {
     ea_span *bins;
 } binning;
 
-static int by_value(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static size_t sort_distinct(double *values, size_t count)
 {
     size_t kept = 0;
-    qsort(values, count, sizeof *values, by_value);
+    qsort(values, count, sizeof *values, ea_compare_doubles);
     for (size_t i = 0; i < count; i++)
         if (!kept || values[i] != values[kept - 1])
             values[kept++] = values[i];
@@ -121,7 +115,7 @@ static size_t choose_cuts(const binning *b, uint32_t max_levels, double *sample,
     for (size_t i = 0; i < sample_rows; i++)
         if (!isnan(b->cells[i * b->rows / sample_rows]))
             sample[size++] = b->cells[i * b->rows / sample_rows];
-    qsort(sample, size, sizeof *sample, by_value);
+    qsort(sample, size, sizeof *sample, ea_compare_doubles);
 
     cuts[count++] = -INFINITY;
     cuts[count++] = nextafter(b->min, INFINITY);
@@ -179,9 +173,10 @@ static bool number_levels(const binning *b, const uint32_t *order, ea_levels *le
     for (uint32_t i = 0; i < b->bin_count; i++)
         if (b->bins[i].low <= b->bins[i].high)
             levels->spans[levels->count++] = b->bins[i];
-    qsort(levels->spans, levels->count, sizeof(ea_span), by_value);
+    qsort(levels->spans, levels->count, sizeof(ea_span), ea_compare_doubles);
     for (uint32_t i = 0; i < b->bin_count; i++) {
-        ea_span *span = bsearch(&b->bins[i], levels->spans, levels->count, sizeof *span, by_value);
+        ea_span *span =
+            bsearch(&b->bins[i], levels->spans, levels->count, sizeof *span, ea_compare_doubles);
         level_of[i] = span ? (uint16_t)(span - levels->spans) : 0;
     }
     levels->fill = level_of[b->fill_bin];
