@@ -188,10 +188,7 @@ ea_status ea_rule_population_start(ea_rule_population *p, const ea_goal *goals,
                         given_set,
                         (uint32_t)ea_min(p->options.expressed, p->options.max_conditions),
                         ea_odds_of(p->options.value_probability)};
-    if (dev->cuda)
-        EA_TRY(ea_start_rules_cuda(dev->cuda, &job, err));
-    else
-        ea_start_rules_cpu(dev, &job);
+    EA_TRY(ea_start_rules(dev, &job, err));
     p->starts++;
     p->generation = 0;
     p->strata.version = 0;
@@ -220,10 +217,7 @@ ea_status ea_rule_population_breed(ea_rule_population *p, const ea_breed_options
                         .generalize = ea_odds_of(options->generalize),
                         .specialize = ea_odds_of(options->specialize),
                         .value_odds = ea_odds_of(p->options.value_probability)};
-    if (dev->cuda)
-        EA_TRY(ea_breed_rules_cuda(dev->cuda, &job, err));
-    else
-        ea_breed_rules_cpu(dev, &job);
+    EA_TRY(ea_breed_rules(dev, &job, err));
     p->spare = p->device.rules;
     p->device.rules = job.children;
     p->generation++;
@@ -266,10 +260,7 @@ ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_
         return ea_fail(err, EA_INVALID, "the lists have gained rows: restart the population");
     EA_TRY(ea_rows_window(p->rows, &p->strata, runs, stratum, &job.window, err));
     EA_TRY(count(p, job.window, err));
-    if (dev->cuda)
-        EA_TRY(ea_survive_rules_cuda(dev->cuda, &job, err));
-    else
-        ea_survive_rules_cpu(dev, &job);
+    EA_TRY(ea_survive_rules(dev, &job, err));
     if (selects) {
         p->next_evaluation = EA_EVALUATION;
         p->evaluated = true;

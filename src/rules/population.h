@@ -73,13 +73,10 @@ ea_status ea_rule_population_best(ea_rule_population *population, ea_plain_rule 
 ea_status ea_pick_seed_rows(const ea_rows *rows, const ea_runs *population, const ea_goal *goals,
                             ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err);
 
-/* Each back end has these loops. */
-void ea_start_rules_cpu(const ea_device *dev, const ea_start_job *job);
-void ea_breed_rules_cpu(const ea_device *dev, const ea_breed_job *job);
-void ea_survive_rules_cpu(const ea_device *dev, const ea_survive_job *job);
-ea_status ea_start_rules_cuda(ea_cuda *cuda, const ea_start_job *job, ea_error *err);
-ea_status ea_breed_rules_cuda(ea_cuda *cuda, const ea_breed_job *job, ea_error *err);
+/* These are in population_steps.c. */
+ea_status ea_start_rules(const ea_device *dev, const ea_start_job *job, ea_error *err);
+ea_status ea_breed_rules(const ea_device *dev, const ea_breed_job *job, ea_error *err);
+ea_status ea_survive_rules(const ea_device *dev, const ea_survive_job *job, ea_error *err);
 ea_status ea_gather_rules_cuda(ea_cuda *cuda, const ea_breed_job *job, ea_error *err);
-ea_status ea_survive_rules_cuda(ea_cuda *cuda, const ea_survive_job *job, ea_error *err);
 
 #endif
