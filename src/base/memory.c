@@ -46,3 +46,9 @@ size_t ea_place(size_t *total, size_t count, size_t size)
     *total = ea_plus(offset, ea_round_up(ea_times(count, size), CACHE_LINE));
     return offset;
 }
+
+void *ea_place_in(void *base, size_t *total, size_t count, size_t size)
+{
+    size_t offset = ea_place(total, count, size);
+    return base ? (char *)base + offset : NULL;
+}

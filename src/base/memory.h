@@ -54,5 +54,7 @@ void *ea_alloc_zeroed(size_t count, size_t size);
 
 /* Lays several arrays out in one allocation: returns the offset of the next, and grows *total. */
 size_t ea_place(size_t *total, size_t count, size_t size);
+/* Like ea_place, but returns the address in `base`. Pass NULL at first, to measure the total. */
+void *ea_place_in(void *base, size_t *total, size_t count, size_t size);
 
 #endif

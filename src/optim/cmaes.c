@@ -79,21 +79,18 @@ static void start_run(const ea_cma_job *job, const ea_cma_run *run, size_t insta
 }
 
 /* Points the job into `base`. Returns the bytes before the scratch, and *all with it. */
-static size_t lay_out(ea_cma_job *job, uintptr_t base, size_t *kept, size_t *all)
+static size_t lay_out(ea_cma_job *job, void *base, size_t *kept, size_t *all)
 {
     size_t bytes = 0, row = job->stride * sizeof(double);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the base is 0 when only measuring */
-#define PLACE(count, size) ((void *)(base + ea_place(&bytes, count, size)))
-    job->heads = PLACE(job->count, sizeof *job->heads);
-    job->best_genes = PLACE(job->count, row);
-    job->states = PLACE(job->count, ea_cma_state_room(job) * sizeof(double));
+    job->heads = ea_place_in(base, &bytes, job->count, sizeof *job->heads);
+    job->best_genes = ea_place_in(base, &bytes, job->count, row);
+    job->states = ea_place_in(base, &bytes, job->count, ea_cma_state_room(job) * sizeof(double));
     *kept = bytes;
-    job->lower = PLACE(1, row);
-    job->upper = PLACE(1, row);
-    job->floor = PLACE(1, row);
+    job->lower = ea_place_in(base, &bytes, 1, row);
+    job->upper = ea_place_in(base, &bytes, 1, row);
+    job->floor = ea_place_in(base, &bytes, 1, row);
     size_t filled = bytes;
-    job->scratch = PLACE(job->count, ea_cma_scratch_room(job) * sizeof(double));
-#undef PLACE
+    job->scratch = ea_place_in(base, &bytes, job->count, ea_cma_scratch_room(job) * sizeof(double));
     *all = bytes;
     return filled;
 }
@@ -102,15 +99,15 @@ static ea_status fill(ea_cmaes *c, const ea_problem *problem, const ea_cmaes_opt
                       ea_error *err)
 {
     ea_cma_job host = c->job;
-    size_t all, filled = lay_out(&host, 0, &c->kept_bytes, &all);
+    size_t all, filled = lay_out(&host, NULL, &c->kept_bytes, &all);
     size_t row = host.gene_count * sizeof(double);
     EA_TRY(ea_buffer_reserve(c->dev, &c->arrays, all, "CMA-ES", err));
     EA_TRY(ea_device_clear(c->dev, ea_buffer_at(c->arrays, filled), all - filled, err));
-    lay_out(&c->job, (uintptr_t)c->arrays.at, &c->kept_bytes, &all);
+    lay_out(&c->job, c->arrays.at, &c->kept_bytes, &all);
     void *draft = ea_alloc_zeroed(filled, 1);
     if (!draft)
         return ea_no_memory(err, "CMA-ES");
-    lay_out(&host, (uintptr_t)draft, &c->kept_bytes, &all);
+    lay_out(&host, draft, &c->kept_bytes, &all);
     memcpy((void *)host.lower, problem->lower, row);
     memcpy((void *)host.upper, problem->upper, row);
     memcpy((void *)host.floor, options->floor, row);

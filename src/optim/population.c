@@ -24,29 +24,26 @@ static ea_breeding breeding_of(const ea_population_options *o, uint32_t gene_cou
 
 /* Points the population into `base`, and returns how many bytes that must have. What starts as
  * zero comes first, up to *cleared. */
-static size_t lay_out(ea_population *p, uintptr_t base, size_t *cleared)
+static size_t lay_out(ea_population *p, void *base, size_t *cleared)
 {
     ea_pop *v = &p->pop;
     bool evolves = p->options.algorithm != EA_NO_ALGORITHM, pso = p->options.algorithm == EA_PSO;
     size_t real = ea_real_bytes(p->fp64), row = v->stride * real, total = ea_population_total(p),
            bytes = 0;
     size_t slots = 2 * (size_t)v->islands * ea_max(p->evolving.parts, 1);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the base is 0 when only measuring */
-#define PLACE(count, size) ((void *)(base + ea_place(&bytes, count, size)))
-    v->barrier = PLACE(1, sizeof *v->barrier);
-    v->record_keys = PLACE(v->islands, sizeof *v->record_keys);
-    v->record_genes = PLACE(v->islands, row);
-    v->fitness = PLACE(total, real);
-    p->memory = PLACE(pso ? 2 * total : 0, sizeof *p->memory);
-    p->velocity = PLACE(pso ? total : 0, row);
-    v->spare_genes = PLACE(evolves ? total : 0, row);
+    v->barrier = ea_place_in(base, &bytes, 1, sizeof *v->barrier);
+    v->record_keys = ea_place_in(base, &bytes, v->islands, sizeof *v->record_keys);
+    v->record_genes = ea_place_in(base, &bytes, v->islands, row);
+    v->fitness = ea_place_in(base, &bytes, total, real);
+    p->memory = ea_place_in(base, &bytes, pso ? 2 * total : 0, sizeof *p->memory);
+    p->velocity = ea_place_in(base, &bytes, pso ? total : 0, row);
+    v->spare_genes = ea_place_in(base, &bytes, evolves ? total : 0, row);
     *cleared = bytes;
-    v->spare_fitness = PLACE(evolves && !pso ? total : 0, real);
-    v->genes = PLACE(total, row);
-    v->lower = PLACE(1, row);
-    v->upper = PLACE(1, row);
-    v->slots = PLACE(slots, sizeof *v->slots);
-#undef PLACE
+    v->spare_fitness = ea_place_in(base, &bytes, evolves && !pso ? total : 0, real);
+    v->genes = ea_place_in(base, &bytes, total, row);
+    v->lower = ea_place_in(base, &bytes, 1, row);
+    v->upper = ea_place_in(base, &bytes, 1, row);
+    v->slots = ea_place_in(base, &bytes, slots, sizeof *v->slots);
     return bytes;
 }
 
@@ -54,8 +51,8 @@ static ea_status allocate(ea_population *p, const ea_problem *problem, ea_error 
 {
     size_t cleared;
     ea_pop *v = &p->pop;
-    EA_TRY(ea_buffer_reserve(p->dev, &p->arrays, lay_out(p, 0, &cleared), "a population", err));
-    lay_out(p, (uintptr_t)p->arrays.at, &cleared);
+    EA_TRY(ea_buffer_reserve(p->dev, &p->arrays, lay_out(p, NULL, &cleared), "a population", err));
+    lay_out(p, p->arrays.at, &cleared);
     EA_TRY(ea_device_clear(p->dev, p->arrays.at, cleared, err));
     EA_TRY(ea_write_reals(p->dev, (void *)v->lower, problem->lower, v->gene_count, v->stride,
                           p->fp64, err));

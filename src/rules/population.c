@@ -11,26 +11,18 @@
 /* This share of the mutations changes the class, where there is a choice. */
 #define CLASS_CHANGE 0.1
 
-static ea_status place_state(ea_rule_population *p, size_t slots, ea_error *err)
+/* Points the runs into `base`, and returns how many bytes that must have. */
+static size_t place_state(ea_runs *d, size_t slots, void *base)
 {
-    ea_runs *d = &p->device;
     size_t bytes = 0, archived = (size_t)d->runs * d->archive;
-    size_t run_states = ea_place(&bytes, d->runs, sizeof *d->run_states);
-    size_t best_states = ea_place(&bytes, d->runs, sizeof *d->best_states);
-    size_t sums = ea_place(&bytes, slots, sizeof *d->sums);
-    size_t fitness = ea_place(&bytes, slots, sizeof *d->fitness);
-    size_t survivors = ea_place(&bytes, slots, sizeof *d->survivors);
-    size_t kept = ea_place(&bytes, archived, sizeof *d->kept);
-    size_t ranking = ea_place(&bytes, archived, sizeof *d->ranking);
-    EA_TRY(ea_buffer_reserve(p->rows->dev, &p->d_state, bytes, "a population", err));
-    d->run_states = ea_buffer_at(p->d_state, run_states);
-    d->best_states = ea_buffer_at(p->d_state, best_states);
-    d->sums = ea_buffer_at(p->d_state, sums);
-    d->fitness = ea_buffer_at(p->d_state, fitness);
-    d->survivors = ea_buffer_at(p->d_state, survivors);
-    d->kept = ea_buffer_at(p->d_state, kept);
-    d->ranking = ea_buffer_at(p->d_state, ranking);
-    return EA_OK;
+    d->run_states = ea_place_in(base, &bytes, d->runs, sizeof *d->run_states);
+    d->best_states = ea_place_in(base, &bytes, d->runs, sizeof *d->best_states);
+    d->sums = ea_place_in(base, &bytes, slots, sizeof *d->sums);
+    d->fitness = ea_place_in(base, &bytes, slots, sizeof *d->fitness);
+    d->survivors = ea_place_in(base, &bytes, slots, sizeof *d->survivors);
+    d->kept = ea_place_in(base, &bytes, archived, sizeof *d->kept);
+    d->ranking = ea_place_in(base, &bytes, archived, sizeof *d->ranking);
+    return bytes;
 }
 
 static ea_status place_rules(ea_rule_population *p, size_t slots, ea_error *err)
@@ -81,7 +73,9 @@ static ea_status set_up(ea_rule_population *p, ea_error *err)
     if (slots > INT32_MAX / 2)
         return ea_fail(err, EA_INVALID, "a population can hold about 10^9 rules over all its runs");
     EA_TRY(place_rules(p, slots, err));
-    EA_TRY(place_state(p, slots, err));
+    size_t state_bytes = place_state(&p->device, slots, NULL);
+    EA_TRY(ea_buffer_reserve(p->rows->dev, &p->d_state, state_bytes, "a population", err));
+    place_state(&p->device, slots, p->d_state.at);
     p->seed_rows = ea_alloc_zeroed(slots, sizeof *p->seed_rows);
     return p->seed_rows ? upload_breakpoints(p, err) : ea_no_memory(err, "a population");
 }

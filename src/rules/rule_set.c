@@ -33,14 +33,12 @@ ea_rule_set ea_rule_set_shape(const ea_row_index *index, uint32_t max_conditions
 size_t ea_rule_set_place(ea_rule_set *set, size_t slots, void *memory)
 {
     size_t bytes = 0;
-    size_t heads = ea_place(&bytes, slots, sizeof(ea_rule_head));
-    size_t conditions = ea_place(&bytes, slots, set->condition_room * sizeof(ea_condition));
-    size_t terms = ea_place(&bytes, slots, set->term_room * sizeof(ea_literals));
-    size_t wide_bits = ea_place(&bytes, slots, set->wide_words * sizeof(uint32_t));
-    char *at = memory;
-    if (at)
-        set->first = (ea_rule){(ea_rule_head *)(at + heads), (ea_condition *)(at + conditions),
-                               (ea_literals *)(at + terms), (uint32_t *)(at + wide_bits)};
+    ea_rule *rule = &set->first;
+    rule->head = ea_place_in(memory, &bytes, slots, sizeof(ea_rule_head));
+    rule->conditions =
+        ea_place_in(memory, &bytes, slots, set->condition_room * sizeof(ea_condition));
+    rule->terms = ea_place_in(memory, &bytes, slots, set->term_room * sizeof(ea_literals));
+    rule->wide_bits = ea_place_in(memory, &bytes, slots, set->wide_words * sizeof(uint32_t));
     return bytes;
 }
 

@@ -129,20 +129,13 @@ static void cut_subset(const ea_strata_plan *d, ea_window w, uint32_t run, uint3
 static size_t place(ea_window *w, size_t strata, char *memory)
 {
     size_t bytes = 0, subsets = strata * w->subsets, all = ea_times(subsets, w->piece_count);
-    size_t pieces = ea_place(&bytes, all, sizeof *w->pieces);
-    size_t masks = ea_place(&bytes, all, EA_BLOCK_ROWS / 8);
-    size_t weights = ea_place(&bytes, all, sizeof *w->weights);
-    size_t positives = ea_place(&bytes, ea_times(subsets, w->class_count), sizeof *w->positives);
-    size_t sizes = ea_place(&bytes, subsets, sizeof *w->sizes);
-    size_t counts = ea_place(&bytes, w->subsets, sizeof *w->strata);
-    if (!memory)
-        return bytes;
-    w->pieces = (const ea_piece *)(memory + pieces);
-    w->masks = (const uint32_t *)(memory + masks);
-    w->weights = (const uint32_t *)(memory + weights);
-    w->positives = (const uint32_t *)(memory + positives);
-    w->sizes = (const ea_subset_size *)(memory + sizes);
-    w->strata = (const uint32_t *)(memory + counts);
+    w->pieces = ea_place_in(memory, &bytes, all, sizeof *w->pieces);
+    w->masks = ea_place_in(memory, &bytes, all, EA_BLOCK_ROWS / 8);
+    w->weights = ea_place_in(memory, &bytes, all, sizeof *w->weights);
+    w->positives =
+        ea_place_in(memory, &bytes, ea_times(subsets, w->class_count), sizeof *w->positives);
+    w->sizes = ea_place_in(memory, &bytes, subsets, sizeof *w->sizes);
+    w->strata = ea_place_in(memory, &bytes, w->subsets, sizeof *w->strata);
     return bytes;
 }
 
