@@ -82,6 +82,7 @@ void ea_raise_if_failed(lua_State *L, ea_status status, const ea_error *err);
 double ea_check_number(lua_State *L, int index, const char *name, double min, double max);
 uint64_t ea_check_integer(lua_State *L, int index, const char *name, double min, double max);
 const char *ea_check_text(lua_State *L, int index, const char *name); /* a string with no NUL */
+size_t ea_check_length(lua_State *L, int index);                      /* of a table */
 
 /* Pushes a field of a table, and says whether it is set. */
 bool ea_push_field(lua_State *L, int table, const char *key);
@@ -96,6 +97,8 @@ void *ea_push_scratch(lua_State *L, size_t count, size_t size);
 
 /* Copies a list of exactly `count` numbers. `name` is for messages. */
 void ea_check_numbers(lua_State *L, int index, const char *name, double *to, size_t count);
+/* Reads such a list from a field. What it pushes must stay while the result is in use. */
+const double *ea_numbers_field(lua_State *L, int table, const char *key, size_t count);
 void ea_push_numbers(lua_State *L, const double *numbers, size_t count);
 
 /* Results: these set a field of the table on top. */

@@ -53,6 +53,12 @@ const char *ea_check_text(lua_State *L, int index, const char *name)
     return text;
 }
 
+size_t ea_check_length(lua_State *L, int index)
+{
+    luaL_checktype(L, index, LUA_TTABLE);
+    return lua_objlen(L, index);
+}
+
 bool ea_push_field(lua_State *L, int table, const char *key)
 {
     luaL_checktype(L, table, LUA_TTABLE);
@@ -120,6 +126,14 @@ void ea_check_numbers(lua_State *L, int index, const char *name, double *to, siz
         to[i] = lua_tonumber(L, -1);
         lua_pop(L, 1);
     }
+}
+
+const double *ea_numbers_field(lua_State *L, int table, const char *key, size_t count)
+{
+    double *numbers = ea_push_scratch(L, count, sizeof *numbers);
+    ea_push_field(L, table, key);
+    ea_check_numbers(L, lua_gettop(L), key, numbers, count);
+    return numbers;
 }
 
 void ea_push_numbers(lua_State *L, const double *numbers, size_t count)

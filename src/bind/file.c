@@ -52,29 +52,18 @@ static int decode_text(lua_State *L)
     return 1;
 }
 
-/* Pushes an array of a list's texts. The array and the list must stay on the stack. */
-static const char *const *push_texts(lua_State *L, int options, const char *key, size_t *count)
-{
-    ea_push_field(L, options, key);
-    luaL_checktype(L, -1, LUA_TTABLE);
-    *count = lua_objlen(L, -1);
-    const char **texts = ea_push_scratch(L, *count + 1, sizeof *texts);
-    for (size_t i = 0; i < *count; i++) {
-        lua_rawgeti(L, -2, (int)i + 1);
-        texts[i] = ea_check_text(L, -1, key);
-        lua_pop(L, 1);
-    }
-    return texts;
-}
-
 static void fill_words(lua_State *L, const char *key, ea_dictionary *words)
 {
-    size_t count;
-    const char *const *texts = push_texts(L, 2, key, &count);
+    ea_push_field(L, 2, key);
+    size_t count = ea_check_length(L, -1);
     ea_dictionary_clear(words);
-    for (size_t i = 0; i < count; i++)
-        if (ea_dictionary_add(words, texts[i], strlen(texts[i])) == EA_ABSENT)
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, -1, (int)i + 1);
+        const char *text = ea_check_text(L, -1, key);
+        if (ea_dictionary_add(words, text, strlen(text)) == EA_ABSENT)
             ea_raise(L, "out of host memory for a list of words");
+        lua_pop(L, 1);
+    }
 }
 
 static int set_missing(lua_State *L)

@@ -70,9 +70,9 @@ static void fill(lua_State *L, ea_table *table, int threads)
 
 static int generate_table(lua_State *L)
 {
-    luaL_checktype(L, 1, LUA_TTABLE);
+    size_t count = ea_check_length(L, 1);
     luaL_checktype(L, 3, LUA_TFUNCTION);
-    size_t count = lua_objlen(L, 1), rows = ea_check_integer(L, 2, "rows", 0, EA_MAX_ROWS);
+    size_t rows = ea_check_integer(L, 2, "rows", 0, EA_MAX_ROWS);
     int threads = (int)ea_check_integer(L, 4, "threads", 1, EA_MAX_THREADS);
     if (count < 2)
         ea_raise(L, "a table needs an attribute and a class");

@@ -188,12 +188,6 @@ static size_t check_range(lua_State *L, const ea_population *p, size_t count)
     return first;
 }
 
-static size_t check_length(lua_State *L, int index)
-{
-    luaL_checktype(L, index, LUA_TTABLE);
-    return lua_objlen(L, index);
-}
-
 static int read_genes(lua_State *L)
 {
     ea_population *p = check_population(L);
@@ -245,7 +239,7 @@ static int read_fitness(lua_State *L)
 static int write_fitness(lua_State *L)
 {
     ea_population *p = check_population(L);
-    size_t count = check_length(L, 3), first = check_range(L, p, count);
+    size_t count = ea_check_length(L, 3), first = check_range(L, p, count);
     double *fitness = ea_push_scratch(L, count, sizeof *fitness);
     ea_check_numbers(L, 3, "set_fitness", fitness, count);
     EA_CALL(L, ea_population_write_fitness(p, first, count, fitness, err));

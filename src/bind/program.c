@@ -24,14 +24,6 @@ ea_program ea_check_program(lua_State *L, int table)
     return program;
 }
 
-const double *ea_numbers_field(lua_State *L, int table, const char *key, size_t count)
-{
-    double *numbers = ea_push_scratch(L, count, sizeof *numbers);
-    ea_push_field(L, table, key);
-    ea_check_numbers(L, lua_gettop(L), key, numbers, count);
-    return numbers;
-}
-
 ea_problem ea_check_problem(lua_State *L, int table)
 {
     ea_problem problem = {.program = ea_check_program(L, table),
@@ -47,8 +39,7 @@ ea_problem ea_check_problem(lua_State *L, int table)
 
 const double *ea_check_rows(lua_State *L, int index, size_t length, size_t *count)
 {
-    luaL_checktype(L, index, LUA_TTABLE);
-    *count = lua_objlen(L, index);
+    *count = ea_check_length(L, index);
     double *rows = ea_push_scratch(L, *count, length * sizeof *rows);
     for (size_t i = 0; i < *count; i++) {
         lua_rawgeti(L, index, (int)i + 1);

@@ -13,9 +13,8 @@ ea_layout_options ea_check_overrides(lua_State *L, int table);
 /* Pushes the code and the value of a fault, if there was one, and returns how many that are. */
 int ea_push_fault(lua_State *L, ea_device *dev, const ea_inputs *inputs);
 
-/* What these three push must stay on the stack while the result is in use. */
+/* What these two push must stay on the stack while the result is in use. */
 ea_problem ea_check_problem(lua_State *L, int table);
-const double *ea_numbers_field(lua_State *L, int table, const char *key, size_t count);
 /* Reads a list of lists of `length` numbers. */
 const double *ea_check_rows(lua_State *L, int index, size_t length, size_t *count);
 

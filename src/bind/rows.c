@@ -17,12 +17,9 @@ size_t ea_check_stratum(lua_State *L, int index)
                                      : ea_check_integer(L, index, "stratum", 1, EA_MAX_EXACT) - 1;
 }
 
-/* Reads the weights from the list on top of the stack. */
 static const double *push_class_weights(lua_State *L, size_t classes)
 {
-    int list = lua_gettop(L);
-    double *weights = ea_push_scratch(L, classes, sizeof *weights);
-    ea_check_numbers(L, list, "class_weights", weights, classes);
+    const double *weights = ea_numbers_field(L, 3, "class_weights", classes);
     for (size_t c = 0; c < classes; c++)
         if (!(weights[c] >= 0 && weights[c] <= DBL_MAX))
             ea_raise(L, "class_weights: expected finite numbers of at least 0");
@@ -68,8 +65,7 @@ static uint32_t check_list(lua_State *L, int index, const ea_rows *rows)
 static int reset(lua_State *L)
 {
     ea_rows *rows = ea_check_handle(L, 1, EA_ROWS_HANDLE);
-    luaL_checktype(L, 2, LUA_TTABLE);
-    size_t count = lua_objlen(L, 2);
+    size_t count = ea_check_length(L, 2);
     if (count < 1 || count > EA_MAX_LISTS)
         ea_raise(L, "expected from 1 to %d lists", EA_MAX_LISTS);
     const char **parts = ea_push_scratch(L, count, sizeof *parts);

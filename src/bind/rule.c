@@ -173,8 +173,7 @@ static void push_list(reader *r, int lists, size_t l)
 ea_rule_lists ea_check_rule_lists(lua_State *L, int index, const ea_table *table)
 {
     reader r = {.L = L, .table = table};
-    luaL_checktype(L, index, LUA_TTABLE);
-    size_t count = lua_objlen(L, index);
+    size_t count = ea_check_length(L, index);
     if (!count)
         ea_raise(L, "expected at least one rule list");
     size_t *starts = ea_push_scratch(L, count + 1, sizeof *starts);
@@ -231,10 +230,8 @@ void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table
             ea_set_number(L, "min", clause->bounds.low);
         if (isfinite(clause->bounds.high))
             ea_set_number(L, "max", clause->bounds.high);
-        if (clause->missing) {
-            lua_pushboolean(L, true);
-            lua_setfield(L, -2, "missing");
-        }
+        if (clause->missing)
+            ea_set_flag(L, "missing", true);
         lua_rawset(L, -3);
     }
 }

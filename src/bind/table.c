@@ -72,8 +72,7 @@ static void fill_weights(lua_State *L, int column, ea_table *table)
 
 static int from_columns(lua_State *L)
 {
-    luaL_checktype(L, 1, LUA_TTABLE);
-    size_t count = lua_objlen(L, 1), rows = ea_check_integer(L, 2, "rows", 1, EA_MAX_ROWS);
+    size_t count = ea_check_length(L, 1), rows = ea_check_integer(L, 2, "rows", 1, EA_MAX_ROWS);
     bool weighted = !lua_isnoneornil(L, 3);
     if (count < 2)
         ea_raise(L, "a table needs an attribute and a class");
