@@ -3,16 +3,14 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 ea_status ea_rule_list_new(size_t count, ea_rule_list **out, ea_error *err)
 {
-    ea_rule_list *list = calloc(1, sizeof *list);
-    ea_plain_rule *rules = calloc(count + 1, sizeof *rules);
-    if (!list || !rules) {
-        free(list);
-        free(rules);
+    ea_rule_list *list = calloc(1, ea_plus(sizeof *list, ea_times(count, sizeof *list->rules)));
+    if (!list)
         return ea_no_memory(err, "rules");
-    }
-    *list = (ea_rule_list){rules, count};
+    list->count = count;
     *out = list;
     return EA_OK;
 }
@@ -26,7 +24,6 @@ void ea_rule_list_free(ea_rule_list *list)
             free(rule->clauses[i].bits);
         free(rule->clauses);
     }
-    free(list->rules);
     free(list);
 }
 

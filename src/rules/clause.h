@@ -19,8 +19,8 @@ typedef struct {
 } ea_plain_rule;
 
 typedef struct {
-    ea_plain_rule *rules;
     size_t count;
+    ea_plain_rule rules[];
 } ea_rule_list;
 
 /* This borrows several lists that lie end to end. Each ends with an `else` that has no clauses. */

@@ -86,9 +86,8 @@ ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options
     ea_rule_population *p = calloc(1, sizeof *p);
     if (!p)
         return ea_no_memory(err, "a population");
-    p->references = 1;
-    p->rows = ea_rows_retain(rows);
-    p->options = *options;
+    *p = (ea_rule_population){.references = 1, .rows = rows, .options = *options};
+    rows->references++;
     EA_TRY_OR(set_up(p, err), ea_rule_population_free(p));
     *out = p;
     return EA_OK;

@@ -67,12 +67,6 @@ ea_status ea_rows_new(ea_device *dev, ea_table *table, const ea_rows_options *op
     return EA_OK;
 }
 
-ea_rows *ea_rows_retain(ea_rows *rows)
-{
-    rows->references++;
-    return rows;
-}
-
 void ea_rows_free(ea_rows *rows)
 {
     if (!rows || --rows->references)

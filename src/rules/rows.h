@@ -62,7 +62,6 @@ typedef struct {
 /* It starts with one list, of all rows. */
 ea_status ea_rows_new(ea_device *dev, ea_table *table, const ea_rows_options *options,
                       ea_rows **out, ea_error *err);
-ea_rows *ea_rows_retain(ea_rows *rows);
 void ea_rows_free(ea_rows *rows); /* drops one reference */
 
 static inline ea_status ea_rows_check(const ea_rows *rows, ea_error *err)
