@@ -2,6 +2,8 @@
 #ifndef EA_BASE_CONTEXT_H
 #define EA_BASE_CONTEXT_H
 
+#include "base/error.h"
+
 typedef enum {
     EA_INTERRUPT_SEEN,    /* Lua code has noticed the interrupt or the held signal */
     EA_INTERRUPT_CLEARED, /* it has been dealt with, and the next one is to be caught */
@@ -24,6 +26,12 @@ typedef struct {
 /* The context that this thread is working for. ea_parallel passes it on to its threads, and an
  * OpenMP region that needs it must say copyin(ea_current). */
 extern _Thread_local ea_context *ea_current;
+
+/* Ctrl-C or a cancellation sets a flag, which long work polls between bounded steps. */
+static inline ea_status ea_poll_interrupt(ea_error *err)
+{
+    return ea_current->interrupted ? ea_fail(err, EA_INTERRUPTED, "interrupted") : EA_OK;
+}
 
 double ea_now(void); /* seconds on a monotonic clock */
 

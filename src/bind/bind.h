@@ -9,7 +9,6 @@
 #include <stdint.h>
 
 #include "base/context.h"
-#include "base/error.h"
 #include "rules/clause.h"
 
 #define EA_MAX_EXACT 9007199254740992.0 /* 2^53 */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/memory.h"
 
 enum { CHUNKS_A_THREAD = 8 };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "data/codes.h"
 #include "data/date.h"

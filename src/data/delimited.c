@@ -1,9 +1,8 @@
 /* Finds where the table starts in delimited text, and what its columns are called. */
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "data/header.h"
 #include "data/sample.h"

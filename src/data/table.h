@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "data/dictionary.h"
-#include "data/lines.h"
 
 enum { EA_MAX_ROWS = 2000000000, EA_MAX_ATTRIBUTES = 1000000 };
 
@@ -25,6 +24,23 @@ typedef struct {
     double *cells;        /* finite, or NaN where missing; a nominal cell is its value's number */
     ea_dictionary values; /* of a nominal column: those that occur, in byte order */
 } ea_column;
+
+typedef struct {
+    size_t row, line;
+} ea_jump;
+
+/* Records which line of a file each row came from, for messages. Only the rows that do not follow
+ * on the next line are kept. All zero is an empty record. */
+typedef struct {
+    ea_jump *jumps; /* for free() */
+    size_t count;
+} ea_lines;
+
+/* Rows must come in order. Returns false when out of memory. */
+bool ea_lines_add(ea_lines *lines, size_t row, size_t line);
+
+/* Returns 0 if the row's line is not known. */
+size_t ea_line_of(const ea_lines *lines, size_t row);
 
 typedef struct ea_table {
     int references;

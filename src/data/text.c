@@ -8,8 +8,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/context.h"
 #include "base/embedded.h"
-#include "base/interrupt.h"
 #include "base/memory.h"
 
 #define BUNDLED "bundled:"

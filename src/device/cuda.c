@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 
 enum { MAX_GRID_X = 0x7fffffff, MAX_GRID_Y = 65535, GRAPHS_AHEAD = 16 };
 

@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/pow.h"
 
 enum { PATH_BYTES = 4096, MAX_WORDS = 40 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/memory.h"
 
 enum { MIN_ROWS_AT_ONCE = 8192, SUMS_IN_A_CACHE_LINE = 8 };

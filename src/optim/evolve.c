@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "cluster/cluster.h"
 #include "compute/sort.h"

@@ -1,4 +1,4 @@
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "rule_match.h"
 #include "rules/count.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "device/cuda.h"
 

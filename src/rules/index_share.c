@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/interrupt.h"
+#include "base/context.h"
 #include "base/memory.h"
 #include "cluster/cluster.h"
 #include "data/share.h"
-#include "rule_genes.h"
 #include "rules/index.h"
 
 /* One rank cannot try again alone, so this is not EA_NOMEM. */

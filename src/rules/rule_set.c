@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "data/threshold.h"
 #include "goal_conditions.h"
-#include "rules/levels.h"
 
 /* A slot is an odd number of cache lines, so that the slots' starts fall in all cache sets. */
 static uint32_t room_for(size_t count, size_t size)
