@@ -19,6 +19,8 @@ __attribute__((format(printf, 2, 3))) void ea_error_set(ea_error *err, const cha
 /* A macro, so that static analysis sees which status comes back. */
 #define ea_fail(err, status, ...) (ea_error_set(err, __VA_ARGS__), (ea_status)(status))
 #define ea_no_memory(err, what) ea_fail(err, EA_NOMEM, "out of host memory for %s", what)
+/* One rank cannot try again alone, so work that the ranks share does not report EA_NOMEM. */
+#define ea_no_memory_final(err, what) ea_fail(err, EA_INVALID, "out of host memory for %s", what)
 
 /* If the call fails, this runs `cleanup` and returns the call's status. */
 #define EA_TRY_OR(call, cleanup)                                                                   \

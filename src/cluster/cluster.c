@@ -118,12 +118,6 @@ ea_status ea_cluster_collect(const double *own, size_t count, double *all, int r
     return EA_OK;
 }
 
-/* A lack of memory here is final, as one rank cannot try again alone. */
-static ea_status out_of_memory(ea_error *err)
-{
-    return ea_fail(err, EA_INVALID, "out of host memory for what the ranks send");
-}
-
 ea_status ea_cluster_gather(const void *own, size_t size, void **all, size_t *sizes, ea_error *err)
 {
     ea_job *job = ea_current->job;
@@ -139,7 +133,7 @@ ea_status ea_cluster_gather(const void *own, size_t size, void **all, size_t *si
     }
     char *joined = ea_alloc(total, 1);
     if (!joined)
-        return out_of_memory(err);
+        return ea_no_memory_final(err, "what the ranks send");
     if (size)
         memcpy(joined + before, own, size);
     EA_TRY_OR(job->mpi ? exchange(job, joined, err) : EA_OK, free(joined));
@@ -160,7 +154,7 @@ ea_status ea_cluster_broadcast(void **bytes, size_t *size, int root, ea_error *e
         return ea_fail(err, EA_INVALID, "a broadcast needs one root, and at most 2 GB");
     *size = job->intents[root].size;
     if (job->place.rank != root && !(*bytes = ea_alloc(*size, 1)))
-        return out_of_memory(err);
+        return ea_no_memory_final(err, "what the ranks send");
     job->mpi->broadcast(*bytes, (int)*size, root);
     return EA_OK;
 }

@@ -316,7 +316,7 @@ static ea_status unite_values(const ea_body *b, ea_error *err)
             continue;
         for (size_t k = 0; k < b->chunk_count; k++)
             if (!gather_values(b, &b->chunks[k], c, &b->table->columns[own].values))
-                return ea_fail(err, EA_INVALID, "out of host memory for %s", b->start.path);
+                return ea_no_memory_final(err, b->start.path);
         EA_TRY(ea_dictionary_unite(&b->table->columns[own].values, err));
     }
     return EA_OK;
@@ -326,7 +326,7 @@ static ea_status finish_share(ea_table *table, ea_error *err)
 {
     uint64_t *counts = ea_alloc(table->attributes + 2, sizeof *counts);
     if (!counts)
-        return ea_fail(err, EA_INVALID, "out of host memory for a table");
+        return ea_no_memory_final(err, "a table");
     for (size_t c = 0; c <= table->attributes; c++)
         counts[c + 1] = table->columns[c].missing;
     counts[0] = table->unlabelled;

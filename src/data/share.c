@@ -6,11 +6,7 @@
 #include "base/memory.h"
 #include "cluster/cluster.h"
 
-/* One rank cannot try again alone, so this is not EA_NOMEM. */
-static ea_status out_of_memory(ea_error *err)
-{
-    return ea_fail(err, EA_INVALID, "out of host memory for a table that the ranks share");
-}
+#define SHARED_TABLE "a table that the ranks share"
 
 ea_status ea_table_declare_share(ea_table *share, ea_error *err)
 {
@@ -37,14 +33,14 @@ ea_status ea_dictionary_unite(ea_dictionary *dictionary, ea_error *err)
     size_t *sizes = calloc((size_t)ea_cluster.size, sizeof *sizes);
     for (size_t i = 0; own && i < dictionary->count; i++)
         to = mempcpy(to, dictionary->words[i].text, dictionary->words[i].length + 1);
-    ea_status status =
-        own && sizes ? ea_cluster_gather(own, size, (void **)&all, sizes, err) : out_of_memory(err);
+    ea_status status = own && sizes ? ea_cluster_gather(own, size, (void **)&all, sizes, err)
+                                    : ea_no_memory_final(err, SHARED_TABLE);
     size = 0;
     for (int r = 0; status == EA_OK && r < ea_cluster.size; r++)
         size += sizes[r];
     for (size_t at = 0; at < size && status == EA_OK; at += strlen(all + at) + 1)
         if (ea_dictionary_add(dictionary, all + at, strlen(all + at)) == EA_ABSENT)
-            status = out_of_memory(err);
+            status = ea_no_memory_final(err, SHARED_TABLE);
     free(own);
     free(all);
     free(sizes);
@@ -63,11 +59,11 @@ ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err)
     if (!share->shared)
         return ea_fail(err, EA_INVALID, "only a share can be gathered");
     if (ea_table_new(share->all_rows, share->attributes, &whole, err) != EA_OK)
-        return out_of_memory(err);
+        return ea_no_memory_final(err, SHARED_TABLE);
     for (size_t c = 0; c <= share->attributes; c++)
         EA_TRY_OR(ea_table_add_like(whole, share, c, err) == EA_OK
                       ? ea_table_gather_column(share, c, whole->columns[c].cells, err)
-                      : out_of_memory(err),
+                      : ea_no_memory_final(err, SHARED_TABLE),
                   ea_table_free(whole));
     *out = whole;
     return EA_OK;
@@ -79,7 +75,7 @@ ea_status ea_table_outline(ea_table *share, ea_table **out, ea_error *err)
         return ea_fail(err, EA_INVALID, "only a share with no weights has an outline");
     ea_table *outline = malloc(sizeof *outline);
     if (!outline)
-        return out_of_memory(err);
+        return ea_no_memory_final(err, SHARED_TABLE);
     *outline = (ea_table){.references = 1,
                           .rows = share->all_rows,
                           .attributes = share->attributes,
@@ -93,7 +89,7 @@ ea_status ea_table_outline(ea_table *share, ea_table **out, ea_error *err)
     }
     EA_TRY_OR(outline->columns && outline->cells
                   ? ea_table_gather_column(share, share->attributes, outline->cells, err)
-                  : out_of_memory(err),
+                  : ea_no_memory_final(err, SHARED_TABLE),
               ea_table_free(outline));
     *out = outline;
     return EA_OK;

@@ -92,7 +92,7 @@ static ea_status deliver(ea_population *p, const ea_migration *m, void *d_mail, 
            all = v->all_islands * box_bytes;
     char *d_boxes = (char *)d_mail + m->number % 2 * all, *boxes = ea_alloc(all, 1);
     if (!boxes)
-        return ea_fail(err, EA_INVALID, "out of host memory for migrants");
+        return ea_no_memory_final(err, "migrants");
     ea_status status =
         ea_device_read(p->dev, boxes + own, d_boxes + own, v->islands * box_bytes, err);
     if (status == EA_OK)

@@ -9,12 +9,6 @@
 #include "data/share.h"
 #include "rules/index.h"
 
-/* One rank cannot try again alone, so this is not EA_NOMEM. */
-static ea_status out_of_memory(ea_error *err)
-{
-    return ea_fail(err, EA_INVALID, "out of host memory for the index");
-}
-
 /* Copies this rank's blocks of a list of all positions, or with no `own` only counts them. */
 static size_t keep_own(const ea_row_index *index, const uint16_t *all, uint16_t *own)
 {
@@ -71,7 +65,7 @@ static ea_status code_some(ea_row_index *index, uint32_t first, ea_levels *level
         column.cells = cells;
         if (!ea_levels_code(&column, table->rows, index->order, index->options.max_levels,
                             &levels[own], plain))
-            return out_of_memory(err);
+            return ea_no_memory_final(err, "the index");
         if (copies != plain)
             ea_jitter_column(index, own, levels[own].count, plain, copies);
     }
@@ -88,7 +82,8 @@ ea_status ea_index_code_share(ea_row_index *index, ea_levels *levels, ea_error *
     index->own_codes = ea_alloc(index->own_rows * index->table->attributes, sizeof(uint16_t));
     double *cells = ea_alloc(rows, sizeof *cells);
     uint16_t *plain = ea_alloc(rows + copied, sizeof *plain);
-    ea_status status = index->own_codes && cells && plain ? EA_OK : out_of_memory(err);
+    ea_status status =
+        index->own_codes && cells && plain ? EA_OK : ea_no_memory_final(err, "the index");
     for (uint32_t a = 0; a < index->table->attributes && status == EA_OK; a += ea_cluster.size)
         status = code_some(index, a, levels, cells, plain, err);
     free(cells);
@@ -117,15 +112,15 @@ ea_status ea_index_share_values(ea_row_index *index, ea_error *err)
     size_t count = index->own_rows * index->table->attributes;
     double *cells = ea_alloc(index->table->rows, sizeof *cells),
            *values = ea_alloc(count, sizeof *values);
-    ea_status status =
-        cells && values ? gather_values(index, cells, values, err) : out_of_memory(err);
+    ea_status status = cells && values ? gather_values(index, cells, values, err)
+                                       : ea_no_memory_final(err, "the index");
     if (status == EA_OK)
         status = ea_buffer_upload(index->dev, &index->d_values, values, count * sizeof *values,
                                   "the data set's exact values", err);
     free(cells);
     free(values);
     index->device.values = status == EA_OK ? index->d_values.at : NULL;
-    return status == EA_NOMEM ? out_of_memory(err) : status;
+    return status == EA_NOMEM ? ea_no_memory_final(err, "the index") : status;
 }
 
 ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t count,
@@ -137,7 +132,7 @@ ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t c
     size_t numbers_at = ea_place(&bytes, count, sizeof(uint32_t));
     char *memory = ea_alloc_zeroed(bytes, 1);
     if (!memory)
-        return out_of_memory(err);
+        return ea_no_memory_final(err, "the index");
     for (size_t i = 0; i < count; i++) {
         uint32_t position = seeds[i].position, block = position / EA_BLOCK_ROWS;
         ((uint32_t *)(memory + numbers_at))[i] = (uint32_t)i;
@@ -165,7 +160,7 @@ ea_status ea_index_sum_counts(const ea_row_index *index, uint64_t *d_sums, size_
         return ea_cluster_sum(d_sums, count, err);
     uint64_t *sums = ea_alloc(count, sizeof *sums);
     ea_status status = sums ? ea_device_read(index->dev, sums, d_sums, count * sizeof *sums, err)
-                            : out_of_memory(err);
+                            : ea_no_memory_final(err, "the index");
     if (status == EA_OK)
         status = ea_cluster_sum(sums, count, err);
     if (status == EA_OK)
@@ -180,7 +175,7 @@ ea_status ea_index_unite_matches(const ea_row_index *index, uint32_t *matches, s
     size_t block_bytes = EA_BLOCK_ROWS / 8, used = ea_ceil_div(index->own_rows, EA_BLOCK_ROWS);
     char *own = ea_alloc(rules * own_blocks, block_bytes);
     if (!own)
-        return out_of_memory(err);
+        return ea_no_memory_final(err, "the index");
     memcpy(own, matches, rules * own_blocks * block_bytes);
     memset(matches, 0, rules * blocks * block_bytes);
     for (size_t r = 0; r < rules; r++)
