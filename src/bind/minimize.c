@@ -44,14 +44,16 @@ static int work(lua_State *L)
     size_t gene_count = ea_check_integer(L, 3, "dim", 1, EA_MAX_GENES), count;
     const double *points = ea_check_rows(L, 2, gene_count, &count);
     double *values = ea_push_scratch(L, count, sizeof *values);
+    ea_workers_record record;
     ea_error err;
-    ea_status status = ea_workers_evaluate(workers, points, count, gene_count, values, &err);
+    ea_status status =
+        ea_workers_evaluate(workers, points, count, gene_count, values, &record, &err);
     if (status == EA_INTERRUPTED && ea_current->held_signal)
         return 0;
     ea_raise_if_failed(L, status, &err);
     ea_push_numbers(L, values, count);
-    lua_pushnumber(L, (double)ea_workers_record_of(workers)->failures);
-    lua_pushstring(L, ea_workers_record_of(workers)->cause);
+    lua_pushnumber(L, (double)record.failures);
+    lua_pushstring(L, record.cause);
     return 3;
 }
 

@@ -156,11 +156,6 @@ void ea_workers_free(ea_workers *workers)
     free(workers);
 }
 
-const ea_workers_record *ea_workers_record_of(const ea_workers *workers)
-{
-    return &workers->record;
-}
-
 static ea_status begin(const ea_workers *workers, worker *w, ea_error *err)
 {
     if (!w->pid)
@@ -327,7 +322,8 @@ static ea_status work_through(ea_workers *workers, const double *points, size_t 
 }
 
 ea_status ea_workers_evaluate(ea_workers *workers, const double *points, size_t count,
-                              size_t gene_count, double *values, ea_error *err)
+                              size_t gene_count, double *values, ea_workers_record *record,
+                              ea_error *err)
 {
     sigset_t broken_pipe, before;
     sigemptyset(&broken_pipe);
@@ -341,5 +337,6 @@ ea_status ea_workers_evaluate(ea_workers *workers, const double *points, size_t 
             end(w, 0);
             w->busy = false;
         }
+    *record = workers->record;
     return status;
 }

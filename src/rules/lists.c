@@ -84,14 +84,9 @@ void ea_rows_weigh(const ea_rows *rows, const uint32_t *bits, double *by_class)
             ea_weigh(&rows->weights, c, bits, rows->class_starts[c], rows->class_starts[c + 1]);
 }
 
-static size_t stored_words(const ea_rows *rows)
-{
-    return ea_word_count(rows->index.host.position_count);
-}
-
 void ea_rows_remove(ea_rows *rows, ea_list *list, const uint32_t *matches)
 {
-    for (size_t word = 0; word < stored_words(rows); word++)
+    for (size_t word = 0; word < ea_word_count(rows->index.host.position_count); word++)
         list->remaining.bits[word] &= ~matches[word];
     ea_row_set_recount(&list->remaining, rows->class_starts);
     list->focus_class = EA_NO_CLASS;
