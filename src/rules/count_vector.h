@@ -1,6 +1,6 @@
 /* Counts rules against the index with vector instructions. A file for each instruction set includes
  * this, having defined `vector` (of uint64_t), GROUP (how many pieces to hold in registers),
- * any_bit, keep (rows & (map ^ flip)), majority and count_bits (which counts within each lane). */
+ * any_bit and count_bits (which counts within each lane). */
 #include <string.h>
 
 #include "base/memory.h"
@@ -15,6 +15,18 @@ enum {
     MAX_SORTED = 64,
     MIN_SORTED_PIECES = 32 /* on fewer, sorting a rule's literals costs more than it saves */
 };
+
+#ifndef HAS_TERNARY_LOGIC /* which does each of these in one instruction */
+static inline vector keep(vector rows, vector map, vector flip)
+{
+    return rows & (map ^ flip);
+}
+
+static inline vector majority(vector a, vector b, vector c)
+{
+    return (a & b) | (c & (a | b));
+}
+#endif
 
 #include "rules/count_sets.h"
 

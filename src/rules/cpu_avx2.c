@@ -11,16 +11,6 @@ static inline bool any_bit(vector x)
     return !_mm256_testz_si256((__m256i)x, (__m256i)x);
 }
 
-static inline vector keep(vector rows, vector map, vector flip)
-{
-    return rows & (map ^ flip);
-}
-
-static inline vector majority(vector a, vector b, vector c)
-{
-    return (a & b) | (c & (a | b));
-}
-
 /* Looks each half byte up in a table held in a register. */
 static inline vector count_bits(vector x)
 {

@@ -11,6 +11,7 @@ static inline bool any_bit(vector x)
     return _mm512_test_epi64_mask((__m512i)x, (__m512i)x);
 }
 
+#define HAS_TERNARY_LOGIC
 static inline vector keep(vector rows, vector map, vector flip)
 {
     return (vector)_mm512_ternarylogic_epi64((__m512i)rows, (__m512i)map, (__m512i)flip, 0x60);

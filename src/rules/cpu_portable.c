@@ -10,16 +10,6 @@ static inline bool any_bit(vector x)
     return x[0] | x[1];
 }
 
-static inline vector keep(vector rows, vector map, vector flip)
-{
-    return rows & (map ^ flip);
-}
-
-static inline vector majority(vector a, vector b, vector c)
-{
-    return (a & b) | (c & (a | b));
-}
-
 /* Sums neighbouring bits, then pairs, and so on. */
 static inline vector count_bits(vector x)
 {
