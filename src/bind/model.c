@@ -1,8 +1,8 @@
 /* Applies a model's rule lists for Lua: it tallies the rows that each rule decides, and votes. */
+#include "model/model.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "bind/bind.h"
-#include "model/vote.h"
 
 EA_DEFINE_RELEASE(release_matcher, ea_matcher_free)
 

@@ -1,6 +1,4 @@
 /* Binds the parts of a data set. In Lua, a part is a string with a byte for each row. */
-#include "data/part.h"
-
 #include "bind/bind.h"
 #include "data/share.h"
 

@@ -1,9 +1,9 @@
-#include "data/part.h"
-
+/* Deals the rows of a part into folds, or copies them. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "data/table.h"
 #include "random.h"
 
 static bool has_row(const char *part, size_t row)

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "data/dictionary.h"
 
-enum { EA_MAX_ROWS = 2000000000, EA_MAX_ATTRIBUTES = 1000000 };
+enum { EA_MAX_ROWS = 2000000000, EA_MAX_ATTRIBUTES = 1000000, EA_MAX_FOLDS = 1000 };
 
 #define EA_ROW_WEIGHTS "{weight}" /* the name of ARFF's own */
 
@@ -78,6 +78,18 @@ bool ea_table_drop_weights(ea_table *table);
 bool ea_table_drop_attributes(ea_table *table, const bool *dropped);
 /* Gives each value of a nominal column a new name. Those with the same one become one value. */
 bool ea_table_rename_values(ea_table *table, size_t column, const char *const *names);
+
+/* The next two are in part.c. A part selects rows of a table, with a byte for each that is 0 to
+ * leave it out. NULL is all rows. */
+
+/* Deals a part's rows at random into `count` folds, whose shares of each class differ by one row at
+ * most. `folds` gets each row's fold from 1, and 0 for the rows outside the part. */
+ea_status ea_deal_folds(const ea_table *table, const char *part, uint32_t count, uint64_t seed,
+                        uint16_t *folds, ea_error *err);
+
+/* Copies a part's rows, in order. The copy knows all the table's classes and nominal values, even
+ * those that none of its rows has. */
+ea_status ea_table_select(const ea_table *table, const char *part, ea_table **out, ea_error *err);
 
 static inline const ea_column *ea_table_target(const ea_table *table)
 {

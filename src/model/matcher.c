@@ -1,4 +1,4 @@
-#include "model/matcher.h"
+#include "model/model.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "model/vote.h"
+#include "model/model.h"
 
 #include <stdlib.h>
 #include <string.h>
