@@ -1,5 +1,5 @@
 ---@meta
--- The part of the private C module that array.c, program.c and rule_views.c in src/bind/ implement.
+-- The part of the private C module that deals with arrays and kernels.
 
 ---@class ea.Core
 local core = {}

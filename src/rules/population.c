@@ -193,7 +193,6 @@ ea_status ea_rule_population_start(ea_rule_population *p, const ea_goal *goals,
 ea_status ea_rule_population_breed(ea_rule_population *p, const ea_breed_options *options,
                                    ea_error *err)
 {
-    ea_device *dev = p->rows->dev;
     EA_TRY(ea_poll_interrupt(err));
     if (!p->evaluated)
         return ea_fail(err, EA_INVALID, "breed: evaluate the last children first");
@@ -210,7 +209,7 @@ ea_status ea_rule_population_breed(ea_rule_population *p, const ea_breed_options
                         .generalize = ea_odds_of(options->generalize),
                         .specialize = ea_odds_of(options->specialize),
                         .value_odds = ea_odds_of(p->options.value_probability)};
-    EA_TRY(ea_breed_rules(dev, &job, err));
+    EA_TRY(ea_breed_rules(p->rows->dev, &job, err));
     p->spare = p->device.rules;
     p->device.rules = job.children;
     p->generation++;
@@ -237,7 +236,6 @@ static ea_status count(ea_rule_population *p, ea_window window, ea_error *err)
 ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_occasion occasion,
                                       bool fitness_given, ea_error *err)
 {
-    ea_device *dev = p->rows->dev;
     bool selects = occasion >= EA_EVALUATION;
     ea_survive_job job = {.population = p->device,
                           .mdl = p->options.mdl,
@@ -253,7 +251,7 @@ ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_
         return ea_fail(err, EA_INVALID, "the lists have gained rows: restart the population");
     EA_TRY(ea_rows_window(p->rows, &p->strata, runs, stratum, &job.window, err));
     EA_TRY(count(p, job.window, err));
-    EA_TRY(ea_survive_rules(dev, &job, err));
+    EA_TRY(ea_survive_rules(p->rows->dev, &job, err));
     if (selects) {
         p->next_evaluation = EA_EVALUATION;
         p->evaluated = true;
