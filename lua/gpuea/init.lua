@@ -89,7 +89,7 @@ learn.wiring = { bundled = { "biohel" }, options = options, report = report }
 
 ---Seconds since the program started or, in a host, since it made this context.
 ---@return number
-function ea.clock() return core.now() - context.started end
+function ea.clock() return core.now() end
 
 ---Ends the script with a message about its command line, and status 2.
 ---@param message string

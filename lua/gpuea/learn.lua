@@ -2,6 +2,7 @@
 -- line (cli/learn.lua) both call `learn.run`.
 local batches = require("gpuea.learn.batches")
 local context = require("gpuea.base.context")
+local core = require("gpuea.core")
 local covering = require("gpuea.learn.covering")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
@@ -154,7 +155,7 @@ end
 ---@param options table<string, any>
 ---@return ea.Learned
 local function learn_and_save(options)
-  local started, flags, sets = input.clock(), as_flags(options)
+  local started, flags, sets = core.now(), as_flags(options)
   local learner = find_learner(flags.algorithm or "biohel")
   flags.algorithm = nil
   local declared = tables.joined({ OPTIONS, learner.options })

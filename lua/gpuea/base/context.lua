@@ -7,7 +7,6 @@ if not require("ffi").abi("gc64") then error("gpuea needs a LuaJIT built with GC
 ---@class (private) ea.Context
 local context = {
   version = "", -- init.lua sets it
-  started = 0, -- `core.now` counts from the start of the context
   program = "gpuea", -- as it was called
   command = "gpuea", -- what comes before the options, for messages
   arguments = {}, ---@type string[]

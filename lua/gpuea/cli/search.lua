@@ -101,7 +101,7 @@ function Search:steps(algorithm)
   state.run = state.run or stepper.new(values, algorithm.device, values.report ~= nil)
   local settings = schema.pick(state.declared, values)
   local steps = stepper.steps(state.run, algorithm, state.step, settings, function(now)
-    local best, seconds = now.best.value, core.now() - context.started
+    local best, seconds = now.best.value, core.now()
     local shown = best and text.number(best) or ""
     output.progress("generation %d, best %s, %.1f s", now.generations, shown, seconds)
     if state.log then
@@ -147,7 +147,7 @@ function Search:minimize(more)
   end
   local function watch(run)
     local now, best = run.state, run.state.best and run.state.best.value
-    local shown, seconds = best or (0 / 0), core.now() - context.started
+    local shown, seconds = best or (0 / 0), core.now()
     output.progress("%.0f evaluations, best %.10g, %.1f s", now.evaluations, shown, seconds)
     if write and now.generations > logged then write(now.generations, now.evaluations, best) end
     logged = now.generations
@@ -162,7 +162,7 @@ end
 ---@param result table
 ---@param run ea.ReportedSearch
 function search.print(result, run)
-  result.seconds, result.history = core.now() - context.started, nil
+  result.seconds, result.history = core.now(), nil
   report.write("optimum", run, result)
   local genes = {}
   for j = 1, math.min(#result.x, MAX_GENES_SHOWN) do

@@ -1,5 +1,6 @@
 -- Splits jobs into batches and shares them among the MPI ranks. Neither changes what is learned.
 local cluster = require("gpuea.base.cluster")
+local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
 local output = require("gpuea.base.output")
@@ -49,7 +50,7 @@ end
 ---@param deadline? number
 ---@return boolean
 function batches.must_stop(train, deadline)
-  local late = signals.pending() ~= nil or deadline ~= nil and input.clock() >= deadline
+  local late = signals.pending() ~= nil or deadline ~= nil and core.now() >= deadline
   return train.shared and cluster.first(late) or late
 end
 
@@ -81,7 +82,7 @@ function batches.fit_each(setup, tasks, learner)
   jobs = tables.joined(jobs)
   batches.run(train, jobs, 1, function(batch)
     if batches.must_stop(train, setup.deadline) then return false end
-    output.progress("learning list %d of %d, %.1f s", batch.first, #jobs, input.clock())
+    output.progress("learning list %d of %d, %.1f s", batch.first, #jobs, core.now())
     local job, seed = batch[1], input.derived_seed(setup.options.seed, batch.first - 1)
     local data = job.part == train and train or (job.part --[[@as ea.Part]]):data()
     local rows = input.upload(setup, {}, #jobs, data)

@@ -3,6 +3,7 @@
 -- each test, tunes both on held-out rows, and then relearns each rule of the finished list.
 local batches = require("gpuea.learn.batches")
 local cluster = require("gpuea.base.cluster")
+local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
 local object = require("gpuea.base.object")
@@ -188,7 +189,7 @@ function covering.auto(setup, tasks, learn)
     task.trials = tuning.trials(tuner, task.part)
     trials[t] = task.trials
   end
-  search.stage, search.deadline = "tuning", setup.deadline and (input.clock() + setup.deadline) / 2
+  search.stage, search.deadline = "tuning", setup.deadline and (core.now() + setup.deadline) / 2
   learn_by_upload(tables.joined(trials), search)
 
   for _, task in ipairs(tasks) do

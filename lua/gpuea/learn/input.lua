@@ -1,7 +1,6 @@
 -- What any learner starts from: its tables, class weights, folds and samples for an ensemble.
 local cluster = require("gpuea.base.cluster")
 local context = require("gpuea.base.context")
-local core = require("gpuea.core")
 local data = require("gpuea.data")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -33,9 +32,6 @@ local BAG_FOLDS, MOST_BAGS = 3, 60 -- each member of an ensemble learns from all
 ---@field jobs ea.Job[] one for each member of the model
 ---@field trials ea.Trial[] the jobs that tuned it
 ---@field at_chance? boolean whether no trial did better than chance
-
----@return number # as `ea.clock`
-function input.clock() return core.now() - context.started end
 
 ---Runs `work` while these values, such as the seed and the device, are the library's defaults.
 ---@generic T

@@ -1,5 +1,6 @@
 -- Makes the model of the jobs that were learned, and measures it. This is the only step of the path
 -- that knows what kind of model the jobs hold.
+local core = require("gpuea.core")
 local input = require("gpuea.learn.input")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
@@ -118,7 +119,7 @@ local function measure(setup, lists, validated)
   result.balanced_accuracy, result.classes = quality.balanced_accuracy, quality.classes
   result.confusion = setup.options.json and quality.confusion or nil
   result.device, result.seed = setup.device and setup.device.name or "cpu", setup.options.seed
-  result.seconds = input.clock() - setup.started
+  result.seconds = core.now() - setup.started
   return tables.copy(setup, { model = model, lists = lists, quality = quality, result = result })
 end
 

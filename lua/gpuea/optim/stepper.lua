@@ -2,7 +2,6 @@
 -- `pso` and `islands` do. The stepper tells the caller how many generations to run next.
 local algorithms = require("gpuea.optim.algorithms")
 local checkpoint = require("gpuea.optim.checkpoint")
-local context = require("gpuea.base.context")
 local driver = require("gpuea.optim.driver")
 local errors = require("gpuea.base.errors")
 local history = require("gpuea.optim.history")
@@ -30,7 +29,7 @@ end
 ---@return ea.Run
 function stepper.new(values, on, traced)
   local run = driver.new(task_of(values), on)
-  run.values, run.started, run.traced = values, context.started, traced
+  run.values, run.started, run.traced = values, 0, traced
   return run
 end
 

@@ -1,6 +1,5 @@
 -- The file of `--log`, which gets a line of CSV each time that a search's limits are checked.
 local cluster = require("gpuea.base.cluster")
-local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local output = require("gpuea.base.output")
 local run_files = require("gpuea.base.run_files")
@@ -25,7 +24,7 @@ function log.open(path, header)
   local file, begun, failed = open(path, "a"), false, false
   return function(generation, evaluations, best, more)
     if failed then return end
-    local seconds, shown = core.now() - context.started, best and text.number(best) or ""
+    local seconds, shown = core.now(), best and text.number(best) or ""
     local line = ("%d,%.0f,%.6f,%s%s\n"):format(generation, evaluations, seconds, shown, more or "")
     if not begun then
       run_files.check_output({ log = path }, "log")
