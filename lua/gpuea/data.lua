@@ -7,6 +7,7 @@ local object = require("gpuea.base.object")
 local records = require("gpuea.data.records")
 local schema = require("gpuea.base.schema")
 local spellings = require("gpuea.data.spellings")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local data = {}
@@ -256,10 +257,8 @@ end
 ---@param settings table<string, any>
 ---@return ea.Column[] attributes
 local function guessed_columns(list, settings)
-  local names, known, roles, columns = records.names(list, "data"), {}, {}, {}
-  for _, name in ipairs(names) do
-    known[name] = true
-  end
+  local names, roles, columns = records.names(list, "data"), {}, {}
+  local known = tables.positions(names)
   for _, role in ipairs({ "nominal", "ignore", "target", "weights" }) do
     local named = settings[role]
     for _, name in ipairs(type(named) == "table" and named or { named }) do

@@ -3,6 +3,7 @@ local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local packing = require("gpuea.base.packing")
 local schema = require("gpuea.base.schema")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local cluster = {}
@@ -37,11 +38,8 @@ end
 ---@param value T
 ---@return T[] # rank 0's first
 function cluster.gather(value)
-  local values = {}
-  for r, bytes in ipairs(core.gather(packed(value, "gather"))) do
-    values[r] = packing.unpack(bytes)[1]
-  end
-  return values
+  local gathered = core.gather(packed(value, "gather"))
+  return tables.map(gathered, function(bytes) return packing.unpack(bytes)[1] end)
 end
 
 local OPERATIONS = { sum = function(a, b) return a + b end, min = math.min, max = math.max }
@@ -200,9 +198,7 @@ end
 ---@return T # the same table, now with the entries of all ranks
 function cluster.unite(map)
   for _, theirs in ipairs(cluster.gather(map)) do
-    for key, item in pairs(theirs) do
-      map[key] = item
-    end
+    tables.update(map, theirs)
   end
   return map
 end

@@ -1,5 +1,6 @@
 -- The library's objects: Lua tables that hide a handle of the core.
 local errors = require("gpuea.base.errors")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local object = {}
@@ -14,10 +15,7 @@ local private = setmetatable({}, { __mode = "k" })
 ---@param parent? table whose methods, as they are now, it also has
 ---@return table
 function object.class(name, parent)
-  local class = {}
-  for key, method in pairs(parent or {}) do
-    class[key] = method
-  end
+  local class = tables.copy(parent or {})
   class.__name, class.__index, class.__parent = name, class, parent
   object.classes[name] = class
   return class

@@ -135,11 +135,7 @@ function Search:minimize(more)
   if more ~= nil and (type(more) ~= "table" or more.data) then
     errors.fail("minimize: expected a table of options, without data")
   end
-  for _, given in ipairs({ state.settings, more }) do
-    for name, value in pairs(given) do
-      settings[name] = value
-    end
-  end
+  tables.update(settings, state.settings, more)
   local reported, logged, write = { options = values }, -1, nil
   local function loaded()
     flags.check_outputs(values)

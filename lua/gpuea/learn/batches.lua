@@ -75,11 +75,9 @@ end
 ---@param tasks ea.LearningTask[]
 ---@param learner ea.Learner
 function batches.fit_each(setup, tasks, learner)
-  local train, jobs = setup.train, {}
-  for t, task in ipairs(tasks) do
-    jobs[t] = input.add_jobs(setup, task, true)
-  end
-  jobs = tables.joined(jobs)
+  local train = setup.train
+  local jobs =
+    tables.joined(tables.map(tasks, function(task) return input.add_jobs(setup, task, true) end))
   batches.run(train, jobs, 1, function(batch)
     if batches.must_stop(train, setup.deadline) then return false end
     output.progress("learning list %d of %d, %.1f s", batch.first, #jobs, core.now())

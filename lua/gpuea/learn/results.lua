@@ -23,10 +23,7 @@ local MOST_PAIRS = 10000 -- of attributes, in an ensemble's result
 ---@param jobs ea.Job[]
 ---@return boolean
 local function all_done(jobs)
-  for _, job in ipairs(jobs) do
-    if not job.done then return false end
-  end
-  return true
+  return not tables.any(jobs, function(job) return not job.done end)
 end
 
 ---@param task ea.LearningTask

@@ -16,16 +16,6 @@ local PLAIN_BOOLEANS = { ["true"] = true, ["false"] = true }
 ---@field type "numeric"|"nominal"|"date"
 ---@field values? string[] all that training saw, where the rules alone do not tell enough
 
----@param values string[]
----@param test fun(value: string): boolean
----@return boolean
-local function any(values, test)
-  for _, value in ipairs(values) do
-    if test(value) then return true end
-  end
-  return false
-end
-
 ---@param value string
 ---@return boolean
 local function is_no_boolean(value) return spellings.truth(value) == nil end
@@ -38,7 +28,9 @@ local function is_no_boolean(value) return spellings.truth(value) == nil end
 ---@return ea.ModelAttribute
 function attributes.of(attribute, named, negated)
   local values = attribute.values
-  local keep = negated or not any(named, is_no_boolean) or any(values or {}, files.looks_missing)
+  local keep = negated
+    or not tables.any(named, is_no_boolean)
+    or tables.any(values or {}, files.looks_missing)
   return {
     name = attribute.name,
     type = data.type_of(attribute),
@@ -54,7 +46,7 @@ end
 function attributes.is_boolean(attribute, named)
   if attribute.values then return spellings.are_booleans(attribute.values) end
   return named[1] ~= nil
-    and not any(named, function(value) return not PLAIN_BOOLEANS[value:lower()] end)
+    and not tables.any(named, function(value) return not PLAIN_BOOLEANS[value:lower()] end)
 end
 
 ---@param wanted ea.ModelAttribute[]

@@ -2,6 +2,7 @@
 local contents = require("gpuea.model.contents")
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local check = {}
@@ -141,7 +142,7 @@ local function declared_in(document)
   expect(is_list(document.classes, "string"), "expected a list of classes")
   expect(is_list(document.attributes, "table"), "expected a list of attributes")
   expect(is_list(document.missing or {}, "string"), "expected a list of words for missing")
-  local numbers, types = contents.class_numbers(document.classes), {}
+  local numbers, types = tables.positions(document.classes), {}
   for c, class in ipairs(document.classes) do
     expect(numbers[class] == c, "the class %s is there twice", text.show(class))
   end

@@ -68,16 +68,6 @@ function contents.named_values(content)
   return setmetatable(named, { __index = function() return {} end })
 end
 
----@param classes string[]
----@return table<string, integer>
-function contents.class_numbers(classes)
-  local numbers = {}
-  for c, class in ipairs(classes) do
-    numbers[class] = c
-  end
-  return numbers
-end
-
 ---@param amounts table<string, number> by class
 ---@param numbers table<string, integer> of the classes
 ---@return integer[] # the numbers of those that it has, in order

@@ -8,6 +8,7 @@ local errors = require("gpuea.base.errors")
 local json = require("gpuea.base.json")
 local output = require("gpuea.base.output")
 local rule_text = require("gpuea.model.rule_text")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local file = {}
@@ -68,10 +69,7 @@ end
 ---@param indent string of the closing bracket
 ---@return string # an array with a line for each item
 local function lines(list, encode, indent)
-  local start, items = "\n  " .. indent, {}
-  for i, item in ipairs(list) do
-    items[i] = encode(item)
-  end
+  local start, items = "\n  " .. indent, tables.map(list, encode)
   return ("[%s%s\n%s]"):format(items[1] and start or "", table.concat(items, "," .. start), indent)
 end
 
@@ -166,7 +164,7 @@ end
 ---@param version integer
 ---@return string # the last member of the file
 local function rules_text(content, version)
-  local numbers = contents.class_numbers(content.classes)
+  local numbers = tables.positions(content.classes)
   local w = {
     version = version,
     classes = content.classes,

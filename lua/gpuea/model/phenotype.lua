@@ -4,6 +4,7 @@ local core = require("gpuea.core")
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
 local rule_text = require("gpuea.model.rule_text")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local phenotype = {}
@@ -159,10 +160,10 @@ local function write(content, spellings, escaping)
     w.attributes[attribute.name] = attribute
   end
   for r, rule in ipairs(list) do
-    local fields = {}
-    for k, clause in ipairs(rule.conditions) do
-      fields[k] = condition(w, clause, r - 1)
-    end
+    local fields = tables.map(
+      rule.conditions,
+      function(clause) return condition(w, clause, r - 1) end
+    )
     fields[#fields + 1] = class_text(w, rule.class, r < #list and not fields[1])
     lines[r] = (r == #list and "Default rule -> " or "") .. table.concat(fields, "|")
   end

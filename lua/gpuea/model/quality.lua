@@ -1,6 +1,7 @@
 -- How well a model does on labelled rows, from its confusion matrix.
 local errors = require("gpuea.base.errors")
 local rule_list = require("gpuea.rules.list")
+local tables = require("gpuea.base.tables")
 
 local quality = {}
 
@@ -101,10 +102,7 @@ function Quality:__add(other)
     return numbers[class]
   end
   for _, each in ipairs({ self, other }) do
-    local own = {}
-    for c, measures in ipairs(each.classes) do
-      own[c] = number_of(measures.class)
-    end
+    local own = tables.map(tables.pluck(each.classes, "class"), number_of)
     for c, line in ipairs(counts_of[each]) do
       for predicted, count in pairs(line) do
         local sums = counts[own[c]]

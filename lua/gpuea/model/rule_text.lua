@@ -4,6 +4,7 @@ local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
 local output = require("gpuea.base.output")
 local quoting = require("gpuea.model.quoting")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 local text_file = require("gpuea.base.text_file")
 
@@ -53,11 +54,7 @@ end
 ---@param written string
 ---@return string[]
 local function values_of(r, written)
-  local values = {}
-  for i, value in ipairs(quoting.split(written)) do
-    values[i] = word(r, value, "a value")
-  end
-  return values
+  return tables.map(quoting.split(written), function(value) return word(r, value, "a value") end)
 end
 
 ---Whether a condition is meant as bounds, and not as values such as "[0-5],[5-9]".
@@ -150,10 +147,7 @@ end
 ---@param clause ea.Clause
 ---@param except string[]
 local function negate(r, clause, except)
-  local attribute, failing = r.attributes[clause.attribute], {}
-  for _, value in ipairs(except) do
-    failing[value] = true
-  end
+  local attribute, failing = r.attributes[clause.attribute], tables.positions(except)
   for _, value in ipairs(clause.values) do
     if failing[value] then
       fail(r, "this note shuts out %s, but its rule does not", text.show(value))

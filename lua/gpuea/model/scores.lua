@@ -1,5 +1,6 @@
 -- A rule's support for each class: a score in a single list, and whole votes in an ensemble.
 local contents = require("gpuea.model.contents")
+local tables = require("gpuea.base.tables")
 
 local scores = {}
 
@@ -46,7 +47,7 @@ end
 ---@return ea.Outcome[] # one for each rule
 function scores.outcomes(content, with_scores)
   local classes, outcomes = content.classes, {}
-  local numbers = contents.class_numbers(classes)
+  local numbers = tables.positions(classes)
   for r, rule in ipairs(content.lists[1]) do
     local amounts, total = evidence(rule, classes, numbers)
     local confidence, all = score_of(amounts[rule.class] or 0, total, #classes), {}
@@ -62,7 +63,7 @@ end
 ---@return ea.Ballot[] # one for each rule, list by list
 function scores.ballots(content)
   local classes, ballots = content.classes, {}
-  local numbers = contents.class_numbers(classes)
+  local numbers = tables.positions(classes)
   contents.each_rule(content, function(rule)
     local amounts, total, present = evidence(rule, classes, numbers)
     local ballot = { base = votes_of(0, total, #classes), classes = {}, extras = {} }

@@ -1,6 +1,7 @@
 -- Describes a model for people: its size, the attributes that it tests most, and its text.
 local contents = require("gpuea.model.contents")
 local rule_list = require("gpuea.rules.list")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local summary = {}
@@ -22,15 +23,8 @@ end
 ---@param counts table<integer, integer>
 ---@return integer[] keys with the greatest count first, and the lesser key first in a tie
 local function ranked(counts)
-  local keys = {}
-  for key in pairs(counts) do
-    keys[#keys + 1] = key
-  end
-  table.sort(
-    keys,
-    function(a, b) return counts[a] > counts[b] or counts[a] == counts[b] and a < b end
-  )
-  return keys
+  local function before(a, b) return counts[a] > counts[b] or counts[a] == counts[b] and a < b end
+  return tables.sorted_keys(counts, before)
 end
 
 ---@param content ea.ModelContent
@@ -79,10 +73,7 @@ local function uses_text(uses, noun)
     lines[1] = ("%s (the first %d of %d)"):format(lines[1], MOST_SHOWN, #uses)
   end
   for k = 1, math.min(#uses, MOST_SHOWN) do
-    local words = {}
-    for i, name in ipairs(uses[k].attributes or { uses[k].attribute }) do
-      words[i] = rule_list.name(name)
-    end
+    local words = tables.map(uses[k].attributes or { uses[k].attribute }, rule_list.name)
     lines[k + 1] = ("  %" .. width .. "d  %s"):format(uses[k].rules, table.concat(words, " and "))
   end
   return table.concat(lines, "\n")
@@ -113,10 +104,7 @@ local function list_text(content)
   end
   local lines = rule_list.lines(contents.rule_lists(content, attributes, "tostring")[1], attributes)
   for r, rule in ipairs(content.lists[1]) do
-    local rows = 0
-    for _, count in pairs(rule.rows) do
-      rows = rows + count
-    end
+    local rows = tables.total(rule.rows)
     local share = rows > 0 and (", %.1f%%"):format(100 * (rule.rows[rule.class] or 0) / rows) or ""
     lines[r] = ("%s  # %s%s"):format(lines[r], text.count(rows, "row"), share)
   end

@@ -84,10 +84,7 @@ end
 ---@param last? table an entry for the present
 ---@return table[] # a copy, which ends with that
 function history.list(h, evaluations, last)
-  local list = {}
-  for k, entry in ipairs(h.entries) do
-    list[k] = tables.copy(entry)
-  end
+  local list = tables.map(h.entries, tables.copy)
   if last then
     if list[1] and list[#list].evaluations == evaluations then list[#list] = nil end
     last.evaluations, list[#list + 1] = evaluations, last

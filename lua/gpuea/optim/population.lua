@@ -102,9 +102,7 @@ function population.create(class, source, settings, caller)
   local size = settings.size * (settings.count or 1)
   device.forbid_recording(caller)
   settings.seed = settings.seed or context.seed
-  for key, value in pairs(program.overrides) do
-    settings[key] = value
-  end
+  tables.update(settings, program.overrides)
   settings.spread = not spec.host and cluster.ranks() > 1 and (settings.count or 1) >= cluster.size
   if settings.spread then
     local shared = tables.copy(settings)

@@ -10,6 +10,7 @@ local object = require("gpuea.base.object")
 local schema = require("gpuea.base.schema")
 local share = require("gpuea.optim.share")
 local signals = require("gpuea.base.signals")
+local tables = require("gpuea.base.tables")
 local task = require("gpuea.optim.task")
 
 local stepper = {}
@@ -75,9 +76,7 @@ local function resume(run, algorithm, settings)
     maximize = described.maximize,
     precision = described.precision,
   }
-  for name, value in pairs(settings) do
-    known[name] = value
-  end
+  tables.update(known, settings)
   function run.snapshot()
     local best, trace = state.best and state.best.value, run.traced and state.history or nil
     return { population = share.save(own), best = best, improved = state.improved, trace = trace }

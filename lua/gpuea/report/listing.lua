@@ -3,6 +3,7 @@ local chart = require("gpuea.report.chart")
 local figures = require("gpuea.report.figures")
 local h = require("gpuea.report.html").element
 local rule_list = require("gpuea.rules.list")
+local tables = require("gpuea.base.tables")
 
 local listing = {}
 
@@ -19,10 +20,7 @@ local listing = {}
 function listing.firings(rules, source)
   local firings = {}
   for r, rows in ipairs((select(4, rule_list.accuracy(rules, source)))) do
-    local class, all = rules[r] and rules[r].class or rules.default, 0
-    for _, count in pairs(rows) do
-      all = all + count
-    end
+    local class, all = rules[r] and rules[r].class or rules.default, tables.total(rows)
     firings[r] = { class = class, rows = rows, all = all, right = rows[class] or 0 }
   end
   return firings

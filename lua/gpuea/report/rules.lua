@@ -9,6 +9,7 @@ local models = require("gpuea.model")
 local page = require("gpuea.report.page")
 local report = require("gpuea.report")
 local settings = require("gpuea.report.settings")
+local tables = require("gpuea.base.tables")
 
 local rules = {}
 
@@ -64,10 +65,7 @@ end
 local function rows_by_attribute(model)
   local sums = {}
   contents.each_rule(models.content(model, "report"), function(rule)
-    local decided = 0
-    for _, count in pairs(rule.rows) do
-      decided = decided + count
-    end
+    local decided = tables.total(rule.rows)
     for _, clause in ipairs(rule.conditions) do
       sums[clause.attribute] = (sums[clause.attribute] or 0) + decided
     end

@@ -3,6 +3,7 @@ local core = require("gpuea.core")
 local data = require("gpuea.data")
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local rule_list = {}
@@ -48,10 +49,7 @@ end
 ---@param condition ea.Condition
 ---@return string
 local function nominal_text(name, condition)
-  local words = {}
-  for i, value in ipairs(condition.except or condition) do
-    words[i] = word(value)
-  end
+  local words = tables.map(condition.except or condition, word)
   if #words == 1 then
     return ("%s %s %s"):format(name, condition.except and "!=" or "=", words[1])
   end
@@ -66,11 +64,7 @@ local numbers_by_name = setmetatable({}, { __mode = "k" })
 ---@return table<string, integer> numbers by name
 function rule_list.numbers(attributes)
   if not numbers_by_name[attributes] then
-    local numbers = {}
-    for a, attribute in ipairs(attributes) do
-      numbers[attribute.name] = a
-    end
-    numbers_by_name[attributes] = numbers
+    numbers_by_name[attributes] = tables.positions(tables.pluck(attributes, "name"))
   end
   return numbers_by_name[attributes]
 end

@@ -46,33 +46,12 @@ local function facts_of(job, a)
   return facts
 end
 
----@param list any[]
----@return table<any, boolean>
-local function set_of(list)
-  local set = {}
-  for _, item in ipairs(list) do
-    set[item] = true
-  end
-  return set
-end
-
----@param list any[]
----@param wanted fun(item: any): any
----@return any[]
-local function filter(list, wanted)
-  local kept = {}
-  for _, item in ipairs(list) do
-    if wanted(item) then kept[#kept + 1] = item end
-  end
-  return kept
-end
-
 ---@param condition table
 ---@param facts ea.Facts
 ---@return string[] values of the data that pass it
 local function passing(condition, facts)
-  local listed, except = set_of(condition.except or condition), condition.except ~= nil
-  return filter(facts.values, function(value) return (listed[value] or false) ~= except end)
+  local listed, except = tables.positions(condition.except or condition), condition.except ~= nil
+  return tables.filter(facts.values, function(value) return (listed[value] ~= nil) ~= except end)
 end
 
 -- Cleaning
@@ -132,15 +111,15 @@ end
 ---@param wrong string[]?
 ---@return table condition
 local function fewer_values(condition, facts, right, wrong)
-  local needed, harmful = set_of(right), wrong and set_of(wrong)
+  local needed, harmful = tables.positions(right), wrong and tables.positions(wrong)
   local function stays(value) return needed[value] or harmful and not harmful[value] end
-  if not condition.except then return filter(condition, stays) end
+  if not condition.except then return tables.filter(condition, stays) end
   local before, except = passing(condition, facts), tables.copy(condition.except)
   for _, value in ipairs(before) do
     if not stays(value) then except[#except + 1] = value end
   end
   table.sort(except)
-  local kept = filter(before, stays)
+  local kept = tables.filter(before, stays)
   return #except > #condition.except and #kept <= #except and kept or { except = except }
 end
 
@@ -217,8 +196,8 @@ end
 ---@return number share of the attribute's range or values that passes both conditions
 local function overlap(first, second, facts)
   if facts.values then
-    local other = set_of(passing(second, facts))
-    local both = filter(passing(first, facts), function(value) return other[value] end)
+    local other = tables.positions(passing(second, facts))
+    local both = tables.filter(passing(first, facts), function(value) return other[value] end)
     return #both / math.max(#facts.values, 1)
   end
   local low = math.max(first.min or -math.huge, second.min or -math.huge, facts.least)
@@ -254,7 +233,7 @@ end
 local function drop_idle(job, rules, first)
   local decided, before = core.apply_rules(job.handle, rules, context.threads), 0
   for r = #rules, 1, -1 do
-    if not filter(decided[r], function(count) return count > 0 end)[1] then
+    if tables.total(decided[r]) == 0 then
       table.remove(rules, r)
       before = before + (r < first and 1 or 0)
     end

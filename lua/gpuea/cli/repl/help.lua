@@ -3,6 +3,7 @@ local ea = require("gpuea")
 local layout = require("gpuea.cli.repl.layout")
 local manual = require("gpuea.cli.manual")
 local object = require("gpuea.base.object")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local help = {}
@@ -47,10 +48,7 @@ end
 ---@param width integer
 ---@return string
 local function section(title, list, row_of, width)
-  local rows = {}
-  for i, item in ipairs(list or {}) do
-    rows[i] = row_of(item)
-  end
+  local rows = tables.map(list or {}, row_of)
   return rows[1] and title .. layout.pairs(rows, width) or ""
 end
 

@@ -3,6 +3,7 @@ local layout = require("gpuea.cli.repl.layout")
 local manual = require("gpuea.cli.manual")
 local object = require("gpuea.base.object")
 local plot = require("gpuea.cli.repl.plot")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 local tokens = require("gpuea.cli.repl.tokens")
 local views = require("gpuea.cli.repl.views")
@@ -15,10 +16,7 @@ local MAX_DEPTH, MAX_ITEMS, MAX_FIELDS = 4, 40, 60
 ---@return string
 local function show_function(f)
   if debug.getinfo(f, "S").what == "C" then return tostring(f) end
-  local names = {}
-  for i, param in ipairs(manual.function_entry(f, "function").params) do
-    names[i] = param.name
-  end
+  local names = tables.pluck(manual.function_entry(f, "function").params, "name")
   return ("function(%s)"):format(table.concat(names, ", "))
 end
 

@@ -2,6 +2,7 @@
 --
 -- A table that is reached by indexing belongs to a *family*, which is all that the same path could
 -- reach. A number says at run time which member it is, so each field of the family is a column.
+local tables = require("gpuea.base.tables")
 local value = require("gpuea.compute.compiler.value")
 
 local captured = {}
@@ -242,10 +243,7 @@ function Family:field(g, of, key)
   local name = type(key) == "string" and (of.name and of.name .. "." or "") .. key
     or of.name and ("%s[%s]"):format(of.name, key)
   if not self.known[key] then
-    local list = {}
-    for i, member in ipairs(self.members) do
-      list[i] = look_up(g, member, key, name)
-    end
+    local list = tables.map(self.members, function(member) return look_up(g, member, key, name) end)
     self.known[key] = self.pool:sort(g, list, #self.members, name)
   end
   local x = self.members[1] == math and rawget(math, key)
@@ -260,11 +258,7 @@ function Family:length(g, of)
   if self.kind ~= "table" then g:refuse("the length of %s", value.describe(of)) end
   if not self.known[LENGTHS] then
     self:own(g) -- which refuses __len
-    local lengths = {}
-    for i, member in ipairs(self.members) do
-      lengths[i] = #member
-    end
-    local column = column_of(lengths)
+    local column = column_of(tables.map(self.members, function(member) return #member end))
     self.known[LENGTHS] = column.low == column.high and column_of({ column.low }) or column
     self.known[LENGTHS].counts = true
   end
@@ -397,10 +391,10 @@ end
 ---@param other any
 ---@return ea.Node
 function Family:is(g, of, other)
-  local flags = {}
-  for i, member in ipairs(self.members) do
-    flags[i] = rawequal(member, other) and 1 or 0
-  end
+  local flags = tables.map(
+    self.members,
+    function(member) return rawequal(member, other) and 1 or 0 end
+  )
   return g:apply("eq", read_unless_same(g, column_of(flags), of.number), 1)
 end
 

@@ -31,11 +31,7 @@ local control = {}
 ---@param edge ea.Edge
 ---@return ea.Path
 function control.path(r, edge)
-  local registers = {}
-  for key, v in pairs(r.registers) do
-    registers[key] = v
-  end
-  return { edge = edge, registers = registers, last_results = r.frame.results }
+  return { edge = edge, registers = tables.copy(r.registers), last_results = r.frame.results }
 end
 
 ---@param g ea.Graph
@@ -101,11 +97,7 @@ end
 ---@param r ea.Reading
 ---@param paths ea.Path[]
 function control.join(r, paths)
-  local edges = {}
-  for i, path in ipairs(paths) do
-    edges[i] = path.edge
-  end
-  r.g:open(edges)
+  r.g:open(tables.pluck(paths, "edge"))
   r.registers, r.frame.results = paths[1].registers, paths[1].last_results
   for _, key in ipairs(paths[2] and keys_of(r.registers) or {}) do
     local values, same, everywhere = {}, true, true

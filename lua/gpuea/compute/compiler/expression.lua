@@ -1,5 +1,6 @@
 -- Writes nodes as C expressions, with the macros and functions of compiled.h and objectives.h.
 local graph = require("gpuea.compute.compiler.graph")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local expression = {}
@@ -66,10 +67,7 @@ function expression.kind(node) return node.varying and "value" or node.type end
 ---@param kind string
 ---@return string
 local function call(name, operands, kind)
-  local listed = {}
-  for k, operand in ipairs(operands) do
-    listed[k] = bare(as(operand, kind))
-  end
+  local listed = tables.map(operands, function(operand) return bare(as(operand, kind)) end)
   return (kind == "value" and "EA_APPLY(%s, %s)" or "%s(%s)"):format(
     name,
     table.concat(listed, ", ")

@@ -7,6 +7,7 @@ local errors = require("gpuea.base.errors")
 local object = require("gpuea.base.object")
 local output = require("gpuea.base.output")
 local run_files = require("gpuea.base.run_files")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local file = {}
@@ -192,11 +193,7 @@ end
 ---@param name string
 ---@return string # " (did you mean X?)" or ""
 function File:suggest(name)
-  local names = {}
-  for c, column in ipairs(self.header) do
-    names[c] = column.name
-  end
-  return #name <= 100 and text.suggest(name, names) or ""
+  return #name <= 100 and text.suggest(name, tables.pluck(self.header, "name")) or ""
 end
 
 ---@param name string|number as the user gave it: a name, or else a number from 1

@@ -1,4 +1,5 @@
 -- Finding the columns of training in another file: one to test on, or to predict.
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local matching = {}
@@ -76,10 +77,7 @@ end
 ---@param trained? {numbers: table<string, integer>, width: integer}
 ---@return ea.Handle
 function matching.read(file, columns, target, trained)
-  local names, plan = {}, {}
-  for a, column in ipairs(columns) do
-    names[a] = column.name
-  end
+  local names, plan = tables.pluck(columns, "name"), {}
   names[#names + 1] = target
   local sources = matching.columns(file, names, trained)
   for a, column in ipairs(columns) do

@@ -2,6 +2,7 @@
 local core = require("gpuea.core")
 local files = require("gpuea.data.reading.file")
 local spellings = require("gpuea.data.spellings")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local warnings = {}
@@ -40,13 +41,7 @@ end
 
 ---@param values string[]
 ---@return boolean # whether a person would read most of them as numbers
-function warnings.mostly_numbers(values)
-  local count = 0
-  for _, value in ipairs(values) do
-    count = count + (looks_numeric(value) and 1 or 0)
-  end
-  return 2 * count > #values
-end
+function warnings.mostly_numbers(values) return 2 * #tables.filter(values, looks_numeric) > #values end
 
 ---Gives a key that is equal for near spellings, such as Yes, yes and "yes.", or 1 and 1.0.
 ---@param value string

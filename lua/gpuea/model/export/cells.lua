@@ -22,13 +22,10 @@ local cells = {}
 ---@param unwanted string[]
 ---@return string[] # each once
 local function without(values, unwanted)
-  local kept, seen = {}, {}
-  for _, value in ipairs(unwanted) do
-    seen[value] = true
-  end
-  for _, value in ipairs(values) do
+  local kept, seen = {}, tables.positions(unwanted)
+  for i, value in ipairs(values) do
     if not seen[value] then kept[#kept + 1] = value end
-    seen[value] = true
+    seen[value] = i
   end
   return kept
 end

@@ -2,6 +2,7 @@
 local cells = require("gpuea.model.export.cells")
 local rule_list = require("gpuea.rules.list")
 local scores = require("gpuea.model.scores")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local dialect = {}
@@ -48,19 +49,8 @@ end
 
 ---@param values any[]
 ---@param write fun(value: any): string
----@return string[]
-local function written_each(values, write)
-  local written = {}
-  for i, value in ipairs(values) do
-    written[i] = write(value)
-  end
-  return written
-end
-
----@param values any[]
----@param write fun(value: any): string
 ---@return string # with commas between
-function dialect.list(values, write) return table.concat(written_each(values, write), ", ") end
+function dialect.list(values, write) return table.concat(tables.map(values, write), ", ") end
 
 ---@param d ea.Dialect
 ---@param clause ea.Clause
@@ -69,7 +59,7 @@ function dialect.list(values, write) return table.concat(written_each(values, wr
 local function test_of(d, clause, cell)
   if cell.type == "nominal" then
     local listed = clause.values or clause.except --[[@as string[] ]]
-    local quoted = written_each(cells.spellings(cell, listed), d.quote)
+    local quoted = tables.map(cells.spellings(cell, listed), d.quote)
     return quoted[1] and d.among(cell, quoted, clause.except ~= nil) or clause.values and d.never
   end
   if d.range then return d.range(cell, clause.min, clause.max) end
@@ -163,10 +153,8 @@ end
 ---@return fun(cell: ea.ExportCell, values: string[], negated: boolean): string
 function dialect.one_by_one(d, equal, unequal)
   return function(cell, values, negated)
-    local tests = {}
-    for i, value in ipairs(values) do
-      tests[i] = (negated and unequal or equal):format(cell.code, value)
-    end
+    local form = negated and unequal or equal
+    local tests = tables.map(values, function(value) return form:format(cell.code, value) end)
     local all = table.concat(tests, negated and d.both or d.either)
     return d.present(cell) .. d.both .. (tests[2] and not negated and "(" .. all .. ")" or all)
   end

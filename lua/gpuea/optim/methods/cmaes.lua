@@ -210,10 +210,7 @@ function cmaes.advance(s, run, most)
     math.floor(run:evaluations_left() / size)
   )
   if generations < 1 then return nil end
-  local begun, ran = {}, 0
-  for k, r in ipairs(s.runs) do
-    begun[k] = r.generations
-  end
+  local begun, ran = tables.pluck(s.runs, "generations"), 0
   run:run_fused(generations, size, function(piece) return run_compiled(s, run, piece) end)
   for k, r in ipairs(s.runs) do
     ran = math.max(ran, r.generations - begun[k])
