@@ -5,6 +5,7 @@ local core = require("gpuea.core")
 local ea = require("gpuea")
 local json = require("gpuea.base.json")
 local measure = require("bench.measure")
+local tables = require("gpuea.base.tables")
 
 local DIM, CAP_SECONDS = 20, 120
 
@@ -58,10 +59,7 @@ local function random_frame()
     end
     rotation[i], shift[i] = row, 6 * math.random() - 3
     for _, other in ipairs(rotation) do -- Gram and Schmidt, ending with the row's own length
-      local product = 0
-      for j = 1, DIM do
-        product = product + row[j] * other[j]
-      end
+      local product = tables.dot(row, other)
       for j = 1, DIM do
         row[j] = other == row and row[j] / math.sqrt(product) or row[j] - product * other[j]
       end
@@ -87,8 +85,7 @@ local function time_ours(case, path, device, seed, cache)
     "--objective", path, "--dim", case.dim, "--lower=" .. -case.bound, "--upper", case.bound,
     "--target=" .. case.target, "--seconds", CAP_SECONDS, "--seed", seed, "--device", device.name,
   }
-  local printed = ""
-  local seconds = measure.seconds(function() printed = measure.output_of(words) end, 1)
+  local printed, seconds = measure.output_of(words)
   return assert(core.read_json(printed)).best <= case.target and seconds or CAP_SECONDS
 end
 
@@ -102,9 +99,8 @@ local function time_peers(python, case, repeats)
   for p, peer in ipairs({ "pycma", "scipy" }) do
     local times, cap = {}, math.min(CAP_SECONDS, medians[1] or CAP_SECONDS)
     for seed = 1, repeats do
-      local printed, words =
-        "", { "timeout", cap, python, script, peer, seed, json.encode(case.described) }
-      local seconds = measure.seconds(function() printed = measure.output_of(words) end, 1)
+      local words = { "timeout", cap, python, script, peer, seed, json.encode(case.described) }
+      local printed, seconds = measure.output_of(words)
       times[seed] = printed:find("reached") and seconds or cap
     end
     medians[p] = measure.middle(times)

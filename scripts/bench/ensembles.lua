@@ -9,18 +9,16 @@ local ROWS, ATTRIBUTES, TELLING = 100, 10000, 20
 ---@param attributes integer
 ---@return string path of a temporary file
 local function write_wide(attributes)
-  local path = os.tmpname()
-  local file = assert(io.open(path, "w"))
+  local lines = {}
   for row = 0, ROWS do
     local cells = { [attributes + 1] = row == 0 and "class" or "c" .. row % 2 }
     for a = 1, attributes do
       local level = math.random() + math.random() + (a <= TELLING and row % 2 * 0.6 or 0)
       cells[a] = row == 0 and "g" .. a or ("%.4f"):format(level)
     end
-    assert(file:write(table.concat(cells, ","), "\n"))
+    lines[row + 1] = table.concat(cells, ",") .. "\n"
   end
-  file:close()
-  return path
+  return measure.temporary_file(table.concat(lines))
 end
 
 ---@param report ea.Report
@@ -37,15 +35,13 @@ return function(report, device, options)
     { "lists", "seconds", "spread", "rules", "telling_in_first_20" }
   )
   math.randomseed(options.seed)
-  local path, lists, result =
-    write_wide(ATTRIBUTES), math.max(math.ceil(1000 * options.scale), 2), {}
+  local path, lists = write_wide(ATTRIBUTES), math.max(math.ceil(1000 * options.scale), 2)
   measure.biohel(device, "--ensemble", 2, "--preset", "classic") -- warms the kernel cache
-  local seconds, spread = report:median(function()
-    local elapsed
-    elapsed, result =
-      measure.biohel(device, "--preset", "classic", "--ensemble", lists, "--train", path)
-    return elapsed
-  end)
+  local seconds, spread, result = report:median(
+    function()
+      return measure.biohel(device, "--preset", "classic", "--ensemble", lists, "--train", path)
+    end
+  )
   os.remove(path)
   local found = 0
   for rank = 1, math.min(TELLING, #result.importance) do

@@ -19,18 +19,15 @@ return function(report, device, options)
     for _, strata in
       ipairs(ea.load(stem .. "-train.arff").rows >= LARGE_SET_ROWS and { 1, 50 } or { 1 })
     do
-      local result
       local function run()
-        local seconds
         -- stylua: ignore
-        seconds, result = measure.biohel(
+        return measure.biohel(
           device, "--preset", "classic", "--strata", strata, "--seed", options.seed,
           "--train", stem .. "-train.arff", "--test", stem .. "-test.arff"
         )
-        return seconds
       end
       if device.name ~= "cpu" then run() end -- warms the kernel cache
-      local seconds, spread = report:median(run)
+      local seconds, spread, result = report:median(run)
       report:row(set, strata, seconds, spread, result.rules, result.test_accuracy)
     end
   end

@@ -1,9 +1,9 @@
 -- Loading a training file as ARFF and as CSV, and at ten times its size, in a new process each
 -- time.
 local context = require("gpuea.base.context")
-local core = require("gpuea.core")
 local ea = require("gpuea")
 local measure = require("bench.measure")
+local tables = require("gpuea.base.tables")
 
 local CHILD = [[
 require("gpuea.base.context").threads = %d
@@ -17,10 +17,8 @@ print(rows, ea.clock() - start, io.open("/proc/self/status"):read("*a"):match("V
 ---@return string body
 ---@return integer rows
 local function parts_of(path)
-  local source, names = ea.load(path), {}
-  for a, attribute in ipairs(source.attributes) do
-    names[a] = attribute.name
-  end
+  local source = ea.load(path)
+  local names = tables.pluck(source.attributes, "name")
   local file = assert(io.open(path, "rb"))
   local head, body = file:read("*a"):match("^(.-\n@[Dd][Aa][Tt][Aa]%s+)(.*)$")
   if not head then error(path .. " is not ARFF", 0) end
@@ -59,8 +57,8 @@ return function(report, _, options)
     local heads, body, rows = parts_of(options.data .. "/" .. set .. "-train.arff")
     for _, format in ipairs({ "arff", "csv" }) do
       for _, copies in ipairs({ 1, 10 }) do
-        local path, mb = os.tmpname(), copies * #body / 1e6
-        core.replace_file(path, heads[format] .. body:rep(copies))
+        local path = measure.temporary_file(heads[format] .. body:rep(copies))
+        local mb = copies * #body / 1e6
         for _, threads in ipairs({ 1, context.threads > 1 and context.threads or nil }) do
           local seconds, peak_mb = time_loading(report, path, copies * rows, threads)
           report:row(set, format, mb, threads, seconds, mb / seconds, peak_mb)

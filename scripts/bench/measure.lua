@@ -29,16 +29,17 @@ function measure.middle(values)
   return values[math.ceil(#values / 2)]
 end
 
----@param sample fun(): number
+---@param sample fun(): number, any
 ---@return number median
 ---@return number spread from the least to the greatest, as a share of the median
+---@return any result what the last sample returned beside its number
 function Report:median(sample)
-  local values = {}
+  local values, result = {}, nil
   for i = 1, self.repeats do
-    values[i] = sample()
+    values[i], result = sample()
   end
   local median = measure.middle(values)
-  return median, (values[#values] - values[1]) / median
+  return median, (values[#values] - values[1]) / median, result
 end
 
 ---@param algorithm any one that takes a schedule, if there is one
@@ -75,16 +76,18 @@ function Report:generation_seconds(create, schedule)
 end
 
 ---@param words (string|number)[] a program and its arguments
----@return string
+---@return string output
+---@return number seconds from start to exit
 function measure.output_of(words)
   local quoted = {}
   for i, word in ipairs(words) do
     quoted[i] = "'" .. tostring(word):gsub("'", "'\\''") .. "'"
   end
+  local start = ea.clock()
   local process = assert(io.popen("exec " .. table.concat(quoted, " ")))
   local output = process:read("*a")
   process:close()
-  return output
+  return output, ea.clock() - start
 end
 
 ---Runs `biohel` as a process of its own.
@@ -98,20 +101,22 @@ function measure.biohel(device, ...)
     context.program, "run", "biohel", "--json", "--quiet",
     "--device", device.name, "--threads", device.threads, ...
   }
-  local start, output = ea.clock(), measure.output_of(words)
-  local seconds, result = ea.clock() - start, core.read_json(output)
-  if not result then error("the run failed: " .. table.concat(words, " "), 0) end
-  return seconds, result
+  local output, seconds = measure.output_of(words)
+  return seconds, core.read_json(output) or error("the run failed: " .. table.concat(words, " "), 0)
+end
+
+---@param contents string
+---@return string path of a temporary file that holds them
+function measure.temporary_file(contents)
+  local path = os.tmpname()
+  core.replace_file(path, contents)
+  return path
 end
 
 ---@param name string a file of scripts/bench/
 ---@return string path of a temporary copy
 function measure.unpack_peer(name)
-  local path = os.tmpname()
-  local file = assert(io.open(path, "w"))
-  assert(file:write((assert(core.embedded("scripts/bench/" .. name)))))
-  file:close()
-  return path
+  return measure.temporary_file((assert(core.embedded("scripts/bench/" .. name))))
 end
 
 ---@param name string a file of scripts/bench/

@@ -22,9 +22,7 @@ local function write_csv(source, copies)
     end
     lines[row] = table.concat(cells, ",") .. "\n"
   end
-  local path = os.tmpname()
-  core.replace_file(path, table.concat(names, ",") .. "\n" .. table.concat(lines):rep(copies))
-  return path
+  return measure.temporary_file(table.concat(names, ",") .. "\n" .. table.concat(lines):rep(copies))
 end
 
 ---@param output string of `predict`
@@ -52,7 +50,7 @@ return function(report, device, options)
     local train, model = options.data .. "/" .. set .. "-train.arff", os.tmpname()
     local source = ea.load(train)
     local copies = math.ceil(ROWS * options.scale / source.rows)
-    local csv, output = write_csv(source, copies), ""
+    local csv = write_csv(source, copies)
     -- stylua: ignore
     measure.output_of({
       context.program, "run", "biohel", "--preset", "classic", "--quiet", "--train", train,
@@ -63,8 +61,9 @@ return function(report, device, options)
       context.program, "run", "predict", "--model", model, "--data", csv,
       "--threads", context.threads,
     }
-    local seconds, spread = report:median(function()
-      return measure.seconds(function() output = measure.output_of(words) end, 1)
+    local seconds, spread, output = report:median(function()
+      local printed, elapsed = measure.output_of(words)
+      return elapsed, printed
     end)
     check(output, (ea.load_model(model):predict(source)), copies)
     os.remove(csv)

@@ -5,6 +5,7 @@ local device_module = require("gpuea.compute.device")
 local ea = require("gpuea")
 local measure = require("bench.measure")
 local rows_module = require("gpuea.rules.rows")
+local tables = require("gpuea.base.tables")
 
 local RULES, CONDITIONS = 500, 8
 local COPY_BYTES = 2 ^ 28
@@ -28,14 +29,12 @@ end
 ---@return table result its JSON
 ---@return number seconds from start to exit
 local function run(ranks, source, ...)
-  local path, words = os.tmpname(), ranks > 1 and { "mpirun", "-n", ranks } or {}
+  local path = measure.temporary_file(source)
   local arguments = { context.program, "run", path, "--json", "--quiet", ... }
-  core.replace_file(path, source)
-  local start = ea.clock()
-  local result =
-    core.read_json(measure.output_of(table.move(arguments, 1, #arguments, #words + 1, words)))
+  local words = tables.joined({ ranks > 1 and { "mpirun", "-n", ranks } or {}, arguments })
+  local output, seconds = measure.output_of(words)
   os.remove(path)
-  return result or error("the run failed: " .. table.concat(words, " "), 0), ea.clock() - start
+  return core.read_json(output) or error("the run failed: " .. table.concat(words, " "), 0), seconds
 end
 
 ---@param ranks integer
@@ -167,7 +166,10 @@ end
 
 function parts.memory(report, _, scale)
   local path, rows = os.tmpname(), math.max(2e6 * scale, 100)
-  core.replace_file(path, measure.output_of({ context.program, "run", "generate", "--rows", rows }))
+  core.replace_file(
+    path,
+    (measure.output_of({ context.program, "run", "generate", "--rows", rows }))
+  )
   report:table(
     ("The peak memory of a CPU rank, with %d rows of waveform shared out"):format(rows),
     { "source", "ranks", "peak_mb", "share", "seconds" }

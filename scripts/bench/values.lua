@@ -7,15 +7,12 @@ local ROWS, VALUES = 6000, { 100, 300, 1000 }
 ---@param rows integer
 ---@return string path of a temporary table, which also has two columns of noise
 local function write_table(values, rows)
-  local path = os.tmpname()
-  local file = assert(io.open(path, "w"))
-  assert(file:write("a,b,code,class\n"))
-  for _ = 1, rows do
+  local lines = { "a,b,code,class\n" }
+  for row = 1, rows do
     local k = math.random(values)
-    assert(file:write(("%.4f,%.4f,v%d,c%d\n"):format(math.random(), math.random(), k, k % 2)))
+    lines[row + 1] = ("%.4f,%.4f,v%d,c%d\n"):format(math.random(), math.random(), k, k % 2)
   end
-  assert(file:close())
-  return path
+  return measure.temporary_file(table.concat(lines))
 end
 
 ---@return number seconds of processor time that the finished child processes have taken
@@ -39,12 +36,10 @@ return function(report, device, options)
   for _, values in ipairs(options.sets or VALUES) do
     math.randomseed(options.seed)
     local count = assert(tonumber(values), "--sets: expected numbers of values")
-    local path, before, result = write_table(count, rows), children_seconds(), {}
-    local seconds, spread = report:median(function()
-      local elapsed
-      elapsed, result = measure.biohel(device, "--seed", options.seed, "--train", path)
-      return elapsed
-    end)
+    local path, before = write_table(count, rows), children_seconds()
+    local seconds, spread, result = report:median(
+      function() return measure.biohel(device, "--seed", options.seed, "--train", path) end
+    )
     os.remove(path)
     local used = (children_seconds() - before) / report.repeats
     first = first or seconds
