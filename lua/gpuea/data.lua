@@ -173,11 +173,8 @@ function data.wrap(handle, origin, shared)
   if shared then
     state.outline, state.first, state.own = core.outline(handle)
   end
-  local about, attributes = core.describe(state.outline), {}
-  local target = about[#about]
-  for a = 1, #about - 1 do
-    attributes[a] = about[a]
-  end
+  local about = core.describe(state.outline)
+  local attributes, target = table.move(about, 1, #about - 1, 1, {}), about[#about]
   local public = {
     rows = about.rows,
     attributes = attributes,
@@ -196,7 +193,7 @@ end
 ---@param class_weights table<string, number>
 ---@param place string for messages
 ---@return number # the weight of all its rows, which is positive and finite
-local function total_weight(source, class_weights, place)
+function data.total_weight(source, class_weights, place)
   local total = 0
   for _, class in ipairs(source.classes) do
     total = total + source.class_totals[class] * (class_weights[class] or 1)
@@ -205,8 +202,6 @@ local function total_weight(source, class_weights, place)
   if total == math.huge then errors.fail("%s: the weights are too large to add up", place) end
   return total
 end
-
-data.total_weight = total_weight
 
 ---Checks the option `class_weights`.
 ---@param source ea.Data
@@ -231,7 +226,7 @@ function data.class_weights(source, given, caller)
     end
     weights[class] = schema.argument({ class, "number", min = 0 }, weight, place)
   end
-  return weights, total_weight(source, weights, place)
+  return weights, data.total_weight(source, weights, place)
 end
 
 ---Builds a data set from lists of cells, false where missing. The last column is the target.
@@ -249,7 +244,7 @@ function data.from_columns(columns, weights, like)
     end
   end
   local made = data.wrap(handle)
-  if weights then total_weight(made, {}, "data: " .. weights.name) end
+  if weights then data.total_weight(made, {}, "data: " .. weights.name) end
   return made
 end
 

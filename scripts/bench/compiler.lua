@@ -1,5 +1,6 @@
 -- The study of Zgeras, Brehm and Knoppik (PBA2CUDA), and what compiling from Lua costs.
 local context = require("gpuea.base.context")
+local core = require("gpuea.core")
 local ea = require("gpuea")
 local measure = require("bench.measure")
 local population = require("gpuea.optim.population")
@@ -150,18 +151,16 @@ end
 ---@return number seconds
 ---@return string output
 local function process(words)
-  local start, output = ea.clock(), measure.output_of({ context.program, "run", unpack(words) })
+  local output, seconds = measure.output_of({ context.program, "run", unpack(words) })
   if not output:find('"best"') then error("the run failed: " .. table.concat(words, " "), 0) end
-  return ea.clock() - start, output
+  return seconds, output
 end
 
 ---@param text string
 ---@return string path
 local function write_objective(text)
   local stem = os.tmpname()
-  local file = assert(io.open(stem .. ".lua", "w"))
-  assert(file:write(text))
-  file:close()
+  core.replace_file(stem .. ".lua", text)
   os.remove(stem)
   return stem .. ".lua"
 end
@@ -251,11 +250,8 @@ local function choices(report, scale)
         "--upper", 600, "--population", size, "--precision", "fp32",
         "--generations", generations or 1000,
       }
-      times[k] = report:median(function()
-        local seconds
-        seconds, output = process(words)
-        return seconds
-      end)
+      local seconds, _, printed = report:median(function() return process(words) end)
+      times[k], output = seconds, printed
     end
     os.remove(path)
     report:row(

@@ -153,23 +153,15 @@ local function galib(report, device)
   end
   for _, genes in ipairs({ 2, 10 }) do
     local problem = ea.problem({ objective = "rosenbrock", dim = genes, precision = "fp32" })
-    local ours, theirs = {}, {}
+    local ours, theirs, work = {}, {}, 16 * 128 * genes * 100
     for i = 1, report.repeats do -- in turn, so that both meet the same load
-      theirs[i] = 16
-        * 128
-        * genes
-        * 100
-        / tonumber(measure.output_of({ program, 16, 128, genes, 100 }):match("%S+"))
-        / 1e6
+      local printed = measure.output_of({ program, 16, 128, genes, 100 })
+      theirs[i] = work / tonumber(printed:match("%S+")) / 1e6
       local islands = ea.islands(problem, { count = 16, size = 128, device = device })
-      ours[i] = 16 * 128 * genes * 100 / measure.run_seconds(islands, 100) / 1e6
+      ours[i] = work / measure.run_seconds(islands, 100) / 1e6
     end
-    report:row(
-      genes,
-      measure.middle(theirs),
-      measure.middle(ours),
-      measure.middle(ours) / measure.middle(theirs)
-    )
+    local own, peer = measure.middle(ours), measure.middle(theirs)
+    report:row(genes, peer, own, own / peer)
   end
   os.remove(program)
 end

@@ -165,11 +165,9 @@ function parts.ensemble(report, _, scale)
 end
 
 function parts.memory(report, _, scale)
-  local path, rows = os.tmpname(), math.max(2e6 * scale, 100)
-  core.replace_file(
-    path,
-    (measure.output_of({ context.program, "run", "generate", "--rows", rows }))
-  )
+  local rows = math.max(2e6 * scale, 100)
+  local csv = measure.output_of({ context.program, "run", "generate", "--rows", rows })
+  local path = measure.temporary_file(csv)
   report:table(
     ("The peak memory of a CPU rank, with %d rows of waveform shared out"):format(rows),
     { "source", "ranks", "peak_mb", "share", "seconds" }

@@ -5,6 +5,7 @@ local packing = require("gpuea.base.packing")
 local schema = require("gpuea.base.schema")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
+local text_file = require("gpuea.base.text_file")
 
 local cluster = {}
 
@@ -203,22 +204,12 @@ function cluster.unite(map)
   return map
 end
 
----@param path string
----@return string
-local function contents_of(path)
-  local file = io.open(path, "rb")
-  if not file then return "" end
-  local contents = file:read("*a")
-  file:close()
-  return contents
-end
-
 ---A launcher may give each rank cores of its own, or let several share the same ones.
 ---@return integer # the ranks on this rank's cores, itself among them
 function cluster.neighbours()
   if place.size == 1 then return 1 end
-  local cores = contents_of("/proc/self/status"):match("Cpus_allowed:%s*(%S+)") or ""
-  local own, count = contents_of("/proc/sys/kernel/hostname") .. cores, 0
+  local cores = text_file.read_or_empty("/proc/self/status"):match("Cpus_allowed:%s*(%S+)") or ""
+  local own, count = text_file.read_or_empty("/proc/sys/kernel/hostname") .. cores, 0
   for _, other in ipairs(core.gather(own)) do
     count = count + (other == own and 1 or 0)
   end

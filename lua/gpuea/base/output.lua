@@ -71,10 +71,10 @@ end
 
 ---@return string[] # why each file could not be written, since the last call
 function output.take_unwritten()
-  local problems = tables.map(
-    tables.sorted_keys(unwritten),
-    function(path) return unwritten[path] end
-  )
+  local problems = {}
+  for i, path in ipairs(tables.sorted_keys(unwritten)) do
+    problems[i] = unwritten[path]
+  end
   unwritten = {}
   return problems
 end

@@ -1,5 +1,6 @@
 -- Declared options: one description checks a function's table, a flag and a config key alike.
 local errors = require("gpuea.base.errors")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local schema = {}
@@ -61,13 +62,7 @@ end
 
 ---@param written string
 ---@return string[]
-local function split(written)
-  local items = {}
-  for item in written:gmatch("[^,]+") do
-    items[#items + 1] = text.trim(item)
-  end
-  return items
-end
+local function split(written) return tables.map(text.matches(written, "[^,]+"), text.trim) end
 
 ---@type table<string, ea.Type>
 local TYPES = {
@@ -181,10 +176,7 @@ end
 ---@return string # the nearest name, or else all of them
 local function hint_for(key, options)
   if type(key) ~= "string" then return "" end
-  local names = {}
-  for _, name in ipairs(schema.names(options)) do
-    names[#names + 1] = type(name) == "string" and name or nil
-  end
+  local names = tables.filter(schema.names(options), is_text)
   local nearest = text.suggest(key, names)
   return nearest ~= "" and nearest or ("; the options are %s"):format(table.concat(names, ", "))
 end

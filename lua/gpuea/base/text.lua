@@ -1,5 +1,6 @@
 -- Small helpers for words and numbers in messages and results.
 local core = require("gpuea.core")
+local tables = require("gpuea.base.tables")
 
 local text = {}
 
@@ -19,11 +20,7 @@ end
 ---@param list (string|number)[]
 ---@return string[] # a copy
 function text.texts(list)
-  local texts = {}
-  for i, item in ipairs(list) do
-    texts[i] = type(item) == "number" and text.number(item) or item
-  end
-  return texts
+  return tables.map(list, function(x) return type(x) == "number" and text.number(x) or x end)
 end
 
 local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
@@ -76,6 +73,21 @@ function text.trim(s)
   local first = s:find("%S")
   return first and s:match("^.*%S", first) or ""
 end
+
+---@param s string
+---@param pattern string
+---@return string[] # every match, as `gmatch` finds them
+function text.matches(s, pattern)
+  local found = {}
+  for match in s:gmatch(pattern) do
+    found[#found + 1] = match
+  end
+  return found
+end
+
+---@param words string with white space between them
+---@return table<string, any> set
+function text.word_set(words) return tables.positions(text.matches(words, "%S+")) end
 
 ---"1 rule", "2 rules".
 ---@param count integer

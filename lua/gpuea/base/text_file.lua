@@ -1,6 +1,7 @@
 -- Small text files as editors save them: config files and rule text.
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
+local text = require("gpuea.base.text")
 
 local text_file = {}
 
@@ -23,11 +24,7 @@ function text_file.decode(bytes, path) return core.decode_text(bytes, path) end
 ---@param content string that has been decoded
 ---@return string[]
 function text_file.lines(content)
-  local lines = {}
-  for line in content:gsub("[^\n]$", "%0\n"):gmatch("([^\n]*)\n") do
-    lines[#lines + 1] = line
-  end
-  return lines
+  return text.matches((content:gsub("[^\n]$", "%0\n")), "([^\n]*)\n")
 end
 
 ---@param path string
@@ -41,6 +38,16 @@ function text_file.read_config(path)
   if bytes and #bytes > MAX_CONFIG_BYTES then
     errors.fail("%s: too large for a config file, which has 1 MiB at most", path)
   end
+  return bytes or ""
+end
+
+---@param path string
+---@return string # its bytes, or "" if it cannot be read
+function text_file.read_or_empty(path)
+  local file = io.open(path, "rb")
+  if not file then return "" end
+  local bytes = file:read("*a")
+  file:close()
   return bytes or ""
 end
 

@@ -5,6 +5,7 @@ local core = require("gpuea.core")
 local ea = require("gpuea")
 local object = require("gpuea.base.object")
 local options = require("gpuea.cli.manual.options")
+local tables = require("gpuea.base.tables")
 
 local manual = {}
 
@@ -58,8 +59,7 @@ end
 function manual.fields(name)
   local declaration = declaration_of(name)
   if not declaration then return {} end
-  local fields, own = manual.fields(declaration.block.parent), declaration.block.fields
-  return table.move(own, 1, #own, #fields + 1, fields)
+  return tables.joined({ manual.fields(declaration.block.parent), declaration.block.fields })
 end
 
 ---@param f function
@@ -248,13 +248,8 @@ end
 ---@param entry ea.Entry
 ---@return {name: string, note: string}[] # on its parameters and results. A result may have no name
 function manual.notes(entry)
-  local notes = {}
-  for _, items in ipairs({ entry.params, entry.returns }) do
-    for _, item in ipairs(items) do
-      notes[#notes + 1] = item.note ~= "" and item or nil
-    end
-  end
-  return notes
+  local items = tables.joined({ entry.params, entry.returns })
+  return tables.filter(items, function(item) return item.note ~= "" end)
 end
 
 return manual

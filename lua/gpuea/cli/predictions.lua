@@ -9,7 +9,6 @@ local output = require("gpuea.base.output")
 local reading = require("gpuea.data.reading")
 local run_files = require("gpuea.base.run_files")
 local spreadsheet = require("gpuea.cli.spreadsheet")
-local tables = require("gpuea.base.tables")
 
 local predictions = {}
 
@@ -32,10 +31,10 @@ end
 ---@param lines string[]
 ---@param safe fun(cell: string): string
 local function put_in_front(file, names, lines, safe)
-  local columns = tables.map(
-    names,
-    function(name) return { name = tostring(name), type = "nominal" } end
-  )
+  local columns = {}
+  for c, name in ipairs(names) do
+    columns[c] = { name = tostring(name), type = "nominal" }
+  end
   file:set_missing({})
   local kept = reading.columns(file, columns)
   for c = #columns, 1, -1 do

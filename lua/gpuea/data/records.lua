@@ -2,6 +2,7 @@
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
 local spellings = require("gpuea.data.spellings")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local records = {}
@@ -32,7 +33,7 @@ end
 ---@param caller string
 ---@return string[] names that any row has, in byte order
 function records.names(list, caller)
-  local names, seen = {}, {}
+  local seen = {}
   for i, record in ipairs(list) do
     for name in pairs(record) do
       if type(name) ~= "string" then
@@ -43,13 +44,10 @@ function records.names(list, caller)
           text.show(name)
         )
       end
-      if not seen[name] then
-        names[#names + 1], seen[name] = name, true
-      end
+      seen[name] = true
     end
   end
-  table.sort(names)
-  return names
+  return tables.sorted_keys(seen)
 end
 
 ---An attribute may be absent, as all its cells may be missing. The same name in another letter

@@ -1,6 +1,7 @@
 -- Texts that differ and are still one nominal value: the two ways to write an accent, and in a
 -- boolean column the words for true, or for false.
 local core = require("gpuea.core")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local spellings = {}
@@ -76,11 +77,8 @@ end
 ---@return fun(value: string): string # gives a known spelling, if the value is not one already
 function spellings.speller(known, boolean)
   if boolean == nil then boolean = spellings.are_booleans(known) end
-  local exact, spell = {}, plainest(known, boolean)
-  for _, value in ipairs(known) do
-    exact[value] = value
-  end
-  return function(value) return exact[value] or spell(value) end
+  local exact, spell = tables.positions(known), plainest(known, boolean)
+  return function(value) return exact[value] and value or spell(value) end
 end
 
 ---@param handle ea.Handle of a table that nothing uses yet

@@ -149,16 +149,14 @@ end
 ---@param tasks ea.LearningTask[]
 ---@param learn ea.LearnJobs
 local function classic(setup, tasks, learn)
-  local settings, jobs = settings_for(setup, "classic"), {}
+  local settings = settings_for(setup, "classic")
   local rows = input.upload(setup, settings, #tasks * setup.options.ensemble)
   local all, totals = rows:count()
   settings.breakpoints = {}
   for class, total in pairs(totals) do
     settings.breakpoints[class] = math.min(1, settings.coverage_breakpoint * all / total)
   end
-  for t, task in ipairs(tasks) do
-    jobs[t] = input.add_jobs(setup, task, false)
-  end
+  local jobs = tables.map(tasks, function(task) return input.add_jobs(setup, task, false) end)
   learn(rows, tables.joined(jobs), settings)
 end
 
@@ -166,7 +164,7 @@ end
 ---@param tasks ea.LearningTask[]
 ---@param learn ea.LearnJobs
 function covering.auto(setup, tasks, learn)
-  local members, search, trials, jobs = setup.options.ensemble, settings_for(setup, "trial"), {}, {}
+  local members, search, jobs = setup.options.ensemble, settings_for(setup, "trial"), {}
   local uploads = { input.upload(setup, search, #tasks * (TUNING_EFFORT + members)) }
   local tuner = tuning.new(setup, uploads[1].effective_rows)
 
@@ -185,12 +183,11 @@ function covering.auto(setup, tasks, learn)
     end
   end
 
-  for t, task in ipairs(tasks) do
+  for _, task in ipairs(tasks) do
     task.trials = tuning.trials(tuner, task.part)
-    trials[t] = task.trials
   end
   search.stage, search.deadline = "tuning", setup.deadline and (core.now() + setup.deadline) / 2
-  learn_by_upload(tables.joined(trials), search)
+  learn_by_upload(tables.joined(tables.pluck(tasks, "trials")), search)
 
   for _, task in ipairs(tasks) do
     local best = tuning.best(tuner, task.trials)

@@ -1,7 +1,6 @@
 -- Makes the model of the jobs that were learned, and measures it. This is the only step of the path
 -- that knows what kind of model the jobs hold.
 local core = require("gpuea.core")
-local input = require("gpuea.learn.input")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
 local refine = require("gpuea.rules.refine")

@@ -40,12 +40,10 @@ local SHARE_A_RULE, ERRORS_A_ROOT = 0.001, 3
 ---@param effective_rows number
 ---@return ea.Tuner
 function tuning.new(setup, effective_rows)
-  local rows, numeric = setup.train.rows, false
+  local rows = setup.train.rows
   local tuner = { setup = setup, share = effective_rows / rows }
   tuner.priced_share = math.max(tuner.share, math.min(1, LEAST_EFFECTIVE_ROWS / rows))
-  for _, attribute in ipairs(setup.train.attributes) do
-    numeric = numeric or not attribute.values
-  end
+  local numeric = tables.any(setup.train.attributes, function(each) return not each.values end)
   local most = math.min(MOST_COPIES, math.floor(JITTERED_ROWS / rows))
   for _, copies in ipairs({ 1, numeric and most >= LEAST_COPIES and most or nil }) do
     for _, generality in ipairs(GENERALITIES) do

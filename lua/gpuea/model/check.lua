@@ -1,5 +1,4 @@
 -- Checks of what a model file holds, which may be anything at all.
-local contents = require("gpuea.model.contents")
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
 local tables = require("gpuea.base.tables")

@@ -91,21 +91,13 @@ end
 ---@param clause ea.Clause that lists the values that fail
 ---@return string[] # the training values that pass
 local function complement(w, clause)
-  local all, failing, passing = w.attributes[clause.attribute].values, {}, {}
+  local all, failing = w.attributes[clause.attribute].values, tables.positions(clause.except)
   if not all then
     local form = "export: the biohel format lists the values of %s that pass, but the model has "
       .. "only those that fail: make it anew with ea.model(model:rules(data), data)"
     errors.fail(form, text.show(clause.attribute))
   end
-  for _, value in ipairs(clause.except) do
-    failing[value] = true
-  end
-  for _, value in
-    ipairs(all --[[@as string[] ]])
-  do
-    if not failing[value] then passing[#passing + 1] = value end
-  end
-  return passing
+  return tables.filter(all --[[@as string[] ]], function(value) return not failing[value] end)
 end
 
 ---@param w ea.RuleWriting
@@ -160,10 +152,8 @@ local function write(content, spellings, escaping)
     w.attributes[attribute.name] = attribute
   end
   for r, rule in ipairs(list) do
-    local fields = tables.map(
-      rule.conditions,
-      function(clause) return condition(w, clause, r - 1) end
-    )
+    local function written(clause) return condition(w, clause, r - 1) end
+    local fields = tables.map(rule.conditions, written)
     fields[#fields + 1] = class_text(w, rule.class, r < #list and not fields[1])
     lines[r] = (r == #list and "Default rule -> " or "") .. table.concat(fields, "|")
   end

@@ -122,11 +122,9 @@ end
 ---@param line string without its number
 local function read_rule(r, line)
   if r.ended then fail(r, "expected nothing after the default rule: a file holds one list") end
-  local fields, conditions, tested, by_text = {}, {}, {}, {}
+  local conditions, tested, by_text = {}, {}, {}
   local default = line:match("^Default rule *%->(.*)")
-  for field in (default and "" or line .. "|"):gmatch("([^|]*)|") do
-    fields[#fields + 1] = field
-  end
+  local fields = default and {} or text.matches(line .. "|", "([^|]*)|")
   local class = default or table.remove(fields)
   if class:find("^%s*Att .* is") then fail(r, "expected |CLASS after the last condition") end
   for k, field in ipairs(fields) do
@@ -219,16 +217,6 @@ local function read_rules(r, lines, first, last)
   if not r.clauses[1] then fail(r, "there are no rules") end
 end
 
----@param content ea.ModelContent
-local function collect_classes(content)
-  local seen = {}
-  for _, rule in ipairs(content.lists[1]) do
-    if not seen[rule.class] then table.insert(content.classes, rule.class) end
-    seen[rule.class] = true
-  end
-  table.sort(content.classes)
-end
-
 ---The text does not say how its words are written, so say how they were read.
 ---@param r ea.RuleReading
 local function give_notices(r)
@@ -260,10 +248,7 @@ function rule_text.parse(bytes, path)
   local content = { target = "class", classes = {}, attributes = {}, lists = { {} } }
   local r =
     { path = path, line = 1, escaped = false, content = content, attributes = {}, clauses = {} }
-  local lines = text_file.lines(text_file.decode(bytes, path))
-  for number, line in ipairs(lines) do
-    lines[number] = text.trim(line)
-  end
+  local lines = tables.map(text_file.lines(text_file.decode(bytes, path)), text.trim)
   read_rules(r, lines, block_of(r, lines))
   for number, line in ipairs(lines) do
     r.line = number
@@ -272,7 +257,7 @@ function rule_text.parse(bytes, path)
   if not r.ended then
     table.insert(content.lists[1], { conditions = {}, class = rule_text.NO_DEFAULT, rows = {} })
   end
-  collect_classes(content)
+  content.classes = tables.sorted_keys(tables.positions(tables.pluck(content.lists[1], "class")))
   give_notices(r)
   return content, r.ended == true
 end

@@ -5,6 +5,7 @@ local models = require("gpuea.model")
 local phenotype = require("gpuea.model.phenotype")
 local quoting = require("gpuea.model.quoting")
 local rule_list = require("gpuea.rules.list")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local original = {}
@@ -103,11 +104,9 @@ end
 ---@param rules ea.RuleList
 ---@param classes string[]
 local function say_accuracy(say, name, source, rules, classes)
-  local firings, right = listing.firings(rules, source), 0
+  local firings = listing.firings(rules, source)
   local confusion = select(3, rule_list.accuracy(rules, source))
-  for _, firing in ipairs(firings) do
-    right = right + firing.right
-  end
+  local right = tables.total(tables.pluck(firings, "right"))
   say("%s accuracy : %f", name, right / source.rows)
   say("%s error : %f", name, (source.rows - right) / source.rows)
   say("%s not classified : %f", name, 0)

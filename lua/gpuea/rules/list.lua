@@ -12,10 +12,7 @@ local rule_list = {}
 ---@field [integer] ea.Rule
 ---@field default? string with none, a row that no rule matches counts as wrong
 
-local KEYWORDS = {}
-for word in ("if then else and or not in missing true unclassified"):gmatch("%S+") do
-  KEYWORDS[word] = true
-end
+local KEYWORDS = text.word_set("if then else and or not in missing true unclassified")
 
 ---Writes a name or a value, in quotes if it could be mistaken for part of the rule.
 ---@param name string

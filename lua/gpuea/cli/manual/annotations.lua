@@ -1,5 +1,6 @@
 -- Reads the LuaLS annotations of a source file.
 local core = require("gpuea.core")
+local text_file = require("gpuea.base.text_file")
 
 local annotations = {}
 
@@ -131,11 +132,7 @@ function annotations.of_file(path)
     embedded[path] = embedded[path] or annotations.parse(source)
     return embedded[path]
   end
-  local file = io.open(path, "rb")
-  if not file then return {} end
-  source = file:read("*a")
-  file:close()
-  return annotations.parse(source or "")
+  return annotations.parse(text_file.read_or_empty(path))
 end
 
 ---@param f function

@@ -2,6 +2,7 @@
 local layout = require("gpuea.cli.repl.layout")
 local object = require("gpuea.base.object")
 local scope = require("gpuea.cli.repl.scope")
+local tables = require("gpuea.base.tables")
 local tokens = require("gpuea.cli.repl.tokens")
 
 local complete = {}
@@ -11,14 +12,14 @@ local MAX_INHERITED, MAX_LISTED = 10, 200
 ---@param value any
 ---@return table[] # where indexing looks, in order
 local function tables_behind(value)
-  local tables = {}
+  local behind = {}
   for _ = 1, MAX_INHERITED do
-    if type(value) == "table" then tables[#tables + 1] = value end
+    if type(value) == "table" then behind[#behind + 1] = value end
     local meta = debug.getmetatable(value)
     value = object.class_of(value) or meta and rawget(meta, "__index")
     if type(value) ~= "table" then break end
   end
-  return tables
+  return behind
 end
 
 ---@param value any
@@ -59,18 +60,6 @@ local function members(value, methods)
     end
   end
   return keys
-end
-
----@return table<any, true>
-local function variables()
-  local names = members(_G, false)
-  for _, name in ipairs(scope.names()) do
-    names[name] = true
-  end
-  for word in pairs(tokens.KEYWORDS) do
-    names[word] = true
-  end
-  return names
 end
 
 ---@param keys table<any, true>
@@ -121,7 +110,8 @@ function complete.at_end(typed, width)
   local start = is_word and table.remove(list).text or ""
   local link = list[#list] and list[#list].text
   local keys = (link == "." or link == ":") and members(value_at(list, #list - 1), link == ":")
-  local found = matching(keys or variables(), start)
+  keys = keys or tables.update(members(_G, false), tables.positions(scope.names()), tokens.KEYWORDS)
+  local found = matching(keys, start)
   if not found[1] then return nil end
   local insertion = common_start(found[1], found[#found]):sub(#start + 1)
   if insertion == "" and found[2] then return nil, listing(found, width) end

@@ -96,11 +96,7 @@ end
 
 ---@return ea.Entry[] # every public function and method
 local function all_entries()
-  local entries = manual.library()
-  for _, entry in ipairs(manual.types()) do
-    table.move(entry.methods, 1, #entry.methods, #entries + 1, entries)
-  end
-  return entries
+  return tables.joined({ manual.library(), unpack(tables.pluck(manual.types(), "methods")) })
 end
 
 ---@param f function

@@ -2,6 +2,8 @@
 -- Whatever goes wrong with it costs only the history.
 local core = require("gpuea.core")
 local editor = require("gpuea.editor")
+local text = require("gpuea.base.text")
+local text_file = require("gpuea.base.text_file")
 
 local history = { MAX_ENTRIES = 1000 }
 
@@ -18,12 +20,8 @@ local path = state and state .. "/gpuea/history"
 
 ---@return string[] entries the oldest first
 function history.read()
-  local file, lines, entries = path and io.open(path, "rb"), {}, {}
-  if not (path and file) then return entries end
-  for line in (file:read("*a") or ""):gmatch("[^\n%z]+") do
-    lines[#lines + 1] = line
-  end
-  file:close()
+  if not path then return {} end
+  local lines, entries = text.matches(text_file.read_or_empty(path), "[^\n%z]+"), {}
   local first = math.max(#lines - history.MAX_ENTRIES + 1, 1)
   if first > history.MAX_ENTRIES then
     pcall(core.replace_file, path, table.concat(lines, "\n", first) .. "\n")

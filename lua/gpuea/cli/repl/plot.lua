@@ -1,6 +1,4 @@
 -- A convergence plot in characters.
-local tables = require("gpuea.base.tables")
-
 local plot = {}
 
 local ROWS, MAX_COLUMNS, MIN_COLUMNS, LABEL = 10, 60, 16, 10
@@ -15,12 +13,13 @@ local function is_finite(x) return type(x) == "number" and x - x == 0 end
 ---@param history any
 ---@return ea.PlotPoint[] # those that can be drawn, which leaves out any from before a first value
 local function points_of(history)
-  return tables.filter(
-    type(history) == "table" and history or {},
-    function(entry)
-      return type(entry) == "table" and is_finite(entry.evaluations) and is_finite(entry.best)
+  local points = {}
+  for _, entry in ipairs(type(history) == "table" and history or {}) do
+    if type(entry) == "table" and is_finite(entry.evaluations) and is_finite(entry.best) then
+      points[#points + 1] = entry
     end
-  )
+  end
+  return points
 end
 
 ---@param points ea.PlotPoint[]

@@ -1,4 +1,6 @@
 -- Splits Lua source into tokens, just finely enough to find its names and where statements end.
+local text = require("gpuea.base.text")
+
 local tokens = {}
 
 ---@class (private) ea.Token
@@ -9,12 +11,8 @@ local tokens = {}
 tokens.NAME = "[%a_\128-\255][%w_\128-\255]*"
 
 ---@type table<string, true>
-tokens.KEYWORDS = {}
-local KEYWORDS = "and break do else elseif end false for function goto if in local nil not or "
-  .. "repeat return then true until while"
-for word in KEYWORDS:gmatch("%S+") do
-  tokens.KEYWORDS[word] = true
-end
+tokens.KEYWORDS = text.word_set([[and break do else elseif end false for function goto if in local
+  nil not or repeat return then true until while]])
 
 ---@param source string
 ---@param at integer where the opening quote is

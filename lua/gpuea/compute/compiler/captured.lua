@@ -391,10 +391,8 @@ end
 ---@param other any
 ---@return ea.Node
 function Family:is(g, of, other)
-  local flags = tables.map(
-    self.members,
-    function(member) return rawequal(member, other) and 1 or 0 end
-  )
+  local function flag_of(member) return rawequal(member, other) and 1 or 0 end
+  local flags = tables.map(self.members, flag_of)
   return g:apply("eq", read_unless_same(g, column_of(flags), of.number), 1)
 end
 

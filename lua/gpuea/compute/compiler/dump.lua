@@ -7,7 +7,6 @@ local dump = {}
 ---@class ea.Prototype
 ---@field source string
 ---@field parameters integer
----@field variadic boolean
 ---@field words integer[][] the four bytes of each instruction, the opcode first
 ---@field upvalues {index: integer, register: boolean, name: string?}[]
 ---@field objects any[] strings, templates and prototypes, the last one first
@@ -130,7 +129,8 @@ end
 function Reader:prototype(source, stripped, children)
   local proto = { source = source, words = {}, upvalues = {}, objects = {}, numbers = {} }
   proto.lines, proto.variables = {}, {}
-  proto.variadic, proto.parameters = self:unsigned(1) % 4 >= 2, self:unsigned(2) % 256
+  self:unsigned(1) -- its flags
+  proto.parameters = self:unsigned(2) % 256
   local upvalues, objects, numbers, words =
     self:unsigned(1), self:varint(), self:varint(), self:varint()
   local described = not stripped and self:varint() > 0

@@ -6,7 +6,6 @@ local control = require("gpuea.compute.compiler.control")
 local dump = require("gpuea.compute.compiler.dump")
 local library = require("gpuea.compute.compiler.library")
 local local_table = require("gpuea.compute.compiler.local_table")
-local tables = require("gpuea.base.tables")
 local value = require("gpuea.compute.compiler.value")
 
 local translate = {}
@@ -256,11 +255,11 @@ function READ.fill(r, instruction)
 end
 
 function READ.table(r, instruction)
-  local made = local_table.new(r.g, control.live(r))
-  local keys = tables.sorted_keys(
-    instruction.template,
-    function(a, b) return tostring(a) < tostring(b) end
-  )
+  local made, keys = local_table.new(r.g, control.live(r)), {}
+  for key in pairs(instruction.template) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b) return tostring(a) < tostring(b) end)
   for _, key in ipairs(keys) do
     made.object:store(r.g, made, get(r, { key }), get(r, { instruction.template[key] }))
   end

@@ -20,6 +20,7 @@ local MOST_COMMAS = 10 -- in a column's name
 local MISSING = {
   "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "<null>", "\\N",
 }
+local IS_MISSING = tables.positions(MISSING)
 local MISSING_IN_ARFF = { "?", "<null>" } -- any other word may be a declared value
 -- stylua: ignore
 local MISSING_AMONG_NUMBERS = {
@@ -60,12 +61,7 @@ function file.is(value) return object.is(value, File) end
 ---Whether a text needs quotes in CSV, so as not to be read back as a missing value.
 ---@param value string
 ---@return boolean
-function file.looks_missing(value)
-  for _, word in ipairs(MISSING) do
-    if value == word then return true end
-  end
-  return false
-end
+function file.looks_missing(value) return IS_MISSING[value] ~= nil end
 
 ---@param given? string[] the option `missing`
 ---@return string[] anywhere the words that mean a missing value in delimited text, beside ""
@@ -92,8 +88,7 @@ function File:set_missing(words)
     missing.anywhere, missing.given = text.texts(words), true
   end
   if self.arff then
-    local given = words and missing.anywhere or {}
-    missing.anywhere = table.move(MISSING_IN_ARFF, 1, #MISSING_IN_ARFF, #given + 1, given)
+    missing.anywhere = tables.joined({ words and missing.anywhere or {}, MISSING_IN_ARFF })
   end
   core.set_missing(self.handle, missing)
 end

@@ -41,7 +41,7 @@ end
 
 ---@param values string[]
 ---@return boolean # whether a person would read most of them as numbers
-function warnings.mostly_numbers(values) return 2 * #tables.filter(values, looks_numeric) > #values end
+function warnings.mostly_numbers(values) return #tables.filter(values, looks_numeric) > #values / 2 end
 
 ---Gives a key that is equal for near spellings, such as Yes, yes and "yes.", or 1 and 1.0.
 ---@param value string

@@ -150,10 +150,7 @@ END
 ---@param column string
 ---@return string
 local function ensemble(lists, classes, running, column)
-  local cases, rows, names, count = {}, {}, {}, #classes
-  for l, branches in ipairs(lists) do
-    cases[l] = case(branches)
-  end
+  local cases, rows, names, count = tables.map(lists, case), {}, {}, #classes
   for k, c in ipairs(tables.sorted_keys(running)) do
     rows[k] = ("SELECT %d AS %s"):format(c, column)
     names[k] = ("  WHEN %d THEN %s"):format(count - c, quote(classes[c]))
