@@ -136,10 +136,8 @@ function cluster.wait() core.count_ranks(false) end
 ---@return string? key
 local function first_difference(a, b)
   local keys = {}
-  for _, side in ipairs({ a, b }) do
-    for key in pairs(side) do
-      keys[#keys + 1] = a[key] ~= b[key] and tostring(key) or nil
-    end
+  for key in pairs(tables.copy(a, b)) do
+    keys[#keys + 1] = a[key] ~= b[key] and tostring(key) or nil
   end
   table.sort(keys)
   return keys[1]

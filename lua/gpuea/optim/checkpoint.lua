@@ -49,10 +49,8 @@ end
 ---@return boolean
 local function same(a, b, loosely)
   if type(a) == "table" and type(b) == "table" then
-    for _, side in ipairs({ a, b }) do
-      for key in pairs(side) do
-        if not same(a[key], b[key], loosely) then return false end
-      end
+    for key in pairs(tables.copy(a, b)) do
+      if not same(a[key], b[key], loosely) then return false end
     end
     return true
   end
@@ -64,8 +62,7 @@ end
 ---@param identity table<string, any>
 ---@return string? # a key that differs. Probed ones come last, as other bounds change them too
 local function difference(saved, identity)
-  local keys = tables.joined({ tables.sorted_keys(saved), tables.sorted_keys(identity) })
-  table.sort(keys)
+  local keys = tables.sorted_keys(tables.copy(saved, identity))
   for _, probed in ipairs({ false, true }) do
     for _, key in ipairs(keys) do
       local in_turn = probed == (key == "objective" or key == "constraints")

@@ -4,6 +4,7 @@ local core = require("gpuea.core")
 local packing = require("gpuea.base.packing")
 local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
+local tables = require("gpuea.base.tables")
 
 local identity = {}
 
@@ -79,11 +80,9 @@ end
 function identity.of_task(t)
   local known = settings_of(t, "precision command" .. (t.data and " evaluations" or ""))
   known.lower, known.upper, known.maximize = t.problem.lower, t.problem.upper, t.sign < 0
-  known.data, known.constraints = t.data and core.checksum(packing.pack(t.data)), { {}, {} }
+  known.data, known.constraints = t.data and core.checksum(packing.pack(t.data)), {}
   for k, list in ipairs({ t.inequalities, t.equalities }) do
-    for i, f in ipairs(list) do
-      known.constraints[k][i] = of_function(t, f)
-    end
+    known.constraints[k] = tables.map(list, function(f) return of_function(t, f) end)
   end
   if t.spec.f then
     known.objective = of_function(t, t.spec.f)

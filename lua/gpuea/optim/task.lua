@@ -267,10 +267,7 @@ function task.for_item(t, item)
   local own = tables.copy(t)
   own.data, own.one_of_many, own.objective = nil, true, bound(t.objective)
   for _, name in ipairs({ "inequalities", "equalities" }) do
-    own[name] = {}
-    for i, f in ipairs(t[name]) do
-      own[name][i] = bound(f)
-    end
+    own[name] = tables.map(t[name], bound)
   end
   return own
 end

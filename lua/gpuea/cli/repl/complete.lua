@@ -62,7 +62,7 @@ local function members(value, methods)
   return keys
 end
 
----@param keys table<any, true>
+---@param keys table<any, any>
 ---@param start string
 ---@return string[]
 local function matching(keys, start)

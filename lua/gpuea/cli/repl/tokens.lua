@@ -10,7 +10,7 @@ local tokens = {}
 
 tokens.NAME = "[%a_\128-\255][%w_\128-\255]*"
 
----@type table<string, true>
+---@type table<string, any>
 tokens.KEYWORDS = text.word_set([[and break do else elseif end false for function goto if in local
   nil not or repeat return then true until while]])
 

@@ -1,4 +1,6 @@
 -- This is the only module that knows LuaJIT's opcodes. It turns them into a few plainer ones.
+local text = require("gpuea.base.text")
+
 local bytecode = {}
 
 ---An operand is a register's number, or a constant in a list of its own.
@@ -16,18 +18,16 @@ local bytecode = {}
 ---@field [string] any
 
 -- The opcodes are listed in the order of dump version 2.
-local NAMES = {}
-for name in
-  ([[
+local NAMES = text.matches(
+  [[
   ISLT ISGE ISLE ISGT ISEQV ISNEV ISEQS ISNES ISEQN ISNEN ISEQP ISNEP ISTC ISFC IST ISF ISTYPE ISNUM
   MOV NOT UNM LEN ADDVN SUBVN MULVN DIVVN MODVN ADDNV SUBNV MULNV DIVNV MODNV ADDVV SUBVV MULVV
   DIVVV MODVV POW CAT KSTR KCDATA KSHORT KNUM KPRI KNIL UGET USETV USETS USETN USETP UCLO FNEW TNEW
   TDUP GGET GSET TGETV TGETS TGETB TGETR TSETV TSETS TSETB TSETM TSETR CALLM CALL CALLMT CALLT ITERC
   ITERN VARG ISNEXT RETM RET RET0 RET1 FORI JFORI FORL IFORL JFORL ITERL IITERL JITERL LOOP ILOOP
-  JLOOP JMP]]):gmatch("%S+")
-do
-  NAMES[#NAMES + 1] = name
-end
+  JLOOP JMP]],
+  "%S+"
+)
 
 ---@class ea.Word
 ---@field a integer

@@ -1,4 +1,5 @@
 -- Follows a function's control flow through its branches, joins and loops.
+local dump = require("gpuea.compute.compiler.dump")
 local tables = require("gpuea.base.tables")
 local value = require("gpuea.compute.compiler.value")
 
@@ -82,10 +83,8 @@ end
 ---@param r ea.Reading
 ---@return ea.Value[] # all that the active calls hold
 function control.live(r)
-  local live, frame = {}, r.frame
-  for k, key in ipairs(keys_of(r.registers)) do
-    live[k] = r.registers[key]
-  end
+  local live = tables.map(keys_of(r.registers), function(key) return r.registers[key] end)
+  local frame = r.frame
   while frame do
     table.move(frame.varargs, 1, #frame.varargs, #live + 1, live)
     frame = frame.caller
@@ -162,9 +161,8 @@ end
 ---@param r ea.Reading
 ---@param last integer
 ---@param live integer
----@param name_of fun(register: integer): string?
 ---@return ea.Loop
-function control.open_loop(r, last, live, name_of)
+function control.open_loop(r, last, live)
   local g, frame, set = r.g, r.frame, {}
   for pc = frame.pc, last do
     local instruction = frame.code[pc]
@@ -184,7 +182,7 @@ function control.open_loop(r, last, live, name_of)
         { tag = g:parameter({ v.tag }), number = g:parameter({ v.number }), object = v.object }
       local unset = (v.tag.value or value.NUMBER) <= value.FALSE
       carried.number.blank = not v.object and (v.number.blank or unset and {}) or nil
-      carried.key, carried.name = key, name_of(register)
+      carried.key, carried.name = key, dump.variable(frame.proto, register, frame.pc)
       carried.number.label, r.registers[key] = carried.name, carried
       table.insert(loop.carried, carried)
     end

@@ -2,6 +2,7 @@
 -- block where paths meet has parameters, and each edge into it carries their values. Blocks are in
 -- source order, so only a loop's edges point backwards, and a loop's blocks lie together.
 local original = require("gpuea.compute.compiler.original")
+local text = require("gpuea.base.text")
 
 local graph = {}
 
@@ -92,15 +93,7 @@ for library, names in pairs({ [math] = graph.MATH, [bit] = graph.BITS }) do
   end
 end
 
----@param words string
----@return table<string, true>
-function graph.set(words)
-  local set = {}
-  for word in words:gmatch("%S+") do
-    set[word] = true
-  end
-  return set
-end
+graph.set = text.word_set -- of operations
 
 graph.COMPARISONS = graph.set("lt le eq")
 graph.CHECKS = graph.set("check room require")

@@ -2,6 +2,7 @@
 local graph = require("gpuea.compute.compiler.graph")
 local normal = require("gpuea.compute.normal")
 local original = require("gpuea.compute.compiler.original")
+local tables = require("gpuea.base.tables")
 local value = require("gpuea.compute.compiler.value")
 
 local library = {}
@@ -35,14 +36,11 @@ local function operand(g, v) return value.number(g, v, "arithmetic on") end
 ---@param compute fun(g: ea.Graph, ...: ea.Node): ea.Node, ea.Node?
 local function numeric(f, least, most, compute)
   builtins[f] = function(g, given)
-    local numbers, results = {}, {}
+    local numbers = {}
     for k = 1, math.max(least, math.min(#given, most)) do
       numbers[k] = operand(g, argument(g, given, k))
     end
-    for k, number in ipairs({ compute(g, unpack(numbers)) }) do
-      results[k] = value.of_number(g, number)
-    end
-    return results
+    return tables.map({ compute(g, unpack(numbers)) }, function(x) return value.of_number(g, x) end)
   end
 end
 

@@ -6,6 +6,7 @@ local control = require("gpuea.compute.compiler.control")
 local dump = require("gpuea.compute.compiler.dump")
 local library = require("gpuea.compute.compiler.library")
 local local_table = require("gpuea.compute.compiler.local_table")
+local tables = require("gpuea.base.tables")
 local value = require("gpuea.compute.compiler.value")
 
 local translate = {}
@@ -16,20 +17,12 @@ local FRAME_SIZE = 256
 local READ = {}
 
 ---@param r ea.Reading
----@param register integer
----@param ahead? integer
----@return string?
-local function name_at(r, register, ahead)
-  return dump.variable(r.frame.proto, register, r.frame.pc + (ahead or 0))
-end
-
----@param r ea.Reading
 ---@param operand ea.Operand
 ---@return ea.Value
 local function get(r, operand)
   if type(operand) == "table" then return r.captures:literal(r.g, operand[1]) end
   local v = r.registers[r.frame.base + operand] or value.of_plain(r.g, nil)
-  local name = name_at(r, operand)
+  local name = dump.variable(r.frame.proto, operand, r.frame.pc)
   if not name then return v end
   if not v.number.value then v.number.label = v.number.label or name end
   return { tag = v.tag, number = v.number, object = v.object, name = name }
@@ -56,10 +49,7 @@ local function listed(r, instruction)
   for k = 1, instruction.given do
     values[k] = get(r, instruction.first + k - 1)
   end
-  for _, v in ipairs(instruction.more and r.frame.results or {}) do
-    values[#values + 1] = v
-  end
-  return values
+  return instruction.more and tables.joined({ values, r.frame.results or {} }) or values
 end
 
 ---Reads instructions from the present one to `last`.
@@ -77,12 +67,7 @@ local function walk(r, last)
     end
     if frame.proto.lines[pc] then g.place = frame.proto.source .. ":" .. frame.proto.lines[pc] end
     if g.block and instruction.repeats and not frame.looping[pc] then
-      local loop = control.open_loop(
-        r,
-        instruction.repeats,
-        instruction.kept,
-        function(register) return name_at(r, register) end
-      )
+      local loop = control.open_loop(r, instruction.repeats, instruction.kept)
       frame.looping[pc] = loop
       walk(r, instruction.repeats)
       control.close_loop(r, loop)
@@ -218,10 +203,8 @@ function READ.call(r, instruction)
 end
 
 function READ.arithmetic(r, instruction)
-  local numbers = {}
-  for k, operand in ipairs(instruction) do
-    numbers[k] = value.number(r.g, get(r, operand), "arithmetic on")
-  end
+  local function number(operand) return value.number(r.g, get(r, operand), "arithmetic on") end
+  local numbers = tables.map(instruction, number)
   return { value.of_number(r.g, r.g:apply(instruction.op, unpack(numbers))) }
 end
 
@@ -366,12 +349,7 @@ end
 ---@param bounds ea.Node[]
 ---@param variables fun(index: ea.Value): ea.Value[]
 local function count(r, instruction, bounds, variables)
-  local loop = control.open_loop(
-    r,
-    instruction.last,
-    instruction.live,
-    function(register) return name_at(r, register) end
-  )
+  local loop = control.open_loop(r, instruction.last, instruction.live)
   control.count(r, loop, bounds, instruction.last)
   set(r, instruction, variables(value.of_number(r.g, loop.index)))
   r.frame.pc = r.frame.pc + 1
@@ -381,10 +359,8 @@ local function count(r, instruction, bounds, variables)
 end
 
 READ["for"] = function(r, instruction)
-  local bounds = {}
-  for k, operand in ipairs(instruction) do
-    bounds[k] = value.number(r.g, get(r, operand), "a for loop with")
-  end
+  local function number(operand) return value.number(r.g, get(r, operand), "a for loop with") end
+  local bounds = tables.map(instruction, number)
   count(r, instruction, bounds, function(index) return { index } end)
 end
 

@@ -1,6 +1,7 @@
 -- Makes an objective or a kernel of a user's serial C, which kernels/compute/serial_c.h surrounds.
 local c_text = require("gpuea.compute.serial_c.text")
 local errors = require("gpuea.base.errors")
+local text = require("gpuea.base.text")
 
 local c_file = {}
 
@@ -142,10 +143,8 @@ end
 ---@param parameters ea.Parameter[] each is told whether it is `written` and `read`
 ---@return ea.Compiled
 function c_file.kernel(file, count, parameters)
-  local declared, passed, before, after, length = {}, { "i" }, {}, {}, 1
-  for declaration in file.text:match("%f[%w_]kernel%s*(%b())%s*{"):gmatch("[^(),]+") do
-    declared[#declared + 1] = declaration
-  end
+  local declared = text.matches(file.text:match("%f[%w_]kernel%s*(%b())%s*{"), "[^(),]+")
+  local passed, before, after, length = { "i" }, {}, {}, 1
   local used = 1
   for position, parameter in ipairs(parameters) do
     local given = ("x->arguments[%d]"):format(position - 1)

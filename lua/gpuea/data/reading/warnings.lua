@@ -41,7 +41,10 @@ end
 
 ---@param values string[]
 ---@return boolean # whether a person would read most of them as numbers
-function warnings.mostly_numbers(values) return #tables.filter(values, looks_numeric) > #values / 2 end
+function warnings.mostly_numbers(values)
+  local numeric = tables.filter(values, looks_numeric)
+  return 2 * #numeric > #values
+end
 
 ---Gives a key that is equal for near spellings, such as Yes, yes and "yes.", or 1 and 1.0.
 ---@param value string

@@ -160,4 +160,21 @@ function dialect.one_by_one(d, equal, unequal)
   end
 end
 
+---For a language that first reads a row's cells into a table `x`, by name.
+---@param d ea.Dialect
+---@param content ea.ModelContent
+---@param form string of one entry, with places for the name, the type, the name and `lowering`
+---@param lowering string the argument that asks for a boolean's text in lower case
+---@return ea.ExportCell[] columns
+---@return string entries
+function dialect.named_cells(d, content, form, lowering)
+  local entries = {}
+  local columns = dialect.cells(content, function(cell, a)
+    local name = d.quote(cell.name)
+    entries[a] = form:format(name, cell.type, name, cell.boolean and lowering or "")
+    return ("x[%s]"):format(name)
+  end)
+  return columns, table.concat(entries)
+end
+
 return dialect

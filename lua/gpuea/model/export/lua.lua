@@ -123,19 +123,10 @@ end
 ---@param content ea.ModelContent
 ---@return string
 return function(content)
-  local columns = dialect.cells(
-    content,
-    function(cell) return ("x[%s]"):format(d.quote(cell.name)) end
-  )
-  local reads, sets, words, among_numbers, sentinels = {}, {}, cells.missing(content)
-  for a, cell in ipairs(columns) do
+  local columns, reads = dialect.named_cells(d, content, "\n    [%s] = %s(row, %s%s),", ", true")
+  local sets, words, among_numbers, sentinels = {}, cells.missing(content)
+  for _, cell in ipairs(columns) do
     local name = d.quote(cell.name)
-    reads[a] = ("\n    [%s] = %s(row, %s%s),"):format(
-      name,
-      cell.type,
-      name,
-      cell.boolean and ", true" or ""
-    )
     local set = ("\n  [%s] = set({ %s }),"):format(name, dialect.list(cell.words, d.quote))
     sets[#sets + 1] = cell.type == "nominal" and set or nil
   end
@@ -146,7 +137,7 @@ return function(content)
     dialect.list(words, d.quote) .. ", " .. dialect.list(sentinels, dialect.number),
     dialect.list(among_numbers, d.quote),
     lists[2] and list_functions(lists, content.classes) or "",
-    table.concat(reads),
+    reads,
     lists[2] and VOTE or body(lists[1])
   )
 end

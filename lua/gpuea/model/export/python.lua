@@ -156,20 +156,9 @@ end
 ---@param content ea.ModelContent
 ---@return string
 return function(content)
-  local columns = dialect.cells(
-    content,
-    function(cell) return ("x[%s]"):format(d.quote(cell.name)) end
-  )
-  local reads, words, among_numbers, sentinels = {}, cells.missing(content)
-  for a, cell in ipairs(columns) do
-    local name = d.quote(cell.name)
-    reads[a] = ("\n        %s: _%s(row, %s%s),"):format(
-      name,
-      cell.type,
-      name,
-      cell.boolean and ", lower=True" or ""
-    )
-  end
+  local form = "\n        %s: _%s(row, %s%s),"
+  local columns, reads = dialect.named_cells(d, content, form, ", lower=True")
+  local words, among_numbers, sentinels = cells.missing(content)
   local function vote(ballot) return "{" .. dialect.votes(ballot, "%d: %d", ", ", 0) .. "}" end
   local lists = dialect.branches(d, content, columns, vote)
   return MODULE:format(
@@ -178,7 +167,7 @@ return function(content)
     dialect.list(sentinels, dialect.number),
     values_of(columns, words),
     lists[2] and list_functions(lists, content.classes) or "",
-    table.concat(reads),
+    reads,
     lists[2] and VOTE or body(lists[1])
   )
 end
