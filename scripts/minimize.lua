@@ -2,10 +2,11 @@
 -- In a copy, you can declare flags of your own and pass more options to `search:minimize`.
 local ea = require("gpuea")
 
-local _, search = ea.search_options {
+-- luacheck: no unused (`gpuea run -i` offers `options` and `result` at its prompt)
+local options, search = ea.search_options {
   about = "Seeks a function's minimum. With no --objective or --command, it runs an example.",
   minimize = true,
 }
 
-search:minimize()
+local result = search:minimize()
 search:report()

@@ -58,4 +58,11 @@ for _, case in ipairs({
 }) do
   tap.raises(case[1], ea.data, case[2], case[3])
 end
+local small = ea.data({ { a = 2, c = "u", y = "p" }, { y = "q" } }, { target = "y" })
+tap.is(
+  { small:column("a"), small:column("c"), small:column("y") },
+  { { 2, false }, { "u", false }, { "p", "q" } },
+  "columns"
+)
+tap.raises('column: there is no attribute "z"', small.column, small, "z")
 tap.done()

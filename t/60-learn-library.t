@@ -201,4 +201,7 @@ tap.fails(
   1,
   "unreturned.lua: expected the script to end with `return ea.learner"
 )
+local afterwards =
+  "echo 'print(options.seed, model:size(), result.rules)' | gpuea run -i biohel --preset classic --max-rules 1 --device cpu"
+tap.has(tap.shell(afterwards).out, "1\t1\t1\n", "the REPL after a learner")
 tap.done()

@@ -95,4 +95,25 @@ tap.has(
   tap.shell(simd:format("mmx") .. " 2>&1; gpuea run ga 2>&1").out,
   "GPUEA_SIMD: simd: expected one of"
 )
+local twice = tap.write(
+  "twice.lua",
+  [[
+local ffi = require("ffi")
+ffi.cdef("int raise(int);")
+local function terminate() return ffi.C.raise(15) + ffi.C.raise(15) > 0 end
+ea.minimize({ objective = "sphere", dim = 2, device = "cpu", checkpoint = os.getenv("TEST_FOLDER") .. "/twice", callback = terminate })
+]]
+)
+tap.is(
+  tap.shell("gpuea run " .. twice).status,
+  143,
+  "two SIGTERMs at once, as `timeout` sends them"
+)
+local resumed = "gpuea -e 'ea.minimize { objective = [[sphere]], dim = 2, device = [[cpu]], checkpoint = [[%s/twice]],\n"
+  .. "callback = function(r) print(r.generations) return true end }'"
+tap.is(
+  tap.shell(resumed:format(tap.folder)).out,
+  "2\n",
+  "still leave a checkpoint of the first generation"
+)
 tap.done()

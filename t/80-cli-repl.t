@@ -228,7 +228,7 @@ shows(
 shows(
   LOANS .. "help(data)\nhelp(data.free)",
   "class_rows  ",
-  "Methods:\n  free",
+  "Methods:\n  column",
   "Data:free()\nFrees"
 )
 shows(

@@ -87,7 +87,9 @@ local function run_source(source, chunk_name, arguments, compile)
     options.parse({})
   end
   local returned = chunk()
-  if learn.is_learner(returned) then require("gpuea.cli.learn").run(returned) end
+  if learn.is_learner(returned) then
+    require("gpuea.cli.learn").run(returned, compile and _G or {})
+  end
   if calls("learner") and not (context.parsed or calls("learn")) then
     errors.fail(
       "%s: expected the script to end with `return ea.learner { ... }`",

@@ -331,6 +331,19 @@ function data.from_records(list, options)
   return data.from_columns(columns, weights, like)
 end
 
+---Copies the cells of an attribute or of the target. All ranks must call it on a shared data set.
+---@param name string
+---@return (number|string|false)[] cells by row, with false where a value is missing
+function Data:column(name)
+  local whole = data.unshared(self, "column")
+  for c = 1, #whole.attributes + 1 do
+    if name == (whole.attributes[c] and whole.attributes[c].name or whole.target) then
+      return core.column_cells((data.handle(whole, "column")), c)
+    end
+  end
+  error("column: there is no attribute " .. text.show(name), 0)
+end
+
 ---Frees the data set's memory as soon as no upload needs it, without waiting for the collector.
 function Data:free()
   core.free((data.handle(self, "free")))

@@ -15,6 +15,8 @@ static volatile sig_atomic_t interactive, attempting;
 
 static volatile sig_atomic_t alarm_set; /* for a Ctrl-C that no Lua code has seen yet */
 
+static _Atomic double terminated_at; /* by ea_now, or 0 */
+
 #define STILL_RUNNING "gpuea: still running, as an objective or a loop has not returned. "
 
 static void set_handler(int number, void (*handler)(int), unsigned flags)
@@ -60,12 +62,25 @@ static void on_held_signal(int number)
     target->held_signal = number;
 }
 
+/* `timeout` signals a process and then its group, so a second SIGTERM counts only after a while. */
+static void on_termination(int number)
+{
+    if (!terminated_at)
+        terminated_at = ea_now();
+    on_held_signal(number);
+    if (ea_now() - terminated_at >= 1) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
 static void observe(ea_interrupt_event event)
 {
     /* A script's compiled loop runs no hook, so its second Ctrl-C must find the default action. */
     unsigned once = interactive ? 0 : SA_RESETHAND;
     if (event == EA_SIGNALS_HELD) {
-        set_handler(SIGTERM, on_held_signal, SA_RESETHAND | SA_RESTART);
+        terminated_at = 0;
+        set_handler(SIGTERM, on_termination, SA_RESTART);
         set_handler(SIGINT, on_held_signal, once | SA_RESTART);
     } else if (event == EA_SIGNALS_RELEASED) {
         signal(SIGTERM, SIG_DFL);

@@ -71,7 +71,8 @@ function command.finish(learned)
 end
 
 ---@param learner ea.Learner
-function command.run(learner)
+---@param names table gets `options`, `model` and `result`, for the REPL
+function command.run(learner, names)
   local flags, functions = {}, {} -- an option that is a function has no flag, and keeps its default
   for _, option in ipairs(tables.joined({ learn.FLAGS[1], learner.options, learn.FLAGS[2] })) do
     if option[2] == "function" then
@@ -83,7 +84,10 @@ function command.run(learner)
   flags.about, flags.words = learner.about, learner.words
   flags.defaults = learner.cover and original.defaults
   local setup = command.read(tables.copy(ea.options(flags), functions))
-  command.finish(learn.run(learner, setup, ea.interruptible))
+  names.options = setup.options
+  local learned = learn.run(learner, setup, ea.interruptible)
+  names.model, names.result = learned.model, learned.result
+  command.finish(learned)
 end
 
 return command

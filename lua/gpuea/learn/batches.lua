@@ -90,7 +90,8 @@ function batches.fit_each(setup, tasks, learner)
       function() return learner.fit(rows, data, options) end
     )
     if type(rules) ~= "table" or rules.default == nil then
-      errors.fail("fit: expected it to return a rule list with a default, got %s", text.show(rules))
+      local got = type(rules) == "table" and "a table with none" or text.show(rules)
+      errors.fail("fit: expected it to return a rule list with a default, got %s", got)
     end
     job.rules = rules
     rows:free()

@@ -70,6 +70,7 @@ end
 ---@param count integer
 ---@return number[]
 function Run:random(count)
+  if not count then error("random: expected a count, as in run:random(n)", 2) end
   self.stream = self.stream + 1
   return core.uniform(self.task.seed, self.stream, self.state.generations, count)
 end
