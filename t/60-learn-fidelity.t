@@ -5,9 +5,9 @@ local tap = require("tap")
 
 if os.getenv("GPUEA_QUICK") then tap.skip_all("GPUEA_QUICK is set") end
 
--- Only two threads, as spinning ones crawl when other tests have taken their cores.
+-- Only one thread, as several crawl when other tests have taken their cores.
 local function learn(train, test, more)
-  local command = "OMP_WAIT_POLICY=active gpuea run biohel --preset classic --threads 2 --json "
+  local command = "gpuea run biohel --preset classic --threads 1 --json "
     .. "--train %s --test %s %s"
   local result = tap.shell(command:format(train, test, more))
   assert(result.status == 0, result.err)

@@ -4,18 +4,17 @@
 local goldens = require("goldens")
 local tap = require("tap")
 
-local record = os.getenv("GPUEA_RECORD") and assert(io.open(goldens.PATH, "w"))
-local stored = record and {} or goldens.stored()
+local record = os.getenv("GPUEA_RECORD") and { goldens.PLATFORM, goldens.platform() }
 for _, run in ipairs(goldens.RUNS) do
-  local title, output = goldens.title(run), goldens.output(run[1], run[2])
   if record then
-    record:write(title, output)
+    record[#record + 1] = goldens.title(run) .. goldens.output(run[1], run[2])
   else
-    tap.is(output, stored[title], title)
+    goldens.check(run[1], run)
   end
 end
 if record then
-  record:close()
+  local file = assert(io.open(goldens.PATH, "w"))
+  assert(file:write(table.concat(record)) and file:close())
   tap.skip("recorded")
 end
 tap.done()

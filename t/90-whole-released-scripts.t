@@ -5,11 +5,9 @@ local tap = require("tap")
 
 tap.shell('cp -r t/stored/0.1/* "$TEST_FOLDER" && cp examples/*.csv "$TEST_FOLDER/examples"')
 
-local stored = goldens.stored()
 for _, run in ipairs(goldens.RUNS) do
   if not run[1]:find("%.lua$") and run[2] ~= "--json" then
-    local title = goldens.title(run)
-    tap.is(goldens.output("scripts/" .. run[1] .. ".lua", run[2]), stored[title], title)
+    goldens.check("scripts/" .. run[1] .. ".lua", run)
   end
 end
 

@@ -113,8 +113,17 @@ function goldens.output(script, flags)
   return result.err .. timeless
 end
 
--- By title.
-function goldens.stored()
+-- Real-valued runs also depend on the vector maths that the compiler, the C library and the
+-- processor provide. The record starts with a description of those.
+goldens.PLATFORM = "== platform\n"
+function goldens.platform()
+  local about =
+    "cc -dumpfullversion; getconf GNU_LIBC_VERSION; grep -m 1 -o 'Genuine.*\\|Authentic.*' /proc/cpuinfo"
+  return tap.shell(about).out .. (os.getenv("SANITIZE") and "sanitized\n" or "")
+end
+
+local stored
+local function read_stored()
   local outputs = {}
   for title, output in
     (tap.read(goldens.PATH) .. "\0"):gsub("\n== ", "\n\0== "):gmatch("(== .-\n)(%Z*)")
@@ -122,6 +131,23 @@ function goldens.stored()
     outputs[title] = output
   end
   return outputs
+end
+
+-- On another platform, an optimiser's output must agree in all but its numbers.
+function goldens.check(script, run)
+  if not stored then
+    stored = read_stored()
+    stored.exact = stored[goldens.PLATFORM] == goldens.platform()
+    if not stored.exact then
+      tap.skip("the optimisers' digits are on record for another platform")
+    end
+  end
+  local title = goldens.title(run)
+  local got, want = goldens.output(script, run[2]), stored[title]
+  if not (stored.exact or run[1] == "biohel") then
+    got, want = got:gsub("%-?%d[%d.e+-]*", "0"), want:gsub("%-?%d[%d.e+-]*", "0")
+  end
+  tap.is(got, want, title)
 end
 
 return goldens
