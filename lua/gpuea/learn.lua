@@ -3,11 +3,9 @@
 local batches = require("gpuea.learn.batches")
 local context = require("gpuea.base.context")
 local core = require("gpuea.core")
-local covering = require("gpuea.learn.covering")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
 local object = require("gpuea.base.object")
-local original = require("gpuea.learn.original")
 local reading = require("gpuea.data.reading")
 local results = require("gpuea.learn.results")
 local run_files = require("gpuea.base.run_files")
@@ -124,8 +122,10 @@ end
 ---@param attempt fun(work: fun()): boolean runs `work`, and says whether it came to its end
 ---@return ea.Learned
 function learn.run(learner, setup, attempt)
-  if learner.cover then covering.prepare(setup) end
-  local tasks, plan = input.tasks(setup), learner.cover and covering.learn or batches.fit_each
+  -- BioHEL's own modules are loaded only now, so that other commands start sooner.
+  local covering = learner.cover and require("gpuea.learn.covering")
+  if covering then covering.prepare(setup) end
+  local tasks, plan = input.tasks(setup), covering and covering.learn or batches.fit_each
   return results.of(setup, tasks, attempt(function() plan(setup, tasks, learner) end), attempt)
 end
 
@@ -160,7 +160,8 @@ local function learn_and_save(options)
   flags.algorithm = nil
   local declared = tables.joined({ OPTIONS, learner.options })
   local values = tables.copy(schema.pick(COMMON, context), schema.apply(declared, flags, "learn"))
-  for name, value in pairs(learner.cover and original.defaults(flags) or {}) do
+  local defaults = learner.cover and require("gpuea.learn.original").defaults(flags)
+  for name, value in pairs(defaults or {}) do
     if flags[name] == nil then values[name] = value end
   end
   values.json = true
