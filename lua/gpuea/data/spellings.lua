@@ -84,16 +84,12 @@ end
 ---@param handle ea.Handle of a table that nothing uses yet
 ---@param column integer
 ---@param values string[] all that it has
----@param spell fun(value: string): string
----@return boolean # whether any name changed
-local function rename(handle, column, values, spell)
-  local names, changed = {}, false
-  for v, value in ipairs(values) do
-    names[v] = spell(value)
-    changed = changed or names[v] ~= value
-  end
-  if changed then core.rename_values(handle, column, names) end
-  return changed
+---@param names string[] a new name for each of them
+---@return string[] # the column's values afterwards
+function spellings.rename(handle, column, values, names)
+  if table.concat(names, "\0") == table.concat(values, "\0") then return values end
+  core.rename_values(handle, column, names)
+  return core.column_values(handle, column) or {}
 end
 
 ---Leaves a column one spelling of each value. Classes are merged only by their accents.
@@ -106,8 +102,7 @@ function spellings.merge(handle, column, is_target)
   if not values then return nil end
   local boolean = not is_target and spellings.are_booleans(values)
   if not boolean and not table.concat(values):find("[\128-\255]") then return values end
-  local renamed = rename(handle, column, values, plainest(values, boolean))
-  return renamed and core.column_values(handle, column) or values
+  return spellings.rename(handle, column, values, tables.map(values, plainest(values, boolean)))
 end
 
 ---Gives a column of new rows the spellings of the training rows.
@@ -116,7 +111,8 @@ end
 ---@param trained? string[] nil if it is not nominal
 function spellings.adopt(handle, column, trained)
   local values = trained and core.column_values(handle, column)
-  if trained and values then rename(handle, column, values, spellings.speller(trained)) end
+  if not (trained and values) then return end
+  spellings.rename(handle, column, values, tables.map(values, spellings.speller(trained)))
 end
 
 return spellings

@@ -63,17 +63,6 @@ local function as_whole_numbers(file, classes, rows, target)
   return names
 end
 
----@param handle ea.Handle
----@param column integer
----@param classes string[]
----@param names string[]
----@return string[] # the classes afterwards
-local function rename(handle, column, classes, names)
-  if table.concat(names, "\0") == table.concat(classes, "\0") then return classes end
-  core.rename_values(handle, column, names)
-  return core.column_values(handle, column) or {}
-end
-
 ---Checks the classes of a file to learn from.
 ---@param file ea.DataFile
 ---@param handle ea.Handle
@@ -85,8 +74,12 @@ function labels.settle(file, handle, survey, target, declared)
   local classes = spellings.merge(handle, #survey, true) or {}
   if target.chosen then return #classes end
   if not declared then
-    classes =
-      rename(handle, #survey, classes, as_whole_numbers(file, classes, survey.rows, target.name))
+    classes = spellings.rename(
+      handle,
+      #survey,
+      classes,
+      as_whole_numbers(file, classes, survey.rows, target.name)
+    )
   end
   warnings.check_classes(
     file,
@@ -131,7 +124,7 @@ function labels.match(file, handle, survey, trained)
     local form = "the training data lacks %d of its classes, such as %s"
     file:notice(line_of(strange[1]), form, #strange, text.show(strange[1]))
   end
-  rename(handle, #survey, classes, names)
+  spellings.rename(handle, #survey, classes, names)
 end
 
 return labels
