@@ -20,8 +20,15 @@ function core.copy_array(array, device) end
 function core.array_layout(array) end
 
 ---@param array ea.Handle
----@return number[] items row by row
-function core.read_array(array) end
+---@param as_rows boolean
+---@return table items a list of numbers, or of rows
+function core.read_array(array, as_rows) end
+
+---@param array ea.Handle
+---@param first integer
+---@param last integer
+---@return ea.Handle slice
+function core.slice_array(array, first, last) end
 
 ---@param array ea.Handle
 ---@param items number[]

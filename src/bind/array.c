@@ -5,6 +5,8 @@
 #include "bind/bind.h"
 #include "optim/problem.h"
 
+enum { FEW_ITEMS = 128 };
+
 static const char *const elements[] = {"fp32", "fp64", "integer", NULL};
 static const char *const summaries[] = {"sum",    "mean", "min",   "argmin", "max",
                                         "argmax", "sort", "order", "rank",   NULL};
@@ -44,6 +46,16 @@ static int copy_array(lua_State *L)
     return 1;
 }
 
+static int slice_array(lua_State *L)
+{
+    ea_array *array = check_array(L, 1);
+    uint32_t first = (uint32_t)ea_check_integer(L, 2, "slice: first", 1, array->matrix.rows);
+    uint32_t last = (uint32_t)ea_check_integer(L, 3, "slice: last", first, array->matrix.rows);
+    ea_array **slot = ea_push_array_handle(L);
+    EA_CALL(L, ea_array_slice(array, first - 1, last - first + 1, slot, err));
+    return 1;
+}
+
 static int array_layout(lua_State *L)
 {
     const ea_array *array = check_array(L, 1);
@@ -60,9 +72,20 @@ static size_t item_count(const ea_array *array)
 static int read_array(lua_State *L)
 {
     ea_array *array = check_array(L, 1);
-    double *items = ea_push_scratch(L, item_count(array), sizeof *items);
+    bool as_rows = lua_toboolean(L, 2);
+    size_t count = item_count(array), columns = array->matrix.columns;
+    double few[FEW_ITEMS],
+        *items = count > FEW_ITEMS ? ea_push_scratch(L, count, sizeof *few) : few;
     EA_CALL(L, ea_array_read(array, items, err));
-    ea_push_numbers(L, items, item_count(array));
+    if (!as_rows) {
+        ea_push_numbers(L, items, count);
+        return 1;
+    }
+    lua_createtable(L, (int)array->matrix.rows, 0);
+    for (uint32_t row = 0; row < array->matrix.rows; row++) {
+        ea_push_numbers(L, items + row * columns, columns);
+        lua_rawseti(L, -2, (int)row + 1);
+    }
     return 1;
 }
 
@@ -90,10 +113,7 @@ static int summarise(lua_State *L)
     return 0;
 }
 
-const luaL_Reg ea_array_functions[] = {{"array", new_array},
-                                       {"copy_array", copy_array},
-                                       {"array_layout", array_layout},
-                                       {"read_array", read_array},
-                                       {"write_array", write_array},
-                                       {"summarise", summarise},
-                                       {NULL, NULL}};
+const luaL_Reg ea_array_functions[] = {{"array", new_array},         {"copy_array", copy_array},
+                                       {"slice_array", slice_array}, {"array_layout", array_layout},
+                                       {"read_array", read_array},   {"write_array", write_array},
+                                       {"summarise", summarise},     {NULL, NULL}};

@@ -22,6 +22,8 @@ ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
     if (!array)
         return ea_no_memory(err, "an array");
     *array = *view;
+    array->root = view->root ? view->root : array;
+    array->references = 1;
     ea_device_retain(array->dev);
     *out = array;
     return EA_OK;
@@ -43,10 +45,34 @@ ea_status ea_array_new(ea_device *dev, ea_matrix shape, ea_array **out, ea_error
     return EA_OK;
 }
 
+/* Rows keep their pitch, so a slice's are aligned for vector loads just as its root's are. */
+ea_status ea_array_slice(ea_array *array, uint32_t first, uint32_t count, ea_array **out,
+                         ea_error *err)
+{
+    if (array->kind)
+        return ea_fail(err, EA_INVALID, "slice: a population's genes and fitness cannot be sliced");
+    ea_array slice = {.dev = array->dev, .matrix = array->matrix, .root = array->root};
+    slice.matrix.rows = first;
+    slice.matrix.at = (char *)slice.matrix.at + span_bytes(&slice.matrix);
+    slice.matrix.rows = count;
+    EA_TRY(ea_array_view(&slice, out, err));
+    slice.root->references++;
+    return EA_OK;
+}
+
+bool ea_arrays_overlap(const ea_array *a, const ea_array *b)
+{
+    uintptr_t a_at = (uintptr_t)a->matrix.at, b_at = (uintptr_t)b->matrix.at;
+    return a_at <= b_at ? b_at - a_at < span_bytes(&a->matrix)
+                        : a_at - b_at < span_bytes(&b->matrix);
+}
+
 void ea_array_free(ea_array *array)
 {
-    if (!array)
+    if (!array || --array->references)
         return;
+    if (array->root != array)
+        ea_array_free(array->root);
     if (array->kind)
         array->kind->release(array->owner);
     ea_buffer_free(array->dev, &array->memory);
@@ -81,12 +107,15 @@ static ea_status download(ea_array *array, ea_matrix *host, ea_error *err)
 
 ea_status ea_array_read(ea_array *array, double *to, ea_error *err)
 {
-    ea_matrix host;
-    EA_TRY(download(array, &host, err));
+    ea_cuda *on_card = array->dev->cuda;
+    ea_matrix copy;
+    EA_TRY(on_card ? download(array, &copy, err) : ea_array_open(array, true, err));
+    const ea_matrix host = on_card ? copy : array->matrix;
     for (size_t row = 0; row < host.rows; row++)
         for (uint32_t column = 0; column < host.columns; column++)
             *to++ = ea_item(&host, row, column);
-    free(host.at);
+    if (on_card)
+        free(host.at);
     return EA_OK;
 }
 
@@ -111,7 +140,7 @@ ea_status ea_array_copy(ea_array *array, ea_device *dev, ea_array **out, ea_erro
 {
     ea_matrix host;
     ea_array *copy = NULL;
-    if (array->kind)
+    if (array->kind || array->root != array)
         return ea_fail(err, EA_INVALID, "a view cannot move to another device");
     EA_TRY(download(array, &host, err));
     ea_status status = ea_array_new(dev, host, &copy, err);

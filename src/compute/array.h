@@ -1,5 +1,5 @@
-/* An array holds numbers on a device, for users' kernels. It has memory of its own, or it is a view
- * of another object's memory. */
+/* An array holds numbers on a device, for users' kernels. It has memory of its own, or it is a
+ * slice of an array that has, or it is a view of another object's memory. */
 #ifndef EA_COMPUTE_ARRAY_H
 #define EA_COMPUTE_ARRAY_H
 
@@ -22,6 +22,8 @@ struct ea_array {
     const void *lower, *upper; /* a row each, if the items must stay in a box */
     const ea_array_owner *kind;
     void *owner;
+    ea_array *root; /* itself, or for a slice the array whose memory and scratch it uses */
+    size_t references;
     ea_buffer memory, scratch;
 };
 
@@ -29,7 +31,14 @@ struct ea_array {
 ea_status ea_array_new(ea_device *dev, ea_matrix shape, ea_array **out, ea_error *err);
 /* On success the caller must count one more reference to the owner. */
 ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err);
+/* Shares `count` rows from `first`, which the array must have. They outlive ea_array_free(array).
+ */
+ea_status ea_array_slice(ea_array *array, uint32_t first, uint32_t count, ea_array **out,
+                         ea_error *err);
 void ea_array_free(ea_array *array);
+
+/* Whether two open arrays share any memory. */
+bool ea_arrays_overlap(const ea_array *a, const ea_array *b);
 
 ea_status ea_array_open(ea_array *array, bool reads, ea_error *err);
 void ea_array_wrote(ea_array *array);

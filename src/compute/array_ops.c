@@ -45,10 +45,12 @@ static ea_status reduce_on_card(ea_array *from, ea_summary_job job, ea_error *er
     job.parts = (uint32_t)ea_min(ea_ceil_div(job.from.rows, lanes * ROWS_A_THREAD),
                                  ea_ceil_div(MAX_BLOCKS, grid.blocks));
     size_t partials = job.parts > 1 ? (size_t)job.parts * job.from.columns : 0;
+    ea_buffer *scratch = &from->root->scratch;
+    size_t most = ea_ceil_div(MAX_BLOCKS, grid.blocks) * job.from.columns; /* for any slice */
     if (partials)
-        EA_TRY(ea_buffer_reserve(from->dev, &from->scratch, partials * sizeof(ea_partial),
-                                 "a reduction", err));
-    job.scratch = from->scratch.at;
+        EA_TRY(
+            ea_buffer_reserve(from->dev, scratch, most * sizeof(ea_partial), "a reduction", err));
+    job.scratch = scratch->at;
     grid.block_rows = job.parts;
     EA_TRY(launch(from->dev, "reduce_rows", grid, &job, err));
     grid.block_rows = 1;
@@ -68,8 +70,10 @@ static ea_status reduce(ea_array *from, ea_summary_job job, ea_error *err)
 static ea_status sort(ea_array *from, ea_summary_job job, ea_error *err)
 {
     uint32_t rows = job.from.rows;
-    EA_TRY(ea_buffer_reserve(from->dev, &from->scratch, ea_sort_bytes(1, rows), "sorting", err));
-    job.scratch = from->scratch.at;
+    ea_array *root = from->root;
+    size_t bytes = ea_sort_bytes(1, root->matrix.rows);
+    EA_TRY(ea_buffer_reserve(from->dev, &root->scratch, bytes, "sorting", err));
+    job.scratch = root->scratch.at;
     ea_sort_job sorting = {
         .values = job.from.at, .order = job.scratch, .segments = 1, .size = rows, .sign = 1};
     EA_TRY(ea_sort(from->dev, sorting, job.from.element == EA_OF_FP64, err));
@@ -89,7 +93,7 @@ static const char *complaint(const ea_array *from, ea_summary summary, const ea_
                  (integers && summary > EA_MEAN);
     if (from->dev != to->dev)
         return "the arrays are on different devices";
-    if (a->at == b->at)
+    if (ea_arrays_overlap(from, to))
         return "the result needs an array of its own";
     if (sorts && (a->columns > 1 || a->pitch > 1 || integers))
         return "only a list of fp32 or fp64 numbers can be sorted";

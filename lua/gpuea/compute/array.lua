@@ -36,6 +36,8 @@ end
 ---@field set? fun(values: table, clamped: boolean?) for a view
 ---@field pitch? integer
 ---@field group? integer
+---@field root? ea.Array for a slice: the array that owns the memory, which may have been freed
+---@field first? integer for a slice: the row of the root at which it starts
 
 ---Counts moves between devices, after which a prepared call must look again.
 array.moves = 0
@@ -151,11 +153,32 @@ end
 function Array:get()
   local state = state_of(self, "get")
   device.finish(state.device, "get")
-  local items, rows = core.read_array(state.handle), {}
-  for i = 1, state.columns and state.rows or 0 do
-    rows[i] = table.move(items, (i - 1) * state.columns + 1, i * state.columns, 1, {})
-  end
-  return state.columns and rows or items
+  return core.read_array(state.handle, state.columns ~= nil)
+end
+
+---A view of some of its rows, which shares their memory. The array then stays on its device.
+---@param first integer
+---@param last integer
+---@return ea.Array
+function Array:slice(first, last)
+  local whole = state_of(self, "slice")
+  local handle = core.slice_array(whole.handle, first, last)
+  local rows, columns = last - first + 1, whole.columns
+  whole.floating = false
+  local state = {
+    handle = handle,
+    rows = rows,
+    columns = columns,
+    type = whole.type,
+    device = whole.device,
+    insisted = whole.insisted,
+    pitch = whole.pitch,
+    group = whole.group,
+    root = whole.root or self,
+    first = (whole.first or 1) + first - 1,
+  }
+  local public = { rows = rows, columns = columns, type = whole.type, device = whole.device }
+  return object.new(Array, public, state)
 end
 
 ---Reads an array for a kernel that LuaJIT runs. A fitness that has no values yet reads as empty.
@@ -215,6 +238,17 @@ end
 
 ---@param self ea.Array
 ---@param name string
+---@param into ea.Array
+local function queue_summary(self, name, into)
+  local from, to = state_of(self, name), object.state(into, Array, name)
+  sequence.step(function()
+    if from.device ~= to.device then array.gather({ self, into }, 0, name) end
+    core.summarise(from.handle, name, to.handle)
+  end, { array.of(self), into })
+end
+
+---@param self ea.Array
+---@param name string
 ---@param into any
 ---@param shape {type: string?, sorts: boolean?}
 ---@return any
@@ -232,52 +266,49 @@ local function summarise(self, name, into, shape)
     into:free()
     return (from.columns or shape.sorts) and items or items[1]
   end
-  local to, moves = object.state(into, Array, name), nil
-  sequence.step(function()
-    if moves ~= array.moves then
-      array.gather({ self, into }, 0, name)
-      moves = array.moves
-    end
-    core.summarise(from.handle, name, to.handle)
-  end, { array.of(self), into })
+  -- Methods come here in every generation, so the usual case makes no closure and no table.
+  local to = object.state(into, Array, name)
+  if device.recording or from.device ~= to.device then return queue_summary(self, name, into) end
+  core.summarise(from.handle, name, to.handle)
 end
 
-local ORDERING = { sorts = true, type = "integer" }
+local ITEM, ROW = {}, { type = "integer" }
+local SORTED, ORDERING = { sorts = true }, { sorts = true, type = "integer" }
 
 ---The sum of a list, or of each column.
 ---@param into? ea.Array takes the result, which then stays on the device and is not returned
 ---@return any # a number, or a list with one for each column
-function Array:sum(into) return summarise(self, "sum", into, {}) end
+function Array:sum(into) return summarise(self, "sum", into, ITEM) end
 
 ---The mean, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:mean(into) return summarise(self, "mean", into, {}) end
+function Array:mean(into) return summarise(self, "mean", into, ITEM) end
 
 ---The least item, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:min(into) return summarise(self, "min", into, {}) end
+function Array:min(into) return summarise(self, "min", into, ITEM) end
 
 ---The row of the least item, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:argmin(into) return summarise(self, "argmin", into, { type = "integer" }) end
+function Array:argmin(into) return summarise(self, "argmin", into, ROW) end
 
 ---The greatest item, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:max(into) return summarise(self, "max", into, {}) end
+function Array:max(into) return summarise(self, "max", into, ITEM) end
 
 ---The row of the greatest item, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:argmax(into) return summarise(self, "argmax", into, { type = "integer" }) end
+function Array:argmax(into) return summarise(self, "argmax", into, ROW) end
 
 ---A list's items, from the least up. `into` is as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:sort(into) return summarise(self, "sort", into, { sorts = true }) end
+function Array:sort(into) return summarise(self, "sort", into, SORTED) end
 
 ---A list's rows, in the order of `sort`.
 ---@param into? ea.Array
