@@ -1,6 +1,7 @@
 # Targets: all (the default), setup, demo, test, lint, format, reference, install, uninstall, dist,
 # clean.
 #   STATIC=1     link LuaJIT, libyaml, Jansson and utf8proc into the program, for a machine that lacks them
+#   BOOTSTRAP=F  in a cross build, the file build/bootstrap of a native one
 #   SANITIZE=1   build with ASan and UBSan; give it its own BUILD folder
 PREFIX ?= /usr/local
 BUILD  ?= build
@@ -33,7 +34,10 @@ SOURCES := $(filter-out $(PLUGIN),$(wildcard src/*/*.c))
 ifeq ($(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)),)
 SOURCES := $(filter-out %_avx2.c %_avx512.c,$(SOURCES))
 endif
-OBJECTS  := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded_files.o
+BASE     := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/embedded_files.o
+SIMDS    := portable $(if $(filter %_avx2.c,$(SOURCES)),avx2 avx512)
+BUNDLED  := $(foreach real,fp32 fp64,$(SIMDS:%=$(BUILD)/bundled/$(real)_%.o))
+OBJECTS  := $(BASE) $(BUNDLED)
 ENGINE   := $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
 SONAME   := libgpuea.so.0
 EMBEDDED := $(sort $(shell find lua/gpuea lua/compat scripts kernels -type f) \
@@ -86,6 +90,30 @@ $(BUILD)/embedded_files.c: tools/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
 
 $(BUILD)/embedded_files.o: $(BUILD)/embedded_files.c | $(filter setup,$(MAKECMDGOALS))
 	$(CC) -Isrc -fPIC -c -o $@ $<
+
+# The built-in methods' kernels are Lua. A program that lacks them translates them to C.
+BOOTSTRAP ?= $(BUILD)/bootstrap
+BUNDLERS  := $(sort $(shell grep -rlF bundled.kernel lua/gpuea))
+
+$(BUILD)/bootstrap: $(BASE)
+	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(BASE) $(EA_LIBS)
+
+# The script leaves a file alone if its text is the same, so that it is not compiled again.
+$(BUILD)/bundled/stamp: $(BOOTSTRAP) tools/bundle.lua
+	@mkdir -p $(@D)
+	$(BOOTSTRAP) run tools/bundle.lua --folder $(@D) --files '$(BUNDLERS)'
+	@touch $@
+
+$(BUILD)/bundled/fp32.c $(BUILD)/bundled/fp64.c: $(BUILD)/bundled/stamp ;
+
+COMPILE_BUNDLED = $(CC) $(EA_CFLAGS) $(call SIMD,$(@:.o=.c)) $(CPPFLAGS) $(CFLAGS) -w -fno-trapping-math \
+                  -fno-strict-aliasing -DEA_BUNDLED=ea_bundled_$(basename $(@F)) -MMD -MP -c -o $@ $<
+
+$(filter $(BUILD)/bundled/fp32%,$(BUNDLED)): $(BUILD)/bundled/fp32.c Makefile
+	$(COMPILE_BUNDLED)
+
+$(filter $(BUILD)/bundled/fp64%,$(BUNDLED)): $(BUILD)/bundled/fp64.c Makefile
+	$(COMPILE_BUNDLED)
 
 setup:
 	tools/setup

@@ -10,6 +10,7 @@ typedef struct {
     void *at;
     const void *lower, *upper; /* for a population's genes */
     double number;             /* for an array, its rows */
+    uint32_t columns, pitch;
 } ea_argument;
 
 typedef struct {

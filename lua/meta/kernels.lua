@@ -58,6 +58,22 @@ function core.kernel(device, program, launch, overrides) end
 ---@param ... ea.Handle|number
 function core.run_kernel(kernel, round, rounds_a_replay, ...) end
 
+---@param device ea.Handle the CPU
+---@param name string
+---@param fp64 boolean
+---@return ea.Handle kernel
+---@return number cost of a call, if its loops are of the usual length
+function core.bundled_kernel(device, name, fp64) end
+
+---@param kernel ea.Handle
+---@param count integer
+---@param cost number of one call
+---@param seed integer
+---@param stream integer
+---@param round integer
+---@param ... ea.Handle|number
+function core.launch_kernel(kernel, count, cost, seed, stream, round, ...) end
+
 ---@param kernel ea.Handle
 ---@return integer? code of a failed check, which is then forgotten
 ---@return number? culprit

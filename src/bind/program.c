@@ -1,6 +1,6 @@
 #include "bind/program.h"
 
-#include "compute/user_kernel.h"
+#include "compute/bundled.h"
 
 static const char *const roundings[] = {"exact", "fused", "fast", NULL};
 
@@ -125,21 +125,51 @@ static int new_kernel(lua_State *L)
     return 1;
 }
 
+static int bundled_kernel(lua_State *L)
+{
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    const char *name = ea_check_text(L, 2, "name");
+    bool fp64 = lua_toboolean(L, 3);
+    ea_user_kernel **slot = ea_push_handle(L, EA_KERNEL_HANDLE, release_kernel);
+    EA_CALL(L, ea_bundled_kernel_new(dev, name, fp64, slot, err));
+    lua_pushnumber(L, (*slot)->cost);
+    return 2;
+}
+
+/* The kernel's own arguments start at the index `first`. */
+static int run_with_arguments(lua_State *L, ea_user_kernel *k, uint32_t round,
+                              uint32_t rounds_a_replay, int first)
+{
+    ea_given given[EA_MAX_ARGUMENTS];
+    int count = lua_gettop(L) + 1 - first;
+    if (count > EA_MAX_ARGUMENTS)
+        ea_raise(L, "a kernel takes at most %d arguments", EA_MAX_ARGUMENTS);
+    for (int i = 0; i < count; i++)
+        given[i] = lua_isuserdata(L, first + i)
+                       ? (ea_given){.array = ea_check_handle(L, first + i, EA_ARRAY_HANDLE)}
+                       : (ea_given){.number = lua_tonumber(L, first + i)};
+    EA_CALL(L, ea_user_kernel_run(k, round, rounds_a_replay, given, count, err));
+    return 0;
+}
+
 static int run_kernel(lua_State *L)
 {
     ea_user_kernel *k = ea_check_handle(L, 1, EA_KERNEL_HANDLE);
     uint32_t round = (uint32_t)ea_check_integer(L, 2, "round", 0, EA_MAX_EXACT);
     uint32_t rounds_a_replay = (uint32_t)ea_check_integer(L, 3, "rounds", 0, UINT32_MAX);
-    ea_given given[EA_MAX_ARGUMENTS];
-    int count = lua_gettop(L) - 3;
-    if (count > EA_MAX_ARGUMENTS)
-        ea_raise(L, "a kernel takes at most %d arguments", EA_MAX_ARGUMENTS);
-    for (int i = 0; i < count; i++)
-        given[i] = lua_isuserdata(L, i + 4)
-                       ? (ea_given){.array = ea_check_handle(L, i + 4, EA_ARRAY_HANDLE)}
-                       : (ea_given){.number = lua_tonumber(L, i + 4)};
-    EA_CALL(L, ea_user_kernel_run(k, round, rounds_a_replay, given, count, err));
-    return 0;
+    return run_with_arguments(L, k, round, rounds_a_replay, 4);
+}
+
+/* Runs a kernel that was built for any count, and that many searches share. */
+static int launch_kernel(lua_State *L)
+{
+    ea_user_kernel *k = ea_check_handle(L, 1, EA_KERNEL_HANDLE);
+    k->job.count = (uint32_t)ea_check_integer(L, 2, "count", 1, EA_MAX_INDIVIDUALS);
+    k->cost = ea_check_number(L, 3, "cost", 0, 1e30);
+    ea_user_kernel_seed(k, ea_check_integer(L, 4, "seed", 0, EA_MAX_EXACT),
+                        (uint32_t)ea_check_integer(L, 5, "stream", 0, UINT32_MAX));
+    return run_with_arguments(L, k, (uint32_t)ea_check_integer(L, 6, "round", 0, EA_MAX_EXACT), 0,
+                              7);
 }
 
 static int kernel_fault(lua_State *L)
@@ -170,6 +200,11 @@ static int replay(lua_State *L)
     return 0;
 }
 
-const luaL_Reg ea_program_functions[] = {
-    {"replay", replay},         {"try_native", try_native},     {"kernel", new_kernel},
-    {"run_kernel", run_kernel}, {"kernel_fault", kernel_fault}, {NULL, NULL}};
+const luaL_Reg ea_program_functions[] = {{"replay", replay},
+                                         {"try_native", try_native},
+                                         {"kernel", new_kernel},
+                                         {"bundled_kernel", bundled_kernel},
+                                         {"launch_kernel", launch_kernel},
+                                         {"run_kernel", run_kernel},
+                                         {"kernel_fault", kernel_fault},
+                                         {NULL, NULL}};

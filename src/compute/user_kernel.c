@@ -19,20 +19,24 @@ static ea_status build_for_card(ea_user_kernel *k, const ea_user_kernel_options 
     snprintf(settings, sizeof settings,
              "#define EA_FP64 %d\n#define EA_TEAM %u\n#define EA_MAX_BLOCK %u\n", program->fp64,
              layout.team, layout.threads);
-    k->grid = (ea_grid){.blocks = ea_ceil_div(o->count, layout.threads / layout.team),
-                        .threads = layout.threads,
-                        .early = true};
+    k->grid = (ea_grid){.threads = layout.threads, .early = true};
+    k->team = layout.team;
     ea_source source = {"user_kernel.cu", settings, program->source, program->rounding};
     return ea_cuda_kernel(k->dev->cuda, &source, "run_kernel", &k->on_card, err);
 }
 
+void ea_user_kernel_seed(ea_user_kernel *k, uint64_t seed, uint32_t stream)
+{
+    ea_rng rng = ea_rng_open(seed, stream, 0, 0, EA_FOR_SCRIPT);
+    k->job.inputs.keys = ea_keys_of(ea_rng_seed(&rng));
+}
+
 static ea_status start(ea_user_kernel *k, const ea_user_kernel_options *o, ea_error *err)
 {
-    ea_rng rng = ea_rng_open(o->seed, o->stream, 0, 0, EA_FOR_SCRIPT);
-    k->job.inputs.keys = ea_keys_of(ea_rng_seed(&rng));
+    ea_user_kernel_seed(k, o->seed, o->stream);
     if (k->dev->cuda)
         EA_TRY(build_for_card(k, o, err));
-    else
+    else if (!k->on_cpu)
         EA_TRY(ea_program_build(k->dev, &o->program, "user_kernel.c", (void (**)(void)) & k->on_cpu,
                                 err));
     return ea_program_upload(k->dev, &o->program, &k->captured, &k->job.inputs, err);
@@ -44,13 +48,13 @@ ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *optio
     ea_user_kernel *k = malloc(sizeof *k);
     if (!k)
         return ea_no_memory(err, "a kernel");
-    int threads = (int)ea_min((size_t)dev->threads, options->count);
     *k = (ea_user_kernel){.dev = ea_device_retain(dev),
                           .job = {.count = options->count},
                           .reads = options->reads,
                           .writes = options->writes,
                           .cost = options->program.work.cost,
-                          .threads = options->program.serial ? 1 : threads};
+                          .threads = options->program.serial ? 1 : dev->threads,
+                          .on_cpu = options->built};
     EA_TRY_OR(start(k, options, err), ea_user_kernel_free(k));
     *out = k;
     return EA_OK;
@@ -80,7 +84,8 @@ static void run_chunk(const void *context, size_t number)
 
 static void run_on_cpu(const ea_user_kernel *k)
 {
-    int threads = ea_threads_for(k->threads, k->cost * k->job.count);
+    int most = (int)ea_min((size_t)k->threads, k->job.count);
+    int threads = ea_threads_for(most, k->cost * k->job.count);
     work w = {k, threads > 1 ? (size_t)threads * CHUNKS_A_THREAD : 1};
     ea_parallel(threads, w.chunks, run_chunk, &w);
 }
@@ -94,8 +99,9 @@ static ea_status take_argument(ea_user_kernel *k, int position, ea_given given, 
     if (array->dev != k->dev)
         return ea_fail(err, EA_INVALID, "a kernel's arrays must all be on one device");
     EA_TRY(ea_array_open(array, k->reads >> position & 1, err));
+    const ea_matrix *m = &array->matrix;
     k->job.arguments[position] =
-        (ea_argument){array->matrix.at, array->lower, array->upper, array->matrix.rows};
+        (ea_argument){m->at, array->lower, array->upper, m->rows, m->columns, m->pitch};
     return EA_OK;
 }
 
@@ -108,10 +114,12 @@ ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_
     k->job.round = round;
     k->job.replays = k->dev->replays.at;
     k->job.rounds_a_replay = k->job.replays ? rounds_a_replay : 0;
-    if (k->on_card)
+    if (k->on_card) {
+        k->grid.blocks = ea_ceil_div(k->job.count, k->grid.threads / k->team);
         EA_TRY(ea_cuda_run(k->dev->cuda, k->on_card, k->grid, &k->job, err));
-    else
+    } else {
         run_on_cpu(k);
+    }
     /* Genes are marked first, as that voids their fitness, which may have been written too. */
     for (int genes = 1; genes >= 0; genes--)
         for (int i = 0; i < count; i++)

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t seed;
     uint32_t stream;
     ea_layout_options layout;
+    ea_kernel_entry *built; /* for the CPU, if the program needs no building */
 } ea_user_kernel_options;
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     int threads; /* the most that may run it on the CPU */
     ea_kernel *on_card;
     ea_grid grid;
+    uint32_t team;
     ea_kernel_entry *on_cpu;
 } ea_user_kernel;
 
@@ -37,7 +39,9 @@ ea_status ea_user_kernel_new(ea_device *dev, const ea_user_kernel_options *optio
                              ea_user_kernel **out, ea_error *err);
 void ea_user_kernel_free(ea_user_kernel *k);
 
-/* Queues the kernel. The arguments must have the shapes that its source was written for. */
+void ea_user_kernel_seed(ea_user_kernel *k, uint64_t seed, uint32_t stream);
+
+/* Queues the kernel. The arguments and job.count must be such as its source was written for. */
 ea_status ea_user_kernel_run(ea_user_kernel *k, uint32_t round, uint32_t rounds_a_replay,
                              const ea_given *given, int count, ea_error *err);
 

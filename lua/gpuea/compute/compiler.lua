@@ -31,6 +31,7 @@ local compiler = { captures = captured.new }
 ---@field fp64 boolean
 ---@field captures? ea.Captures shared by the builds of one function
 ---@field problems? integer an objective is then given the number of one, as its third argument
+---@field trusted? boolean a kernel of the library's own, whose indices are not checked
 ---@field literal? boolean every operation is done as written, and in order
 
 local OBJECTIVE = [[
@@ -66,6 +67,7 @@ local function finish(g, options, objective)
     settle(g)
   end
   types.size_tables(g)
+  if g.trusted then prove.assume(g) end
   local cost, width = parallel.loops(g, not options.literal)
   parts.mark_long(g)
   vector_loads.find(g, options.fp64)
@@ -137,6 +139,7 @@ end
 function compiler.kernel(f, count, parameters, options)
   return attempt(function()
     local g = graph.new()
+    g.trusted = options.trusted
     translate.call(g, f, arguments.of_kernel(g, count, parameters), options.captures)
     local compiled = finish(g, options, false)
     g:each(function(node)

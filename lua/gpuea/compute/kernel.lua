@@ -10,6 +10,7 @@ local object = require("gpuea.base.object")
 local program = require("gpuea.compute.program")
 local schema = require("gpuea.base.schema")
 local sequence = require("gpuea.compute.sequence")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local kernel = {}
@@ -148,14 +149,8 @@ local function compile(state, count, parameters)
     fp64,
     state.literal and "exact" or state.fast_math and "fast" or "fused"
   ) --[[@as table]]
-  made.built, made.launch =
-    {},
-    { count = count, columns = 1, reads = 0, writes = 0, seed = state.seed, stream = state.stream }
-  for position, parameter in ipairs(parameters) do
-    made.launch.columns = math.max(made.launch.columns, parameter.columns or 1)
-    made.launch.reads = made.launch.reads + (parameter.read and 2 ^ (position - 1) or 0)
-    made.launch.writes = made.launch.writes + (parameter.written and 2 ^ (position - 1) or 0)
-  end
+  made.built, made.launch = {}, program.launch_of(parameters)
+  made.launch.count, made.launch.seed, made.launch.stream = count, state.seed, state.stream
   return made
 end
 
@@ -212,9 +207,9 @@ local function interpret(f, call)
   for i = 1, call.count do
     f(i, unpack(given))
   end
-  for _, tables in ipairs({ true, false }) do
+  for _, has_columns in ipairs({ true, false }) do
     for _, each in ipairs(call.arrays) do
-      if (each.columns ~= nil) == tables and not same(copies[each], before[each]) then
+      if (each.columns ~= nil) == has_columns and not same(copies[each], before[each]) then
         array.poke(each, copies[each])
       end
     end
@@ -248,7 +243,20 @@ local function prepare(state, call)
       return interpret(state.f, call)
     end
     state.calls = state.calls + 1
-    core.run_kernel(built.handle, state.calls, state.calls_a_replay or 0, unpack(given))
+    local key = state.key
+    if key then
+      core.launch_kernel(
+        built.handle,
+        call.count,
+        made.cost,
+        key.seed,
+        key.stream,
+        key.round,
+        unpack(given)
+      )
+    else
+      core.run_kernel(built.handle, state.calls, state.calls_a_replay or 0, unpack(given))
+    end
     if built.check then device.watch(on, built.check) end
   end,
     built.obstacle
@@ -287,6 +295,19 @@ function Kernel:source(...)
 end
 
 function Kernel.__tostring() return "a kernel" end
+
+---Runs a user's kernel with draws that the caller keys, whatever calls came before.
+---@param self ea.Kernel
+---@param key {seed: integer, stream: integer, round: integer}
+---@param count integer
+---@param ... any
+function kernel.run_keyed(self, key, count, ...)
+  local state = object.state(self, Kernel, "launch")
+  schema.argument({ "count", "integer", min = 1, max = 2 ^ 30 }, count, "launch")
+  state.keyed = state.keyed or tables.copy(state, { variants = {} })
+  state.keyed.key = key
+  queue(state.keyed, call_of(count, ...))
+end
 
 ---Prepares a call of the library's own that rounds as LuaJIT does, on every device.
 ---@param f function

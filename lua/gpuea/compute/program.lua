@@ -57,6 +57,18 @@ function program.of(compiled, refusal, fp64, rounding)
   return made
 end
 
+---@param parameters ea.Parameter[] of a kernel that has been compiled
+---@return table launch as `core.kernel` takes it, for one individual and the seed 0
+function program.launch_of(parameters)
+  local launch = { count = 1, columns = 1, reads = 0, writes = 0, seed = 0, stream = 0 }
+  for position, parameter in ipairs(parameters) do
+    launch.columns = math.max(launch.columns, tonumber(parameter.columns) or 1)
+    launch.reads = launch.reads + (parameter.read and 2 ^ (position - 1) or 0)
+    launch.writes = launch.writes + (parameter.written and 2 ^ (position - 1) or 0)
+  end
+  return launch
+end
+
 ---Guesses, from sizes alone, how much sooner a card that has started would end than the CPU.
 ---@param made ea.Program
 ---@param count integer individuals

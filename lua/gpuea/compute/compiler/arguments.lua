@@ -8,11 +8,13 @@ local arguments = {}
 ---@field position integer the first one with this argument
 ---@field type? "fp32"|"fp64"|"integer" for an array
 ---@field rows? integer
----@field columns? integer nil for a list
----@field pitch? integer
+---@field open? boolean it may have fewer rows than that, or any number if that is nil
+---@field columns? integer|true nil for a list, and true for any number
+---@field pitch? integer nil if it has any number of columns
 ---@field group? integer see ea_pop
 ---@field boxed? boolean genes, which stay in their box
 ---@field whole? boolean for a number
+---@field declared? boolean the number is an integer by declaration, whatever its use
 ---@field flag? boolean for true or false
 ---@field written? boolean what the compiler found
 ---@field [string] any
@@ -73,7 +75,9 @@ end
 local function array_of(g, array)
   local rows = g:append({ op = "argument", parameter = array })
   if not array.columns then return value.of_object(g, numbers_of(g, array, rows)) end
-  local row, whole = numbers_of(g, array, g:constant(array.columns)), { kind = "table" }
+  local columns = array.pitch and g:constant(array.columns --[[@as integer]])
+    or g:append({ op = "columns", parameter = array })
+  local row, whole = numbers_of(g, array, columns), { kind = "table" }
   function whole.length() return rows end
   function whole.index(_, _, of, key, tested)
     local offset, found = value.index(g, of, key, 1, rows, tested)

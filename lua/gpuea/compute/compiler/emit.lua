@@ -184,6 +184,9 @@ local function declare_inputs(w, made)
     local element, given = ELEMENTS[array.type], ("x->arguments[%d]"):format(array.position - 1)
     array.code = w:name("array")
     w:declare("%s *%s = (%s *)%s.at;", element, array.code, element, given)
+    if array.columns and not array.pitch then
+      w:declare("const size_t %s_pitch = %s.pitch;", array.code, given)
+    end
     for _, side in ipairs(array.boxed and array.written and { "lower", "upper" } or {}) do
       local form = array.boxed == "alike" and "const %s %s_%s = *(const %s *)%s.%s;"
         or "const %s *%s_%s = (const %s *)%s.%s;"

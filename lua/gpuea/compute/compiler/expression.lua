@@ -128,6 +128,12 @@ function WRITE.argument(node)
   )
 end
 
+function WRITE.columns(node)
+  return ("(int)x->arguments[%d].columns"):format(node.parameter.position - 1)
+end
+
+function WRITE.assume(node) return as(node[1], "int") end
+
 function WRITE.data(node)
   return node.slot.code .. (node.slot.scalar and "" or ("[%s]"):format(bare(as(node[1], "int"))))
 end
@@ -203,7 +209,8 @@ function expression.element(node)
   local array, row, column = node.array, as(node[1], "int"), as(node[2], "int")
   if not array.columns then return ("%s[%s]"):format(array.code, bare(row)) end
   if array.group == 0 then
-    return ("%s[(size_t)%s * %d + %s]"):format(array.code, row, array.pitch, column)
+    local pitch = array.pitch or array.code .. "_pitch"
+    return ("%s[(size_t)%s * %s + %s]"):format(array.code, row, pitch, column)
   end
   return ("%s[ea_grouped(%s, %s, %d, x->arguments[%d].number)]"):format(
     array.code,

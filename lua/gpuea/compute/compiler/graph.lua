@@ -41,6 +41,7 @@ local bit, math = original.bit, original.math
 ---@field count integer
 ---@field block? ea.Block where nodes go; nil where no path leads
 ---@field loop? ea.Loop
+---@field trusted? boolean its indices are right and its integers small, so nothing is checked
 ---@field long? boolean whether it is written in parts
 ---@field place string the file and line being read
 local Graph = {}

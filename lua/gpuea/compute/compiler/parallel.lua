@@ -114,7 +114,7 @@ end
 ---@return boolean # whether no two iterations give it the same value
 local function differs(node, loop)
   if node == loop.index then return true end
-  if node.op == "check" then return differs(node[1], loop) end
+  if node.op == "check" or node.op == "assume" then return differs(node[1], loop) end
   if not LINEAR[node.op] or node.type == "real" then return false end
   for k = 1, 2 do
     local other = node[3 - k]

@@ -130,4 +130,20 @@ function prove.run(g)
   return changed
 end
 
+---Takes the remaining checks of trusted code on faith. This comes last, because until then they
+---keep a read from being moved out of the branch that guards it.
+---@param g ea.Graph
+function prove.assume(g)
+  g:each(function(node)
+    for k, operand in ipairs(node) do
+      local of_loop = operand.op == "assume" and operand[1].op == "index"
+      node[k] = of_loop and operand[1].type == "int" and operand[1] or operand
+    end
+    if node.op == "require" then node[1] = g:constant(1) end
+    if graph.CHECKS[node.op] then
+      node.op, node[2], node[3] = "assume", nil, nil
+    end
+  end)
+end
+
 return prove

@@ -4,7 +4,7 @@ local graph = require("gpuea.compute.compiler.graph")
 
 local simplify = {}
 
-local READS = graph.set("gene data argument individual problem fit slot")
+local READS = graph.set("gene data argument columns individual problem fit slot assume")
 local EFFECTS = graph.set("check room require put store result index")
 local MAX_SPECULATED, MAX_CANDIDATES = 24, 8
 

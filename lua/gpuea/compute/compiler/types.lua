@@ -15,6 +15,7 @@ local MAX_STORAGE, LEAST_GUESS, BLIND_GUESS = 16384, 256, 1024 -- items of local
 
 local CARRIES = graph.set([[parameter select get content add sub mul div mod neg abs min max
   min_or_first max_or_first floor ceil quotient root sqrt pow exp log log2 log10 fmod ldexp]])
+local KEEPS_WHOLE = graph.set("add sub mul neg parameter")
 local COMPARES = graph.set("lt le eq floor ceil fmod")
 local COUNTS =
   graph.set([[gene data load check fit slot room tag get length count new index mod tobit]])
@@ -235,11 +236,17 @@ end
 
 function INFER.argument(node)
   local parameter = node.parameter
-  if parameter.type then return "int", parameter.rows, parameter.rows end
+  if parameter.type then
+    local rows = math.min(parameter.rows or LOOP_LIMIT, LOOP_LIMIT - (parameter.open and 1 or 0))
+    return "int", parameter.open and 1 or rows, rows
+  end
+  if parameter.declared then return "int", 1 - LOOP_LIMIT, LOOP_LIMIT - 1 end
   if node.want == 0 then return "real" end
   if parameter.whole and node.want == COUNTED then return "int", 1 - LOOP_LIMIT, LOOP_LIMIT - 1 end
   return "exact"
 end
+
+function INFER.columns() return "int", 1, LOOP_LIMIT - 1 end
 
 function INFER.data(node)
   local column = node.column
@@ -331,11 +338,29 @@ local function take_in(content, stored)
   return content.type ~= kind or content.low ~= low or content.high ~= high
 end
 
+---Trusted code has no integer that overflows or depends on the sign of zero.
 ---@param node ea.Node
+---@return boolean
+local function stays_whole(node)
+  if not KEEPS_WHOLE[node.op] then return false end
+  for _, source in ipairs(types.sources(node)) do
+    if source.type and source.type ~= "int" then return false end
+  end
+  return true
+end
+
+---@param node ea.Node
+---@param trusted? boolean
 ---@return boolean changed
-local function update(node)
+local function update(node, trusted)
   local kind, low, high = (INFER[node.op] or infer_arithmetic)(node)
-  if node.changes > 2 * PATIENCE and (node.op == "parameter" or node.op == "get") then
+  local restless = node.changes > 2 * PATIENCE and (node.op == "parameter" or node.op == "get")
+  if trusted and (kind == "int" and node.op == "load" or stays_whole(node)) then
+    local most = LOOP_LIMIT - 1
+    low, high = not restless and low or -most, not restless and high or most
+    kind, low, high =
+      "int", math.min(math.max(low, -most), most), math.max(math.min(high, most), -most)
+  elseif restless then
     kind, low, high = (kind == "real" or node.want == 0) and "real" or "exact", nil, nil
   end
   low, high = low or -math.huge, high or math.huge
@@ -353,7 +378,7 @@ function types.infer(g)
   repeat
     local changed = false
     g:each(function(node)
-      changed = update(node) or changed
+      changed = update(node, g.trusted) or changed
       changed = node.op == "put" and take_in(node.cell.content, node[4]) or changed
     end)
     for _, made in ipairs(g.tables) do

@@ -176,6 +176,7 @@ end
 ---@return ea.Node? found
 function value.index(g, of, key, first, last, tested)
   local number = value.number(g, key, "indexing with")
+  tested = tested and not g.trusted
   local index = g:append({
     op = tested and "fit" or "check",
     subject = of.name,

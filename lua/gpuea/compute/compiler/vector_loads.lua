@@ -42,7 +42,7 @@ local function goes_along(node, loop, real)
     and column[2].value == 1
     and array.type == real
     and array.group == 0
-    and array.pitch % 4 == 0
+    and (array.pitch or 1) % 4 == 0
     and hoist(node[1], loop)
 end
 
@@ -69,6 +69,7 @@ local function find_in(loop, real)
   for _, block in ipairs(loop.blocks) do
     for _, node in ipairs(tables.copy_list(block.nodes)) do
       if graph.CHECKS[node.op] or node.op == "new" or block.loop ~= loop then return end
+      if node.op == "assume" and block ~= loop.blocks[2] then return end -- a branch may guard it
       if node.array and node.array.columns then
         local vec4 = goes_along(node, loop, real) and vec4_for(list, node)
         if not vec4 then return end

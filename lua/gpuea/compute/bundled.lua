@@ -1,0 +1,177 @@
+-- A bundled kernel is a kernel of the library's own. It declares the kinds of its arguments, so
+-- `make` can build it for the CPU ahead of time, with all sizes as arguments. A card builds it for
+-- the shapes of its arrays, but for any count and slices of any length. Its indices are trusted.
+local array = require("gpuea.compute.array")
+local core = require("gpuea.core")
+local device = require("gpuea.compute.device")
+local object = require("gpuea.base.object")
+local program = require("gpuea.compute.program")
+
+local bundled = {}
+
+local ANY_COUNT = 2 ^ 30 - 1
+local USUAL_LENGTH = 16 -- of a loop whose length the compiler does not know
+
+-- For debugging, the kernels can be built when they are first used, with all their checks.
+local CHECKED = os.getenv("GPUEA_CHECK_KERNELS") ~= nil
+
+---@class ea.Bundled
+---@field name string
+---@field f function
+---@field kinds {element: string, depth: integer}[] depth is 0 for a number, and 2 for a table
+---@field real? integer the position of an array that may be of either precision
+---@field stream integer keys its random numbers
+
+---The seed and the round key a launch's random numbers.
+---@class ea.Launcher
+---@field device ea.Device
+---@field seed integer
+---@field round integer
+
+---@type table<string, ea.Bundled> by name
+bundled.all = {}
+
+---Declares a kernel, at the top level of a module.
+---@param name string that no other has
+---@param kinds string of the arguments after `i`, as in "fp64[][] real[] integer[] integer number"
+---@param f function
+---@return ea.Bundled
+function bundled.kernel(name, kinds, f)
+  local kernel = { name = name, f = f, kinds = {}, stream = core.checksum(name) }
+  for element, brackets in kinds:gmatch("(%w+)([][]*)") do
+    table.insert(kernel.kinds, { element = element, depth = #brackets / 2 })
+    kernel.real = kernel.real or element == "real" and #kernel.kinds or nil
+  end
+  assert(not bundled.all[name] and #kernel.kinds == debug.getinfo(f, "u").nparams - 1, name)
+  bundled.all[name] = kernel
+  return kernel
+end
+
+---@param kernel ea.Bundled
+---@param fp64 boolean
+---@param arrays table<integer, ea.ArrayState> by position; one that is missing can have any shape
+---@return ea.Program|table
+local function compile(kernel, fp64, arrays)
+  local parameters = {}
+  for k, kind in ipairs(kernel.kinds) do
+    local given, whole = arrays[k], kind.element == "integer"
+    parameters[k] = kind.depth == 0 and { position = k, whole = whole, declared = whole }
+      or {
+        position = k,
+        type = kind.element == "real" and (fp64 and "fp64" or "fp32") or kind.element,
+        rows = given and (given.root or given).rows,
+        open = not given or given.root ~= nil,
+        columns = kind.depth == 2 and (not given or given.columns) or nil,
+        pitch = given and given.pitch,
+        group = 0,
+      }
+  end
+  local options = { fp64 = fp64, trusted = not (CHECKED and next(arrays)) }
+  local compiled, refusal =
+    require("gpuea.compute.compiler").kernel(kernel.f, ANY_COUNT, parameters, options)
+  local made = program.of(compiled or error(refusal, 0), nil, fp64, "fused") --[[@as table]]
+  made.launch, made.built = program.launch_of(parameters), {}
+  return made
+end
+
+---@param kernel ea.Bundled
+---@param fp64 boolean
+---@return ea.Program|table
+function bundled.for_any_size(kernel, fp64) return compile(kernel, fp64, {}) end
+
+---What has been built on each device, by kernel and then by shapes.
+---@type table<ea.Device, table<ea.Bundled, table>>
+local built = setmetatable({}, { __mode = "k" })
+
+---A card's team is chosen for the whole of a sliced array, so a shrinking batch builds nothing new.
+---@param count integer
+---@param arrays table<integer, ea.ArrayState>
+---@return integer
+local function count_for_layout(count, arrays)
+  local first = arrays[1]
+  return 2
+    ^ math.ceil(math.log(first and first.rows == count and (first.root or first).rows or count, 2))
+end
+
+---@param on ea.Device
+---@param kernel ea.Bundled
+---@param fp64 boolean
+---@param count integer
+---@param arrays table<integer, ea.ArrayState>
+---@return ea.Handle
+---@return number cost of one call
+---@return function? check
+local function specialised(on, kernel, fp64, count, arrays)
+  local variants, shapes = built[on][kernel], tostring(fp64)
+  for k = 1, #kernel.kinds do
+    local given = arrays[k]
+    if given then
+      local sliced = given.root and "/" or " "
+      shapes = ("%s%s%d,%d"):format(shapes, sliced, (given.root or given).rows, given.pitch)
+        .. ","
+        .. (given.columns or 0)
+    end
+  end
+  variants[shapes] = variants[shapes] or compile(kernel, fp64, arrays)
+  local made, room = variants[shapes], count_for_layout(count, arrays)
+  made.launch.count = room
+  local handle = made.built[room]
+    or core.kernel(device.handle(on), made, made.launch, program.overrides)
+  made.built[room] = handle
+  return handle,
+    made.cost,
+    made.checks and function() program.raise(made, core.kernel_fault(handle)) end or nil
+end
+
+---@param on ea.Device
+---@param kernel ea.Bundled
+---@param fp64 boolean
+---@param length number the items that one call may go through
+---@return ea.Handle
+---@return number cost of one call
+local function prebuilt(on, kernel, fp64, length)
+  local variants = built[on][kernel]
+  variants[fp64] = variants[fp64] or { core.bundled_kernel(device.handle(on), kernel.name, fp64) }
+  return variants[fp64][1], variants[fp64][2] * math.max(length / USUAL_LENGTH, 0.25)
+end
+
+---Queues a kernel for the individuals 1 to `count`.
+---@param launcher ea.Launcher
+---@param kernel ea.Bundled
+---@param count integer
+---@param ... ea.Array|number
+function bundled.launch(launcher, kernel, count, ...)
+  local on, given, arrays, items = launcher.device, { ... }, {}, 0
+  local fp64 = not kernel.real or given[kernel.real].type == "fp64"
+  for k, kind in ipairs(kernel.kinds) do
+    if kind.depth > 0 then
+      local state = object.state(given[k], array.class, kernel.name)
+      local element = kind.element == "real" and (fp64 and "fp64" or "fp32") or kind.element
+      if state.type ~= element or (state.columns and 2 or 1) ~= kind.depth or state.group > 0 then
+        error(("%s: argument %d is not of the declared kind"):format(kernel.name, k))
+      end
+      given[k], arrays[k], items =
+        state.handle, state, math.max(items, state.rows * (state.columns or 1))
+    end
+  end
+  built[on] = built[on] or {}
+  built[on][kernel] = built[on][kernel] or {}
+  local handle, cost, check
+  if on.name == "cpu" and not CHECKED then
+    handle, cost = prebuilt(on, kernel, fp64, items / count)
+  else
+    handle, cost, check = specialised(on, kernel, fp64, count, arrays)
+  end
+  core.launch_kernel(
+    handle,
+    count,
+    cost,
+    launcher.seed,
+    kernel.stream,
+    launcher.round,
+    unpack(given, 1, #kernel.kinds)
+  )
+  if check then check() end
+end
+
+return bundled
