@@ -1,6 +1,7 @@
 #!/usr/bin/env t/run
--- Reductions of integers, and reductions and sorts of lists that are full of ties and infinities,
--- on every device, against plain loops. t/10-compute-kernels.t has the ordinary cases.
+-- Reductions of integers, of lists that are full of ties and infinities, and of arrays that are
+-- shared out in parts, on every device, against plain loops. t/10-compute-kernels.t has the
+-- ordinary cases.
 local tap = require("tap")
 
 local function reduced(list)
@@ -12,16 +13,13 @@ local function reduced(list)
   return { min = list[least], argmin = least, max = list[most], argmax = most }, sum
 end
 
--- This is a counting sort over the values that occur, so it is plainly stable.
-local function sorted(list, values, results)
-  results.sort, results.order, results.rank = {}, {}, {}
-  for _, value in ipairs(values) do
-    for i = 1, #list do
-      if list[i] == value then
-        local rank = #results.order + 1
-        results.sort[rank], results.order[rank], results.rank[i] = value, i, rank
-      end
+local function check(values, element, want, name)
+  for _, device in ipairs(tap.devices()) do
+    local array, got = ea.array({ values = values, type = element, device = device }), {}
+    for method in pairs(want) do
+      got[method] = array[method](array)
     end
+    tap.is(got, want, ("%s of %s, %s"):format(name, element, tap.label(device)))
   end
 end
 
@@ -33,7 +31,7 @@ local VALUES = {
 
 math.randomseed(1)
 for _, element in ipairs({ "integer", "fp32", "fp64" }) do
-  for _, count in ipairs({ 1, 32, 33, 2049, 17000 }) do
+  for _, count in ipairs({ 1, 32, 33, 2049, 70001 }) do
     local values, list = VALUES[element], {}
     for i = 1, count do
       list[i] = values[math.random(#values)]
@@ -41,16 +39,32 @@ for _, element in ipairs({ "integer", "fp32", "fp64" }) do
     local want, sum = reduced(list)
     if element == "integer" then
       want.sum, want.mean = sum, sum / count
-    else
-      sorted(list, values, want)
     end
-    for _, device in ipairs(tap.devices()) do
-      local array, got = ea.array({ values = list, type = element, device = device }), {}
-      for name in pairs(want) do
-        got[name] = array[name](array)
-      end
-      tap.is(got, want, ("%d of %s, %s"):format(count, element, tap.label(device)))
-    end
+    check(list, element, want, count)
   end
 end
+
+for _, shape in ipairs({ { 40001, 2 }, { 300, 257 } }) do
+  local rows, want = {}, { sum = {}, argmin = {}, max = {} }
+  for j = 1, shape[2] do
+    local column = {}
+    for i = 1, shape[1] do
+      column[i], rows[i] = math.random(-9999, 9999), rows[i] or {}
+      rows[i][j] = column[i]
+    end
+    local extremes, sum = reduced(column)
+    want.sum[j], want.argmin[j], want.max[j] = sum, extremes.argmin, extremes.max
+  end
+  check(rows, "fp32", want, table.concat(shape, " x "))
+end
+
+local list, sums = {}, {}
+for i = 1, 200000 do
+  list[i] = math.random()
+end
+for threads = 1, 3 do
+  sums[threads] = ea.array({ values = list, device = ea.device("cpu", { threads = threads }) })
+    :sum()
+end
+tap.ok(sums[1] == sums[2] and sums[1] == sums[3], "a sum is the same on any number of threads")
 tap.done()

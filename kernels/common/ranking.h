@@ -49,23 +49,4 @@ EA_INLINE ea_ranked ea_first(ea_ranked a, ea_ranked b)
     return ea_before(b, a) ? b : a;
 }
 
-/* Sorts `segments` runs of `size` reals into `order`, where they lie ea_sort_room(size) apart. */
-typedef struct {
-    const void *values;
-    ea_ranked *order;
-    uint32_t segments, size;
-    uint32_t span, distance; /* of a step of the bitonic network */
-    float sign;
-} ea_sort_job;
-
-enum { EA_SORT_TILE = 1024 };
-
-EA_INLINE uint32_t ea_sort_room(uint32_t size)
-{
-    uint32_t room = 1;
-    while (room < size)
-        room *= 2;
-    return room;
-}
-
 #endif

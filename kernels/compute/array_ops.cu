@@ -95,11 +95,3 @@ extern "C" __global__ void __launch_bounds__(EA_SUMMARY_THREADS)
     if (threadIdx.x < job.width && parts)
         ea_conclude_column(&job, column, own);
 }
-
-extern "C" __global__ void place_sorted(const __grid_constant__ ea_summary_job job)
-{
-    uint32_t rank = blockIdx.x * blockDim.x + threadIdx.x;
-    ea_await_previous();
-    if (rank < job.from.rows)
-        ea_place_sorted(&job, rank);
-}

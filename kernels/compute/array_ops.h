@@ -1,4 +1,4 @@
-/* This header has an array's layout, and the steps with which both devices reduce or sort it. */
+/* This header has an array's layout, and the steps with which both devices reduce it. */
 #ifndef EA_KERNELS_ARRAY_OPS_H
 #define EA_KERNELS_ARRAY_OPS_H
 
@@ -52,7 +52,9 @@ typedef enum {
     EA_ARGMAX, /* down each column */
     EA_SORTED,
     EA_ORDER,
-    EA_RANK /* of a list */
+    EA_RANK,
+    EA_TOP_K,
+    EA_BOTTOM_K /* of whole rows */
 } ea_summary;
 
 /* This is a sum so far, or an extreme and its row. A maximum is negated, and NaN is infinite. */
@@ -63,9 +65,9 @@ typedef struct {
 
 typedef struct {
     ea_matrix from, to;
-    void *scratch; /* [part][column] of ea_partial, or a sorted list of ea_ranked */
+    void *scratch; /* [part][column] of ea_partial */
     uint32_t summary;
-    uint32_t parts, width; /* on a card: of the rows, and the columns of a block */
+    uint32_t parts, width; /* of the rows, and the columns of a block or a task */
 } ea_summary_job;
 
 enum { EA_SUMMARY_THREADS = 1024 };
@@ -91,16 +93,6 @@ EA_INLINE void ea_conclude_column(const ea_summary_job *job, uint32_t column, ea
     else if (job->summary == EA_MIN || job->summary == EA_MAX)
         result = ea_item(&job->from, all.row, column);
     ea_set_item(&job->to, column, 0, result);
-}
-
-EA_INLINE void ea_place_sorted(const ea_summary_job *job, uint32_t rank)
-{
-    uint32_t row = ((const ea_ranked *)job->scratch)[rank].index;
-    if (job->summary == EA_RANK)
-        ea_set_item(&job->to, row, 0, rank + 1.0);
-    else
-        ea_set_item(&job->to, rank, 0,
-                    job->summary == EA_ORDER ? row + 1.0 : ea_item(&job->from, row, 0));
 }
 
 #endif

@@ -74,8 +74,7 @@ EA_INLINE ea_memory ea_unpack_particle(const ea_pop *pop, uint32_t particle, ea_
 EA_INLINE size_t ea_individual_at_rank(const ea_pop *pop, const ea_migration *m, uint32_t island,
                                        uint32_t rank)
 {
-    return (size_t)island * pop->size +
-           m->order[(size_t)island * ea_sort_room(pop->size) + rank].index;
+    return (size_t)island * pop->size + m->order[(size_t)island * pop->size + rank].index;
 }
 
 EA_INLINE void ea_send(const ea_pop *pop, const ea_migration *m, uint32_t island, uint32_t first,

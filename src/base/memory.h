@@ -37,6 +37,15 @@ static inline size_t ea_round_up(size_t a, size_t unit)
     return ea_times(ea_ceil_div(a, unit), unit);
 }
 
+/* The least power of two that is at least `a`, which must be below 2^63. */
+static inline size_t ea_power_of_two_from(size_t a)
+{
+    size_t power = 1;
+    while (power < a)
+        power *= 2;
+    return power;
+}
+
 /* Compares two doubles, neither of which is NaN, for qsort and bsearch. */
 static inline int ea_compare_doubles(const void *left, const void *right)
 {

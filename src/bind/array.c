@@ -8,8 +8,8 @@
 enum { FEW_ITEMS = 128 };
 
 static const char *const elements[] = {"fp32", "fp64", "integer", NULL};
-static const char *const summaries[] = {"sum",    "mean", "min",   "argmin", "max",
-                                        "argmax", "sort", "order", "rank",   NULL};
+static const char *const summaries[] = {"sum",  "mean",  "min",  "argmin", "max",      "argmax",
+                                        "sort", "order", "rank", "top_k",  "bottom_k", NULL};
 
 EA_DEFINE_RELEASE(release_array, ea_array_free)
 

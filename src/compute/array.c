@@ -92,6 +92,30 @@ void ea_array_wrote(ea_array *array)
         array->kind->wrote(array);
 }
 
+ea_status ea_array_open_result(ea_array *result, ea_array *const *others, bool whole, ea_error *err)
+{
+    EA_TRY(ea_array_open(result, false, err));
+    for (; *others; others++) {
+        if ((*others)->dev != result->dev)
+            return ea_fail(err, EA_INVALID, "the arrays are on different devices");
+        if (ea_arrays_overlap(*others, result))
+            return ea_fail(err, EA_INVALID, "the result needs an array of its own");
+    }
+    if (result->lower || (result->kind && result->matrix.columns > 1))
+        return ea_fail(err, EA_INVALID, "the result cannot go into a population's genes");
+    if (result->matrix.element == EA_OF_INTEGERS && !whole)
+        return ea_fail(err, EA_INVALID, "the result does not fit a list of integers");
+    return EA_OK;
+}
+
+ea_status ea_array_scratch(ea_array *array, size_t bytes, const char *what, void **at,
+                           ea_error *err)
+{
+    EA_TRY(ea_buffer_reserve(array->dev, &array->root->scratch, bytes, what, err));
+    *at = array->root->scratch.at;
+    return EA_OK;
+}
+
 /* On success host->at is for free(). */
 static ea_status download(ea_array *array, ea_matrix *host, ea_error *err)
 {

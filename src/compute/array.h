@@ -42,6 +42,14 @@ bool ea_arrays_overlap(const ea_array *a, const ea_array *b);
 
 ea_status ea_array_open(ea_array *array, bool reads, ea_error *err);
 void ea_array_wrote(ea_array *array);
+/* Opens the array for a primitive's result, and refuses one that cannot take it. `others` are the
+ * primitive's other arrays, already open, and end with NULL. `whole` says that all results are
+ * integers. */
+ea_status ea_array_open_result(ea_array *result, ea_array *const *others, bool whole,
+                               ea_error *err);
+/* Finds memory that a primitive may use until the next one on the array or on a slice of it. */
+ea_status ea_array_scratch(ea_array *array, size_t bytes, const char *what, void **at,
+                           ea_error *err);
 
 /* These copy all items, row by row. An array of integers must be given only integers. */
 ea_status ea_array_read(ea_array *array, double *to, ea_error *err);
@@ -49,7 +57,8 @@ ea_status ea_array_write(ea_array *array, const double *from, ea_error *err);
 /* Copies the array to another device. */
 ea_status ea_array_copy(ea_array *array, ea_device *dev, ea_array **out, ea_error *err);
 
-/* In array_ops.c. Queues a reduction or a sort of `from`, into a list on the same device. */
+/* In array_ops.c. Queues a reduction or a sort of `from`, into an array on the same device.
+ * The k of EA_TOP_K and EA_BOTTOM_K is the length of `to`. */
 ea_status ea_array_summarise(ea_array *from, ea_summary summary, ea_array *to, ea_error *err);
 
 #endif

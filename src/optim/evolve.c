@@ -74,12 +74,15 @@ static ea_ga_job job_of(const ea_population *p, ea_migration m, uint32_t generat
 static ea_status post(ea_population *p, const ea_ga_job *job, ea_error *err)
 {
     const ea_pop *v = &p->pop;
-    ea_sort_job sorting = {.values = v->fitness,
+    ea_matrix fitness = {
+        .at = v->fitness, .columns = 1, .pitch = 1, .element = p->fp64 ? EA_OF_FP64 : EA_OF_FP32};
+    ea_sort_job sorting = {.keys = fitness,
                            .order = p->order.at,
                            .segments = v->islands,
                            .size = v->size,
+                           .keep = v->size,
                            .sign = v->sign};
-    EA_TRY(ea_sort(p->dev, sorting, p->fp64, err));
+    EA_TRY(ea_sort(p->dev, &sorting, err));
     return p->backend->run_op(p, EA_SEND, job, v->islands, err);
 }
 

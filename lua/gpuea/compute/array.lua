@@ -247,78 +247,140 @@ local function queue_summary(self, name, into)
   end, { array.of(self), into })
 end
 
+---Queues a reduction or a sort. Methods come here in every generation, so the usual case makes no
+---closure and no table.
 ---@param self ea.Array
 ---@param name string
 ---@param into any
----@param shape {type: string?, sorts: boolean?}
----@return any
-local function summarise(self, name, into, shape)
-  local from = state_of(self, name)
-  if into == nil then
-    device.forbid_recording(name)
-    into = array.new({
-      like = self,
-      rows = shape.sorts and from.rows or from.columns or 1,
-      type = shape.type or "fp64",
-    })
-    summarise(self, name, into, shape)
-    local items = into:get()
-    into:free()
-    return (from.columns or shape.sorts) and items or items[1]
-  end
-  -- Methods come here in every generation, so the usual case makes no closure and no table.
-  local to = object.state(into, Array, name)
+local function summarise_into(self, name, into)
+  local from, to = state_of(self, name), object.state(into, Array, name)
   if device.recording or from.device ~= to.device then return queue_summary(self, name, into) end
   core.summarise(from.handle, name, to.handle)
 end
 
-local ITEM, ROW = {}, { type = "integer" }
-local SORTED, ORDERING = { sorts = true }, { sorts = true, type = "integer" }
+---Has `fill` store a result in a new array, and returns that array's items.
+---@param caller string
+---@param options table as for `array.new`
+---@param fill fun(into: ea.Array)
+---@return table
+function array.fetch(caller, options, fill)
+  device.forbid_recording(caller)
+  local into = array.new(options)
+  fill(into)
+  local items = into:get()
+  into:free()
+  return items
+end
+
+---@param self ea.Array
+---@param name string
+---@param shape {rows: integer, columns: integer?, type: string?}
+---@return table
+local function fetch_summary(self, name, shape)
+  local options = { like = self, rows = shape.rows, columns = shape.columns, type = shape.type }
+  return array.fetch(name, options, function(into) summarise_into(self, name, into) end)
+end
+
+---@param self ea.Array
+---@param name string
+---@param into any
+---@param type string of the result
+---@return any
+local function reduce(self, name, into, type)
+  if into ~= nil then return summarise_into(self, name, into) end
+  local columns = state_of(self, name).columns
+  local items = fetch_summary(self, name, { rows = columns or 1, type = type })
+  return columns and items or items[1]
+end
+
+---@param self ea.Array
+---@param name string
+---@param into any
+---@return any
+local function sort(self, name, into)
+  if into ~= nil then return summarise_into(self, name, into) end
+  local from = state_of(self, name)
+  return fetch_summary(
+    self,
+    name,
+    name == "sort" and from or { rows = from.rows, type = "integer" }
+  )
+end
+
+---@param self ea.Array
+---@param name string
+---@param k any
+---@param into any
+---@return any
+local function select_rows(self, name, k, into)
+  local rows = state_of(self, name).rows
+  if type(k) ~= "number" or k % 1 ~= 0 or k < 1 or k > rows then
+    errors.fail("%s: k: expected an integer from 1 to %d, got %s", name, rows, text.show(k))
+  end
+  if into == nil then return fetch_summary(self, name, { rows = k, type = "integer" }) end
+  if object.state(into, Array, name).rows ~= k then
+    errors.fail("%s: the result needs a list of %d", name, k)
+  end
+  summarise_into(self, name, into)
+end
 
 ---The sum of a list, or of each column.
 ---@param into? ea.Array takes the result, which then stays on the device and is not returned
 ---@return any # a number, or a list with one for each column
-function Array:sum(into) return summarise(self, "sum", into, ITEM) end
+function Array:sum(into) return reduce(self, "sum", into, "fp64") end
 
 ---The mean, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:mean(into) return summarise(self, "mean", into, ITEM) end
+function Array:mean(into) return reduce(self, "mean", into, "fp64") end
 
 ---The least item, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:min(into) return summarise(self, "min", into, ITEM) end
+function Array:min(into) return reduce(self, "min", into, "fp64") end
 
 ---The row of the least item, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:argmin(into) return summarise(self, "argmin", into, ROW) end
+function Array:argmin(into) return reduce(self, "argmin", into, "integer") end
 
 ---The greatest item, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:max(into) return summarise(self, "max", into, ITEM) end
+function Array:max(into) return reduce(self, "max", into, "fp64") end
 
 ---The row of the greatest item, as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:argmax(into) return summarise(self, "argmax", into, ROW) end
+function Array:argmax(into) return reduce(self, "argmax", into, "integer") end
 
----A list's items, from the least up. `into` is as for `sum`.
+---A list's items from the least up, or a table's rows by their first column, then by their second,
+---and so on. `into` is as for `sum`.
 ---@param into? ea.Array
 ---@return any
-function Array:sort(into) return summarise(self, "sort", into, SORTED) end
+function Array:sort(into) return sort(self, "sort", into) end
 
----A list's rows, in the order of `sort`.
+---Its row numbers, in the order of `sort`.
 ---@param into? ea.Array
 ---@return any
-function Array:order(into) return summarise(self, "order", into, ORDERING) end
+function Array:order(into) return sort(self, "order", into) end
 
 ---Each row's place in the order of `sort`.
 ---@param into? ea.Array
 ---@return any
-function Array:rank(into) return summarise(self, "rank", into, ORDERING) end
+function Array:rank(into) return sort(self, "rank", into) end
+
+---The numbers of the `k` rows that are least, from the least up.
+---@param k integer
+---@param into? ea.Array
+---@return any
+function Array:bottom_k(k, into) return select_rows(self, "bottom_k", k, into) end
+
+---The numbers of the `k` rows that are greatest, from the greatest down.
+---@param k integer
+---@param into? ea.Array
+---@return any
+function Array:top_k(k, into) return select_rows(self, "top_k", k, into) end
 
 ---Releases its device memory. The collector does the same, but later.
 function Array:free() core.free(object.state(self, Array, "free").handle) end
