@@ -1,4 +1,5 @@
 -- Models the arguments of a compiled function: an objective's genes, or a kernel's arrays.
+local choice = require("gpuea.compute.compiler.choice")
 local value = require("gpuea.compute.compiler.value")
 
 local arguments = {}
@@ -17,6 +18,7 @@ local arguments = {}
 ---@field declared? boolean the number is an integer by declaration, whatever its use
 ---@field flag? boolean for true or false
 ---@field written? boolean what the compiler found
+---@field members? ea.Parameter[] if it stands for one of these, which a load's third operand names
 ---@field [string] any
 
 ---@param g ea.Graph
@@ -33,28 +35,70 @@ function arguments.genes(g, dim)
   return value.of_object(g, genes)
 end
 
----A list on the device, or one row of a table there.
+---@param array ea.Parameter
+---@return ea.Node
+local function rows_of(array) return array.row_count end
+
+---@param array ea.Parameter
+---@return ea.Node
+local function items_of(array) return array.column_count or array.row_count end
+
+---@param g ea.Graph
+---@param of ea.Value
+---@param size_of fun(array: ea.Parameter): ea.Node
+---@return ea.Node
+local function size(g, of, size_of)
+  local function expand(arrays) return choice.select(g, of.tag, arrays, size_of) end
+  return choice.with_arrays(g, of, expand)
+end
+
+---@param g ea.Graph
+---@param of ea.Value
+---@param message string for a run in which it is nil or the like
+local function require_array(_, g, of, message)
+  choice.with_arrays(g, of, function(_, doubtful)
+    if doubtful then value.require(g, g:apply("le", value.OBJECT, of.tag), message) end
+  end)
+end
+
+---All lists on the device, and all rows of tables there, have this object. A row's number is its
+---offset in the table.
+---@type ea.Object
+local Numbers = { kind = "table", require = require_array }
+
 ---@param g ea.Graph
 ---@param array ea.Parameter
----@param length ea.Node
----@return ea.Object
-local function numbers_of(g, array, length)
-  local list = { kind = "table" }
-  local function address(of, offset)
-    if array.columns then return of.number, offset end
-    return offset, g:constant(0)
+---@param of ea.Value
+---@param offset ea.Node
+---@return ea.Node row
+---@return ea.Node column
+local function address(g, array, of, offset)
+  if array.columns then return of.number, offset end
+  return offset, g:constant(0)
+end
+
+function Numbers.length(_, g, of) return size(g, of, items_of) end
+
+function Numbers:index(g, of, key, tested)
+  local offset, found = value.index(g, of, key, 1, self:length(g, of), tested)
+  local function load(array)
+    return g:append({ op = "load", array = array, address(g, array, of, offset) })
   end
-  function list.length() return length end
-  function list.index(_, _, of, key, tested)
-    local offset, found = value.index(g, of, key, 1, length, tested)
-    local number = g:append({ op = "load", array = array, address(of, offset) })
-    return value.if_found(g, value.of_number(g, number), found)
-  end
-  function list.store(_, _, of, key, item)
-    local row, column = address(of, (value.index(g, of, key, 1, length)))
-    local number = value.number(g, item, "storing", "an array holds only numbers")
-    if array.type == "integer" then
-      number = g:append({
+  local number = choice.with_arrays(g, of, function(arrays)
+    local one = choice.as_one(g, arrays)
+    if not one then return choice.branch(g, of.tag, arrays, load) end
+    return g:append({ op = "load", array = one, of.number, offset, of.tag })
+  end)
+  return value.if_found(g, value.of_number(g, number), found)
+end
+
+function Numbers:store(g, of, key, item)
+  local offset = value.index(g, of, key, 1, self:length(g, of))
+  local number = value.number(g, item, "storing", "an array holds only numbers")
+  local function store(array)
+    local row, column = address(g, array, of, offset)
+    local stored = array.type == "integer"
+      and g:append({
         op = "check",
         stored = true,
         subject = of.name,
@@ -62,33 +106,44 @@ local function numbers_of(g, array, length)
         g:constant(-2 ^ 31),
         g:constant(2 ^ 31 - 1),
       })
-    end
-    array.written = true
-    g:append({ op = "store", array = array, row, column, number })
+    return g:append({ op = "store", array = array, row, column, stored or number })
   end
-  return list
+  choice.with_arrays(g, of, function(arrays) choice.branch(g, of.tag, arrays, store) end, true)
+end
+
+---All tables on the device have this object.
+---@type ea.Object
+local Rows = { kind = "table", require = require_array }
+
+function Rows.length(_, g, of) return size(g, of, rows_of) end
+
+function Rows:index(g, of, key, tested)
+  local offset, found = value.index(g, of, key, 1, self:length(g, of), tested)
+  local name = of.name and of.name .. "[...]"
+  return value.if_found(g, { tag = of.tag, number = offset, object = Numbers, name = name }, found)
+end
+
+function Rows.store(_, g, of)
+  g:refuse("replacing a row of %s: copy its items", of.name or "an array")
 end
 
 ---@param g ea.Graph
 ---@param array ea.Parameter
 ---@return ea.Value
 local function array_of(g, array)
-  local rows = g:append({ op = "argument", parameter = array })
-  if not array.columns then return value.of_object(g, numbers_of(g, array, rows)) end
-  local columns = array.pitch and g:constant(array.columns --[[@as integer]])
-    or g:append({ op = "columns", parameter = array })
-  local row, whole = numbers_of(g, array, columns), { kind = "table" }
-  function whole.length() return rows end
-  function whole.index(_, _, of, key, tested)
-    local offset, found = value.index(g, of, key, 1, rows, tested)
-    local item = value.of_object(g, row, offset)
-    item.name = of.name and of.name .. "[...]"
-    return value.if_found(g, item, found)
-  end
-  function whole.store(_, _, of)
-    g:refuse("replacing a row of %s: copy its items", of.name or "an array")
-  end
-  return value.of_object(g, whole)
+  local tag = choice.tag_of(array)
+  array.row_count = g:append({ op = "argument", parameter = array })
+  array.column_count = array.columns
+    and (
+      array.pitch and g:constant(array.columns --[[@as integer]])
+      or g:append({ op = "columns", parameter = array })
+    )
+  g.arrays[tag] = array
+  return {
+    tag = g:constant(tag),
+    number = g:constant(0),
+    object = array.columns and Rows or Numbers,
+  }
 end
 
 ---@param g ea.Graph

@@ -1,4 +1,5 @@
 -- Writes nodes as C expressions, with the macros and functions of compiled.h and objectives.h.
+local choice = require("gpuea.compute.compiler.choice")
 local graph = require("gpuea.compute.compiler.graph")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
@@ -200,6 +201,23 @@ end
 
 function WRITE.count(node) return expression.item(node, "_count") end
 
+---@param node ea.Node that reads or writes a table whose rows lie one after another
+---@return string base
+---@return string offset of the row
+function expression.row(node)
+  local base, pitch
+  local arrays = node.array.members or { node.array }
+  for k = #arrays, 1, -1 do
+    local array = arrays[k]
+    local function either(own, other)
+      if not other or own == other then return own end
+      return ("(%s == %d ? %s : %s)"):format(as(node[3], "int"), choice.tag_of(array), own, other)
+    end
+    base, pitch = either(array.code, base), either(array.pitch or array.code .. "_pitch", pitch)
+  end
+  return base, ("(size_t)%s * %s"):format(as(node[1], "int"), pitch)
+end
+
 ---@param node ea.Node that reads or writes an array
 ---@return string
 function expression.element(node)
@@ -209,8 +227,8 @@ function expression.element(node)
   local array, row, column = node.array, as(node[1], "int"), as(node[2], "int")
   if not array.columns then return ("%s[%s]"):format(array.code, bare(row)) end
   if array.group == 0 then
-    local pitch = array.pitch or array.code .. "_pitch"
-    return ("%s[(size_t)%s * %s + %s]"):format(array.code, row, pitch, column)
+    local base, offset = expression.row(node)
+    return ("%s[%s + %s]"):format(base, offset, column)
   end
   return ("%s[ea_grouped(%s, %s, %d, x->arguments[%d].number)]"):format(
     array.code,

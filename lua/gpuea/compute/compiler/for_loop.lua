@@ -65,16 +65,8 @@ end
 ---@param vec4 ea.Vec4
 ---@param loop ea.Loop
 local function move_vec4(w, macro, vec4, loop)
-  local form = "%s(%s, %s + (size_t)%s * %d, %s_vec4);"
-  w:line(
-    form,
-    macro,
-    vec4.code,
-    vec4.array.code,
-    as(vec4.row, "int"),
-    vec4.array.pitch,
-    loop.index.code
-  )
+  local base, offset = expression.row(vec4.access)
+  w:line("%s(%s, %s + %s, %s_vec4);", macro, vec4.code, base, offset, loop.index.code)
 end
 
 ---@param w ea.Writer

@@ -37,6 +37,8 @@ local bit, math = original.bit, original.math
 ---@class ea.Graph
 ---@field blocks ea.Block[]
 ---@field tables ea.LocalTable[]
+---@field arrays table<integer|string, ea.Parameter> a kernel's, by their tags: see choice.lua
+---@field defers? boolean whether choice.lua has put anything off
 ---@field constants table<string, ea.Node>
 ---@field count integer
 ---@field block? ea.Block where nodes go; nil where no path leads
@@ -101,8 +103,10 @@ graph.CHECKS = graph.set("check room require")
 
 ---@return ea.Graph
 function graph.new()
-  local g =
-    setmetatable({ blocks = {}, tables = {}, constants = {}, count = 0, place = "?" }, Graph)
+  local g = setmetatable(
+    { blocks = {}, tables = {}, arrays = {}, constants = {}, count = 0, place = "?" },
+    Graph
+  )
   g:open({})
   return g
 end

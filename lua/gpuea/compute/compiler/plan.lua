@@ -35,6 +35,7 @@ local function count_uses(g)
         -- These are written more than once, or read in every iteration.
         local repeated = node.op == "index"
           or node.vec4 and k == 1
+          or node.array and node.array.members and k ~= 2
           or node.op == "store" and k == 2
           or graph.COMPARISONS[node.op] and node.varying
         use(operand, block, repeated and 2 or 1)
@@ -88,8 +89,9 @@ function plan.make(g, fp64)
   g:each(function(node)
     local loop = node.block.loop
     if node.op == "data" then give_slot(made, node, given) end
-    if node.array and not node.array.listed then
-      node.array.listed, made.arrays[#made.arrays + 1] = true, node.array
+    for _, array in ipairs(node.array and node.array.members or { node.array }) do
+      if not array.listed then table.insert(made.arrays, array) end
+      array.listed = true
     end
     if OF_TAGS[node.op] then node.cell.tagged = true end
     if node.op == "count" then node.cell.counted = true end

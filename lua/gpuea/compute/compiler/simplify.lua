@@ -51,7 +51,7 @@ end
 function simplify.is_pure(node)
   return graph.PURE[node.op] ~= nil
     or READS[node.op]
-    or node.op == "load" and not node.array.written
+    or node.op == "load" and not node.array.written and not node.guarded
 end
 
 ---Drops unreachable blocks, numbers the rest and finds their dominators.

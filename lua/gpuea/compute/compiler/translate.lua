@@ -2,6 +2,7 @@
 -- functions are resolved here, so that only numbers are left.
 local bytecode = require("gpuea.compute.compiler.bytecode")
 local captured = require("gpuea.compute.compiler.captured")
+local choice = require("gpuea.compute.compiler.choice")
 local control = require("gpuea.compute.compiler.control")
 local dump = require("gpuea.compute.compiler.dump")
 local library = require("gpuea.compute.compiler.library")
@@ -339,6 +340,10 @@ function READ.branch(r, instruction)
     jumps, stays = stays, jumps
   end
   local path = control.path(r, jumps)
+  if instruction.op == "truth" and instruction.when and value.when_found(a) then
+    a = value.when_found(a) --[[@as ea.Value]]
+    path.registers[r.frame.base + instruction[1]] = a
+  end
   if instruction.to then path.registers[r.frame.base + instruction.to] = a end
   control.send(r, path, instruction.target)
   if stays then g:open({ stays }) end
@@ -410,6 +415,7 @@ function translate.call(g, f, given, captures)
   local r = { g = g, captures = captures or captured.new(), registers = {} }
   local results, place = call(r, value.of_object(g, r.captures:family({ f })), given) or {}, g.place
   local_table.finish(g)
+  choice.finish(g)
   g.place = place
   return results
 end

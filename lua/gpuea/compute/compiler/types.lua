@@ -4,6 +4,7 @@
 --   real   anything else, in the problem's precision
 -- Ranges come from the captured data as it is now. They prove indices, and size local tables.
 local graph = require("gpuea.compute.compiler.graph")
+local value = require("gpuea.compute.compiler.value")
 
 local types = {}
 
@@ -205,7 +206,7 @@ local INFER = { parameter = infer_choice, select = infer_choice, get = infer_cho
 
 function INFER.gene() return "real" end
 
-function INFER.tag() return "int", 0, 4 end
+function INFER.tag() return "int", 0, value.LAST_TAG end
 
 function INFER.individual(node) return "int", 1, node.count end
 INFER.problem = INFER.individual

@@ -18,6 +18,7 @@ local value = {}
 ---@field [string] any
 
 value.NIL, value.FALSE, value.TRUE, value.NUMBER, value.OBJECT = 0, 1, 2, 3, 4
+value.LAST_TAG = 255 -- those above OBJECT name a kernel's arrays
 
 ---A variable has this object if different paths gave it different ones.
 ---@type ea.Object
@@ -62,7 +63,9 @@ end
 ---@param v ea.Value
 ---@return string? # nil if only a run can tell
 function value.type(v)
-  if v.tag.value == value.OBJECT then return v.object ~= value.MIXED and v.object.kind or nil end
+  if (v.tag.value or 0) >= value.OBJECT then
+    return v.object ~= value.MIXED and v.object.kind or nil
+  end
   return v.tag.value and ({ [0] = "nil", "boolean", "boolean", "number" })[v.tag.value]
 end
 
@@ -117,11 +120,12 @@ function value.object(g, v, method, use)
     g:refuse("%s, which may be one of several tables, strings or functions", v.name or "a value")
   end
   if not (v.object and v.object[method]) then g:refuse("%s %s", use, value.describe(v)) end
-  value.require(
-    g,
-    g:apply("eq", v.tag, value.OBJECT),
-    ("%s %s, which is not a %s"):format(use, v.name or "a value", v.object.kind)
-  )
+  local message = ("%s %s, which is not a %s"):format(use, v.name or "a value", v.object.kind)
+  if v.object.require then
+    v.object:require(g, v, message)
+  else
+    value.require(g, g:apply("eq", v.tag, value.OBJECT), message)
+  end
   return v.object
 end
 
@@ -196,6 +200,13 @@ end
 function value.if_found(g, item, found)
   if found then item.tag = g:apply("select", found, item.tag, value.NIL) end
   return item
+end
+
+---@param v ea.Value
+---@return ea.Value? # if it is an object that may be absent, what it is where it has tested true
+function value.when_found(v)
+  if not (v.object and v.tag.op == "select" and v.tag[3].value == value.NIL) then return nil end
+  return { tag = v.tag[2], number = v.number, object = v.object, name = v.name }
 end
 
 return value

@@ -7,8 +7,7 @@ local tables = require("gpuea.base.tables")
 local vector_loads = {}
 
 ---@class ea.Vec4
----@field array ea.Parameter
----@field row ea.Node
+---@field access ea.Node the first load or store of the row
 ---@field loaded? boolean its items are needed before the loop's body
 ---@field stored? boolean and are written after it
 ---@field code? string
@@ -42,8 +41,10 @@ local function goes_along(node, loop, real)
     and column[2].value == 1
     and array.type == real
     and array.group == 0
-    and (array.pitch or 1) % 4 == 0
+    and (array.aligned or (array.pitch or 1) % 4 == 0)
+    and not node.guarded
     and hoist(node[1], loop)
+    and (not array.members or hoist(node[3], loop))
 end
 
 ---@param list ea.Vec4[]
@@ -51,10 +52,12 @@ end
 ---@return ea.Vec4? # nil if another row of the same array, which may be the same one, is in the way
 local function vec4_for(list, node)
   for _, vec4 in ipairs(list) do
-    if vec4.array == node.array and vec4.row == node[1] then return vec4 end
-    if vec4.array == node.array and node.array.written then return nil end
+    local other = vec4.access
+    local same_row = other[1] == node[1] and (not node.array.members or other[3] == node[3])
+    if other.array == node.array and same_row then return vec4 end
+    if other.array == node.array and node.array.written then return nil end
   end
-  list[#list + 1] = { array = node.array, row = node[1] }
+  list[#list + 1] = { access = node }
   return list[#list]
 end
 
