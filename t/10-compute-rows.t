@@ -114,6 +114,61 @@ agree("rows of other lengths and types", ea.kernel(choices), choices, given, { [
 tap.forbid_notices()
 agree("a store to a chosen row", ea.kernel(own_rows), own_rows, given, { [4] = "integer" })
 
+-- Storing a row stores a copy, which `copy` spells out for LuaJIT.
+local STORES = [[
+local copy = ...
+local origin = { 1, 2, 3, 4, 5 }
+return function(i, x, y, value, other, p, q)
+  if value[i] < other[i] then y[i] = copy(x[i]) end
+  x[i][2] = x[i][2] + 1
+  if i % 2 == 0 then
+    x[i], value[i], y[i], other[i], p[i], q[i] = y[i], other[i], x[i], value[i], q[i], p[i]
+  end
+  if i % 3 == 0 then
+    local held = x[i]
+    x[i] = y[i]
+    y[i] = held
+  end
+  local list = {}
+  for j = 1, #origin do list[j] = p[i][j] * j end
+  if i % 5 == 0 then p[i] = copy(origin) else p[i] = copy(list) end
+  list[1], p[i][2] = 7, 8
+  local into = i < 9 and x or y
+  if i % 4 == 1 then into[i] = copy(i % 8 == 1 and x[i] or y[i]) end
+  y[i][1] = y[i][1] + p[i][1] + list[2]
+  %s
+end]]
+local function stores(last, copy)
+  local text = STORES:gsub("%%s", last)
+  return assert(load(copy and text or text:gsub("copy%(", "("), "@stores.lua"))(copy)
+end
+local function copy_of(list) return { unpack(list) } end
+given = { random_rows(33, 35), random_rows(33, 35), random_rows(33), random_rows(33) }
+given[5], given[6] = random_rows(33, 5), random_rows(33, 5)
+agree("copies and swaps", ea.kernel(stores("")), stores("", copy_of), given)
+
+local function exchange(i, turns, x)
+  local a, b = 2 * i - 1, turns[i] > 0 and 2 * i or 2 * i - 1
+  x[a], x[b] = x[b], x[a]
+end
+launch, any_size = as_bundled("test.exchange", "fp64[] fp64[][]", exchange)
+agree("a swap within an array", launch, exchange, { random_rows(16), random_rows(32, 33) })
+tap.has(any_size, "EA_SIMD_FOR", "a team shares a swap")
+
+local function keep(i, best, x) best[i] = x[i] end
+local narrow = ea.array({ rows = 3, columns = 8, type = "fp32", device = "cpu" })
+tap.has(ea.kernel(keep):source(narrow, ea.array({ like = narrow })), "EA_STORE_VEC4")
+
+local notices = {}
+require("gpuea.base.output").notice = function(message) notices[#notices + 1] = message end
+places[2] = nil
+local unknown = "for k, row in ipairs(x) do other[i] = tostring(k) and other[i] + #row + #x end"
+agree("the same in LuaJIT", ea.kernel(stores(unknown)), stores(unknown, copy_of), given)
+local stale = "local old = x[i] x[i] = copy(y[i]) value[i] = old[3] + x[i][3]"
+agree("a replaced row in LuaJIT", ea.kernel(stores(stale)), stores(stale, copy_of), given)
+tap.has(notices[2], "stores.lua:21: cannot compile using old after it may have been replaced")
+tap.forbid_notices()
+
 local function kernel_of(body)
   return ea.kernel(assert(load("return function(i, a, b) " .. body .. " end", "@mine.lua"))())
 end
@@ -122,7 +177,59 @@ local b = ea.array({ like = a, columns = 2 })
 for body, message in pairs({
   ["local r = i < 3 and a[i] or b[i] r[3] = 1"] = "mine.lua:1: r has no item at the index 3",
   ["local r = i == 1 and a[i] or i == 2 and b[i] r[1] = 1"] = "indexing r, which is not a table",
+  ["a[i] = b[i]"] = "mine.lua:1: a[...] is given a list of another length",
 }) do
   tap.raises(message, kernel_of(body), a, b)
 end
+for body, refused in pairs({
+  ["local r = a[i] for _ = 1, 2 do b[i][1] = r[1] a[i] = { 1, 2, 3, 4 } end"] = true,
+  ["local r for _ = 1, 2 do local s = a[i] if i > 1 then r = s end a[1] = a[2] end r[1] = 1"] = true,
+  ["local t = { a[i] } a[i] = a[1] b[i][1] = t[1][1]"] = true,
+  ["local r = i > 1 and a[i] or b[i] b[i] = { 1, 2 } r[1] = 1"] = true,
+  ["local r = a[i] if i > 1 then a[i] = a[1] else r[1] = 1 end"] = false,
+  ["for _ = 1, 2 do local r = a[i] r[1] = 1 a[i] = a[1] end"] = false,
+  ["local r = a[i] b[i] = { r[1], r[2] } r[1] = 1"] = false,
+}) do
+  local kernel = kernel_of(body)
+  local _, text = pcall(kernel.source, kernel, a, b)
+  tap.has(text, refused and "after it may have been replaced" or "EA_KERNEL", body)
+end
+tap.raises(
+  "cannot compile replacing a row with a number",
+  function() return kernel_of("a[i] = 1"):source(a, b) end
+)
+
+-- Many items tie, so the order shows whether the sort is LuaJIT's own.
+local function rank(i, order, key, lengths)
+  local own, indices, values, records = key[i], {}, {}, {}
+  for j = 1, #own do
+    if j <= lengths[i] then indices[#indices + 1] = j end
+    values[j], records[j] = own[j], { at = j, cost = own[j] }
+  end
+  table.sort(indices, function(p, q) return own[p] > own[q] end)
+  table.sort(values)
+  table.sort(records, function(p, q) return p.cost < q.cost end)
+  table.sort(own)
+  for j = 1, #own do
+    order[i][j] = (indices[j] or 0) + 100 * values[j] + 1e4 * records[j].at
+  end
+end
+given = { random_rows(41, 40), random_rows(41, 40), {} }
+for i, row in ipairs(given[2]) do
+  given[3][i] = i - 1
+  for j, item in ipairs(row) do
+    row[j] = math.floor(item) % (i % 9 + 2)
+  end
+end
+places[2] = tap.card() and { device = tap.card(), team = 8 }
+agree("table.sort", ea.kernel(rank), rank, given, { [3] = "integer" })
+local function median(i, middle, x)
+  local three = { x[i][1], x[i][2], x[i][3] }
+  table.sort(three)
+  middle[i] = select(2, unpack(three))
+end
+launch = as_bundled("test.median", "fp64[] fp64[][]", median)
+agree("a median", launch, median, { random_rows(33), random_rows(33, 3) })
+local disorder = "\nlocal t = { 1, 1, 1, 1, i } table.sort(t, function(p, q) return p <= q end)"
+tap.raises("mine.lua:2: invalid order function for sorting", kernel_of(disorder), a, b)
 tap.done()

@@ -6,6 +6,7 @@ local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
+local interpreter = require("gpuea.compute.interpreter")
 local object = require("gpuea.base.object")
 local program = require("gpuea.compute.program")
 local schema = require("gpuea.base.schema")
@@ -149,7 +150,7 @@ local function compile(state, count, parameters)
     fp64,
     state.literal and "exact" or state.fast_math and "fast" or "fused"
   ) --[[@as table]]
-  made.built, made.launch = {}, program.launch_of(parameters)
+  made.built, made.parameters, made.launch = {}, parameters, program.launch_of(parameters)
   made.launch.count, made.launch.seed, made.launch.stream = count, state.seed, state.stream
   return made
 end
@@ -182,40 +183,6 @@ local function build(state, made, on, insisted)
   return made.built[on]
 end
 
----@param a any
----@param b any
----@return boolean
-local function same(a, b)
-  if type(a) ~= "table" or type(b) ~= "table" then return a == b or a ~= a and b ~= b end
-  for i = 1, math.max(#a, #b) do
-    if not same(a[i], b[i]) then return false end
-  end
-  return true
-end
-
----Runs the function in LuaJIT on copies of the arrays. Genes go back first, as they void a fitness.
----@param f function
----@param call ea.Call
-local function interpret(f, call)
-  local copies, before, given = {}, {}, {}
-  for k, each in ipairs(call.given) do
-    if type(each) == "table" and not copies[each] then
-      copies[each], before[each] = array.peek(each), array.peek(each)
-    end
-    given[k] = type(each) == "table" and copies[each] or each
-  end
-  for i = 1, call.count do
-    f(i, unpack(given))
-  end
-  for _, has_columns in ipairs({ true, false }) do
-    for _, each in ipairs(call.arrays) do
-      if (each.columns ~= nil) == has_columns and not same(copies[each], before[each]) then
-        array.poke(each, copies[each])
-      end
-    end
-  end
-end
-
 ---@param state table
 ---@param call ea.Call
 ---@return fun() launch
@@ -240,7 +207,7 @@ local function prepare(state, call)
   return function()
     if built.obstacle then
       program.notice_once(built.obstacle .. ", so LuaJIT runs the kernel on one thread")
-      return interpret(state.f, call)
+      return interpreter.run(state.f, call, made.parameters)
     end
     state.calls = state.calls + 1
     local key = state.key

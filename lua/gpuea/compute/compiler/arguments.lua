@@ -18,6 +18,7 @@ local arguments = {}
 ---@field declared? boolean the number is an integer by declaration, whatever its use
 ---@field flag? boolean for true or false
 ---@field written? boolean what the compiler found
+---@field replaced? boolean whether whole rows are stored in it
 ---@field members? ea.Parameter[] if it stands for one of these, which a load's third operand names
 ---@field [string] any
 
@@ -89,6 +90,7 @@ function Numbers:index(g, of, key, tested)
     if not one then return choice.branch(g, of.tag, arrays, load) end
     return g:append({ op = "load", array = one, of.number, offset, of.tag })
   end)
+  number.of = of
   return value.if_found(g, value.of_number(g, number), found)
 end
 
@@ -108,23 +110,21 @@ function Numbers:store(g, of, key, item)
       })
     return g:append({ op = "store", array = array, row, column, stored or number })
   end
-  choice.with_arrays(g, of, function(arrays) choice.branch(g, of.tag, arrays, store) end, true)
+  local function expand(arrays) return choice.branch(g, of.tag, arrays, store) end
+  choice.with_arrays(g, of, expand, true).of = of
 end
 
 ---All tables on the device have this object.
 ---@type ea.Object
-local Rows = { kind = "table", require = require_array }
+local Rows = { kind = "table", holds_rows = true, require = require_array }
 
 function Rows.length(_, g, of) return size(g, of, rows_of) end
 
+---The `row` node marks where the row is taken, for row_copy.lua. It is the same as the offset.
 function Rows:index(g, of, key, tested)
   local offset, found = value.index(g, of, key, 1, self:length(g, of), tested)
-  local name = of.name and of.name .. "[...]"
-  return value.if_found(g, { tag = of.tag, number = offset, object = Numbers, name = name }, found)
-end
-
-function Rows.store(_, g, of)
-  g:refuse("replacing a row of %s: copy its items", of.name or "an array")
+  local row, name = g:append({ op = "row", same = offset }), of.name and of.name .. "[...]"
+  return value.if_found(g, { tag = of.tag, number = row, object = Numbers, name = name }, found)
 end
 
 ---@param g ea.Graph

@@ -18,12 +18,14 @@ function choice.tag_of(array) return value.OBJECT + array.position end
 ---@param tag ea.Node
 ---@return ea.Parameter[] arrays that a value with this tag can come from, by position
 ---@return boolean doubtful
+---@return boolean open whether more may turn up while the function is being read
 function choice.candidates(g, tag)
-  local found, doubtful, seen, queue = {}, false, { [tag] = true }, { tag }
+  local found, doubtful, open, seen, queue = {}, false, false, { [tag] = true }, { tag }
   for _, node in ipairs(queue) do
     local array = node.value and g.arrays[node.value]
     found[#found + 1] = array
     doubtful = doubtful or not array and node.op ~= "select" and node.op ~= "parameter"
+    open = open or node.op == "tag" or node.op == "parameter" and graph.heads_loop(node.block)
     local sources = node.op == "tag" and tables.pluck(node.cell.items, "tag")
       or node.op == "select" and { node[2], node[3] }
       or node.op == "parameter" and graph.inputs(node)
@@ -32,7 +34,14 @@ function choice.candidates(g, tag)
     end
   end
   table.sort(found, function(a, b) return a.position < b.position end)
-  return found, doubtful
+  return found, doubtful, open
+end
+
+---@param g ea.Graph
+---@param v ea.Value
+---@return boolean # whether it may be a whole list on the device
+function choice.may_be_list(g, v)
+  return tables.any(choice.candidates(g, v.tag), function(array) return not array.columns end)
 end
 
 ---Does something with a value, as soon as its possible arrays are known.
@@ -100,7 +109,7 @@ function choice.as_one(g, arrays)
     one.aligned = one.aligned and (array.pitch or 1) % 4 == 0
   end
   for _, array in ipairs(arrays) do
-    array.read = true
+    array.read, array.other_rows = true, true
   end
   g.arrays[key] = g.arrays[key] or one
   return g.arrays[key]

@@ -18,6 +18,7 @@ local control = {}
 ---@field code ea.Instruction[]
 ---@field base integer
 ---@field pc integer
+---@field hidden boolean it is in the compiler's own Lua, whose lines and names no message gives
 ---@field waiting table<integer, ea.Path[]> paths that have jumped ahead
 ---@field looping table<integer, ea.Loop> open loops, by their first instruction
 ---@field [string] any

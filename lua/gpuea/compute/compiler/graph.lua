@@ -39,6 +39,8 @@ local bit, math = original.bit, original.math
 ---@field tables ea.LocalTable[]
 ---@field arrays table<integer|string, ea.Parameter> a kernel's, by their tags: see choice.lua
 ---@field defers? boolean whether choice.lua has put anything off
+---@field replaces? boolean whether a kernel stores whole rows
+---@field sorting? boolean whether the code being read is that of table.sort
 ---@field constants table<string, ea.Node>
 ---@field count integer
 ---@field block? ea.Block where nodes go; nil where no path leads
@@ -266,6 +268,10 @@ function graph.within(inner, loop)
   end
   return inner ~= nil
 end
+
+---@param block ea.Block
+---@return boolean
+function graph.heads_loop(block) return block.loop ~= nil and block.loop.head == block end
 
 ---Says whether every path to `block` passes `first`. The blocks must have been simplified.
 ---@param first ea.Block

@@ -2,6 +2,7 @@
 local graph = require("gpuea.compute.compiler.graph")
 local normal = require("gpuea.compute.normal")
 local original = require("gpuea.compute.compiler.original")
+local sort = require("gpuea.compute.compiler.sort")
 local tables = require("gpuea.base.tables")
 local value = require("gpuea.compute.compiler.value")
 
@@ -10,6 +11,7 @@ local library = {}
 local base, bit, math = original._G, original.bit, original.math
 
 local MAX_UNPACKED = 64
+local SORT_FILE = debug.getinfo(sort.sort, "S").source:sub(2)
 
 ---The last argument is the number of results that the caller uses, if that is known.
 ---@alias ea.Builtin fun(g: ea.Graph, given: ea.Value[], captures: ea.Captures, wanted: any): any
@@ -229,6 +231,21 @@ builtins[original.table.insert] = function(g, given)
   )
   return {}
 end
+
+---These are compiled from Lua that does the same.
+---@type table<function, function>
+library.IN_LUA = { [original.table.sort] = sort.sort }
+
+---@param proto ea.Prototype
+---@return boolean
+function library.is_hidden(proto) return proto.source == SORT_FILE end
+
+numeric(
+  sort.within,
+  2,
+  2,
+  function(g, index, last) return g:append({ op = "fit", index, g:constant(1), last }) end
+)
 
 builtins[base.require] = function(g, given, captures)
   local name = text_of(given[1]) or g:refuse("require of a name that is not constant")

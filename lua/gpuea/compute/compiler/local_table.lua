@@ -18,6 +18,7 @@ local local_table = {}
 ---@field cells ea.Cell[]
 ---@field home? ea.Loop the innermost loop, if any, whose iterations its instances do not outlive
 ---@field held? boolean whether another table holds its instances
+---@field of_sort? boolean whether table.sort has made it for itself
 ---@field merged? ea.LocalTable the kind that it has become part of
 ---@field walked? ea.Node the index of a loop over it with ipairs
 local LocalTable = {}
@@ -28,6 +29,7 @@ LocalTable.__index = LocalTable
 ---@return ea.Value
 function local_table.new(g, live)
   local self = setmetatable({ kind = "table", cells = {}, home = g.loop }, LocalTable)
+  self.of_sort = g.sorting
   table.insert(g.tables, self)
   return value.of_object(g, self, g:append({ op = "new", table = self, live = live }))
 end
@@ -127,10 +129,14 @@ function LocalTable:store(g, of, key, item)
   then
     g:refuse("changing %s in a loop over it with ipairs", of.name or "a table")
   end
-  add_items(cell, { item })
-  cell.top = math.max(cell.top or 0, at.value or at.op == "index" and at[2].value or math.huge)
+  -- Sorting only moves items, so it says nothing about the list's size or what it holds.
+  local moves = g.sorting and not root.of_sort
+  if not moves then
+    add_items(cell, { item })
+    cell.top = math.max(cell.top or 0, at.value or at.op == "index" and at[2].value or math.huge)
+  end
   root.label = root.label or of.name
-  g:append({ op = "put", cell = cell, of.number, index, item.tag, item.number })
+  g:append({ op = "put", cell = cell, moves = moves, of.number, index, item.tag, item.number })
 end
 
 ---@param g ea.Graph

@@ -175,7 +175,7 @@ local function continues(edge)
   return #to.entries == 1
     and not to.parameters[1]
     and to.loop == edge.from.loop
-    and not (to.loop and to.loop.head == to)
+    and not graph.heads_loop(to)
 end
 
 ---@param block ea.Block

@@ -7,6 +7,7 @@ local control = require("gpuea.compute.compiler.control")
 local dump = require("gpuea.compute.compiler.dump")
 local library = require("gpuea.compute.compiler.library")
 local local_table = require("gpuea.compute.compiler.local_table")
+local row_copy = require("gpuea.compute.compiler.row_copy")
 local tables = require("gpuea.base.tables")
 local value = require("gpuea.compute.compiler.value")
 
@@ -23,7 +24,7 @@ local READ = {}
 local function get(r, operand)
   if type(operand) == "table" then return r.captures:literal(r.g, operand[1]) end
   local v = r.registers[r.frame.base + operand] or value.of_plain(r.g, nil)
-  local name = dump.variable(r.frame.proto, operand, r.frame.pc)
+  local name = not r.frame.hidden and dump.variable(r.frame.proto, operand, r.frame.pc)
   if not name then return v end
   if not v.number.value then v.number.label = v.number.label or name end
   return { tag = v.tag, number = v.number, object = v.object, name = name }
@@ -66,7 +67,9 @@ local function walk(r, last)
       frame.waiting[pc] = nil
       control.join(r, paths)
     end
-    if frame.proto.lines[pc] then g.place = frame.proto.source .. ":" .. frame.proto.lines[pc] end
+    local line = not frame.hidden and frame.proto.lines[pc]
+    if line then g.place = frame.proto.source .. ":" .. line end
+    g.sorting = frame.hidden
     if g.block and instruction.repeats and not frame.looping[pc] then
       local loop = control.open_loop(r, instruction.repeats, instruction.kept)
       frame.looping[pc] = loop
@@ -87,7 +90,7 @@ end
 local function closure_of(r, callee)
   local object = callee.object --[[@as table]]
   if object.proto then return object end
-  local f = object.members[1]
+  local f = library.IN_LUA[object.members[1]] or object.members[1]
   local part = library.beyond(f)
   local info = debug.getinfo(f, "S")
   if part or info.what == "C" or info.short_src:find("^%[builtin") then
@@ -144,6 +147,7 @@ local function call(r, callee, given)
     proto = proto,
     code = bytecode.decode(proto),
     closure = closure,
+    hidden = library.is_hidden(proto),
     pc = 1,
     caller = caller,
     site = site,
@@ -224,11 +228,44 @@ function READ.index(r, instruction)
   }
 end
 
-function READ.store(r, instruction)
+---@param r ea.Reading
+---@param instruction ea.Instruction
+local function store_item(r, instruction)
   local of = get(r, instruction[1])
   value
     .object(r.g, of, "store", "indexing")
     :store(r.g, of, get(r, instruction[2]), get(r, instruction[3]))
+end
+
+---Stores of rows that follow each other, as those of a swap do, are made together. So are stores to
+---lists on the device between them, unless such a list is itself stored as a row.
+---@param r ea.Reading
+local function store_rows(r)
+  local g, frame, copies, items = r.g, r.frame, {}, {}
+  local pc, instruction = frame.pc, frame.code[frame.pc]
+  if g.sorting then g:refuse("table.sort of an array's rows") end
+  repeat
+    local of, from = get(r, instruction[1]), get(r, instruction[3])
+    if of.object and of.object.holds_rows and not (items[1] and choice.may_be_list(g, from)) then
+      local to = value.object(g, of, "index", "indexing"):index(g, of, get(r, instruction[2]))
+      table.insert(copies, { to = to, from = from })
+    elseif of.tag.value and choice.may_be_list(g, of) then
+      table.insert(items, instruction)
+    else
+      break
+    end
+    frame.pc, pc, instruction = pc, pc + 1, frame.code[pc + 1]
+  until instruction.kind ~= "store" or instruction.repeats or frame.waiting[pc]
+  row_copy.make(g, copies)
+  for _, item in ipairs(items) do
+    store_item(r, item)
+  end
+end
+
+function READ.store(r, instruction)
+  local object = get(r, instruction[1]).object
+  if object and object.holds_rows then return store_rows(r) end
+  store_item(r, instruction)
 end
 
 function READ.fill(r, instruction)
@@ -415,6 +452,7 @@ function translate.call(g, f, given, captures)
   local r = { g = g, captures = captures or captured.new(), registers = {} }
   local results, place = call(r, value.of_object(g, r.captures:family({ f })), given) or {}, g.place
   local_table.finish(g)
+  row_copy.refuse_stale(g)
   choice.finish(g)
   g.place = place
   return results

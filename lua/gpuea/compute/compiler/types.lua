@@ -43,7 +43,7 @@ local function reset(g)
   g:each(function(node)
     node.type, node.want, node.rough, node.changes = nil, 0, nil, 0
     if node.op == "put" then
-      table.insert(node.cell.puts, node)
+      if not node.moves then table.insert(node.cell.puts, node) end
       table.insert(node.cell.content, node[4])
     end
   end)
