@@ -29,6 +29,8 @@ local search = require("gpuea.cli.search")
 local sequence = require("gpuea.compute.sequence")
 local signals = require("gpuea.base.signals")
 
+require("gpuea.compute.matrix") -- which adds methods to arrays
+
 ---@class ea
 local ea = {
   ---The version of gpuea.

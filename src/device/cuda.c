@@ -155,6 +155,13 @@ ea_status ea_cuda_card(ea_cuda *cuda, const ea_card **card, ea_error *err)
     return enter(cuda, err);
 }
 
+ea_status ea_cuda_stream(ea_cuda *cuda, void **stream, ea_error *err)
+{
+    EA_TRY(enter(cuda, err));
+    *stream = cuda->stream;
+    return EA_OK;
+}
+
 static ea_status load_module(ea_cuda *cuda, const ea_source *source, void **module, ea_error *err)
 {
     ea_image image;

@@ -21,6 +21,8 @@ ea_status ea_cuda_new(int number, ea_cuda **out, ea_error *err);
 void ea_cuda_free(ea_cuda *cuda);
 
 ea_status ea_cuda_card(ea_cuda *cuda, const ea_card **card, ea_error *err);
+/* Makes the card the thread's current one, for a library that is to queue work on its stream. */
+ea_status ea_cuda_stream(ea_cuda *cuda, void **stream, ea_error *err);
 
 /* Finds a kernel, and compiles its source on first use. The name must be a string literal. */
 ea_status ea_cuda_kernel(ea_cuda *cuda, const ea_source *source, const char *name, ea_kernel **out,

@@ -8,6 +8,7 @@
 #include "base/cgroup.h"
 #include "base/memory.h"
 #include "device/cuda.h"
+#include "device/cuda_algebra.h"
 #include "device/native.h"
 
 ea_simd ea_best_simd(void)
@@ -60,6 +61,9 @@ void ea_device_free(ea_device *dev)
     if (!dev || --dev->references)
         return;
     ea_buffer_free(dev, &dev->replays);
+    ea_buffer_free(dev, &dev->matrix_scratch);
+    ea_buffer_free(dev, &dev->matrix_fault);
+    ea_cuda_algebra_free(dev);
     ea_cuda_free(dev->cuda);
     ea_native_unload(dev);
     free(dev);

@@ -19,6 +19,7 @@ typedef enum { EA_PORTABLE, EA_AVX2, EA_AVX512 } ea_simd;
 #endif
 
 typedef struct ea_cuda ea_cuda;
+typedef struct ea_cuda_algebra ea_cuda_algebra;
 typedef struct ea_native ea_native;
 
 /* Device memory. On a card, `at` is an address that only kernels may follow. All zero is empty. */
@@ -38,6 +39,8 @@ typedef struct {
     size_t pinned_bytes;
     bool was_full;     /* once it has been, buffers that do not fit go in pinned host memory */
     ea_buffer replays; /* counts the repetitions of a replayed graph */
+    ea_buffer matrix_scratch, matrix_fault;
+    ea_cuda_algebra *algebra; /* NULL until a card calls cuBLAS or cuSOLVER */
 } ea_device;
 
 typedef struct {

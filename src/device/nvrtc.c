@@ -7,6 +7,7 @@
 
 #include "device/cache.h"
 #include "device/driver.h"
+#include "device/places.h"
 
 enum { MAX_OPTIONS = 8, MAX_TARGETS = 128 };
 
@@ -37,14 +38,21 @@ typedef struct {
     bool ptx;
 } recipe;
 
+static const ea_library_file library_file = {"libnvrtc", "GPUEA_NVRTC", 0};
+
+bool ea_nvrtc_in_sight(void)
+{
+    return ea_library_in_sight(library_file);
+}
+
 /* A driver loads the code of every NVRTC up to its own major version. */
 ea_status ea_nvrtc_open_for(int driver_version, ea_nvrtc *nvrtc, ea_error *err)
 {
     int (*version)(int *, int *) = NULL;
     int cuda = driver_version / 1000;
-    nvrtc->library = cuda && cuda < EA_NEWEST_CUDA ? ea_nvrtc_load(cuda) : NULL;
+    nvrtc->library = cuda && cuda < EA_NEWEST_CUDA ? ea_library_load(library_file, cuda) : NULL;
     if (!nvrtc->library)
-        nvrtc->library = ea_nvrtc_load(EA_NEWEST_CUDA);
+        nvrtc->library = ea_library_load(library_file, EA_NEWEST_CUDA);
     if (nvrtc->library)
         *(void **)&version = dlsym(nvrtc->library, "nvrtcVersion");
     if (!version || version(&nvrtc->major, &nvrtc->minor) || nvrtc->major < EA_OLDEST_CUDA)

@@ -174,6 +174,10 @@ local function shared_device(name)
   return shared[key]
 end
 
+---@param saving number as for `resolve`
+---@return boolean
+function device.is_worth_starting(saving) return saving > CUDA_START_SECONDS end
+
 ---@param saving number
 ---@return boolean
 local function card_pays(saving)

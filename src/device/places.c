@@ -1,11 +1,10 @@
-/* Where NVRTC is looked for: in the folders of the CUDA Toolkit, conda, pip and the system. */
+#include "device/places.h"
+
 #include <dlfcn.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#include "device/nvrtc.h"
 
 #define WHEELS "/lib/python3*/site-packages/nvidia/cu*/lib/"
 
@@ -34,14 +33,15 @@ static const place places[] = {
 /* Gives NULL to go on to the next path. */
 typedef void *attempt(const char *path);
 
-static void *try_place(place where, int major, attempt *try_path)
+static void *try_place(place where, ea_library_file file, int major, attempt *try_path)
 {
     const char *root = where.variable ? getenv(where.variable) : "";
     char pattern[4096];
     glob_t paths;
     if (!root)
         return NULL;
-    snprintf(pattern, sizeof pattern, "%s%slibnvrtc.so.%d", root, where.pattern, major);
+    snprintf(pattern, sizeof pattern, "%s%s%s.so.%d", root, where.pattern, file.stem,
+             major - file.versions_behind);
     if (glob(pattern, GLOB_NOCHECK, NULL, &paths))
         return NULL;
     void *found = NULL;
@@ -51,15 +51,15 @@ static void *try_place(place where, int major, attempt *try_path)
     return found;
 }
 
-static void *search(int newest, attempt *try_path)
+static void *search(ea_library_file file, int newest, attempt *try_path)
 {
-    const char *chosen = getenv("GPUEA_NVRTC");
+    const char *chosen = getenv(file.variable);
     if (chosen && *chosen)
         return try_path(chosen);
     void *found = NULL;
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
         for (int major = newest; major >= EA_OLDEST_CUDA && !found; major--)
-            found = try_place(places[i], major, try_path);
+            found = try_place(places[i], file, major, try_path);
     return found;
 }
 
@@ -73,12 +73,12 @@ static void *load(const char *path)
     return dlopen(path, RTLD_LAZY);
 }
 
-bool ea_nvrtc_in_sight(void)
+bool ea_library_in_sight(ea_library_file file)
 {
-    return search(EA_NEWEST_CUDA, look) != NULL;
+    return search(file, EA_NEWEST_CUDA, look) != NULL;
 }
 
-void *ea_nvrtc_load(int newest)
+void *ea_library_load(ea_library_file file, int newest)
 {
-    return search(newest, load);
+    return search(file, newest, load);
 }

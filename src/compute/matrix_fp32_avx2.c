@@ -1,0 +1,3 @@
+#define EA_FP64 0
+#define LOOPS ea_fp32_matrix_avx2
+#include "compute/matrix_vector.h"
