@@ -3,7 +3,6 @@
 #include "compute/matrix_steps.h"
 #include "device/cuda.h"
 #include "device/cuda_algebra.h"
-#include "ranking.h"
 
 enum {
     FULL_GRID = 256,     /* about this many blocks keep a card busy */
@@ -62,7 +61,8 @@ static product_layout lay_out_thin(ea_algebra on, const ea_product_job *job)
         return (product_layout){job->rows == 1 ? "add_rows_once" : "add_rows", threads,
                                 parts_for(job, threads, 512), 0};
     }
-    uint32_t team = by_rows ? 1 : ea_sort_room((uint32_t)ea_min(ea_ceil_div(job->depth, 8), 32));
+    uint32_t team =
+        by_rows ? 1 : (uint32_t)ea_power_of_two_from(ea_min(ea_ceil_div(job->depth, 8), 32));
     size_t threads = (size_t)job->columns * team;
     /* Its loads are narrow, so it takes four times as many threads to use the bandwidth. */
     return (product_layout){job->rows == 1 ? "dot_columns_once" : "dot_columns", threads,

@@ -103,7 +103,7 @@ function manual.function_entry(f, name)
 end
 
 ---@param t table
----@param place_of fun(key: string): number? nil leaves it out
+---@param place_of fun(key: string): (number|string)? nil leaves it out
 ---@return string[]
 local function keys_in_order(t, place_of)
   local keys = {}
@@ -122,12 +122,13 @@ end
 ---@return ea.Entry[] # its own, in the order of the source
 local function methods_in(t, prefix)
   local entries, inherited = {}, rawget(t, "__parent") or {}
-  local function line_of(key)
+  local function place_of(key)
     local own = type(t[key]) == "function" and t[key] ~= inherited[key]
     local public = key == "__call" or not tostring(key):find("^__")
-    return own and public and debug.getinfo(t[key], "S").linedefined or nil
+    local info = own and public and debug.getinfo(t[key], "S")
+    return info and ("%s %06d"):format(info.source, info.linedefined) or nil
   end
-  for i, key in ipairs(keys_in_order(t, line_of)) do
+  for i, key in ipairs(keys_in_order(t, place_of)) do
     entries[i] =
       manual.function_entry(t[key], key == "__call" and prefix:sub(1, -2) or prefix .. key)
   end

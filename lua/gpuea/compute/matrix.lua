@@ -40,7 +40,7 @@ local CHOLESKY = {
   {
     "failed",
     "any",
-    help = "a list of integers that gets 1 for each matrix that is not positive definite, and else 0",
+    help = "a list of integers, which gets 1 where a matrix is not positive definite, and else 0",
   },
 }
 
