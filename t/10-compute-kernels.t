@@ -308,11 +308,6 @@ optim.close(
 tap.has(notices[2], "so LuaJIT runs the kernel")
 ea.kernel(function(i, a) a[i] = a[1] end)(ea.array({ rows = 2 }))
 tap.has(notices[3], "reads a row that another individual may be writing")
-ea.kernel(function(i, a, count) count[1] = count[1] + a[i] end)(
-  ea.array({ rows = 2 }),
-  ea.array({ rows = 1 })
-)
-tap.has(notices[4], "reads a row that another individual may be writing")
 
 local sigma, one = 1, ea.array({ rows = 1 })
 local frozen = ea.kernel(function(i, a, by) a[i] = sigma + by end)

@@ -233,6 +233,17 @@ EA_INLINE size_t ea_grouped(int row, int column, int group, double rows)
     return ((size_t)(column / group) * (size_t)rows + row) * group + column % group;
 }
 
+/* Defines a kernel in which the first individual's team does the work of each in turn. */
+#define EA_IN_ORDER(name, one, count)                                                              \
+    EA_KERNEL(name)                                                                                \
+    {                                                                                              \
+        ea_call call = *x;                                                                         \
+        for (; x->individual == 0 && call.individual < (count); call.individual++) {               \
+            one(&call);                                                                            \
+            ea_team_wait();                                                                        \
+        }                                                                                          \
+    }
+
 /* A draw is keyed by the call, the individual and its position in the function's loops. */
 
 #define EA_DRAW(position, number)                                                                  \

@@ -66,7 +66,7 @@ local function compile(kernel, fp64, arrays)
         group = 0,
       }
   end
-  local options = { fp64 = fp64, trusted = not (CHECKED and next(arrays)) }
+  local options = { fp64 = fp64, independent = true, trusted = not (CHECKED and next(arrays)) }
   local compiled, refusal =
     require("gpuea.compute.compiler").kernel(kernel.f, ANY_COUNT, parameters, options)
   local made = program.of(compiled or error(refusal, 0), nil, fp64, "fused") --[[@as table]]

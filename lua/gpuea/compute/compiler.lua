@@ -26,12 +26,14 @@ local compiler = { captures = captured.new }
 ---@field branches boolean whether a vector cannot hold several individuals
 ---@field serial? string why only one thread may run it
 ---@field data_race? string where an individual reads a row that another one writes
+---@field in_order? string why the individuals of a kernel run one after another
 
 ---@class ea.CompilerOptions
 ---@field fp64 boolean
 ---@field captures? ea.Captures shared by the builds of one function
 ---@field problems? integer an objective is then given the number of one, as its third argument
 ---@field trusted? boolean a kernel of the library's own, whose indices are not checked
+---@field independent? boolean no individual of the kernel touches a cell that another writes
 ---@field literal? boolean every operation is done as written, and in order
 
 local OBJECTIVE = [[
@@ -145,7 +147,7 @@ function compiler.kernel(f, count, parameters, options)
     g:each(function(node)
       if node.op == "load" then node.array.read = true end
     end)
-    compiled.data_race = count > 1 and data_race.find(g) or nil
+    if count > 1 and not options.independent then data_race.handle(g, count, compiled) end
     return compiled
   end)
 end

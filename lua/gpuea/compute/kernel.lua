@@ -32,13 +32,14 @@ local MAX_ARGUMENTS, USUAL_CALLS = 24, 1000
 local OPTIONS = {
   { "seed", "integer", min = 0, help = "of its random numbers (default: --seed)" },
   { "fast_math", "boolean", default = false, help = "rougher fp32 functions on a card" },
+  { "independent", "boolean", default = false, help = "no two individuals share a written cell" },
 }
 
 local streams = 0
 
 ---Makes a kernel of a serial `function(i, ...)`, which a device runs for every individual `i`.
 ---@param f function|string a function, or the name of a Lua or C file
----@param options? {seed: integer?, fast_math: boolean?}
+---@param options? {seed: integer?, fast_math: boolean?, independent: boolean?}
 ---@return ea.Kernel
 function kernel.new(f, options)
   local state = schema.apply(OPTIONS, options, "kernel")
@@ -137,12 +138,12 @@ local function compile(state, count, parameters)
   else
     local compiler = require("gpuea.compute.compiler")
     state.captures = state.captures or compiler.captures()
-    compiled, refusal = compiler.kernel(
-      state.f,
-      count,
-      parameters,
-      { fp64 = fp64, literal = state.literal, captures = state.captures }
-    )
+    compiled, refusal = compiler.kernel(state.f, count, parameters, {
+      fp64 = fp64,
+      literal = state.literal,
+      captures = state.captures,
+      independent = state.independent,
+    })
   end
   local made = program.of(
     compiled,

@@ -76,7 +76,7 @@ end
 ---@param rounds number
 ---@return number seconds
 function program.card_saves(made, count, genes, rounds)
-  if made.refusal or made.serial then return 0 end
+  if made.refusal or made.serial or made.in_order then return 0 end
   local wide = made.fp64 and 1.6 or 1
   local each = made.cost * (made.branches and 0.25 or 0.03 * wide) + genes * 0.8 * wide + 15
   local threads = math.max(1, math.min(context.threads, count * each / 3000))
@@ -102,6 +102,7 @@ function program.obstacle(made, on, insisted, file)
     errors.fail("%s, so it cannot run on %s", cause, on)
   end
   if made.serial then program.notice_once(made.serial .. ", so it runs on one thread") end
+  if made.in_order then program.notice_once(made.in_order) end
   return made.refusal or on.name == "cpu" and core.try_native(device.handle(on), made, file) or nil
 end
 

@@ -1,0 +1,147 @@
+-- Proves that two loads or stores of a kernel never touch the same cell for different individuals.
+local graph = require("gpuea.compute.compiler.graph")
+
+local overlap = {}
+
+local PASSES_ON = graph.set("check fit assume")
+local SAME_FOR_ALL = graph.set("constant argument columns data check fit")
+local MAX_DEPTH = 12
+
+---@param node ea.Node
+---@return boolean # whether it has one value throughout a call
+local function is_uniform(node)
+  if node.uniform == nil then
+    node.uniform = SAME_FOR_ALL[node.op]
+      or graph.PURE[node.op] ~= nil
+      or node.op == "load" and not node.array.written
+    for _, operand in ipairs(node) do
+      node.uniform = node.uniform and is_uniform(operand)
+    end
+  end
+  return node.uniform
+end
+
+---An index as `step` * i, plus multiples of uniform values, plus a rest from `low` to `high`.
+---@class ea.Affine
+---@field step number
+---@field uniform table<ea.Node, number>
+---@field low number
+---@field high number
+
+local affine ---@type fun(node: ea.Node): ea.Affine
+
+---@param node ea.Node a selection
+---@return ea.Affine? # that covers both of its values, if they differ only in the rest
+local function either(node)
+  local a, b = affine(node[2]), affine(node[3])
+  if a.step ~= b.step or next(a.uniform) or next(b.uniform) then return nil end
+  return {
+    step = a.step,
+    uniform = {},
+    low = math.min(a.low, b.low),
+    high = math.max(a.high, b.high),
+  }
+end
+
+---@param form ea.Affine
+---@param node ea.Node
+---@param factor number
+---@param depth integer
+local function add_term(form, node, factor, depth)
+  local op, a, b = depth < MAX_DEPTH and node.low < node.high and node.op, node[1], node[2]
+  if factor == 0 then return end
+  if PASSES_ON[op] then
+    add_term(form, a, factor, depth + 1)
+  elseif op == "add" or op == "sub" then
+    add_term(form, a, factor, depth + 1)
+    add_term(form, b, op == "add" and factor or -factor, depth + 1)
+  elseif op == "mul" and (a.low == a.high or b.low == b.high) then
+    local fixed, other = a.low == a.high and a or b, a.low == a.high and b or a
+    add_term(form, other, factor * fixed.low, depth + 1)
+  elseif op == "individual" then
+    form.step = form.step + factor
+  elseif op and is_uniform(node) then
+    form.uniform[node] = (form.uniform[node] or 0) + factor
+  else
+    local rest = op == "select" and either(node) or node
+    form.step = form.step + factor * (rest.step or 0)
+    form.low = form.low + math.min(factor * rest.low, factor * rest.high)
+    form.high = form.high + math.max(factor * rest.low, factor * rest.high)
+  end
+end
+
+---@param node ea.Node
+---@return ea.Affine
+function affine(node)
+  if not node.affine then
+    node.affine = { step = 0, uniform = {}, low = 0, high = 0 }
+    add_term(node.affine, node, 1, 0)
+  end
+  return node.affine
+end
+
+---@param a ea.Affine
+---@param b ea.Affine
+---@return boolean
+local function alike(a, b)
+  for node, factor in pairs(a.uniform) do
+    if b.uniform[node] ~= factor then return false end
+  end
+  return true
+end
+
+---@param node ea.Node
+---@param count integer
+---@return boolean # whether it is like `(i + shift) % n`, which no two individuals have in common
+local function rotates(node, count)
+  local a, b = node[1], node[2]
+  if node.op == "check" or (node.op == "add" or node.op == "sub") and is_uniform(b) then
+    return rotates(a, count)
+  end
+  if node.op ~= "mod" or not is_uniform(b) or b.low < count then return false end
+  return math.abs(affine(a).step) == 1 and affine(a).low == affine(a).high
+end
+
+---@param first ea.Node
+---@param second ea.Node
+---@param count integer
+---@return boolean # whether one individual's `first` is never another's `second`
+local function differ(first, second, count)
+  if first == second and rotates(first, count) then return true end
+  local a, b = affine(first), affine(second)
+  if not (alike(a, b) and alike(b, a)) then return false end
+  if a.step ~= b.step or a.step == 0 then
+    local function least(form) return form.low + math.min(form.step, form.step * count) end
+    local function most(form) return form.high + math.max(form.step, form.step * count) end
+    return most(a) < least(b) or most(b) < least(a)
+  end
+  -- They are equal only for individuals whose numbers are this far apart.
+  local from, to = (b.low - a.high) / math.abs(a.step), (b.high - a.low) / math.abs(a.step)
+  from, to = math.max(math.ceil(from), 1 - count), math.min(math.floor(to), count - 1)
+  return from > to or from == 0 and to == 0
+end
+
+---@param block ea.Block
+---@return ea.Node? # if a test such as `i == 1` lets only one individual get there, its number
+local function only_individual(block)
+  while block.dominator do
+    local above, test = block.dominator, block.dominator.test
+    local holds = test and test.op == "eq" and above.exits[1].to == block and not block.entries[2]
+    for k = 1, holds and 2 or 0 do
+      if test[k].op == "individual" and is_uniform(test[3 - k]) then return test[3 - k] end
+    end
+    block = above
+  end
+end
+
+---@param a ea.Node a load or a store
+---@param b ea.Node another of the same array, or the same one
+---@param count integer of individuals
+---@return boolean
+function overlap.possible(a, b, count)
+  if differ(a[1], b[1], count) or differ(a[2], b[2], count) then return false end
+  local alone = only_individual(a.block)
+  return not (alone and alone == only_individual(b.block))
+end
+
+return overlap
