@@ -110,7 +110,7 @@ for message, content in pairs({
     101
   ),
   ["is not a checkpoint"] = "my notes\n",
-  ["of version 1, not 2"] = whole:gsub("checkpoint 1", "checkpoint 2"),
+  ["up to version 2, not 3"] = whole:gsub("checkpoint 2", "checkpoint 3"),
 }) do
   tap.write("saved", content)
   tap.fails(run, 1, message)

@@ -1,5 +1,5 @@
 /* This kernel runs differential evolution. A team builds and evaluates one trial vector, and writes
- * it or its parent to the population's other copy. All blocks wait at a barrier each generation. */
+ * it or its parent to the population's other copy. All blocks wait between generations. */
 #include "settings.h"
 
 #include "blocks.h"
@@ -73,10 +73,13 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK, EA_MIN_BLOCKS)
     evolve(const __grid_constant__ ea_de_job job)
 {
     uint32_t teams = blockDim.x / EA_TEAM;
+    if (job.generations == 1)
+        ea_await_previous();
     for (uint32_t g = 1; g <= job.generations; g++) {
         for (uint32_t t = blockIdx.x * teams + threadIdx.x / EA_TEAM; t < job.pop.size;
              t += gridDim.x * teams)
             evolve_individual(&job, g, t);
-        ea_grid_barrier(job.pop.barrier);
+        if (g < job.generations)
+            ea_grid_barrier(job.pop.barrier);
     }
 }

@@ -16,7 +16,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
 #if EA_GROUPED
     const real *genes = (const real *)pop.genes + (size_t)i * EA_LOAD;
 #else
-    const real *genes = (const real *)pop.genes + (size_t)i * 4 * EA_VEC4S;
+    const real *genes = (const real *)pop.genes + (size_t)i * pop.stride;
 #endif
 #if EA_STAGE
     ea_vec4 *stage = (ea_vec4 *)ea_stage();

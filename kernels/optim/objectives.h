@@ -105,3 +105,10 @@ EA_OBJECTIVE(EA_NAME(schwefel))
     }
     return ea_team_sum(sum);
 }
+
+/* This stands in for an objective whose values the driver finds, and writes afterwards. */
+EA_OBJECTIVE(EA_NAME(unknown))
+{
+    (void)x;
+    return EA_VALUE(EA_INFINITY);
+}

@@ -79,11 +79,19 @@ function core.population_fault(population) end
 ---@return ea.Handle fitness
 function core.population_arrays(population) end
 
----@param population ea.Handle a plain one, in fp64
----@param points number[][]
----@param round integer keys the objective's random numbers
----@return number[] values
-function core.try_points(population, points, round) end
+---@param population ea.Handle that is rowless
+---@param points ea.Handle
+---@param values ea.Handle
+---@param round integer
+function core.evaluate_rows(population, points, values, round) end
+
+---@param array ea.Handle
+---@return string items
+function core.save_array(array) end
+
+---@param array ea.Handle
+---@param items string
+function core.restore_array(array, items) end
 
 ---@param population ea.Handle
 ---@return table state

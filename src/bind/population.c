@@ -51,6 +51,8 @@ static ea_population_options check_options(lua_State *L, int table)
     ea_population_options o = {.algorithm =
                                    (ea_algorithm)ea_choice_field(L, table, "algorithm", algorithms),
                                .islands = 1,
+                               .rowless = ea_flag_field(L, table, "rowless"),
+                               .told = ea_flag_field(L, table, "told"),
                                .size = ea_integer_field(L, table, "size", 1, EA_MAX_INDIVIDUALS),
                                .seed = ea_integer_field(L, table, "seed", 0, EA_MAX_EXACT),
                                .layout = ea_check_overrides(L, table)};
@@ -213,16 +215,14 @@ static int write_genes(lua_State *L)
     return 0;
 }
 
-static int try_points(lua_State *L)
+static int evaluate_rows(lua_State *L)
 {
     ea_population *p = check_population(L);
-    uint32_t round = (uint32_t)ea_check_integer(L, 3, "round", 0, EA_MAX_EXACT);
-    size_t count;
-    const double *points = ea_check_rows(L, 2, p->pop.gene_count, &count);
-    double *values = ea_push_scratch(L, count, sizeof *values);
-    EA_CALL(L, ea_population_try(p, points, count, round, values, err));
-    ea_push_numbers(L, values, count);
-    return 1;
+    ea_array *points = ea_check_handle(L, 2, EA_ARRAY_HANDLE);
+    ea_array *values = ea_check_handle(L, 3, EA_ARRAY_HANDLE);
+    uint32_t round = (uint32_t)ea_check_integer(L, 4, "round", 0, EA_MAX_EXACT);
+    EA_CALL(L, ea_population_evaluate_rows(p, points, values, round, err));
+    return 0;
 }
 
 static int read_fitness(lua_State *L)
@@ -256,7 +256,7 @@ const luaL_Reg ea_population_functions[] = {{"population", new_population},
                                             {"best", best},
                                             {"read_genes", read_genes},
                                             {"write_genes", write_genes},
-                                            {"try_points", try_points},
+                                            {"evaluate_rows", evaluate_rows},
                                             {"read_fitness", read_fitness},
                                             {"write_fitness", write_fitness},
                                             {NULL, NULL}};

@@ -1,4 +1,7 @@
-/* Saves and restores a population as a Lua table. Checkpoints hold it, so its keys are fixed. */
+/* Saves and restores populations and arrays. Checkpoints hold the results, so their form is fixed.
+ */
+#include <string.h>
+
 #include "bind/program.h"
 #include "optim/population.h"
 
@@ -77,5 +80,36 @@ static int restore(lua_State *L)
     return 0;
 }
 
-const luaL_Reg ea_snapshot_functions[] = {
-    {"save_population", save}, {"restore_population", restore}, {NULL, NULL}};
+static size_t item_count(const ea_array *array)
+{
+    return (size_t)array->matrix.rows * array->matrix.columns;
+}
+
+/* Gives the items row by row, as the bytes of doubles. */
+static int save_array(lua_State *L)
+{
+    ea_array *array = ea_check_handle(L, 1, EA_ARRAY_HANDLE);
+    double *items = ea_push_scratch(L, item_count(array), sizeof *items);
+    EA_CALL(L, ea_array_read(array, items, err));
+    lua_pushlstring(L, (const char *)items, item_count(array) * sizeof *items);
+    return 1;
+}
+
+static int restore_array(lua_State *L)
+{
+    ea_array *array = ea_check_handle(L, 1, EA_ARRAY_HANDLE);
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 2, &size);
+    double *items = ea_push_scratch(L, item_count(array), sizeof *items);
+    if (size != item_count(array) * sizeof *items)
+        ea_raise(L, "the saved items are of another array");
+    memcpy(items, bytes, size);
+    EA_CALL(L, ea_array_write(array, items, err));
+    return 0;
+}
+
+const luaL_Reg ea_snapshot_functions[] = {{"save_population", save},
+                                          {"restore_population", restore},
+                                          {"save_array", save_array},
+                                          {"restore_array", restore_array},
+                                          {NULL, NULL}};

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-enum { MAX_TEAM = 256 };
+enum { MAX_TEAM = 256, HEAVY_ITERATION = 400 };
 enum { KERNELS_OWN_BYTES = 10 << 10 }; /* of shared memory, mostly for the streams of rand() */
 
 /* The first seven are those of Cárdenas-Montes and others (2015).
@@ -35,6 +35,13 @@ size_t ea_stage_reals(ea_layout layout, ea_shape shape)
     size_t unit = layout.team < 32 ? ea_max(layout.team, 4) : 4;
     size_t reals = layout.staged * ea_round_up(shape.gene_count, 4);
     return reals ? (ea_ceil_div(reals, unit) | 1) * unit : 0;
+}
+
+/* A thread takes four light iterations, to outweigh the team's reduction, but only one heavy one.
+ */
+double ea_team_width(ea_work work)
+{
+    return work.parallelism / (work.cost > HEAVY_ITERATION * work.parallelism ? 1 : 4);
 }
 
 /* Larger teams spend more on their reductions, so a team grows only while there is work to share
@@ -77,7 +84,7 @@ ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
     ea_layout layout = ea_layouts[options->name];
     if (!options->name) {
         layout.team = options->team ? options->team
-                                    : ea_choose_team(card, shape, shape.work.parallelism / 4,
+                                    : ea_choose_team(card, shape, ea_team_width(shape.work),
                                                      EA_BYTES_A_THREAD);
         layout.threads = 128;
         layout.staged = layout.team > 1;

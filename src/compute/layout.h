@@ -38,6 +38,8 @@ typedef struct {
 ea_layout ea_layout_for_evaluating(const ea_card *card, ea_shape shape,
                                    const ea_layout_options *options);
 
+/* Returns how many threads the loops of a function can keep busy. */
+double ea_team_width(ea_work work);
 /* Chooses a team for a function whose loops can keep `width` threads busy. */
 uint32_t ea_choose_team(const ea_card *card, ea_shape shape, double width, size_t bytes_a_thread);
 /* Shrinks a layout's blocks, or drops its staged rows, until they fit in shared memory. */

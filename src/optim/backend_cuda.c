@@ -80,7 +80,7 @@ static ea_status prepare_evaluating(ea_population *p, const ea_problem *problem,
                 layout.threads, 1,          cache,  0};
     p->pop.group = layout.gene_major ? layout.load : 0;
     p->evaluating.grid = staged_grid(layout, shape_of(p));
-    p->evaluating.grid.blocks = ea_ceil_div(ea_population_total(p), layout.threads / layout.team);
+    p->evaluating.parts = layout.threads / layout.team;
     p->evaluating.grid.early = true;
     EA_TRY(build(p, problem, r, &p->evaluating.kernel, err));
     if (cache != EA_CACHE_SHARED && cache != EA_CACHE_L1)
@@ -169,7 +169,7 @@ static bool keep_particles(const ea_card *card, ea_shape shape, ea_layout *layou
 static ea_layout layout_for_evolving(const ea_card *card, ea_shape shape, ea_algorithm algorithm,
                                      const ea_layout_options *options)
 {
-    double width = fmax((double)shape.gene_count, shape.work.parallelism) / 4;
+    double width = fmax((double)shape.gene_count / 4, ea_team_width(shape.work));
     uint32_t team =
         options->team ? options->team
                       : ea_choose_team(card, shape, width,
@@ -243,6 +243,7 @@ static ea_status run_op(ea_population *p, ea_pop_op op, const void *job, size_t 
 
 static ea_status evaluate(ea_population *p, ea_error *err)
 {
+    p->evaluating.grid.blocks = ea_ceil_div(ea_population_total(p), p->evaluating.parts);
     return ea_cuda_run(p->dev->cuda, p->evaluating.kernel, p->evaluating.grid, &p->pop, err);
 }
 
@@ -253,9 +254,18 @@ static ea_status run_ga(ea_population *p, const ea_ga_job *job, ea_error *err)
     return ea_cuda_run(p->dev->cuda, p->evolving.kernel, grid, job, err);
 }
 
-static ea_status run_job(ea_population *p, const void *job, ea_error *err)
+static ea_status run_pso(ea_population *p, const void *job, ea_error *err)
 {
     return ea_cuda_run(p->dev->cuda, p->evolving.kernel, p->evolving.grid, job, err);
 }
 
-const ea_optim_backend ea_optim_cuda = {prepare, run_op, evaluate, run_ga, run_job, run_job};
+/* A single generation needs no barrier, so it can start like any other kernel. */
+static ea_status run_de(ea_population *p, const void *job, ea_error *err)
+{
+    ea_grid grid = p->evolving.grid;
+    grid.early = ((const ea_de_job *)job)->generations == 1;
+    grid.together = !grid.early;
+    return ea_cuda_run(p->dev->cuda, p->evolving.kernel, grid, job, err);
+}
+
+const ea_optim_backend ea_optim_cuda = {prepare, run_op, evaluate, run_ga, run_pso, run_de};

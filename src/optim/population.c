@@ -71,8 +71,10 @@ static bool has_same_bounds(const ea_problem *problem)
 static ea_status start(ea_population *p, const ea_problem *problem, ea_error *err)
 {
     EA_TRY(p->backend->prepare(p, problem, err));
-    EA_TRY(allocate(p, problem, err));
     EA_TRY(ea_program_upload(p->dev, &problem->program, &p->captured, &p->pop.inputs, err));
+    if (p->options.rowless)
+        return EA_OK;
+    EA_TRY(allocate(p, problem, err));
     return p->backend->run_op(p, EA_INITIALISE, &p->pop, ea_population_total(p), err);
 }
 
@@ -151,7 +153,7 @@ static ea_status unpack(ea_population *p, ea_pop_op op, ea_error *err)
 
 ea_status ea_population_update_records(ea_population *p, ea_error *err)
 {
-    if (p->recorded)
+    if (p->recorded || (p->options.told && p->options.algorithm == EA_DE))
         return EA_OK;
     if (p->options.algorithm == EA_PSO)
         EA_TRY(unpack(p, EA_UPDATE_MEMORY, err));

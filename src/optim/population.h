@@ -14,7 +14,9 @@ typedef enum { EA_NO_ALGORITHM, EA_GA, EA_PSO, EA_DE } ea_algorithm;
 typedef struct {
     ea_algorithm algorithm;
     uint32_t islands, size;
-    bool spread; /* each rank keeps its share of the islands, and all must make the same calls */
+    bool spread;  /* each rank keeps its share of the islands, and all must make the same calls */
+    bool rowless; /* it has no individuals, and only evaluates the rows of arrays */
+    bool told;    /* the caller writes each fitness, and keeps the best point itself */
     uint64_t seed;
     ea_layout_options layout;
     /* GA */
@@ -34,7 +36,7 @@ typedef struct ea_optim_backend ea_optim_backend;
 typedef struct {
     ea_kernel *kernel;
     ea_grid grid;
-    uint32_t parts;
+    uint32_t parts; /* of an island; or for evaluating, the individuals of a block */
 } ea_launch;
 
 typedef struct {
@@ -94,16 +96,17 @@ ea_status ea_population_read_fitness(ea_population *p, size_t first, size_t coun
                                      ea_error *err);
 ea_status ea_population_write_fitness(ea_population *p, size_t first, size_t count,
                                       const double *from, ea_error *err);
-/* Evaluates other points in place of the first `count` individuals of a plain population in fp64
- * and in rows. `round` keys the objective's random numbers. */
-ea_status ea_population_try(ea_population *p, const double *points, size_t count, uint32_t round,
-                            double *values, ea_error *err);
 /* Finds the best of all evaluations. *found is false while all were NaN or infinitely bad. */
 ea_status ea_population_best(ea_population *p, double *fitness, double *genes, bool *found,
                              ea_error *err);
 
 /* In views.c. The array keeps the population alive. */
 ea_status ea_population_array(ea_population *p, bool of_genes, ea_array **out, ea_error *err);
+
+/* Has a rowless population queue the evaluation of some points. Their rows must be padded
+ * to a multiple of four. `round` keys the objective's random numbers. */
+ea_status ea_population_evaluate_rows(ea_population *p, ea_array *points, ea_array *values,
+                                      uint32_t round, ea_error *err);
 
 /* In evolve.c. A run ends early after a fault. Only topology, count, every and asynchronous of a
  * migration need be set. */

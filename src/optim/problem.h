@@ -7,7 +7,8 @@
 
 /* X(name), each a function of kernels/optim/objectives.h. */
 #define EA_BUILT_IN(X)                                                                             \
-    X(sphere) X(euclid) X(rosenbrock) X(griewank) X(michalewicz) X(rastrigin) X(ackley) X(schwefel)
+    X(sphere)                                                                                      \
+    X(euclid) X(rosenbrock) X(griewank) X(michalewicz) X(rastrigin) X(ackley) X(schwefel) X(unknown)
 
 enum { EA_MAX_GENES = 10000000, EA_MAX_INDIVIDUALS = 1 << 30 };
 

@@ -1,6 +1,5 @@
 /* Copies a population's genes, fitness and best individual to and from the host. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "optim/backend.h"
@@ -84,33 +83,6 @@ ea_status ea_population_write_fitness(ea_population *p, size_t first, size_t cou
     p->evaluated = true;
     p->recorded = false;
     return EA_OK;
-}
-
-ea_status ea_population_try(ea_population *p, const double *points, size_t count, uint32_t round,
-                            double *values, ea_error *err)
-{
-    ea_pop *v = &p->pop;
-    if (p->options.algorithm != EA_NO_ALGORITHM || !p->fp64 || v->group || !count ||
-        count > v->size)
-        return ea_fail(err, EA_INVALID, "this population cannot evaluate those points");
-    double *rows = p->dev->cuda ? ea_alloc_zeroed(count, v->stride * sizeof *rows) : v->genes;
-    if (!rows)
-        return ea_no_memory(err, "a copy of the genes");
-    for (size_t i = 0; i < count; i++)
-        memcpy(rows + i * v->stride, points + i * v->gene_count, v->gene_count * sizeof *rows);
-    ea_status status = EA_OK;
-    if (p->dev->cuda) {
-        status = ea_device_write(p->dev, v->genes, rows, count * v->stride * sizeof *rows, err);
-        free(rows);
-    }
-    EA_TRY(status);
-    uint32_t size = v->size;
-    v->size = (uint32_t)count, v->round = round;
-    p->evaluated = false;
-    status = p->backend->evaluate(p, err);
-    v->size = size;
-    EA_TRY(status);
-    return ea_device_read(p->dev, values, v->fitness, count * sizeof *values, err);
 }
 
 static ea_status best_island(ea_population *p, ea_ranked *best, ea_error *err)

@@ -1,5 +1,5 @@
-/* Offers a population's genes and fitness as arrays that share its memory. */
-#include "optim/population.h"
+/* Joins populations and arrays: genes and fitness as views, and evaluating an array's rows. */
+#include "optim/backend.h"
 
 static void release(void *owner)
 {
@@ -16,7 +16,8 @@ static ea_status open_genes(ea_array *array, bool reads, ea_error *err)
 
 static void wrote_genes(ea_array *array)
 {
-    ((ea_population *)array->owner)->evaluated = false;
+    ea_population *p = array->owner;
+    p->evaluated &= p->options.told;
 }
 
 static ea_status open_fitness(ea_array *array, bool reads, ea_error *err)
@@ -54,4 +55,19 @@ ea_status ea_population_array(ea_population *p, bool of_genes, ea_array **out, e
     EA_TRY(ea_array_view(&view, out, err));
     p->references++;
     return EA_OK;
+}
+
+ea_status ea_population_evaluate_rows(ea_population *p, ea_array *points, ea_array *values,
+                                      uint32_t round, ea_error *err)
+{
+    const ea_matrix *from = &points->matrix, *to = &values->matrix;
+    uint32_t element = p->fp64 ? EA_OF_FP64 : EA_OF_FP32;
+    if (!p->options.rowless || points->dev != p->dev || values->dev != p->dev ||
+        from->element != element || to->element != element || from->group || from->pitch % 4 ||
+        from->columns < p->pop.gene_count || to->rows != from->rows || to->pitch != 1)
+        return ea_fail(err, EA_INVALID, "this population cannot evaluate those points");
+    EA_TRY(ea_array_open(points, true, err));
+    p->pop.genes = from->at, p->pop.fitness = to->at;
+    p->pop.size = from->rows, p->pop.stride = from->pitch, p->pop.round = round;
+    return p->backend->evaluate(p, err);
 }

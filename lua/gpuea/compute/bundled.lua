@@ -6,6 +6,7 @@ local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local object = require("gpuea.base.object")
 local program = require("gpuea.compute.program")
+local tables = require("gpuea.base.tables")
 
 local bundled = {}
 
@@ -21,6 +22,8 @@ local CHECKED = os.getenv("GPUEA_CHECK_KERNELS") ~= nil
 ---@field kinds {element: string, depth: integer}[] depth is 0 for a number, and 2 for a table
 ---@field real? integer the position of an array that may be of either precision
 ---@field stream integer keys its random numbers
+---@field program? ea.Program what `bundled.obstacle` compiled
+---@field captures? ea.Captures if it calls a user's functions
 
 ---The seed and the round key a launch's random numbers.
 ---@class ea.Launcher
@@ -31,46 +34,70 @@ local CHECKED = os.getenv("GPUEA_CHECK_KERNELS") ~= nil
 ---@type table<string, ea.Bundled> by name
 bundled.all = {}
 
+---@param name string
+---@param kinds string
+---@param f function
+---@return ea.Bundled
+local function declare(name, kinds, f)
+  local kernel = { name = name, f = f, kinds = {}, stream = core.checksum(name) }
+  for element, brackets in kinds:gmatch("(%w+)([][]*)") do
+    table.insert(kernel.kinds, { element = element, depth = #brackets / 2 })
+    kernel.real = kernel.real or element == "real" and #kernel.kinds or nil
+  end
+  assert(#kernel.kinds == debug.getinfo(f, "u").nparams - 1, name)
+  return kernel
+end
+
 ---Declares a kernel, at the top level of a module.
 ---@param name string that no other has
 ---@param kinds string of the arguments after `i`, as in "fp64[][] real[] integer[] integer number"
 ---@param f function
 ---@return ea.Bundled
 function bundled.kernel(name, kinds, f)
-  local kernel = { name = name, f = f, kinds = {}, stream = core.checksum(name) }
-  for element, brackets in kinds:gmatch("(%w+)([][]*)") do
-    table.insert(kernel.kinds, { element = element, depth = #brackets / 2 })
-    kernel.real = kernel.real or element == "real" and #kernel.kinds or nil
-  end
-  assert(not bundled.all[name] and #kernel.kinds == debug.getinfo(f, "u").nparams - 1, name)
-  bundled.all[name] = kernel
+  assert(not bundled.all[name], name)
+  bundled.all[name] = declare(name, kinds, f)
+  return bundled.all[name]
+end
+
+---Declares a kernel around a user's functions. It is built at run time, with all its checks, and it
+---rounds as LuaJIT does.
+---@param name string
+---@param kinds string
+---@param f function
+---@return ea.Bundled
+function bundled.around(name, kinds, f)
+  local kernel = declare(name, kinds, f)
+  kernel.captures = require("gpuea.compute.compiler").captures()
   return kernel
 end
 
 ---@param kernel ea.Bundled
 ---@param fp64 boolean
----@param arrays table<integer, ea.ArrayState> by position; one that is missing can have any shape
+---@param arrays table<integer, table> the shapes by position; one that is missing can be any
 ---@return ea.Program|table
 local function compile(kernel, fp64, arrays)
-  local parameters = {}
+  local parameters, around = {}, kernel.captures ~= nil
   for k, kind in ipairs(kernel.kinds) do
     local given, whole = arrays[k], kind.element == "integer"
     parameters[k] = kind.depth == 0 and { position = k, whole = whole, declared = whole }
       or {
         position = k,
         type = kind.element == "real" and (fp64 and "fp64" or "fp32") or kind.element,
-        rows = given and (given.root or given).rows,
-        open = not given or given.root ~= nil,
+        rows = given and not around and (given.root or given).rows or nil,
+        open = not given or around or given.root ~= nil,
         columns = kind.depth == 2 and (not given or given.columns) or nil,
-        pitch = given and given.pitch,
+        pitch = given and not around and given.pitch or nil,
         group = 0,
       }
   end
-  local options = { fp64 = fp64, independent = true, trusted = not (CHECKED and next(arrays)) }
+  local options = { fp64 = fp64, independent = true, literal = around, captures = kernel.captures }
+  options.trusted = not (around or CHECKED and next(arrays))
   local compiled, refusal =
     require("gpuea.compute.compiler").kernel(kernel.f, ANY_COUNT, parameters, options)
-  local made = program.of(compiled or error(refusal, 0), nil, fp64, "fused") --[[@as table]]
+  if refusal and not around then error(refusal, 0) end
+  local made = program.of(compiled, refusal, fp64, around and "exact" or "fused") --[[@as table]]
   made.launch, made.built = program.launch_of(parameters), {}
+  made.written = tables.map(parameters, function(each) return each.written or false end)
   return made
 end
 
@@ -78,6 +105,18 @@ end
 ---@param fp64 boolean
 ---@return ea.Program|table
 function bundled.for_any_size(kernel, fp64) return compile(kernel, fp64, {}) end
+
+---Compiles a kernel of `bundled.around`, which must be done before it is launched.
+---@param on ea.Device
+---@param kernel ea.Bundled
+---@param shapes {columns: integer?}[]
+---@return string? obstacle why it cannot run there
+---@return boolean[] written for each argument
+function bundled.obstacle(on, kernel, shapes)
+  local made = compile(kernel, true, shapes)
+  kernel.program = made
+  return program.obstacle(made, on, false, "user_kernel.c"), made.written
+end
 
 ---What has been built on each device, by kernel and then by shapes.
 ---@type table<ea.Device, table<ea.Bundled, table>>
@@ -96,31 +135,35 @@ end
 ---@param on ea.Device
 ---@param kernel ea.Bundled
 ---@param fp64 boolean
----@param count integer
 ---@param arrays table<integer, ea.ArrayState>
----@return ea.Handle
----@return number cost of one call
----@return function? check
-local function specialised(on, kernel, fp64, count, arrays)
-  local variants, shapes = built[on][kernel], tostring(fp64)
+---@return ea.Program|table
+local function variant_for(on, kernel, fp64, arrays)
+  local variants, shapes = built[on][kernel], fp64 and "fp64" or "fp32"
   for k = 1, #kernel.kinds do
     local given = arrays[k]
     if given then
-      local sliced = given.root and "/" or " "
-      shapes = ("%s%s%d,%d"):format(shapes, sliced, (given.root or given).rows, given.pitch)
-        .. ","
-        .. (given.columns or 0)
+      local form = given.root and "%s slice %d %d %d" or "%s all %d %d %d"
+      shapes = form:format(shapes, (given.root or given).rows, given.columns or 0, given.pitch)
     end
   end
   variants[shapes] = variants[shapes] or compile(kernel, fp64, arrays)
-  local made, room = variants[shapes], count_for_layout(count, arrays)
-  made.launch.count = room
-  local handle = made.built[room]
-    or core.kernel(device.handle(on), made, made.launch, program.overrides)
-  made.built[room] = handle
-  return handle,
-    made.cost,
-    made.checks and function() program.raise(made, core.kernel_fault(handle)) end or nil
+  return variants[shapes]
+end
+
+---@param on ea.Device
+---@param made ea.Program|table
+---@param count integer that chooses a card's teams
+---@return ea.Handle
+---@return number cost of one call
+---@return function? check
+local function specialised(on, made, count)
+  if not made.built[count] then
+    made.launch.count = count
+    local handle = core.kernel(device.handle(on), made, made.launch, program.overrides)
+    local function check() program.raise(made, core.kernel_fault(handle)) end
+    made.built[count] = { handle, made.cost, made.checks and check or nil }
+  end
+  return unpack(made.built[count])
 end
 
 ---@param on ea.Device
@@ -154,13 +197,16 @@ function bundled.launch(launcher, kernel, count, ...)
         state.handle, state, math.max(items, state.rows * (state.columns or 1))
     end
   end
-  built[on] = built[on] or {}
+  built[on] = built[on] or setmetatable({}, { __mode = "k" })
   built[on][kernel] = built[on][kernel] or {}
   local handle, cost, check
-  if on.name == "cpu" and not CHECKED then
+  if kernel.program then
+    handle, cost, check = specialised(on, kernel.program, 1)
+  elseif on.name == "cpu" and not CHECKED then
     handle, cost = prebuilt(on, kernel, fp64, items / count)
   else
-    handle, cost, check = specialised(on, kernel, fp64, count, arrays)
+    local made = variant_for(on, kernel, fp64, arrays)
+    handle, cost, check = specialised(on, made, count_for_layout(count, arrays))
   end
   core.launch_kernel(
     handle,
@@ -171,7 +217,7 @@ function bundled.launch(launcher, kernel, count, ...)
     launcher.round,
     unpack(given, 1, #kernel.kinds)
   )
-  if check then check() end
+  if check then device.watch(on, check) end
 end
 
 return bundled

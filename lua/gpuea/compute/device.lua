@@ -140,6 +140,18 @@ function device.check_host_room(numbers, what)
   errors.fail(form, what, bytes / 1e6, limit / 1e6)
 end
 
+---Refuses work that cannot fit a device, before any of it is allocated.
+---@param self ea.Device
+---@param bytes number
+---@param what string
+function device.check_room(self, bytes, what)
+  if self.name == "cpu" then return device.check_host_room(bytes / 8, what) end
+  if bytes > core.free_bytes(device.handle(self)) then collectgarbage() end
+  local free = core.free_bytes(device.handle(self))
+  local form = "out of device memory for %s: %.1f MB needed, %.1f MB free"
+  if bytes > free then errors.fail(form, what, bytes / 1e6, free / 1e6) end
+end
+
 ---Blocks until the device has done all the work given to it.
 function Device:wait()
   device.finish(self, "wait")

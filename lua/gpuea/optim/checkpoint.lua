@@ -5,10 +5,11 @@ local errors = require("gpuea.base.errors")
 local output = require("gpuea.base.output")
 local packing = require("gpuea.base.packing")
 local tables = require("gpuea.base.tables")
+local workspace = require("gpuea.optim.workspace")
 
 local checkpoint = {}
 
-local VERSION, FIRST_LINE = 1, "gpuea checkpoint %d %.0f\n"
+local VERSION, FIRST_LINE = 2, "gpuea checkpoint %d %.0f\n"
 local USUAL_SECONDS, MOST_SHARE = 10, 0.05 -- By default, writing takes at most 5% of the time.
 local NO_SUCH_FILE = 2
 
@@ -29,8 +30,8 @@ local function read(path)
   local body = version and file:seek("set", size - 1) and file:read("*a")
   file:close()
   if not body then errors.fail("%s is not a checkpoint, so it is left as it is", path) end
-  if tonumber(version) ~= VERSION then
-    errors.fail("%s: this gpuea reads checkpoints of version %d, not %s", path, VERSION, version)
+  if tonumber(version) < 1 or tonumber(version) > VERSION then
+    errors.fail("%s: this gpuea reads checkpoints up to version %d, not %s", path, VERSION, version)
   end
   local ok, content = core.checksum(body or "") == tonumber(sum), nil
   if ok then
@@ -39,6 +40,7 @@ local function read(path)
   if not (ok and type(content) == "table" and content.identity and content.state) then
     errors.fail("%s: the checkpoint is damaged: remove it to start again", path)
   end
+  content.version = tonumber(version)
   return content
 end
 
@@ -74,7 +76,8 @@ end
 ---Gives a run its checkpoint. The file must be writable, and either absent or of this search.
 ---@param run ea.Run
 ---@param identity table<string, any> all that shapes the search, but not its limits
----@return table? # the state that the file holds
+---@return table? state that the file holds
+---@return integer? version of its format
 function checkpoint.open(run, identity)
   local path, on = run.task.checkpoint, run.device
   local platform = on.name == "cpu" and "cpu (" .. on.simd .. ")" or "cuda"
@@ -92,7 +95,8 @@ function checkpoint.open(run, identity)
   local form = "; it was written on %s, so the run may differ from an unbroken one"
   local warning = content.platform ~= platform and form:format(content.platform) or ""
   output.notice("resuming from " .. path .. warning)
-  return content.state
+  run.workspace:thaw(content.state, content.arrays or {})
+  return content.state, content.version
 end
 
 ---@return boolean
@@ -105,8 +109,13 @@ end
 ---@param run ea.Run
 function Checkpoint:write(run)
   local start, path = core.now(), run.task.checkpoint
-  local body =
-    packing.pack({ identity = self.identity, platform = self.platform, state = run:snapshot() })
+  local state, arrays = workspace.freeze(run:snapshot())
+  local body = packing.pack({
+    identity = self.identity,
+    platform = self.platform,
+    state = state,
+    arrays = arrays,
+  })
   local content = FIRST_LINE:format(VERSION, core.checksum(body)) .. body
   output.try_writing(path, function() output.write_file(path, content) end)
   if self.together then cluster.wait() end -- A rank that went on might end the job too soon.

@@ -1,141 +1,220 @@
 -- Integer variables and constraints, which the driver handles alike for every method. It repairs
 -- each proposed point, and a point that is still infeasible costs more than any feasible one.
+-- The user's functions are compiled into two kernels, which round exactly as LuaJIT does.
+local bundled = require("gpuea.compute.bundled")
+local equalities = require("gpuea.optim.equalities")
 local objective = require("gpuea.optim.objective")
+local program = require("gpuea.compute.program")
 local tables = require("gpuea.base.tables")
 
 local constraints = {}
-
-local NEWTON_STEPS = 12
 
 -- Deb's feasibility rules (2000) are encoded in one number. A feasible cost is capped at the first
 -- of these, and an infeasible cost is the violation times the second, which is always higher.
 local MOST_FEASIBLE, INFEASIBLE_UNIT, LEAST_VIOLATION = 1e100, 1e150, 1e-40
 
----@param f function
----@param x number[]
+---@param gene number
+---@param lower number of the box that methods search, which is wider than the integers in it
+---@param upper number
 ---@return number
-local function call(f, x)
-  return objective.expect_number(f, f(tables.copy_list(x), #x), "a constraint")
+function constraints.rounded(gene, lower, upper)
+  return math.min(math.max(math.floor(gene + 0.5), math.ceil(lower)), math.floor(upper)) + 0
+end
+
+---@param cost number of the objective alone
+---@param violation number
+---@return number
+local function cost_of(cost, violation)
+  if cost ~= cost or cost == math.huge then return math.huge end
+  if violation == 0 then return math.min(cost, MOST_FEASIBLE) end
+  return INFEASIBLE_UNIT * math.min(math.max(violation, LEAST_VIOLATION), INFEASIBLE_UNIT)
+end
+
+---Writes the numbers that a constraint returned into a row, as far as that has room.
+---@param row number[]
+---@param filled integer items of the row
+---@param violation number so far
+---@param tolerance? number for an equality
+---@param ... any
+---@return integer filled
+---@return number violation
+local function take(row, filled, violation, tolerance, ...)
+  assert(tonumber((...)), "expected a constraint to return a number")
+  for k = 1, select("#", ...) do
+    local value = tonumber((select(k, ...)))
+    if value then
+      local excess = tolerance and math.abs(value) or value
+      filled, violation = filled + 1, violation + (excess <= (tolerance or 0) and 0 or excess)
+      if filled <= #row then row[filled] = value end
+    end
+  end
+  return filled, violation
+end
+
+---@param f function a constraint
+---@param first any what it returned, which must be a number
+---@param ... any
+---@return number ... only the numbers
+local function numbers_of(f, first, ...)
+  objective.expect_number(f, first, "a constraint")
+  if select("#", ...) == 0 then return first end
+  local numbers = { first }
+  for k = 1, select("#", ...) do
+    local value = select(k, ...)
+    numbers[#numbers + 1] = type(value) == "number" and value or nil
+  end
+  return unpack(numbers)
+end
+
+---@param f function
+---@return function # for LuaJIT to call: `f` gets a copy of the point, and its results are checked
+local function guarded(f)
+  return function(x, n) return numbers_of(f, f(tables.copy_list(x), n)) end
 end
 
 ---@param t ea.Task
----@param x number[]
----@return number[] residuals
----@return number worst the greatest of their sizes; infinite for NaN
-local function residuals(t, x)
-  local values, worst = {}, 0
-  for k, h in ipairs(t.equalities) do
-    values[k] = call(h, x)
-    worst = values[k] == values[k] and math.max(worst, math.abs(values[k])) or math.huge
-  end
-  return values, worst
-end
-
----@param t ea.Task
----@param x number[]
----@param values number[]
----@param pinned table<integer, boolean>
----@return number[][] # for each equality, its gradient, with each variable's range as the unit
-local function jacobian(t, x, values, pinned)
-  local rows = {}
-  for k = 1, #values do
-    rows[k] = {}
-  end
-  for j = 1, t.dim do
-    local kept, range = x[j], t.upper[j] - t.lower[j]
-    local step = 1e-7 * range * (kept - t.lower[j] < range / 2 and 1 or -1)
-    x[j] = kept + step
-    local moved = not (t.integers[j] or pinned[j]) and x[j] ~= kept and residuals(t, x)
-    for k, value in ipairs(values) do
-      rows[k][j] = moved and (moved[k] - value) / (x[j] - kept) * range or 0
-    end
-    x[j] = kept
-  end
-  return rows
-end
-
----Returns the shortest move that would bring linear equalities to 0, by Gram-Schmidt. It skips an
----equality that depends on those before it.
----@param rows number[][] which are changed
----@param values number[]
----@return number[]
-local function least_norm_step(rows, values)
-  local move, basis = {}, {}
-  for j = 1, #rows[1] do
-    move[j] = 0
-  end
-  for k, row in ipairs(rows) do
-    local left, original = values[k] + tables.dot(row, move), tables.dot(row, row)
-    for _, other in ipairs(basis) do
-      local share = tables.dot(row, other) / tables.dot(other, other)
-      for j = 1, #row do
-        row[j] = row[j] - share * other[j]
-      end
-    end
-    local square = tables.dot(row, row)
-    if square > 1e-12 * original then
-      basis[#basis + 1] = row
-      for j = 1, #row do
-        move[j] = move[j] - left / square * row[j]
-      end
-    end
-  end
-  return move
-end
-
----No search would hit a surface by chance, so Newton's method takes each point there. A variable
----that reaches a bound stays on it.
----@param t ea.Task
----@param x number[] which is changed
-local function meet_equalities(t, x)
-  local pinned = {}
-  for _ = 1, NEWTON_STEPS do
-    local values, worst = residuals(t, x)
-    if worst <= t.tolerance / 100 or worst == math.huge then return end
-    for j, share in ipairs(least_norm_step(jacobian(t, x, values, pinned), values)) do
-      local wanted = x[j] + (share == share and share or 0) * (t.upper[j] - t.lower[j])
-      x[j] = math.min(math.max(wanted, t.lower[j]), t.upper[j])
-      pinned[j] = pinned[j] or x[j] ~= wanted
-    end
-  end
-end
-
----Rounds the integer variables, and moves the point onto the equalities.
----@param t ea.Task
----@param point number[] in the box that the methods search
----@return number[] # a new list, in the user's box
-function constraints.repair(t, point)
+---@param point number[]
+---@return number[] # a copy, with the integer variables rounded
+local function rounded_point(t, point)
   local x = tables.copy_list(point)
-  for j, bounds in pairs(t.integers) do
-    x[j] = math.min(math.max(math.floor(x[j] + 0.5), bounds.low), bounds.high) + 0
+  for j in pairs(t.integers) do
+    x[j] = constraints.rounded(x[j], t.lower[j], t.upper[j])
   end
-  if t.equalities[1] then meet_equalities(t, x) end
   return x
 end
 
 ---@param t ea.Task
----@param x number[]
----@return number # the sum of how far each constraint is from being met
-function constraints.violation(t, x)
-  local sum = 0
-  for _, g in ipairs(t.inequalities) do
-    local value = call(g, x)
-    sum = sum + (value <= 0 and 0 or value)
+---@param functions function[]
+---@return integer # how many numbers they return at the first guess, or else at the centre
+local function count_values(t, functions)
+  local middle, count = {}, 0
+  for j = 1, t.dim do
+    middle[j] = t.lower[j] + (t.upper[j] - t.lower[j]) / 2
   end
-  for _, h in ipairs(t.equalities) do
-    local size = math.abs(call(h, x))
-    sum = sum + (size <= t.tolerance and 0 or size)
+  for _, f in ipairs(functions) do
+    local function counted(ok, ...) return ok and select("#", numbers_of(f, ...)) or 1 end
+    count = count + counted(pcall(f, rounded_point(t, t.start or middle), t.dim))
   end
-  return sum == sum and sum or math.huge
+  return count
 end
 
----@param cost number of the objective alone, and not NaN
----@param violation number
----@return number
-function constraints.cost(cost, violation)
-  if cost == math.huge then return cost end
-  if violation == 0 then return math.min(cost, MOST_FEASIBLE) end
-  return INFEASIBLE_UNIT * math.min(math.max(violation, LEAST_VIOLATION), INFEASIBLE_UNIT)
+---@param t ea.Task
+---@return ea.Surface
+local function surface_of(t)
+  t.surface = t.surface
+    or {
+      dim = t.dim,
+      count = count_values(t, t.equalities),
+      lower = t.lower,
+      upper = t.upper,
+      integer = t.is_integer,
+      tolerance = t.tolerance,
+    }
+  return t.surface
+end
+
+---@param t ea.Task
+---@param functions function[] the equalities
+---@return fun(i: integer, points: number[][])
+local function projecting(t, functions)
+  local surface, dim = surface_of(t), t.dim
+  local function residuals(x, into)
+    local filled = 0
+    for _, h in ipairs(functions) do
+      filled = take(into, filled, 0, nil, h(x, dim))
+    end
+  end
+  return function(i, points) equalities.project(surface, residuals, points[i]) end
+end
+
+---@param t ea.Task
+---@param below function[] the inequalities
+---@param level function[] the equalities
+---@return function kernel
+local function measuring(t, below, level)
+  local dim, sign, tolerance = t.dim, t.sign, t.tolerance
+  return function(i, points, objective_values, values, violations, costs)
+    local x, row, filled, violation = points[i], values[i], 1, 0
+    for _, g in ipairs(below) do
+      filled, violation = take(row, filled, violation, nil, g(x, dim))
+    end
+    for _, h in ipairs(level) do
+      filled, violation = take(row, filled, violation, tolerance, h(x, dim))
+    end
+    violation = violation == violation and violation or math.huge
+    row[1], violations[i] = objective_values[i], violation
+    costs[i] = cost_of(sign * objective_values[i], violation)
+  end
+end
+
+---Repairs one point on the host, as a batch's points are repaired.
+---@param t ea.Task
+---@param point number[] in the box that the methods search
+---@return number[] # a new list, in the user's box
+function constraints.repair(t, point)
+  local x = rounded_point(t, point)
+  if t.equalities[1] then projecting(t, tables.map(t.equalities, guarded))(1, { x }) end
+  return x
+end
+
+---Has LuaJIT run a kernel on copies of its arrays.
+---@param f function
+---@param first_written integer of the arrays; those after it are written too
+---@param ... ea.Array
+local function interpret(f, first_written, ...)
+  local arrays = { ... }
+  local copies = tables.map(arrays, function(each) return each:get() end)
+  for i = 1, arrays[1].rows do
+    f(i, unpack(copies))
+  end
+  for k = first_written, #arrays do
+    arrays[k]:set(copies[k])
+  end
+end
+
+---@class ea.Constraints
+---@field columns integer of a batch's values
+---@field compiled boolean no batch visits the host
+---@field project fun(points: ea.Array)
+---@field measure fun(...: ea.Array) of the points, objective, values, violations and costs
+
+---@param run ea.Run
+---@param kernel ea.Bundled
+---@param shapes table[]
+---@param read_only? integer an argument that the kernel must not write
+---@return boolean
+local function compiles(run, kernel, shapes, read_only)
+  local obstacle, writes = bundled.obstacle(run.device, kernel, shapes)
+  obstacle = obstacle or read_only and writes[read_only] and "a constraint writes to its point"
+  if obstacle then program.notice_once(obstacle .. ", so LuaJIT runs the constraints") end
+  return not obstacle
+end
+
+---Compiled code sees captured data as it was at the start. So the constraints are compiled only if
+---no Lua of the user's runs during the search, which could change that data.
+---@param run ea.Run
+---@return ea.Constraints
+function constraints.open(run)
+  local t = run.task
+  local columns = 1 + count_values(t, t.inequalities) + surface_of(t).count
+  local below, level = tables.map(t.inequalities, guarded), tables.map(t.equalities, guarded)
+  local self, points = { columns = columns }, { columns = t.dim }
+  local kinds = "fp64[][] fp64[] fp64[][] fp64[] fp64[]"
+  local measure = bundled.around("constraints", kinds, measuring(t, t.inequalities, t.equalities))
+  local project = level[1] and bundled.around("equalities", "fp64[][]", projecting(t, t.equalities))
+  self.compiled = run.compiled
+    and not t.callback
+    and compiles(run, measure, { points, {}, { columns = columns }, {}, {} }, 1)
+    and (not project or compiles(run, project, { points }))
+  function self.project(rows)
+    if self.compiled then return run:launch(project, rows.rows, rows) end
+    interpret(projecting(t, level), 1, rows)
+  end
+  function self.measure(rows, ...)
+    if self.compiled then return run:launch(measure, rows.rows, rows, ...) end
+    interpret(measuring(t, below, level), 3, rows, ...)
+  end
+  return self
 end
 
 return constraints

@@ -1,14 +1,19 @@
 -- The driver of every optimiser. A run owns the limits, the best point, the history, the checkpoint
 -- and the agreement between ranks, so a method only proposes points and takes in their costs.
+local array = require("gpuea.compute.array")
+local batch = require("gpuea.optim.batch")
+local bundled = require("gpuea.compute.bundled")
 local cluster = require("gpuea.base.cluster")
-local constraints = require("gpuea.optim.constraints")
 local core = require("gpuea.core")
+local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local evaluator = require("gpuea.optim.evaluator")
 local history = require("gpuea.optim.history")
 local methods = require("gpuea.optim.methods")
+local object = require("gpuea.base.object")
 local signals = require("gpuea.base.signals")
 local tables = require("gpuea.base.tables")
+local workspace = require("gpuea.optim.workspace")
 
 local driver = {}
 
@@ -17,10 +22,14 @@ driver.SIGNALS = { interrupted = true, terminated = true } -- as reasons for sto
 -- The first random streams of `Run:random`. Built-in methods number their own streams from 0.
 local START_STREAMS, STEP_STREAMS = 2 ^ 30, 2 ^ 31
 
----This is plain data that is consistent between steps. Checkpoints hold it, so its keys are fixed.
+-- Before the host looks, a card queues about so many operations, and at most so many batches.
+local WORK_A_LOOK, MOST_QUEUED = 5e10, 32
+
+---This is plain data and arrays, consistent between steps. Checkpoints hold it under these keys.
 ---@class ea.RunState
 ---@field evaluations integer
 ---@field generations integer
+---@field batches? integer that methods have been told of, which keys the draws of kernels
 ---@field improved integer the generation that found the best point
 ---@field best? {cost: number, value: number?, violation: number, x: number[]}
 ---@field history ea.History
@@ -38,12 +47,27 @@ local START_STREAMS, STEP_STREAMS = 2 ^ 30, 2 ^ 31
 ---@field compiled? boolean the objective runs on the device
 ---@field fused? boolean a method may run whole generations there
 ---@field stopped? string the reason
----@field batch? {method: ea.Method, proposed: number[][], points: number[][]} awaits its values
+---@field batch? ea.PointBatch the arrays that points go through
+---@field asked? {method: ea.Method, points: ea.Array|number[][]|nil, count: integer} awaits values
+---@field box {lower: ea.Array, upper: ea.Array, integer: ea.Array} the bounds, on the device
+---@field workspace ea.Workspace
 ---@field resources? table what the stage holds outside its state, with `save` and `free`
 ---@field checkpoint? ea.Checkpoint
 ---@field [string] any
 local Run = {}
 Run.__index = Run
+
+---@param run ea.Run
+---@return table # whose arrays are made when a method first uses them
+local function box_of(run)
+  local function make(box, name)
+    local whole = name == "integer"
+    local values = whole and run.task.is_integer or run.task[name]
+    box[name] = run:array({ values = values, type = whole and "integer" or run.precision })
+    return box[name]
+  end
+  return setmetatable({}, { __index = make })
+end
 
 ---@param t ea.Task
 ---@param on ea.Device
@@ -54,7 +78,38 @@ function driver.new(t, on)
   state.history, run.ranks = history.new(), t.caller == "optimizer" and 1 or cluster.ranks()
   run.dim, run.lower, run.upper, run.start, run.options =
     t.dim, t.lower, t.upper, t.start, t.options
+  run.seed, run.precision, run.workspace, run.box =
+    t.seed, t.precision, workspace.new(on), box_of(run)
   return setmetatable(run, Run)
+end
+
+---Makes an array on the run's device. It lives for as long as the run's state holds it.
+---@param options table
+---@return ea.Array
+function Run:array(options) return self.workspace:array(options) end
+
+---Refuses a stage that cannot fit the device.
+---@param bytes number of the method's arrays
+---@param rows integer of its batches
+---@param what string
+function Run:check_room(bytes, rows, what)
+  local repaired = self.task.box_only and 0 or self.dim
+  device.check_room(self.device, bytes + 8 * rows * (repaired + 4), what)
+end
+
+---Queues a kernel for the individuals 1 to `count`. Its draws depend only on the seed and on the
+---batch, so a resumed run draws the same ones.
+---@param kernel ea.Bundled|ea.Kernel
+---@param count integer
+---@param ... any
+function Run:launch(kernel, count, ...)
+  if count == 0 then return end
+  if not object.class_of(kernel) then
+    return bundled.launch(self, kernel --[[@as ea.Bundled]], count, ...)
+  end
+  self.stream = self.stream + 1
+  local key = { seed = self.seed, stream = self.stream, round = self.round }
+  require("gpuea.compute.kernel").run_keyed(kernel --[[@as ea.Kernel]], key, count, ...)
 end
 
 ---@return number # infinity until a point has a finite value
@@ -110,11 +165,19 @@ function Run:free_resources()
   self.resources = nil
 end
 
+---Releases all that the run holds on its device.
+function Run:free()
+  self:free_resources()
+  self.workspace:sweep()
+  if self.batch then self.batch:free() end
+  self.batch, self.box = nil, box_of(self)
+end
+
 ---@param reason string
 function Run:stop(reason)
   self.stopped = reason
   self:save()
-  self:free_resources()
+  self:free()
 end
 
 ---Stops the run if it has met a limit or received a signal. The first batch ignores the limits.
@@ -141,13 +204,25 @@ function Run:stage_method()
   local state, method = self.state, self.task.method
   if not state.finished and (not state.current or state.current.done) then
     self:free_resources()
-    self.stream = START_STREAMS
+    self.stream, self.round = START_STREAMS, state.batches or 0
     state.current = method.start(self, state.current)
     state.finished = not state.current
     if state.current then state.current.evaluations = 0 end
+    self.workspace:sweep({ state, self.box })
   end
   if state.finished then return self:stop("converged") end
   return state.current.method and methods.load(state.current.method) or method
+end
+
+---Brings the state of a checkpoint of version 1, whose stages held Lua lists, up to date.
+function Run:migrate()
+  local old = self.state.current
+  local method = old and old.method and methods.load(old.method)
+  if not (old and method and method.migrate) then return end
+  self.stream, self.round = START_STREAMS, 0
+  local kept =
+    { method = old.method, evaluations = old.evaluations, done = old.done, turn = old.turn }
+  self.state.current = tables.update(method.migrate(old, self) or old, kept)
 end
 
 ---@return table # the best point and the counts, as a callback receives them
@@ -164,19 +239,24 @@ function Run:summary()
   }
 end
 
----Ends a step: counts its work, adds to the history and calls the user's callback.
 ---@param generations integer
 ---@param evaluations integer
 function Run:count(generations, evaluations)
-  local state, callback = self.state, self.task.callback
+  local state = self.state
   state.generations = state.generations + generations
   state.evaluations = state.evaluations + evaluations
   state.current.evaluations = state.current.evaluations + evaluations
-  state.improved, self.has_improved = self.has_improved and state.generations or state.improved, nil
+  self.has_advanced = self.has_advanced or generations > 0
+end
+
+---Ends a step: takes the best point from the device, adds to the history and calls the callback.
+function Run:end_step()
+  local state, callback = self.state, self.has_advanced and self.task.callback
+  if self.batch then self.batch:report() end
+  state.improved = self.has_improved and state.generations or state.improved
+  self.has_improved, self.has_advanced = nil, nil
   history.note(state.history, state.evaluations, history.entry, state.best)
-  if generations > 0 and callback and self:agreed(callback(self:summary()) == true) then
-    self:stop("callback")
-  end
+  if callback and self:agreed(callback(self:summary()) == true) then self:stop("callback") end
 end
 
 ---Runs the fused generations of one step, which can be a whole search. The CPU pauses wherever an
@@ -197,47 +277,75 @@ function Run:run_fused(generations, size, work)
   work(generations)
 end
 
----Takes one step. A method that can `advance` runs and evaluates generations by itself, and returns
----the generations and evaluations, or nil if none fit the budget. Any other proposes a batch.
----@return number[][]? # the points whose values `tell` needs, if there are any
-function Run:step()
-  local t, most = self.task, self:check_limits()
-  local method = most and self:stage_method()
-  if not method then return nil end
-  self.stream = STEP_STREAMS
-  if self.fused and method.advance then
-    local generations, evaluations = method.advance(self.state.current, self, most or 1)
-    if not generations then return self:stop("evaluations") end
-    return self:count(generations, evaluations or 0)
+---Has the method propose a batch, as an array or as Lua lists, and repairs its points.
+---@param method ea.Method
+---@return boolean fits the budget
+function Run:ask(method)
+  self.stream, self.round = STEP_STREAMS, self.state.batches or 0
+  local points = method.ask(self.state.current, self)
+  local rows = array.of(points)
+  local count = rows and rows.rows or points and #points or 0
+  if count > self:evaluations_left() then return false end
+  self.asked, self.batch =
+    { method = method, points = points, count = count }, self.batch or batch.new(self)
+  self.asked.lists = points ~= nil and not rows
+  if count > 0 then
+    self.batch:fill(rows or self.batch:upload(points --[[@as number[][] ]]))
   end
-  local proposed = method.ask(self.state.current, self)
-  if #proposed > self:evaluations_left() then return self:stop("evaluations") end
-  local points = t.box_only and proposed or {}
-  for i = 1, t.box_only and 0 or #proposed do
-    points[i] = constraints.repair(t, proposed[i])
-  end
-  self.batch = { method = method, proposed = proposed, points = points }
-  return points[1] and points or self:tell({})
+  return true
 end
 
----Turns the values of the last batch into costs, and gives those to the method. A batch counts as
----one generation, unless the method returns another number.
----@param values number[]
-function Run:tell(values)
-  local t, batch, costs, violations = self.task, assert(self.batch), {}, {}
-  self.batch = nil
-  for i, x in ipairs(batch.points) do
-    costs[i] = values[i] == values[i] and t.sign * values[i] or math.huge
-    if t.constrained then
-      violations[i] = constraints.violation(t, x)
-      costs[i] = constraints.cost(costs[i], violations[i])
+---@return integer # how many batches like the present one are queued before the host looks
+function Run:pace()
+  local rows, held = self.batch.room, self.batch.constraints
+  local queues = self.compiled and not self.asked.lists and (not held or held.compiled)
+  if self.device.name == "cpu" or not (queues and rows) then return 1 end
+  -- Fewer rows than a card can take at once are no quicker to evaluate.
+  local work = math.max(rows, 1e4) * self.task.spec.cost + 100 * rows * self.dim
+  return math.max(math.floor(math.min(WORK_A_LOOK / work, math.max(rows / 32, 4), MOST_QUEUED)), 1)
+end
+
+---Turns the values of the batch into costs, and gives those to the method. A batch counts as one
+---generation, unless the method returns another number.
+---@return boolean looked whether the host has looked at the device, or the stage is done
+function Run:tell()
+  local state, stage, asked, pace = self.state, self.state.current, self.asked, self:pace()
+  local costs, method = asked.count > 0 and self.batch.costs or nil, asked.method
+  if costs then self.batch:judge() end
+  if pace == 1 then self.batch:report() end
+  if asked.lists then costs = costs and costs:get() or {} end
+  local generations = method.tell(stage, self, asked.points, costs, self.batch.values)
+  self:count(generations or math.min(asked.count, 1), asked.count)
+  self.asked, state.batches, stage.batches = nil, self.round + 1, (stage.batches or 0) + 1
+  if stage.batches % pace > 0 then return stage.done or false end
+  self.batch:report()
+  if method.poll then method.poll(stage, self) end
+  return true
+end
+
+---Takes one step. A method that can `advance` runs and evaluates generations by itself, and returns
+---the generations and evaluations, or nil if none fit the budget. Any other goes batch by batch.
+---@param source? ea.Evaluator without one, the step ends as soon as a batch is `asked`
+function Run:step(source)
+  local most = self:check_limits()
+  local method = most and self:stage_method()
+  if not (most and method) then return end
+  if self.fused and method.advance and not self.state.current.unfused then
+    self.stream = STEP_STREAMS
+    local generations, evaluations = method.advance(self.state.current, self, most)
+    if not generations then return self:stop("evaluations") end
+    self:count(generations, evaluations or 0)
+    return self:end_step()
+  end
+  for _ = 1, math.min(most, MOST_QUEUED) do
+    if not self:ask(method) then
+      self:end_step()
+      return self:stop("evaluations")
     end
+    if self.asked.count > 0 and not (source and source.evaluate(self.batch)) then return end
+    if self:tell() then break end
   end
-  for i, x in ipairs(batch.points) do
-    self:record(costs[i], x, values[i], violations[i])
-  end
-  local generations = batch.method.tell(self.state.current, self, batch.proposed, costs)
-  self:count(generations or math.min(#batch.points, 1), #batch.points)
+  self:end_step()
 end
 
 ---Takes steps until the run stops. With a checkpoint, a signal waits until that has been saved.
@@ -246,18 +354,14 @@ function Run:complete(watch)
   local holding, source = watch or self.task.checkpoint, nil
   if holding then signals.hold() end
   local ok, failure = xpcall(function()
+    source = evaluator.open(self)
     while not self.stopped do
-      local points = self:step()
-      if points then
-        source = source or evaluator.open(self)
-        local values = source.evaluate(points, self.state.generations)
-        if values then self:tell(values) end
-      end
+      self:step(source)
       if watch then watch(self) end
     end
   end, errors.remember_place)
   if source then source.close() end
-  self:free_resources()
+  self:free()
   if holding then signals.release() end
   if not ok then error(failure, 0) end
   if not watch and driver.SIGNALS[self.stopped] then core.interrupt() end

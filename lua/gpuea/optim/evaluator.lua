@@ -1,27 +1,40 @@
 -- Finds the objective's values for a batch of points: on a device, in LuaJIT or in other processes.
+local bundled = require("gpuea.compute.bundled")
 local cluster = require("gpuea.base.cluster")
 local context = require("gpuea.base.context")
 local core = require("gpuea.core")
-local device = require("gpuea.compute.device")
-local object = require("gpuea.base.object")
 local objective = require("gpuea.optim.objective")
 local output = require("gpuea.base.output")
 local population = require("gpuea.optim.population")
 local signals = require("gpuea.base.signals")
 local tables = require("gpuea.base.tables")
+local workspace = require("gpuea.optim.workspace")
 
 local evaluator = {}
 
-local MOST_GENES, MOST_POINTS = 2 ^ 20, 4096 -- that go to a device at a time
-
----`evaluate` returns nothing if a signal came first. For a command, it also returns the number of
----failures so far and the cause of the latest.
+---`evaluate` fills in the batch's `objective`. It returns false if a signal came first.
 ---@class ea.Evaluator
----@field evaluate fun(points: number[][], round: integer): number[]?, integer?, string?
+---@field evaluate fun(batch: ea.PointBatch): boolean
 ---@field close fun()
 
+---The same for Lua lists. For a command, it also returns the number of failures so far and the
+---cause of the latest.
+---@class ea.HostEvaluator
+---@field evaluate fun(points: number[][]): number[]?, integer?, string?
+---@field close fun()
+
+-- An objective reads rows four items at a time, and an array of fewer columns may not be padded.
+local PADDED = 4
+
+-- stylua: ignore
+local pad = bundled.kernel("evaluator.pad", "real[][] real[][]", function(i, padded, points)
+  for j = 1, #points[i] do
+    padded[i][j] = points[i][j]
+  end
+end)
+
 ---@param t ea.Task
----@return ea.Evaluator
+---@return ea.HostEvaluator
 local function by_command(t)
   local workers = core.workers(t.command, t.workers or context.threads, t.timeout or 0)
   return {
@@ -31,49 +44,59 @@ local function by_command(t)
 end
 
 ---@param f function
----@return ea.Evaluator
+---@return ea.HostEvaluator
 local function in_luajit(f)
   local function evaluate(points)
     local values = {}
     for i, x in ipairs(points) do
       if signals.pending() then return nil end
-      values[i] = objective.expect_number(f, f(tables.copy_list(x), #x), "the objective")
+      values[i] = objective.expect_number(f, f(x, #x), "the objective")
     end
     return values
   end
   return { evaluate = evaluate, close = function() end }
 end
 
----@param t ea.Task
----@param on ea.Device
+---On a card, a team of threads shares each point if the batch is too small to fill it. So each size
+---of batch has a kernel of its own.
+---@param run ea.Run
 ---@return ea.Evaluator
-local function on_device(t, on)
-  local size = math.max(1, math.min(MOST_POINTS, math.floor(MOST_GENES / t.dim)))
-  local buffer = population.new(t.problem, { size = size, device = on, seed = t.seed })
-  local state = object.state(buffer, population.class, t.caller)
-  local function evaluate(points, round)
-    local all = {}
-    for first = 1, #points, size do
-      local some = #points <= size and points
-        or table.move(points, first, math.min(first + size - 1, #points), 1, {})
-      table.move(core.try_points(state.handle, some, round + first * 2 ^ 20), 1, #some, first, all)
+local function on_device(run)
+  local t, on, by_size, own = run.task, run.device, {}, workspace.new(run.device)
+  local padded ---@type ea.Array?
+  local function padded_points(batch)
+    if run.dim >= PADDED then return batch.points end
+    if not padded or padded.rows < batch.room then
+      own:sweep()
+      padded = own:array({ rows = batch.room, columns = PADDED, type = run.precision })
     end
-    if state.check then state.check() end
-    device.raise_faults(on)
-    return all
+    local points = padded:slice(1, batch.points.rows)
+    run:launch(pad, points.rows, points, batch.points)
+    return points
   end
-  return { evaluate = evaluate, close = function() buffer:free() end }
+  local function evaluate(batch)
+    local size = on.name == "cpu" and 1 or 2 ^ math.ceil(math.log(batch.room, 2))
+    by_size[size] = by_size[size] or population.rowless(t.problem, size, on, t.seed)
+    population.evaluate_rows(by_size[size], padded_points(batch), batch.objective, run.round)
+    return true
+  end
+  local function close()
+    own:sweep()
+    for _, each in pairs(by_size) do
+      each:free()
+    end
+  end
+  return { evaluate = evaluate, close = close }
 end
 
 ---Each rank evaluates its share of the points, and receives the values of all of them.
----@param own ea.Evaluator
+---@param own ea.HostEvaluator
 ---@param points number[][]
----@param round integer
-local function across_ranks(own, points, round)
+local function across_ranks(own, points)
   local before, count = cluster.share(#points)
   local share = table.move(points, before + 1, before + count, 1, {})
   local lists, failures, cause = {}, nil, nil
-  for _, each in ipairs(cluster.gather({ own.evaluate(share, round) })) do
+  for _, each in ipairs(cluster.gather({ own.evaluate(share) })) do
     if not each[1] then return nil end
     lists[#lists + 1], failures = each[1], each[2] and (failures or 0) + each[2]
     cause = cause or (each[2] or 0) > 0 and each[3]
@@ -86,16 +109,18 @@ end
 ---@return ea.Evaluator
 function evaluator.open(run)
   local t = run.task
-  if run.compiled then return on_device(t, run.device) end
+  if run.compiled then return on_device(run) end
   local own = t.command and by_command(t) or in_luajit(t.spec.f)
-  local find = run.ranks > 1 and function(...) return across_ranks(own, ...) end or own.evaluate
-  local function evaluate(points, round)
-    local values, failures, cause = find(points, round)
+  local find = run.ranks > 1 and function(points) return across_ranks(own, points) end
+    or own.evaluate
+  local function evaluate(batch)
+    local values, failures, cause = find(batch.points:get())
     if (failures or 0) > 0 and (run.failures or 0) == 0 then
       output.notice(cause .. "; such a point counts as NaN, and the worker is replaced")
     end
     run.failures = failures or run.failures
-    return values
+    if values then batch.objective:set(values) end
+    return values ~= nil
   end
   return { evaluate = evaluate, close = own.close }
 end

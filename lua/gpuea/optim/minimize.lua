@@ -33,7 +33,7 @@ local minimize = {}
 ---@param t ea.Task
 ---@return number # an estimate, from sizes alone, of the seconds that a card would save
 local function card_saves(t)
-  if not (t.box_only and t.method.shape) then return 0 end
+  if not t.method.shape then return 0 end
   local size, count = t.method.shape(t)
   if not count then return 0 end
   local generations = (t.evaluations or math.huge) / (t.data and size or size * count)
@@ -57,8 +57,11 @@ local function begin(t)
   local known_by, run = t.checkpoint and identity.of_task(t), driver.new(t, on)
   run.compiled, run.fused = compiled, compiled and t.box_only
   if run.ranks > 1 then identity.check_ranks(t, on) end
-  run.state = known_by and checkpoint.open(run, known_by) or run.state
+  if not known_by then return run end
+  local saved, version = checkpoint.open(run, known_by)
+  run.state = saved or run.state
   run.state.history = run.state.history or history.new() -- The earliest checkpoints have none.
+  if version == 1 then run:migrate() end
   return run
 end
 
@@ -146,31 +149,30 @@ end
 ---Returns the points to evaluate next. It returns the same ones until `tell` has their values.
 ---@return number[][]? # nothing once the search has stopped
 function Optimizer:ask()
-  local run, points = object.state(self, Optimizer, "ask").run, {}
-  while not run.batch do
+  local run = object.state(self, Optimizer, "ask").run
+  while not run.asked do
     if run.stopped then return nil end
     run:step()
   end
-  for i, x in ipairs(run.batch.points) do
-    points[i] = tables.copy_list(x)
-  end
-  return points
+  return run.batch.points:get()
 end
 
 ---Takes the values of the points that were asked for.
 ---@param values number[] one for each point of `ask`, in order; NaN where there is none
 function Optimizer:tell(values)
   local run = object.state(self, Optimizer, "tell").run
-  if not run.batch then errors.fail("tell: ask comes first") end
-  if type(values) ~= "table" or #values ~= #run.batch.points then
-    errors.fail("tell: expected a list of %s", text.count(#run.batch.points, "value"))
+  if not run.asked then errors.fail("tell: ask comes first") end
+  if type(values) ~= "table" or #values ~= run.asked.count then
+    errors.fail("tell: expected a list of %s", text.count(run.asked.count, "value"))
   end
   for i = 1, #values do
     if type(values[i]) ~= "number" then
       errors.fail("tell: value %d: expected a number, got %s", i, text.show(values[i]))
     end
   end
-  run:tell(values)
+  run.batch.objective:set(values)
+  run:tell()
+  run:end_step()
   if not run.stopped then run:save() end
 end
 

@@ -26,6 +26,12 @@ local BUILT_IN = {
 ---@return string[]
 function objective.names() return tables.sorted_keys(BUILT_IN) end
 
+---@param name string of a function in kernels/optim/objectives.h
+---@return string
+function objective.source_of(name)
+  return ('#include "objectives.h"\n#define EA_CHOSEN %s\n'):format(name)
+end
+
 ---@param name string
 ---@param dim integer
 ---@return ea.Compiled
@@ -43,9 +49,8 @@ local function built_in(name, dim)
   if dim < (known.least_dim or 1) then
     errors.fail("problem: %s needs at least %d variables", name, known.least_dim)
   end
-  local source = ('#include "objectives.h"\n#define EA_CHOSEN %s\n'):format(name)
   return {
-    source = source,
+    source = objective.source_of(name),
     data = "",
     faults = {},
     cost = known.cost * dim,

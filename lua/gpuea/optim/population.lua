@@ -47,8 +47,7 @@ end
 ---@return ea.Handle
 ---@return boolean interpreted whether LuaJIT runs the objective
 local function open(spec, on, insisted, settings)
-  local host = spec.host
-    or not objective.compiles(spec, on, insisted) and objective.interpreter(spec, spec.f)
+  local host = not objective.compiles(spec, on, insisted) and objective.interpreter(spec, spec.f)
   return core.population(device.handle(on), spec, settings, host or nil), host ~= false
 end
 
@@ -103,7 +102,8 @@ function population.create(class, source, settings, caller)
   device.forbid_recording(caller)
   settings.seed = settings.seed or context.seed
   tables.update(settings, program.overrides)
-  settings.spread = not spec.host and cluster.ranks() > 1 and (settings.count or 1) >= cluster.size
+  settings.told = spec.told
+  settings.spread = not spec.told and cluster.ranks() > 1 and (settings.count or 1) >= cluster.size
   if settings.spread then
     local shared = tables.copy(settings)
     shared.device = tostring(settings.device):match("^%a+") -- Each rank may have another card.
@@ -143,6 +143,29 @@ function population.new(source, options)
   local settings = schema.apply(OPTIONS, options, "population")
   settings.algorithm = "none"
   return population.create(Population, source, settings, "population")
+end
+
+---Makes a population without individuals, whose only use is `evaluate_rows`.
+---@param source ea.Problem
+---@param size integer the rows for which a card's layout is chosen
+---@param on ea.Device
+---@param seed integer
+---@return ea.Population
+function population.rowless(source, size, on, seed)
+  local settings = schema.apply(OPTIONS, { size = size, device = on, seed = seed }, "population")
+  settings.algorithm, settings.rowless = "none", true
+  return population.create(Population, source, settings, "population")
+end
+
+---@param self ea.Population
+---@param points ea.Array
+---@param values ea.Array
+---@param round integer keys the objective's random numbers
+function population.evaluate_rows(self, points, values, round)
+  local state, class = object.state(self, Population, "evaluate"), array.class
+  local from, to = object.state(points, class, "evaluate"), object.state(values, class, "evaluate")
+  core.evaluate_rows(state.handle, from.handle, to.handle, round)
+  if state.check then device.watch(state.device, state.check) end
 end
 
 ---Evaluates every individual.

@@ -167,12 +167,15 @@ function problem.check_alike(value, settings, caller)
   cluster.check_alike(settings, caller)
 end
 
----A problem whose objective is never called, for a population whose costs come from elsewhere.
+---A problem whose objective is infinite, for a population whose costs come from elsewhere.
 ---@param lower number[]
 ---@param upper number[]
 ---@return ea.Problem
 function problem.of_box(lower, upper)
-  return problem.new({ objective = "sphere", lower = lower, upper = upper })
+  local made = problem.new({ objective = "sphere", lower = lower, upper = upper })
+  local spec = problem.spec(made, "problem")
+  spec.built_in, spec.source, spec.told = "unknown", objective.source_of("unknown"), true
+  return made
 end
 
 ---The C that the objective becomes. It is an error if the objective does not compile.

@@ -80,6 +80,7 @@ local OPTIONS = all_options()
 ---@field lower number[] the box that methods search, widened so that integers are equally likely
 ---@field upper number[]
 ---@field integers table<integer, {low: integer, high: integer}> the integer variables
+---@field is_integer integer[] 1 or 0 for each variable
 ---@field inequalities function[]
 ---@field equalities function[]
 ---@field box_only boolean it has no constraints and no integer variables
@@ -160,6 +161,10 @@ local function widen_for_integers(t)
         { low = low, high = high }, low - margin, high + margin
     end
   end
+  t.is_integer = {}
+  for j = 1, t.dim do
+    t.is_integer[j] = t.integers[j] and 1 or 0
+  end
 end
 
 ---@param t ea.Task
@@ -200,7 +205,7 @@ local function check_method(t)
   local function given(name) return tonumber(t.given[name]) or 1 end
   local runs = t.data and #t.data or given("instances")
   device.check_host_room(2 * runs * t.dim, "the runs of CMA-ES")
-  local on_host = t.external or t.spec.refusal or not t.box_only
+  local on_host = t.external or t.spec.refusal
   local points = on_host and given("population") * given("islands") * runs or 0
   device.check_host_room(4 * points * t.dim, "a population")
 end

@@ -11,7 +11,7 @@ local arguments = {}
 ---@field rows? integer
 ---@field open? boolean it may have fewer rows than that, or any number if that is nil
 ---@field columns? integer|true nil for a list, and true for any number
----@field pitch? integer nil if it has any number of columns
+---@field pitch? integer nil if it is known only at run time
 ---@field group? integer see ea_pop
 ---@field boxed? boolean genes, which stay in their box
 ---@field whole? boolean for a number
@@ -135,7 +135,7 @@ local function array_of(g, array)
   array.row_count = g:append({ op = "argument", parameter = array })
   array.column_count = array.columns
     and (
-      array.pitch and g:constant(array.columns --[[@as integer]])
+      array.columns ~= true and g:constant(array.columns --[[@as integer]])
       or g:append({ op = "columns", parameter = array })
     )
   g.arrays[tag] = array

@@ -1,0 +1,115 @@
+-- No search would hit a surface by chance, so Newton's method moves each point onto the equalities.
+-- These functions are in the subset that compiles, and LuaJIT can also run them as they are.
+local equalities = {}
+
+local NEWTON_STEPS = 12
+
+---@class ea.Surface
+---@field dim integer
+---@field count integer of the equalities' values
+---@field lower number[]
+---@field upper number[]
+---@field integer integer[] 1 for a variable that must not move
+---@field tolerance number
+
+---@param count integer
+---@return number[]
+local function zeros(count)
+  local list = {}
+  for k = 1, count do
+    list[k] = 0
+  end
+  return list
+end
+
+---@param s ea.Surface
+---@param a number[]
+---@param after_a integer
+---@param b number[]
+---@param after_b integer
+---@return number # the product of the rows that start after those places
+local function dot(s, a, after_a, b, after_b)
+  local sum = 0
+  for j = 1, s.dim do
+    sum = sum + a[after_a + j] * b[after_b + j]
+  end
+  return sum
+end
+
+---Returns the shortest move that would bring linear equalities to 0, by Gram-Schmidt. It skips an
+---equality that depends on those before it.
+---@param s ea.Surface
+---@param rows number[] the gradients, one after another, which are changed
+---@param values number[]
+---@return number[]
+local function least_norm_step(s, rows, values)
+  local move, squares = zeros(s.dim), zeros(s.count)
+  for k = 1, s.count do
+    local own = (k - 1) * s.dim
+    local left, original = values[k] + dot(s, rows, own, move, 0), dot(s, rows, own, rows, own)
+    for earlier = 1, k - 1 do
+      local other = (earlier - 1) * s.dim
+      if squares[earlier] > 0 then
+        local share = dot(s, rows, own, rows, other) / squares[earlier]
+        for j = 1, s.dim do
+          rows[own + j] = rows[own + j] - share * rows[other + j]
+        end
+      end
+    end
+    local square = dot(s, rows, own, rows, own)
+    if square > 1e-12 * original then
+      squares[k] = square
+      for j = 1, s.dim do
+        move[j] = move[j] - left / square * rows[own + j]
+      end
+    end
+  end
+  return move
+end
+
+---@param s ea.Surface
+---@param residuals fun(x: number[], into: number[])
+---@param x number[]
+---@param values number[] the residuals there
+---@param pinned integer[]
+---@return number[] # each equality's gradient in turn, with each variable's range as the unit
+local function jacobian(s, residuals, x, values, pinned)
+  local rows, moved = zeros(s.count * s.dim), zeros(s.count)
+  for j = 1, s.dim do
+    local kept, range = x[j], s.upper[j] - s.lower[j]
+    local gene = kept + 1e-7 * range * (kept - s.lower[j] < range / 2 and 1 or -1)
+    if s.integer[j] + pinned[j] == 0 and gene ~= kept then
+      x[j] = gene
+      residuals(x, moved)
+      x[j] = kept
+      for k = 1, s.count do
+        rows[(k - 1) * s.dim + j] = (moved[k] - values[k]) / (gene - kept) * range
+      end
+    end
+  end
+  return rows
+end
+
+---Moves a point onto the surface. A variable that reaches a bound stays on it.
+---@param s ea.Surface
+---@param residuals fun(x: number[], into: number[]) finds the equalities' values
+---@param x number[] which is changed
+function equalities.project(s, residuals, x)
+  local values, pinned = zeros(s.count), zeros(s.dim)
+  for _ = 1, NEWTON_STEPS do
+    local worst = 0
+    residuals(x, values)
+    for k = 1, s.count do
+      worst = values[k] == values[k] and math.max(worst, math.abs(values[k])) or math.huge
+    end
+    if worst <= s.tolerance / 100 or worst == math.huge then return end
+    local move = least_norm_step(s, jacobian(s, residuals, x, values, pinned), values)
+    for j = 1, s.dim do
+      local wanted = x[j] + (move[j] == move[j] and move[j] or 0) * (s.upper[j] - s.lower[j])
+      x[j] = math.min(math.max(wanted, s.lower[j]), s.upper[j])
+      if x[j] ~= wanted then pinned[j] = 1 end
+    end
+  end
+end
+
+return equalities
