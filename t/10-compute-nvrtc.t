@@ -61,6 +61,23 @@ local in_c = tap
   :gsub("double energy = 0", "double energy = rand() + sqrt(n) + M_PI + DBL_MIN")
 compiles("islands.cu", 90, "GENES=6", source_of(tap.write("cluster.c", in_c)))
 
+-- Fused kernels, one of them without shared loops, in the largest team.
+local function member_of(f, teamed)
+  local source = ea.kernel(f):source(ea.array({ rows = 2, columns = 9, type = "fp32" }))
+  return { program = { source = source, teamed = teamed }, given = { "x" } }
+end
+local fused = require("gpuea.compute.fusion").source({
+  member_of(function(i, x) x[i][1] = math.random() end, false),
+  member_of(function(i, x)
+    local sum = 0
+    for j = 1, #x[i] do
+      sum = sum + math.sin(x[i][j])
+    end
+    x[i][1] = sum
+  end, true),
+})
+compiles("fused_kernels.cu", 90, "TEAM=1024 MAX_BLOCK=1024", fused)
+
 local function compile(cache)
   local code = "print(require('gpuea.core').compile('build_index.cu', 90))"
   return tap.shell(('XDG_CACHE_HOME=%s gpuea -e "%s"'):format(cache, code)).out

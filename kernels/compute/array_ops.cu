@@ -2,6 +2,7 @@
  * one part of the rows. If there are several parts, a second launch combines their results. */
 #include "array_ops.h"
 #include "blocks.h"
+#include "replay.h"
 
 enum { BATCH = 8 };
 
@@ -62,13 +63,15 @@ EA_INLINE ea_partial scan(const ea_summary_job *job, uint32_t first, uint32_t co
 }
 
 extern "C" __global__ void __launch_bounds__(EA_SUMMARY_THREADS)
-    reduce_rows(const __grid_constant__ ea_summary_job job)
+    reduce_rows(const __grid_constant__ ea_summary_job job, ea_replay replay)
 {
     uint32_t column = own_column(&job), lanes = blockDim.x / job.width;
     uint32_t rows = column < job.from.columns ? job.from.rows : 0;
     uint32_t first = blockIdx.y * lanes + threadIdx.x / job.width;
     ea_partial own = ea_no_rows(job.summary);
     ea_await_previous();
+    if (ea_has_stopped(replay))
+        return;
     if (first < rows)
         own = job.from.element == EA_OF_FP32   ? scan<float>(&job, first, column)
               : job.from.element == EA_OF_FP64 ? scan<double>(&job, first, column)
@@ -83,12 +86,14 @@ extern "C" __global__ void __launch_bounds__(EA_SUMMARY_THREADS)
 }
 
 extern "C" __global__ void __launch_bounds__(EA_SUMMARY_THREADS)
-    reduce_parts(const __grid_constant__ ea_summary_job job)
+    reduce_parts(const __grid_constant__ ea_summary_job job, ea_replay replay)
 {
     uint32_t column = own_column(&job), parts = column < job.from.columns ? job.parts : 0;
     const ea_partial *left = (const ea_partial *)job.scratch;
     ea_partial own = ea_no_rows(job.summary);
     ea_await_previous();
+    if (ea_has_stopped(replay))
+        return;
     for (uint32_t part = threadIdx.x / job.width; part < parts; part += blockDim.x / job.width)
         own = ea_combine(job.summary, own, left[(size_t)part * job.from.columns + column]);
     own = combine_block(&job, own);

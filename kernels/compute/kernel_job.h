@@ -4,7 +4,7 @@
 
 #include "inputs.h"
 
-enum { EA_MAX_ARGUMENTS = 24 };
+enum { EA_MAX_ARGUMENTS = 24, EA_MAX_FUSED = 8, EA_MAX_FUSED_ARGUMENTS = 48 };
 
 typedef struct {
     void *at;
@@ -16,10 +16,21 @@ typedef struct {
 typedef struct {
     ea_inputs inputs;
     uint32_t count, round;
-    const uint32_t *replays; /* in a replayed graph, each of which adds `rounds_a_replay` */
-    uint32_t rounds_a_replay;
+    uint32_t rounds_a_replay; /* what each launch of a graph adds to the round */
     ea_argument arguments[EA_MAX_ARGUMENTS];
 } ea_kernel_job;
+
+typedef struct {
+    ea_inputs inputs;
+    uint32_t round, rounds_a_replay;
+} ea_member;
+
+/* A card gets the jobs of fused kernels packed like this, as a launch takes at most 4 KB. */
+typedef struct {
+    uint32_t count;
+    ea_member members[EA_MAX_FUSED];
+    ea_argument arguments[EA_MAX_FUSED_ARGUMENTS];
+} ea_fused_job;
 
 typedef struct {
     const ea_inputs *inputs;

@@ -47,6 +47,13 @@ template <class T, class Combine> EA_INLINE T ea_team_reduce(T own, Combine comb
     if (threadIdx.x % 32 == 0)
         of_warp[threadIdx.x / 32] = own;
     __syncthreads();
+#endif
+#if EA_TEAM > 256
+    own = of_warp[threadIdx.x % (EA_TEAM / 32)];
+    EA_UNROLL
+    for (int step = 1; step < EA_TEAM / 32; step *= 2)
+        own = combine(own, __shfl_xor_sync(~0u, own, step));
+#elif EA_TEAM > 32
     own = of_warp[0];
     EA_UNROLL
     for (int warp = 1; warp < EA_TEAM / 32; warp++)

@@ -7,6 +7,7 @@
  * search among earlier entries counts the keys below key + 1. No key is so large that this
  * overflows. */
 #include "blocks.h"
+#include "replay.h"
 #include "sort_job.h"
 
 typedef struct {
@@ -50,7 +51,7 @@ EA_INLINE uint32_t row_at(const ea_sort_pass *pass, size_t segment, uint32_t pla
 
 /* Sorts tiles that are as long as a block, by comparing each key with all the others. */
 extern "C" __global__ void __launch_bounds__(EA_MAX_SORT_TILE)
-    sort_tiles(const __grid_constant__ ea_sort_pass pass)
+    sort_tiles(const __grid_constant__ ea_sort_pass pass, ea_replay replay)
 {
     __shared__ __align__(16) uint64_t keys[EA_MAX_SORT_TILE];
     const ea_sort_job *job = &pass.job;
@@ -59,6 +60,8 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_SORT_TILE)
     uint32_t loaded = tile + threadIdx.x, ranked = own.first - tile, counted = threadIdx.x - lane;
     bool stores = threadIdx.x < 32 && own.first + lane < job->size;
     ea_await_previous();
+    if (ea_has_stopped(replay))
+        return;
     uint32_t row = stores ? row_at(&pass, own.segment, own.first + lane) : 0;
     keys[threadIdx.x] =
         loaded < job->size
@@ -91,7 +94,7 @@ EA_INLINE uint32_t count_below(const ea_ranked *run, uint32_t length, uint64_t b
 
 /* Merges groups of sorted runs. A block has a warp for each run of a group but its own. */
 extern "C" __global__ void __launch_bounds__(EA_MAX_SORT_TILE)
-    merge_runs(const __grid_constant__ ea_sort_pass pass)
+    merge_runs(const __grid_constant__ ea_sort_pass pass, ea_replay replay)
 {
     const ea_sort_job *job = &pass.job;
     share own = own_share(job);
@@ -100,7 +103,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_SORT_TILE)
     uint32_t group = (number - way) * pass.run, other = group + (warp + (warp >= way)) * pass.run;
     bool present = own.first + lane < job->size && place < job->keep;
     ea_await_previous();
-    if (place - lane >= job->keep)
+    if (place - lane >= job->keep || ea_has_stopped(replay))
         return;
     const ea_ranked *list = pass.from + own.segment;
     ea_ranked entry = present ? list[own.first + lane] : EA_NOBODY;

@@ -4,14 +4,16 @@
 
 #include "blocks.h"
 #include "point.h"
+#include "replay.h"
 
 extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
-    evaluate(const __grid_constant__ ea_pop pop)
+    evaluate(const __grid_constant__ ea_pop pop, ea_replay replay)
 {
     uint32_t total = pop.islands * pop.size;
     uint32_t i = blockIdx.x * (blockDim.x / EA_TEAM) + threadIdx.x / EA_TEAM;
+    uint32_t round = pop.round + ea_replay_number(replay) * pop.rounds_a_replay;
     ea_await_previous();
-    if (i >= total)
+    if (i >= total || ea_has_stopped(replay))
         return;
 #if EA_GROUPED
     const real *genes = (const real *)pop.genes + (size_t)i * EA_LOAD;
@@ -28,7 +30,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
     ea_team_wait();
     genes = (const real *)stage;
 #endif
-    real fitness = ea_evaluate(genes, total, &pop.inputs, pop.round, ea_everywhere(&pop, i));
+    real fitness = ea_evaluate(genes, total, &pop.inputs, round, ea_everywhere(&pop, i));
     if (EA_LANE == 0)
         ((real *)pop.fitness)[i] = fitness;
 }

@@ -24,6 +24,7 @@ typedef struct {
     uint32_t round;      /* of evaluations so far, which keys an objective's random numbers */
     uint32_t ties;       /* 1 if a best that only equals the record replaces it */
     float sign;
+    uint32_t rounds_a_replay; /* what each launch of a graph adds to `round` */
 } ea_pop;
 
 EA_INLINE size_t ea_gene_offset(const ea_pop *pop, size_t individual, uint32_t gene)

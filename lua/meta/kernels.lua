@@ -50,13 +50,12 @@ function core.try_native(device, program, file) end
 ---@param launch table see ea_user_kernel_options
 ---@param overrides table
 ---@return ea.Handle kernel
+---@return integer team the threads for each individual on a card, or 0
 function core.kernel(device, program, launch, overrides) end
 
----@param kernel ea.Handle
----@param round integer
----@param rounds_a_replay integer
----@param ... ea.Handle|number
-function core.run_kernel(kernel, round, rounds_a_replay, ...) end
+---@param fused? ea.Handle|false the kernel that a card has made of several calls
+---@param ... table calls, each a list of a kernel, its round, its rounds a replay and its arguments
+function core.run_kernels(fused, ...) end
 
 ---@param device ea.Handle the CPU
 ---@param name string
@@ -81,8 +80,18 @@ function core.kernel_fault(kernel) end
 
 ---@param device ea.Handle
 ---@param launches fun()
----@param replays integer
-function core.replay(device, launches, replays) end
+---@param replays integer more than one makes a graph
+---@param can_stop boolean
+function core.replay(device, launches, replays, can_stop) end
+
+---@param flag ea.Handle an array, whose first item stops the replay unless it is 0
+function core.end_pass(flag) end
+
+---@param device ea.Handle
+---@return integer graphs that the last replay has run
+---@return integer passes that it has made, if it could stop
+---@return boolean stopped
+function core.replay_progress(device) end
 
 ---@param population ea.Handle of rules
 ---@return ea.Handle heads

@@ -25,7 +25,12 @@ local core = {}
 function core.population(device, problem, options, interpreter) end
 
 ---@param population ea.Handle
-function core.evaluate(population) end
+---@param rounds_a_replay? integer in a graph
+function core.evaluate(population, rounds_a_replay) end
+
+---@param population ea.Handle
+---@param rounds integer of evaluations to add to its counts, or to take back
+function core.count_rounds(population, rounds) end
 
 ---@param population ea.Handle
 ---@param generations integer

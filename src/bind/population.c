@@ -105,7 +105,17 @@ static int new_population(lua_State *L)
 static int evaluate(lua_State *L)
 {
     ea_population *p = check_population(L);
+    p->pop.rounds_a_replay =
+        lua_isnoneornil(L, 2) ? 0 : (uint32_t)ea_check_integer(L, 2, "rounds", 0, UINT32_MAX);
     EA_CALL(L, ea_population_evaluate(p, err));
+    return 0;
+}
+
+static int count_rounds(lua_State *L)
+{
+    ea_population *p = check_population(L);
+    ea_population_count_rounds(
+        p, (int64_t)ea_check_number(L, 2, "rounds", -EA_MAX_EXACT, EA_MAX_EXACT));
     return 0;
 }
 
@@ -248,6 +258,7 @@ static int write_fitness(lua_State *L)
 
 const luaL_Reg ea_population_functions[] = {{"population", new_population},
                                             {"evaluate", evaluate},
+                                            {"count_rounds", count_rounds},
                                             {"run", run},
                                             {"migrate", migrate},
                                             {"population_fault", fault},

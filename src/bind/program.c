@@ -1,6 +1,7 @@
 #include "bind/program.h"
 
 #include "compute/bundled.h"
+#include "compute/replay.h"
 
 static const char *const roundings[] = {"exact", "fused", "fast", NULL};
 
@@ -118,11 +119,15 @@ static int new_kernel(lua_State *L)
                                       .writes = ea_integer_field(L, 3, "writes", 0, UINT32_MAX),
                                       .seed = ea_integer_field(L, 3, "seed", 0, EA_MAX_EXACT),
                                       .stream = ea_integer_field(L, 3, "stream", 0, UINT32_MAX),
-                                      .layout = ea_check_overrides(L, 4)};
+                                      .layout = ea_check_overrides(L, 4),
+                                      .fused = ea_flag_field(L, 3, "team")};
+    if (options.fused)
+        options.layout.team = power_of_two_field(L, 3, "team", 1, 1024);
     ea_user_kernel **slot = ea_push_handle(L, EA_KERNEL_HANDLE, release_kernel);
     EA_CALL(L, ea_user_kernel_new(dev, &options, slot, err));
     ea_note_memory(L, (*slot)->captured.bytes);
-    return 1;
+    lua_pushnumber(L, (*slot)->team);
+    return 2;
 }
 
 static int bundled_kernel(lua_State *L)
@@ -136,28 +141,47 @@ static int bundled_kernel(lua_State *L)
     return 2;
 }
 
-/* The kernel's own arguments start at the index `first`. */
-static int run_with_arguments(lua_State *L, ea_user_kernel *k, uint32_t round,
-                              uint32_t rounds_a_replay, int first)
+/* The kernel's own arguments are those from the index `first` to the top. */
+static void check_arguments(lua_State *L, int first, ea_kernel_call *call)
 {
-    ea_given given[EA_MAX_ARGUMENTS];
-    int count = lua_gettop(L) + 1 - first;
-    if (count > EA_MAX_ARGUMENTS)
+    call->argument_count = lua_gettop(L) + 1 - first;
+    if (call->argument_count > EA_MAX_ARGUMENTS)
         ea_raise(L, "a kernel takes at most %d arguments", EA_MAX_ARGUMENTS);
-    for (int i = 0; i < count; i++)
-        given[i] = lua_isuserdata(L, first + i)
-                       ? (ea_given){.array = ea_check_handle(L, first + i, EA_ARRAY_HANDLE)}
-                       : (ea_given){.number = lua_tonumber(L, first + i)};
-    EA_CALL(L, ea_user_kernel_run(k, round, rounds_a_replay, given, count, err));
-    return 0;
+    for (int i = 0; i < call->argument_count; i++)
+        call->given[i] = lua_isuserdata(L, first + i)
+                             ? (ea_given){.array = ea_check_handle(L, first + i, EA_ARRAY_HANDLE)}
+                             : (ea_given){.number = lua_tonumber(L, first + i)};
 }
 
-static int run_kernel(lua_State *L)
+/* A call is a list of a kernel, its round, its rounds a replay and its arguments. */
+static void check_call(lua_State *L, int index, ea_kernel_call *call)
 {
-    ea_user_kernel *k = ea_check_handle(L, 1, EA_KERNEL_HANDLE);
-    uint32_t round = (uint32_t)ea_check_integer(L, 2, "round", 0, EA_MAX_EXACT);
-    uint32_t rounds_a_replay = (uint32_t)ea_check_integer(L, 3, "rounds", 0, UINT32_MAX);
-    return run_with_arguments(L, k, round, rounds_a_replay, 4);
+    int top = lua_gettop(L), length = (int)ea_check_length(L, index);
+    luaL_checkstack(L, length, "a kernel's arguments");
+    for (int i = 1; i <= length; i++)
+        lua_rawgeti(L, index, i);
+    call->kernel = ea_check_handle(L, top + 1, EA_KERNEL_HANDLE);
+    call->round = (uint32_t)ea_check_integer(L, top + 2, "round", 0, EA_MAX_EXACT);
+    call->rounds_a_replay = (uint32_t)ea_check_integer(L, top + 3, "rounds", 0, UINT32_MAX);
+    check_arguments(L, top + 4, call);
+    lua_settop(L, top);
+}
+
+static int run_kernels(lua_State *L)
+{
+    ea_kernel_call calls[EA_MAX_FUSED];
+    ea_user_kernel *fused = lua_toboolean(L, 1) ? ea_check_handle(L, 1, EA_KERNEL_HANDLE) : NULL;
+    int count = lua_gettop(L) - 1;
+    if (count < 1 || count > EA_MAX_FUSED)
+        ea_raise(L, "expected 1 to %d calls of kernels", EA_MAX_FUSED);
+    for (int c = 0; c < count; c++) {
+        check_call(L, c + 2, calls + c);
+        const ea_user_kernel *k = calls[c].kernel, *like = fused ? fused : calls->kernel;
+        if (k->dev != like->dev || k->job.count != like->job.count)
+            ea_raise(L, "only kernels with one device and one count can be fused");
+    }
+    EA_CALL(L, ea_user_kernels_run(calls, count, fused, err));
+    return 0;
 }
 
 /* Runs a kernel that was built for any count, and that many searches share. */
@@ -168,8 +192,11 @@ static int launch_kernel(lua_State *L)
     k->cost = ea_check_number(L, 3, "cost", 0, 1e30);
     ea_user_kernel_seed(k, ea_check_integer(L, 4, "seed", 0, EA_MAX_EXACT),
                         (uint32_t)ea_check_integer(L, 5, "stream", 0, UINT32_MAX));
-    return run_with_arguments(L, k, (uint32_t)ea_check_integer(L, 6, "round", 0, EA_MAX_EXACT), 0,
-                              7);
+    ea_kernel_call call = {.kernel = k,
+                           .round = (uint32_t)ea_check_integer(L, 6, "round", 0, EA_MAX_EXACT)};
+    check_arguments(L, 7, &call);
+    EA_CALL(L, ea_user_kernels_run(&call, 1, NULL, err));
+    return 0;
 }
 
 static int kernel_fault(lua_State *L)
@@ -183,8 +210,9 @@ static int replay(lua_State *L)
 {
     ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
     luaL_checktype(L, 2, LUA_TFUNCTION);
-    uint64_t replays = ea_check_integer(L, 3, "replays", 0, EA_MAX_EXACT);
-    EA_CALL(L, ea_replay_begin(dev, err));
+    ea_replay_options options = {ea_check_integer(L, 3, "replays", 1, EA_MAX_EXACT),
+                                 lua_toboolean(L, 4)};
+    EA_CALL(L, ea_replay_begin(dev, options, err));
     lua_settop(L, 2);
     /* A finaliser would free memory in the middle of the graph. */
     lua_gc(L, LUA_GCSTOP, 0);
@@ -192,7 +220,7 @@ static int replay(lua_State *L)
     int failed = lua_pcall(L, 0, 0, 0);
     ea_set_busy(L, 1, false);
     ea_error err;
-    ea_status status = ea_replay_end(dev, failed ? 0 : replays, &err);
+    ea_status status = ea_replay_end(dev, options, !failed, &err);
     lua_gc(L, LUA_GCRESTART, -1);
     if (failed)
         return lua_error(L);
@@ -200,11 +228,31 @@ static int replay(lua_State *L)
     return 0;
 }
 
+static int end_pass(lua_State *L)
+{
+    ea_array *flag = ea_check_handle(L, 1, EA_ARRAY_HANDLE);
+    EA_CALL(L, ea_replay_pass(flag, err));
+    return 0;
+}
+
+static int replay_progress(lua_State *L)
+{
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    ea_progress progress;
+    EA_CALL(L, ea_replay_progress(dev, &progress, err));
+    lua_pushnumber(L, progress.graphs);
+    lua_pushnumber(L, (double)progress.passes);
+    lua_pushboolean(L, (int)progress.stopped);
+    return 3;
+}
+
 const luaL_Reg ea_program_functions[] = {{"replay", replay},
+                                         {"end_pass", end_pass},
+                                         {"replay_progress", replay_progress},
                                          {"try_native", try_native},
                                          {"kernel", new_kernel},
                                          {"bundled_kernel", bundled_kernel},
                                          {"launch_kernel", launch_kernel},
-                                         {"run_kernel", run_kernel},
+                                         {"run_kernels", run_kernels},
                                          {"kernel_fault", kernel_fault},
                                          {NULL, NULL}};

@@ -35,7 +35,7 @@ struct ea_cuda {
     program *programs;
     void *copier, *events[TILE_EVENTS]; /* for tiles, once there are any */
     bool has_pinned;                    /* so a "device" address may be on the host */
-    bool recording;                     /* a graph */
+    ea_replay replay;                   /* it has a number while a graph is recorded */
 
     pthread_t starter; /* owns the card, context, stream and the two results until joined */
     bool starting;
@@ -238,13 +238,13 @@ ea_status ea_cuda_capacity(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, size_
 static bool can_launch_early(const ea_cuda *cuda)
 {
     return cuda->card.capability >= 90 && cuda->driver.launch_with &&
-           (!cuda->recording || cuda->driver.version >= EARLY_IN_GRAPHS);
+           (!cuda->replay.number || cuda->driver.version >= EARLY_IN_GRAPHS);
 }
 
 ea_status ea_cuda_run(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, const void *job,
                       ea_error *err)
 {
-    void *parameters[] = {(void *)job};
+    void *parameters[] = {(void *)job, &cuda->replay}; /* the driver takes as many as it needs */
     if (!grid.blocks)
         return EA_OK;
     if (grid.blocks > MAX_GRID_X || grid.block_rows > MAX_GRID_Y)
@@ -273,34 +273,49 @@ ea_status ea_cuda_launch(ea_cuda *cuda, const char *file, const char *kernel, ea
     return ea_cuda_run(cuda, found, grid, job, err);
 }
 
-ea_status ea_cuda_begin_graph(ea_cuda *cuda, ea_error *err)
+ea_status ea_cuda_begin_replay(ea_cuda *cuda, ea_replay replay, ea_error *err)
 {
     EA_TRY(enter(cuda, err));
-    cuda->recording = true;
-    return CALL(cuda, "recording kernels", err, capture_begin, cuda->stream, EA_CU_CAPTURE_RELAXED);
+    if (replay.number)
+        EA_TRY(CALL(cuda, "recording kernels", err, capture_begin, cuda->stream,
+                    EA_CU_CAPTURE_RELAXED));
+    cuda->replay = replay;
+    return EA_OK;
 }
 
-static ea_status repeat_graph(ea_cuda *cuda, void *instance, uint64_t times, ea_error *err)
+/* The host waits now and then, or Ctrl-C would find a long queue. It looks at a latch sooner at
+ * first, so that no more graphs are queued in vain than were needed. */
+static ea_status repeat_graph(ea_cuda *cuda, void *instance, uint64_t times,
+                              const uint32_t *d_stopped, ea_error *err)
 {
-    for (uint64_t done = 0; done < times; done++) {
-        if (done % GRAPHS_AHEAD == GRAPHS_AHEAD - 1) /* or Ctrl-C would find a long queue */
-            EA_TRY(ea_cuda_wait(cuda, err));
+    for (uint64_t done = 0, look_at = d_stopped ? 1 : GRAPHS_AHEAD; done < times; done++) {
+        if (done == look_at) {
+            uint32_t stopped = 0;
+            EA_TRY(d_stopped ? ea_cuda_read(cuda, &stopped, d_stopped, sizeof stopped, err)
+                             : ea_cuda_wait(cuda, err));
+            if (stopped)
+                break;
+            look_at += done < GRAPHS_AHEAD ? done : GRAPHS_AHEAD;
+        }
         EA_TRY(ea_poll_interrupt(err));
         EA_TRY(CALL(cuda, "replaying kernels", err, graph_launch, instance, cuda->stream));
     }
     return EA_OK;
 }
 
-ea_status ea_cuda_end_graph(ea_cuda *cuda, uint64_t times, ea_error *err)
+ea_status ea_cuda_end_replay(ea_cuda *cuda, uint64_t times, ea_error *err)
 {
     void *graph, *instance;
-    cuda->recording = false;
+    ea_replay replay = cuda->replay;
+    cuda->replay = (ea_replay){0};
+    if (!replay.number)
+        return EA_OK;
     EA_TRY(enter(cuda, err));
     EA_TRY(CALL(cuda, "recording kernels", err, capture_end, cuda->stream, &graph));
     ea_status status = CALL(cuda, "recording kernels", err, graph_instantiate, &instance, graph, 0);
     cuda->driver.graph_destroy(graph);
     EA_TRY(status);
-    status = repeat_graph(cuda, instance, times, err);
+    status = repeat_graph(cuda, instance, times, replay.stopped, err);
     cuda->driver.graph_instance_destroy(instance); /* the driver keeps it until it has run */
     return status;
 }

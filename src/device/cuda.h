@@ -5,6 +5,7 @@
 #include "device/device.h"
 #include "device/driver.h"
 #include "device/nvrtc.h"
+#include "replay.h"
 
 typedef struct {
     size_t blocks, block_rows; /* the grid's x, and its y if not 0 */
@@ -32,16 +33,17 @@ ea_status ea_cuda_prefer_shared(ea_cuda *cuda, ea_kernel *kernel, int percent, e
 /* How many blocks of this shape the card can run together. */
 ea_status ea_cuda_capacity(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, size_t *blocks,
                            ea_error *err);
-/* Queues a kernel, whose one parameter is the struct at `job`. */
+/* Queues a kernel, whose parameters are the struct at `job` and, if it wants one, an ea_replay. */
 ea_status ea_cuda_run(ea_cuda *cuda, ea_kernel *kernel, ea_grid grid, const void *job,
                       ea_error *err);
 /* Finds and queues a kernel of a file that has no settings. */
 ea_status ea_cuda_launch(ea_cuda *cuda, const char *file, const char *kernel, ea_grid grid,
                          const void *job, ea_error *err);
 
-/* Launches between these calls are recorded in a graph, which the second runs `times` times. */
-ea_status ea_cuda_begin_graph(ea_cuda *cuda, ea_error *err);
-ea_status ea_cuda_end_graph(ea_cuda *cuda, uint64_t times, ea_error *err);
+/* Launches between these calls are given `replay`. If it has a number, they are recorded in a
+ * graph, which the second call runs `times` times, or until it finds the latch set. */
+ea_status ea_cuda_begin_replay(ea_cuda *cuda, ea_replay replay, ea_error *err);
+ea_status ea_cuda_end_replay(ea_cuda *cuda, uint64_t times, ea_error *err);
 
 /* Rows of pinned host memory, and where they go on the card. */
 typedef struct {

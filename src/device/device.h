@@ -37,8 +37,8 @@ typedef struct {
     ea_simd simd;
     size_t used_bytes, limit_bytes;
     size_t pinned_bytes;
-    bool was_full;     /* once it has been, buffers that do not fit go in pinned host memory */
-    ea_buffer replays; /* counts the repetitions of a replayed graph */
+    bool was_full;      /* once it has been, buffers that do not fit go in pinned host memory */
+    ea_buffer progress; /* of a replayed sequence */
     ea_buffer matrix_scratch, matrix_fault;
     ea_cuda_algebra *algebra; /* NULL until a card calls cuBLAS or cuSOLVER */
 } ea_device;

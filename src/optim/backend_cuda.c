@@ -235,7 +235,8 @@ static ea_status run_op(ea_population *p, ea_pop_op op, const void *job, size_t 
     ea_grid grid = {.blocks = ea_ceil_div(items, OP_THREADS / 32), .threads = OP_THREADS};
     if (op == EA_UPDATE_RECORD)
         grid = (ea_grid){.blocks = items,
-                         .threads = (unsigned)ea_min(ea_round_up(p->pop.size, 32), 1024)};
+                         .threads = (unsigned)ea_min(ea_round_up(p->pop.size, 32), 1024),
+                         .early = true};
     ea_kernel *kernel;
     EA_TRY(ea_cuda_kernel(p->dev->cuda, &source, names[op], &kernel, err));
     return ea_cuda_run(p->dev->cuda, kernel, grid, job, err);

@@ -132,8 +132,7 @@ ea_status ea_population_migrate(ea_population *p, ea_migration migration, ea_err
 static void count_generations(ea_population *p, uint32_t generations)
 {
     p->pop.generation += generations;
-    p->pop.round += generations;
-    p->evaluations += (double)generations * p->pop.all_islands * p->pop.size;
+    ea_population_count_rounds(p, generations);
 }
 
 static ea_status run_pso(ea_population *p, uint32_t generations, ea_error *err)

@@ -168,13 +168,18 @@ ea_status ea_population_open(ea_population *p, ea_error *err)
     return p->unpacked ? EA_OK : unpack(p, EA_UNPACK, err);
 }
 
+void ea_population_count_rounds(ea_population *p, int64_t rounds)
+{
+    p->pop.round += (uint32_t)rounds;
+    p->evaluations += (double)rounds * p->pop.all_islands * p->pop.size;
+}
+
 ea_status ea_population_evaluate(ea_population *p, ea_error *err)
 {
     if (!p->unpacked)
         EA_TRY(unpack(p, EA_UNPACK, err));
     EA_TRY(p->backend->evaluate(p, err));
-    p->pop.round++;
-    p->evaluations += (double)p->pop.all_islands * p->pop.size;
+    ea_population_count_rounds(p, 1);
     p->evaluated = true;
     p->recorded = false;
     return EA_OK;

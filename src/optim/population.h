@@ -81,6 +81,8 @@ static inline size_t ea_population_total(const ea_population *p)
 }
 
 ea_status ea_population_evaluate(ea_population *p, ea_error *err);
+/* Counts rounds of evaluations. A replay that stopped early takes some back. */
+void ea_population_count_rounds(ea_population *p, int64_t rounds);
 /* Updates each island's record, its best so far. This costs a launch, so it waits until needed. */
 ea_status ea_population_update_records(ea_population *p, ea_error *err);
 /* Updates the records, and brings every position into pop.genes for others to read or write. */

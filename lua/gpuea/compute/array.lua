@@ -244,7 +244,7 @@ local function queue_summary(self, name, into)
   sequence.step(function()
     if from.device ~= to.device then array.gather({ self, into }, 0, name) end
     core.summarise(from.handle, name, to.handle)
-  end, { array.of(self), into })
+  end, { array.of(self), into }, { heeds_latch = true })
 end
 
 ---Queues a reduction or a sort. Methods come here in every generation, so the usual case makes no

@@ -10,6 +10,7 @@ local plan = require("gpuea.compute.compiler.plan")
 local prove = require("gpuea.compute.compiler.prove")
 local rewrite = require("gpuea.compute.compiler.rewrite")
 local simplify = require("gpuea.compute.compiler.simplify")
+local tables = require("gpuea.base.tables")
 local translate = require("gpuea.compute.compiler.translate")
 local types = require("gpuea.compute.compiler.types")
 local value = require("gpuea.compute.compiler.value")
@@ -24,6 +25,7 @@ local compiler = { captures = captured.new }
 ---@field cost number rough operations in one call
 ---@field parallelism number iterations that a team can share
 ---@field branches boolean whether a vector cannot hold several individuals
+---@field teamed? boolean for a kernel, whether it has a loop that a team shares
 ---@field serial? string why only one thread may run it
 ---@field data_race? string where an individual reads a row that another one writes
 ---@field in_order? string why the individuals of a kernel run one after another
@@ -134,7 +136,7 @@ end
 
 ---@param f function of an individual's number and the parameters
 ---@param count integer of individuals
----@param parameters ea.Parameter[] each is told whether it is `written` and `read`
+---@param parameters ea.Parameter[] each is told if it is `written` and `read`, and in `other_rows`
 ---@param options ea.CompilerOptions
 ---@return ea.Compiled?
 ---@return string? refusal
@@ -145,8 +147,13 @@ function compiler.kernel(f, count, parameters, options)
     translate.call(g, f, arguments.of_kernel(g, count, parameters), options.captures)
     local compiled = finish(g, options, false)
     g:each(function(node)
-      if node.op == "load" then node.array.read = true end
+      for _, array in ipairs(node.array and node.array.members or { node.array }) do
+        array.read = array.read or node.op == "load"
+        array.other_rows = array.other_rows or not data_race.is_own(node[1])
+      end
     end)
+    local function shares(block) return block.loop and block.loop.shared end
+    compiled.teamed = tables.any(g.blocks, shares)
     if count > 1 and not options.independent then data_race.handle(g, count, compiled) end
     return compiled
   end)

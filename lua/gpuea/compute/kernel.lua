@@ -6,11 +6,11 @@ local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
+local fusion = require("gpuea.compute.fusion")
 local interpreter = require("gpuea.compute.interpreter")
 local object = require("gpuea.base.object")
 local program = require("gpuea.compute.program")
 local schema = require("gpuea.base.schema")
-local sequence = require("gpuea.compute.sequence")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
@@ -169,15 +169,16 @@ end
 ---@param made ea.Program|table
 ---@param on ea.Device
 ---@param insisted boolean
----@return {handle: ea.Handle?, check: function?, obstacle: string?}
+---@return {handle: ea.Handle?, team: integer?, check: function?, obstacle: string?}
 local function build(state, made, on, insisted)
   local obstacle = program.obstacle(made, on, insisted or state.file ~= nil, "user_kernel.c")
   if obstacle then return { obstacle = state.file and error(obstacle, 0) or obstacle } end
   if not made.built[on] then
-    local handle =
+    local handle, team =
       core.kernel(device.handle(on), made, made.launch, state.file and {} or program.overrides)
     made.built[on] = {
       handle = handle,
+      team = team,
       check = made.checks and function() program.raise(made, core.kernel_fault(handle)) end,
     }
   end
@@ -186,61 +187,76 @@ end
 
 ---@param state table
 ---@param call ea.Call
----@return fun() launch
----@return string? obstacle why LuaJIT runs it
+---@param handle? ea.Handle
+---@return fun(): table
+local function call_counter(state, call, handle)
+  local list = { handle or false, 0, 0 }
+  for k, each in ipairs(call.given) do
+    list[3 + k] = type(each) == "table" and object.state(each, array.class, "kernel").handle
+      or tonumber(each)
+      or each and 1
+      or 0
+  end
+  return function()
+    state.calls = state.calls + 1
+    list[2], list[3] = state.calls, state.calls_a_replay or 0
+    return list
+  end
+end
+
+---@param state table
+---@param call ea.Call
+---@return ea.Prepared
 local function prepare(state, call)
   local made = variant_for(state, call)
   local on, insisted =
     array.gather(call.arrays, program.card_saves(made, call.count, 0, USUAL_CALLS), "kernel")
-  local built, given = build(state, made, on, insisted), {}
+  local built = build(state, made, on, insisted)
+  local next_call = call_counter(state, call, built.handle)
   if made.data_race then
     program.notice_once(
       made.data_race
         .. ": this reads a row that another individual may be writing, so runs can differ"
     )
   end
-  for k, each in ipairs(call.given) do
-    given[k] = type(each) == "table" and object.state(each, array.class, "kernel").handle
-      or tonumber(each)
-      or each and 1
-      or 0
-  end
-  return function()
+  local function launch()
     if built.obstacle then
       program.notice_once(built.obstacle .. ", so LuaJIT runs the kernel on one thread")
       return interpreter.run(state.f, call, made.parameters)
     end
-    state.calls = state.calls + 1
-    local key = state.key
+    local key, list = state.key, next_call()
     if key then
-      core.launch_kernel(
-        built.handle,
-        call.count,
-        made.cost,
-        key.seed,
-        key.stream,
-        key.round,
-        unpack(given)
-      )
+      local seed, stream, round = key.seed, key.stream, key.round
+      core.launch_kernel(built.handle, call.count, made.cost, seed, stream, round, unpack(list, 4))
     else
-      core.run_kernel(built.handle, state.calls, state.calls_a_replay or 0, unpack(given))
+      core.run_kernels(false, list)
     end
     if built.check then device.watch(on, built.check) end
-  end,
-    built.obstacle
+  end
+  return {
+    launch = launch,
+    obstacle = built.obstacle,
+    device = on,
+    count = call.count,
+    program = made,
+    team = built.team,
+    given = call.given,
+    fusable = not (built.obstacle or state.file or state.key or made.in_order),
+    next_call = next_call,
+    check = built.check,
+  }
 end
 
 ---@param state table
 ---@param call ea.Call
 local function queue(state, call)
-  local launch, obstacle = prepare(state, call)
-  local moves = array.moves
-  sequence.step(function()
-    if moves ~= array.moves then
-      launch, moves = prepare(state, call), array.moves
-    end
-    launch()
-  end, not obstacle and call.arrays or nil, state)
+  local prepared = prepare(state, call)
+  if not device.recording then return prepared.launch() end
+  fusion.record(
+    function() return prepare(state, call) end,
+    state,
+    not prepared.obstacle and call.arrays
+  )
 end
 
 ---Runs it for each row of its first array.
@@ -283,11 +299,11 @@ end
 ---@return fun()? launch nil if it does not compile
 ---@return string? obstacle
 function kernel.literal(f, ...)
-  local launch, obstacle = prepare(
+  local prepared = prepare(
     { f = f, literal = true, seed = context.seed, stream = 0, calls = 0, variants = {} },
     call_of(nil, ...)
   )
-  return not obstacle and launch or nil, obstacle
+  return not prepared.obstacle and prepared.launch or nil, prepared.obstacle
 end
 
 ---Prepares CPU calls of the library's own, whose draws depend only on the seed and their number.
@@ -297,11 +313,11 @@ end
 ---@return fun(number: integer)
 function kernel.numbered(f, seed, rows)
   local state = { f = f, literal = true, seed = seed, stream = 0, calls = 0, variants = {} }
-  local launch, obstacle = prepare(state, call_of(nil, rows))
+  local prepared = prepare(state, call_of(nil, rows))
   return function(number)
     state.calls = number - 1
-    if obstacle then math.randomseed(seed + number / 2 ^ 20) end
-    launch()
+    if prepared.obstacle then math.randomseed(seed + number / 2 ^ 20) end
+    prepared.launch()
   end
 end
 

@@ -170,7 +170,15 @@ end
 
 ---Evaluates every individual.
 function Population:evaluate()
-  population.queue(object.state(self, Population, "evaluate"), core.evaluate)
+  local state = object.state(self, Population, "evaluate")
+  state.counter = state.counter
+    or { calls = 0, adjust = function(calls) core.count_rounds(state.handle, calls) end }
+  local counter = state.counter
+  sequence.step(function()
+    core.evaluate(state.handle, counter.calls_a_replay)
+    counter.calls = counter.calls + 1
+    if state.check then device.watch(state.device, state.check) end
+  end, {}, { device = state.device, counters = { counter }, heeds_latch = true })
 end
 
 ---The best of all evaluations so far. It waits for the device.

@@ -59,9 +59,6 @@ function data_race.handle(g, count, compiled)
   compiled.in_order = IN_ORDER:format(update)
   compiled.source = compiled.source:gsub("EA_KERNEL%(ea_kernel_body%)", "EA_KERNEL(ea_in_turn)")
     .. ("\nEA_IN_ORDER(ea_kernel_body, ea_in_turn, %d)\n"):format(count)
-  for _, array in pairs(g.arrays) do
-    array.other_rows = true -- as the first individual does the work of all
-  end
 end
 
 return data_race
