@@ -38,7 +38,8 @@ local function below(limit, name, out, pattern)
   tap.ok(math.abs(tonumber(out:match(pattern)) or 9) < limit, name, out)
 end
 below(0.1, "PSO in Lua", run(example("pso.lua")), "to (%S+),")
-below(1e-9, "DE in Lua", run(example("de.lua")), "value (%S+),")
+below(1e-9, "DE in Lua", run(example("de.lua")), "to (%S+),")
+below(0.1, "a GA in Lua", run(example("ga.lua")), "to (%S+),")
 tap.has(
   run(example("fit-curve.lua"), "--data " .. example("wave.csv")),
   "3.00 exp(-0.40 time) sin(4.00 time"

@@ -167,28 +167,8 @@ end
 
 ---@param report ea.Report
 ---@param device ea.Device
----@param scale number
-local function whole_runs(report, device, scale)
-  process({ "examples/pso.lua", "--json", "--device", device.name }) -- warms the cache
+local function whole_runs(report, device)
   report:table("Whole scripts on " .. device.name, { "measure", "value", "spread" })
-  report:row(
-    "PSO as Lua kernels, microseconds a generation",
-    report:median(function()
-      local _, output = process({
-        "examples/pso.lua",
-        "--json",
-        "--device",
-        device.name,
-        "--precision",
-        "fp32",
-        "--particles",
-        math.ceil(16384 * scale),
-        "--dim",
-        100,
-      })
-      return tonumber(output:match('"microseconds": ([%d.]+)')) or 0
-    end)
-  )
   local path
   local function first_result()
     return (
@@ -282,6 +262,6 @@ end
 return function(report, device, options)
   study(report, device, options.scale)
   overhead(report, device, options.scale)
-  whole_runs(report, device, options.scale)
+  whole_runs(report, device)
   if device.name ~= "cpu" then choices(report, options.scale) end
 end
