@@ -6,11 +6,10 @@
 #include "matrix_jobs.h"
 #include "real.h"
 
-#define KERNEL(name)                                                                               \
-    extern "C" __global__ void __launch_bounds__(EA_MATRIX_THREADS)                                \
+/* The fewer blocks a multiprocessor must hold, the more registers go to loads in flight. */
+#define KERNEL(name, blocks)                                                                       \
+    extern "C" __global__ void __launch_bounds__(EA_MATRIX_THREADS, blocks)                        \
         name(const __grid_constant__ ea_product_job job)
-
-enum { IN_FLIGHT = 8 }; /* a thread starts this many loads before it uses the first */
 
 EA_INLINE uint32_t part_start(const ea_product_job *job)
 {
@@ -41,7 +40,7 @@ EA_INLINE void store(const ea_product_job *job, size_t batch, uint32_t row, uint
         ((real *)job->partials)[(matrix * job->rows + row) * job->columns + column] = sum;
 }
 
-KERNEL(add_parts)
+KERNEL(add_parts, 3)
 {
     size_t item = (size_t)blockIdx.x * blockDim.x + threadIdx.x, row = item / job.columns;
     size_t items = (size_t)job.batches * job.rows * job.columns;
@@ -135,30 +134,61 @@ template <int SIDE> EA_INLINE void multiply_tile(const ea_product_job *job)
               sums[n / SIDE][n % SIDE]);
 }
 
-KERNEL(tiles_of_32)
+KERNEL(tiles_of_32, 3)
 {
     multiply_tile<2>(&job);
 }
 
-KERNEL(tiles_of_64)
+KERNEL(tiles_of_64, 2)
 {
     multiply_tile<4>(&job);
 }
 
-/* The rows of a thin product past its last repeat that one, which saves a branch for each. */
-template <int ROWS>
-EA_INLINE void load_weights(const ea_product_job *job, size_t batch, uint32_t k, real *weights)
-{
-    EA_UNROLL
-    for (uint32_t row = 0; row < ROWS; row++)
-        weights[row] = EA_ITEM(job->a, batch, min(row, job->rows - 1), k);
-}
-
 enum { PIECE = 16 / sizeof(real), STRIP = EA_STRIP_BYTES / sizeof(real) };
 
-typedef struct {
-    real at[PIECE];
-} EA_ALIGNED piece;
+EA_INLINE void load_piece(real (&to)[1], const real *from)
+{
+    to[0] = *from;
+}
+
+EA_INLINE void load_piece(real (&to)[PIECE], const real *from)
+{
+    uint4 bits = *(const uint4 *)from;
+    memcpy(to, &bits, sizeof bits);
+}
+
+/* Adds the terms k = first, first + step, ... of a thin product, for WIDTH columns from `column`.
+ * Rows of `a` past its last repeat that one, which saves a branch for each. */
+template <int ROWS, int WIDTH>
+EA_INLINE void add_terms(const ea_product_job *job, uint32_t batch, uint32_t column, uint32_t first,
+                         uint32_t step, real (&sums)[ROWS][WIDTH])
+{
+    enum { IN_FLIGHT = ROWS == 1 ? 8 : 4 }; /* terms that are loaded before the first is used */
+    const real *a = &EA_ITEM(job->a, batch, 0, first), *b = &EA_ITEM(job->b, batch, first, column);
+    long long a_jump = step * job->a.column_step, b_jump = step * job->b.row_step;
+    uint32_t end = part_end(job);
+#pragma unroll 1
+    for (uint32_t k = first; k < end; k += IN_FLIGHT * step) {
+        real items[IN_FLIGHT][WIDTH] = {}, weights[IN_FLIGHT][ROWS] = {};
+        EA_UNROLL
+        for (uint32_t n = 0; n < IN_FLIGHT; n++, b += b_jump)
+            if (k + n * step < end)
+                load_piece(items[n], b);
+        EA_UNROLL
+        for (uint32_t n = 0; n < IN_FLIGHT; n++, a += a_jump) {
+            EA_UNROLL
+            for (uint32_t row = 0; row < ROWS; row++)
+                weights[n][row] =
+                    k + n * step < end ? a[min(row, job->rows - 1) * job->a.row_step] : 0;
+        }
+        EA_UNROLL
+        for (uint32_t n = 0; n < IN_FLIGHT; n++) {
+            EA_UNROLL
+            for (int m = 0; m < ROWS * WIDTH; m++)
+                sums[m / WIDTH][m % WIDTH] += weights[n][m / WIDTH] * items[n][m % WIDTH];
+        }
+    }
+}
 
 /* Adds up the weighted rows of `b`, which must start on 16 bytes. A block takes a strip of the
  * columns, and its threads take the rows in turn. */
@@ -168,27 +198,11 @@ template <int ROWS> EA_INLINE void add_weighted_rows(const ea_product_job *job)
     __shared__ real of_thread[DOWN][ROWS][STRIP];
     uint32_t strips = (job->columns + STRIP - 1) / STRIP, batch = blockIdx.x / strips;
     uint32_t left = blockIdx.x % strips * STRIP, own = threadIdx.x % ACROSS * PIECE;
-    uint32_t turn = threadIdx.x / ACROSS, end = left + own < job->columns ? part_end(job) : 0;
+    uint32_t turn = threadIdx.x / ACROSS;
     real sums[ROWS][PIECE] = {};
     ea_await_previous();
-    for (uint32_t start = part_start(job) + turn; start < end; start += IN_FLIGHT * DOWN) {
-        piece items[IN_FLIGHT];
-        real weights[IN_FLIGHT][ROWS];
-        EA_UNROLL
-        for (uint32_t n = 0; n < IN_FLIGHT; n++) {
-            uint32_t k = min(start + n * DOWN, end - 1);
-            items[n] = *(const piece *)&EA_ITEM(job->b, batch, k, left + own);
-            load_weights<ROWS>(job, batch, k, weights[n]);
-        }
-        EA_UNROLL
-        for (uint32_t n = 0; n < IN_FLIGHT; n++) {
-            bool counts = start + n * DOWN < end;
-            EA_UNROLL
-            for (int m = 0; m < ROWS * PIECE; m++)
-                sums[m / PIECE][m % PIECE] +=
-                    (counts ? weights[n][m / PIECE] : 0) * (counts ? items[n].at[m % PIECE] : 0);
-        }
-    }
+    if (left + own < job->columns)
+        add_terms(job, batch, left + own, part_start(job) + turn, DOWN, sums);
     EA_UNROLL
     for (int m = 0; m < ROWS * PIECE; m++)
         of_thread[turn][m / PIECE][own + m % PIECE] = sums[m / PIECE][m % PIECE];
@@ -201,12 +215,12 @@ template <int ROWS> EA_INLINE void add_weighted_rows(const ea_product_job *job)
     store(job, batch, threadIdx.x / STRIP, left + threadIdx.x % STRIP, sum);
 }
 
-KERNEL(add_rows_once)
+KERNEL(add_rows_once, 3)
 {
     add_weighted_rows<1>(&job);
 }
 
-KERNEL(add_rows)
+KERNEL(add_rows, 3)
 {
     add_weighted_rows<EA_THIN>(&job);
 }
@@ -217,40 +231,25 @@ template <int ROWS> EA_INLINE void dot_with_column(const ea_product_job *job)
     size_t number = (size_t)blockIdx.x * (EA_MATRIX_THREADS / job->team) + threadIdx.x / job->team;
     size_t batch = number / job->columns;
     uint32_t column = number % job->columns, lane = threadIdx.x % job->team;
-    uint32_t end = batch < job->batches ? part_end(job) : 0;
-    real sums[ROWS] = {};
+    real sums[ROWS][1] = {};
     ea_await_previous();
-    for (uint32_t start = part_start(job) + lane; start < end; start += IN_FLIGHT * job->team) {
-        real items[IN_FLIGHT], weights[IN_FLIGHT][ROWS];
-        EA_UNROLL
-        for (uint32_t n = 0; n < IN_FLIGHT; n++) {
-            uint32_t k = min(start + n * job->team, end - 1);
-            items[n] = EA_ITEM(job->b, batch, k, column);
-            load_weights<ROWS>(job, batch, k, weights[n]);
-        }
-        EA_UNROLL
-        for (uint32_t n = 0; n < IN_FLIGHT; n++) {
-            bool counts = start + n * job->team < end;
-            EA_UNROLL
-            for (int row = 0; row < ROWS; row++)
-                sums[row] += (counts ? weights[n][row] : 0) * (counts ? items[n] : 0);
-        }
-    }
+    if (batch < job->batches)
+        add_terms(job, batch, column, part_start(job) + lane, job->team, sums);
     EA_UNROLL
     for (int row = 0; row < ROWS; row++) {
         for (uint32_t step = job->team / 2; step; step /= 2)
-            sums[row] += __shfl_xor_sync(~0u, sums[row], step);
-        if (end && !lane)
-            store(job, batch, row, column, sums[row]);
+            sums[row][0] += __shfl_xor_sync(~0u, sums[row][0], step);
+        if (batch < job->batches && !lane)
+            store(job, batch, row, column, sums[row][0]);
     }
 }
 
-KERNEL(dot_columns_once)
+KERNEL(dot_columns_once, 3)
 {
     dot_with_column<1>(&job);
 }
 
-KERNEL(dot_columns)
+KERNEL(dot_columns, 3)
 {
     dot_with_column<EA_THIN>(&job);
 }

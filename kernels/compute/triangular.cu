@@ -10,11 +10,8 @@
     extern "C" __global__ void __launch_bounds__(EA_MATRIX_THREADS)                                \
         name(const __grid_constant__ type job)
 
-#define FOR_TEAM(function, job)                                                                    \
-    (ea_panel_team((job).size) == 4    ? function<4>(&(job))                                       \
-     : ea_panel_team((job).size) == 8  ? function<8>(&(job))                                       \
-     : ea_panel_team((job).size) == 16 ? function<16>(&(job))                                      \
-                                       : function<32>(&(job)))
+/* Registers are indexed only by unrolled loops, which skip what a block lacks this many at once. */
+enum { GROUP = 8 };
 
 EA_INLINE bool is_good_pivot(real pivot)
 {
@@ -29,81 +26,96 @@ EA_INLINE void report_failure(const ea_factor_job *job, uint32_t batch)
         atomicMax(job->fault, ~batch);
 }
 
-/* A thread holds a column, so a team reads and writes whole rows. The identity pads the block. It
- * is factored as L D L', which leaves all the square roots to be taken together at the end. */
-template <int TEAM> EA_INLINE void factor_block(const ea_factor_job *job)
+/* Takes the outer product of column k from the columns after it. column[n] is a thread's item in
+ * row k + n, and moves up by one place, so that every step can run the same code. */
+EA_INLINE void eliminate(real *column, uint32_t k, real inverse_pivot, uint32_t size)
 {
-    size_t batch = ((size_t)blockIdx.x * blockDim.x + threadIdx.x) / TEAM;
-    uint32_t own = threadIdx.x % TEAM, size = batch < job->batches ? job->size : 0;
-    real column[TEAM], own_pivot = 1;
-    bool good = true;
+    uint32_t team = ea_panel_team(size), own = threadIdx.x & (team - 1);
+    real in_own_row = 0; /* the rows above a thread's own are no part of the triangle */
     EA_UNROLL
-    for (uint32_t row = 0; row < TEAM; row++)
-        column[row] = own <= row && row < size ? EA_ITEM(job->from, batch, row, own) : row == own;
-    EA_UNROLL
-    for (uint32_t k = 0; k < TEAM; k++) {
-        real pivot = __shfl_sync(~0u, column[k], k, TEAM), inverse = 1 / pivot, in_own_row = 0;
-        good &= is_good_pivot(pivot);
-        own_pivot = k == own ? pivot : own_pivot;
+    for (uint32_t first = 1; first < EA_PANEL; first += GROUP) {
+        if (k + first >= size)
+            break;
         EA_UNROLL
-        for (uint32_t row = k + 1; row < TEAM; row++) {
-            real item = __shfl_sync(~0u, column[row], k, TEAM);
-            in_own_row = row == own ? item * inverse : in_own_row;
-            column[row] -= item * in_own_row;
+        for (uint32_t n = first; n < first + GROUP && n < EA_PANEL; n++) {
+            real item = __shfl_sync(~0u, column[n], k, team);
+            in_own_row = k + n == own ? item * inverse_pivot : in_own_row;
+            column[n - 1] = column[n] - item * in_own_row;
         }
     }
-    real root = EA_MATH(sqrt)(own_pivot), inverse = 1 / root;
-    EA_UNROLL
-    for (uint32_t row = 0; row < TEAM; row++)
-        if (row < size && own < size)
-            EA_ITEM(job->into, batch, row, own) = row > own    ? column[row] * inverse
-                                                  : row == own ? root
-                                                               : 0;
-    if (own || !size)
-        return;
-    if (!good)
-        report_failure(job, batch);
-    else if (job->failed && !job->continues)
-        job->failed[batch] = 0;
 }
 
+/* A thread holds a column, so a team reads and writes whole rows. */
 KERNEL(factor_blocks, ea_factor_job)
 {
+    uint32_t team = ea_panel_team(job.size), own = threadIdx.x & (team - 1);
+    uint32_t batch = blockIdx.x * (blockDim.x / team) + threadIdx.x / team;
+    bool inside = batch < job.batches && own < job.size, good = true;
+    real column[EA_PANEL], own_scale = 0;
     ea_await_previous();
-    FOR_TEAM(factor_block, job);
-}
-
-/* A thread holds a row of the factor, divided by its diagonal item, and one unknown at a time. All
- * teams go round the loop equally often, as those in a warp must shuffle together. */
-template <int TEAM> EA_INLINE void solve_block(const ea_solve_job *job)
-{
-    size_t team = ((size_t)blockIdx.x * blockDim.x + threadIdx.x) / TEAM, batch = team / job->teams;
-    uint32_t own = threadIdx.x % TEAM, turn = team % job->teams;
-    bool inside = batch < job->batches && own < job->size;
-    real inverse = inside ? 1 / EA_ITEM(job->factor, batch, own, own) : 0, scaled[TEAM];
     EA_UNROLL
-    for (uint32_t k = 0; k < TEAM; k++)
-        scaled[k] = inside && k < own ? EA_ITEM(job->factor, batch, own, k) : 0;
-    EA_UNROLL
-    for (uint32_t k = 0; k < TEAM; k++)
-        scaled[k] *= inverse;
-    for (uint32_t row = turn; row - turn < job->rows; row += job->teams) {
-        bool counts = inside && row < job->rows;
-        real x = counts ? EA_ITEM(job->b, batch, row, own) * inverse : 0;
-        EA_UNROLL
-        for (uint32_t k = 0; k < TEAM - 1; k++) {
-            real known = __shfl_sync(~0u, x, k, TEAM);
-            x = k < own ? x - scaled[k] * known : x;
-        }
-        if (counts)
-            EA_ITEM(job->b, batch, row, own) = x;
+    for (uint32_t row = 0; row < EA_PANEL; row++)
+        column[row] =
+            inside && own <= row && row < job.size ? EA_ITEM(job.from, batch, row, own) : 0;
+#pragma unroll 1
+    for (uint32_t k = 0; k < job.size; k++) {
+        real pivot = __shfl_sync(~0u, column[0], k, team), scale = EA_MATH(rsqrt)(pivot);
+        good &= is_good_pivot(pivot);
+        own_scale = k == own ? scale : own_scale;
+        if (inside)
+            EA_ITEM(job.into, batch, k, own) = own <= k ? column[0] * own_scale : 0;
+        eliminate(column, k, scale * scale, job.size);
     }
+    if (!inside || own)
+        return;
+    if (!good)
+        report_failure(&job, batch);
+    else if (job.failed && !job.continues)
+        job.failed[batch] = 0;
 }
 
+/* Given a thread's row of a system with ones on its diagonal, returns the thread's unknown. */
+EA_INLINE real substitute(const real *coefficients, real x, uint32_t size)
+{
+    uint32_t team = ea_panel_team(size), own = threadIdx.x & (team - 1);
+    EA_UNROLL
+    for (uint32_t first = 0; first < EA_PANEL; first += GROUP) {
+        if (first + 1 >= size)
+            break;
+        EA_UNROLL
+        for (uint32_t k = first; k < first + GROUP; k++) {
+            real known = __shfl_sync(~0u, x, k, team);
+            x = k < own ? x - coefficients[k] * known : x;
+        }
+    }
+    return x;
+}
+
+/* A thread holds a row of the factor, divided by its diagonal item. All teams go round the loop
+ * equally often, as those in a warp must shuffle together. */
 KERNEL(solve_blocks, ea_solve_job)
 {
+    uint32_t team = ea_panel_team(job.size), own = threadIdx.x & (team - 1);
+    uint32_t number = blockIdx.x * (blockDim.x / team) + threadIdx.x / team;
+    uint32_t batch = number / job.teams, turn = number % job.teams;
+    bool inside = batch < job.batches && own < job.size;
+    real coefficients[EA_PANEL];
     ea_await_previous();
-    FOR_TEAM(solve_block, job);
+    EA_UNROLL
+    for (uint32_t k = 0; k < EA_PANEL; k++)
+        coefficients[k] = inside && k < own ? EA_ITEM(job.factor, batch, own, k) : 0;
+    real inverse = inside ? 1 / EA_ITEM(job.factor, batch, own, own) : 0;
+    EA_UNROLL
+    for (uint32_t k = 0; k < EA_PANEL; k++)
+        coefficients[k] *= inverse;
+#pragma unroll 1
+    for (uint32_t first = 0; first < job.rows; first += job.teams) {
+        bool counts = inside && first + turn < job.rows;
+        real *item = &EA_ITEM(job.b, batch, first + turn, own);
+        real x = substitute(coefficients, counts ? *item * inverse : 0, job.size);
+        if (counts)
+            *item = x;
+    }
 }
 
 /* A warp copies a row up to the diagonal, and clears the rest. */

@@ -35,7 +35,8 @@ static struct {
 } shared = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* A serial build is safe for several callers only if it locks. An OpenMP build would start a team
- * for each of our threads, as its OpenMP need not be ours. */
+ * for each of our threads, as its OpenMP need not be ours. On a processor that is newer than
+ * itself it falls back to its code for Prescott, which has no AVX and is slower than our loops. */
 static bool load(ea_openblas *calls)
 {
     const char *chosen = getenv("GPUEA_OPENBLAS");
@@ -44,10 +45,11 @@ static bool load(ea_openblas *calls)
     if (!library || !(*(void **)&calls->field = dlsym(library, symbol)))                           \
         return false;
     CALLS(FIND)
-    if (strstr(calls->configuration(), "USE64BITINT"))
+    const char *configuration = calls->configuration();
+    if (strstr(configuration, "USE64BITINT") || strstr(configuration, "Prescott"))
         return false;
     return calls->threading() == PTHREADS_BUILD ||
-           (calls->threading() == SERIAL_BUILD && strstr(calls->configuration(), "USE_LOCKING"));
+           (calls->threading() == SERIAL_BUILD && strstr(configuration, "USE_LOCKING"));
 }
 
 const ea_openblas *ea_openblas_borrow(void)

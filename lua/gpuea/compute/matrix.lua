@@ -50,10 +50,15 @@ local SOLVE = {
   BATCHES,
 }
 
+local problems = {} ---@type table<string, string|false> by library
+
 ---@param library? "cuBLAS"|"cuSOLVER"
 ---@return string? problem nil also where there is no driver, and so no card to give up
 local function missing(library)
-  return library and core.has_driver() and core.missing_library(library) or nil
+  if library and problems[library] == nil then
+    problems[library] = core.has_driver() and core.missing_library(library) or false
+  end
+  return problems[library] or nil
 end
 
 ---Says what to install if a card could not multiply and factor matrices of this size. It loads the
@@ -64,75 +69,92 @@ function matrix.missing_library(size)
   return missing(size > core.largest_own_matrix() and "cuSOLVER" or nil)
 end
 
----@class (private) ea.MatrixCall
----@field name "multiply"|"cholesky"|"solve"
----@field settings table<string, any>
----@field arrays ea.Array[] in the order of ea_matrix_operation
----@field states ea.ArrayState[]
-
----@param f function of the core
----@param call ea.MatrixCall
----@return any ...
-local function pass_to(f, call)
-  local first, second, third = unpack(call.states)
-  return f(call.name, call.settings, first.handle, second.handle, third and third.handle)
-end
-
----Brings the arrays to one device. If all are free to move, they avoid a card that lacks a library.
----@param call ea.MatrixCall
-local function place(call)
-  local floating, on_card = true, false
-  for _, state in ipairs(call.states) do
-    floating, on_card = floating and state.floating or false, on_card or state.device.name ~= "cpu"
-  end
-  local multiplications, library = pass_to(core.plan_matrix, call)
-  local on_cpu = multiplications / CPU_MULTIPLICATIONS_A_SECOND / context.threads ^ 0.8
-  local saving = USUAL_CALLS * (on_cpu - CARD_SECONDS_A_CALL)
-  local problem = floating and (on_card or device.is_worth_starting(saving)) and missing(library)
-  if problem then program.notice_once("using the CPU: " .. problem) end
-  local anchor = problem and array.new({ rows = 1, device = "cpu" }) or nil
-  array.gather(anchor and { anchor, unpack(call.arrays) } or call.arrays, saving, call.name)
-end
-
 local fault_checks = setmetatable({}, { __mode = "k" }) ---@type table<ea.Device, function>
 
 ---@param on ea.Device
-local function watch_factors(on)
+---@return fun() # raises the error of a factorisation that had no `failed`
+local function fault_check(on)
   local handle = device.handle(on)
-  fault_checks[on] = fault_checks[on]
-    or function()
-      local number = core.matrix_fault(handle)
-      if number then errors.fail("cholesky: matrix %d is not positive definite", number) end
-    end
-  device.watch(on, fault_checks[on])
-end
-
----@param call ea.MatrixCall
-local function run(call)
-  local on = call.states[1].device
-  for _, state in ipairs(call.states) do
-    if state.device ~= on then place(call) end
+  return function()
+    local number = core.matrix_fault(handle)
+    if number then errors.fail("cholesky: matrix %d is not positive definite", number) end
   end
-  pass_to(core.run_matrix, call)
-  if call.name == "cholesky" and not call.states[3] then watch_factors(call.states[1].device) end
 end
 
+---@param name string
+---@param settings table<string, any>
+---@param into ea.ArrayState
+---@param a ea.ArrayState
+---@param b? ea.ArrayState for a factorisation, its list of failures
+local function run(name, settings, into, a, b)
+  core.run_matrix(name, settings, into.handle, a.handle, b and b.handle)
+  if name ~= "cholesky" or b then return end
+  fault_checks[into.device] = fault_checks[into.device] or fault_check(into.device)
+  device.watch(into.device, fault_checks[into.device])
+end
+
+---@param into ea.ArrayState
+---@param a ea.ArrayState
+---@param b? ea.ArrayState
+---@return boolean
+local function together(into, a, b) return into.device == a.device and (b or a).device == a.device end
+
+---Brings the arrays to one device. If all are free to move, they avoid a card that lacks a library.
+---@param name string
+---@param arrays ea.Array[]
+---@param multiplications number
+---@param library? "cuBLAS"|"cuSOLVER"
+local function place(name, arrays, multiplications, library)
+  local floating, on_card = true, false
+  for _, each in ipairs(arrays) do
+    floating = floating and object.state(each, Array, name).floating
+    on_card = on_card or each.device.name ~= "cpu"
+  end
+  local on_cpu = multiplications / CPU_MULTIPLICATIONS_A_SECOND / context.threads ^ 0.8
+  local saving = USUAL_CALLS * (on_cpu - CARD_SECONDS_A_CALL)
+  local problem = floating and (on_card or device.is_worth_starting(saving)) and missing(library)
+  if problem then
+    program.notice_once("using the CPU: " .. problem)
+    -- The others follow an array that cannot move.
+    arrays = { array.new({ rows = 1, device = "cpu" }), unpack(arrays) }
+  end
+  array.gather(arrays, saving, name)
+end
+
+---@param name string
+---@param settings table<string, any>
+---@param arrays ea.Array[]
+---@param into ea.ArrayState
+---@param a ea.ArrayState
+---@param b? ea.ArrayState
+local function place_and_queue(name, settings, arrays, into, a, b)
+  local work, library = core.plan_matrix(name, settings, into.handle, a.handle, b and b.handle)
+  place(name, arrays, work, library)
+  local moves = array.moves
+  -- A step that names no arrays stays out of graphs, in which the libraries are not safe.
+  sequence.step(function()
+    if moves ~= array.moves then place(name, arrays, work, library) end
+    moves = array.moves
+    run(name, settings, into, a, b)
+  end, not library and arrays or nil)
+end
+
+---Takes the arrays in the order of ea_matrix_operation.
 ---@param name "multiply"|"cholesky"|"solve"
 ---@param settings table<string, any>
----@param ... any the arrays
-local function queue(name, settings, ...)
-  local call, floating = { name = name, settings = settings, arrays = {}, states = {} }, true
-  for i = 1, select("#", ...) do
-    local given = select(i, ...)
-    call.arrays[i] = array.of(given) or given
-    call.states[i] = object.state(call.arrays[i], Array, name)
-    floating = floating and call.states[i].floating or false
+---@param first any
+---@param second any
+---@param third any
+local function queue(name, settings, first, second, third)
+  first, second, third =
+    array.of(first) or first, array.of(second) or second, array.of(third) or third
+  local into, a = object.state(first, Array, name), object.state(second, Array, name)
+  local b = (third ~= nil or name == "multiply") and object.state(third, Array, name) or nil
+  -- Methods come here in every generation, so the usual case makes no closure.
+  if together(into, a, b) and not into.floating and not device.recording then
+    return run(name, settings, into, a, b)
   end
-  if floating then place(call) end
-  if not device.recording then return run(call) end
-  local _, library = pass_to(core.plan_matrix, call)
-  -- A step that names no arrays stays out of graphs, in which the libraries are not safe.
-  sequence.step(function() run(call) end, not library and call.arrays or nil)
+  place_and_queue(name, settings, { first, second, third }, into, a, b)
 end
 
 ---Sets this array to `scale` * a b + `keep` * itself. A list serves as a row or as a column.
@@ -149,7 +171,6 @@ end
 ---@param options? table
 function Array:cholesky(into, options)
   local settings = schema.apply(CHOLESKY, options, "cholesky")
-  if settings.failed == nil then return queue("cholesky", settings, into, self) end
   queue("cholesky", settings, into, self, settings.failed)
 end
 
