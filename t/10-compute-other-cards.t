@@ -97,6 +97,27 @@ for setting, want in pairs({
   tap.is(ran.out, want:rep(3), "programs get the user's environment: " .. setting)
 end
 
+-- The libraries that a card needs for large matrices, here for a driver of CUDA 12.
+local wheels = "wheels/lib/python3.12/site-packages/nvidia/"
+local algebra = {}
+for symbol in tap.read("src/device/cuda_algebra.c"):gmatch('X%(%S+, "(cu[%w_]+)"') do
+  algebra[#algebra + 1] = ("int %s(void) { return 0; }\n"):format(symbol)
+end
+build(wheels .. "cublas/lib/libcublas.so.12", tap.write("algebra.c", table.concat(algebra)))
+build(wheels .. "cusolver/lib/libcusolver.so.11", "algebra.c")
+local function lacking(settings, size)
+  local code = "-e \"print(require('gpuea.compute.matrix').missing_library(%d))\""
+  return tap.shell(command("DRIVER=12020 " .. settings, code:format(size))).out
+end
+tap.is(
+  lacking("VIRTUAL_ENV=wheels", 1000),
+  "nil\n",
+  "cuBLAS and cuSOLVER are found in pip's wheels"
+)
+tap.is(lacking("GPUEA_CUBLAS=/missing", 256), "nil\n", "small matrices need neither")
+tap.has(lacking("GPUEA_CUBLAS=/missing", 257), "pip install nvidia-cublas-cu12")
+tap.has(lacking("VIRTUAL_ENV=wheels GPUEA_CUSOLVER=/missing", 257), "cuSOLVER (libcusolver.so.11)")
+
 local function compiler(settings)
   local listed = tap.shell(command("DRIVER=12020 LD_LIBRARY_PATH=driver " .. settings, "devices"))
   return listed.out:match("compiled by NVRTC (%S+)")

@@ -97,7 +97,10 @@ end
 ---@param a ea.ArrayState
 ---@param b? ea.ArrayState
 ---@return boolean
-local function together(into, a, b) return into.device == a.device and (b or a).device == a.device end
+local function together(into, a, b)
+  local on = into.device
+  return a.device == on and (not b or b.device == on)
+end
 
 ---Brings the arrays to one device. If all are free to move, they avoid a card that lacks a library.
 ---@param name string
