@@ -95,6 +95,7 @@ tap.is(square(3), square(1), "the threads do not change a result")
 
 local loaded = tap.read("/proc/self/maps"):find("libopenblas") ~= nil
 local installed, openblas = pcall(ffi.load, "libopenblas.so.0")
+assert(installed or not os.getenv("GPUEA_REQUIRE_OPENBLAS"), openblas)
 if installed and not os.getenv("GPUEA_OPENBLAS") then
   tap.ok(loaded, "OpenBLAS was loaded")
   openblas.openblas_set_num_threads(3)

@@ -131,8 +131,9 @@ for _, on in ipairs(devices) do
   end):run(100)
   tap.is({ x:get(), failed:get() }, { { 1, 100 }, { 0 } }, "recorded calls are replayed" .. label)
 
+  -- With this layout, a card stores the genes column by column.
   local problem = ea.problem({ objective = "sphere", dim = 6, precision = "fp64" })
-  local population = ea.population(problem, { size = 70, device = on })
+  local population = ea.population(problem, { size = 70, device = on, layout = "s4" })
   local sums, weights =
     ea.array({ rows = 6, device = on }),
     array(matrices.transposed(matrices.filled(1, 70, function(_, j) return j == 41 and 1 or 0 end)))

@@ -38,7 +38,7 @@ EA_INLINE void eliminate(real *column, uint32_t k, real inverse_pivot, uint32_t 
             break;
         EA_UNROLL
         for (uint32_t n = first; n < first + GROUP && n < EA_PANEL; n++) {
-            real item = __shfl_sync(~0u, column[n], k, team);
+            real item = __shfl_sync(~0u, column[n], k, (int)team);
             in_own_row = k + n == own ? item * inverse_pivot : in_own_row;
             column[n - 1] = column[n] - item * in_own_row;
         }
@@ -59,7 +59,7 @@ KERNEL(factor_blocks, ea_factor_job)
             inside && own <= row && row < job.size ? EA_ITEM(job.from, batch, row, own) : 0;
 #pragma unroll 1
     for (uint32_t k = 0; k < job.size; k++) {
-        real pivot = __shfl_sync(~0u, column[0], k, team), scale = EA_MATH(rsqrt)(pivot);
+        real pivot = __shfl_sync(~0u, column[0], k, (int)team), scale = EA_MATH(rsqrt)(pivot);
         good &= is_good_pivot(pivot);
         own_scale = k == own ? scale : own_scale;
         if (inside)
@@ -84,7 +84,7 @@ EA_INLINE real substitute(const real *coefficients, real x, uint32_t size)
             break;
         EA_UNROLL
         for (uint32_t k = first; k < first + GROUP; k++) {
-            real known = __shfl_sync(~0u, x, k, team);
+            real known = __shfl_sync(~0u, x, k, (int)team);
             x = k < own ? x - coefficients[k] * known : x;
         }
     }
