@@ -103,7 +103,7 @@ function manual.function_entry(f, name)
 end
 
 ---@param t table
----@param place_of fun(key: string): (number|string)? nil leaves it out
+---@param place_of fun(key: string): number|string|nil nil leaves it out
 ---@return string[]
 local function keys_in_order(t, place_of)
   local keys = {}
