@@ -52,6 +52,15 @@ for seed = 1, 4 do
   local f = assert(load(programs.PRELUDE .. "return " .. programs.random(seed == 1)))()
   compiles("evaluate.cu", 90, "GENES=6 TEAM=8 FP64=" .. seed % 2, source_of(f))
 end
+local function trajectory(x)
+  local path = {}
+  while #path < 1e4 * x[1] do
+    path[#path + 1] = x[#path % 6 + 1]
+  end
+  table.sort(path)
+  return path[1]
+end
+compiles("evaluate.cu", 90, "GENES=6 TEAM=8 FP64=1", source_of(trajectory))
 local terms = ("s = s + math.sin(x[j] * s)\n"):rep(200)
 local long =
   "return function(x, n) local m = 1 for j = 1, n do local s = 1 %s m = math.min(m, s) end return m end"

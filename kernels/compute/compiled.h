@@ -10,6 +10,7 @@
 #ifndef EA_KERNELS_COMPILED_H
 #define EA_KERNELS_COMPILED_H
 
+#include "growing_list.h"
 #include "inputs.h"
 #include "ranking.h"
 #include "real.h"

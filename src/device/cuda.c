@@ -10,6 +10,8 @@ enum { MAX_GRID_X = 0x7fffffff, MAX_GRID_Y = 65535, GRAPHS_AHEAD = 16 };
 
 enum { EARLY_IN_GRAPHS = 12030 }; /* the first driver whose graphs have edges of that kind */
 
+enum { HEAP_SHARE = 16, HEAP_UNIT = 2 << 20 }; /* a share of the free memory, in whole pages */
+
 enum { FILLED = 0, RELEASED = 2, TILE_EVENTS = 4 }; /* two of each, by tile */
 
 struct ea_kernel {
@@ -36,6 +38,7 @@ struct ea_cuda {
     void *copier, *events[TILE_EVENTS]; /* for tiles, once there are any */
     bool has_pinned;                    /* so a "device" address may be on the host */
     ea_replay replay;                   /* it has a number while a graph is recorded */
+    bool has_heap;                      /* from which kernels can allocate */
 
     pthread_t starter; /* owns the card, context, stream and the two results until joined */
     bool starting;
@@ -162,10 +165,23 @@ ea_status ea_cuda_stream(ea_cuda *cuda, void **stream, ea_error *err)
     return EA_OK;
 }
 
+/* The heap takes its memory for good, and cannot be resized once a kernel has used it. So it is
+ * made for the first program that may need it. If that fails, the driver's small one remains. */
+static void make_heap_for(ea_cuda *cuda, const ea_source *source)
+{
+    size_t left, total;
+    if (cuda->has_heap || !source->generated || !strstr(source->generated, "EA_OPEN_LISTS"))
+        return;
+    cuda->has_heap = true;
+    if (!cuda->driver.memory_info(&left, &total))
+        cuda->driver.context_limit(EA_CU_HEAP_BYTES, left / HEAP_SHARE / HEAP_UNIT * HEAP_UNIT);
+}
+
 static ea_status load_module(ea_cuda *cuda, const ea_source *source, void **module, ea_error *err)
 {
     ea_image image;
     EA_TRY(ea_nvrtc_build(&cuda->nvrtc, source, cuda->card.capability, &image, err));
+    make_heap_for(cuda, source);
     ea_status status = CALL(cuda, "loading kernels", err, module_load, module, image.bytes);
     free(image.bytes);
     return status;

@@ -10,7 +10,7 @@
 
 enum { EA_CU_OUT_OF_MEMORY = 2, EA_CU_NO_DEVICE = 100, EA_CU_TIMED_OUT = 702 };
 
-enum { EA_CU_STREAM_NON_BLOCKING = 1 };
+enum { EA_CU_STREAM_NON_BLOCKING = 1, EA_CU_HEAP_BYTES = 2 };
 
 enum {
     EA_CU_MULTIPROCESSORS = 16,
@@ -66,6 +66,7 @@ typedef struct {
     X(context_retain, "cuDevicePrimaryCtxRetain", (void **, int))                                  \
     X(context_release, "cuDevicePrimaryCtxRelease_v2", (int))                                      \
     X(context_set, "cuCtxSetCurrent", (void *))                                                    \
+    X(context_limit, "cuCtxSetLimit", (int, size_t))                                               \
     X(stream_create, "cuStreamCreate", (void **, unsigned))                                        \
     X(stream_destroy, "cuStreamDestroy_v2", (void *))                                              \
     X(stream_wait, "cuStreamSynchronize", (void *))                                                \

@@ -70,6 +70,10 @@ local function finish(g, options, objective)
     rewrite.divisions(g)
     settle(g)
   end
+  if g.grows and types.count_instances(g) then -- a table is made for each item of a growing list
+    g.fixed_rooms = true
+    settle(g)
+  end
   types.size_tables(g)
   if g.trusted then prove.assume(g) end
   local cost, width = parallel.loops(g, not options.literal)

@@ -2,6 +2,7 @@
 local Writer = require("gpuea.compute.compiler.writer")
 local expression = require("gpuea.compute.compiler.expression")
 local for_loop = require("gpuea.compute.compiler.for_loop")
+local growing_list = require("gpuea.compute.compiler.growing_list")
 local parts = require("gpuea.compute.compiler.parts")
 local statement = require("gpuea.compute.compiler.statement")
 
@@ -223,8 +224,10 @@ function emit.body(g, made, result)
   declare_inputs(w, made)
   if result then w:declare("ea_value result = EA_VALUE(0);") end
   if w.can_fail then w:declare("int failed = 0;") end
+  local growing = growing_list.open_all(w)
   write_blocks(w, 1, #g.blocks)
   table.insert(w.lines, { place = w.escape })
+  growing_list.close_all(w, growing)
   if not g.long then return "", w:text(1, #w.lines) .. ending(w, "") end
   local definitions, body = parts.split(w, result and "ea_point" or "ea_call")
   return table.concat(w.helpers) .. definitions .. "\n", body .. ending(w, "kept.")

@@ -3,6 +3,7 @@ local choice = require("gpuea.compute.compiler.choice")
 local graph = require("gpuea.compute.compiler.graph")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
+local types = require("gpuea.compute.compiler.types")
 
 local expression = {}
 
@@ -62,6 +63,10 @@ local as, bare = expression.as, expression.bare
 ---@param node ea.Node|ea.Cell
 ---@return string # the type in which it is kept
 function expression.kind(node) return node.varying and "value" or node.type end
+
+---@param kind string
+---@return string
+function expression.c_type(kind) return expression.C_TYPES[kind] or "ea_value" end
 
 ---@param name string
 ---@param operands ea.Node[]
@@ -150,7 +155,7 @@ function WRITE.fit(node)
 end
 
 function WRITE.slot(node)
-  return ("ea_slot(%s, %d)"):format(bare(as(node[1], "exact")), node.cell.capacity)
+  return ("ea_slot(%s, %d)"):format(bare(as(node[1], "exact")), types.limit(node.cell))
 end
 
 ---@param node ea.Node
@@ -170,13 +175,34 @@ end
 
 function WRITE.check(node) return checked(node, as(node[2], "int"), as(node[3], "int")) end
 
-function WRITE.room(node) return checked(node, "0", tostring(node.cell.capacity)) end
+function WRITE.room(node) return checked(node, "0", tostring(types.limit(node.cell))) end
+
+---@param node ea.Node that reads or writes a list that grows
+---@return string # its ea_growing_list
+function expression.growing_list(node)
+  local many = node.cell.table.instances > 1
+  return ("%s[%s]"):format(node.cell.lists, many and bare(as(node[1], "int")) or 0)
+end
+
+---Every index past the last reads the same nil. A store is only there if memory has run out.
+---@param node ea.Node
+---@param part ""|"_tags"
+---@return string
+local function grown_item(node, part)
+  local list, c_type = expression.growing_list(node), expression.c_type(expression.kind(node.cell))
+  local items = part == "" and ("((%s *)%s.items)"):format(c_type, list) or list .. ".tags"
+  if not node[2] then return items end
+  local form = node.op == "put" and "%s[ea_int_min(%s, %s.last)]"
+    or "%s[ea_int_min(%s, %s.last + 1)]"
+  return form:format(items, bare(as(node[2], "int")), list)
+end
 
 ---@param node ea.Node that reads or writes a local table
 ---@param part string
 ---@return string
 function expression.item(node, part)
   local cell = node.cell
+  if cell.grows and (part == "" or part == "_tags") then return grown_item(node, part) end
   local instance = cell.table.instances > 1 and ("[%s]"):format(bare(as(node[1], "int"))) or ""
   return cell.code
     .. part
@@ -192,14 +218,19 @@ end
 
 function WRITE.tag(node) return expression.item(node, "_tags") end
 
+---A growing list that is only appended to has no gaps, so it needs neither measuring nor counting.
 function WRITE.length(node)
+  if not node.cell.measured then return expression.growing_list(node) .. ".last" end
   return ("ea_length(%s, &%s)"):format(
     expression.item(node, "_tags"),
     expression.item(node, "_length")
   )
 end
 
-function WRITE.count(node) return expression.item(node, "_count") end
+function WRITE.count(node)
+  if not node.cell.counted then return expression.growing_list(node) .. ".last" end
+  return expression.item(node, "_count")
+end
 
 ---@param node ea.Node that reads or writes a table whose rows lie one after another
 ---@return string base

@@ -41,6 +41,8 @@ local bit, math = original.bit, original.math
 ---@field defers? boolean whether choice.lua has put anything off
 ---@field replaces? boolean whether a kernel stores whole rows
 ---@field sorting? boolean whether the code being read is that of table.sort
+---@field grows? boolean whether a local list can outgrow its room
+---@field fixed_rooms? boolean none may
 ---@field constants table<string, ea.Node>
 ---@field count integer
 ---@field block? ea.Block where nodes go; nil where no path leads

@@ -11,6 +11,7 @@ local local_table = {}
 ---@field key string|boolean true for the list
 ---@field items ea.Value[] all that is stored in it
 ---@field object? ea.Object
+---@field grows? boolean whether it moves to the heap when an index is beyond its `capacity`
 ---@field top? number the greatest index stored to, where that is known
 ---@field [string] any
 

@@ -5,7 +5,7 @@ local types = require("gpuea.compute.compiler.types")
 
 local parallel = {}
 
-local WARP, GATHER_COST, UNKNOWN_TRIPS = 32, 20, 16
+local WARP, GATHER_COST, UNKNOWN_TRIPS, GROWN_TRIPS = 32, 20, 16, 512
 
 local COSTS = {
   div = 8,
@@ -38,7 +38,7 @@ local function list_loops(g)
   for _, block in ipairs(g.blocks) do
     local loop = block.loop
     if loop and loop.head == block then
-      loop.inner, loop.blocks = {}, {}
+      loop.inner, loop.blocks, loop.amid_growth = {}, {}, g.grows
       table.insert((loop.parent or top).inner, loop)
     end
     while loop do
@@ -199,6 +199,8 @@ local function usual_trips(loop)
   end
   local function middle(node) return (node.low + node.high) / 2 end
   local trips = (middle(index[2]) - middle(index[1])) / middle(index[3]) + 1
+  local over_grown = loop.amid_growth and index[1].low + index[2].low < 2 ^ 16 and trips > 2 ^ 16
+  if over_grown then return GROWN_TRIPS end -- the range of such a list's length is no guide
   return trips >= 0 and math.min(trips, 2 ^ 31) or 1
 end
 

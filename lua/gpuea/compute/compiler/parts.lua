@@ -31,7 +31,9 @@ leave:;
 
 ---@param node ea.Node
 ---@return integer
-function parts.weight(node) return parts.HEAVY[node.op] and HEAVY_WEIGHT or 1 end
+function parts.weight(node)
+  return (parts.HEAVY[node.op] or node.op == "put" and node.cell.grows) and HEAVY_WEIGHT or 1
+end
 
 ---Marks the function, and each of its loops, as `long` if it is to be cut.
 ---@param g ea.Graph

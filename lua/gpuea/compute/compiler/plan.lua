@@ -3,6 +3,7 @@
 local ffi = require("ffi")
 local graph = require("gpuea.compute.compiler.graph")
 local text = require("gpuea.base.text")
+local types = require("gpuea.compute.compiler.types")
 
 local plan = {}
 
@@ -21,6 +22,7 @@ local plan = {}
 
 local OUT_OF_ROOM = "compiled, %s has room for the indices %d to %d (for more, first fill it in a "
   .. "for loop), but got "
+local OUT_OF_MEMORY = "the device has no memory left for a local list to grow to the index "
 local OF_TAGS = graph.set("tag length count")
 local SLOT_BYTES, ALIGNMENT, WORDS_A_DRAW, MAX_FAULTS = 8, 64, 4, 65535
 
@@ -56,11 +58,12 @@ local function fault_of(node)
   local place = node.place:find("^lua/gpuea/") and "" or node.place .. ": "
   local subject = node.subject or "the table"
   if node.op == "require" then return { message = place .. node.message, shows_value = false } end
+  if node.op == "put" then return { message = place .. OUT_OF_MEMORY, shows_value = true } end
   local first, last =
     node[2] and node[2].value or 0,
-    node.cell and node.cell.capacity or node[3].low == node[3].high and node[3].high
+    node.cell and types.limit(node.cell) or node[3].low == node[3].high and node[3].high
   local form = node.stored and "%s holds 32-bit integers, but was given "
-    or node.cell and OUT_OF_ROOM
+    or node.cell and not node.cell.grows and OUT_OF_ROOM
     or last and "%s takes an index from %d to %d, but got "
     or "%s has no item at the index "
   return { message = place .. form:format(subject, first, last), shows_value = true }
@@ -94,9 +97,12 @@ function plan.make(g, fp64)
       array.listed = true
     end
     if OF_TAGS[node.op] then node.cell.tagged = true end
-    if node.op == "count" then node.cell.counted = true end
-    if node.op == "length" then node.cell.measured = true end
-    if graph.CHECKS[node.op] then
+    if OF_TAGS[node.op] and not (node.cell.grows and node.cell.only_appended) then
+      node.cell.counted = node.cell.counted or node.op == "count"
+      node.cell.measured = node.cell.measured or node.op == "length"
+    end
+    local grows = node.op == "put" and node.cell.grows and not node.moves and not g.trusted
+    if graph.CHECKS[node.op] or grows then
       table.insert(made.faults, fault_of(node))
       node.fault = #made.faults
       assert(node.fault < MAX_FAULTS)

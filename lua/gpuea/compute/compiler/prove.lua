@@ -113,8 +113,9 @@ function PROVE.tag(g, node)
 end
 
 function PROVE.length(g, node)
-  local full = stores_of(node.cell).tag and is_filled(node, 1, node.cell.capacity)
-  return full and g:constant(node.cell.capacity)
+  local cell = node.cell
+  local full = not cell.grows and stores_of(cell).tag and is_filled(node, 1, cell.capacity)
+  return full and g:constant(cell.capacity)
 end
 
 PROVE.count = PROVE.length

@@ -1,6 +1,7 @@
 -- Writes one node: as a statement, or as an expression for the node that uses it.
 local expression = require("gpuea.compute.compiler.expression")
 local graph = require("gpuea.compute.compiler.graph")
+local growing_list = require("gpuea.compute.compiler.growing_list")
 local parts = require("gpuea.compute.compiler.parts")
 local simplify = require("gpuea.compute.compiler.simplify")
 
@@ -32,8 +33,10 @@ local function declare_table(w, made)
   if made.instances > 1 and made.held then w:declare("int %s = 0;", made.next) end
   for _, cell in ipairs(made.cells) do
     cell.code, cell.type = w:name(made.label), cell.type or "real"
-    w:declare("%s %s%s[%d];", w.c_type(kind_of(cell)), cell.code, many, cell.capacity + 2)
-    if cell.tagged then
+    if not cell.grows then
+      w:declare("%s %s%s[%d];", w.c_type(kind_of(cell)), cell.code, many, cell.capacity + 2)
+    end
+    if cell.tagged and not cell.grows then
       w:declare("unsigned char %s_tags%s[%d];", cell.code, many, cell.capacity + 2)
     end
     if cell.measured then w:declare("int %s_length%s;", cell.code, many) end
@@ -78,7 +81,9 @@ function STATEMENTS.new(w, node)
     own = ("[%s]"):format(node.code)
   end
   for _, cell in ipairs(made.cells) do
-    if cell.tagged then
+    if cell.grows then
+      growing_list.empty(w, cell, node.code)
+    elseif cell.tagged then
       w:line("EA_CLEAR(%s%s), EA_CLEAR(%s_tags%s);", cell.code, own, cell.code, own)
     end
     if cell.measured then w:line("%s_length%s = 0;", cell.code, own) end
@@ -89,6 +94,7 @@ end
 function STATEMENTS.put(w, node)
   local cell = node.cell
   local whole = { cell = cell, op = "length", id = 0, node[1] }
+  if cell.grows and not node.moves then growing_list.make_room(w, node) end
   w:line("%s = %s;", expression.item(node, ""), bare(as(node[4], kind_of(cell))))
   if cell.counted then
     w:line(

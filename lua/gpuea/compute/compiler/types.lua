@@ -13,6 +13,7 @@ local RANK = { int = 1, exact = 2, real = 3 }
 local COMPARED, COUNTED = 1, 2
 local LOOP_LIMIT, PATIENCE = 2 ^ 30, 4
 local MAX_STORAGE, LEAST_GUESS, BLIND_GUESS = 16384, 256, 1024 -- items of local tables
+types.MAX_GROWN = 2 ^ 24 -- items of a list that grows
 
 local CARRIES = graph.set([[parameter select get content add sub mul div mod neg abs min max
   min_or_first max_or_first floor ceil quotient root sqrt pow exp log log2 log10 fmod ldexp]])
@@ -33,9 +34,11 @@ end
 
 ---@param g ea.Graph
 local function reset(g)
+  g.grows = false
   for _, made in ipairs(g.tables) do
     for _, cell in ipairs(made.cells) do
       cell.puts, cell.capacity, cell.growth, cell.guessed = {}, 0, 0, false
+      cell.grows, cell.only_appended = false, true
       -- It stands for all that is stored, so that no read need look at every store.
       cell.content = { op = "content", want = 0, type = "int", low = 0, high = 0 }
     end
@@ -213,9 +216,13 @@ INFER.problem = INFER.individual
 
 function INFER.new() return "int", 0, MAX_STORAGE end
 
-function INFER.length(node) return "int", 0, node.cell.capacity end
+---@param cell ea.Cell
+---@return integer # its greatest index
+function types.limit(cell) return cell.grows and types.MAX_GROWN or cell.capacity end
 
-function INFER.slot(node) return "int", 0, node.cell.capacity + 1 end
+function INFER.length(node) return "int", 0, types.limit(node.cell) end
+
+function INFER.slot(node) return "int", 0, types.limit(node.cell) + 1 end
 
 function INFER.check(node) return "int", node[2].low, math.max(node[2].low, node[3].high) end
 
@@ -310,21 +317,41 @@ local function most_runs(node, outer)
   return runs
 end
 
+---@param put ea.Node
+---@return boolean # whether it stores something other than nil at `#t + 1`
+local function appends(put)
+  local index = put[2].op == "room" and put[2][1] or put[2]
+  local length = index.op == "add" and index[2].value == 1 and index[1]
+  local own = length and length.op == "length" and length.cell == put.cell and length[1] == put[1]
+  return own and (put[3].value or value.NIL) ~= value.NIL
+end
+
 ---Where the indices have no known limit, as in `t[#t + 1]`, the number of stores is a good guess.
+---If that may be too little, the list grows as needed. So do the lists that are then as long.
+---@param g ea.Graph
 ---@param cell ea.Cell
 ---@return boolean changed
-local function size_cell(cell)
-  local needed, stores, endless = 0, 0, false
+local function size_cell(g, cell)
+  local needed, picked, stores, endless, grew = 0, 0, 0, false, cell.grows
   for _, put in ipairs(cell.puts) do
     local index, runs = put[2].op == "room" and put[2][1] or put[2], most_runs(put, cell.table.home)
     needed = math.max(needed, math.floor(index.high))
+    picked = math.max(picked, appends(put) and 0 or math.floor(index.high))
+    cell.only_appended = cell.only_appended and appends(put)
     stores, endless = stores + (runs < math.huge and runs or 0), endless or runs == math.huge
   end
   cell.growth = cell.growth + (needed > cell.capacity and 1 or 0)
   cell.guessed = cell.guessed or needed > MAX_STORAGE or cell.growth > 2 * PATIENCE
-  if cell.guessed then needed = math.max(stores, endless and BLIND_GUESS or LEAST_GUESS) end
+  if cell.guessed then
+    local large = stores > MAX_STORAGE
+    needed = large and g.grows and BLIND_GUESS
+      or math.max(stores, endless and BLIND_GUESS or LEAST_GUESS)
+    local short = large and g.grows or not large and (endless or picked > needed)
+    cell.grows = grew or short and not g.fixed_rooms
+    g.grows = g.grows or cell.grows
+  end
   needed = math.min(needed, MAX_STORAGE)
-  local changed = needed > cell.capacity
+  local changed = needed > cell.capacity or cell.grows ~= grew
   cell.capacity = math.max(cell.capacity, needed)
   return changed
 end
@@ -384,26 +411,21 @@ function types.infer(g)
     end)
     for _, made in ipairs(g.tables) do
       for _, cell in ipairs(made.cells) do
-        changed = size_cell(cell) or changed
+        changed = size_cell(g, cell) or changed
       end
     end
   until not changed
 end
 
----Counts the instances of each local table, and refuses if they are too large for a thread's stack.
+---Counts the instances of each local table.
 ---@param g ea.Graph
-function types.size_tables(g)
-  local total = 0
+---@return string? place where they become too large for a thread's stack
+function types.count_instances(g)
+  local total, place = 0, nil
+  for _, made in ipairs(g.tables) do
+    made.instances = nil
+  end
   g:each(function(node)
-    g.place = node.place or g.place
-    local index = node.op == "room" and node[1]
-    if
-      index
-      and index.low < 0
-      and (index.value or index.op == "index" and index[3].value == 1 and index[1].value)
-    then
-      g:refuse("a local table with a negative index")
-    end
     if node.op ~= "new" then return end
     local made, count = node.table, most_runs(node, node.table.home)
     if not made.held then count = math.max(#node + 1 - (made.instances or 0), 0) end
@@ -411,10 +433,29 @@ function types.size_tables(g)
     for _, cell in ipairs(made.cells) do
       total = total + (cell.capacity > 0 and count * cell.capacity or 0)
     end
-    if total > MAX_STORAGE then
-      g:refuse("local tables that may hold over %d items", MAX_STORAGE)
+    place = place or total > MAX_STORAGE and node.place or nil
+  end)
+  return place
+end
+
+---Refuses the local tables that cannot be stored.
+---@param g ea.Graph
+function types.size_tables(g)
+  g:each(function(node)
+    local index = node.op == "room" and node[1]
+    if
+      index
+      and index.low < 0
+      and (index.value or index.op == "index" and index[3].value == 1 and index[1].value)
+    then
+      g.place = node.place
+      g:refuse("a local table with a negative index")
     end
   end)
+  local place = types.count_instances(g)
+  if not place then return end
+  g.place = place
+  g:refuse("local tables that may hold over %d items", MAX_STORAGE)
 end
 
 return types

@@ -32,9 +32,7 @@ function Writer:name(label)
   return stem:sub(1, 24):lower():gsub("_$", "") .. "_" .. self.names
 end
 
----@param kind string
----@return string
-function Writer.c_type(kind) return expression.C_TYPES[kind] or "ea_value" end
+Writer.c_type = expression.c_type
 
 ---@param format string
 ---@param ... any
