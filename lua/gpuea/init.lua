@@ -29,7 +29,9 @@ local search = require("gpuea.cli.search")
 local sequence = require("gpuea.compute.sequence")
 local signals = require("gpuea.base.signals")
 
-require("gpuea.compute.matrix") -- which adds methods to arrays
+-- These add methods to arrays.
+require("gpuea.compute.indexing")
+require("gpuea.compute.matrix")
 
 ---@class ea
 local ea = {

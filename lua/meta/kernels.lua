@@ -39,6 +39,41 @@ function core.write_array(array, items) end
 ---@param into ea.Handle
 function core.summarise(array, summary, into) end
 
+---@param list ea.Handle
+---@param into ea.Handle
+function core.scan(list, into) end
+
+---@param flags ea.Handle
+---@param into ea.Handle
+---@param count ea.Handle
+function core.nonzero(flags, into, count) end
+
+---@param array ea.Handle
+---@param flags ea.Handle
+---@param into ea.Handle
+---@param count ea.Handle
+function core.compact(array, flags, into, count) end
+
+---@param array ea.Handle
+---@param indices ea.Handle
+---@param into ea.Handle
+function core.gather_array(array, indices, into) end
+
+---@param array ea.Handle
+---@param indices ea.Handle
+---@param values ea.Handle|number
+function core.scatter_add(array, indices, values) end
+
+---@param list ea.Handle
+---@param indices ea.Handle
+---@param values ea.Handle
+---@param winners? ea.Handle
+function core.scatter_min(list, indices, values, winners) end
+
+---Raises the error that a primitive has met on the device, if there is one.
+---@param device ea.Handle
+function core.take_fault(device) end
+
 ---@param device ea.Handle
 ---@param program ea.Program
 ---@param file string

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "bind/bind.h"
+#include "compute/primitives.h"
 #include "optim/problem.h"
 
 enum { FEW_ITEMS = 128 };
@@ -102,18 +103,88 @@ static int write_array(lua_State *L)
     return 0;
 }
 
+/* Puts the name of the method in front of a complaint. */
+static ea_status named(const char *method, ea_status status, ea_error *err)
+{
+    if (status == EA_OK || status == EA_INTERRUPTED)
+        return status;
+    ea_error cause = *err;
+    return ea_fail(err, status, "%s: %s", method, cause.message);
+}
+
 static int summarise(lua_State *L)
 {
     ea_array *from = check_array(L, 1), *to = check_array(L, 3);
     ea_summary summary = (ea_summary)luaL_checkoption(L, 2, NULL, summaries);
-    ea_error err;
-    ea_status status = ea_array_summarise(from, summary, to, &err);
-    if (status != EA_OK)
-        ea_raise(L, "%s: %s", summaries[summary], err.message);
+    EA_CALL(L, named(summaries[summary], ea_array_summarise(from, summary, to, err), err));
     return 0;
 }
 
-const luaL_Reg ea_array_functions[] = {{"array", new_array},         {"copy_array", copy_array},
-                                       {"slice_array", slice_array}, {"array_layout", array_layout},
-                                       {"read_array", read_array},   {"write_array", write_array},
-                                       {"summarise", summarise},     {NULL, NULL}};
+static int scan(lua_State *L)
+{
+    ea_array *from = check_array(L, 1), *to = check_array(L, 2);
+    EA_CALL(L, named("scan", ea_array_scan(from, to, err), err));
+    return 0;
+}
+
+static int nonzero(lua_State *L)
+{
+    ea_array *flags = check_array(L, 1), *to = check_array(L, 2), *count = check_array(L, 3);
+    EA_CALL(L, named("nonzero", ea_array_compact(NULL, flags, to, count, err), err));
+    return 0;
+}
+
+static int compact(lua_State *L)
+{
+    ea_array *from = check_array(L, 1), *flags = check_array(L, 2);
+    ea_array *to = check_array(L, 3), *count = check_array(L, 4);
+    EA_CALL(L, named("compact", ea_array_compact(from, flags, to, count, err), err));
+    return 0;
+}
+
+static int gather(lua_State *L)
+{
+    ea_array *from = check_array(L, 1), *indices = check_array(L, 2), *to = check_array(L, 3);
+    EA_CALL(L, named("gather", ea_array_gather(from, indices, to, err), err));
+    return 0;
+}
+
+static int scatter_add(lua_State *L)
+{
+    ea_array *to = check_array(L, 1), *indices = check_array(L, 2);
+    ea_array *from = lua_type(L, 3) == LUA_TNUMBER ? NULL : check_array(L, 3);
+    double constant = lua_tonumber(L, 3);
+    EA_CALL(L, named("scatter_add", ea_array_scatter_add(to, indices, from, constant, err), err));
+    return 0;
+}
+
+static int scatter_min(lua_State *L)
+{
+    ea_array *to = check_array(L, 1), *indices = check_array(L, 2), *from = check_array(L, 3);
+    ea_array *winners = lua_isnoneornil(L, 4) ? NULL : check_array(L, 4);
+    EA_CALL(L, named("scatter_min", ea_array_scatter_min(to, indices, from, winners, err), err));
+    return 0;
+}
+
+static int take_fault(lua_State *L)
+{
+    ea_device *dev = ea_check_handle(L, 1, EA_DEVICE_HANDLE);
+    EA_CALL(L, ea_take_fault(dev, err));
+    return 0;
+}
+
+const luaL_Reg ea_array_functions[] = {{"array", new_array},
+                                       {"copy_array", copy_array},
+                                       {"slice_array", slice_array},
+                                       {"array_layout", array_layout},
+                                       {"read_array", read_array},
+                                       {"write_array", write_array},
+                                       {"summarise", summarise},
+                                       {"scan", scan},
+                                       {"nonzero", nonzero},
+                                       {"compact", compact},
+                                       {"gather_array", gather},
+                                       {"scatter_add", scatter_add},
+                                       {"scatter_min", scatter_min},
+                                       {"take_fault", take_fault},
+                                       {NULL, NULL}};

@@ -6,14 +6,9 @@
 
 enum { SECTOR_BYTES = 32 };
 
-static size_t item_bytes(const ea_matrix *matrix)
-{
-    return matrix->element == EA_OF_FP64 ? 8 : 4;
-}
-
 static size_t span_bytes(const ea_matrix *matrix)
 {
-    return ea_times((size_t)matrix->rows * matrix->pitch, item_bytes(matrix));
+    return ea_times((size_t)matrix->rows * matrix->pitch, ea_item_bytes(matrix));
 }
 
 ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
@@ -32,7 +27,7 @@ ea_status ea_array_view(const ea_array *view, ea_array **out, ea_error *err)
 ea_status ea_array_new(ea_device *dev, ea_matrix shape, ea_array **out, ea_error *err)
 {
     /* A card writes part of a sector slowly, so long rows start on one. Others are padded to 4. */
-    size_t sector = SECTOR_BYTES / item_bytes(&shape);
+    size_t sector = SECTOR_BYTES / ea_item_bytes(&shape);
     shape.pitch = (uint32_t)ea_round_up(shape.columns, shape.columns > 4 * sector ? sector
                                                        : shape.columns > 2        ? 4
                                                                                   : 1);
@@ -77,6 +72,7 @@ void ea_array_free(ea_array *array)
         array->kind->release(array->owner);
     ea_buffer_free(array->dev, &array->memory);
     ea_buffer_free(array->dev, &array->scratch);
+    ea_buffer_free(array->dev, &array->claims);
     ea_device_free(array->dev);
     free(array);
 }
@@ -106,6 +102,18 @@ ea_status ea_array_open_result(ea_array *result, ea_array *const *others, bool w
     if (result->matrix.element == EA_OF_INTEGERS && !whole)
         return ea_fail(err, EA_INVALID, "the result does not fit a list of integers");
     return EA_OK;
+}
+
+ea_status ea_expect_shape(const ea_matrix *matrix, uint32_t rows, uint32_t columns,
+                          const char *name, ea_error *err)
+{
+    if (matrix->rows == rows && matrix->columns == columns)
+        return EA_OK;
+    if (matrix->columns == 1 && columns == 1)
+        return ea_fail(err, EA_INVALID, "%s: expected a list of %u, got one of %u", name, rows,
+                       matrix->rows);
+    return ea_fail(err, EA_INVALID, "%s: expected %u x %u items, got %u x %u", name, rows, columns,
+                   matrix->rows, matrix->columns);
 }
 
 ea_status ea_array_scratch(ea_array *array, size_t bytes, const char *what, void **at,

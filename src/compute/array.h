@@ -25,7 +25,13 @@ struct ea_array {
     ea_array *root; /* itself, or for a slice the array whose memory and scratch it uses */
     size_t references;
     ea_buffer memory, scratch;
+    ea_buffer claims; /* for scatter_min, which leaves them cleared */
 };
+
+static inline size_t ea_item_bytes(const ea_matrix *matrix)
+{
+    return matrix->element == EA_OF_FP64 ? 8 : 4;
+}
 
 /* `shape` needs only its rows, columns and element. The items start as 0. */
 ea_status ea_array_new(ea_device *dev, ea_matrix shape, ea_array **out, ea_error *err);
@@ -47,6 +53,9 @@ void ea_array_wrote(ea_array *array);
  * integers. */
 ea_status ea_array_open_result(ea_array *result, ea_array *const *others, bool whole,
                                ea_error *err);
+/* Refuses a matrix of any other shape. `name` is for the message. */
+ea_status ea_expect_shape(const ea_matrix *matrix, uint32_t rows, uint32_t columns,
+                          const char *name, ea_error *err);
 /* Finds memory that a primitive may use until the next one on the array or on a slice of it. */
 ea_status ea_array_scratch(ea_array *array, size_t bytes, const char *what, void **at,
                            ea_error *err);

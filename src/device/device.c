@@ -61,6 +61,7 @@ void ea_device_free(ea_device *dev)
     if (!dev || --dev->references)
         return;
     ea_buffer_free(dev, &dev->progress);
+    ea_buffer_free(dev, &dev->faults);
     ea_buffer_free(dev, &dev->matrix_scratch);
     ea_buffer_free(dev, &dev->matrix_fault);
     ea_cuda_algebra_free(dev);

@@ -41,6 +41,7 @@ typedef struct {
     ea_buffer progress; /* of a replayed sequence */
     ea_buffer matrix_scratch, matrix_fault;
     ea_cuda_algebra *algebra; /* NULL until a card calls cuBLAS or cuSOLVER */
+    ea_buffer faults;         /* what primitives found wrong with their data */
 } ea_device;
 
 typedef struct {
