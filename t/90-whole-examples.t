@@ -40,6 +40,9 @@ end
 below(0.1, "PSO in Lua", run(example("pso.lua")), "to (%S+),")
 below(1e-9, "DE in Lua", run(example("de.lua")), "to (%S+),")
 below(0.1, "a GA in Lua", run(example("ga.lua")), "to (%S+),")
+local grid = run(example("map-elites.lua"), "--dim 4 --cells 8 --batch 50 --generations 150 --json")
+tap.has(grid, '"coverage": 1,', "MAP-Elites fills a small grid")
+below(0.5, "and the elite of the optimum's cell is near it", grid, '"best": (%S+),')
 tap.has(
   run(example("fit-curve.lua"), "--data " .. example("wave.csv")),
   "3.00 exp(-0.40 time) sin(4.00 time"
