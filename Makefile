@@ -127,9 +127,13 @@ test: all
 C_FILES   := $(wildcard src/*/*.[ch] kernels/*/* tools/*.[ch] t/specimen/*.h t/specimen/host.c t/fuzz/*.c)
 LUA_FILES := $(wildcard lua scripts examples t/lib t/fuzz/*.lua t/*.t tools/*.lua)
 
+PYTHON_SOURCES := $(wildcard scripts/bench/*.py)
+PYTHON_FILES   := $(PYTHON_SOURCES) $(wildcard t/lib/*.py)
+
 format:
 	clang-format -i $(C_FILES)
 	stylua $(LUA_FILES)
+	ruff format --quiet $(PYTHON_FILES)
 
 lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*/*.cu t/fuzz/*.c))
 	clang-format --dry-run --Werror $(C_FILES)
@@ -137,6 +141,9 @@ lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*/*.cu t/fuzz/*.c))
 	luacheck --quiet $(LUA_FILES)
 	shellcheck $(filter-out %.c %.h %.lua,$(wildcard tools/*)) t/run t/lib/database t/sanitize t/fuzz/run .ci/run
 	tools/check-lua-types
+	ruff format --check --quiet $(PYTHON_FILES)
+	ruff check --quiet $(PYTHON_FILES)
+	mypy --ignore-missing-imports --cache-dir $(BUILD)/mypy $(PYTHON_SOURCES)
 
 tidy/%:
 	clang-tidy --quiet $* -- $(EA_CFLAGS) $(call SIMD,$*)
@@ -174,7 +181,7 @@ DIST := gpuea-$(shell sed -n 's/^  version = "\(.*\)",$$/\1/p' lua/gpuea/init.lu
 dist:
 	@mkdir -p $(BUILD)
 	tar -czf $(BUILD)/$(DIST).tar.gz --sort=name --owner=0 --group=0 --transform 's,^,$(DIST)/,' \
-	    Makefile README.md LICENSE .ci .clang-* .gitignore .lua* .stylua* \
+	    Makefile README.md LICENSE .ci .clang-* .gitignore .lua* .stylua* ruff.toml \
 	    docs examples kernels lua scripts src t tools
 
 clean:

@@ -30,7 +30,9 @@ def evox_case(algorithm, _islands, size, genes):
     torch.set_default_device("cuda" if on_card else "cpu")
     torch.set_grad_enabled(False)
     torch.compiler.reset()
-    flow = StdWorkflow(PSO(size, torch.full((genes,), LOWER), torch.full((genes,), UPPER)), Rosenbrock())
+    flow = StdWorkflow(
+        PSO(size, torch.full((genes,), LOWER), torch.full((genes,), UPPER)), Rosenbrock()
+    )
     flow.init_step()
     flow.step()
     step, swarm = torch.compile(flow.step, dynamic=False), flow.algorithm
@@ -62,10 +64,11 @@ def evosax_case(algorithm, islands, size, genes):
     import jax
     import jax.numpy as jnp
     import optax
-    from evosax.algorithms import PSO, SimpleGA
+    from evosax.algorithms import CMA_ES, PSO, Open_ES, Sep_CMA_ES, SimpleGA
 
-    if algorithm == "pso":
-        strategy = PSO(size, jnp.zeros(genes))
+    strategies = {"cmaes": CMA_ES, "diagonal-cmaes": Sep_CMA_ES, "openai-es": Open_ES}
+    if algorithm != "ga":
+        strategy = strategies.get(algorithm, PSO)(size, jnp.zeros(genes))
         settings = strategy.default_params
     else:
         strategy = SimpleGA(size, jnp.zeros(genes), std_schedule=optax.constant_schedule(0.05))
@@ -73,14 +76,18 @@ def evosax_case(algorithm, islands, size, genes):
 
     def begin(key):
         x = jax.random.uniform(key, (size, genes), minval=LOWER, maxval=UPPER)
-        state = strategy.init(key, x, rosenbrock(x), settings)
+        start = (x[0],) if algorithm in strategies else (x, rosenbrock(x))
+        state = strategy.init(key, *start, settings)
         return jax.tree.map(lambda leaf: jnp.array(leaf, dtype=jnp.result_type(leaf)), state)
 
     def advance(state, key):
         x, state = strategy.ask(key, state, settings)
         return strategy.tell(key, x, rosenbrock(x), state, settings)[0], None
 
-    shape, generations = ((islands,) if islands > 1 else ()), 48 if size * genes > 1e7 else 400
+    shape, generations = (
+        ((islands,) if islands > 1 else ()),
+        48 if size * genes > 1e7 or algorithm == "cmaes" else 400,
+    )
     if shape:
         begin, advance = jax.vmap(begin), jax.vmap(advance)
     keys = jax.random.split(jax.random.key(1), (generations, *shape))

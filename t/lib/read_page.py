@@ -1,17 +1,22 @@
 """Prints what a report holds, as JSON. It fails unless the page is well-formed XML, reads the same
 as HTML, and has nothing that could run or fetch."""
+
 import html.parser
 import json
 import re
 import sys
 import xml.etree.ElementTree as xml
 
-TAGS = set("""html head meta title style body header main section h1 h2 h3 p div span b i bdi code
+TAGS = set(
+    """html head meta title style body header main section h1 h2 h3 p div span b i bdi code
 pre dl dt dd ol li table thead tbody tr th td details summary figure figcaption
-svg g path line rect circle text""".split())
+svg g path line rect circle text""".split()
+)
 GEOMETRY = set("d x y dy x1 x2 y1 y2 cx cy r width height opacity viewBox".split())
-ATTRIBUTES = GEOMETRY | set("""lang charset name content http-equiv class id style title scope role
-tabindex aria-label aria-hidden preserveAspectRatio""".split())
+ATTRIBUTES = GEOMETRY | set(
+    """lang charset name content http-equiv class id style title scope role
+tabindex aria-label aria-hidden preserveAspectRatio""".split()
+)
 
 
 class AsHtml(html.parser.HTMLParser):
@@ -54,18 +59,26 @@ def chart(figure):
         numbers = [float(n) / 1000 for n in re.findall(r"[-\d.]+", path.get("d"))]
         assert all(0 <= n <= 1 for n in numbers), "a line leaves its chart"
         lines.append([[x, 1 - y] for x, y in zip(numbers[::2], numbers[1::2])])
-    ticks = [{"label": t.text, "at": 1 - float(t.get("y")[:-1]) / 100} for t in of_class(figure, "y")]
-    return {"title": text(of_class(figure, "title")[0]), "lines": lines, "ticks": ticks,
-            "keys": [text(key) for key in of_class(figure, "key")],
-            "dots": len(list(figure.iter("circle")))}
+    ticks = [
+        {"label": t.text, "at": 1 - float(t.get("y")[:-1]) / 100} for t in of_class(figure, "y")
+    ]
+    return {
+        "title": text(of_class(figure, "title")[0]),
+        "lines": lines,
+        "ticks": ticks,
+        "keys": [text(key) for key in of_class(figure, "key")],
+        "dots": len(list(figure.iter("circle"))),
+    }
 
 
 def content(element):
     if element.tag == "table":
         return [[text(cell) for cell in row] for row in element.find("tbody")]
     if element.tag == "ol":
-        return [{"text": text(item.find("code")), "bars": [text(b) for b in of_class(item, "bar")]}
-                for item in element]
+        return [
+            {"text": text(item.find("code")), "bars": [text(b) for b in of_class(item, "bar")]}
+            for item in element
+        ]
     if element.tag == "section":
         return [chart(f) for f in element.iter("figure") if of_class(f, "plot")]
     return text(element)
