@@ -1,173 +1,221 @@
 -- L-SHADE (Tanabe and Fukunaga, 2014): differential evolution that remembers which weights and
--- crossover rates have worked, with a population that shrinks as its budget runs out.
-local core = require("gpuea.core")
-local device = require("gpuea.compute.device")
-local errors = require("gpuea.base.errors")
-local point = require("gpuea.optim.methods.point")
+-- crossover rates have worked, with a population that shrinks as its budget runs out. The members
+-- are kept in order of cost, so shrinking only shortens the slices that the kernels get.
+local bundled = require("gpuea.compute.bundled")
+local normal = require("gpuea.compute.normal")
 
 local lshade = {}
 
 local SIZE_A_VARIABLE, LEAST_SIZE, MOST_GENES = 18, 4, 2e6
 local MEMORY, ELITE_SHARE, ARCHIVE_SHARE = 6, 0.11, 2.6
-local DRAWS = 9 -- for each trial, beside one for each gene
 local BUDGET_A_VARIABLE = 1e4 -- evaluations before a restart
+local LEVEL_GENERATIONS = 10 -- for which all costs may be equal
 
-function lshade.check(t)
-  local genes = (t.given.population or 1) * t.dim
-  if genes > 2 ^ 26 then -- All their random numbers are drawn at once.
-    errors.fail("%s: lshade takes a population of at most 2^26 genes in all: use de", t.caller)
+local WEIGHT, RATE = 1, 2 -- the columns of the memory, and of each trial's parameters
+-- The items of `counters`: the rows in the archive, the place for the next, the memory's next row,
+-- and the generations for which the costs have been level.
+local ARCHIVED, HEAD, SLOT, LEVEL = 1, 2, 3, 4
+
+-- stylua: ignore start
+local scatter = bundled.kernel("lshade.scatter", "fp64[][] fp64[] fp64[]",
+function(i, trials, lower, upper)
+  local trial = trials[i]
+  for j = 1, #trial do
+    trial[j] = math.min(lower[j] + math.random() * (upper[j] - lower[j]), upper[j])
   end
-  device.check_host_room(4 * genes, "a population")
+end)
+
+---Makes a trial vector by current-to-pbest/1/bin. Its weight has a Cauchy distribution that is cut
+---off at 0, and its crossover rate a normal one.
+local breed = bundled.kernel("lshade.breed",
+  "fp64[][] fp64[][] fp64[][] fp64[][] fp64[][] integer[] fp64[] fp64[]",
+function(i, trials, parameters, x, archive, memory, counters, lower, upper)
+  local size, centre = #trials, memory[math.random(MEMORY)]
+  local least = math.atan(-centre[WEIGHT] / 0.1)
+  local angle = least + math.random() * (math.pi / 2 - least)
+  local weight = math.min(centre[WEIGHT] + 0.1 * math.tan(angle), 1)
+  local rate = math.min(math.max(centre[RATE] + 0.1 * normal(), 0), 1)
+  parameters[i][WEIGHT], parameters[i][RATE] = weight, rate
+
+  local first, second = math.random(size - 1), math.random(size + counters[ARCHIVED] - 2)
+  first = first + (first >= i and 1 or 0)
+  second = second + (second >= math.min(i, first) and 1 or 0)
+  second = second + (second >= math.max(i, first) and 1 or 0)
+  local trial, own, plus = trials[i], x[i], x[first]
+  local minus = second <= size and x[second] or archive[second - size]
+  local elite = x[math.random(math.max(2, math.floor(ELITE_SHARE * size + 0.5)))]
+  local forced = math.random(#own)
+  for j = 1, #trial do
+    local gene = own[j]
+    local mutant = gene + weight * (elite[j] - gene) + weight * (plus[j] - minus[j])
+    local inside = math.min(math.max(mutant, lower[j]), upper[j])
+    mutant = inside == mutant and mutant or inside + (gene - inside) / 2
+    trial[j] = math.random() < (j == forced and 1 or rate) and mutant or gene
+  end
+end)
+
+---Gives the survivor's cost, and a successful trial's terms of two weighted Lehmer means.
+local compare = bundled.kernel("lshade.compare", "fp64[] integer[] fp64[][] fp64[] fp64[] fp64[][]",
+function(i, survivors, successes, terms, trial_costs, costs, parameters)
+  local cost, weight, rate = trial_costs[i], parameters[i][WEIGHT], parameters[i][RATE]
+  local gain = cost < costs[i] and math.min(costs[i] - cost, 1e290) or 0
+  survivors[i], successes[i] = math.min(cost, costs[i]), gain > 0 and 1 or 0
+  local row = terms[i]
+  row[1], row[2], row[3], row[4] = gain * weight ^ 2, gain * weight, gain * rate ^ 2, gain * rate
+end)
+
+---Moves each survivor to the row of its rank. Parents that lost go to the archive, side by side.
+local survive = bundled.kernel("lshade.survive",
+  "fp64[][] fp64[] fp64[][] fp64[] fp64[][] fp64[] fp64[][] integer[] integer[] integer[] integer",
+function(i, next_x, next_costs, trials, tried, x, costs, archive, ranks, places, counters, room)
+  next_x[ranks[i]] = tried[i] <= costs[i] and trials[i] or x[i]
+  next_costs[ranks[i]] = math.min(tried[i], costs[i])
+  if tried[i] < costs[i] and room > 0 then
+    archive[(counters[HEAD] + places[i] - 1) % room + 1] = x[i]
+  end
+end)
+
+---Updates the memory and the counters. Once the archive is full, newcomers replace a stretch of it
+---that starts anywhere, so each entry is as likely to go as any other.
+local adapt = bundled.kernel("lshade.adapt",
+  "fp64[][] integer[] fp64[] integer[] fp64[] integer integer",
+function(_, memory, counters, sums, places, costs, room, next_room)
+  local successes, slot = room > 0 and places[#places] or 0, counters[SLOT]
+  if successes > 0 then
+    if sums[2] > 0 then memory[slot + 1][WEIGHT] = sums[1] / sums[2] end
+    memory[slot + 1][RATE] = sums[4] > 0 and sums[3] / sums[4] or 0
+    counters[SLOT] = (slot + 1) % MEMORY
+  end
+  local archived = math.min(counters[ARCHIVED] + successes, next_room)
+  counters[ARCHIVED] = archived
+  counters[HEAD] = archived < next_room and archived or math.random(next_room) - 1
+  local least = costs[1]
+  local level = costs[#costs] - least <= 1e-14 * math.abs(least) and counters[LEVEL] + 1 or 0
+  counters[LEVEL] = least < math.huge and level or LEVEL_GENERATIONS + 1
+end)
+-- stylua: ignore end
+
+---@param size integer of the population
+---@return integer
+local function archive_room(size) return math.floor(ARCHIVE_SHARE * size) end
+
+---@param count integer
+---@param item any
+---@return any[]
+local function repeated(count, item)
+  local list = {}
+  for k = 1, count do
+    list[k] = item
+  end
+  return list
+end
+
+---@param s table with its `first_size`
+---@param run ea.Run
+local function allocate(s, run)
+  local size = s.first_size
+  local function rows(columns, kind)
+    return run:array({ rows = size, columns = columns, type = kind })
+  end
+  run:check_room(8 * size * ((3 + ARCHIVE_SHARE) * run.dim + 16), size, "L-SHADE's population")
+  s.x, s.costs = rows(run.dim), run:array({ values = repeated(size, math.huge) })
+  s.archive = run:array({ rows = archive_room(size), columns = run.dim })
+  s.memory = run:array({ values = repeated(MEMORY, { 0.5, 0.5 }) })
+  s.counters = run:array({ rows = LEVEL, type = "integer" })
+  s.scratch = { trials = rows(run.dim), parameters = rows(2), terms = rows(4), survivors = rows() }
+  s.scratch.next_x, s.scratch.next_costs, s.scratch.sums =
+    rows(run.dim), rows(), run:array({ rows = 4 })
+  for _, name in ipairs({ "successes", "places", "ranks" }) do
+    s.scratch[name] = rows(nil, "integer")
+  end
+end
+
+---@param t ea.Task
+---@param budget number evaluations
+---@return integer
+local function first_size(t, budget)
+  local usual = math.min(SIZE_A_VARIABLE * t.dim, math.max(MOST_GENES / t.dim, 20), budget / 20)
+  return t.options.population or math.max(math.floor(usual), LEAST_SIZE)
 end
 
 ---@param run ea.Run
 ---@param budget number evaluations
 ---@return table state
 function lshade.new(run, budget)
-  local t, memory = run.task, run.state.memory
+  local memory = run.state.memory
   memory.lshades, budget = (memory.lshades or 0) + 1, math.min(budget, run:evaluations_left())
-  local stream, from = point.STREAM + memory.lshades, memory.lshades == 1 and t.start or nil
-  local usual = math.min(SIZE_A_VARIABLE * t.dim, math.max(MOST_GENES / t.dim, 20), budget / 20)
-  local s = { method = "lshade", stream = stream, budget = budget, from = from, spent = 0 }
-  s.first_size = t.options.population or math.max(math.floor(usual), LEAST_SIZE)
-  s.generation, s.members, s.archive, s.weights, s.rates, s.slot = 0, {}, {}, {}, {}, 1
-  for k = 1, MEMORY do
-    s.weights[k], s.rates[k] = 0.5, 0.5
-  end
+  local s = { method = "lshade", budget = budget, spent = 0 }
+  s.first_size, s.from = first_size(run.task, budget), memory.lshades == 1 and run.start or nil
+  s.size = s.first_size
+  allocate(s, run)
   return s
 end
 
-function lshade.start(run) return lshade.new(run, BUDGET_A_VARIABLE * run.dim) end
-
----@param s table
----@param t ea.Task
----@return number[][]
-local function first_generation(s, t)
-  local draws, points = core.uniform(t.seed, s.stream, 0, s.first_size * t.dim), {}
-  for i = 1, s.first_size do
-    points[i] = point.in_box(t, table.move(draws, (i - 1) * t.dim + 1, i * t.dim, 1, {}), 0)
-  end
-  points[1] = s.from or points[1]
-  return points
+---A population that is larger than usual gets as many generations as the usual one.
+function lshade.start(run)
+  local variables = math.max(run.dim, (run.options.population or 0) / SIZE_A_VARIABLE)
+  return lshade.new(run, BUDGET_A_VARIABLE * variables)
 end
 
----@param draw number
----@param count integer
----@return integer
-local function pick(draw, count) return math.floor(draw * count) + 1 end
-
----Draws a weight from a Cauchy distribution cut off at 0, and a crossover rate from a normal one.
----@param s table
----@param draws number[]
----@param at integer
----@return number weight
----@return number rate
-local function draw_parameters(s, draws, at)
-  local slot = pick(draws[at + 1], MEMORY)
-  local least = math.atan(-s.weights[slot] / 0.1)
-  local weight = s.weights[slot] + 0.1 * math.tan(least + draws[at + 2] * (math.pi / 2 - least))
-  local normal = math.sqrt(-2 * math.log(draws[at + 3])) * math.cos(2 * math.pi * draws[at + 4])
-  return math.min(weight, 1), math.min(math.max(s.rates[slot] + 0.1 * normal, 0), 1)
-end
-
----Makes a trial vector by current-to-pbest/1/bin. The members are in order of cost.
----@param s table
----@param t ea.Task
----@param i integer
----@param draws number[]
----@return number[] trial
----@return number weight
----@return number rate
-local function make_trial(s, t, i, draws)
-  local members, size, at = s.members, #s.members, (i - 1) * (t.dim + DRAWS)
-  local weight, rate = draw_parameters(s, draws, at)
-  local first, second = pick(draws[at + 5], size - 1), pick(draws[at + 6], size + #s.archive - 2)
-  first = first + (first >= i and 1 or 0)
-  second = second + (second >= math.min(i, first) and 1 or 0)
-  second = second + (second >= math.max(i, first) and 1 or 0)
-  local own, plus = members[i].x, members[first].x
-  local minus = second <= size and members[second].x or s.archive[second - size]
-  local elite = members[pick(draws[at + 7], math.max(2, math.floor(ELITE_SHARE * size + 0.5)))].x
-  local forced, trial, lower, upper = pick(draws[at + 8], t.dim), {}, t.lower, t.upper
-  for j = 1, t.dim do
-    local gene = own[j]
-    if draws[at + DRAWS + j] < rate or j == forced then
-      local mutant = gene + weight * (elite[j] - gene) + weight * (plus[j] - minus[j])
-      local inside = mutant >= lower[j] and math.min(mutant, upper[j]) or lower[j]
-      gene = inside == mutant and mutant or inside + (gene - inside) / 2
-    end
-    trial[j] = gene
-  end
-  return trial, weight, rate
-end
+---It spends most generations at less than half of its first size.
+function lshade.shape(t) return math.ceil(first_size(t, math.huge) / 2), 1 end
 
 function lshade.ask(s, run)
-  local t = run.task
-  if s.generation == 0 then return first_generation(s, t) end
-  local draws = core.uniform(t.seed, s.stream, s.generation, #s.members * (t.dim + DRAWS))
-  local trials = { weights = {}, rates = {}, draws = draws }
-  for i = 1, #s.members do
-    trials[i], trials.weights[i], trials.rates[i] = make_trial(s, t, i, draws)
+  local trials, box = s.scratch.trials:slice(1, s.size), run.box
+  if s.spent > 0 then
+    -- stylua: ignore
+    run:launch(breed, s.size, trials, s.scratch.parameters, s.x, s.archive, s.memory, s.counters,
+      box.lower, box.upper)
+    return trials
   end
+  run:launch(scatter, s.size, trials, box.lower, box.upper)
+  if s.from then trials:slice(1, 1):set({ s.from }) end
   return trials
 end
 
----Returns the weighted Lehmer mean, which leans towards the larger values.
----@param values number[]
----@param gains table<integer, number>
----@return number?
-local function lehmer_mean(values, gains)
-  local squares, sum = 0, 0
-  for i, value in ipairs(values) do
-    squares, sum = squares + (gains[i] or 0) * value ^ 2, sum + (gains[i] or 0) * value
-  end
-  return sum > 0 and squares / sum or nil
+function lshade.tell(s, run, trials, costs)
+  local size, w = s.size, s.scratch
+  local survivors, successes, terms =
+    w.survivors:slice(1, size), w.successes:slice(1, size), w.terms:slice(1, size)
+  local places, ranks = w.places:slice(1, size), w.ranks:slice(1, size)
+  local room = s.spent > 0 and archive_room(size) or 0 -- The first generation has no parents.
+  s.spent = s.spent + size
+  s.size = math.floor(s.first_size + (LEAST_SIZE - s.first_size) * s.spent / s.budget + 0.5)
+  s.size = math.max(s.size, LEAST_SIZE)
+  s.done = s.spent + s.size > s.budget
+
+  run:launch(compare, size, survivors, successes, terms, costs, s.costs, w.parameters)
+  survivors:rank(ranks)
+  successes:scan(places)
+  terms:sum(w.sums)
+  -- stylua: ignore
+  run:launch(survive, size, w.next_x:slice(1, size), w.next_costs, trials, costs, s.x, s.costs,
+    s.archive, ranks, places, s.counters, room)
+  s.x, w.next_x, s.costs, w.next_costs = w.next_x, s.x, w.next_costs, s.costs
+  -- stylua: ignore
+  run:launch(adapt, 1, s.memory, s.counters, w.sums, places, s.costs:slice(1, s.size), room,
+    archive_room(s.size))
 end
 
----@param s table
----@param t ea.Task
----@param trials table
----@param costs number[]
-local function select(s, t, trials, costs)
-  local gains, room = {}, math.floor(ARCHIVE_SHARE * #s.members)
-  for i, member in ipairs(s.members) do
-    if costs[i] < member.cost then
-      local slot = #s.archive < room and #s.archive + 1
-        or pick(trials.draws[(i - 1) * (t.dim + DRAWS) + DRAWS], #s.archive)
-      gains[i], s.archive[slot] = math.min(member.cost - costs[i], 1e300), member.x
-    end
-    if costs[i] <= member.cost then
-      member.x, member.cost = trials[i], costs[i]
-    end
-  end
-  if not next(gains) then return end
-  s.weights[s.slot] = lehmer_mean(trials.weights, gains) or s.weights[s.slot]
-  s.rates[s.slot], s.slot = lehmer_mean(trials.rates, gains) or 0, s.slot % MEMORY + 1
-end
+function lshade.poll(s) s.done = s.done or s.counters:get()[LEVEL] > LEVEL_GENERATIONS end
 
----@param a {cost: number, number: integer}
----@param b {cost: number, number: integer}
----@return boolean
-local function fitter(a, b) return a.cost < b.cost or a.cost == b.cost and a.number < b.number end
-
-function lshade.tell(s, run, points, costs)
-  local members = s.members
-  if s.generation > 0 then select(s, run.task, points, costs) end
-  for i = 1, s.generation == 0 and #points or 0 do
-    members[i] = { x = points[i], cost = costs[i], number = i }
+function lshade.migrate(old, run)
+  local s = { budget = old.budget, spent = old.spent, first_size = old.first_size, from = old.from }
+  local x, costs, memory = {}, {}, {}
+  for i, member in ipairs(old.members) do
+    x[i], costs[i] = member.x, member.cost
   end
-  s.generation, s.spent = s.generation + 1, s.spent + #points
-  table.sort(members, fitter)
-  local size = math.floor(s.first_size + (LEAST_SIZE - s.first_size) * s.spent / s.budget + 0.5)
-  for i = #members, math.max(size, LEAST_SIZE) + 1, -1 do
-    members[i] = nil
+  for k = 1, MEMORY do
+    memory[k] = { old.weights[k], old.rates[k] }
   end
-  for i = #s.archive, math.floor(ARCHIVE_SHARE * #members) + 1, -1 do
-    s.archive[i] = nil
+  s.size = x[1] and #x or s.first_size
+  allocate(s, run)
+  for name, rows in pairs({ x = x, costs = costs, archive = old.archive, memory = memory }) do
+    if rows[1] then s[name]:slice(1, #rows):set(rows) end
   end
-  local least = members[1].cost
-  s.level = members[#members].cost - least <= 1e-14 * math.abs(least) and (s.level or 0) + 1 or 0
-  s.done = s.spent + #members > s.budget or s.level > 10 or least == math.huge
+  local head = #old.archive % archive_room(s.size)
+  s.counters:set({ #old.archive, head, old.slot - 1, old.level or 0 })
+  return s
 end
 
 return lshade
