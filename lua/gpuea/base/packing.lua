@@ -13,8 +13,10 @@ packing.MAX_DEPTH = 20
 ---@param caller string
 ---@param use "sent"|"saved"
 ---@param depth integer of the value in what is packed
-function packing.check(value, caller, use, depth)
+---@param class? table of objects that the caller packs by itself
+function packing.check(value, caller, use, depth, class)
   local kind = type(value)
+  if class and getmetatable(value) == class then return end
   if kind == "table" and depth == packing.MAX_DEPTH then
     errors.fail("%s: the table holds itself, or nests over %d deep", caller, depth - 1)
   elseif kind == "table" and not getmetatable(value) then
@@ -22,7 +24,7 @@ function packing.check(value, caller, use, depth)
       if type(key) ~= "number" and type(key) ~= "string" then
         errors.fail("%s: expected numbers and text as keys, got %s", caller, text.show(key))
       end
-      packing.check(item, caller, use, depth + 1)
+      packing.check(item, caller, use, depth + 1, class)
     end
   elseif kind ~= "number" and kind ~= "string" and kind ~= "boolean" and kind ~= "nil" then
     local form = "%s: only numbers, text, booleans and plain tables of them can be %s, not %s"

@@ -313,8 +313,9 @@ function Run:tell()
   local costs, method = asked.count > 0 and self.batch.costs or nil, asked.method
   if costs then self.batch:judge() end
   if pace == 1 then self.batch:report() end
+  local values = costs and not asked.lists and self.batch.values or nil
   if asked.lists then costs = costs and costs:get() or {} end
-  local generations = method.tell(stage, self, asked.points, costs, self.batch.values)
+  local generations = method.tell(stage, self, asked.points, costs, values)
   self:count(generations or math.min(asked.count, 1), asked.count)
   self.asked, state.batches, stage.batches = nil, self.round + 1, (stage.batches or 0) + 1
   if stage.batches % pace > 0 then return stage.done or false end

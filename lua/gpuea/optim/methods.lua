@@ -1,20 +1,20 @@
 -- The registry of methods. To add one, write its file in methods/ and its line in REGISTRY.
 local errors = require("gpuea.base.errors")
-local packing = require("gpuea.base.packing")
 local schema = require("gpuea.base.schema")
 local tables = require("gpuea.base.tables")
-local text = require("gpuea.base.text")
 
 local methods = {}
 
 ---A method works in stages, such as the restarts of CMA-ES, and `start` makes the state of each.
----docs/extending.md has the contract. The members after `tell` are for built-in methods only.
+---docs/extending.md has the contract. The members after `poll` are for built-in methods only.
 ---@class ea.Method
 ---@field name string
 ---@field options ea.Option[]
 ---@field start fun(run: ea.Run, last: table?): table? a state's `method` can name another file
----@field ask fun(state: table, run: ea.Run): number[][]
----@field tell fun(state: table, run: ea.Run, points: number[][], costs: number[]): integer?
+---@field ask fun(state: table, run: ea.Run): ea.Array|number[][]|nil
+---@field tell fun(state: table, run: ea.Run, points: any, costs: any, values: ea.Array?): integer?
+---@field poll? fun(state: table, run: ea.Run) may read from the device, to set `state.done`
+---@field migrate? fun(old: table, run: ea.Run): table? a state from a checkpoint of version 1
 ---@field advance? fun(state: table, run: ea.Run, most: integer): integer?, integer? see `Run:step`
 ---@field shape? fun(t: ea.Task): integer, integer? a population's size, and how many run at once
 ---@field check? fun(t: ea.Task) refuses a task that is too large
@@ -43,7 +43,7 @@ local REGISTRY = {
   { name = "auto", options = { DIAGONAL, INSTANCES, SIGMA } },
   { name = "cmaes", options = { population(4, 2 ^ 16), RESTARTS, DIAGONAL, INSTANCES, SIGMA } },
   { name = "de", file = "evolution", options = { population(4, 2 ^ 30) } },
-  { name = "lshade", options = { population(4, 2 ^ 16) } },
+  { name = "lshade", options = { population(4, 2 ^ 28) } },
   { name = "line", options = {} },
   { name = "polish", options = {} },
   { name = "ga", file = "evolution", options = { population(1, 2 ^ 30, 100) } },
@@ -95,68 +95,6 @@ function methods.built_in(name, given, caller)
   end
   local method = tables.copy(methods.load(entry.file or name))
   method.name, method.options = name, entry.options
-  return method
-end
-
-local MEMBERS = {
-  { "name", "string" },
-  { "start", "function" },
-  { "ask", "function" },
-  { "tell", "function" },
-  { "options", "any", default = {} },
-}
-
----Checks what a user's `ask` returned, and copies it with every gene moved into the box.
----@param asked any
----@param t ea.Task
----@return number[][]
-local function checked_points(asked, t)
-  if type(asked) ~= "table" or asked[1] == nil then
-    errors.fail("%s: ask: expected a list of at least one point", t.algorithm)
-  end
-  local points = tables.copy(asked)
-  for i, x in ipairs(asked) do
-    points[i] = {}
-    for j = 1, t.dim do
-      local gene = type(x) == "table" and #x == t.dim and x[j] ---@type any
-      if type(gene) ~= "number" or gene ~= gene then
-        local form = "%s: ask: point %d: expected a list of %s, none of them NaN"
-        errors.fail(form, t.algorithm, i, text.count(t.dim, "number"))
-      end
-      points[i][j] = math.min(math.max(gene, t.lower[j]), t.upper[j])
-    end
-  end
-  return points
-end
-
----Checks a user's method, and wraps it so that a bad point or state is reported at once.
----@param given any
----@param caller string
----@return ea.Method
-function methods.adopt(given, caller)
-  local own, options = schema.apply(MEMBERS, given, caller), {}
-  for k = 1, #MEMBERS - 1 do
-    schema.argument(MEMBERS[k], own[MEMBERS[k][1]], caller)
-  end
-  if entries[own.name] then errors.fail("%s: name: %s is a built-in method", caller, own.name) end
-  if type(own.options) ~= "table" or next(own.options) and not own.options[1] then
-    errors.fail("%s: options: expected a list of options", caller)
-  end
-  for k, option in ipairs(own.options) do
-    options[k] = schema.declare(option)
-  end
-  local method = { name = own.name, options = options }
-  function method.start(run, last)
-    local state = own.start(run, last and last.state)
-    if type(state) == "table" then return { state = state } end
-    if state or not last then errors.fail("%s: start: expected it to return a table", own.name) end
-  end
-  function method.ask(stage, run) return checked_points(own.ask(stage.state, run), run.task) end
-  function method.tell(stage, run, points, costs)
-    own.tell(stage.state, run, points, costs)
-    stage.done = stage.state.done
-    if run.checkpoint then packing.check(stage.state, own.name .. ": its state", "saved", 3) end
-  end
   return method
 end
 

@@ -228,7 +228,8 @@ end
 ---@return ea.Task # whose problem is still to be described
 function task.read(options, caller)
   local algorithm = type(options) == "table" and rawget(options, "algorithm")
-  local own = type(algorithm) == "table" and methods.adopt(algorithm, caller .. ": algorithm")
+  local own = type(algorithm) == "table"
+      and require("gpuea.optim.own_method").adopt(algorithm, caller .. ": algorithm")
     or nil
   for _, name in ipairs(schema.names(own and own.options or {})) do
     if schema.find(OPTIONS, name) and not schema.find(methods.OPTIONS, name) then

@@ -1,10 +1,10 @@
 -- The flags of the optimisers' scripts, and how they become options of the library.
 local context = require("gpuea.base.context")
 local errors = require("gpuea.base.errors")
-local methods = require("gpuea.optim.methods")
 local objective = require("gpuea.optim.objective")
 local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
+local own_method = require("gpuea.optim.own_method")
 local problem = require("gpuea.optim.problem")
 local report = require("gpuea.report")
 local run_files = require("gpuea.base.run_files")
@@ -75,7 +75,7 @@ function flags.parse(declaration)
   local path = declaration.minimize and method_file()
   local method = path
     and (run_file(path) or errors.fail("%s: expected it to return a method", path))
-  local passed_on = task.flags(path and methods.adopt(method, path) or nil, "path")
+  local passed_on = task.flags(path and own_method.adopt(method, path) or nil, "path")
   local all = tables.joined(
     declaration.minimize and { flags.COMMON, FOR_MINIMIZE, passed_on, declaration }
       or { FOR_STEPS, flags.COMMON, declaration }
