@@ -103,7 +103,7 @@ static bool deal(buckets *b, size_t entries)
     }
     if (least == most)
         return false;
-    int shift = bit_length(most - least) - (int)ea_min(bit_length(entries) + 1, MAX_DIGIT_BITS);
+    int shift = bit_length(most - least) - (int)ea_min(bit_length(entries), MAX_DIGIT_BITS);
     shift = shift < 0 ? 0 : shift;
     b->count = ((most - least) >> shift) + 1;
     memset(b->ends, 0, b->count * sizeof *b->ends);

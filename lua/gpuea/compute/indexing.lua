@@ -28,8 +28,11 @@ end
 ---@param name string
 ---@return ea.Array
 local function expect(given, caller, name)
-  return array.of(given)
-    or errors.fail("%s: %s: expected an array, got %s", caller, name, text.show(given))
+  local found = array.of(given)
+  if not found then
+    errors.fail("%s: %s: expected an array, got %s", caller, name, text.show(given))
+  end
+  return found --[[@as ea.Array]]
 end
 
 ---Queues a function of the core, which is given the arrays' handles and then `number`.
