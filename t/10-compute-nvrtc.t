@@ -82,7 +82,9 @@ local fused = require("gpuea.compute.fusion").source({
     for j = 1, #x[i] do
       sum = sum + math.sin(x[i][j])
     end
-    x[i][1] = sum
+    for j = 1, #x[i] do
+      x[i][j] = sum * math.random()
+    end
   end, true),
 })
 compiles("fused_kernels.cu", 90, "TEAM=1024 MAX_BLOCK=1024", fused)

@@ -247,10 +247,9 @@ EA_INLINE size_t ea_grouped(int row, int column, int group, double rows)
 
 /* A draw is keyed by the call, the individual and its position in the function's loops. */
 
-#define EA_DRAW(position, number)                                                                  \
-    ea_keyed_philox(                                                                               \
-        ea_numbered(ea_counter(position, x->round, x->individual, EA_FOR_SCRIPT), number),         \
-        &x->inputs->keys)
+#define EA_COUNTER(position, number)                                                               \
+    ea_numbered(ea_counter(position, x->round, x->individual, EA_FOR_SCRIPT), number)
+#define EA_DRAW(position, number) ea_keyed_philox(EA_COUNTER(position, number), &x->inputs->keys)
 
 /* Multiples of the golden ratio lie far apart, so an inner loop's iterations fit between them. */
 EA_INLINE uint32_t ea_nested(uint32_t outer, uint32_t iteration)
@@ -277,6 +276,22 @@ EA_INLINE real ea_normal_draw(ea_words words, int k)
 {
     real radius = EA_MATH(sqrt)(-2 * EA_MATH(log)(1 - ea_real_draw(words, k)));
     return radius * ea_cos(2 * EA_PI * ea_real_draw(words, k + 1 + EA_FP64));
+}
+
+/* In the library's own loops, neighbouring iterations take the two results of one Box-Muller
+ * transform. `k` is the first of the words that a uniform draw would take. */
+EA_INLINE real ea_paired_normal(ea_words words, int k)
+{
+    int first = EA_FP64 ? 0 : k & 2;
+    real rest = 1 - ea_real_draw(words, first);
+    real angle = 2 * EA_PI * ea_real_draw(words, first + 1 + EA_FP64);
+    angle = k > first ? angle - EA_PI / 2 : angle;
+#if defined __CUDACC__ && !EA_FP64 /* The hardware's logarithm can exceed 0 just below 1. */
+    real square = fmaxf(-2 * __logf(rest), 1e-30f);
+    return square * rsqrtf(square) * __cosf(angle);
+#else
+    return EA_MATH(sqrt)(-2 * EA_MATH(log)(rest)) * EA_MATH(cos)(angle);
+#endif
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "kernel_job.h"
 #include "parallel_cpu.h"
+#include "strips_cpu.h"
 
 #define ea_value real
 #define EA_NAME(name) name

@@ -14,7 +14,7 @@
 #define EA_NOTE_NAN(met_nan, value) ((void)0)
 
 #define EA_FOR_VEC4(q, last) for (int q = 0; q < 1; q++)
-#define EA_IN_VEC4(j, q, last, reductions) EA_OMP_SIMD_FOR(j, 1, (last) + 1, reductions)
+#define EA_IN_VEC4(j, from, to, q, last, reductions) EA_OMP_SIMD_FOR(j, from, to, reductions)
 #define EA_DRAW_IN_VEC4(j, q, n) (((j)-1) / (n))
 #define EA_LOAD_VEC4(vec4, row, q) real *vec4 = row
 #define EA_NEW_VEC4 EA_LOAD_VEC4

@@ -117,7 +117,7 @@ EA_INLINE void ea_store4(ea_vec4 *to, ea_vec4 vec4)
 
 /* These loop along rows from column 1. A thread takes four items of each row at a time. */
 #define EA_FOR_VEC4(q, last) EA_TEAM_FOR(q, 0, ((last) + 3) / 4)
-#define EA_IN_VEC4(j, q, last, reductions)                                                         \
+#define EA_IN_VEC4(j, from, to, q, last, reductions)                                               \
     EA_UNROLL                                                                                      \
     for (int k = 0, j = 4 * (q) + 1; k < 4 && (!k || (last) % 4 == 0 || j <= (last)); k++, j++)
 /* This is (j - 1) / n, written so that the compiler sees that neighbours share a draw. */
@@ -126,6 +126,12 @@ EA_INLINE void ea_store4(ea_vec4 *to, ea_vec4 vec4)
 #define EA_NEW_VEC4(vec4, row, q) ea_vec4 vec4 = {}
 #define EA_ITEM(vec4, j) (vec4).at[k]
 #define EA_STORE_VEC4(vec4, row, q) ea_store4((ea_vec4 *)(row) + (q), vec4)
+
+/* A card draws within a loop, so the whole loop is one strip: see strips_cpu.h. */
+#define EA_FOR_STRIPS(j, last)                                                                     \
+    for (int j##_from = 1, j##_to = (last) + 1, j##_strip = 0; j##_strip < 1; j##_strip++)
+#define EA_DRAW_STRIP(drawn, j, kind, each, position, number) ((void)j##_from, (void)j##_to)
+#define EA_DRAWN(drawn, j, each, k, on_a_card) on_a_card
 
 #define ea_inverse_root EA_MATH(rsqrt)
 

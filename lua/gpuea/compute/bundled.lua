@@ -91,7 +91,7 @@ local function compile(kernel, fp64, arrays)
       }
   end
   local options = { fp64 = fp64, independent = true, literal = around, captures = kernel.captures }
-  options.trusted = not (around or CHECKED and next(arrays))
+  options.bundled, options.trusted = not around, not (around or CHECKED and next(arrays))
   local compiled, refusal =
     require("gpuea.compute.compiler").kernel(kernel.f, ANY_COUNT, parameters, options)
   if refusal and not around then error(refusal, 0) end

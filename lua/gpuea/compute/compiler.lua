@@ -10,6 +10,7 @@ local plan = require("gpuea.compute.compiler.plan")
 local prove = require("gpuea.compute.compiler.prove")
 local rewrite = require("gpuea.compute.compiler.rewrite")
 local simplify = require("gpuea.compute.compiler.simplify")
+local strips = require("gpuea.compute.compiler.strips")
 local tables = require("gpuea.base.tables")
 local translate = require("gpuea.compute.compiler.translate")
 local types = require("gpuea.compute.compiler.types")
@@ -34,7 +35,8 @@ local compiler = { captures = captured.new }
 ---@field fp64 boolean
 ---@field captures? ea.Captures shared by the builds of one function
 ---@field problems? integer an objective is then given the number of one, as its third argument
----@field trusted? boolean a kernel of the library's own, whose indices are not checked
+---@field bundled? boolean a kernel of the library's own, whose normal draws in loops come in pairs
+---@field trusted? boolean its indices are not checked
 ---@field independent? boolean no individual of the kernel touches a cell that another writes
 ---@field literal? boolean every operation is done as written, and in order
 
@@ -81,6 +83,7 @@ local function finish(g, options, objective)
   vector_loads.find(g, options.fp64)
   local across = objective and parallel.across_individuals(g)
   local made = plan.make(g, options.fp64)
+  if not objective then strips.find(g, options.fp64) end
   local result = objective and (across and "value" or "real") or nil
   return {
     source = (objective and OBJECTIVE or KERNEL):format(emit.body(g, made, result)),
@@ -147,7 +150,7 @@ end
 function compiler.kernel(f, count, parameters, options)
   return attempt(function()
     local g = graph.new()
-    g.trusted = options.trusted
+    g.trusted, g.bundled = options.trusted, options.bundled
     translate.call(g, f, arguments.of_kernel(g, count, parameters), options.captures)
     local compiled = finish(g, options, false)
     g:each(function(node)

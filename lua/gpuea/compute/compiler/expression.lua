@@ -290,15 +290,34 @@ local function position(loop, iterations_a_draw)
 end
 
 ---Iterations that need at most half of a draw's four words share it.
+---@param draw {used: integer}
+---@param loop? ea.Loop
+---@return integer? # how many do
+local function sharers_of(draw, loop)
+  return loop and not loop.iterations and draw.used <= 2 and 4 / draw.used or nil
+end
+
+---@param draw {used: integer}
+---@param loop ea.Loop
+---@return string # the position of that draw in the first iteration of a strip
+function expression.strip_position(draw, loop)
+  local first = { parent = loop.parent, index = { code = loop.index.code .. "_from" } }
+  return position(first --[[@as ea.Loop]], sharers_of(draw, loop))
+end
+
 function WRITE.draw(node)
-  local name, loop =
-    node.normal and "ea_normal_draw" or ("ea_%s_draw"):format(node.type), node.block.loop
-  local used, word = node.draw.used, node.word
-  local sharers = loop and not loop.iterations and used <= 2 and 4 / used or nil
+  local draw, loop, word = node.draw, node.block.loop, node.word
+  local name = draw.paired and "ea_paired_normal"
+    or node.normal and "ea_normal_draw"
+    or ("ea_%s_draw"):format(node.type)
+  local sharers = sharers_of(draw, loop)
   if sharers then
-    word = ("(uint32_t)(%s - 1) %% %d * %d + %d"):format(loop.index.code, sharers, used, word)
+    word = ("(uint32_t)(%s - 1) %% %d * %d + %d"):format(loop.index.code, sharers, draw.used, word)
   end
-  return ("%s(EA_DRAW(%s, %d), %s)"):format(name, position(loop, sharers), node.draw.number, word)
+  local code = ("%s(EA_DRAW(%s, %d), %s)"):format(name, position(loop, sharers), draw.number, word)
+  if not draw.each then return code end
+  local k = node.word / draw.words_a_real
+  return ("EA_DRAWN(%s, %s, %d, %d, %s)"):format(draw.code, loop.index.code, draw.each, k, code)
 end
 
 ---@param node ea.Node whose operands have their `code`

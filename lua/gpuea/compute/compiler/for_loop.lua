@@ -92,6 +92,21 @@ end
 
 ---@param w ea.Writer
 ---@param loop ea.Loop
+local function open_strips(w, loop)
+  local j = loop.index.code
+  w:line("EA_FOR_STRIPS(%s, %s) {", j, limit_of(loop.index))
+  w.depth = w.depth + 1
+  for _, draw in ipairs(loop.strips) do
+    local kind, position =
+      draw.paired and "normal" or "uniform", expression.strip_position(draw, loop)
+    draw.code = w:name("drawn")
+    local form = "EA_DRAW_STRIP(%s, %s, %s, %d, %s, %d);"
+    w:line(form, draw.code, j, kind, draw.each, position, draw.number)
+  end
+end
+
+---@param w ea.Writer
+---@param loop ea.Loop
 local function share_long(w, loop)
   local index = loop.index --[[@as ea.Node]]
   local iteration = w:variable("int", "iteration")
@@ -137,9 +152,13 @@ function for_loop.open_shared(w, loop)
   local from, step, plain = as(index[1], "int"), as(index[3], "int"), index[3].value == 1
   local range = plain and ("%s, %s, %s + 1"):format(index.code, from, limit_of(index))
     or ("%s_iteration, 0, %s"):format(index.code, trip_count(index))
+  if loop.strips then
+    open_strips(w, loop)
+    range = ("%s, %s_from, %s_to"):format(index.code, index.code, index.code)
+  end
   if loop.vec4s then
     open_vec4s(w, loop)
-    range = ("%s, %s_vec4, %s"):format(index.code, index.code, limit_of(index))
+    range = ("%s, %s_vec4, %s"):format(range, index.code, limit_of(index))
   end
   local form = loop.vec4s and "EA_IN_VEC4(%s, %s) {"
     or in_vectors and "EA_SIMD_FOR(%s, %s) {"
@@ -156,6 +175,7 @@ end
 ---@param loop ea.Loop
 function for_loop.close_shared(w, loop)
   if loop.vec4s then close_vec4s(w, loop) end
+  if loop.strips then for_loop.close(w, loop) end
   if loop.has.store then w:line("ea_team_wait();") end
   if loop.has.check then w:line("failed = ea_team_greatest(failed);") end
 end

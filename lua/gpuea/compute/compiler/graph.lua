@@ -47,6 +47,7 @@ local bit, math = original.bit, original.math
 ---@field count integer
 ---@field block? ea.Block where nodes go; nil where no path leads
 ---@field loop? ea.Loop
+---@field bundled? boolean it is the library's own
 ---@field trusted? boolean its indices are right and its integers small, so nothing is checked
 ---@field long? boolean whether it is written in parts
 ---@field place string the file and line being read

@@ -106,6 +106,9 @@ function plan.make(g, fp64)
       table.insert(made.faults, fault_of(node))
       node.fault = #made.faults
       assert(node.fault < MAX_FAULTS)
+    elseif node.normal and g.bundled and loop and loop.index and loop.index.type == "int" then
+      node.draw, node.word = { number = draws, used = fp64 and 2 or 1, paired = true }, 0
+      draws = draws + 1
     elseif node.op == "draw" then -- draws of the same iteration share the words of one
       local words, shared =
         ((fp64 or node.type == "exact") and 2 or 1) * (node.normal and 2 or 1), open[loop or g]

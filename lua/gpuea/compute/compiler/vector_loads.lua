@@ -61,6 +61,16 @@ local function vec4_for(list, node)
   return list[#list]
 end
 
+---@param block ea.Block
+---@param loop ea.Loop
+---@return boolean # whether every iteration passes it
+local function always_runs(block, loop)
+  for k = 2, #loop.head.entries do
+    if not graph.dominates(block, loop.head.entries[k].from) then return false end
+  end
+  return true
+end
+
 ---@param loop ea.Loop
 ---@param real string
 local function find_in(loop, real)
@@ -72,12 +82,12 @@ local function find_in(loop, real)
   for _, block in ipairs(loop.blocks) do
     for _, node in ipairs(tables.copy_list(block.nodes)) do
       if graph.CHECKS[node.op] or node.op == "new" or block.loop ~= loop then return end
-      if node.op == "assume" and block ~= loop.blocks[2] then return end -- a branch may guard it
+      if node.op == "assume" and not always_runs(block, loop) then return end -- a branch guards it
       if node.array and node.array.columns then
         local vec4 = goes_along(node, loop, real) and vec4_for(list, node)
         if not vec4 then return end
         local fills = node.op == "store"
-          and block == loop.blocks[2]
+          and always_runs(block, loop)
           and index[2].value == node.array.columns
         vec4.loaded = vec4.loaded or not fills and not vec4.stored
         vec4.stored, vec4_of[node] = vec4.stored or node.op == "store", vec4
