@@ -77,12 +77,15 @@ for _, device in ipairs(devices) do
     optim.close(heard.costs, costs, 1e-14, "their costs")
     tap.is(heard.result.x, best, "and the best of them")
   end
-  local heard = told(random_rows(40), { equalities = sphere, device = device })
-  local met = 0
-  for _, row in ipairs(heard.values) do
-    met = met + (math.max(math.abs(row[2]), math.abs(row[3])) <= 1e-8 and 1 or 0)
+  local near = random_rows(40)
+  for _, row in ipairs(near) do
+    row[1], row[2], row[3] = row[1] / 5 - 0.5, row[2] / 5 + 3, row[3] / 5 - 0.5
   end
-  tap.ok(met >= 25, "most points are moved onto both values of an equality", met)
+  local heard, worst = told(near, { equalities = sphere, device = device }), 0
+  for _, row in ipairs(heard.values) do
+    worst = math.max(worst, math.abs(row[2]), math.abs(row[3]))
+  end
+  tap.ok(worst <= 1e-8, "points are moved onto both values of an equality", worst)
   optim.close({ sphere(heard.result.x, DIM) }, { 0, 0 }, 1e-8, "and so is the result")
 end
 tap.is(notices, {}, "all of that compiles")

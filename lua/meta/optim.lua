@@ -13,7 +13,7 @@ local core = {}
 ---@field upper number[]
 ---@field maximize boolean
 ---@field problems? integer how many share it, each with its own data
----@field host? function the CPU calls this in place of the objective: see `objective.interpreter`
+---@field told? boolean the caller writes each fitness: see `problem.of_box`
 ---@field unevaluated? boolean an algorithm's first generation is left for the caller to evaluate
 ---@field automatic_choice? ea.Device what `auto` gave a search
 

@@ -1,6 +1,8 @@
 -- Work that no hand-fused kernel does: methods on arrays, algorithms that are written as Lua
 -- kernels, and whole searches by `auto`. With --python, evosax and pyribs are timed too.
+-- It runs files of examples/, so start it in the folder that has that one.
 local context = require("gpuea.base.context")
+local core = require("gpuea.core")
 local ea = require("gpuea")
 local measure = require("bench.measure")
 local tables = require("gpuea.base.tables")
@@ -99,6 +101,48 @@ function parts.methods(report, device, options)
       and time_evosax(options.python, ("%s:1:%d:%d"):format(case[1], size, dim))
     report:row(case[1], size, dim, seconds * 1e6, spread, seconds / evaluations * 1e9, peer or nil)
   end
+end
+
+function parts.written(report, device, options)
+  report:table(
+    ("Microseconds a generation on %s, 16,384 x 100 in fp32"):format(device),
+    { "algorithm", "lua_kernels", "built_in", "ratio" }
+  )
+  for _, row in ipairs(require("bench.written")(report, device, options.scale)) do
+    report:row(unpack(row))
+  end
+end
+
+---@param words (string|number)[] a command that prints the JSON of examples/map-elites.lua
+---@return number evaluations a second
+---@return number coverage
+local function time_map_elites(words)
+  local result = core.read_json((measure.output_of(words)))
+    or error("the run failed: " .. table.concat(words, " "), 0)
+  return result.evaluations_a_second, result.coverage
+end
+
+parts["map-elites"] = function(report, device, options)
+  report:table(
+    ("MAP-Elites on %s: the sphere in 100 variables, 100 x 100 cells, fp32"):format(device),
+    { "library", "batch", "evaluations_a_second", "spread", "coverage" }
+  )
+  local batch = math.ceil((device.name == "cpu" and 2048 or 32768) * options.scale)
+  -- stylua: ignore
+  local words = {
+    context.program, "run", "examples/map-elites.lua", "--json", "--device", device.name,
+    "--dim", 100, "--cells", 100, "--batch", batch, "--precision", "fp32",
+    "--generations", math.ceil((device.name == "cpu" and 300 or 3000) * options.scale),
+  }
+  report:row("gpuea", batch, report:median(function() return time_map_elites(words) end))
+  if not options.python then return end
+  local script = measure.unpack_peer("map_elites.py")
+  for _, size in ipairs({ 2048, 32768 }) do
+    words = { options.python, script, "--batch", size, "--generations", 2 ^ 19 / size }
+    local rate, coverage = time_map_elites(words)
+    report:row("pyribs", size, rate, nil, coverage)
+  end
+  os.remove(script)
 end
 
 ---@param name string of a problem in searches.lua

@@ -81,7 +81,8 @@ function workspace.freeze(state)
     end
     return plain
   end
-  return copy(state, false), listed
+  return copy(state, false), --[[@as table]]
+    listed
 end
 
 ---Puts back into a state the arrays that `freeze` listed.
