@@ -126,7 +126,11 @@ local function check_fused(device, rows)
   for _ = 1, 70 do
     direct()
   end
-  tap.is({ groups[1], graphs }, { 4, device.name == "cpu" and 0 or 1 }, "four calls are one launch")
+  tap.is(
+    { groups[1], graphs },
+    device.name == "cpu" and { 4, 0 } or { 3, 1 },
+    "one launch, in which a card repeats no kernel"
+  )
   optim.close(contents(got), contents(want), 1e-9, ("of %d rows on %s"):format(rows, device))
 end
 
@@ -191,6 +195,22 @@ local function check_stop(device, most, passes, nested)
   direct()
   step:run()
   optim.close(contents(got), contents(want), 1e-9, "and the draws go on from there")
+end
+
+local function check_stopped_product(device)
+  local total, one =
+    ea.array({ rows = 1, device = device }), ea.array({ values = { 1 }, device = device })
+  local arrays, pass, flag = countdown(device, 30)
+  local step = ea.record(function()
+    total:multiply(one, one, { keep = 1 })
+    pass()
+  end)
+  local _, graphs = watch(function() step:run(1e9, { stop = flag }) end)
+  tap.is(
+    { total:get()[1], arrays[4]:get()[2], graphs },
+    { 30, 0, device.name == "cpu" and 0 or 1 },
+    "a product is not added after the stop on " .. device.name
+  )
 end
 
 local function check_arguments()
@@ -286,6 +306,7 @@ for _, device in ipairs({ ea.device("cpu", { threads = 3 }), tap.card() }) do
   check_stop(device, 95, 93)
   check_stop(device, 95, 96)
   check_stop(device, 95, 7, true)
+  check_stopped_product(device)
   check_population(device, ea.population, 150)
   check_population(device, ea.population, 1e9, 40)
   if not tap.emulated then check_population(device, ea.de, 1e9, 5) end

@@ -4,6 +4,7 @@
 #define EA_KERNELS_BLOCKS_H
 
 #include "ranking.h"
+#include "replay.h"
 
 EA_INLINE uint32_t ea_warp_least(uint32_t value)
 {
@@ -62,6 +63,20 @@ EA_INLINE void ea_await_previous()
     asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
+
+/* Begins the definition of a kernel whose body is skipped once a replay has stopped. The last
+ * arguments are its launch bounds. The body still calls ea_await_previous, as late as it can. */
+#define EA_STOPPABLE_KERNEL(name, job_type, ...)                                                   \
+    EA_INLINE void name##_body(const job_type &job);                                               \
+    extern "C" __global__ void __launch_bounds__(__VA_ARGS__)                                      \
+        name(const __grid_constant__ job_type job, ea_replay replay)                               \
+    {                                                                                              \
+        if (replay.stopped)                                                                        \
+            ea_await_previous();                                                                   \
+        if (!ea_has_stopped(replay))                                                               \
+            name##_body(job);                                                                      \
+    }                                                                                              \
+    EA_INLINE void name##_body(const job_type &job)
 
 /* Waits for all blocks, which must have been launched together. Their arrivals add up to 2^31, so
  * the counter's top bit flips with the last one, and it never needs resetting. */

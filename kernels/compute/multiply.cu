@@ -7,9 +7,7 @@
 #include "real.h"
 
 /* The fewer blocks a multiprocessor must hold, the more registers go to loads in flight. */
-#define KERNEL(name, blocks)                                                                       \
-    extern "C" __global__ void __launch_bounds__(EA_MATRIX_THREADS, blocks)                        \
-        name(const __grid_constant__ ea_product_job job)
+#define KERNEL(name, blocks) EA_STOPPABLE_KERNEL(name, ea_product_job, EA_MATRIX_THREADS, blocks)
 
 EA_INLINE uint32_t part_start(const ea_product_job *job)
 {

@@ -6,9 +6,7 @@
 #include "matrix_jobs.h"
 #include "real.h"
 
-#define KERNEL(name, type)                                                                         \
-    extern "C" __global__ void __launch_bounds__(EA_MATRIX_THREADS)                                \
-        name(const __grid_constant__ type job)
+#define KERNEL(name, type) EA_STOPPABLE_KERNEL(name, type, EA_MATRIX_THREADS)
 
 /* Registers are indexed only by unrolled loops, which skip what a block lacks this many at once. */
 enum { GROUP = 8 };

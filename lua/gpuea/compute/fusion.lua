@@ -91,19 +91,18 @@ end
 ---@return integer # the largest that any of them would have alone
 local function team_of(group) return math.max(unpack(tables.pluck(group, "team"))) end
 
----A card builds a group as one program, with one size of team. The threads that this leaves idle
----must cost less than the launch that it saves.
+---A card builds a group as one program, so a kernel that came twice would be built twice. The group
+---has one size of team, and the threads that this leaves idle must cost less than a launch.
 ---@param group ea.Prepared[]
 ---@return boolean
 local function suits_card(group)
-  local like, team, arguments = group[1].program, team_of(group), 0
+  local like, team, arguments, seen = group[1].program, team_of(group), 0, {}
   for _, member in ipairs(group) do
     local made = member.program
+    local alike = made.fp64 == like.fp64 and made.rounding == like.rounding
     local idle = member.count * made.cost * (team / member.team - 1)
-    if made.fp64 ~= like.fp64 or made.rounding ~= like.rounding or idle > LAUNCH_OPERATIONS then
-      return false
-    end
-    arguments = arguments + #member.given
+    if not alike or seen[made.source] or idle > LAUNCH_OPERATIONS then return false end
+    arguments, seen[made.source] = arguments + #member.given, true
   end
   return arguments <= MAX_ARGUMENTS
 end
@@ -218,7 +217,8 @@ function fusion.record(prepare, counter, arrays)
   local step = steps[#steps]
   table.insert(step.preparers, prepare)
   table.insert(step.counters, counter)
-  step.arrays = step.arrays and arrays and tables.joined({ step.arrays, arrays }) or nil
+  local known = step.arrays
+  step.arrays = known and arrays and table.move(arrays, 1, #arrays, #known + 1, known) or nil
 end
 
 return fusion

@@ -139,7 +139,7 @@ local function place_and_queue(name, settings, arrays, into, a, b)
     if moves ~= array.moves then place(name, arrays, work, library) end
     moves = array.moves
     run(name, settings, into, a, b)
-  end, not library and arrays or nil)
+  end, not library and arrays or nil, { heeds_latch = true })
 end
 
 ---Takes the arrays in the order of ea_matrix_operation.
