@@ -44,7 +44,8 @@ local propose = ea.kernel(function(i, trial, x)
   local forced = math.random(#base)
   for j = 1, #base do
     local mutant = math.min(math.max(base[j] + WEIGHT * (plus[j] - minus[j]), -BOUND), BOUND)
-    trial[i][j] = (math.random() < CROSSOVER or j == forced) and mutant or x[i][j]
+    local chance = j == forced and 1 or CROSSOVER
+    trial[i][j] = math.random() < chance and mutant or x[i][j]
   end
 end)
 

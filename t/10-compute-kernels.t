@@ -131,6 +131,25 @@ local function check_tangle(device, team, kind)
   )
 end
 
+local function locate(_, found, list)
+  local least, row, sum = math.huge, #list, 0
+  for k = 1, #list do
+    least, sum = math.min(least, list[k]), sum + list[k]
+  end
+  for k = 1, #list do
+    if list[k] == least then row = math.min(row, k) end
+  end
+  found[1], found[2], found[3] = least, row, sum
+end
+
+local function check_largest_team(device)
+  local list, want = random_rows(16385), {}
+  local found = ea.array({ rows = 3, device = device })
+  ea.kernel(locate):run(1, found, ea.array({ values = list, device = device }))
+  locate(1, want, list)
+  tap.is(found:get(), want, "one individual with long loops on " .. device.name)
+end
+
 local function walk(i, x)
   for j = 1, #x[i] do
     x[i][j] = x[i][j] + math.random()
@@ -257,6 +276,7 @@ for _, device in ipairs({ ea.device("cpu", { threads = 3 }), tap.card() }) do
   for k, team in ipairs(device.name == "cpu" and { 1, 1 } or { 1, 8, 32, 128 }) do
     check_tangle(device, team, k % 2 == 0 and "fp32" or "fp64")
   end
+  check_largest_team(device)
   local got = check_sequences(device, on)
   walked = walked or got
   tap.is(got, walked, "the same draws as on the CPU" .. on)
@@ -331,6 +351,25 @@ if tap.card() then
     "under auto an array follows its work"
   )
 end
+
+-- A card need not load a row that a loop overwrites, unless a branch can skip the store.
+local function loads_in(f)
+  local rows = ea.array({ rows = 2, columns = 100 })
+  return select(2, ea.kernel(f):source(rows):gsub("EA_LOAD_VEC4", ""))
+end
+tap.is({
+  loads_in(function(i, x)
+    for j = 1, #x[i] do
+      x[i][j] = j > i and math.random() or 0
+    end
+  end),
+  loads_in(function(i, x)
+    for j = 1, #x[i] do
+      if j > i then x[i][j] = math.random() end
+    end
+  end),
+}, { 0, 1 }, "a row that is wholly replaced is not loaded")
+
 -- A kernel that is cut into parts, within a loop that a team shares.
 local long = assert(
   load(

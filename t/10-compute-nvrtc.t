@@ -87,7 +87,7 @@ local fused = require("gpuea.compute.fusion").source({
     end
   end, true),
 })
-compiles("fused_kernels.cu", 90, "TEAM=1024 MAX_BLOCK=1024", fused)
+compiles("fused_kernels.cu", 90, "TEAM=1024 MAX_BLOCK=1024 MIN_BLOCKS=0", fused)
 
 local function compile(cache)
   local code = "print(require('gpuea.core').compile('build_index.cu', 90))"

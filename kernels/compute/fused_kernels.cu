@@ -20,7 +20,7 @@
     }                                                                                              \
     ea_team_wait();
 
-extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
+extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK, EA_MIN_BLOCKS)
     run_kernel(const __grid_constant__ ea_fused_job job, ea_replay replay)
 {
     uint32_t individual = blockIdx.x * (blockDim.x / EA_TEAM) + threadIdx.x / EA_TEAM;

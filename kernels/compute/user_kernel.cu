@@ -8,7 +8,7 @@
 
 #include "generated.h"
 
-extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
+extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK, EA_MIN_BLOCKS)
     run_kernel(const __grid_constant__ ea_kernel_job job, ea_replay replay)
 {
     ea_call call = {&job.inputs, job.arguments,

@@ -23,14 +23,26 @@ static ea_layout layout_of(const ea_card *card, const ea_user_kernel_options *o)
     return layout;
 }
 
+/* Teams that fill the card in fp32 get the 64 registers of the built-in algorithms. Left to itself,
+ * the compiler saves a few by waiting for one row before it asks for the next. 0 sets no aim. */
+static uint32_t least_blocks(const ea_card *card, const ea_user_kernel_options *o, ea_layout layout)
+{
+    bool fills =
+        (size_t)o->count * layout.team >= (size_t)card->multiprocessors * EA_BUSY_THREADS / 2;
+    return fills && layout.team > 1 && !o->program.fp64
+               ? 1024 / (uint32_t)ea_max(layout.threads, 64)
+               : 0;
+}
+
 static ea_status plan_for_card(ea_user_kernel *k, const ea_user_kernel_options *o, ea_error *err)
 {
     const ea_card *card;
     EA_TRY(ea_cuda_card(k->dev->cuda, &card, err));
     ea_layout layout = layout_of(card, o);
     snprintf(k->settings, sizeof k->settings,
-             "#define EA_FP64 %d\n#define EA_TEAM %u\n#define EA_MAX_BLOCK %u\n", o->program.fp64,
-             layout.team, layout.threads);
+             "#define EA_FP64 %d\n#define EA_TEAM %u\n#define EA_MAX_BLOCK %u\n"
+             "#define EA_MIN_BLOCKS %u\n",
+             o->program.fp64, layout.team, layout.threads, least_blocks(card, o, layout));
     k->grid = (ea_grid){.threads = layout.threads, .early = true};
     k->team = layout.team;
     k->source = (ea_source){o->fused ? "fused_kernels.cu" : "user_kernel.cu", k->settings,
