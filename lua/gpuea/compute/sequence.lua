@@ -34,6 +34,8 @@ local RUN_OPTIONS = {
 
 -- Making a graph costs as much as a hundred launches or so.
 local CALLS_A_GRAPH, MAX_CALLS, LEAST_REPLAYS = 32, 64, 8
+-- Faults are raised this often, or one that kept a flag from being set would never be seen.
+local MAX_REPLAYS = 1024
 
 ---Takes a step now, or notes it for later.
 ---@param run fun()
@@ -145,12 +147,11 @@ end
 ---@return integer made
 local function run_on_card(state, card, times, flag)
   local passes, made, stopped = math.ceil(CALLS_A_GRAPH / state.calls), 0, false
-  if times >= LEAST_REPLAYS * passes and state.calls <= MAX_CALLS then
-    made, stopped = replay(state.steps, card, passes, math.floor(times / passes), flag)
-  end
   while made < times and not stopped do
-    local more = 1
-    if flag then
+    local more, replays = 1, math.min(math.floor((times - made) / passes), MAX_REPLAYS)
+    if replays >= LEAST_REPLAYS and state.calls <= MAX_CALLS then
+      more, stopped = replay(state.steps, card, passes, replays, flag)
+    elseif flag then
       more, stopped = replay(state.steps, card, math.min(passes, times - made), 1, flag)
     else
       take(state.steps)
