@@ -88,9 +88,9 @@ local function card_for(steps, flag)
       devices[#devices + 1] = state_of(array, "run").device
     end
   end
-  local card = devices[1]
+  local card = steps[1] and devices[1]
   local scattered = tables.any(devices, function(other) return other ~= card end)
-  return not scattered and card.name ~= "cpu" and card or nil
+  return card and not scattered and card.name ~= "cpu" and card or nil
 end
 
 ---@param steps ea.Step[]
@@ -170,7 +170,7 @@ end
 ---@return integer made
 local function run(state, times, flag)
   for made = 1, times do
-    local card = made <= 2 and made < times and state.steps[1] and card_for(state.steps, flag)
+    local card = made <= 2 and made < times and card_for(state.steps, flag)
     take(state.steps)
     if flag and flag:get()[1] ~= 0 then return made end
     if card then return made + run_on_card(state, card, times - made, flag) end
