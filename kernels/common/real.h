@@ -89,7 +89,12 @@ EA_INLINE real ea_cost(real fitness, float sign)
 EA_INLINE real ea_uniform(uint32_t word, uint32_t second)
 {
     if (EA_FP64)
+#ifdef __CUDACC__
         return (real)((double)((uint64_t)word << 21 | second >> 11) * 0x1p-53);
+#else /* This is the same number, but AVX2 has no conversion of 64-bit integers. */
+        return (real)((int32_t)(word >> 1) * 0x1p-31 +
+                      (int32_t)((word & 1) << 21 | second >> 11) * 0x1p-53);
+#endif
     return (real)(int32_t)(word >> 8) * (real)0x1p-24;
 }
 
