@@ -272,9 +272,10 @@ EA_INLINE double ea_exact_draw(ea_words words, int k)
     return (double)((uint64_t)ea_word(words, k) << 21 | ea_word(words, k + 1) >> 11) * 0x1p-53;
 }
 
+/* A card's fast logarithm can have the wrong sign just below 1. */
 EA_INLINE real ea_normal_draw(ea_words words, int k)
 {
-    real radius = EA_MATH(sqrt)(-2 * EA_MATH(log)(1 - ea_real_draw(words, k)));
+    real radius = EA_MATH(sqrt)(ea_real_abs(2 * EA_MATH(log)(1 - ea_real_draw(words, k))));
     return radius * ea_cos(2 * EA_PI * ea_real_draw(words, k + 1 + EA_FP64));
 }
 

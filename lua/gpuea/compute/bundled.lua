@@ -22,6 +22,7 @@ local CHECKED = os.getenv("GPUEA_CHECK_KERNELS") ~= nil
 ---@field kinds {element: string, depth: integer}[] depth is 0 for a number, and 2 for a table
 ---@field real? integer the position of an array that may be of either precision
 ---@field stream integer keys its random numbers
+---@field rounding "exact"|"fused"|"fast"
 ---@field program? ea.Program what `bundled.obstacle` compiled
 ---@field captures? ea.Captures if it calls a user's functions
 
@@ -52,10 +53,12 @@ end
 ---@param name string that no other has
 ---@param kinds string of the arguments after `i`, as in "fp64[][] real[] integer[] integer number"
 ---@param f function
+---@param options? {fast_math: boolean?} as for `ea.kernel`
 ---@return ea.Bundled
-function bundled.kernel(name, kinds, f)
+function bundled.kernel(name, kinds, f, options)
   assert(not bundled.all[name], name)
   bundled.all[name] = declare(name, kinds, f)
+  bundled.all[name].rounding = options and options.fast_math and "fast" or "fused"
   return bundled.all[name]
 end
 
@@ -67,7 +70,7 @@ end
 ---@return ea.Bundled
 function bundled.around(name, kinds, f)
   local kernel = declare(name, kinds, f)
-  kernel.captures = require("gpuea.compute.compiler").captures()
+  kernel.captures, kernel.rounding = require("gpuea.compute.compiler").captures(), "exact"
   return kernel
 end
 
@@ -95,7 +98,7 @@ local function compile(kernel, fp64, arrays)
   local compiled, refusal =
     require("gpuea.compute.compiler").kernel(kernel.f, ANY_COUNT, parameters, options)
   if refusal and not around then error(refusal, 0) end
-  local made = program.of(compiled, refusal, fp64, around and "exact" or "fused") --[[@as table]]
+  local made = program.of(compiled, refusal, fp64, kernel.rounding) --[[@as table]]
   made.launch, made.built = program.launch_of(parameters), {}
   made.written = tables.map(parameters, function(each) return each.written or false end)
   return made

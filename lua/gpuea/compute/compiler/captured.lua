@@ -121,7 +121,10 @@ end
 ---@param name? string
 ---@return ea.Value
 local function item_of(g, sorted, at, name)
-  local number = sorted.numbers and read(g, sorted.numbers, at, name)
+  -- The library's own kernels capture only constants, which can go into the source.
+  local fixed = g.trusted and sorted.numbers and #sorted.numbers.values == 1
+  local number = fixed and g:constant(sorted.numbers.values[1])
+    or sorted.numbers and read(g, sorted.numbers, at, name)
     or sorted.family and sorted.family.members[2] and at
   return {
     tag = read_unless_same(g, sorted.tags, at),
