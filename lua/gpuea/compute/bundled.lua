@@ -181,13 +181,15 @@ local function prebuilt(on, kernel, fp64, length)
   return variants[fp64][1], variants[fp64][2] * math.max(length / USUAL_LENGTH, 0.25)
 end
 
----Queues a kernel for the individuals 1 to `count`.
----@param launcher ea.Launcher
+---Checks the arrays of a launch, and finds what was built for them.
+---@param on ea.Device
 ---@param kernel ea.Bundled
 ---@param count integer
----@param ... ea.Array|number
-function bundled.launch(launcher, kernel, count, ...)
-  local on, given, arrays, items = launcher.device, { ... }, {}, 0
+---@param given any[]
+---@return table plan which serves for as long as the count and the arrays are the same
+local function plan_for(on, kernel, count, given)
+  local plan = { count = count, arrays = setmetatable({}, { __mode = "v" }), handles = {} }
+  local arrays, items = {}, 0
   local fp64 = not kernel.real or given[kernel.real].type == "fp64"
   for k, kind in ipairs(kernel.kinds) do
     if kind.depth > 0 then
@@ -196,31 +198,58 @@ function bundled.launch(launcher, kernel, count, ...)
       if state.type ~= element or (state.columns and 2 or 1) ~= kind.depth or state.group > 0 then
         error(("%s: argument %d is not of the declared kind"):format(kernel.name, k))
       end
-      given[k], arrays[k], items =
-        state.handle, state, math.max(items, state.rows * (state.columns or 1))
+      arrays[k], items = state, math.max(items, state.rows * (state.columns or 1))
     end
+    plan.arrays[k], plan.handles[k] =
+      arrays[k] and given[k], arrays[k] and arrays[k].handle or false
   end
-  built[on] = built[on] or setmetatable({}, { __mode = "k" })
-  built[on][kernel] = built[on][kernel] or {}
-  local handle, cost, check
   if kernel.program then
-    handle, cost, check = specialised(on, kernel.program, 1)
+    plan.handle, plan.cost, plan.check = specialised(on, kernel.program, 1)
   elseif on.name == "cpu" and not CHECKED then
-    handle, cost = prebuilt(on, kernel, fp64, items / count)
+    plan.handle, plan.cost = prebuilt(on, kernel, fp64, items / count)
   else
     local made = variant_for(on, kernel, fp64, arrays)
-    handle, cost, check = specialised(on, made, count_for_layout(count, arrays))
+    plan.handle, plan.cost, plan.check = specialised(on, made, count_for_layout(count, arrays))
   end
-  core.launch_kernel(
-    handle,
-    count,
-    cost,
-    launcher.seed,
-    kernel.stream,
-    launcher.round,
-    unpack(given, 1, #kernel.kinds)
-  )
-  if check then device.watch(on, check) end
+  return plan
 end
+
+---Queues a kernel for the individuals 1 to `count`.
+---@param launcher ea.Launcher
+---@param kernel ea.Bundled
+---@param count integer
+---@param ... ea.Array|number
+function bundled.launch(launcher, kernel, count, ...)
+  local on, given, arguments = launcher.device, { ... }, #kernel.kinds
+  built[on] = built[on] or setmetatable({}, { __mode = "k" })
+  local variants = built[on][kernel] or {}
+  local plan = variants.last
+  local fits = plan and plan.count == count
+  for k = 1, fits and arguments or 0 do
+    fits = fits and (not plan.handles[k] or plan.arrays[k] == given[k])
+  end
+  if not fits then
+    built[on][kernel] = variants
+    plan = plan_for(on, kernel, count, given)
+    variants.last = plan
+  end
+  for k = 1, arguments do
+    given[k] = plan.handles[k] or given[k]
+  end
+  local seed, stream, round = launcher.seed, kernel.stream, launcher.round
+  core.launch_kernel(
+    plan.handle,
+    count,
+    plan.cost,
+    seed,
+    stream,
+    round,
+    unpack(given, 1, arguments)
+  )
+  if plan.check then device.watch(on, plan.check) end
+end
+
+-- Traces through a function that so many kernels share take longer than the interpreter does.
+jit.off(bundled.launch)
 
 return bundled
