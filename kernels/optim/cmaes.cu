@@ -4,17 +4,6 @@
 #include "cmaes_steps.h"
 #include "point.h"
 
-EA_INLINE void draw(const ea_cma_job *job, const ea_cma_head *head, const ea_cma *c)
-{
-    EA_ALL_CELLS (i, (size_t)head->size, q, EA_VEC4S) {
-        ea_words w = ea_keyed_philox(ea_sample_counter(head, i, q), &job->inputs.keys);
-        double *to = c->draws + i * job->stride + 4 * q;
-        to[0] = ea_gaussian(w.x, w.y, 0), to[1] = ea_gaussian(w.x, w.y, EA_QUARTER_TURN);
-        to[2] = ea_gaussian(w.z, w.w, 0), to[3] = ea_gaussian(w.z, w.w, EA_QUARTER_TURN);
-    }
-    __syncthreads();
-}
-
 extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
     evolve(const __grid_constant__ ea_cma_job given)
 {
@@ -25,7 +14,7 @@ extern "C" __global__ void __launch_bounds__(EA_MAX_BLOCK)
     ea_inputs inputs = job.inputs;
     inputs.problem = (uint32_t)head.problem;
     for (uint32_t g = 0; g < job.generations && head.stop == EA_RUNNING; g++) {
-        draw(&job, &head, &c);
+        ea_cma_draw(&job, &head, &c);
         ea_cma_make_points(&job, &head, &c);
         for (uint32_t i = threadIdx.x / EA_TEAM; i < head.size; i += blockDim.x / EA_TEAM) {
             real fitness = ea_evaluate((const real *)(c.points + (size_t)i * job.stride), 1,

@@ -43,7 +43,17 @@ typedef struct {
     float sign;
 } ea_cma_job;
 
+/* In ask and tell, the individuals of the running instances lie one after another. */
+typedef struct {
+    ea_cma_job job;
+    double *rows; /* the points for ask, or the costs for tell */
+    size_t pitch;
+    const uint32_t *first_rows; /* of each instance */
+    uint32_t *any_stopped;      /* is set by tell if those are out of date */
+} ea_cma_exchange;
+
 enum {
+    EA_CMA_MAX_BLOCK = 512,
     EA_CMA_PADDING = 8, /* rows are padded to a multiple of this */
     EA_CMA_SPARE = 64   /* after the draws, which the CPU writes in whole blocks */
 };

@@ -81,6 +81,19 @@ EA_INLINE ea_words ea_sample_counter(const ea_cma_head *head, uint32_t individua
         number);
 }
 
+#ifdef __CUDACC__
+EA_INLINE void ea_cma_draw(const ea_cma_job *job, const ea_cma_head *head, const ea_cma *c)
+{
+    EA_ALL_CELLS (i, (size_t)head->size, q, (job->gene_count + 3) / 4) {
+        ea_words w = ea_keyed_philox(ea_sample_counter(head, i, q), &job->inputs.keys);
+        double *to = c->draws + i * job->stride + 4 * q;
+        to[0] = ea_gaussian(w.x, w.y, 0), to[1] = ea_gaussian(w.x, w.y, EA_QUARTER_TURN);
+        to[2] = ea_gaussian(w.z, w.w, 0), to[3] = ea_gaussian(w.z, w.w, EA_QUARTER_TURN);
+    }
+    __syncthreads();
+}
+#endif
+
 /* Maps any number into the box: by mirrors far outside, and by a parabola near each wall, so that
  * an optimum on the wall is a smooth one. */
 EA_INLINE double ea_fold(double x, double low, double high)

@@ -16,13 +16,20 @@ function core.cmaes(device, problem, options) end
 ---@return number? culprit
 function core.cmaes_run(cmaes, generations) end
 
+---It waits for the last `cmaes_tell`.
 ---@param cmaes ea.Handle
----@return number[][] points of every run that has not stopped
-function core.cmaes_ask(cmaes) end
+---@return integer # the points in a generation of the runs that have not stopped
+function core.cmaes_rows(cmaes) end
 
 ---@param cmaes ea.Handle
----@param costs number[]
-function core.cmaes_tell(cmaes, costs) end
+---@param points ea.Handle an array, which gets those points
+---@param first integer the row of the first one
+function core.cmaes_ask(cmaes, points, first) end
+
+---@param cmaes ea.Handle
+---@param costs ea.Handle an array
+---@param first integer
+function core.cmaes_tell(cmaes, costs, first) end
 
 ---Sets the `cost`, `x`, `generations` and `stop` of each.
 ---@param cmaes ea.Handle

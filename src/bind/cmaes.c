@@ -63,46 +63,32 @@ static int run(lua_State *L)
     return ea_push_fault(L, c->dev, &c->job.inputs);
 }
 
-static ea_cmaes *check_on_host(lua_State *L)
+static int rows(lua_State *L)
 {
+    size_t count;
     ea_cmaes *c = ea_check_handle(L, 1, EA_CMAES_HANDLE);
-    if (c->dev->cuda)
-        ea_raise(L, "CMA-ES asks only on the CPU");
-    ea_cmaes_ask(c);
-    return c;
+    EA_CALL(L, ea_cmaes_rows(c, &count, err));
+    lua_pushnumber(L, (double)count);
+    return 1;
 }
 
-static size_t running_size(const ea_cmaes *c, size_t k)
+static int exchange(lua_State *L, ea_status (*half)(ea_cmaes *, ea_array *, size_t, ea_error *))
 {
-    return c->job.heads[k].stop == EA_RUNNING ? (size_t)c->job.heads[k].size : 0;
+    ea_cmaes *c = ea_check_handle(L, 1, EA_CMAES_HANDLE);
+    ea_array *array = ea_check_handle(L, 2, EA_ARRAY_HANDLE);
+    size_t first = (size_t)ea_check_integer(L, 3, "first", 1, EA_MAX_INDIVIDUALS) - 1;
+    EA_CALL(L, half(c, array, first, err));
+    return 0;
 }
 
 static int ask(lua_State *L)
 {
-    ea_cmaes *c = check_on_host(L);
-    int count = 0;
-    lua_createtable(L, (int)c->job.room, 0);
-    for (size_t k = 0; k < c->job.count; k++)
-        for (size_t i = 0; i < running_size(c, k); i++) {
-            ea_push_numbers(L, ea_cma_of(&c->job, k).points + i * c->job.stride, c->job.gene_count);
-            lua_rawseti(L, -2, ++count);
-        }
-    return 1;
+    return exchange(L, ea_cmaes_ask);
 }
 
 static int tell(lua_State *L)
 {
-    ea_cmaes *c = check_on_host(L);
-    int count = 0;
-    luaL_checktype(L, 2, LUA_TTABLE);
-    for (size_t k = 0; k < c->job.count; k++)
-        for (size_t i = 0; i < running_size(c, k); i++) {
-            lua_rawgeti(L, 2, ++count);
-            ea_cma_of(&c->job, k).fitness[i] = luaL_checknumber(L, -1);
-            lua_pop(L, 1);
-        }
-    ea_cmaes_tell(c);
-    return 0;
+    return exchange(L, ea_cmaes_tell);
 }
 
 /* Updates each run's table. Its `x` is replaced only if its `cost` is. */
@@ -149,7 +135,7 @@ static int restore(lua_State *L)
     return 0;
 }
 
-const luaL_Reg ea_cmaes_functions[] = {{"cmaes", new_cmaes},       {"cmaes_run", run},
-                                       {"cmaes_ask", ask},         {"cmaes_tell", tell},
-                                       {"cmaes_status", status},   {"cmaes_save", save},
-                                       {"cmaes_restore", restore}, {NULL, NULL}};
+const luaL_Reg ea_cmaes_functions[] = {
+    {"cmaes", new_cmaes}, {"cmaes_run", run},         {"cmaes_rows", rows},
+    {"cmaes_ask", ask},   {"cmaes_tell", tell},       {"cmaes_status", status},
+    {"cmaes_save", save}, {"cmaes_restore", restore}, {NULL, NULL}};

@@ -124,8 +124,8 @@ static ea_status start(ea_cmaes *c, const ea_problem *problem, const ea_cmaes_op
     if (!options->diagonal && problem->gene_count > EA_MAX_FULL_GENES)
         return ea_fail(err, EA_INVALID, "CMA-ES on over %d variables needs its diagonal form",
                        EA_MAX_FULL_GENES);
-    if (options->external ? c->dev->cuda != NULL : !problem->program.fp64)
-        return ea_fail(err, EA_INVALID, "CMA-ES works in fp64, and asks only on the CPU");
+    if (!options->external && !problem->program.fp64)
+        return ea_fail(err, EA_INVALID, "a batch of CMA-ES works in fp64");
     if (!options->external) {
         EA_TRY(ea_cmaes_prepare(c, problem, options->uniform, err));
         EA_TRY(ea_program_upload(c->dev, &problem->program, &c->captured, &c->job.inputs, err));
@@ -160,6 +160,7 @@ void ea_cmaes_free(ea_cmaes *c)
         return;
     ea_buffer_free(c->dev, &c->arrays);
     ea_buffer_free(c->dev, &c->captured);
+    ea_buffer_free(c->dev, &c->first_rows);
     ea_device_free(c->dev);
     free(c);
 }
@@ -176,6 +177,6 @@ ea_status ea_cmaes_restore(ea_cmaes *c, const void *bytes, size_t size, ea_error
     }
     if (!fits)
         return ea_fail(err, EA_INVALID, "the saved state is of other runs of CMA-ES");
-    c->asked = false;
+    c->packed = false;
     return ea_device_write(c->dev, c->arrays.at, bytes, size, err);
 }

@@ -8,7 +8,6 @@
 
 enum {
     CARD_THREADS = 128,
-    WIDE_CARD_THREADS = 512,
     WIDE_GENES = 64, /* with this many variables, a smaller block would leave work waiting */
     CARD_TEAM = 16,
     LANES = 8 /* the most individuals in a vector */
@@ -20,19 +19,24 @@ static const ea_optim_loops *loops_of(const ea_cmaes *c)
 }
 
 /* The shape depends on neither the number of runs nor their sizes, so no result does. */
+ea_grid ea_cmaes_grid(const ea_cmaes *c)
+{
+    return (ea_grid){.blocks = c->job.count,
+                     .threads = c->job.gene_count >= WIDE_GENES ? EA_CMA_MAX_BLOCK : CARD_THREADS};
+}
+
 static ea_status prepare_card(ea_cmaes *c, const ea_problem *problem, bool uniform, ea_error *err)
 {
     char settings[256];
-    unsigned threads = problem->gene_count >= WIDE_GENES ? WIDE_CARD_THREADS : CARD_THREADS;
+    c->launch.grid = ea_cmaes_grid(c);
     bool shared = uniform || c->work.parallelism >= CARD_TEAM;
     if (problem->program.serial)
         return ea_fail(err, EA_INVALID, "this objective runs only on the CPU");
     snprintf(settings, sizeof settings,
              "#define EA_FP64 1\n#define EA_GENES %u\n#define EA_TEAM %d\n#define EA_STAGE 0\n"
              "#define EA_MAX_BLOCK %u\n",
-             problem->gene_count, shared ? CARD_TEAM : 1, threads);
+             problem->gene_count, shared ? CARD_TEAM : 1, c->launch.grid.threads);
     ea_source source = {"cmaes.cu", settings, problem->program.source, problem->program.rounding};
-    c->launch.grid = (ea_grid){.blocks = c->job.count, .threads = threads};
     return ea_cuda_kernel(c->dev->cuda, &source, "evolve", &c->launch.kernel, err);
 }
 
@@ -102,7 +106,7 @@ static ea_status run_on_card(ea_cmaes *c, uint32_t generations, ea_error *err)
 
 ea_status ea_cmaes_run(ea_cmaes *c, uint32_t generations, ea_error *err)
 {
-    c->asked = false;
+    c->packed = false;
     if (c->launch.kernel)
         return run_on_card(c, generations, err);
     c->job.generations = generations;
@@ -112,20 +116,4 @@ ea_status ea_cmaes_run(ea_cmaes *c, uint32_t generations, ea_error *err)
         (double)c->job.count * c->job.room * generations * (c->work.cost + 100.0 * c->job.stride);
     ea_parallel(ea_threads_for(c->threads, work), c->job.count, run_instance, c);
     return EA_OK;
-}
-
-void ea_cmaes_ask(ea_cmaes *c)
-{
-    for (size_t k = 0; k < c->job.count && !c->asked; k++)
-        if (c->job.heads[k].stop == EA_RUNNING)
-            loops_of(c)->sample(&c->job, k);
-    c->asked = true;
-}
-
-void ea_cmaes_tell(ea_cmaes *c)
-{
-    for (size_t k = 0; k < c->job.count; k++)
-        if (c->job.heads[k].stop == EA_RUNNING)
-            loops_of(c)->update(&c->job, k);
-    c->asked = false;
 }

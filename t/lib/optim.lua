@@ -78,6 +78,50 @@ function optim.fitness_of(rows, f)
   return values
 end
 
+-- The box is mirrored just outside each wall, and joined to the wall by a parabola.
+function optim.fold(x, low, high)
+  local margin = 0.05 * (high - low)
+  if x < low - margin then return optim.fold(2 * (low - margin) - x, low, high) end
+  if x > high + margin then return optim.fold(2 * (high + margin) - x, low, high) end
+  if x < low + margin then return low + (x - low + margin) ^ 2 / (4 * margin) end
+  if x > high - margin then return high - (high + margin - x) ^ 2 / (4 * margin) end
+  return x
+end
+
+-- Runs a search, and returns the points and the normal draws of each generation of a strategy.
+function optim.watch(file, options)
+  local method, points, draws = require("gpuea.optim.methods." .. file), {}, {}
+  local ask = method.ask
+  function method.ask(state, run)
+    local asked = ask(state, run)
+    table.insert(points, asked:get())
+    table.insert(draws, state.scratch.draws:get())
+    return asked
+  end
+  ea.minimize(options)
+  method.ask = ask
+  return points, draws
+end
+
+-- Checks the moments of those draws, and that no neighbours in any direction are correlated.
+function optim.are_normal(draws, name)
+  local sums, count = { 0, 0, 0, 0, 0, 0 }, 0
+  for g = 2, #draws do
+    for i = 2, #draws[g] do
+      for j = 2, #draws[g][i] do
+        local z = draws[g][i][j]
+        local before = { draws[g - 1][i][j], draws[g][i - 1][j], draws[g][i][j - 1], 1 }
+        for k, other in ipairs(before) do
+          sums[k] = sums[k] + z * other
+        end
+        sums[5], sums[6], count = sums[5] + (z ^ 2 - 1) / 1.5, sums[6] + (z ^ 4 - 3) / 10, count + 1
+      end
+    end
+  end
+  local errors = math.max(math.max(unpack(sums)), -math.min(unpack(sums))) / math.sqrt(count)
+  tap.ok(errors < 4, name .. ": the draws are normal", errors)
+end
+
 -- Makes a population with the choice of kernel overruled.
 function optim.make(kind, problem, options, overrides)
   program.overrides = overrides or {}

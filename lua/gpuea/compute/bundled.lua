@@ -220,7 +220,8 @@ end
 ---@param count integer
 ---@param ... ea.Array|number
 function bundled.launch(launcher, kernel, count, ...)
-  local on, given, arguments = launcher.device, { ... }, #kernel.kinds
+  local given = { ... } ---@type any[]
+  local on, arguments = launcher.device, #kernel.kinds
   built[on] = built[on] or setmetatable({}, { __mode = "k" })
   local variants = built[on][kernel] or {}
   local plan = variants.last

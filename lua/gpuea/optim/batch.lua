@@ -139,8 +139,8 @@ end
 function Batch:upload(points)
   if not self.uploaded or self.uploaded.rows < #points then
     if self.uploaded then self.uploaded:free() end
-    self.uploaded =
-      self.own:array({ rows = 2 ^ math.ceil(math.log(#points, 2)), columns = self.run.dim })
+    local room, run = 2 ^ math.ceil(math.log(#points, 2)), self.run
+    self.uploaded = self.own:array({ rows = room, columns = run.dim, type = run.precision })
   end
   local rows = self.uploaded:slice(1, #points)
   rows:set(points)

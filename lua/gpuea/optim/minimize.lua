@@ -6,6 +6,7 @@ local driver = require("gpuea.optim.driver")
 local errors = require("gpuea.base.errors")
 local history = require("gpuea.optim.history")
 local identity = require("gpuea.optim.identity")
+local matrix = require("gpuea.compute.matrix")
 local object = require("gpuea.base.object")
 local objective = require("gpuea.optim.objective")
 local program = require("gpuea.compute.program")
@@ -34,12 +35,16 @@ local minimize = {}
 ---@return number # an estimate, from sizes alone, of the seconds that a card would save
 local function card_saves(t)
   if not t.method.shape then return 0 end
-  local size, count = t.method.shape(t)
+  local size, count, work = t.method.shape(t)
   if not count then return 0 end
   local generations = (t.evaluations or math.huge) / (t.data and size or size * count)
-  local saving =
-    program.card_saves(t.spec, size * count, t.dim, math.min(generations, t.generations or 1e7))
-  return math.min(saving, t.seconds or math.huge)
+  local genes, rounds = work and work.genes or t.dim, math.min(generations, t.generations or 1e7)
+  local saving = program.card_saves(t.spec, size * count, genes, rounds)
+  saving = math.min(saving, t.seconds or math.huge)
+  local considered = device.is_automatic(t.device) and device.is_worth_starting(saving)
+  local problem = considered and work and work.matrix and matrix.missing_library(work.matrix)
+  if problem then program.notice_once("using the CPU: " .. problem) end
+  return problem and 0 or saving
 end
 
 ---Chooses the device, and resumes from the checkpoint if there is one.

@@ -1,7 +1,7 @@
 -- Solves many problems that share an objective as one batch. Each problem has its own restarts of
 -- CMA-ES, and a stage holds the next run of every problem that has not ended. No problem's result
 -- depends on another problem.
-local cmaes = require("gpuea.optim.methods.cmaes")
+local batch = require("gpuea.optim.methods.cmaes.batch")
 local history = require("gpuea.optim.history")
 local objective = require("gpuea.optim.objective")
 local restarts = require("gpuea.optim.methods.restarts")
@@ -91,7 +91,7 @@ function many.start(run, last)
       r.problem, runs[#runs + 1] = k, r
     end
   end
-  return runs[1] and cmaes.new(runs, restarts.is_diagonal(t))
+  return runs[1] and batch.new(runs, restarts.is_diagonal(t))
 end
 
 ---@param run ea.Run that has stopped. What its last stage found is added to its memory

@@ -2,6 +2,7 @@
 -- BIPOP (Hansen, 2009) spends as much again on small populations with small steps.
 local core = require("gpuea.core")
 local point = require("gpuea.optim.methods.point")
+local tables = require("gpuea.base.tables")
 
 local restarts = {}
 
@@ -9,6 +10,21 @@ local MOST_SIZE, MOST_GENES = 4096, 2 ^ 24 -- of one generation
 local USUAL_SIGMA = 0.2
 local MARGIN = 0.1 -- Nearer to a bound, half of the first steps would be lost.
 local STREAM = 0 -- of the seed's random numbers
+
+---@class ea.CmaRun
+---@field number integer keys its random numbers
+---@field problem integer
+---@field size integer
+---@field sigma number
+---@field mean number[]
+---@field budget number
+---@field target number
+---@field bar number the best cost when it started: a run that converges far above it stops early
+---@field cost number the least so far
+---@field x? number[]
+---@field generations integer
+---@field small? boolean it is of BIPOP's small regime
+---@field stop string "running", or why not
 
 ---@class ea.Restarts
 ---@field count integer runs so far
@@ -35,13 +51,25 @@ function restarts.is_diagonal(t)
     or t.dim > 30 and (t.evaluations or math.huge) < 10 * t.dim ^ 2
 end
 
+---An integer variable keeps enough variance to try its neighbours now and then.
+---@param t ea.Task
+---@return number[]
+function restarts.least_deviations(t)
+  local floor, count = {}, #tables.sorted_keys(t.integers)
+  for j = 1, t.dim do
+    floor[j] = t.integers[j] and t.lower[j] < t.upper[j] and (count > 10 and 0.17 or 0.2) or 0
+  end
+  return floor
+end
+
 ---@param state ea.Restarts
 ---@param t ea.Task
 ---@param small boolean
 ---@param best_cost number the least cost so far
 ---@param from? number[] where to start; anywhere if not given
+---@param given_size? integer in place of the regime's own
 ---@return ea.CmaRun
-function restarts.next(state, t, small, best_cost, from)
+function restarts.next(state, t, small, best_cost, from, given_size)
   local draws, usual = core.uniform(t.seed, STREAM, state.count, t.dim + 2), restarts.usual_size(t)
   local most = math.max(usual, math.min(MOST_SIZE, math.floor(MOST_GENES / t.dim)))
   local size, sigma = math.min(usual * 2 ^ state.doublings, most), USUAL_SIGMA
@@ -49,7 +77,7 @@ function restarts.next(state, t, small, best_cost, from)
     size = math.floor(usual * math.max(size / usual / 2, 1) ^ (draws[t.dim + 1] ^ 2))
     sigma = sigma * 0.01 ^ draws[t.dim + 2]
   end
-  state.count = state.count + 1
+  state.count, size = state.count + 1, given_size or size
   return {
     number = state.count % 2 ^ 32,
     problem = 1,
