@@ -16,9 +16,14 @@ local methods = {}
 ---@field poll? fun(state: table, run: ea.Run) may read from the device, to set `state.done`
 ---@field migrate? fun(old: table, run: ea.Run): table? a state from a checkpoint of version 1
 ---@field advance? fun(state: table, run: ea.Run, most: integer): integer?, integer? see `Run:step`
----@field shape? fun(t: ea.Task): integer, integer? a population's size, and how many run at once
+---@field shape? fun(t: ea.Task): integer, integer?, ea.Work? a population's size, and their number
 ---@field check? fun(t: ea.Task) refuses a task that is too large
 ---@field fp32? boolean
+
+---What a method does beside evaluating, if that is more than breeding the genes of a population.
+---@class ea.Work
+---@field genes number that could be bred in the time that it takes for each point
+---@field matrix? integer the rows of the square matrices that it multiplies and factors
 
 -- stylua: ignore start
 local POPULATION = { "population", "integer", min = 1, max = 2 ^ 30,
@@ -31,6 +36,10 @@ local DIAGONAL = { "diagonal", "boolean", help = "CMA-ES learns only each variab
 local INSTANCES = { "instances", "integer", min = 1, max = 1e6, help = "runs of CMA-ES at a time" }
 local SIGMA = { "sigma", "number", min = 1e-30, max = 1,
   help = "its first steps, as a share of the range" }
+local LEARNING_RATE = { "learning_rate", "number", min = 1e-30, max = 1, default = 0.05,
+  help = "how far openai-es first moves, as a share of the range" }
+local DECAY = { "decay", "number", min = 0.5, max = 1,
+  help = "multiplies its sigma and learning_rate in each generation" }
 -- stylua: ignore end
 
 local function population(min, max, default)
@@ -42,6 +51,16 @@ end
 local REGISTRY = {
   { name = "auto", options = { DIAGONAL, INSTANCES, SIGMA } },
   { name = "cmaes", options = { population(4, 2 ^ 16), RESTARTS, DIAGONAL, INSTANCES, SIGMA } },
+  {
+    name = "openai-es",
+    file = "openai_es",
+    options = {
+      population(4, 2 ^ 20),
+      tables.copy(SIGMA, { default = 0.05 }),
+      LEARNING_RATE,
+      DECAY,
+    },
+  },
   { name = "de", file = "evolution", options = { population(4, 2 ^ 30) } },
   { name = "lshade", options = { population(4, 2 ^ 28) } },
   { name = "line", options = {} },

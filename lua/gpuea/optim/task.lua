@@ -198,7 +198,8 @@ end
 ---@param t ea.Task
 local function check_method(t)
   if t.precision == "fp32" and not (t.method.fp32 and t.box_only and not t.external) then
-    refuse(t, "fp32 is only for de, ga, islands and pso, on an objective in a plain box")
+    local names = "cmaes, openai-es, de, ga, islands and pso"
+    refuse(t, "fp32 is only for %s, on an objective in a plain box", names)
   end
   if t.method.check then t.method.check(t) end
   t.options = schema.apply(t.method.options, t.given, t.caller)
