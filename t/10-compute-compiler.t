@@ -212,6 +212,14 @@ local CORNERS = {
     for i = 0, 1 do s = s + math.atan2(math.floor(-i), -1) + math.atan2(math.ceil(i / -2), -1) end
     return s + math.atan2(select(2, math.modf(math.floor(x[1]))), -1)]],
   ["tonumber"] = "return (tonumber(x[1] > 0 and x[2]) or 5) + tonumber(3, 10)",
+  ["the genes or a local list"] = [[local v, s = x[1] > 0 and x or { x[2], 2 }, 0
+    if x[3] > 1 then v = { v[2], v[1], 3 } end
+    for _ = 1, 3 do
+      for k, item in ipairs(v) do s = s + k * item end
+      local other = { s, 5 }
+      if s > 9 then v = other end
+    end
+    return s + #v + (v[3] or 0.5) + v[1] ]],
   ["the best so far"] = [[local best, at
     for i = 1, n do if not best or x[i] < best then best, at = x[i], i end end
     return best + at]],
@@ -284,6 +292,9 @@ for body, message in pairs({
   ["return t()"] = "a call of t",
   ["return t == u and 1 or 2"] = "comparing t",
   ["return t < u and 1 or 2"] = "comparing t",
+  ["local v = x for _ = 1, n do v = { v[1] } end return v[1]"] = "v changes to another kind",
+  ["local z = { x, { 1 } } return z[n % 2 + 1][1]"] = "one of several tables",
+  ["local v repeat v = x[1] > 0 and x or v if x[2] > 0 then break end v = {} until x[3] > 0"] = "v changes",
   ["return tonumber(10, 16)"] = "tonumber with a base",
   ["for _, v in ipairs(u), u, 1 do return v end"] = "anything but numbers or ipairs",
   ["local a, b for _ = 1, n do n = a == b and 1 or 2 a, b = t, u end return n"] = "changes to another kind",

@@ -99,6 +99,10 @@ local function choices(i, out, a, b, narrow, list)
   end
   local held, whole = { now, narrow[1] }, i % 2 == 0 and narrow or b
   out[i] = sum + #row + (row[7] or 0.5) + held[i % 2 + 1][2] + #whole[i] + whole[i][3]
+  local spare = { 1, 2, 3 }
+  local any = i % 2 == 0 and spare or now
+  any[3] = 4
+  out[i] = out[i] + any[1] + #any + spare[3]
 end
 local function own_rows(i, out, a, b, narrow, list)
   local row = i % 3 == 0 and a[i] or i % 3 == 1 and b[i] or narrow[i]

@@ -6,7 +6,10 @@ local tables = require("gpuea.base.tables")
 
 local interpreter = {}
 
-local ipairs = ipairs
+local ipairs = ipairs -- the global one is replaced during a run
+
+---@type table<ea.Parameter[], table<integer, true>>
+local replaced_for = setmetatable({}, { __mode = "k" })
 
 ---@param a any
 ---@param b any
@@ -43,11 +46,12 @@ end
 ---@param parameters ea.Parameter[]
 ---@return table<integer, true> # the positions of those arguments
 local function replaced_in(f, parameters)
-  local replaced, proto = {}, require("gpuea.compute.compiler.dump").read(f)
+  local replaced, in_lua = {}, debug.getinfo(f, "S").what ~= "C"
+  local proto = in_lua and require("gpuea.compute.compiler.dump").read(f) or nil
   local code = proto and require("gpuea.compute.compiler.bytecode").decode(proto) or {}
   for _, instruction in ipairs(code) do
     local parameter = instruction.kind == "store" and parameters[instruction[1]]
-    if parameter and parameter.columns and instruction[1] < proto.parameters then
+    if parameter and parameter.columns and proto and instruction[1] < proto.parameters then
       replaced[parameter.position] = true
     end
   end
@@ -92,14 +96,15 @@ end
 ---@param parameters ea.Parameter[]
 function interpreter.run(f, call, parameters)
   local copies, before, given, rows_of = {}, {}, {}, {}
-  parameters.replaced = parameters.replaced or replaced_in(f, parameters)
+  local replaced = replaced_for[parameters] or replaced_in(f, parameters)
+  replaced_for[parameters] = replaced
   for k, each in ipairs(call.given) do
     if parameters[k].position < k then
       given[k] = given[parameters[k].position]
     elseif type(each) == "table" then
       copies[each], before[each] = array.peek(each), array.peek(each)
-      given[k] = parameters.replaced[k] and copying(copies[each], each.columns) or copies[each]
-      rows_of[given[k]] = parameters.replaced[k] and copies[each] or nil
+      given[k] = replaced[k] and copying(copies[each], each.columns) or copies[each]
+      rows_of[given[k]] = replaced[k] and copies[each] or nil
     else
       given[k] = each
     end

@@ -1,5 +1,6 @@
 -- Models the arguments of a compiled function: an objective's genes, or a kernel's arrays.
 local choice = require("gpuea.compute.compiler.choice")
+local either = require("gpuea.compute.compiler.either")
 local value = require("gpuea.compute.compiler.value")
 
 local arguments = {}
@@ -26,14 +27,15 @@ local arguments = {}
 ---@param dim integer
 ---@return ea.Value
 function arguments.genes(g, dim)
-  local genes = { kind = "table" }
+  local genes = { kind = "table", or_local = either.new }
+  genes.outside = genes
   function genes.length() return g:constant(dim) end
   function genes.index(_, _, of, key, tested)
     local offset, found = value.index(g, of, key, 1, g:constant(dim), tested)
     return value.if_found(g, value.of_number(g, g:append({ op = "gene", offset })), found)
   end
   function genes.store(_, _, of) g:refuse("writing to the genes, %s", of.name or "x") end
-  return value.of_object(g, genes)
+  return { tag = g:constant(value.OBJECT + 1), number = g:constant(0), object = genes }
 end
 
 ---@param array ea.Parameter
@@ -65,7 +67,8 @@ end
 ---All lists on the device, and all rows of tables there, have this object. A row's number is its
 ---offset in the table.
 ---@type ea.Object
-local Numbers = { kind = "table", require = require_array }
+local Numbers = { kind = "table", require = require_array, or_local = either.new }
+Numbers.outside = Numbers
 
 ---@param g ea.Graph
 ---@param array ea.Parameter

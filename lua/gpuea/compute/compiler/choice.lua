@@ -148,13 +148,13 @@ function choice.finish(g)
       array.written = true
     end
   end)
-  local blocks, current = g.blocks, g.block
+  local blocks, current, last = g.blocks, g.block, nil
   g.blocks = {}
   for _, block in ipairs(blocks) do
     expand_in(g, block)
-    if block == current then blocks.last = g.block end
+    if block == current then last = g.block end
   end
-  g.block, g.loop = blocks.last, nil
+  g.block, g.loop = last, nil
 end
 
 return choice

@@ -120,6 +120,8 @@ local function carry(r, loop, carried, v)
   if blank and number_now and not blank.met_object then carried.number.blank = nil end
   if
     object == value.MIXED
+    or blank and blank.met_unlike
+    or object and object.made and not (carried.object and carried.object.made)
     or blank and blank.met_object and number_now
     or blank and blank.taken_for_plain and object
     or not blank and object and not carried.object

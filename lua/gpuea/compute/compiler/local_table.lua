@@ -67,7 +67,8 @@ local function add_items(cell, items)
   table.move(items, 1, #items, #cell.items + 1, cell.items)
   local object = value.common_object(cell.items)
   -- What has been read was taken for a number.
-  cell.object = cell.read and object and not cell.object and value.MIXED or object
+  local misread = cell.read and object and not cell.object
+  cell.object = (misread or object and object.made) and value.MIXED or object
 end
 
 ---@param other ea.LocalTable
@@ -179,7 +180,8 @@ end
 local function list_taken(node)
   local listed = {}
   for _, v in ipairs(node.table.held and {} or node.live) do
-    local same_kind = v.object and v.object.root and v.object:root() == node.table
+    local object = v.object and v.object.made or v.object
+    local same_kind = object and object.root and object:root() == node.table
     if (same_kind or v.number.blank and not v.object) and not listed[v.number] then
       node[#node + 1], listed[v.number] = v.number, true
     end

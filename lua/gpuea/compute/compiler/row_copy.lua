@@ -25,7 +25,7 @@ end
 ---@param b ea.Value any list
 ---@return boolean # whether they may be in the same array
 local function may_meet(g, a, b)
-  if a.object ~= b.object then return false end
+  if a.object ~= (b.object and b.object.outside) then return false end
   local ours, _, more = choice.candidates(g, a.tag)
   local theirs, _, others = choice.candidates(g, b.tag)
   return more or others or overlap(ours, theirs)

@@ -37,8 +37,11 @@ end
 ---@param fp64 boolean
 function strips.find(g, fp64)
   for _, block in ipairs(g.blocks) do
-    local loop = graph.heads_loop(block) and block.loop
-    local draws = loop and loop.shared and not loop.long and draws_for_strips(g, loop, fp64)
+    local loop = block.loop --[[@as ea.Loop]]
+    local draws = graph.heads_loop(block)
+      and loop.shared
+      and not loop.long
+      and draws_for_strips(g, loop, fp64)
     for _, node in ipairs(draws or {}) do
       local draw = node.draw
       loop.strips = loop.strips or {}

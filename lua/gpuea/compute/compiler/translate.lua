@@ -433,14 +433,15 @@ function READ.each(r, instruction)
   local length = object.holds_functions and object:holds_functions()
   if length then return unroll(r, instruction, list, length) end
   object = object.root and object:root() or object
-  local walked = object.walked
+  local kind = object.made and object.made:root() or object
+  local walked = kind.walked
   local last = (object.run_length or object.length)(object, g, list)
   count(r, instruction, { g:constant(1), last, g:constant(1) }, function(index)
-    object.walked = index.number
+    kind.walked = index.number
     return { index, object:index(g, list, index, false) }
   end)
-  object.walked = walked
-  if object.root then object:root().walked = walked end
+  kind.walked = walked
+  if kind.root then kind:root().walked = walked end
 end
 
 ---@param g ea.Graph

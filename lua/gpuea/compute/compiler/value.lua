@@ -15,10 +15,11 @@ local value = {}
 ---@field index? fun(self: any, g: ea.Graph, of: ea.Value, key: ea.Value, lax: boolean): ea.Value?
 ---@field store? fun(self: any, g: ea.Graph, of: ea.Value, key: ea.Value, item: ea.Value)
 ---@field length? fun(self: any, g: ea.Graph, of: ea.Value): ea.Node
+---@field outside? ea.Object what it is when it is not a local table: see either.lua
 ---@field [string] any
 
 value.NIL, value.FALSE, value.TRUE, value.NUMBER, value.OBJECT = 0, 1, 2, 3, 4
-value.LAST_TAG = 255 -- those above OBJECT name a kernel's arrays
+value.LAST_TAG = 255 -- those above OBJECT name the genes, or a kernel's arrays
 
 ---A variable has this object if different paths gave it different ones.
 ---@type ea.Object
@@ -124,7 +125,7 @@ function value.object(g, v, method, use)
   if v.object.require then
     v.object:require(g, v, message)
   else
-    value.require(g, g:apply("eq", v.tag, value.OBJECT), message)
+    value.require(g, g:apply(v.object.outside and "le" or "eq", value.OBJECT, v.tag), message)
   end
   return v.object
 end
@@ -148,6 +149,19 @@ end
 ---@return ea.Node
 function value.truth(g, v) return g:apply("le", value.TRUE, v.tag) end
 
+---@param a ea.Object
+---@param b ea.Object
+---@return ea.Object? # that of a variable that may hold either, if there is one
+local function unite(a, b)
+  local made, other = a.merge and a or a.made, b.merge and b or b.made
+  local outside = a.outside or b.outside
+  if not ((made or a.outside) and (other or b.outside)) or (b.outside or outside) ~= outside then
+    return nil
+  end
+  if made and other then made:merge(other) end
+  return outside and outside:or_local(made or other) or made
+end
+
 ---Finds the object of a variable that may hold any of these values. A `blank` number is that of a
 ---variable that was nil or false as a loop began, which may yet turn out to hold an object.
 ---@param values ea.Value[]
@@ -156,14 +170,20 @@ function value.common_object(values)
   local object, numbers = nil, false
   for _, v in ipairs(values) do
     if v.object and object and v.object ~= object then
-      if not (object.merge and v.object.merge) then return value.MIXED end
-      object:merge(v.object)
+      object = unite(object, v.object)
+      if not object then return value.MIXED end
     end
     object = object or v.object
     numbers = numbers or not v.object and v.number.value ~= 0 and not v.number.blank
   end
   for _, v in ipairs(object and values or {}) do
-    if v.number.blank then v.number.blank.met_object = true end
+    local blank = v.number.blank
+    if blank then
+      local met = blank.met_object or object --[[@as ea.Object]]
+      blank.met_object = object
+      blank.met_unlike = blank.met_unlike
+        or met ~= object and (met.outside or object and object.outside)
+    end
   end
   return object and numbers and value.MIXED or object
 end
