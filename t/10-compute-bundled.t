@@ -62,6 +62,7 @@ do
     sources[#sources + 1] = source and WRAPPED:format(symbol, source, symbol, symbol) or nil
   end
   local settings = "#define EA_FP64 %d\n#define EA_TEAM 8\n#define EA_MAX_BLOCK 128\n"
+    .. "#define EA_MIN_BLOCKS 0\n"
   local all = table.concat(sources) .. "EA_KERNEL(ea_kernel_body) {}\n"
   local ok, size = pcall(core.compile, "user_kernel.cu", 90, settings:format(fp64 and 1 or 0), all)
   tap.ok(
