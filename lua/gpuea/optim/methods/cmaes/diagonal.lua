@@ -1,5 +1,5 @@
 -- One large run of diagonal CMA-ES, in fp32 or fp64. Only `sample` and the sums in large.lua pass
--- over the whole batch, and the state of each variable is in fp64 apart from its mean.
+-- over the whole batch, and each does so once.
 local bundled = require("gpuea.compute.bundled")
 local distribution = require("gpuea.optim.methods.distribution")
 local draw_normal = require("gpuea.compute.normal")
