@@ -9,7 +9,7 @@ local program = require("gpuea.compute.program")
 local form = {}
 
 -- A run's own work in a generation, as `work_of` counts it, from which all CPU threads share it.
-local LARGE_ON_CPU = { diagonal = 2 ^ 23, full = 2 ^ 22 }
+local LARGE_ON_CPU = 2 ^ 22
 -- So many runs side by side are worth one run that is so many times as fast, but more are not.
 local MOST_WORTH = 4
 
@@ -75,8 +75,7 @@ function form.choose(run, size, diagonal, instances, insisted)
   local t, usual = run.task, run.fused and "fused" or "unfused"
   if run.precision == "fp32" then return "large" end
   if run.device.name == "cpu" then
-    local large = form.work_of(t.dim, size, diagonal)
-      >= LARGE_ON_CPU[diagonal and "diagonal" or "full"]
+    local large = form.work_of(t.dim, size, diagonal) >= LARGE_ON_CPU
     return large and instances == 1 and "large" or usual
   end
   local seconds = card_seconds(t, size, diagonal, instances)
