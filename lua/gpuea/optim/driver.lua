@@ -2,18 +2,14 @@
 -- and the agreement between ranks, so a method only proposes points and takes in their costs.
 local array = require("gpuea.compute.array")
 local batch = require("gpuea.optim.batch")
-local bundled = require("gpuea.compute.bundled")
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
-local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local evaluator = require("gpuea.optim.evaluator")
 local history = require("gpuea.optim.history")
 local methods = require("gpuea.optim.methods")
-local object = require("gpuea.base.object")
 local signals = require("gpuea.base.signals")
 local tables = require("gpuea.base.tables")
-local workspace = require("gpuea.optim.workspace")
 
 local driver = {}
 
@@ -25,110 +21,10 @@ local START_STREAMS, STEP_STREAMS = 2 ^ 30, 2 ^ 31
 -- Before the host looks, a card queues about so many operations, and at most so many batches.
 local WORK_A_LOOK, MOST_QUEUED = 5e10, 32
 
----This is plain data and arrays, consistent between steps. Checkpoints hold it under these keys.
----@class ea.RunState
----@field evaluations integer
----@field generations integer
----@field batches? integer that methods have been told of, which keys the draws of kernels
----@field improved integer the generation that found the best point
----@field best? {cost: number, value: number?, violation: number, x: number[]}
----@field history ea.History
----@field memory table what the method keeps from one stage to the next
----@field current? table the state of the present stage
----@field finished? boolean the method has no further stage
-
 ---@class ea.Run
----@field task ea.Task
----@field device ea.Device
----@field state ea.RunState
----@field ranks integer how many work on it together
----@field started number
----@field batch_size integer it stops when fewer evaluations than this are left
----@field compiled? boolean the objective runs on the device
----@field fused? boolean a method may run whole generations there
----@field stopped? string the reason
----@field batch? ea.PointBatch the arrays that points go through
----@field asked? {method: ea.Method, points: ea.Array|number[][]|nil, count: integer} awaits values
----@field box {lower: ea.Array, upper: ea.Array, integer: ea.Array} the bounds, on the device
----@field workspace ea.Workspace
----@field resources? table what the stage holds outside its state, with `save` and `free`
----@field checkpoint? ea.Checkpoint
----@field [string] any
-local Run = {}
-Run.__index = Run
+local Run = require("gpuea.optim.run")
 
----@param run ea.Run
----@return table # whose arrays are made when a method first uses them
-local function box_of(run)
-  local function make(box, name)
-    local whole = name == "integer"
-    local values = whole and run.task.is_integer or run.task[name]
-    box[name] = run:array({ values = values, type = whole and "integer" or run.precision })
-    return box[name]
-  end
-  return setmetatable({}, { __index = make })
-end
-
----@param t ea.Task
----@param on ea.Device
----@return ea.Run
-function driver.new(t, on)
-  local state = { evaluations = 0, generations = 0, improved = 0, memory = {} }
-  local run = { task = t, device = on, state = state, batch_size = 1, started = core.now() }
-  state.history, run.ranks = history.new(), t.caller == "optimizer" and 1 or cluster.ranks()
-  run.dim, run.lower, run.upper, run.start, run.options =
-    t.dim, t.lower, t.upper, t.start, t.options
-  run.seed, run.precision, run.workspace, run.box =
-    t.seed, t.precision, workspace.new(on), box_of(run)
-  return setmetatable(run, Run)
-end
-
----Makes an array on the run's device. It lives for as long as the run's state holds it.
----@param options table
----@return ea.Array
-function Run:array(options) return self.workspace:array(options) end
-
----Refuses a stage that cannot fit the device.
----@param bytes number of the method's arrays
----@param rows integer of its batches
----@param what string
-function Run:check_room(bytes, rows, what)
-  local repaired = self.task.box_only and 0 or self.dim
-  device.check_room(self.device, bytes + 8 * rows * (repaired + 4), what)
-end
-
----Queues a kernel for the individuals 1 to `count`. Its draws depend only on the seed and on the
----batch, so a resumed run draws the same ones.
----@param kernel ea.Bundled|ea.Kernel
----@param count integer
----@param ... any
-function Run:launch(kernel, count, ...)
-  if count == 0 then return end
-  if not object.class_of(kernel) then
-    return bundled.launch(self, kernel --[[@as ea.Bundled]], count, ...)
-  end
-  self.stream = self.stream + 1
-  local key = { seed = self.seed, stream = self.stream, round = self.round }
-  require("gpuea.compute.kernel").run_keyed(kernel --[[@as ea.Kernel]], key, count, ...)
-end
-
----@return number # infinity until a point has a finite value
-function Run:best_cost() return self.state.best and self.state.best.cost or math.huge end
-
----@return number # infinity in a batch of many problems, each of which keeps its own count
-function Run:evaluations_left()
-  return (not self.task.data and self.task.evaluations or math.huge) - self.state.evaluations
-end
-
----Draws uniform numbers between 0 and 1. They depend only on the seed, the generation and the
----calls before this one in the same step, so a resumed run draws the same ones.
----@param count integer
----@return number[]
-function Run:random(count)
-  if not count then error("random: expected a count, as in run:random(n)", 2) end
-  self.stream = self.stream + 1
-  return core.uniform(self.task.seed, self.stream, self.state.generations, count)
-end
+driver.new = Run.new
 
 ---Keeps a point if it is the best so far.
 ---@param cost number
@@ -170,7 +66,7 @@ function Run:free()
   self:free_resources()
   self.workspace:sweep()
   if self.batch then self.batch:free() end
-  self.batch, self.box = nil, box_of(self)
+  self.batch = nil
 end
 
 ---@param reason string
@@ -286,9 +182,9 @@ function Run:ask(method)
   local rows = array.of(points)
   local count = rows and rows.rows or points and #points or 0
   if count > self:evaluations_left() then return false end
-  self.asked, self.batch =
-    { method = method, points = points, count = count }, self.batch or batch.new(self)
-  self.asked.lists = points ~= nil and not rows
+  self.asked =
+    { method = method, points = points, lists = points ~= nil and not rows, count = count }
+  self.batch = self.batch or batch.new(self)
   if count > 0 then
     self.batch:fill(rows or self.batch:upload(points --[[@as number[][] ]]))
   end
@@ -309,7 +205,8 @@ end
 ---generation, unless the method returns another number.
 ---@return boolean looked whether the host has looked at the device, or the stage is done
 function Run:tell()
-  local state, stage, asked, pace = self.state, self.state.current, self.asked, self:pace()
+  local state, pace = self.state, self:pace()
+  local stage, asked = assert(state.current), assert(self.asked)
   local costs, method = asked.count > 0 and self.batch.costs or nil, asked.method
   if costs then self.batch:judge() end
   if pace == 1 then self.batch:report() end
