@@ -27,13 +27,13 @@ local methods = {}
 
 -- stylua: ignore start
 local POPULATION = { "population", "integer", min = 1, max = 2 ^ 30,
-  help = "individuals, on one island; not for auto, line or polish" }
+  help = "individuals, on one island; not for auto, line, polish or hopping" }
 local ISLANDS = { "islands", "integer", min = 1, max = 2 ^ 30, default = 16,
   help = "how many, if the algorithm is islands" }
 local RESTARTS = { "restarts", { "bipop", "ipop", "none" }, default = "bipop",
   help = "how cmaes starts again (default: bipop)" }
 local DIAGONAL = { "diagonal", "boolean", help = "CMA-ES learns only each variable's scale" }
-local INSTANCES = { "instances", "integer", min = 1, max = 1e6, help = "runs of CMA-ES at a time" }
+local INSTANCES = { "instances", "integer", min = 1, max = 1e6, help = "runs or walkers at a time" }
 local SIGMA = { "sigma", "number", min = 1e-30, max = 1,
   help = "its first steps, as a share of the range" }
 local LEARNING_RATE = { "learning_rate", "number", min = 1e-30, max = 1, default = 0.05,
@@ -64,7 +64,8 @@ local REGISTRY = {
   { name = "de", file = "evolution", options = { population(4, 2 ^ 30) } },
   { name = "lshade", options = { population(4, 2 ^ 28) } },
   { name = "line", options = {} },
-  { name = "polish", options = {} },
+  { name = "polish", options = { INSTANCES } },
+  { name = "hopping", options = { INSTANCES } },
   { name = "ga", file = "evolution", options = { population(1, 2 ^ 30, 100) } },
   { name = "islands", file = "evolution", options = { population(1, 2 ^ 30, 32), ISLANDS } },
   { name = "pso", file = "evolution", options = { population(1, 2 ^ 30, 50) } },

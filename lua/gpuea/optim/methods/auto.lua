@@ -8,7 +8,7 @@ local point = require("gpuea.optim.methods.point")
 local polish = require("gpuea.optim.methods.polish")
 local restarts = require("gpuea.optim.methods.restarts")
 
-local auto = { shape = cmaes.shape, check = polish.check }
+local auto = { shape = cmaes.shape }
 
 local OPENING = { "probe", "finish", "first" }
 local KINDS = { "large", "small", "lshade", "hop", "line" }
@@ -24,19 +24,13 @@ local turns = {}
 function turns.probe(run, best)
   local t = run.task
   local more = math.min(150, math.floor(run:evaluations_left() / (3 * t.dim)))
-  return best and more > 4 and line.new(t, best, 4, more) or nil
+  return best and more > 4 and line.new(run, best, 4, more) or nil
 end
 
 function turns.finish(run, best)
   local t = run.task
   if not best or t.constrained then return nil end
-  return polish.new(
-    t,
-    best.x,
-    best.cost,
-    math.min(300 * t.dim, run:evaluations_left() / 3),
-    math.huge
-  )
+  return polish.new(run, best, math.min(300 * t.dim, run:evaluations_left() / 3))
 end
 
 function turns.first(run) return cmaes.restart(run, false, run.start) end
@@ -62,12 +56,12 @@ function turns.hop(run, best, memory)
     local gene = best.x[j] + reach * (draws[j] - 0.5) * (t.upper[j] - t.lower[j])
     x[j] = math.min(math.max(gene, t.lower[j]), t.upper[j])
   end
-  return polish.new(t, x, nil, 200 * t.dim, run:best_cost())
+  return polish.new(run, { x = x, bar = run:best_cost() }, 200 * t.dim)
 end
 
 function turns.line(run, best, memory)
   memory.rounds = math.min(2 * (memory.rounds or 25), 800)
-  return best and line.new(run.task, best, memory.rounds)
+  return best and line.new(run, best, memory.rounds)
 end
 
 ---@param memory table

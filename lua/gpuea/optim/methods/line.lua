@@ -2,26 +2,61 @@
 -- are then combined. Each line is searched by Brent-STEP (Baudiš and Pošík, 2015). It tries the
 -- vertex of a parabola that promises an improvement, and otherwise the middle of the interval that
 -- needs the least curvature to hold a new best value.
+local bundled = require("gpuea.compute.bundled")
 local point = require("gpuea.optim.methods.point")
-local polish = require("gpuea.optim.methods.polish")
-local tables = require("gpuea.base.tables")
+local probes = require("gpuea.optim.methods.probes")
 
-local line = { check = polish.check }
+local line = {}
 
 local MOST_POINTS = 256 -- in a batch
+local USUAL_ROUNDS = 20
+local MOST_KEPT = 2 ^ 24 -- points on all lines, in a stage of more than the usual rounds
 local STEP_EVERY = 4 -- One round in so many uses STEP, whatever the parabolas promise.
 
----@param t ea.Task
+-- Each variable has a row of places, in ascending order, a row of their costs, and their number.
+-- stylua: ignore
+local begin = bundled.kernel("line.begin", "fp64[][] fp64[][] integer[] fp64[][] number",
+function(j, places, costs, lengths, base, cost)
+  places[j][1], costs[j][1], lengths[j] = base[1][j], cost, 1
+end)
+
+---@param dim integer
+---@return integer # in a batch of probes or of combinations
+local function most_rows(dim)
+  return math.max(probes.width(dim, MOST_POINTS, 1), (select(2, math.frexp(dim - 1))))
+end
+
+---@param run ea.Run
+---@return table # the arrays that one batch needs
+local function new_scratch(run)
+  local dim = run.dim
+  return {
+    points = run:array { rows = most_rows(dim), columns = dim },
+    plan = probes.new(run, probes.width(dim, MOST_POINTS, 1)),
+    targets = run:array { rows = dim }, -- the best place on each line
+    changes = run:array { rows = dim }, -- in the cost, by going there
+    ranks = run:array { rows = dim, type = "integer" },
+    totals = run:array { rows = 2 }, -- the lines that gain, and the sum of the changes
+  }
+end
+
+---@param run ea.Run
 ---@param best {cost: number, x: number[]}
 ---@param rounds integer points on each line
 ---@param more? integer so many in all, if the variables then prove to be separable
 ---@return table state
-function line.new(t, best, rounds, more)
-  local s = { method = "line", base = best.x, cost = best.cost, rounds = rounds, more = more }
-  s.round, s.next, s.lines = 1, 1, {}
-  for j = 1, t.dim do
-    s.lines[j] = { at = { best.x[j] }, costs = { best.cost } }
-  end
+function line.new(run, best, rounds, more)
+  local dim, most = run.dim, math.max(USUAL_ROUNDS, math.floor(MOST_KEPT / run.dim))
+  local s = { method = "line", cost = best.cost, round = 1, next = 1 }
+  s.rounds, s.more = math.min(rounds, most), more and math.min(more, most)
+  local shape = { rows = dim, columns = 1 + (s.more or s.rounds) }
+  local rows = most_rows(dim)
+  run:check_room(8 * dim * (2 * shape.columns + rows + 4), rows, "the line searches")
+  s.places, s.costs, s.scratch = run:array(shape), run:array(shape), new_scratch(run)
+  s.lengths, s.base =
+    run:array { rows = dim, type = "integer" }, run:array { rows = 1, columns = dim }
+  s.base:set({ best.x })
+  run:launch(begin, dim, s.places, s.costs, s.lengths, s.base, s.cost)
   return s
 end
 
@@ -30,27 +65,18 @@ function line.start(run, last)
   local memory, best = run.state.memory, run.state.best
   if not best then return point.start(run) end
   local idle = last and last.method == "line" and best.cost >= last.cost
-  memory.rounds = (memory.rounds or 20) * (idle and 3 or 1)
-  return memory.rounds < 1000 and line.new(run.task, best, memory.rounds) or nil
-end
-
----@param costs number[]
----@return integer # the first of the least
-local function lowest(costs)
-  local least = 1
-  for i = 2, #costs do
-    if costs[i] < costs[least] then least = i end
-  end
-  return least
+  memory.rounds = (memory.rounds or USUAL_ROUNDS) * (idle and 3 or 1)
+  return memory.rounds < 1000 and line.new(run, best, memory.rounds) or nil
 end
 
 ---@param at number[]
 ---@param costs number[]
+---@param length integer
 ---@param threshold number
 ---@return number? # the vertex of the deepest parabola at a local minimum, if under the threshold
-local function by_parabola(at, costs, threshold)
+local function by_parabola(at, costs, length, threshold)
   local chosen
-  for i = 2, #at - 1 do
+  for i = 2, length - 1 do
     if costs[i] <= costs[i - 1] and costs[i] <= costs[i + 1] then
       local left, right = at[i] - at[i - 1], at[i + 1] - at[i]
       local fall, rise = (costs[i] - costs[i - 1]) / left, (costs[i + 1] - costs[i]) / right
@@ -68,13 +94,14 @@ end
 ---STEP halves the interval that needs the least curvature to reach the threshold.
 ---@param at number[]
 ---@param costs number[]
+---@param length integer
 ---@param threshold number
 ---@param ceiling number stands for an infinite cost
 ---@param integer boolean
 ---@return number?
-local function by_step(at, costs, threshold, ceiling, integer)
+local function by_step(at, costs, length, threshold, ceiling, integer)
   local chosen, least, before = nil, math.huge, math.sqrt(math.min(costs[1], ceiling) - threshold)
-  for i = 2, #at do
+  for i = 2, length do
     local root, middle =
       math.sqrt(math.min(costs[i], ceiling) - threshold), at[i - 1] + (at[i] - at[i - 1]) / 2
     local difficulty = (before + root) / (at[i] - at[i - 1])
@@ -87,81 +114,153 @@ local function by_step(at, costs, threshold, ceiling, integer)
   return chosen
 end
 
----@param s table
----@param t ea.Task
----@param j integer
----@return number? # where to look next, unless the line is exhausted
-local function next_on_line(s, t, j)
-  local at, costs, integer = s.lines[j].at, s.lines[j].costs, t.integers[j]
-  local low, high = integer and integer.low or t.lower[j], integer and integer.high or t.upper[j]
-  if at[1] > low then return low end
-  if at[#at] < high then return high end
-  local least, most = costs[lowest(costs)], -math.huge
-  for _, cost in ipairs(costs) do
-    most = cost < math.huge and math.max(most, cost) or most
+---@param at number[]
+---@param costs number[]
+---@param length integer
+---@param integer boolean
+---@param round integer
+---@return number? # where to look next between the ends of a line, unless it is exhausted
+local function next_inside(at, costs, length, integer, round)
+  local least, most = math.huge, -math.huge
+  for i = 1, length do
+    least, most =
+      math.min(least, costs[i]), costs[i] < math.huge and math.max(most, costs[i]) or most
   end
   local threshold = least - math.max(1e-15 * math.max(most - least, math.abs(least)), 1e-300)
-  local chosen = s.round % STEP_EVERY > 0 and by_parabola(at, costs, threshold)
+  local chosen = round % STEP_EVERY > 0 and by_parabola(at, costs, length, threshold)
   chosen = chosen and integer and math.floor(chosen + 0.5) or chosen
-  for _, place in ipairs(chosen and at or {}) do
-    chosen = chosen ~= place and chosen
+  for i = 1, chosen and length or 0 do
+    chosen = chosen ~= at[i] and chosen
   end
-  return chosen or by_step(at, costs, threshold - 1e-9 * (most - least), most, integer ~= nil)
+  return chosen or by_step(at, costs, length, threshold - 1e-9 * (most - least), most, integer)
 end
 
----Combines the best moves of the variables in sets of growing size, with the greatest gains first.
+-- A line takes its two ends first. The bounds of an integer variable lie beyond its values.
+-- stylua: ignore
+local choose = bundled.kernel("line.choose",
+  "integer[] integer[] fp64[][] fp64[][] fp64[][] integer[] fp64[] fp64[] integer[] "
+    .. "integer integer",
+function(entry, counts, variables, genes, places, costs, lengths, lower, upper, integers,
+    first, round)
+  local j, place = first + entry - 1, nil
+  if j <= #lengths then
+    local at, length, integer = places[j], lengths[j], integers[j] == 1
+    local low = integer and math.ceil(lower[j]) + 0 or lower[j]
+    local high = integer and math.floor(upper[j]) or upper[j]
+    place = at[1] > low and low
+      or at[length] < high and high
+      or next_inside(at, costs[j], length, integer, round)
+  end
+  counts[entry], variables[entry], genes[entry][1] = place and 1 or 0, j, place or 0
+end)
+
+-- stylua: ignore
+local insert = bundled.kernel("line.insert",
+  "integer[] integer[] fp64[][] integer[] fp64[] fp64[][] fp64[][] integer[]",
+function(entry, counts, variables, genes, ends, told, places, costs, lengths)
+  if counts[entry] == 0 then return end
+  local j, place = variables[entry], genes[entry][1]
+  local at, values, i = places[j], costs[j], lengths[j] + 1
+  lengths[j] = i
+  while i > 1 and at[i - 1] >= place do
+    at[i], values[i], i = at[i - 1], values[i - 1], i - 1
+  end
+  at[i], values[i] = place, told[ends[entry]]
+end)
+
+-- stylua: ignore
+local find_moves = bundled.kernel("line.find_moves",
+  "fp64[] fp64[] fp64[][] fp64[][] integer[] number",
+function(j, targets, changes, places, costs, lengths, base_cost)
+  local least = 1
+  for i = 2, lengths[j] do
+    if costs[j][i] < costs[j][least] then least = i end
+  end
+  targets[j], changes[j] =
+    places[j][least], costs[j][least] < base_cost and costs[j][least] - base_cost or 0
+end)
+
+local add_up = bundled.kernel("line.add_up", "fp64[] fp64[]", function(_, changes, totals)
+  local moves, sum = 0, 0
+  for j = 1, #changes do
+    moves, sum = moves + (changes[j] < 0 and 1 or 0), sum + changes[j]
+  end
+  totals[1], totals[2] = moves, sum
+end)
+
+-- stylua: ignore
+local combine = bundled.kernel("line.combine", "fp64[][] fp64[][] fp64[] integer[] integer",
+function(row, points, base, targets, ranks, moves)
+  local taken = math.min(bit.lshift(1, row), moves)
+  for j = 1, #targets do
+    points[row][j] = ranks[j] <= taken and targets[j] or base[1][j]
+  end
+end)
+
+---Combines the best moves of the variables in sets of doubling size, with the greatest gains first.
 ---@param s table
----@return number[][] # the last has them all, and `promised` is its cost if they are independent
-local function combinations(s)
-  local moves, points, x = {}, { promised = s.cost }, tables.copy_list(s.base)
-  for j, l in ipairs(s.lines) do
-    local i = lowest(l.costs)
-    moves[#moves + 1] = l.costs[i] < s.cost and { j = j, to = l.at[i], cost = l.costs[i] } or nil
-  end
-  table.sort(moves, function(a, b) return a.cost < b.cost or a.cost == b.cost and a.j < b.j end)
-  local due = 2
-  for k, move in ipairs(moves) do
-    x[move.j], points.promised = move.to, points.promised + (move.cost - s.cost)
-    if k >= due or k == #moves and k > 1 then
-      points[#points + 1], due = tables.copy_list(x), 2 * k
-    end
-  end
+---@param run ea.Run
+---@return ea.Array? # the last point has them all
+local function combinations(s, run)
+  local own = s.scratch
+  run:launch(find_moves, run.dim, own.targets, own.changes, s.places, s.costs, s.lengths, s.cost)
+  run:launch(add_up, 1, own.changes, own.totals)
+  local moves = own.totals:get()[1]
+  if moves < 2 then return nil end
+  local points = own.points:slice(1, select(2, math.frexp(moves - 1)))
+  own.changes:rank(own.ranks)
+  run:launch(combine, points.rows, points, s.base, own.targets, own.ranks, moves)
   return points
+end
+
+---@param s table
+---@param costs ea.Array of the combinations
+---@return boolean # whether all moves together gain the sum of what they gain alone
+local function gains_add_up(s, costs)
+  local promised = s.scratch.totals:get()[2]
+  local error_allowed = -1e-6 * promised + 1e-13 * math.abs(s.cost)
+  return math.abs(costs:get()[costs.rows] - (s.cost + promised)) <= error_allowed
 end
 
 function line.ask(s, run)
-  if s.round > s.rounds then return combinations(s) end
-  local t, points =
-    run.task, { variables = {}, last = math.min(s.next + MOST_POINTS - 1, run.task.dim) }
-  for j = s.next, points.last do
-    local place = next_on_line(s, t, j)
-    if place then
-      local x = table.move(s.base, 1, t.dim, 1, {})
-      x[j], points[#points + 1], points.variables[#points + 1] = place, x, j
-    end
-  end
-  return points
+  if s.round > s.rounds then return combinations(s, run) end
+  local p, box = s.scratch.plan, run.box
+  -- stylua: ignore
+  run:launch(choose, p.counts.rows, p.counts, p.variables, p.genes, s.places, s.costs, s.lengths,
+    box.lower, box.upper, box.integer, s.next, s.round)
+  local rows = probes.count(p)
+  return rows > 0 and probes.write(run, p, s.base, s.scratch.points, rows) or nil
 end
 
-function line.tell(s, run, points, costs)
+function line.tell(s, run, _, costs)
   if s.round > s.rounds then
-    local error_allowed = 1e-6 * (s.cost - points.promised) + 1e-13 * math.abs(s.cost)
-    s.separable = run.task.dim == 1
-      or costs[1] and math.abs(costs[#costs] - points.promised) <= error_allowed
-    s.done = not (s.separable and s.more)
+    s.done = not (s.more and (run.dim == 1 or costs and gains_add_up(s, costs)))
     s.rounds, s.more = s.more or s.rounds, nil
     return
   end
-  for k, j in ipairs(points.variables) do
-    local l, i = s.lines[j], 1
-    while l.at[i] and l.at[i] < points[k][j] do
-      i = i + 1
-    end
-    table.insert(l.at, i, points[k][j])
-    table.insert(l.costs, i, costs[k])
+  local p = s.scratch.plan
+  if costs then
+    -- stylua: ignore
+    run:launch(insert, p.counts.rows, p.counts, p.variables, p.genes, p.ends, costs, s.places,
+      s.costs, s.lengths)
   end
-  s.next = points.last % run.task.dim + 1
+  s.next = math.min(s.next + p.counts.rows - 1, run.dim) % run.dim + 1
   s.round = s.round + (s.next == 1 and 1 or 0)
+end
+
+function line.migrate(old, run)
+  local s = line.new(run, { x = old.base, cost = old.cost }, old.rounds, old.more)
+  local places, costs, lengths = s.places:get(), s.costs:get(), {}
+  for j, kept in ipairs(old.lines) do
+    lengths[j] = math.min(#kept.at, s.places.columns)
+    table.move(kept.at, 1, lengths[j], 1, places[j])
+    table.move(kept.costs, 1, lengths[j], 1, costs[j])
+  end
+  s.places:set(places)
+  s.costs:set(costs)
+  s.lengths:set(lengths)
+  s.round, s.next = old.round, old.next
+  return s
 end
 
 return line

@@ -26,27 +26,36 @@ function point.draws(run)
   return core.uniform(run.task.seed, point.STREAM, memory.draws, run.dim + 1)
 end
 
+---@param run ea.Run
+---@param x number[]
+---@return table state
+local function new(run, x)
+  local points = run:array { rows = 1, columns = run.dim, type = run.precision }
+  points:set({ x })
+  return { method = "point", points = points }
+end
+
 ---Tries the user's first guess or else the centre, and then random points until one has a value.
 ---@param run ea.Run
 ---@return table? # nil once there is a best point
 function point.start(run)
   if run.state.best then return nil end
-  if run.state.evaluations > 0 then
-    return { method = "point", x = point.in_box(run.task, point.draws(run), 0) }
-  end
+  if run.state.evaluations > 0 then return new(run, point.in_box(run.task, point.draws(run), 0)) end
   local centre = {}
   for j, low in ipairs(run.lower) do
     centre[j] = low + (run.upper[j] - low) / 2
   end
-  return { method = "point", x = run.start or centre }
+  return new(run, run.start or centre)
 end
 
-function point.ask(s) return { s.x } end
+function point.ask(s) return s.points end
 
 ---The first point of a search does not count as a generation.
 function point.tell(s, run)
   s.done = true
   return run.state.evaluations > 0 and 1 or 0
 end
+
+function point.migrate(old, run) return new(run, old.x) end
 
 return point
