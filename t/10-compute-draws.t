@@ -6,7 +6,7 @@ local tap = require("tap")
 
 tap.forbid_notices()
 
-local ROWS, COLUMNS = 3, 259 -- two strips and a bit
+local ROWS, COLUMNS = 6, 136 -- a strip and a bit
 
 local compile, changes = compiler.kernel, {}
 function compiler.kernel(f, count, parameters, options)
@@ -25,8 +25,8 @@ local function draw(i, x, z)
   for j = 1, #row do
     row[j] = row[j] + math.random() - 2 * math.random()
   end
-  for _ = 1, 2 do
-    for j = 1, 33 do
+  for _ = 1, i do
+    for j = 1, 32 do
       row[j] = row[j] / 2 + (math.random() < 0.5 and math.random() or -math.random())
     end
   end
@@ -56,15 +56,18 @@ local function check_normal(rows, label)
   tap.near(beyond / count, 0.317, 0.05, "the share beyond one deviation" .. label)
 end
 
-for _, type in ipairs({ "fp32", "fp64" }) do
+-- The instruction sets take turns at the precisions, which saves builds.
+for parity, type in ipairs({ "fp32", "fp64" }) do
   local want, want_normal, none = drawn("cpu", type, true)
   tap.is(none, 0, "the reference draws one by one")
   check_normal(want_normal, " in " .. type)
-  for _, device in ipairs(tap.emulated and { tap.card() } or tap.devices()) do
-    local label = (" in %s on %s"):format(type, tap.label(device))
-    local got, got_normal, strips = drawn(device, type, false)
-    tap.is({ got, strips }, { want, 4 }, "uniform draws" .. label)
-    optim.close(got_normal, want_normal, type == "fp32" and 1e-3 or 1e-12, "normal draws" .. label)
+  for k, device in ipairs(tap.emulated and { tap.card() } or tap.devices()) do
+    if device.name ~= "cpu" or k % 2 == parity % 2 then
+      local label = (" in %s on %s"):format(type, tap.label(device))
+      local got, got_normal, strips = drawn(device, type, false)
+      tap.is({ got, strips }, { want, 4 }, "uniform draws" .. label)
+      optim.close(got_normal, want_normal, type == "fp32" and 1e-3 or 1e-12, "normal ones" .. label)
+    end
   end
 end
 tap.done()

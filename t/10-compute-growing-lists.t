@@ -36,14 +36,14 @@ local function decay(rate, steps)
 end
 
 agree("lists of any length", function(x)
-  local path, squares, seen, sum = decay(x[2], 5000 * x[1]), {}, {}, 0
+  local path, squares, marks, sum = decay(x[2], 5000 * x[1]), {}, {}, 0
   for k = 1, #path do
     squares[k] = path[k] ^ 2
   end
   table.sort(squares)
   squares[#squares + 1], path[#path + 1] = 1, 2
   for k = 1, 9 do
-    seen[math.floor(x[1] * k * 3000)] = k
+    marks[math.floor(x[1] * k * 3000)] = k
   end
   for k = 1, 40 do -- each iteration has its own list, so a team shares them out
     sum = sum + #decay(x[1], k * 60 * x[2])
@@ -52,15 +52,22 @@ agree("lists of any length", function(x)
   for _ = 1, 3 do
     old, new = new, decay(old[#old], #old + 700)
   end
-  local absent = (seen[math.floor(x[1] * 3000) + 1] or 0.5) + (path[#path + 9000] or 0.25)
-  return sum + (squares[7] or 0) + #squares + seen[math.floor(x[1] * 27000)] + absent + new[#new]
+  local absent = (marks[math.floor(x[1] * 3000) + 1] or 0.5) + (path[#path + 9000] or 0.25)
+  return sum + (squares[7] or 0) + #squares + marks[math.floor(x[1] * 27000)] + absent + new[#new]
 end)
 
-local source = agree("a list of vectors of individuals", function(x)
-  local path = decay(x[1], 2050)
-  return path[1024] + path[1025] + path[#path]
-end)
-tap.has(source, "ea_value path", "which its items are")
+local seen = decay(0.7, 2000)[2000]
+local function misfit(x) return (decay(x[1], 2000)[2000] - seen) ^ 2 + x[2] ^ 2 end
+tap.has(agree("a list of vectors of individuals", misfit), "ea_value path", "which its items are")
+local found = ea.minimize({
+  objective = misfit,
+  dim = 2,
+  lower = 0,
+  upper = 1,
+  evaluations = 1500,
+  device = "cpu",
+})
+tap.near(found.x[1], 0.7, 1e-4, "a search goes on")
 
 -- This kernel is so long that it is built in parts.
 local last_step = assert(load(([[
@@ -82,18 +89,6 @@ for _, place in ipairs(places) do
   end
   optim.close(last:get(), want, 1e-12, "in a kernel on " .. place.device.name)
 end
-
-local seen = decay(0.7, 2000)[2000]
-local function misfit(x) return (decay(x[1], 2000)[2000] - seen) ^ 2 end
-local found = ea.minimize({
-  objective = misfit,
-  dim = 1,
-  lower = 0,
-  upper = 3,
-  evaluations = 500,
-  device = "cpu",
-})
-tap.near(found.x[1], 0.7, 1e-4, "a search goes on")
 
 for message, f in pairs({
   ["t takes an index from 0 to 16777216, but got 20000000"] = function(x)

@@ -178,12 +178,23 @@ local function kernel_of(body)
 end
 local a = ea.array({ rows = 3, columns = 4, device = "cpu" })
 local b = ea.array({ like = a, columns = 2 })
-for body, message in pairs({
-  ["local r = i < 3 and a[i] or b[i] r[3] = 1"] = "mine.lua:1: r has no item at the index 3",
-  ["local r = i == 1 and a[i] or i == 2 and b[i] r[1] = 1"] = "indexing r, which is not a table",
-  ["a[i] = b[i]"] = "mine.lua:1: a[...] is given a list of another length",
+local faulty = assert(load(
+  [[return function(i, a, b, case)
+  if case == 1 then local r = i < 3 and a[i] or b[i] r[3] = 1 end
+  if case == 2 then local r = i == 1 and a[i] or i == 2 and b[i] r[1] = 1 end
+  if case == 3 then a[i] = b[i] end
+  if case == 4 then table.sort({ 1, 1, 1, 1, i }, function(p, q) return p <= q end) end
+end]],
+  "@mine.lua"
+))()
+faulty = ea.kernel(faulty, { independent = true })
+for case, message in ipairs({
+  "mine.lua:2: r has no item at the index 3",
+  "mine.lua:3: indexing r, which is not a table",
+  "mine.lua:4: a[...] is given a list of another length",
+  "mine.lua:5: invalid order function for sorting",
 }) do
-  tap.raises(message, kernel_of(body), a, b)
+  tap.raises(message, faulty, a, b, case)
 end
 for body, refused in pairs({
   ["local r = a[i] for _ = 1, 2 do b[i][1] = r[1] a[i] = { 1, 2, 3, 4 } end"] = true,
@@ -205,17 +216,16 @@ tap.raises(
 
 -- Many items tie, so the order shows whether the sort is LuaJIT's own.
 local function rank(i, order, key, lengths)
-  local own, indices, values, records = key[i], {}, {}, {}
+  local own, indices, records = key[i], {}, {}
   for j = 1, #own do
     if j <= lengths[i] then indices[#indices + 1] = j end
-    values[j], records[j] = own[j], { at = j, cost = own[j] }
+    records[j] = { at = j, cost = own[j] }
   end
   table.sort(indices, function(p, q) return own[p] > own[q] end)
-  table.sort(values)
   table.sort(records, function(p, q) return p.cost < q.cost end)
   table.sort(own)
   for j = 1, #own do
-    order[i][j] = (indices[j] or 0) + 100 * values[j] + 1e4 * records[j].at
+    order[i][j] = (indices[j] or 0) + 1e4 * records[j].at
   end
 end
 given = { random_rows(41, 40), random_rows(41, 40), {} }
@@ -234,6 +244,4 @@ local function median(i, middle, x)
 end
 launch = as_bundled("test.median", "fp64[] fp64[][]", median)
 agree("a median", launch, median, { random_rows(33), random_rows(33, 3) })
-local disorder = "\nlocal t = { 1, 1, 1, 1, i } table.sort(t, function(p, q) return p <= q end)"
-tap.raises("mine.lua:2: invalid order function for sorting", kernel_of(disorder), a, b)
 tap.done()

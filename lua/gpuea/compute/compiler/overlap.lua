@@ -1,5 +1,6 @@
 -- Proves that two loads or stores of a kernel never touch the same cell for different individuals.
 local graph = require("gpuea.compute.compiler.graph")
+local types = require("gpuea.compute.compiler.types")
 
 local overlap = {}
 
@@ -30,17 +31,18 @@ end
 
 local affine ---@type fun(node: ea.Node): ea.Affine
 
----@param node ea.Node a selection
----@return ea.Affine? # that covers both of its values, if they differ only in the rest
-local function either(node)
-  local a, b = affine(node[2]), affine(node[3])
-  if a.step ~= b.step or next(a.uniform) or next(b.uniform) then return nil end
-  return {
-    step = a.step,
-    uniform = {},
-    low = math.min(a.low, b.low),
-    high = math.max(a.high, b.high),
-  }
+---@param node ea.Node
+---@return ea.Affine? # if it chooses among values that differ only in the rest, one that covers all
+local function of_choice(node)
+  local joins = node.op == "parameter" and not graph.heads_loop(node.block)
+  if not (joins or node.op == "select") then return nil end
+  local all = { uniform = {}, low = math.huge, high = -math.huge }
+  for _, source in ipairs(types.sources(node)) do
+    local one = affine(source)
+    if one.step ~= (all.step or one.step) or next(one.uniform) then return nil end
+    all.step, all.low, all.high = one.step, math.min(all.low, one.low), math.max(all.high, one.high)
+  end
+  return all
 end
 
 ---@param form ea.Affine
@@ -63,7 +65,7 @@ local function add_term(form, node, factor, depth)
   elseif op and is_uniform(node) then
     form.uniform[node] = (form.uniform[node] or 0) + factor
   else
-    local rest = op == "select" and either(node) or node
+    local rest = op and of_choice(node) or node
     form.step = form.step + factor * (rest.step or 0)
     form.low = form.low + math.min(factor * rest.low, factor * rest.high)
     form.high = form.high + math.max(factor * rest.low, factor * rest.high)
