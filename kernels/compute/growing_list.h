@@ -7,7 +7,7 @@
 #include "common.h"
 
 /* No header is included for these, as its names could clash with those in a user's C. */
-#if defined __CUDACC__ && !defined CUDA_ON_CPU
+#if defined __CUDACC__ && !defined CUDA_ON_CPU && !defined __clang__
 #define EA_LIBC(name) name
 #else
 #define EA_LIBC(name) __builtin_##name

@@ -118,7 +118,7 @@ ea_normal_strip(real *__restrict drawn, int count, ea_words counter, const ea_ke
     ea_uniform_strip(drawn, count, counter, keys);
     for (real *at = drawn; at < drawn + count; at += EA_NORMALS_A_STEP) {
 #pragma omp simd
-        for (int k = 0; k < EA_NORMALS_A_STEP / 2; k++) {
+        for (size_t k = 0; k < EA_NORMALS_A_STEP / 2; k++) {
             real radius = EA_MATH(sqrt)(-2 * EA_MATH(log)(1 - at[2 * k]));
             real angle = 2 * EA_PI * at[2 * k + 1];
             at[2 * k] = radius * EA_MATH(cos)(angle);

@@ -15,9 +15,7 @@ local APPROXIMATE = graph.set("pow exp log log2 log10 sin cos tan asin acos atan
 ---@param fp64 boolean
 ---@return ea.Node[]? draws
 local function draws_for_strips(g, loop, fp64)
-  local index, draws =
-    loop.index, --[[@as ea.Node]]
-    {}
+  local index, draws = assert(loop.index), {}
   if index[1].value ~= 1 or index[3].value ~= 1 or index[2].high < LEAST_TRIPS then return nil end
   if loop.watched or loop.head.parameters[1] and not g.bundled then return nil end
   for _, block in ipairs(loop.blocks) do
