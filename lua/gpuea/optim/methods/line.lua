@@ -156,7 +156,7 @@ end)
 
 -- stylua: ignore
 local insert = bundled.kernel("line.insert",
-  "integer[] integer[] fp64[][] integer[] fp64[] fp64[][] fp64[][] integer[]",
+  "integer[] integer[] fp64[][] fp64[] fp64[] fp64[][] fp64[][] integer[]",
 function(entry, counts, variables, genes, ends, told, places, costs, lengths)
   if counts[entry] == 0 then return end
   local j, place = variables[entry], genes[entry][1]

@@ -29,7 +29,7 @@ function probes.new(run, entries)
     counts = run:array { rows = entries, type = "integer" },
     variables = run:array { rows = entries, type = "integer" },
     genes = run:array { rows = entries, columns = 2 },
-    ends = run:array { rows = entries, type = "integer" },
+    ends = run:array { rows = entries }, -- Integers would cost a second read, to check for overflow.
   }
 end
 
@@ -58,7 +58,7 @@ end
 
 -- stylua: ignore
 local write = bundled.kernel("probes.write",
-  "integer[] integer[] fp64[][] integer[] fp64[][] fp64[][] integer",
+  "integer[] integer[] fp64[][] fp64[] fp64[][] fp64[][] integer",
 function(entry, counts, variables, genes, ends, bases, points, width)
   local count = counts[entry]
   local function put(side)

@@ -121,7 +121,7 @@ end)
 
 local step = bundled.kernel("searches.step",
   "fp64[][] fp64[][] fp64[][] fp64[][] fp64[][] fp64[][] fp64[][] fp64[][] fp64[][] "
-    .. "fp64[] fp64[] integer[] integer[] integer[] fp64[][] integer[] fp64[] integer",
+    .. "fp64[] fp64[] integer[] integer[] integer[] fp64[][] fp64[] fp64[] integer",
 function(k, statuses, points, origins, slopes, directions, moves, changes, products, shares,
     lower, upper, integer, counts, variables, genes, ends, costs, width)
   local s = { status = statuses[k], point = points[k], origin = origins[k], slopes = slopes[k],
