@@ -63,8 +63,23 @@ local function part(list, first, last) return table.move(list, first, last, 1, {
 
 local function count_rows(batches) return #tables.joined(batches) end
 
+-- On terraces a search ends where it begins, so a walker hops in every other batch.
+local function terraces(v) return math.floor(2 * v) ^ 2 end
+
+local function hops(device, instances, budget)
+  local p, all = problem(33, terraces), {}
+  local run = run_for(p, device)
+  while #all < 20 do
+    local state = hopping.new(run, { instances = instances, budget = budget })
+    all = tables.joined({ all, batches_of(hopping, state, run, p.f, 20 - #all) })
+  end
+  return all
+end
+
+local cpu = tap.devices()[1]
+
 -- Finite differences magnify the errors of rounding, which differ with the order of a sum.
-for _, device in ipairs(tap.devices()) do
+for _, device in ipairs(tap.emulated and { tap.card() } or tap.devices()) do
   local on, card = " on " .. tap.label(device), device.name ~= "cpu"
   for _, dim in ipairs(card and {} or { 1, 31, 32, 33, 129 }) do
     local p = problem(dim, valley)
@@ -97,19 +112,12 @@ for _, device in ipairs(tap.devices()) do
     optim.close(got, part(want, 2, #want), 1e-9, ("line in %d variables%s"):format(dim, on))
   end
 
-  -- The walkers go on across stages as if there were one.
-  p, got = problem(33, valley), {}
-  for k, budget in ipairs({ math.huge, 1000 }) do
-    run, got[k] = run_for(p, device), {}
-    while #got[k] < 60 do
-      state = hopping.new(run, { instances = count, budget = budget })
-      got[k] = tables.joined({ got[k], batches_of(hopping, state, run, p.f, 60 - #got[k]) })
-    end
-  end
-  tap.is(optim.error(got[2], got[1]), 0, "hopping in turns" .. on)
+  got = hops(device, count, math.huge)
+  tap.is(optim.error(hops(device, count, 1000), got), 0, "hopping goes on across stages" .. on)
+  optim.close(got, hops(cpu, count, math.huge), 1e-12, "and hops as on the CPU" .. on)
 end
+if tap.emulated then return tap.done() end
 
-local cpu = tap.devices()[1]
 local function polished(p, from)
   local run = run_for(p, cpu)
   return batches_of(polish, polish.new(run, from, math.huge), run, p.f, 1000)
@@ -142,6 +150,34 @@ for term, rounds in pairs({ [ripples] = 7, [valley] = 4 }) do
     "line goes on only if the gains add up"
   )
 end
+
+-- Follows one walker, and returns for each hop how far apart the first and last moved variables are.
+-- A gene that is at the home's value has not moved, so this holds only if the home is the lowest.
+local function spans(term, most)
+  local q = problem(6, term)
+  local run, home, list = run_for(q, cpu), nil, {}
+  q.f = function(x) return term(x[1]) + term(x[2]) + term(x[6]) end
+  for _, batch in ipairs(batches_of(hopping, hopping.new(run, {}), run, q.f, most)) do
+    local x, moved = #batch == 1 and batch[1], {}
+    for j = 1, x and home and 6 or 0 do
+      moved[#moved + 1] = x[j] ~= home[j] and j or nil
+    end
+    list[#list + 1] = moved[1] and (moved[#moved] - moved[1] < #moved and #moved or 0)
+    home = x and (not home or q.f(x) < q.f(home)) and x or home
+  end
+  return list
+end
+local seen = tables.positions(spans(terraces, 120))
+tap.is(
+  tables.sorted_keys(seen),
+  { 1, 2, 3, 4, 6 },
+  "hops move all or a few neighbours of the lowest"
+)
+
+-- After its first walk, a walker no longer keeps any gene of its first home.
+local flat = spans(function() return 1 end, 600)
+local function mixes(first, last) return math.min(unpack(flat, first, last)) < 6 end
+tap.ok(mixes(57, 62) and not mixes(63, 90), "a walk ends after 62 hops in vain", tap.dump(flat))
 
 local function hop(options)
   return ea.minimize(tables.copy({ algorithm = "hopping", device = "cpu", seed = 1 }, options))
