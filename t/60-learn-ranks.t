@@ -72,7 +72,7 @@ for _, device in ipairs({ "cpu", tap.card() and "cuda" }) do
     "--device " .. device
   )
   for _, flags in ipairs({
-    "--preset classic --share-rows --strata 3 --test " .. train,
+    "--preset classic --share-rows --strata 3 --threads 2 --test " .. train,
     "--preset classic --ensemble 4 --folds 2",
     not slow and "--share-rows --class-weights balanced --refine" or nil,
     not slow and "--ensemble 3" or nil,

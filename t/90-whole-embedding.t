@@ -20,6 +20,12 @@ end
 tap.is(forbidden, {}, "it calls nothing that belongs to the process")
 tap.has(imported, "lua_pcall", "though it does import")
 
+-- A program that was built with STATIC=1 may have been copied to a machine without its libraries.
+if tap.shell(("ldd '%s'"):format(library)).out:find("not found") then
+  tap.skip("this machine lacks the libraries that libgpuea needs")
+  return tap.done()
+end
+
 local function compile(source, program)
   local flags = imported:find("__asan_init") and "-fsanitize=address,undefined" or ""
   local form = "cc -D_GNU_SOURCE -Wall -Wextra -Werror %s -Isrc/api %s -o $TEST_FOLDER/%s -pthread "

@@ -84,4 +84,11 @@ for _, name in ipairs({ "biohel", "ga", "islands", "pso" }) do
   end
 end
 tap.is(faults, {}, "the bundled algorithms require only gpuea")
+-- A thread without the context crashes only if it happens to get work that needs it.
+local regions = tap.shell("grep -rh 'pragma omp parallel' src --exclude=parallel.c").out
+tap.is(
+  regions:gsub("[^\n]* copyin%(ea_current%)[^\n]*\n", ""),
+  "",
+  "OpenMP regions get the context"
+)
 tap.done()

@@ -23,8 +23,8 @@ typedef struct {
     void (*observer)(ea_interrupt_event event); /* NULL unless its owner handles signals */
 } ea_context;
 
-/* The context that this thread is working for. ea_parallel passes it on to its threads, and an
- * OpenMP region that needs it must say copyin(ea_current). */
+/* The context that this thread is working for. ea_parallel passes it on to its threads, and every
+ * other OpenMP region must say copyin(ea_current). */
 extern _Thread_local ea_context *ea_current;
 
 /* Ctrl-C or a cancellation sets a flag, which long work polls between bounded steps. */

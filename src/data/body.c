@@ -40,7 +40,7 @@ static const char *next_row(ea_cursor from, const char *near, const char *end)
  * leave no gaps to close. */
 static void place_chunks(ea_body *b, size_t line)
 {
-#pragma omp parallel for num_threads(b->threads) if (b->chunk_count > 1)
+#pragma omp parallel for copyin(ea_current) num_threads(b->threads) if (b->chunk_count > 1)
     for (size_t k = 0; k < b->chunk_count; k++)
         b->chunks[k].rows = ea_count_lines(b->chunks[k].start.at, b->chunks[k].end);
     for (ea_chunk *chunk = b->chunks; chunk < b->chunks + b->chunk_count; chunk++) {
@@ -268,7 +268,7 @@ static ea_status join(ea_body *b, ea_error *err)
 {
     size_t target = EA_ABSENT;
     bool ok = true;
-#pragma omp parallel for num_threads(b->threads) schedule(dynamic) reduction(&& : ok) \
+#pragma omp parallel for copyin(ea_current) num_threads(b->threads) schedule(dynamic) reduction(&& : ok) \
     if (b->chunk_count > 1)
     for (size_t c = 0; c < b->header->names.count; c++) {
         if (b->header->columns[c].column == b->table->attributes)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "data/text.h"
 
@@ -48,7 +49,9 @@ static bool is_plain(const ea_text *text, int threads)
     const signed char *bytes = (const signed char *)text->bytes;
     size_t size = text->size;
     unsigned char odd = 0;
-#pragma omp parallel for num_threads(threads) reduction(| : odd) if (size > BLOCK_BYTES)
+#pragma omp parallel for copyin(ea_current) num_threads(threads)                                   \
+    reduction(|                                                                                    \
+              : odd) if (size > BLOCK_BYTES)
     for (size_t first = 0; first < size; first += BLOCK_BYTES) {
         size_t end = odd ? first : ea_min(first + BLOCK_BYTES, size);
         for (size_t i = first; i < end; i++)

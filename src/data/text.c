@@ -58,7 +58,7 @@ static ssize_t read_together(int file, char *to, size_t size, int threads)
     if (start < 0)
         return read(file, to, size);
     size_t got = size; /* up to the first piece that falls short */
-#pragma omp parallel for num_threads(threads) reduction(min : got)
+#pragma omp parallel for copyin(ea_current) num_threads(threads) reduction(min : got)
     for (size_t first = 0; first < size; first += PIECE_BYTES) {
         size_t wanted = ea_min(size - first, PIECE_BYTES);
         ssize_t own = pread(file, to + first, wanted, start + (off_t)first);

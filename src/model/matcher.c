@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 
 enum { WORDS = 8, BATCH_ROWS = 64 * WORDS, NO_ROWS = 0 /* the number of a set that stays empty */ };
@@ -266,7 +267,7 @@ static void decide_list(const ea_matcher *m, size_t list, const row_set *sets, s
 void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided)
 {
     size_t workers = matcher->workers;
-#pragma omp parallel for num_threads((int)workers)
+#pragma omp parallel for copyin(ea_current) num_threads((int)workers)
     for (size_t worker = 0; worker < workers; worker++) {
         row_set *sets = matcher->sets + worker * matcher->set_count;
         for (size_t i = worker * BATCH_ROWS; i < rows.count; i += workers * BATCH_ROWS) {

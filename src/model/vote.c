@@ -68,7 +68,7 @@ static void count_rows(const ea_election *e, ea_slice rows, const uint32_t *deci
                        const ea_results *results)
 {
     size_t workers = (size_t)e->threads;
-#pragma omp parallel for num_threads(e->threads)
+#pragma omp parallel for copyin(ea_current) num_threads(e->threads)
     for (size_t w = 0; w < workers; w++)
         for (size_t i = rows.count * w / workers; i < rows.count * (w + 1) / workers; i++)
             count_row(e, (deciders){decided + i, rows.count}, sums + w * sums_stride(e), results,

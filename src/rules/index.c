@@ -56,11 +56,10 @@ static ea_status code_all(const ea_row_index *index, ea_levels *levels, uint16_t
                           ea_error *err)
 {
     const ea_table *table = index->table;
-    const ea_context *context = ea_current;
     bool ok = true;
-#pragma omp parallel for num_threads(index->dev->threads) schedule(dynamic) reduction(&& : ok)
+#pragma omp parallel for copyin(ea_current) num_threads(index->dev->threads) schedule(dynamic) reduction(&& : ok)
     for (size_t a = 0; a < table->attributes; a++)
-        ok = ok && !context->interrupted &&
+        ok = ok && !ea_current->interrupted &&
              ea_levels_code(&table->columns[a], table->rows, index->order,
                             index->options.max_levels, &levels[a], codes + a * table->rows);
     EA_TRY(ea_poll_interrupt(err));
@@ -258,7 +257,7 @@ static void gather_values(const ea_row_index *index, const uint16_t *codes, size
                           size_t count, double *values)
 {
     size_t attributes = index->table->attributes;
-#pragma omp parallel for num_threads(index->dev->threads)
+#pragma omp parallel for copyin(ea_current) num_threads(index->dev->threads)
     for (size_t i = 0; i < count; i++)
         for (size_t a = 0; a < attributes; a++) {
             size_t coded = a * index->host.row_count + index->host.numbers[first + i];

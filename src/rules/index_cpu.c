@@ -1,6 +1,7 @@
 /* Builds the index's maps on the CPU, one block of one attribute at a time. */
 #include <string.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "rules/index.h"
 
@@ -82,7 +83,7 @@ static void write_digits(const ea_index *index, const ea_attribute *attribute, u
 void ea_index_build_cpu(const ea_index *index, int threads)
 {
     memset(index->maps, 0, index->block_count * sizeof(block));
-#pragma omp parallel for num_threads(threads) collapse(2) schedule(dynamic, 32)
+#pragma omp parallel for copyin(ea_current) num_threads(threads) collapse(2) schedule(dynamic, 32)
     for (uint32_t a = 0; a < index->attribute_count; a++)
         for (uint32_t b = 0; b < index->block_count; b++) {
             const ea_attribute *attribute = &index->attributes[a];

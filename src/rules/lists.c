@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/context.h"
 #include "rules/rows.h"
 
 enum {
@@ -69,7 +70,7 @@ ea_status ea_rows_reset(ea_rows *rows, const char *const *parts, uint32_t count,
         EA_TRY(
             ea_row_set_init(&list->remaining, rows->index.host.row_count, rows->class_count, err));
     }
-#pragma omp parallel for num_threads(rows->dev->threads) if (count > 1)
+#pragma omp parallel for copyin(ea_current) num_threads(rows->dev->threads) if (count > 1)
     for (uint32_t l = 0; l < count; l++)
         take_part(rows, parts[l], &rows->lists[l].remaining);
     rows->broken = false;

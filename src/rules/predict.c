@@ -1,6 +1,7 @@
 /* Applies a rule list to a table with no index, by narrowing batches of rows clause by clause. */
 #include <math.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "rules/clause.h"
 
@@ -55,7 +56,7 @@ static void predict_batch(const ea_table *table, const ea_rule_list *list, size_
 
 void ea_predict(const ea_table *table, const ea_rule_list *list, int threads, uint32_t *decided)
 {
-#pragma omp parallel for num_threads(threads) schedule(dynamic)
+#pragma omp parallel for copyin(ea_current) num_threads(threads) schedule(dynamic)
     for (size_t first = 0; first < table->rows; first += BATCH_ROWS)
         predict_batch(table, list, first, decided + first);
 }

@@ -2,6 +2,7 @@
 #include <omp.h>
 #include <stdlib.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "rule_genes.h"
 #include "rules/population.h"
@@ -69,7 +70,9 @@ ea_status ea_pick_seed_rows(const ea_rows *rows, const ea_runs *population, cons
     bool found = false;
     if (!sources)
         return ea_no_memory(err, "a population");
-#pragma omp parallel for num_threads(threads) schedule(dynamic) reduction(| : found)
+#pragma omp parallel for copyin(ea_current) num_threads(threads) schedule(dynamic)                 \
+    reduction(|                                                                                    \
+              : found)
     for (uint32_t run = 0; run < population->runs; run++) {
         uint32_t l = run / population->runs_a_list;
         found |= pick_for_run(&rows->lists[l], population, run,

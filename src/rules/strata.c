@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "cluster/cluster.h"
 #include "random.h"
@@ -88,7 +89,7 @@ static void cut_stratum(cutting *out, const ea_strata_plan *d, uint32_t run, uin
 static size_t most_pieces(const ea_strata_plan *d, size_t strata, uint32_t subsets, int threads)
 {
     size_t most = 1;
-#pragma omp parallel for num_threads(threads) reduction(max : most)
+#pragma omp parallel for copyin(ea_current) num_threads(threads) reduction(max : most)
     for (size_t v = 0; v < strata * subsets; v++) {
         cutting trial = {0};
         cut_stratum(&trial, d, (uint32_t)(v % subsets), (uint32_t)(v / subsets));
@@ -143,7 +144,7 @@ static void cut_all(const ea_strata_plan *d, ea_window host, size_t strata, int 
 {
     for (uint32_t run = 0; run < host.subsets; run++)
         ((uint32_t *)host.strata)[run] = d->splits[run / d->subsets_a_split].strata;
-#pragma omp parallel for num_threads(threads)
+#pragma omp parallel for copyin(ea_current) num_threads(threads)
     for (size_t v = 0; v < strata * host.subsets; v++)
         cut_subset(d, advance(host, v), (uint32_t)(v % host.subsets), (uint32_t)(v / host.subsets));
 }
