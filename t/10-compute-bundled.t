@@ -5,6 +5,8 @@ local core = require("gpuea.core")
 local methods = require("gpuea.optim.methods")
 local tap = require("tap")
 
+require("gpuea.optim.run").most_host_genes = 0 -- so that a card runs small stages itself
+
 local SEARCH =
   "gpuea run minimize --objective rastrigin --dim 5 --integer 2 --evaluations 6000 --json "
 

@@ -176,6 +176,18 @@ for _, device in ipairs(devices) do
   end
 end
 
+-- Small stages leave a card for the CPU, and must give what they give when they stay there.
+local Run = require("gpuea.optim.run")
+for _, algorithm in ipairs(tap.card() and { "lshade", "line" } or {}) do
+  local options = with(BOX, { algorithm = algorithm, inequalities = walls, generations = 9 })
+  options.device = tap.card()
+  local most, on_host = Run.most_host_genes, ea.minimize(options)
+  Run.most_host_genes = 0
+  local on_card = ea.minimize(options)
+  Run.most_host_genes = most
+  optim.close(essence(on_host), essence(on_card), 1e-9, algorithm .. " is the same at both sites")
+end
+
 tap.raises("ask: expected an fp64 array with 3 columns, got 1 x 2 fp64", told, { { 1, 2 } }, {})
 if tap.card() then
   local small = ea.device("cuda", { memory = 1e6 })

@@ -9,6 +9,8 @@ local plain = require("local_search")
 local polish = require("gpuea.optim.methods.polish")
 local tables = require("gpuea.base.tables")
 local tap = require("tap")
+
+require("gpuea.optim.run").most_host_genes = 0 -- so that a card runs small stages itself
 local task = require("gpuea.optim.task")
 
 require("gpuea.base.context").quiet = true

@@ -4,6 +4,8 @@
 local optim = require("optim")
 local tap = require("tap")
 
+require("gpuea.optim.run").most_host_genes = 0 -- so that a card runs small stages itself
+
 local DIM, LOW, HIGH, LAST_SIZE, BEST_SHARE = 8, -2, 3, 4, 0.11
 
 local function round(x) return math.floor(x + 0.5) end

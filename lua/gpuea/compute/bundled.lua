@@ -20,6 +20,7 @@ local CHECKED = os.getenv("GPUEA_CHECK_KERNELS") ~= nil
 ---@field name string
 ---@field f function
 ---@field kinds {element: string, depth: integer}[] depth is 0 for a number, and 2 for a table
+---@field positions integer[] of the arrays
 ---@field real? integer the position of an array that may be of either precision
 ---@field stream integer keys its random numbers
 ---@field rounding "exact"|"fused"|"fast"
@@ -40,9 +41,10 @@ bundled.all = {}
 ---@param f function
 ---@return ea.Bundled
 local function declare(name, kinds, f)
-  local kernel = { name = name, f = f, kinds = {}, stream = core.checksum(name) }
+  local kernel = { name = name, f = f, kinds = {}, positions = {}, stream = core.checksum(name) }
   for element, brackets in kinds:gmatch("(%w+)([][]*)") do
     table.insert(kernel.kinds, { element = element, depth = #brackets / 2 })
+    kernel.positions[#kernel.positions + 1] = brackets ~= "" and #kernel.kinds or nil
     kernel.real = kernel.real or element == "real" and #kernel.kinds or nil
   end
   assert(#kernel.kinds == debug.getinfo(f, "u").nparams - 1, name)
@@ -99,7 +101,7 @@ local function compile(kernel, fp64, arrays)
     require("gpuea.compute.compiler").kernel(kernel.f, ANY_COUNT, parameters, options)
   if refusal and not around then error(refusal, 0) end
   local made = program.of(compiled, refusal, fp64, kernel.rounding) --[[@as table]]
-  made.launch, made.built = program.launch_of(parameters), {}
+  made.launch = program.launch_of(parameters)
   made.written = tables.map(parameters, function(each) return each.written or false end)
   return made
 end
@@ -121,97 +123,85 @@ function bundled.obstacle(on, kernel, shapes)
   return program.obstacle(made, on, false, "user_kernel.c"), made.written
 end
 
----What has been built on each device, by kernel and then by shapes.
+---What has been built on each device, by kernel and then by the layouts of its arrays.
 ---@type table<ea.Device, table<ea.Bundled, table>>
 local built = setmetatable({}, { __mode = "k" })
 
----A card's team is chosen for the whole of a sliced array, so a shrinking batch builds nothing new.
----@param count integer
----@param arrays table<integer, ea.ArrayState>
----@return integer
-local function count_for_layout(count, arrays)
-  local first = arrays[1]
-  return 2
-    ^ math.ceil(math.log(first and first.rows == count and (first.root or first).rows or count, 2))
-end
-
----@param on ea.Device
----@param kernel ea.Bundled
----@param fp64 boolean
----@param arrays table<integer, ea.ArrayState>
----@return ea.Program|table
-local function variant_for(on, kernel, fp64, arrays)
-  local variants, shapes = built[on][kernel], fp64 and "fp64" or "fp32"
-  for k = 1, #kernel.kinds do
-    local given = arrays[k]
-    if given then
-      local form = given.root and "%s slice %d %d %d" or "%s all %d %d %d"
-      shapes = form:format(shapes, (given.root or given).rows, given.columns or 0, given.pitch)
-    end
-  end
-  variants[shapes] = variants[shapes] or compile(kernel, fp64, arrays)
-  return variants[shapes]
-end
-
----@param on ea.Device
----@param made ea.Program|table
----@param count integer that chooses a card's teams
----@return ea.Handle
----@return number cost of one call
----@return function? check
-local function specialised(on, made, count)
-  if not made.built[count] then
-    made.launch.count = count
-    local handle = core.kernel(device.handle(on), made, made.launch, program.overrides)
-    local function check() program.raise(made, core.kernel_fault(handle)) end
-    made.built[count] = { handle, made.cost, made.checks and check or nil }
-  end
-  return unpack(made.built[count])
-end
-
----@param on ea.Device
----@param kernel ea.Bundled
----@param fp64 boolean
----@param length number the items that one call may go through
----@return ea.Handle
----@return number cost of one call
-local function prebuilt(on, kernel, fp64, length)
-  local variants = built[on][kernel]
-  variants[fp64] = variants[fp64] or { core.bundled_kernel(device.handle(on), kernel.name, fp64) }
-  return variants[fp64][1], variants[fp64][2] * math.max(length / USUAL_LENGTH, 0.25)
-end
-
----Checks the arrays of a launch, and finds what was built for them.
----@param on ea.Device
----@param kernel ea.Bundled
----@param count integer
----@param given any[]
----@return table plan which serves for as long as the count and the arrays are the same
-local function plan_for(on, kernel, count, given)
-  local plan = { count = count, arrays = setmetatable({}, { __mode = "v" }), handles = {} }
-  local arrays, items = {}, 0
-  local fp64 = not kernel.real or given[kernel.real].type == "fp64"
-  for k, kind in ipairs(kernel.kinds) do
-    if kind.depth > 0 then
-      local state = object.state(given[k], array.class, kernel.name)
-      local element = kind.element == "real" and (fp64 and "fp64" or "fp32") or kind.element
-      if state.type ~= element or (state.columns and 2 or 1) ~= kind.depth or state.group > 0 then
-        error(("%s: argument %d is not of the declared kind"):format(kernel.name, k))
-      end
-      arrays[k], items = state, math.max(items, state.rows * (state.columns or 1))
-    end
-    plan.arrays[k], plan.handles[k] =
-      arrays[k] and given[k], arrays[k] and arrays[k].handle or false
-  end
-  if kernel.program then
-    plan.handle, plan.cost, plan.check = specialised(on, kernel.program, 1)
-  elseif on.name == "cpu" and not CHECKED then
-    plan.handle, plan.cost = prebuilt(on, kernel, fp64, items / count)
+---Names all that a kernel is built for in an array. All slices of an array have the same layout.
+---@param state ea.ArrayState|table which keeps the answer
+---@return string
+local function layout_of(state)
+  if state.root then
+    local root = object.state(state.root, array.class, "slice")
+    root.slice_layout = root.slice_layout or "part of " .. (root.layout or layout_of(root))
+    state.layout = root.slice_layout
   else
-    local made = variant_for(on, kernel, fp64, arrays)
-    plan.handle, plan.cost, plan.check = specialised(on, made, count_for_layout(count, arrays))
+    local form = "%s %d x %d, %d %d"
+    state.layout = form:format(state.type, state.rows, state.columns or 0, state.pitch, state.group)
   end
-  return plan
+  return state.layout
+end
+
+---What runs a kernel on arrays of certain layouts.
+---@class ea.Variant
+---@field layouts table<integer, string> by position
+---@field made? ea.Program|table unless it was built with gpuea
+---@field builds table<integer, {handle: ea.Handle, cost: number, check: function?}> by count
+
+---@param kernel ea.Bundled
+---@param arrays table<integer, ea.ArrayState>
+---@return boolean fp64
+local function check_kinds(kernel, arrays)
+  local fp64 = not kernel.real or arrays[kernel.real].type == "fp64"
+  for k, state in pairs(arrays) do
+    local kind = kernel.kinds[k]
+    local element = kind.element == "real" and (fp64 and "fp64" or "fp32") or kind.element
+    if state.type ~= element or (state.columns and 2 or 1) ~= kind.depth or state.group > 0 then
+      error(("%s: argument %d is not of the declared kind"):format(kernel.name, k))
+    end
+  end
+  return fp64
+end
+
+---@param on ea.Device
+---@param kernel ea.Bundled
+---@param ... ea.Array|number
+---@return ea.Variant
+local function variant_for(on, kernel, ...)
+  local arrays, layouts, key = {}, {}, ""
+  for _, k in ipairs(kernel.positions) do
+    arrays[k] = object.state((select(k, ...)), array.class, kernel.name)
+    layouts[k] = layout_of(arrays[k])
+    key = key .. layouts[k] .. "; "
+  end
+  local variants, fp64 = built[on][kernel] or {}, check_kinds(kernel, arrays)
+  local variant = variants[key] or { layouts = layouts, builds = {} }
+  if on.name == "cpu" and not (CHECKED or kernel.program) then
+    if not variants[fp64] then
+      local handle, cost = core.bundled_kernel(device.handle(on), kernel.name, fp64)
+      variants[fp64] = { { handle = handle, cost = cost } }
+    end
+    variant.builds = variants[fp64]
+  else
+    variant.made, variants[key] =
+      variant.made or kernel.program or compile(kernel, fp64, arrays), variant
+  end
+  built[on][kernel], variants.last = variants, variant
+  return variant
+end
+
+---@param on ea.Device
+---@param variant ea.Variant
+---@param count integer that chooses a card's teams
+---@return table build
+local function build(on, variant, count)
+  local made = variant.made --[[@as table]]
+  made.launch.count = count
+  local handle = core.kernel(device.handle(on), made, made.launch, program.overrides)
+  local function check() program.raise(made, core.kernel_fault(handle)) end
+  variant.builds[count] =
+    { handle = handle, cost = made.cost, check = made.checks and check or nil }
+  return variant.builds[count]
 end
 
 ---Queues a kernel for the individuals 1 to `count`.
@@ -220,34 +210,24 @@ end
 ---@param count integer
 ---@param ... ea.Array|number
 function bundled.launch(launcher, kernel, count, ...)
-  local given = { ... } ---@type any[]
-  local on, arguments = launcher.device, #kernel.kinds
+  local given, on = { ... }, launcher.device ---@type any[], ea.Device
   built[on] = built[on] or setmetatable({}, { __mode = "k" })
-  local variants = built[on][kernel] or {}
-  local plan = variants.last
-  local fits = plan and plan.count == count
-  for k = 1, fits and arguments or 0 do
-    fits = fits and (not plan.handles[k] or plan.arrays[k] == given[k])
+  local variant, room, items = built[on][kernel] and built[on][kernel].last, count, 0
+  for _, k in ipairs(kernel.positions) do
+    local state = object.state(given[k], array.class, kernel.name)
+    if variant and variant.layouts[k] ~= (state.layout or layout_of(state)) then variant = nil end
+    -- Teams are chosen for the whole of a sliced array, so a shrinking batch builds nothing new.
+    if k == 1 and state.root and state.rows == count then room = state.root.rows end
+    given[k], items = state.handle, math.max(items, state.rows * (state.columns or 1))
   end
-  if not fits then
-    built[on][kernel] = variants
-    plan = plan_for(on, kernel, count, given)
-    variants.last = plan
-  end
-  for k = 1, arguments do
-    given[k] = plan.handles[k] or given[k]
-  end
-  local seed, stream, round = launcher.seed, kernel.stream, launcher.round
-  core.launch_kernel(
-    plan.handle,
-    count,
-    plan.cost,
-    seed,
-    stream,
-    round,
-    unpack(given, 1, arguments)
-  )
-  if plan.check then device.watch(on, plan.check) end
+  variant = variant or variant_for(on, kernel, ...)
+  room = variant.made and not kernel.program and 2 ^ math.ceil(math.log(room, 2)) or 1
+  local ready = variant.builds[room] or build(on, variant, room)
+  local cost = ready.cost * (variant.made and 1 or math.max(items / count / USUAL_LENGTH, 0.25))
+  -- stylua: ignore
+  core.launch_kernel(ready.handle, count, cost, launcher.seed, kernel.stream, launcher.round,
+    unpack(given, 1, #kernel.kinds))
+  if ready.check then device.watch(on, ready.check) end
 end
 
 -- Traces through a function that so many kernels share take longer than the interpreter does.

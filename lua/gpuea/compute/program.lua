@@ -74,12 +74,13 @@ end
 ---@param count integer individuals
 ---@param genes integer how many of each are bred beside the calls
 ---@param rounds number
+---@param most_threads? integer that the CPU can use, if not all
 ---@return number seconds
-function program.card_saves(made, count, genes, rounds)
+function program.card_saves(made, count, genes, rounds, most_threads)
   if made.refusal or made.serial or made.in_order then return 0 end
   local wide = made.fp64 and 1.6 or 1
   local each = made.cost * (made.branches and 0.25 or 0.03 * wide) + genes * 0.8 * wide + 15
-  local threads = math.max(1, math.min(context.threads, count * each / 3000))
+  local threads = math.max(1, math.min(most_threads or context.threads, count * each / 3000))
   local on_cpu = count * each / threads ^ 0.8
   local on_card = 3000
     + math.max(

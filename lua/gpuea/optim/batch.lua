@@ -1,4 +1,4 @@
--- A batch of points, on its way from a method to its costs. It stays on the run's device: its
+-- A batch of points, on its way from a method to its costs. It stays at the stage's site: its
 -- points are repaired, its values become costs, and the best point is kept until the host asks.
 local bundled = require("gpuea.compute.bundled")
 local constraints = require("gpuea.optim.constraints")
@@ -43,7 +43,6 @@ end)
 ---The arrays have a row for each point of the present batch.
 ---@class ea.PointBatch
 ---@field run ea.Run
----@field proposed ea.Array as the method gave them
 ---@field points ea.Array as they are evaluated
 ---@field objective ea.Array the objective's value, in the run's precision
 ---@field values ea.Array the objective's value, and then each number that the constraints return
@@ -57,7 +56,7 @@ Batch.__index = Batch
 ---@param run ea.Run
 ---@return ea.PointBatch
 function batch.new(run)
-  local own, rows = workspace.new(run.device), workspace.new(run.device)
+  local own, rows = workspace.new(run.site.device), workspace.new(run.site.device)
   local self = { run = run, own = own, rows = rows, capacity = 0 }
   self.record = own:array({ values = { math.huge, 0, 0 } })
   self.best = own:array({ rows = run.dim, type = run.precision })
@@ -71,7 +70,7 @@ function Batch:grow(capacity)
   local run, rows = self.run, self.rows
   local repairs = next(run.task.integers) or run.task.equalities[1]
   rows:sweep()
-  self.capacity, self.slices = capacity, setmetatable({}, { __mode = "v" })
+  self.capacity = capacity
   self.whole = {
     points = repairs and rows:array({ rows = capacity, columns = run.dim }) or nil,
     objective = rows:array({ rows = capacity, type = run.precision }),
@@ -84,28 +83,17 @@ function Batch:grow(capacity)
   }
 end
 
----@param count integer
----@return table<string, ea.Array> # the first rows of each array
-function Batch:first_rows(count)
-  local slices = self.slices[count] or {}
-  for name, whole in pairs(next(slices) and {} or self.whole) do
-    slices[name] = whole:slice(1, count)
-  end
-  self.slices[count] = slices
-  return slices
-end
-
 ---Takes a method's points, rounds their integer variables and moves them onto the equalities.
 ---@param proposed ea.Array
 function Batch:fill(proposed)
   local run, count = self.run, proposed.rows
   self.room = (object.state(proposed, array.class, "ask").root or proposed).rows
   if self.room > self.capacity then self:grow(self.room) end
-  local rows = self:first_rows(count)
-  self.present, self.proposed, self.points = rows, proposed, rows.points or proposed
-  self.objective, self.values, self.violations, self.costs =
-    rows.objective, rows.values, rows.violations, rows.costs
-  if not rows.points then return end
+  self.points = proposed
+  for name, whole in pairs(self.whole) do
+    self[name] = workspace.slice(whole, 1, count)
+  end
+  if not self.whole.points then return end
   run:launch(round, count, self.points, proposed, run.box.lower, run.box.upper, run.box.integer)
   if run.task.equalities[1] then self.constraints.project(self.points) end
 end
@@ -142,7 +130,7 @@ function Batch:upload(points)
     local room, run = 2 ^ math.ceil(math.log(#points, 2)), self.run
     self.uploaded = self.own:array({ rows = room, columns = run.dim, type = run.precision })
   end
-  local rows = self.uploaded:slice(1, #points)
+  local rows = workspace.slice(self.uploaded, 1, #points)
   rows:set(points)
   return rows
 end

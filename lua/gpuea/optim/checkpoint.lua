@@ -95,7 +95,7 @@ function checkpoint.open(run, identity)
   local form = "; it was written on %s, so the run may differ from an unbroken one"
   local warning = content.platform ~= platform and form:format(content.platform) or ""
   output.notice("resuming from " .. path .. warning)
-  run.workspace:thaw(content.state, content.arrays or {})
+  run:thaw(content.state, content.arrays or {})
   return content.state, content.version
 end
 

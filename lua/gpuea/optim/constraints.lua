@@ -191,7 +191,8 @@ local function compiles(run, kernel, shapes, read_only)
 end
 
 ---Compiled code sees captured data as it was at the start. So the constraints are compiled only if
----no Lua of the user's runs during the search, which could change that data.
+---no Lua of the user's runs during the search, which could change that data. The few points of
+---a stage that has left the card are not worth a second build.
 ---@param run ea.Run
 ---@return ea.Constraints
 function constraints.open(run)
@@ -203,6 +204,7 @@ function constraints.open(run)
   local measure = bundled.around("constraints", kinds, measuring(t, t.inequalities, t.equalities))
   local project = level[1] and bundled.around("equalities", "fp64[][]", projecting(t, t.equalities))
   self.compiled = run.compiled
+    and run.site.device == run.device
     and not t.callback
     and compiles(run, measure, { points, {}, { columns = columns }, {}, {} }, 1)
     and (not project or compiles(run, project, { points }))

@@ -64,9 +64,11 @@ end
 ---Releases all that the run holds on its device.
 function Run:free()
   self:free_resources()
-  self.workspace:sweep()
-  if self.batch then self.batch:free() end
-  self.batch = nil
+  for _, site in pairs(self.sites) do
+    site.workspace:sweep()
+    if site.batch then site.batch:free() end
+  end
+  self.sites, self.batch = {}, nil
 end
 
 ---@param reason string
@@ -101,10 +103,15 @@ function Run:stage_method()
   if not state.finished and (not state.current or state.current.done) then
     self:free_resources()
     self.stream, self.round = START_STREAMS, state.batches or 0
+    self:work_on_host(false)
     state.current = method.start(self, state.current)
     state.finished = not state.current
-    if state.current then state.current.evaluations = 0 end
-    self.workspace:sweep({ state, self.box })
+    if state.current then
+      state.current.evaluations, state.current.on_host = 0, self.site.device ~= self.device or nil
+    end
+    for _, site in pairs(self.sites) do
+      site.workspace:sweep({ state, site.box })
+    end
   end
   if state.finished then return self:stop("converged") end
   return state.current.method and methods.load(state.current.method) or method
@@ -119,6 +126,7 @@ function Run:migrate()
   local kept =
     { method = old.method, evaluations = old.evaluations, done = old.done, turn = old.turn }
   self.state.current = tables.update(method.migrate(old, self) or old, kept)
+  self.state.current.on_host = self.site.device ~= self.device or nil
 end
 
 ---@return table # the best point and the counts, as a callback receives them
@@ -184,7 +192,8 @@ function Run:ask(method)
   if count > self:evaluations_left() then return false end
   self.asked =
     { method = method, points = points, lists = points ~= nil and not rows, count = count }
-  self.batch = self.batch or batch.new(self)
+  self.site.batch = self.site.batch or batch.new(self)
+  self.batch = self.site.batch
   if count > 0 then
     self.batch:fill(rows or self.batch:upload(points --[[@as number[][] ]]))
   end
@@ -195,7 +204,7 @@ end
 function Run:pace()
   local rows, held = self.batch.room, self.batch.constraints
   local queues = self.compiled and not self.asked.lists and (not held or held.compiled)
-  if self.device.name == "cpu" or not (queues and rows) then return 1 end
+  if self.site.device.name == "cpu" or not (queues and rows) then return 1 end
   -- Fewer rows than a card can take at once are no quicker to evaluate.
   local work = math.max(rows, 1e4) * self.task.spec.cost + 100 * rows * self.dim
   return math.max(math.floor(math.min(WORK_A_LOOK / work, math.max(rows / 32, 4), MOST_QUEUED)), 1)

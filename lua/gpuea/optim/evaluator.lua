@@ -25,6 +25,7 @@ local evaluator = {}
 
 -- An objective reads rows four items at a time, and an array of fewer columns may not be padded.
 local PADDED = 4
+local FEW_ROWS = 256 -- Up to so many get the largest teams, so they can share a kernel.
 
 -- stylua: ignore
 local pad = bundled.kernel("evaluator.pad", "real[][] real[][]", function(i, padded, points)
@@ -57,31 +58,52 @@ local function in_luajit(f)
   return { evaluate = evaluate, close = function() end }
 end
 
+---Returns a function that gives the first rows of an array, which it keeps large enough.
+---@param own table<ea.Device, ea.Workspace>
+---@param columns? integer
+---@param kind string
+---@return fun(on: ea.Device, batch: ea.PointBatch): ea.Array
+local function buffer(own, columns, kind)
+  local whole ---@type ea.Array?
+  return function(on, batch)
+    if not whole or whole.device ~= on or whole.rows < batch.room then
+      if whole then whole:free() end
+      own[on] = own[on] or workspace.new(on)
+      whole = own[on]:array({ rows = batch.room, columns = columns, type = kind })
+    end
+    return workspace.slice(whole, 1, batch.points.rows)
+  end
+end
+
 ---On a card, a team of threads shares each point if the batch is too small to fill it. So each size
 ---of batch has a kernel of its own.
 ---@param run ea.Run
 ---@return ea.Evaluator
 local function on_device(run)
-  local t, on, by_size, own = run.task, run.device, {}, workspace.new(run.device)
-  local padded ---@type ea.Array?
-  local function padded_points(batch)
-    if run.dim >= PADDED then return batch.points end
-    if not padded or padded.rows < batch.room then
-      own:sweep()
-      padded = own:array({ rows = batch.room, columns = PADDED, type = run.precision })
-    end
-    local points = padded:slice(1, batch.points.rows)
-    run:launch(pad, points.rows, points, batch.points)
-    return points
-  end
+  local t, on, by_size, own = run.task, run.device, {}, {}
+  local padded, sent =
+    buffer(own, PADDED, t.precision), buffer(own, math.max(t.dim, PADDED), t.precision)
+  local found = buffer(own, nil, t.precision)
   local function evaluate(batch)
-    local size = on.name == "cpu" and 1 or 2 ^ math.ceil(math.log(batch.room, 2))
+    local size = on.name == "cpu" and 1
+      or 2 ^ math.ceil(math.log(math.max(batch.room, FEW_ROWS), 2))
+    local points, values = batch.points, batch.objective
+    if t.dim < PADDED then
+      points = padded(points.device, batch)
+      run:launch(pad, points.rows, points, batch.points)
+    end
+    if points.device ~= on then
+      points, values = workspace.transfer(points, sent(on, batch)), found(on, batch)
+    end
     by_size[size] = by_size[size] or population.rowless(t.problem, size, on, t.seed)
-    population.evaluate_rows(by_size[size], padded_points(batch), batch.objective, run.round)
+    population.evaluate_rows(by_size[size], points, values, run.round)
+    if values ~= batch.objective then workspace.transfer(values, batch.objective) end
     return true
   end
   local function close()
-    own:sweep()
+    for _, each in pairs(own) do
+      each:sweep()
+    end
     for _, each in pairs(by_size) do
       each:free()
     end

@@ -24,6 +24,8 @@ local methods = {}
 ---@class ea.Work
 ---@field genes number that could be bred in the time that it takes for each point
 ---@field matrix? integer the rows of the square matrices that it multiplies and factors
+---@field evaluations? integer to expect, in place of the budget
+---@field threads? integer the most that it keeps busy on the CPU
 
 -- stylua: ignore start
 local POPULATION = { "population", "integer", min = 1, max = 2 ^ 30,

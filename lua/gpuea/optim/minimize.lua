@@ -37,9 +37,10 @@ local function card_saves(t)
   if not t.method.shape then return 0 end
   local size, count, work = t.method.shape(t)
   if not count then return 0 end
-  local generations = (t.evaluations or math.huge) / (t.data and size or size * count)
+  local generations = (work and work.evaluations or t.evaluations or math.huge)
+    / (t.data and size or size * count)
   local genes, rounds = work and work.genes or t.dim, math.min(generations, t.generations or 1e7)
-  local saving = program.card_saves(t.spec, size * count, genes, rounds)
+  local saving = program.card_saves(t.spec, size * count, genes, rounds, work and work.threads)
   saving = math.min(saving, t.seconds or math.huge)
   local considered = device.is_automatic(t.device) and device.is_worth_starting(saving)
   local problem = considered and work and work.matrix and matrix.missing_library(work.matrix)

@@ -20,14 +20,21 @@ local workspace = require("gpuea.optim.workspace")
 ---@field current? table the state of the present stage
 ---@field finished? boolean the method has no further stage
 
+---A stage keeps its arrays and runs its kernels at a site: the run's device, or else the CPU.
+---@class ea.Site: ea.Launcher
+---@field workspace ea.Workspace
+---@field box {lower: ea.Array, upper: ea.Array, integer: ea.Array}
+---@field batch? ea.PointBatch
+
 ---@class ea.Asked
 ---@field method ea.Method
 ---@field points ea.Array|number[][]|nil as the method gave them
 ---@field lists boolean they are Lua lists
 ---@field count integer
 
----@class ea.Run: ea.Launcher
+---@class ea.Run
 ---@field task ea.Task
+---@field device ea.Device
 ---@field state ea.RunState
 ---@field ranks integer how many work on it together
 ---@field started number
@@ -38,23 +45,31 @@ local workspace = require("gpuea.optim.workspace")
 ---@field batch? ea.PointBatch the arrays that points go through
 ---@field asked? ea.Asked the batch that awaits its values
 ---@field box {lower: ea.Array, upper: ea.Array, integer: ea.Array} the bounds, on the device
----@field workspace ea.Workspace
+---@field site ea.Site of the present stage
+---@field sites table<ea.Device, ea.Site>
 ---@field resources? table what the stage holds outside its state, with `save` and `free`
 ---@field checkpoint? ea.Checkpoint
 ---@field [string] any
 local Run = {}
 Run.__index = Run
 
----@param run ea.Run
----@return table # whose arrays are made when a method first uses them
-local function box_of(run)
+-- A card's launches and builds cost more than the CPU's work on a batch of up to so many genes.
+-- Tests lower this, to run small stages on a card.
+Run.most_host_genes = 2 ^ 14
+
+---@param t ea.Task
+---@param on ea.Device
+---@return ea.Site # whose bounds become arrays when a method first uses them
+local function new_site(t, on)
+  local own = workspace.new(on)
   local function make(box, name)
     local whole = name == "integer"
-    local values = whole and run.task.is_integer or run.task[name]
-    box[name] = run:array({ values = values, type = whole and "integer" or run.precision })
+    local values = whole and t.is_integer or t[name]
+    box[name] = own:array({ values = values, type = whole and "integer" or t.precision })
     return box[name]
   end
-  return setmetatable({}, { __index = make })
+  local box = setmetatable({}, { __index = make })
+  return { device = on, seed = t.seed, round = 0, workspace = own, box = box }
 end
 
 ---@param t ea.Task
@@ -66,15 +81,39 @@ function Run.new(t, on)
   state.history, run.ranks = history.new(), t.caller == "optimizer" and 1 or cluster.ranks()
   run.dim, run.lower, run.upper, run.start, run.options =
     t.dim, t.lower, t.upper, t.start, t.options
-  run.seed, run.precision, run.workspace, run.box =
-    t.seed, t.precision, workspace.new(on), box_of(run)
-  return setmetatable(run, Run)
+  run.seed, run.precision, run.sites = t.seed, t.precision, {}
+  setmetatable(run, Run):work_on_host(false)
+  return run
 end
 
----Makes an array on the run's device. It lives for as long as the run's state holds it.
+---@param on_host? boolean
+function Run:work_on_host(on_host)
+  local on = on_host and self.device.name ~= "cpu" and device.resolve("cpu", 0) or self.device
+  self.sites[on] = self.sites[on] or new_site(self.task, on)
+  self.site = self.sites[on]
+  self.box, self.batch = self.site.box, self.site.batch
+end
+
+---A stage may call this before it makes any array. If its batches are small, it then runs on the
+---CPU, and only the objective runs on the card.
+---@param rows integer the most that a batch usually has
+function Run:expect_rows(rows) self:work_on_host(rows * self.dim <= Run.most_host_genes) end
+
+---Puts the arrays of a checkpoint back into its state, each at the site that it came from.
+---@param state table
+---@param arrays table[] as `workspace.freeze` lists them
+function Run:thaw(state, arrays)
+  workspace.thaw(state, arrays, function(path, shape)
+    self:work_on_host(path[1] == "current" and state.current.on_host)
+    return self:array(shape)
+  end)
+  self:work_on_host(state.current and state.current.on_host)
+end
+
+---Makes an array at the stage's site. It lives for as long as the run's state holds it.
 ---@param options table
 ---@return ea.Array
-function Run:array(options) return self.workspace:array(options) end
+function Run:array(options) return self.site.workspace:array(options) end
 
 ---Refuses a stage that cannot fit the device.
 ---@param bytes number of the method's arrays
@@ -82,7 +121,7 @@ function Run:array(options) return self.workspace:array(options) end
 ---@param what string
 function Run:check_room(bytes, rows, what)
   local repaired = self.task.box_only and 0 or self.dim
-  device.check_room(self.device, bytes + 8 * rows * (repaired + 4), what)
+  device.check_room(self.site.device, bytes + 8 * rows * (repaired + 4), what)
 end
 
 ---Queues a kernel for the individuals 1 to `count`. Its draws depend only on the seed and on the
@@ -93,7 +132,8 @@ end
 function Run:launch(kernel, count, ...)
   if count == 0 then return end
   if not object.class_of(kernel) then
-    return bundled.launch(self, kernel --[[@as ea.Bundled]], count, ...)
+    self.site.round = self.round
+    return bundled.launch(self.site, kernel --[[@as ea.Bundled]], count, ...)
   end
   self.stream = self.stream + 1
   local key = { seed = self.seed, stream = self.stream, round = self.round }

@@ -205,7 +205,7 @@ local function check_method(t)
   t.options = schema.apply(t.method.options, t.given, t.caller)
   local function given(name) return tonumber(t.given[name]) or 1 end
   local runs = t.data and #t.data or given("instances")
-  device.check_host_room(2 * runs * t.dim, "the runs of CMA-ES")
+  device.check_host_room(2 * runs * t.dim, "so many runs")
   local on_host = t.external or t.spec.refusal
   local points = on_host and given("population") * given("islands") * runs or 0
   device.check_host_room(4 * points * t.dim, "a population")

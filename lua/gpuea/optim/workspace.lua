@@ -53,9 +53,33 @@ function Workspace:sweep(kept)
   end
 end
 
+local slices = setmetatable({}, { __mode = "k" }) -- by array, and then by their last row
+
+---As `whole:slice`, but it keeps the slices in use, since making one takes as long as a launch.
+---@param whole ea.Array whose slices that end at one row all begin at one row
+---@param first integer
+---@param last integer
+---@return ea.Array
+function workspace.slice(whole, first, last)
+  slices[whole] = slices[whole] or setmetatable({}, { __mode = "v" })
+  local kept = slices[whole][last] or whole:slice(first, last)
+  slices[whole][last] = kept
+  return kept
+end
+
 ---@param each ea.Array
 ---@return ea.Handle
 local function handle_of(each) return object.state(each, array.class, "checkpoint").handle end
+
+---Copies an array to one of the same shape on another device.
+---@param from ea.Array
+---@param to ea.Array
+---@return ea.Array to
+function workspace.transfer(from, to)
+  device.raise_faults(from.device)
+  core.restore_array(handle_of(to), core.save_array(handle_of(from)))
+  return to
+end
 
 ---Copies a state without its arrays. Each is listed with the keys that lead to it, and with its
 ---items unless one of those keys is "scratch".
@@ -88,18 +112,18 @@ end
 ---Puts back into a state the arrays that `freeze` listed.
 ---@param state table
 ---@param listed table[]
-function Workspace:thaw(state, listed)
+---@param make fun(path: any[], shape: table): ea.Array
+function workspace.thaw(state, listed, make)
   local made = {}
   for k, entry in ipairs(listed) do
     local holder, path = state, entry.path
     for depth = 1, #path - 1 do
       holder = holder[path[depth]]
     end
-    made[k] = made[entry.same_as] or self:array(entry.shape)
+    made[k] = made[entry.same_as] or make(path, entry.shape)
     holder[path[#path]] = made[k]
     if entry.items then core.restore_array(handle_of(made[k]), entry.items) end
   end
-  device.mention_overflow(self.device)
 end
 
 return workspace

@@ -1,21 +1,62 @@
 -- The default method, which combines the others. It opens with a few cheap stages. After that, each
 -- turn goes to the kind of stage that is furthest behind its share of the evaluations. The kind
--- that last made real progress has a larger share.
+-- that last made real progress has a larger share. If the budget allows, a card widens the turns,
+-- since it runs many instances or a large population in about the time of one point.
+local card_time = require("gpuea.optim.methods.card_time")
 local cmaes = require("gpuea.optim.methods.cmaes")
+local hopping = require("gpuea.optim.methods.hopping")
 local line = require("gpuea.optim.methods.line")
 local lshade = require("gpuea.optim.methods.lshade")
 local point = require("gpuea.optim.methods.point")
 local polish = require("gpuea.optim.methods.polish")
 local restarts = require("gpuea.optim.methods.restarts")
 
-local auto = { shape = cmaes.shape }
+local auto = {}
 
 local OPENING = { "probe", "finish", "first" }
+local COSTLY_OPENING = { "probe", "lshade", "finish", "first" }
 local KINDS = { "large", "small", "lshade", "hop", "line" }
 local SHARES = { large = 1, small = 1, lshade = 0.05, hop = 0.15, line = 0.05 }
 local CONSTRAINED_SHARES = { large = 1, small = 0.5, lshade = 2, hop = 0, line = 0.1 }
 local LEADER_BONUS = 2
 local MOST_LSHADE_VARIABLES = 100
+
+local WIDE_BUDGET, USUAL_BUDGET = 2e5, 1e4 -- evaluations for each variable
+local PATIENCE = 2e4 -- generations, which take a card about as long as building the wide turns
+local WIDE_LEADER_SHARE = 2
+local MOST_WIDE_SIZE, MOST_GENES = 4096, 2 ^ 24 -- of a wide population
+local WIDE_GENERATIONS = 250 -- of L-SHADE at half its first size, in its first turn
+local WALK = 500 -- evaluations for each variable, by each walker in a turn
+local FEW_VARIABLES = 30 -- Above this, a full covariance takes far longer to learn than scales do.
+
+---@param t ea.Task
+---@return boolean # whether evaluations are plentiful enough to spend them on saving time
+local function has_wide_budget(t) return (t.evaluations or math.huge) >= WIDE_BUDGET * t.dim end
+
+---@param run ea.Run
+---@return boolean
+local function could_widen(run)
+  return run.compiled == true and run.device.name ~= "cpu" and has_wide_budget(run.task)
+end
+
+---@param run ea.Run
+---@return boolean
+local function is_costly(run) return could_widen(run) and card_time.is_costly(run.task) end
+
+---A search with a cheap objective may be over before the kernels of the wide turns are built.
+---@param run ea.Run
+---@return boolean
+local function is_wide(run)
+  return is_costly(run) or could_widen(run) and run.state.generations >= PATIENCE
+end
+
+---A target may be met long before the budget is spent, so only the usual budget counts for a card.
+function auto.shape(t)
+  local size, count, work = cmaes.shape(t)
+  if count or t.external or not has_wide_budget(t) then return size, count, work end
+  size = math.min(card_time.points_at_once(t), MOST_WIDE_SIZE)
+  return size, 1, { genes = 0, evaluations = USUAL_BUDGET * t.dim, threads = 1 }
+end
 
 ---@type table<string, fun(run: ea.Run, best: table?, memory: table): table?>
 local turns = {}
@@ -30,17 +71,36 @@ end
 function turns.finish(run, best)
   local t = run.task
   if not best or t.constrained then return nil end
-  return polish.new(run, best, math.min(300 * t.dim, run:evaluations_left() / 3))
+  local gradients = is_costly(run) and 30 or 300 -- A single search leaves a card idle.
+  return polish.new(run, best, math.min(gradients * t.dim, run:evaluations_left() / 3))
 end
 
-function turns.first(run) return cmaes.restart(run, false, run.start) end
+function turns.first(run)
+  local diagonal = is_costly(run) and run.dim > FEW_VARIABLES and run.options.diagonal == nil
+  return cmaes.restart(run, false, run.start, { diagonal = diagonal or nil })
+end
 
 function turns.large(run) return cmaes.restart(run, false) end
 
 function turns.small(run) return cmaes.restart(run, true) end
 
+---The population fills the card, unless its first turn would take over a hundredth of the budget.
+---@param run ea.Run
+---@param memory table
+---@return table? state
+local function wide_lshade(run, memory)
+  local most = math.min(card_time.points_at_once(run.task), MOST_WIDE_SIZE, MOST_GENES / run.dim)
+  local size = math.floor(math.min(most, run:evaluations_left() / (50 * WIDE_GENERATIONS)))
+  local usual = restarts.usual_size(run.task)
+  if size < usual then return nil end
+  local state = lshade.new(run, size * WIDE_GENERATIONS / 2 * 2 ^ (memory.lshades or 0), size)
+  state.side_by_side = size / usual
+  return state
+end
+
 function turns.lshade(run, _, memory)
-  local t = run.task
+  local t, wide = run.task, is_wide(run) and wide_lshade(run, memory)
+  if wide then return wide end
   local budget = 1000 * t.dim * 2 ^ (memory.lshades or 0)
   return t.dim <= MOST_LSHADE_VARIABLES
       and run:evaluations_left() >= 100
@@ -48,8 +108,20 @@ function turns.lshade(run, _, memory)
     or nil
 end
 
----Basin hopping: a local search, alternately from a random point and from near the best one.
+---@param run ea.Run
+---@param best? table
+---@param memory table
+---@return table state
+local function wide_hop(run, best, memory)
+  local state = hopping.new(run, { from = best })
+  state.side_by_side = memory.walkers.searches.count
+  state.left = state.side_by_side * WALK * run.dim
+  return state
+end
+
+---Basin hopping. A narrow turn is one local search, from a random point or from near the best one.
 function turns.hop(run, best, memory)
+  if is_wide(run) then return wide_hop(run, best, memory) end
   local t, draws = run.task, point.draws(run)
   local x, reach = point.in_box(t, draws, 0.1), 0.03 ^ draws[t.dim + 1]
   for j = 1, best and memory.draws % 2 == 0 and t.dim or 0 do
@@ -70,23 +142,33 @@ end
 local function account(memory, run, last)
   local kind, cost = last.turn == "first" and "large" or last.turn, run:best_cost()
   if last.large then restarts.grow(memory.restarts, last.runs[1]) end
-  local side_by_side = last.runs and #last.runs or 1 -- They take no longer than one run.
+  local side_by_side = last.runs and #last.runs or last.side_by_side or 1 -- in the time of one
   memory.spent[kind] = (memory.spent[kind] or 0) + math.max(last.evaluations / side_by_side, 10)
   if cost < memory.cost - 1e-6 * math.abs(cost) and SHARES[kind] then memory.leader = kind end
   memory.cost = cost
 end
 
 ---@param memory table
----@param t ea.Task
+---@param run ea.Run
+---@param kind string
+---@return number
+local function share_of(memory, run, kind)
+  local share = (run.task.box_only and SHARES or CONSTRAINED_SHARES)[kind]
+  if kind ~= memory.leader then return share end
+  return math.max(LEADER_BONUS * share, share > 0 and is_wide(run) and WIDE_LEADER_SHARE or 0)
+end
+
+---@param memory table
+---@param run ea.Run
 ---@return string
-local function next_turn(memory, t)
+local function next_turn(memory, run)
+  local t, opening = run.task, is_costly(run) and COSTLY_OPENING or OPENING
   memory.turns = memory.turns + 1
-  if OPENING[memory.turns] then return OPENING[memory.turns] end
-  local shares, chosen, least = t.box_only and SHARES or CONSTRAINED_SHARES, "large", math.huge
+  if opening[memory.turns] then return opening[memory.turns] end
+  local chosen, least = "large", math.huge
   for _, kind in ipairs(KINDS) do
     local first_turn = kind == "lshade" and 1000 * t.dim or 50 * t.dim -- about what one costs
-    local behind = ((memory.spent[kind] or 0) + first_turn) / shares[kind]
-    behind = behind / (kind == memory.leader and LEADER_BONUS or 1)
+    local behind = ((memory.spent[kind] or 0) + first_turn) / share_of(memory, run, kind)
     if behind < least then
       chosen, least = kind, behind
     end
@@ -102,7 +184,7 @@ function auto.start(run, last)
   end
   if last.turn then account(memory, run, last) end
   while true do
-    local turn = next_turn(memory, run.task)
+    local turn = next_turn(memory, run)
     local state = turns[turn](run, run.state.best, memory)
     if state then
       state.turn = turn

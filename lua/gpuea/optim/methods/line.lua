@@ -51,6 +51,7 @@ function line.new(run, best, rounds, more)
   s.rounds, s.more = math.min(rounds, most), more and math.min(more, most)
   local shape = { rows = dim, columns = 1 + (s.more or s.rounds) }
   local rows = most_rows(dim)
+  run:expect_rows(rows)
   run:check_room(8 * dim * (2 * shape.columns + rows + 4), rows, "the line searches")
   s.places, s.costs, s.scratch = run:array(shape), run:array(shape), new_scratch(run)
   s.lengths, s.base =

@@ -3,12 +3,14 @@
 -- are kept in order of cost, so shrinking only shortens the slices that the kernels get.
 local bundled = require("gpuea.compute.bundled")
 local normal = require("gpuea.compute.normal")
+local workspace = require("gpuea.optim.workspace")
 
 local lshade = {}
 
 local SIZE_A_VARIABLE, LEAST_SIZE, MOST_GENES = 18, 4, 2e6
 local MEMORY, ELITE_SHARE, ARCHIVE_SHARE = 6, 0.11, 2.6
 local BUDGET_A_VARIABLE = 1e4 -- evaluations before a restart
+local LEAST_CUT = 0.01 -- of the population, as a share of it
 local LEVEL_GENERATIONS = 10 -- for which all costs may be equal
 
 local WEIGHT, RATE = 1, 2 -- the columns of the memory, and of each trial's parameters
@@ -78,8 +80,8 @@ end)
 ---Updates the memory and the counters. Once the archive is full, newcomers replace a stretch of it
 ---that starts anywhere, so each entry is as likely to go as any other.
 local adapt = bundled.kernel("lshade.adapt",
-  "fp64[][] integer[] fp64[] integer[] fp64[] integer integer",
-function(_, memory, counters, sums, places, costs, room, next_room)
+  "fp64[][] integer[] fp64[] integer[] fp64[] integer integer integer",
+function(_, memory, counters, sums, places, costs, size, room, next_room)
   local successes, slot = room > 0 and places[#places] or 0, counters[SLOT]
   if successes > 0 then
     if sums[2] > 0 then memory[slot + 1][WEIGHT] = sums[1] / sums[2] end
@@ -90,7 +92,7 @@ function(_, memory, counters, sums, places, costs, room, next_room)
   counters[ARCHIVED] = archived
   counters[HEAD] = archived < next_room and archived or math.random(next_room) - 1
   local least = costs[1]
-  local level = costs[#costs] - least <= 1e-14 * math.abs(least) and counters[LEVEL] + 1 or 0
+  local level = costs[size] - least <= 1e-14 * math.abs(least) and counters[LEVEL] + 1 or 0
   counters[LEVEL] = least < math.huge and level or LEVEL_GENERATIONS + 1
 end)
 -- stylua: ignore end
@@ -117,6 +119,7 @@ local function allocate(s, run)
   local function rows(columns, kind)
     return run:array({ rows = size, columns = columns, type = kind })
   end
+  run:expect_rows(size)
   run:check_room(8 * size * ((3 + ARCHIVE_SHARE) * run.dim + 16), size, "L-SHADE's population")
   s.x, s.costs = rows(run.dim), run:array({ values = repeated(size, math.huge) })
   s.archive = run:array({ rows = archive_room(size), columns = run.dim })
@@ -140,12 +143,14 @@ end
 
 ---@param run ea.Run
 ---@param budget number evaluations
+---@param size? integer of the first generation, in place of the usual one
 ---@return table state
-function lshade.new(run, budget)
+function lshade.new(run, budget, size)
   local memory = run.state.memory
   memory.lshades, budget = (memory.lshades or 0) + 1, math.min(budget, run:evaluations_left())
   local s = { method = "lshade", budget = budget, spent = 0 }
-  s.first_size, s.from = first_size(run.task, budget), memory.lshades == 1 and run.start or nil
+  s.first_size, s.from =
+    size or first_size(run.task, budget), memory.lshades == 1 and run.start or nil
   s.size = s.first_size
   allocate(s, run)
   return s
@@ -161,7 +166,7 @@ end
 function lshade.shape(t) return math.ceil(first_size(t, math.huge) / 2), 1 end
 
 function lshade.ask(s, run)
-  local trials, box = s.scratch.trials:slice(1, s.size), run.box
+  local trials, box = workspace.slice(s.scratch.trials, 1, s.size), run.box
   if s.spent > 0 then
     -- stylua: ignore
     run:launch(breed, s.size, trials, s.scratch.parameters, s.x, s.archive, s.memory, s.counters,
@@ -173,15 +178,22 @@ function lshade.ask(s, run)
   return trials
 end
 
+---The population shrinks linearly. A large one does so in steps, as each size needs new slices.
+---@param s table
+---@return integer
+local function next_size(s)
+  local size = math.floor(s.first_size + (LEAST_SIZE - s.first_size) * s.spent / s.budget + 0.5)
+  return s.size - size >= LEAST_CUT * s.size and math.max(size, LEAST_SIZE) or s.size
+end
+
 function lshade.tell(s, run, trials, costs)
   local size, w = s.size, s.scratch
-  local survivors, successes, terms =
-    w.survivors:slice(1, size), w.successes:slice(1, size), w.terms:slice(1, size)
-  local places, ranks = w.places:slice(1, size), w.ranks:slice(1, size)
+  local function live(whole) return workspace.slice(whole, 1, size) end
+  local survivors, successes, terms = live(w.survivors), live(w.successes), live(w.terms)
+  local places, ranks = live(w.places), live(w.ranks)
   local room = s.spent > 0 and archive_room(size) or 0 -- The first generation has no parents.
   s.spent = s.spent + size
-  s.size = math.floor(s.first_size + (LEAST_SIZE - s.first_size) * s.spent / s.budget + 0.5)
-  s.size = math.max(s.size, LEAST_SIZE)
+  s.size = next_size(s)
   s.done = s.spent + s.size > s.budget
 
   run:launch(compare, size, survivors, successes, terms, costs, s.costs, w.parameters)
@@ -189,11 +201,11 @@ function lshade.tell(s, run, trials, costs)
   successes:scan(places)
   terms:sum(w.sums)
   -- stylua: ignore
-  run:launch(survive, size, w.next_x:slice(1, size), w.next_costs, trials, costs, s.x, s.costs,
+  run:launch(survive, size, live(w.next_x), w.next_costs, trials, costs, s.x, s.costs,
     s.archive, ranks, places, s.counters, room)
   s.x, w.next_x, s.costs, w.next_costs = w.next_x, s.x, w.next_costs, s.costs
   -- stylua: ignore
-  run:launch(adapt, 1, s.memory, s.counters, w.sums, places, s.costs:slice(1, s.size), room,
+  run:launch(adapt, 1, s.memory, s.counters, w.sums, places, s.costs, s.size, room,
     archive_room(s.size))
 end
 

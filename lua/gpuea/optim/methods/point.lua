@@ -3,7 +3,7 @@ local core = require("gpuea.core")
 
 local point = {}
 
-point.STREAM = 1 -- of the seed's random numbers; CMA-ES has stream 0, and L-SHADE the higher ones
+point.STREAM = 1 -- of the seed's random numbers; CMA-ES has stream 0
 
 ---@param t ea.Task
 ---@param draws number[] between 0 and 1
@@ -30,6 +30,7 @@ end
 ---@param x number[]
 ---@return table state
 local function new(run, x)
+  run:expect_rows(1)
   local points = run:array { rows = 1, columns = run.dim, type = run.precision }
   points:set({ x })
   return { method = "point", points = points }

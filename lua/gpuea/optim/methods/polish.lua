@@ -11,6 +11,7 @@ local polish = {}
 ---@param instances? integer
 ---@return table state
 function polish.new(run, from, budget, instances)
+  run:expect_rows((instances or 1) * searches.width(run.dim))
   local scratch = { room = searches.room(run, instances or 1) }
   local all = searches.new(run, instances or 1)
   searches.place(all, from)

@@ -1,6 +1,7 @@
 -- A batch of probes, which are points that differ from a base point in at most one variable. The
 -- methods plan such a batch as a list of entries, each of which asks for no, one or two points.
 local bundled = require("gpuea.compute.bundled")
+local workspace = require("gpuea.optim.workspace")
 
 local probes = {}
 
@@ -29,22 +30,8 @@ function probes.new(run, entries)
     counts = run:array { rows = entries, type = "integer" },
     variables = run:array { rows = entries, type = "integer" },
     genes = run:array { rows = entries, columns = 2 },
-    ends = run:array { rows = entries }, -- Integers would cost a second read, to check for overflow.
+    ends = run:array { rows = entries }, -- Integers would cost a read, to check for overflow.
   }
-end
-
--- Making a slice takes as long as a small batch does, so those in use are kept, by array and end.
-local slices = setmetatable({}, { __mode = "k" })
-
----@param whole ea.Array whose slices that end at one row all begin at one row
----@param first integer
----@param last integer
----@return ea.Array
-local function slice(whole, first, last)
-  slices[whole] = slices[whole] or setmetatable({}, { __mode = "v" })
-  local kept = slices[whole][last] or whole:slice(first, last)
-  slices[whole][last] = kept
-  return kept
 end
 
 ---Gives the entries their rows. It waits for the device.
@@ -53,7 +40,7 @@ end
 function probes.count(plan)
   local ends = plan.ends
   plan.counts:scan(ends)
-  return slice(ends, ends.rows, ends.rows):get()[1]
+  return workspace.slice(ends, ends.rows, ends.rows):get()[1]
 end
 
 -- stylua: ignore
@@ -84,7 +71,7 @@ function probes.write(run, plan, bases, points, rows)
   -- stylua: ignore
   run:launch(write, entries, plan.counts, plan.variables, plan.genes, plan.ends, bases, points,
     entries / bases.rows)
-  return slice(points, 1, rows)
+  return workspace.slice(points, 1, rows)
 end
 
 return probes

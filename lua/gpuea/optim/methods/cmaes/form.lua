@@ -3,6 +3,7 @@
 --   fused    a batch of runs, each on one thread or block, which also evaluates its points
 --   unfused  the same batch, but the driver evaluates the points of all its runs together
 --   large    one run, spread over the whole device
+local card_time = require("gpuea.optim.methods.card_time")
 local matrix = require("gpuea.compute.matrix")
 local program = require("gpuea.compute.program")
 
@@ -17,10 +18,10 @@ local MOST_WORTH = 4
 local BLOCK_GENERATION, BLOCK_OPERATION = 1e-5, 3e-10 -- of the method, in one block
 local WAIT = 4e-5 -- that an unfused generation adds, in launches and a wait for the card
 local LARGE_GENERATION, LARGE_COLUMN = 6e-5, 7e-7 -- its launches, and a column of its factor
-local THREAD_OPERATION = 5e-9 -- of the objective
 
--- These are the threads that evaluate: in a fused block, and on the whole card.
-local FUSED_TEAM, FUSED_THREADS, MOST_TEAM, CARD_THREADS = 16, { 128, 512 }, 256, 6e4
+local MOST_TEAM, CARD_THREADS, evaluating =
+  card_time.MOST_TEAM, card_time.THREADS, card_time.evaluating
+local FUSED_TEAM, FUSED_THREADS = 16, { 128, 512 } -- the threads that evaluate in a fused block
 local WIDE_VARIABLES = 64 -- from which a fused block has the larger number
 
 ---@param n integer variables
@@ -28,16 +29,6 @@ local WIDE_VARIABLES = 64 -- from which a fused block has the larger number
 ---@param diagonal boolean
 ---@return number # the operations of a generation, without the objective's
 function form.work_of(n, size, diagonal) return size * (n * (diagonal and 60 or 60 + n) + size) end
-
----@param t ea.Task
----@param points integer
----@param team integer the most threads that share a point
----@param threads number in all
----@return number seconds
-local function evaluating(t, points, team, threads)
-  team = math.max(math.min(team, t.spec.parallelism), 1)
-  return THREAD_OPERATION * t.spec.cost * math.max(1 / team, points / threads)
-end
 
 ---@param t ea.Task
 ---@param size integer
