@@ -133,7 +133,7 @@ local built = setmetatable({}, { __mode = "k" })
 local function layout_of(state)
   if state.root then
     local root = object.state(state.root, array.class, "slice")
-    root.slice_layout = root.slice_layout or "part of " .. (root.layout or layout_of(root))
+    root.slice_layout = root.slice_layout or ("part of " .. layout_of(root))
     state.layout = root.slice_layout
   else
     local form = "%s %d x %d, %d %d"

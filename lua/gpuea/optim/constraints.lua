@@ -185,7 +185,7 @@ end
 ---@return boolean
 local function compiles(run, kernel, shapes, read_only)
   local obstacle, writes = bundled.obstacle(run.device, kernel, shapes)
-  obstacle = obstacle or read_only and writes[read_only] and "a constraint writes to its point"
+  if not obstacle and writes[read_only] then obstacle = "a constraint writes to its point" end
   if obstacle then program.notice_once(obstacle .. ", so LuaJIT runs the constraints") end
   return not obstacle
 end

@@ -105,8 +105,7 @@ function workspace.freeze(state)
     end
     return plain
   end
-  return copy(state, false), --[[@as table]]
-    listed
+  return assert(copy(state, false)), listed
 end
 
 ---Puts back into a state the arrays that `freeze` listed.

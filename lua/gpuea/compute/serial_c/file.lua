@@ -166,7 +166,7 @@ function c_file.kernel(file, count, parameters)
     passed[#passed + 1] = parameter.columns and lend_row(parameter, before, after)
       or parameter.type and ("(%s *)%s.at"):format(ELEMENTS[parameter.type], given)
       or given .. ".number"
-    length = math.max(length, parameter.columns or 1)
+    length = math.max(length, tonumber(parameter.columns) or 1)
   end
   if used ~= #declared then
     errors.fail(
