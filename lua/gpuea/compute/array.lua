@@ -121,7 +121,7 @@ end
 ---@param caller string
 ---@return ea.Device
 ---@return boolean insisted whether the user named it
-function array.gather(arrays, saving, caller)
+function array.bring_together(arrays, saving, caller)
   local fixed, card, insisted = nil, nil, false
   for _, each in ipairs(arrays) do
     local state = state_of(each, caller)
@@ -242,7 +242,7 @@ end
 local function queue_summary(self, name, into)
   local from, to = state_of(self, name), object.state(into, Array, name)
   sequence.step(function()
-    if from.device ~= to.device then array.gather({ self, into }, 0, name) end
+    if from.device ~= to.device then array.bring_together({ self, into }, 0, name) end
     core.summarise(from.handle, name, to.handle)
   end, { array.of(self), into }, { heeds_latch = true })
 end

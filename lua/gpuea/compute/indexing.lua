@@ -44,7 +44,7 @@ end
 local function queue(caller, primitive, arrays, can_fault, number)
   sequence.step(function()
     for k = 2, #arrays do
-      if arrays[k].device ~= arrays[1].device then array.gather(arrays, 0, caller) end
+      if arrays[k].device ~= arrays[1].device then array.bring_together(arrays, 0, caller) end
     end
     local given = {}
     for k, each in ipairs(arrays) do

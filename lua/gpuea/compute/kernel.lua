@@ -209,8 +209,11 @@ end
 ---@return ea.Prepared
 local function prepare(state, call)
   local made = variant_for(state, call)
-  local on, insisted =
-    array.gather(call.arrays, program.card_saves(made, call.count, 0, USUAL_CALLS), "kernel")
+  local on, insisted = array.bring_together(
+    call.arrays,
+    program.card_saves(made, call.count, 0, USUAL_CALLS),
+    "kernel"
+  )
   local built = build(state, made, on, insisted)
   local next_call = call_counter(state, call, built.handle)
   if made.data_race then

@@ -121,7 +121,7 @@ local function place(name, arrays, multiplications, library)
     -- The others follow an array that cannot move.
     arrays = { array.new({ rows = 1, device = "cpu" }), unpack(arrays) }
   end
-  array.gather(arrays, saving, name)
+  array.bring_together(arrays, saving, name)
 end
 
 ---@param name string

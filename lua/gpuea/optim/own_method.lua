@@ -39,7 +39,7 @@ local function checked_array(points, run)
     local form = "%s: ask: expected an fp64 array with %s, got %s"
     errors.fail(form, run.task.algorithm, text.count(run.dim, "column"), points)
   end
-  array.gather({ points, run.box.lower }, 0, run.task.algorithm .. ": ask")
+  array.bring_together({ points, run.box.lower }, 0, run.task.algorithm .. ": ask")
   run:launch(clamp, points.rows, points, run.box.lower, run.box.upper)
   return points
 end
