@@ -9,7 +9,7 @@ typedef int int32_t;
 typedef unsigned uint32_t;
 typedef unsigned long long uint64_t;
 #define EA_INLINE static __device__ __forceinline__
-#define EA_INFINITY __longlong_as_double(0x7ff0000000000000ll)
+#define EA_INFINITY __longlong_as_double(0x7ff0000000000000LL)
 #define EA_UNROLL _Pragma("unroll")
 #define ea_popcount __popc
 #define ea_lowest_bit(word) (__ffs(word) - 1)

@@ -17,7 +17,7 @@ ea_status ea_bundled_kernel_new(ea_device *dev, const char *name, bool fp64, ea_
     if (dev->cuda || !found || !found->name)
         return ea_fail(err, EA_INVALID, "the kernel %s was not built for this device", name);
     ea_user_kernel_options options = {
-        .program = {.data = found->data, .data_bytes = found->data_bytes, .work = {found->cost}},
+        .program = {.data = found->data, .data_bytes = found->data_bytes, .work.cost = found->cost},
         .reads = found->reads,
         .writes = found->writes,
         .built = found->entry};
