@@ -22,6 +22,9 @@ __attribute__((format(printf, 2, 3))) void ea_error_set(ea_error *err, const cha
 /* One rank cannot try again alone, so work that the ranks share does not report EA_NOMEM. */
 #define ea_no_memory_final(err, what) ea_fail(err, EA_INVALID, "out of host memory for %s", what)
 
+/* Returns the status. If it is a failure, its message gets the name in front. */
+ea_status ea_name_failure(const char *name, ea_status status, ea_error *err);
+
 /* If the call fails, this runs `cleanup` and returns the call's status. */
 #define EA_TRY_OR(call, cleanup)                                                                   \
     do {                                                                                           \

@@ -103,34 +103,26 @@ static int write_array(lua_State *L)
     return 0;
 }
 
-/* Puts the name of the method in front of a complaint. */
-static ea_status named(const char *method, ea_status status, ea_error *err)
-{
-    if (status == EA_OK || status == EA_INTERRUPTED)
-        return status;
-    ea_error cause = *err;
-    return ea_fail(err, status, "%s: %s", method, cause.message);
-}
-
 static int summarise(lua_State *L)
 {
     ea_array *from = check_array(L, 1), *to = check_array(L, 3);
     ea_summary summary = (ea_summary)luaL_checkoption(L, 2, NULL, summaries);
-    EA_CALL(L, named(summaries[summary], ea_array_summarise(from, summary, to, err), err));
+    EA_CALL(L,
+            ea_name_failure(summaries[summary], ea_array_summarise(from, summary, to, err), err));
     return 0;
 }
 
 static int scan(lua_State *L)
 {
     ea_array *from = check_array(L, 1), *to = check_array(L, 2);
-    EA_CALL(L, named("scan", ea_array_scan(from, to, err), err));
+    EA_CALL(L, ea_name_failure("scan", ea_array_scan(from, to, err), err));
     return 0;
 }
 
 static int nonzero(lua_State *L)
 {
     ea_array *flags = check_array(L, 1), *to = check_array(L, 2), *count = check_array(L, 3);
-    EA_CALL(L, named("nonzero", ea_array_compact(NULL, flags, to, count, err), err));
+    EA_CALL(L, ea_name_failure("nonzero", ea_array_compact(NULL, flags, to, count, err), err));
     return 0;
 }
 
@@ -138,14 +130,14 @@ static int compact(lua_State *L)
 {
     ea_array *from = check_array(L, 1), *flags = check_array(L, 2);
     ea_array *to = check_array(L, 3), *count = check_array(L, 4);
-    EA_CALL(L, named("compact", ea_array_compact(from, flags, to, count, err), err));
+    EA_CALL(L, ea_name_failure("compact", ea_array_compact(from, flags, to, count, err), err));
     return 0;
 }
 
 static int gather(lua_State *L)
 {
     ea_array *from = check_array(L, 1), *indices = check_array(L, 2), *to = check_array(L, 3);
-    EA_CALL(L, named("gather", ea_array_gather(from, indices, to, err), err));
+    EA_CALL(L, ea_name_failure("gather", ea_array_gather(from, indices, to, err), err));
     return 0;
 }
 
@@ -154,7 +146,8 @@ static int scatter_add(lua_State *L)
     ea_array *to = check_array(L, 1), *indices = check_array(L, 2);
     ea_array *from = lua_type(L, 3) == LUA_TNUMBER ? NULL : check_array(L, 3);
     double constant = lua_tonumber(L, 3);
-    EA_CALL(L, named("scatter_add", ea_array_scatter_add(to, indices, from, constant, err), err));
+    EA_CALL(L, ea_name_failure("scatter_add",
+                               ea_array_scatter_add(to, indices, from, constant, err), err));
     return 0;
 }
 
@@ -162,7 +155,8 @@ static int scatter_min(lua_State *L)
 {
     ea_array *to = check_array(L, 1), *indices = check_array(L, 2), *from = check_array(L, 3);
     ea_array *winners = lua_isnoneornil(L, 4) ? NULL : check_array(L, 4);
-    EA_CALL(L, named("scatter_min", ea_array_scatter_min(to, indices, from, winners, err), err));
+    EA_CALL(L, ea_name_failure("scatter_min", ea_array_scatter_min(to, indices, from, winners, err),
+                               err));
     return 0;
 }
 

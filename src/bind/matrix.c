@@ -27,19 +27,12 @@ static ea_matrix_call check_call(lua_State *L)
     return call;
 }
 
-static ea_status named(const ea_matrix_call *call, ea_status status, ea_error *err)
-{
-    if (status == EA_OK || status == EA_INTERRUPTED)
-        return status;
-    ea_error cause = *err;
-    return ea_fail(err, status, "%s: %s", operations[call->operation], cause.message);
-}
-
 static int plan_matrix(lua_State *L)
 {
     ea_matrix_call call = check_call(L);
     ea_matrix_needs needs;
-    EA_CALL(L, named(&call, ea_matrix_plan(&call, &needs, err), err));
+    EA_CALL(L,
+            ea_name_failure(operations[call.operation], ea_matrix_plan(&call, &needs, err), err));
     lua_pushnumber(L, needs.multiplications);
     lua_pushstring(L, needs.library ? libraries[needs.library] : NULL);
     return 2;
@@ -48,7 +41,7 @@ static int plan_matrix(lua_State *L)
 static int run_matrix(lua_State *L)
 {
     ea_matrix_call call = check_call(L);
-    EA_CALL(L, named(&call, ea_matrix_run(&call, err), err));
+    EA_CALL(L, ea_name_failure(operations[call.operation], ea_matrix_run(&call, err), err));
     return 0;
 }
 

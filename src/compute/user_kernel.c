@@ -129,7 +129,7 @@ static uint32_t cached_rows(const ea_kernel_call *call)
     for (int i = 0; i < call->argument_count; i++) {
         const ea_array *array = call->given[i].array;
         if (array)
-            bytes += (size_t)array->matrix.pitch * (array->matrix.element == EA_OF_FP64 ? 8 : 4);
+            bytes += array->matrix.pitch * ea_item_bytes(&array->matrix);
     }
     return (uint32_t)ea_ceil_div(CACHED_BYTES, bytes);
 }
