@@ -1,5 +1,6 @@
 -- Finds the data races between the individuals of a kernel. Those that update a cell which others
--- may also write are run in order. Reading what one other individual writes only gets a warning.
+-- may also write are run in order, as are those that could mix their copies of rows. Reading what
+-- one other individual writes only gets a warning.
 local overlap = require("gpuea.compute.compiler.overlap")
 local tables = require("gpuea.base.tables")
 
@@ -31,7 +32,7 @@ end
 
 ---@param g ea.Graph
 ---@param count integer of individuals
----@return string? update where a cell is stored to that others may both read and write
+---@return string? update where a cell that others may write is updated, or its row replaced
 ---@return string? read where a cell is read that another may write
 local function find(g, count)
   local loads, stores, read = accesses(g, "load"), accesses(g, "store"), nil
@@ -42,7 +43,7 @@ local function find(g, count)
       return not both_own and overlap.possible(store, other, count)
     end
     local reader = tables.filter(loads, meets)[1]
-    if reader and tables.any(stores, meets) then return store.place end
+    if (reader or store.array.replaced) and tables.any(stores, meets) then return store.place end
     read = read or reader and reader.place
   end
   return nil, read
