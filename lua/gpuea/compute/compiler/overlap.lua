@@ -1,5 +1,6 @@
 -- Proves that two loads or stores of a kernel never touch the same cell for different individuals.
 local graph = require("gpuea.compute.compiler.graph")
+local tables = require("gpuea.base.tables")
 local types = require("gpuea.compute.compiler.types")
 
 local overlap = {}
@@ -84,24 +85,52 @@ end
 
 ---@param a ea.Affine
 ---@param b ea.Affine
----@return boolean
+---@return boolean # whether they have the same multiples of uniform values
 local function alike(a, b)
-  for node, factor in pairs(a.uniform) do
-    if b.uniform[node] ~= factor then return false end
+  for node in pairs(tables.copy(a.uniform, b.uniform)) do
+    if a.uniform[node] ~= b.uniform[node] then return false end
   end
   return true
 end
 
 ---@param node ea.Node
 ---@param count integer
----@return boolean # whether it is like `(i + shift) % n`, which no two individuals have in common
+---@return boolean # whether it is `i + shift` modulo some n, so that no two individuals share it
 local function rotates(node, count)
   local a, b = node[1], node[2]
   if node.op == "check" or (node.op == "add" or node.op == "sub") and is_uniform(b) then
     return rotates(a, count)
   end
-  if node.op ~= "mod" or not is_uniform(b) or b.low < count then return false end
+  local period = node.op == "mod" and b or node.op == "index" and node[3]
+  if not (period and is_uniform(period)) or period.low < count then return false end
   return math.abs(affine(a).step) == 1 and affine(a).low == affine(a).high
+end
+
+---Recognises `row * n + j + shift`, where j runs from 1 to n and each individual has its own row.
+---@param node ea.Node
+---@param shift number
+---@return {row: ea.Affine, n: ea.Node, shift: number}?
+local function flattened(node, shift)
+  if PASSES_ON[node.op] then return flattened(node[1], shift) end
+  if node.op == "sub" and node[2].value then return flattened(node[1], shift - node[2].value) end
+  for k = 1, node.op == "add" and 2 or 0 do
+    local product, j = node[k], node[3 - k]
+    local n = j.op == "index" and j[1].value == 1 and j[3].value == 1 and j[2]
+    if n and is_uniform(n) and product.op == "mul" and (product[1] == n or product[2] == n) then
+      local row = affine(product[product[1] == n and 2 or 1])
+      local own = math.abs(row.step) >= 1 and row.low == row.high
+      return own and { row = row, n = n, shift = shift } or nil
+    end
+  end
+end
+
+---@param first ea.Node
+---@param second ea.Node
+---@return boolean # whether both are in the individual's own row of a table that is kept as a list
+local function in_own_flat_row(first, second)
+  local a, b = flattened(first, 0), flattened(second, 0)
+  if not (a and b and a.n == b.n and a.shift == b.shift) then return false end
+  return a.row.step == b.row.step and a.row.low == b.row.low and alike(a.row, b.row)
 end
 
 ---@param first ea.Node
@@ -109,9 +138,11 @@ end
 ---@param count integer
 ---@return boolean # whether one individual's `first` is never another's `second`
 local function differ(first, second, count)
-  if first == second and rotates(first, count) then return true end
+  if first == second and rotates(first, count) or in_own_flat_row(first, second) then
+    return true
+  end
   local a, b = affine(first), affine(second)
-  if not (alike(a, b) and alike(b, a)) then return false end
+  if not alike(a, b) then return false end
   if a.step ~= b.step or a.step == 0 then
     local function least(form) return form.low + math.min(form.step, form.step * count) end
     local function most(form) return form.high + math.max(form.step, form.step * count) end
