@@ -171,6 +171,25 @@ agree("the same in LuaJIT", ea.kernel(stores(unknown)), stores(unknown, copy_of)
 local stale = "local old = x[i] x[i] = copy(y[i]) value[i] = old[3] + x[i][3]"
 agree("a replaced row in LuaJIT", ea.kernel(stores(stale)), stores(stale, copy_of), given)
 tap.has(notices[2], "stores.lua:21: cannot compile using old after it may have been replaced")
+local function with_library(i, x, y)
+  x[i] = type(x) == "table" and y[next(x)]
+  table.sort(x, function(p, q) return p[1] < q[1] end)
+  for k, row in pairs(x) do
+    y[k][2] = row[1] + select(2, unpack(x))[1]
+  end
+end
+local few, sort = { random_rows(3, 2), random_rows(3, 2) }, table.sort
+local arrays = arrays_of(few, {}, "cpu")
+ea.kernel(with_library):run(1, unpack(arrays))
+with_library(1, few[1], { copy_of(few[2][1]), {}, {} })
+for k, row in ipairs(few[1]) do
+  tap.is(
+    arrays[2]:get()[k][2],
+    row[1] + few[1][2][1],
+    "the library takes a table with replaced rows"
+  )
+end
+tap.ok(table.sort == sort, "and is then as it was")
 tap.forbid_notices()
 
 local function kernel_of(body)

@@ -6,7 +6,12 @@ local tables = require("gpuea.base.tables")
 
 local interpreter = {}
 
-local ipairs = ipairs -- the global one is replaced during a run
+-- These want real tables, so during a run they are replaced by ones that see through a proxy.
+local TABLE_FUNCTIONS = {
+  [_G] = { "ipairs", "next", "pairs", "type", "unpack" },
+  [table] = { "sort" },
+}
+local ipairs, pairs, type, unpack = ipairs, pairs, type, unpack
 
 ---@type table<ea.Parameter[], table<integer, true>>
 local replaced_for = setmetatable({}, { __mode = "k" })
@@ -40,7 +45,7 @@ local function copying(rows, columns)
   return proxy
 end
 
----Library functions want real tables, so only those that have rows replaced get a proxy. The
+---A proxy is slower than a table, so only the arguments that have rows replaced get one. The
 ---compiler has marked such stores up to its refusal, and this finds the rest in `f` itself.
 ---@param f function
 ---@param parameters ea.Parameter[]
@@ -61,19 +66,37 @@ local function replaced_in(f, parameters)
   return replaced
 end
 
+---@param rows_of table<userdata, table> by proxy
+---@return fun() restore
+local function see_through(rows_of)
+  local originals = {}
+  for library, names in pairs(next(rows_of) and TABLE_FUNCTIONS or {}) do
+    originals[library] = {}
+    for _, name in ipairs(names) do
+      local original = library[name]
+      originals[library][name] = original
+      library[name] = function(t, ...) return original(rows_of[t] or t, ...) end
+    end
+  end
+  return function()
+    for library, functions in pairs(originals) do
+      tables.update(library, functions)
+    end
+  end
+end
+
 ---@param f function
 ---@param count integer
 ---@param given any[]
 ---@param rows_of table<userdata, table> by proxy
 local function call_each(f, count, given, rows_of)
-  local before = _G.ipairs
-  if next(rows_of) then rawset(_G, "ipairs", function(t) return before(rows_of[t] or t) end) end
+  local restore = see_through(rows_of)
   local done, failure = xpcall(function()
     for i = 1, count do
       f(i, unpack(given))
     end
   end, errors.remember_place)
-  rawset(_G, "ipairs", before)
+  restore()
   if not done then error(failure, 0) end
 end
 
