@@ -37,6 +37,16 @@ local list = ea.array({ rows = 4 })
 tap.raises("slice: first: expected", function() list:slice(0, 2) end)
 tap.raises("slice: last: expected", function() list:slice(2, 5) end)
 tap.raises("slice: last: expected", function() list:slice(3, 2) end)
+local shift = ea.kernel(function(i, to, from) to[i] = from[i] + 1 end)
+local in_luajit = ea.kernel(function(i, to, from) to[i] = tostring(i) and from[i] + 1 end)
+require("gpuea.base.output").notice = function() end
+for _, kernel in ipairs({ shift, in_luajit }) do
+  local x = ea.array({ values = { 1, 2, 3, 4 }, device = "cpu" })
+  tap.raises("it writes argument 1, which overlaps argument 2", kernel, x:slice(2, 4), x)
+  kernel(x:slice(3, 4), x:slice(1, 2))
+  kernel(x, x)
+  tap.is(x:get(), { 2, 3, 3, 4 }, "slices that lie apart, or one array twice, may be written")
+end
 local population = ea.population(ea.problem({ objective = "sphere", dim = 2 }), { size = 4 })
 tap.raises("cannot be sliced", function() population:arrays():slice(1, 2) end)
 tap.done()

@@ -181,6 +181,38 @@ function Array:slice(first, last)
   return object.new(Array, public, state)
 end
 
+---The rows that an array has of some memory.
+---@class ea.Extent
+---@field memory ea.Array the array that owns it
+---@field first integer row of that array
+---@field last integer
+
+---@param self ea.Array
+---@return ea.Extent
+function array.extent(self)
+  local state = state_of(self, "kernel")
+  local first = state.first or 1
+  return { memory = state.root or self, first = first, last = first + state.rows - 1 }
+end
+
+---@param a ea.Extent
+---@param b ea.Extent
+---@return boolean
+function array.overlap(a, b) return a.memory == b.memory and a.first <= b.last and b.first <= a.last end
+
+---A kernel takes different arrays to be different memory, so one that it writes must be.
+---@param arguments any[]
+---@param written integer the position of an array among them
+function array.refuse_overlap(arguments, written)
+  local own = array.extent(arguments[written])
+  for position, other in ipairs(arguments) do
+    local distinct = type(other) == "table" and other ~= arguments[written]
+    if distinct and array.overlap(own, array.extent(other)) then
+      errors.fail("kernel: it writes argument %d, which overlaps argument %d", written, position)
+    end
+  end
+end
+
 ---Reads an array for a kernel that LuaJIT runs. A fitness that has no values yet reads as empty.
 ---@param self ea.Array
 ---@return table

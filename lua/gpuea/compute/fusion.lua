@@ -15,9 +15,7 @@ local LAUNCH_OPERATIONS = 6e7 -- about what a card can do in the time that a lau
 
 ---What a call does to one of its arrays.
 ---@class ea.Access
----@field memory ea.Array the array that owns the memory
----@field first integer row of that array
----@field last integer
+---@field extent? ea.Extent nil if it is neither read nor written
 ---@field written boolean
 ---@field own_row boolean each individual touches only the row with its number
 ---@field view? "genes"|"fitness" if it is a population's
@@ -42,11 +40,9 @@ local function accesses_of(call)
   for position, parameter in ipairs(call.program.parameters) do
     if parameter.type then
       local state = object.state(call.given[position], array.class, "kernel")
-      local first, used = state.first or 1, parameter.read or parameter.written
       table.insert(accesses, {
-        memory = state.root or call.given[position],
-        first = first,
-        last = used and first + state.rows - 1 or 0,
+        extent = (parameter.read or parameter.written) and array.extent(call.given[position])
+          or nil,
         written = parameter.written,
         own_row = not parameter.other_rows,
         view = state.set and (state.columns and "genes" or "fitness"),
@@ -65,11 +61,10 @@ local function conflict(earlier, later, count)
   if earlier.written and earlier.view and later.view then
     if earlier.view == "fitness" or later.view == "fitness" then return true end
   end
-  local overlap = earlier.memory == later.memory
-    and earlier.first <= later.last
-    and later.first <= earlier.last
-  local aligned = earlier.own_row and later.own_row and earlier.first == later.first
-  return overlap and (earlier.written or later.written) and not aligned and count > 1
+  local a, b = earlier.extent, later.extent
+  if not (a and b and array.overlap(a, b)) then return false end
+  local aligned = earlier.own_row and later.own_row and a.first == b.first
+  return (earlier.written or later.written) and not aligned and count > 1
 end
 
 ---@param earlier ea.Prepared

@@ -134,12 +134,15 @@ function interpreter.run(f, call, parameters)
   end
   call_each(f, call.count, given, rows_of)
   mention_shared_rows(copies)
-  for _, has_columns in ipairs({ true, false }) do
-    for _, each in ipairs(call.arrays) do
-      if (each.columns ~= nil) == has_columns and not same(copies[each], before[each]) then
-        array.poke(each, copies[each])
-      end
+  local changed = {}
+  for k, each in ipairs(call.given) do
+    if copies[each] and parameters[k].position == k and not same(copies[each], before[each]) then
+      array.refuse_overlap(call.given, k)
+      table.insert(changed, each.columns and 1 or #changed + 1, each)
     end
+  end
+  for _, each in ipairs(changed) do
+    array.poke(each, copies[each])
   end
 end
 

@@ -25,6 +25,7 @@ local Kernel = object.class("a kernel")
 ---@field count integer of individuals
 ---@field given any[] with populations replaced by their genes
 ---@field arrays ea.Array[]
+---@field has_slice? boolean only then can two different arrays overlap
 
 local MAX_ARGUMENTS, USUAL_CALLS = 24, 1000
 
@@ -75,6 +76,8 @@ local function call_of(count, ...)
           text.show(given)
         )
       table.insert(call.arrays, call.given[k])
+      call.has_slice = call.has_slice
+        or object.state(call.given[k], array.class, "kernel").root ~= nil
     end
   end
   if not call.arrays[1] then errors.fail("kernel: no argument is an array or a population") end
@@ -209,6 +212,9 @@ end
 ---@return ea.Prepared
 local function prepare(state, call)
   local made = variant_for(state, call)
+  for position, parameter in ipairs(call.has_slice and made.parameters or {}) do
+    if parameter.written then array.refuse_overlap(call.given, position) end
+  end
   local on, insisted = array.bring_together(
     call.arrays,
     program.card_saves(made, call.count, 0, USUAL_CALLS),
