@@ -205,7 +205,7 @@ local function check_stopped_product(device)
     total:multiply(one, one, { keep = 1 })
     pass()
   end)
-  local _, graphs = watch(function() step:run(1e9, { stop = flag }) end)
+  local _, graphs = watch(function() step:run(math.huge, { stop = flag }) end)
   tap.is(
     { total:get()[1], arrays[4]:get()[2], graphs },
     { 30, 0, device.name == "cpu" and 0 or 1 },
@@ -221,6 +221,7 @@ local function check_arguments()
     { 5, 0, 1 },
     "the flag is read after a pass, and NaN is not 0"
   )
+  tap.raises("run: times: expected a whole number", empty.run, empty, math.huge)
   tap.raises("run: stop: expected an array, got 1", empty.run, empty, 5, { stop = 1 })
   tap.raises('run: unknown option "stops"', empty.run, empty, 5, { stops = flag })
   local rows = ea.array({ rows = 1, columns = 2 })

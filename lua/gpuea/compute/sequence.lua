@@ -179,13 +179,14 @@ local function run(state, times, flag)
 end
 
 ---Replays it, with fresh random draws each time.
----@param times? integer the most passes to make, or 1 if not given
+---@param times? number the most passes to make, or 1 if not given. With `stop` it may be math.huge
 ---@param options? {stop: ea.Array?}
 ---@return integer? passes that were made, or nil within a recording
 function Sequence:run(times, options)
   local state = object.state(self, Sequence, "run")
   local flag = options ~= nil and schema.apply(RUN_OPTIONS, options, "run").stop or nil
-  times = schema.argument({ "times", "integer", min = 0 }, times or 1, "run")
+  local unlimited = flag and times == math.huge
+  times = unlimited and times or schema.argument({ "times", "integer", min = 0 }, times or 1, "run")
   if flag ~= nil and state_of(flag, "run: stop").columns then
     errors.fail("run: stop: expected a list, got a table of %s", flag)
   end
