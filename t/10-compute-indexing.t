@@ -282,4 +282,6 @@ for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
     genes
   )
 end
+local column = ea.array({ values = { { 0 }, { 5 } } })
+tap.is(column:nonzero(), { 2 }, "the row numbers of a table of one column are a list")
 tap.done()

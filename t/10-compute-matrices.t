@@ -194,7 +194,8 @@ for _, case in ipairs({
     square:slice(2, 3),
     zeros(4, 4),
   },
-  { "multiply: expected an array, got nil", square, square },
+  { "multiply: b: expected an array, got nil", square, square },
+  { "cholesky: into: expected an array, got nil", square },
   { "multiply: scale: expected a number", wide, square, wide, { scale = "2" } },
   { 'multiply: unknown option "transpose"', wide, square, wide, { transpose = true } },
   {

@@ -108,7 +108,8 @@ end
 ---@return any
 function Array:nonzero(into, count)
   local flags = expect(self, "nonzero", "self")
-  return compact("nonzero", { flags }, { like = flags, type = "integer" }, into, count)
+  local shape = { like = flags, rows = flags.rows, type = "integer" }
+  return compact("nonzero", { flags }, shape, into, count)
 end
 
 ---Its rows whose flags are not 0. `into` and `count` are as for `nonzero`.

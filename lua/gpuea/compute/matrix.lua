@@ -50,6 +50,13 @@ local SOLVE = {
   BATCHES,
 }
 
+-- What an error calls each array, in the order in which `queue` takes them.
+local LABELS = {
+  multiply = { "multiply", "multiply: a", "multiply: b" },
+  cholesky = { "cholesky: into", "cholesky", "cholesky: failed" },
+  solve = { "solve: b", "solve" },
+}
+
 local problems = {} ---@type table<string, string|false> by library
 
 ---@param library? "cuBLAS"|"cuSOLVER"
@@ -151,8 +158,9 @@ end
 local function queue(name, settings, first, second, third)
   first, second, third =
     array.of(first) or first, array.of(second) or second, array.of(third) or third
-  local into, a = object.state(first, Array, name), object.state(second, Array, name)
-  local b = (third ~= nil or name == "multiply") and object.state(third, Array, name) or nil
+  local labels = LABELS[name]
+  local into, a = object.state(first, Array, labels[1]), object.state(second, Array, labels[2])
+  local b = (third ~= nil or name == "multiply") and object.state(third, Array, labels[3]) or nil
   -- Methods come here in every generation, so the usual case makes no closure.
   if together(into, a, b) and not into.floating and not device.recording then
     return run(name, settings, into, a, b)
