@@ -3,13 +3,7 @@
 local ffi = require("ffi")
 local tap = require("tap")
 
-local function list_of(count, item)
-  local list = {}
-  for i = 1, count do
-    list[i] = item(i)
-  end
-  return list
-end
+local list_of = tap.list_of
 
 local function rows_of(count, columns, item)
   return list_of(count, columns and function() return list_of(columns, item) end or item)

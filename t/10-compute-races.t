@@ -4,6 +4,8 @@ local optim = require("optim")
 local program = require("gpuea.compute.program")
 local tap = require("tap")
 
+local list_of = tap.list_of
+
 local COUNT = 3001
 
 local notices = {}
@@ -21,29 +23,21 @@ local function tally(i, x, bin, count, sums, least, who)
   end
 end
 
-local function filled(count, item)
-  local list = {}
-  for k = 1, count do
-    list[k] = item(k)
-  end
-  return list
-end
-
 math.randomseed(1)
 local function row()
-  return filled(33, function() return math.random(-9, 9) end)
+  return list_of(33, function() return math.random(-9, 9) end)
 end
 local function zero() return 0 end
-local given = { filled(COUNT, row), filled(COUNT, function() return math.random(4) end) }
+local given = { list_of(COUNT, row), list_of(COUNT, function() return math.random(4) end) }
 given[3], given[4], given[5], given[6] =
-  filled(4, zero), filled(4, row), filled(4, zero), filled(4, zero)
+  list_of(4, zero), list_of(4, row), list_of(4, zero), list_of(4, zero)
 local kernel, results = ea.kernel(tally), {}
 for k, device in ipairs({ ea.device("cpu", { threads = 4 }), tap.card() }) do
-  local arrays = filled(6, function(a) return ea.array({ values = given[a], device = device }) end)
+  local arrays = list_of(6, function(a) return ea.array({ values = given[a], device = device }) end)
   program.overrides = { team = 4 }
   kernel(unpack(arrays))
   program.overrides = {}
-  results[k] = filled(6, function(a) return arrays[a]:get() end)
+  results[k] = list_of(6, function(a) return arrays[a]:get() end)
 end
 for i = 1, COUNT do
   tally(i, unpack(given))

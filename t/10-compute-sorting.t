@@ -2,6 +2,8 @@
 -- Sorting and top-k, on every device, against table.sort.
 local tap = require("tap")
 
+local list_of = tap.list_of
+
 local function key(item, sign) return item ~= item and math.huge or sign * item end
 
 local function order_of(rows, sign)
@@ -42,14 +44,6 @@ local function check(rows, element, name, briefly)
     end
     tap.is(got, want, ("%d %s, %s"):format(count, name, tap.label(device)))
   end
-end
-
-local function list_of(count, item)
-  local list = {}
-  for i = 1, count do
-    list[i] = item(i)
-  end
-  return list
 end
 
 local function any_of(values)

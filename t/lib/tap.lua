@@ -144,4 +144,13 @@ end
 
 function tap.label(device) return device.name == "cpu" and device.simd or "cuda" end
 
+---The list of item(1) to item(count).
+function tap.list_of(count, item)
+  local list = {}
+  for i = 1, count do
+    list[i] = item(i)
+  end
+  return list
+end
+
 return tap
