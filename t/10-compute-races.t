@@ -46,7 +46,7 @@ for _, got in ipairs(results) do
   optim.close(got, given, 0, "counts, sums and minima in shared cells")
 end
 tap.is(#notices, 1, "one notice")
-tap.has(notices[1], "races.t:16: several individuals may update the same cell")
+tap.has(notices[1], "races.t:18: several individuals may update the same cell")
 tap.has(notices[1], "scatter")
 
 local list = ea.array({ rows = 10, device = "cpu" })

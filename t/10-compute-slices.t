@@ -41,7 +41,7 @@ local shift = ea.kernel(function(i, to, from) to[i] = from[i] + 1 end)
 local in_luajit = ea.kernel(function(i, to, from) to[i] = tostring(i) and from[i] + 1 end)
 require("gpuea.base.output").notice = function() end
 for _, kernel in ipairs({ shift, in_luajit }) do
-  local x = ea.array({ values = { 1, 2, 3, 4 }, device = "cpu" })
+  local x = ea.array({ values = { 1, 2, 0, 0 }, device = "cpu" })
   tap.raises("it writes argument 1, which overlaps argument 2", kernel, x:slice(2, 4), x)
   kernel(x:slice(3, 4), x:slice(1, 2))
   kernel(x, x)

@@ -144,10 +144,10 @@ end
 
 function tap.label(device) return device.name == "cpu" and device.simd or "cuda" end
 
----The list of item(1) to item(count).
-function tap.list_of(count, item)
+-- The list of item(1) to item(length).
+function tap.list_of(length, item)
   local list = {}
-  for i = 1, count do
+  for i = 1, length do
     list[i] = item(i)
   end
   return list

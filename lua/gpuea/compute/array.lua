@@ -198,7 +198,10 @@ end
 ---@param a ea.Extent
 ---@param b ea.Extent
 ---@return boolean
-function array.overlap(a, b) return a.memory == b.memory and a.first <= b.last and b.first <= a.last end
+function array.overlap(a, b)
+  local rows_meet = a.first <= b.last and b.first <= a.last
+  return rows_meet and a.memory == b.memory
+end
 
 ---A kernel takes different arrays to be different memory, so one that it writes must be.
 ---@param arguments any[]

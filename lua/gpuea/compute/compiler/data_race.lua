@@ -7,8 +7,8 @@ local tables = require("gpuea.base.tables")
 local data_race = {}
 
 local IN_ORDER = "%s: several individuals may update the same cell, so they run one after another. "
-  .. "To run them in parallel, use an array's scatter_add or scatter_min, or give the kernel "
-  .. "independent = true if their cells are all different"
+  .. "To run them in parallel, use an array's gather, scatter_add or scatter_min, or give the "
+  .. "kernel independent = true if their cells are all different"
 
 ---@param row ea.Node
 ---@return boolean # whether it is the individual's own
