@@ -221,6 +221,10 @@ local function check_arguments()
     { 5, 0, 1 },
     "the flag is read after a pass, and NaN is not 0"
   )
+  tap.raises("launch: it cannot be recorded", ea.record, function()
+    local key = { seed = 1, stream = 1, round = 1 }
+    require("gpuea.compute.kernel").run_keyed(ea.kernel(function() end), key, 1, flag)
+  end)
   tap.raises("run: times: expected a whole number", empty.run, empty, math.huge)
   tap.raises("run: stop: expected an array, got 1", empty.run, empty, 5, { stop = 1 })
   tap.raises('run: unknown option "stops"', empty.run, empty, 5, { stops = flag })

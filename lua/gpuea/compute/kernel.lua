@@ -297,6 +297,9 @@ function Kernel.__tostring() return "a kernel" end
 function kernel.run_keyed(self, key, count, ...)
   local state = object.state(self, Kernel, "launch")
   schema.argument({ "count", "integer", min = 1, max = 2 ^ 30 }, count, "launch")
+  if device.recording then
+    errors.fail("launch: it cannot be recorded, as every pass would draw the same random numbers")
+  end
   state.keyed = state.keyed or tables.copy(state, { variants = {} })
   state.keyed.key = key
   queue(state.keyed, call_of(count, ...))
