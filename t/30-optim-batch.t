@@ -188,6 +188,8 @@ for _, algorithm in ipairs(tap.card() and { "lshade", "line" } or {}) do
   optim.close(essence(on_host), essence(on_card), 1e-9, algorithm .. " is the same at both sites")
 end
 
+local plain = with(search, { ask = function(_, run) run:launch(print, 1) end })
+tap.raises("launch: expected a kernel", ea.minimize, with(BOX, { algorithm = plain }))
 tap.raises("ask: expected an fp64 array with 3 columns, got 1 x 2 fp64", told, { { 1, 2 } }, {})
 if tap.card() then
   local small = ea.device("cuda", { memory = 1e6 })

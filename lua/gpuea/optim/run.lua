@@ -5,7 +5,6 @@ local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local history = require("gpuea.optim.history")
-local object = require("gpuea.base.object")
 local workspace = require("gpuea.optim.workspace")
 
 ---This is plain data and arrays, consistent between steps. Checkpoints hold it under these keys.
@@ -131,7 +130,7 @@ end
 ---@param ... any
 function Run:launch(kernel, count, ...)
   if count == 0 then return end
-  if not object.class_of(kernel) then
+  if type(kernel) == "table" and rawget(kernel, "kinds") then
     self.site.round = self.round
     return bundled.launch(self.site, kernel --[[@as ea.Bundled]], count, ...)
   end
