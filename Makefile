@@ -1,6 +1,7 @@
 # Targets: all (the default), setup, demo, test, lint, format, reference, install, uninstall, dist,
 # clean.
-#   STATIC=1     link LuaJIT, libyaml, Jansson and utf8proc into the program, for a machine that lacks them
+#   STATIC=1     for a machine that lacks LuaJIT, libyaml, Jansson and utf8proc: link them into the
+#                program, and copy them to gpuea-libs/, beside the shared library
 #   BOOTSTRAP=F  in a cross build, the file build/bootstrap of a native one
 #   SANITIZE=1   build with ASan and UBSan; give it its own BUILD folder
 PREFIX ?= /usr/local
@@ -40,7 +41,7 @@ BUNDLED  := $(foreach real,fp32 fp64,$(SIMDS:%=$(BUILD)/bundled/$(real)_%.o))
 OBJECTS  := $(BASE) $(BUNDLED)
 ENGINE   := $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
 SONAME   := libgpuea.so.0
-EMBEDDED := $(sort $(shell find lua/gpuea lua/compat scripts kernels -type f) \
+EMBEDDED := $(sort $(shell find lua/gpuea lua/compat scripts kernels -type f ! -name '*.pyc') \
                    $(wildcard examples/*.csv) examples/de.lua examples/ga.lua examples/pso.lua)
 
 # A file named for an instruction set is built for it, and called only where the processor has it.
@@ -60,13 +61,20 @@ $(BUILD)/gpuea-mpi.so: $(PLUGIN) src/cluster/plugin.h | $(filter setup,$(MAKECMD
 	! command -v $(MPICC) >/dev/null || $(MPICC) -Wall $(CFLAGS) -shared -fPIC -o $@ $< || \
 	    echo "make: going on without MPI" >&2
 
-$(BUILD)/gpuea: $(OBJECTS)
+# Debian's static archives cannot go into a shared library, so that takes copies of the shared ones.
+CARRIED := $(if $(STATIC),$(BUILD)/gpuea-libs)
+
+$(BUILD)/gpuea-libs: tools/copy-libraries | $(BUILD)/check-luajit
+	tools/copy-libraries $@ $(PACKAGES)
+
+$(BUILD)/gpuea: $(OBJECTS) $(CARRIED)
 	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(EA_LIBS)
 
 # It is never unloaded, as LuaJIT calls its pow (see src/base/pow.h).
-$(BUILD)/$(SONAME): $(ENGINE) src/api/exports.map
+$(BUILD)/$(SONAME): $(ENGINE) src/api/exports.map $(CARRIED)
 	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(ENGINE) $(PACKAGE_LIBS) $(SYSTEM_LIBS) \
-	    -Wl,-soname,$(SONAME),--version-script,src/api/exports.map,-z,nodelete
+	    -Wl,-soname,$(SONAME),--version-script,src/api/exports.map,-z,nodelete \
+	    $(if $(CARRIED),-Xlinker -rpath='$$ORIGIN/gpuea-libs')
 
 $(BUILD)/libgpuea.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
@@ -122,13 +130,13 @@ demo: all
 	$(BUILD)/gpuea run biohel
 
 test: all
-	GPUEA=$(abspath $(BUILD)/gpuea) prove t/
+	GPUEA=$(abspath $(BUILD)/gpuea) prove --exec t/run t/*.t $(wildcard t/python/test_*.py)
 
 C_FILES   := $(wildcard src/*/*.[ch] kernels/*/* tools/*.[ch] t/specimen/*.h t/specimen/host.c t/fuzz/*.c)
 LUA_FILES := $(wildcard lua scripts examples t/lib t/fuzz/*.lua t/*.t tools/*.lua)
 
-PYTHON_SOURCES := $(wildcard scripts/bench/*.py)
-PYTHON_FILES   := $(PYTHON_SOURCES) $(wildcard t/lib/*.py)
+PYTHON_SOURCES := $(wildcard python/gpuea/*.py scripts/bench/*.py tools/*.py)
+PYTHON_FILES   := $(PYTHON_SOURCES) $(wildcard examples/*.py t/lib/*.py t/python/*.py)
 
 format:
 	clang-format -i $(C_FILES)
@@ -139,7 +147,7 @@ lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*/*.cu t/fuzz/*.c))
 	clang-format --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FILES)
 	luacheck --quiet $(LUA_FILES)
-	shellcheck $(filter-out %.c %.h %.lua,$(wildcard tools/*)) t/run t/lib/database t/sanitize t/fuzz/run .ci/run
+	shellcheck $(filter-out %.c %.h %.lua %.py,$(wildcard tools/*)) t/run t/lib/database t/lib/python t/sanitize t/fuzz/run .ci/run
 	tools/check-lua-types
 	ruff format --check --quiet $(PYTHON_FILES)
 	ruff check --quiet $(PYTHON_FILES)
@@ -160,23 +168,31 @@ reference: all
 $(BUILD)/gpuea.d.lua: tools/definitions.lua $(BUILD)/gpuea
 	$(BUILD)/gpuea run $< >$@
 
+VERSION := $(shell sed -n 's/^  version = "\(.*\)",$$/\1/p' lua/gpuea/init.lua)
+
+$(BUILD)/gpuea.pc: src/api/gpuea.pc.in lua/gpuea/init.lua
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< >$@
+
 # Each is a file, and its path under PREFIX.
 INSTALLED = $(BUILD)/gpuea:bin/gpuea \
             $(foreach f,$(SONAME) libgpuea.so,$(BUILD)/$f:lib/$f) \
+            $(foreach f,$(if $(CARRIED),$(shell ls $(CARRIED))),$(CARRIED)/$f:lib/gpuea-libs/$f) \
             src/api/gpuea.h:include/gpuea.h \
+            $(BUILD)/gpuea.pc:lib/pkgconfig/gpuea.pc \
             $(BUILD)/gpuea.d.lua:share/gpuea/luals/gpuea.lua \
             $(addsuffix :lib/gpuea/gpuea-mpi.so,$(shell ls $(BUILD)/gpuea-mpi.so 2>/dev/null)) \
             docs/gpuea.1:share/man/man1/gpuea.1 \
             tools/completion.bash:share/bash-completion/completions/gpuea \
             $(foreach f,README.md LICENSE $(wildcard docs/*.md examples/*),$f:share/doc/gpuea/$f)
 
-install: all $(BUILD)/gpuea.d.lua
+install: all $(BUILD)/gpuea.d.lua $(BUILD)/gpuea.pc
 	@tools/install '$(DESTDIR)' '$(PREFIX)' $(INSTALLED)
 
 uninstall:
 	@tools/uninstall '$(DESTDIR)' '$(PREFIX)'
 
-DIST := gpuea-$(shell sed -n 's/^  version = "\(.*\)",$$/\1/p' lua/gpuea/init.lua)
+DIST := gpuea-$(VERSION)
 
 dist:
 	@mkdir -p $(BUILD)

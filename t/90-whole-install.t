@@ -55,7 +55,15 @@ tap.is(
 succeeds(make .. 'install PREFIX="$TEST_FOLDER/a" && rm -r gpuea-*', "install from the tarball")
 learns('"$TEST_FOLDER/a/bin/gpuea"', "from the tarball")
 tap.write("example.c", tap.read("docs/embedding.md"):match("```c\n(.-)```"))
-local link = 'cc example.c -I a/include -L a/lib -Wl,-rpath,"$PWD/a/lib" -lgpuea && ./a.out'
+local PKG_CONFIG = 'PKG_CONFIG_PATH="$PWD/a/lib/pkgconfig" pkg-config '
+tap.is(
+  succeeds(PKG_CONFIG .. "--modversion gpuea", "pkg-config"),
+  ea.version .. "\n",
+  "its version"
+)
+local link = ("cc example.c $(%s --cflags --libs gpuea) && LD_LIBRARY_PATH=a/lib ./a.out"):format(
+  PKG_CONFIG
+)
 tap.has(succeeds(link, "a C program builds against it"), "the minimum is at 2.00")
 
 if tap.shell("test -e .git && git rev-parse HEAD").status == 0 then
