@@ -33,29 +33,66 @@ local function first_missing(lines, printed)
   end
 end
 
--- Gives the line of each block that was tried, and what was wrong with it.
+-- A page's Python blocks run in one process, so each can go on from those before it.
+local function start_python()
+  local answers_path = tap.folder .. "/page/build/answers"
+  assert(tap.shell(("mkfifo '%s'"):format(answers_path)).status == 0)
+  local command =
+    'lib=$PWD/t/lib; %sexec timeout 600 "$lib/python" "$lib/run_blocks.py" 3>build/answers'
+  local requests, answers = assert(io.popen(command:format(ENTER), "w")), io.open(answers_path)
+  local python = {}
+  function python.run(script)
+    requests:write(script, "\n")
+    requests:flush()
+    local answer = answers:read("*l") or "1"
+    return {
+      status = tonumber(answer) or 1,
+      lacks = answer:match("^lacks (.+)"),
+      out = tap.read(script .. ".out") or "",
+      err = tap.read(script .. ".err") or "Python did not start",
+    }
+  end
+  function python.close()
+    requests:close()
+    answers:close()
+  end
+  return python
+end
+
+-- Gives the line of each block that was tried, and what was wrong with it. If it stopped at a block
+-- that imports a package which is not installed, it also gives that package's name.
 local function try_page(markdown)
-  local verdicts, printed = {}, ""
+  local verdicts, printed, python, lacking = {}, "", nil, nil
+  local function run(block)
+    local name = ("page/build/line%d.%s"):format(block.line, block.language)
+    local script, runner = tap.write(name, block.text), RUNNERS[block.language]
+    if runner then return tap.shell(("%stimeout 120 %s '%s'"):format(ENTER, runner, script)) end
+    python = python or start_python()
+    return python.run(script)
+  end
+
   assert(tap.shell(FRESH_FOLDER).status == 0)
   for _, block in ipairs(blocks_of(markdown)) do
-    local name, runner = block.mark:match("^file=([%w_.-]+)$"), RUNNERS[block.language]
+    local name = block.mark:match("^file=([%w_.-]+)$")
     if name then
       tap.write("page/" .. name, block.text)
     elseif block.mark == "output" then
       local missing = first_missing(block.text, printed)
       verdicts[#verdicts + 1] =
         { block.line, missing and ("no line %q in:\n%s"):format(missing, printed) }
-    elseif block.mark == "" and runner then
-      local script = tap.write("block." .. block.language, block.text)
-      local ran = tap.shell(("%stimeout 120 %s '%s'"):format(ENTER, runner, script))
-      printed = ran.err .. ran.out
+    elseif block.mark == "" and (RUNNERS[block.language] or block.language == "python") then
+      local ran = run(block)
+      printed, lacking = ran.err .. ran.out, ran.lacks
+      if lacking then break end
       verdicts[#verdicts + 1] =
         { block.line, ran.status ~= 0 and ("status %d: %s"):format(ran.status, ran.err) or nil }
+      if block.language == "python" and ran.status ~= 0 then break end -- the process has ended
     elseif block.mark ~= "" and block.mark ~= "no-run" then
       verdicts[#verdicts + 1] = { block.line, "an unknown mark: " .. block.mark }
     end
   end
-  return verdicts
+  if python then python.close() end
+  return verdicts, lacking
 end
 
 local faults = {}
@@ -87,11 +124,28 @@ error()
 ```
 ```sh norun
 ```
+```python
+answer = 42
+```
+```python
+print(answer)
+```
+```text output
+42
+```
+```python
+assert answer == 43
+```
 ]]))
 do
   faults[k] = verdict[2] ~= nil
 end
-tap.is(faults, { true, false, false, true, true, true }, "this test finds the faults of a bad page")
+tap.is(
+  faults,
+  { true, false, false, true, true, true, false, false, false, true },
+  "this test finds the faults of a bad page"
+)
+tap.is({ try_page("```python\nimport absent.part\n```\n") }, { {}, "absent" }, "and what it lacks")
 
 local function prose_of(markdown) return (markdown:gsub("```.-```", "")) end
 
@@ -128,11 +182,18 @@ for path in tap.shell("ls docs/*.md").out:gmatch("[^\n]+") do
   tap.has(readme, "](" .. path .. ") |", "the README's table has " .. path)
 end
 
-local pages = os.getenv("GPUEA_QUICK") and "README.md docs/files.md docs/original.md"
+local pages = os.getenv("GPUEA_PAGES")
+  or os.getenv("GPUEA_QUICK") and "README.md docs/files.md docs/original.md"
   or "README.md docs/*.md"
 for path in tap.shell("ls " .. pages).out:gmatch("[^\n]+") do
-  for _, verdict in ipairs(try_page(tap.read(path))) do
+  local verdicts, lacking = try_page(tap.read(path))
+  for _, verdict in ipairs(verdicts) do
     tap.ok(not verdict[2], ("%s:%d"):format(path, verdict[1]), verdict[2])
+  end
+  if lacking then
+    local reason = ("the rest of %s needs the Python package %s"):format(path, lacking)
+    assert(not os.getenv("GPUEA_REQUIRE_PYTHON"), reason)
+    tap.skip(reason)
   end
 end
 tap.done()
