@@ -6,8 +6,9 @@ local build = (os.getenv("SANITIZE_BINARY") or os.getenv("GPUEA") or ""):match("
 local library = build .. "/libgpuea.so"
 
 local exported = tap.shell(("nm -D --defined-only -j '%s' | sort"):format(library)).out
-local declared =
-  tap.shell([[grep -v typedef src/api/gpuea.h | grep -o 'gpuea_[a-z_]*(' | tr -d '(' | sort]]).out
+local declared = tap.shell(
+  [[grep -h --exclude=private.h '^[a-z]' src/api/*.h | grep -v typedef | grep -o 'gpuea_[a-z_]*(' | tr -d '(' | sort]]
+).out
 tap.is(exported, declared, "the library exports the functions of its header, and no more")
 local imported = tap.shell(("nm -D --undefined-only -j '%s' | sed 's/@.*//'"):format(library)).out
 local forbidden = {}

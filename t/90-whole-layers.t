@@ -5,7 +5,7 @@ local tap = require("tap")
 
 -- Each from the top down.
 local LAYERS = {
-  ["lua/gpuea"] = "init cli report learn model rules optim data compute base core",
+  ["lua/gpuea"] = "init api cli report learn model rules optim data compute base core",
   src = "cli api bind model rules optim data compute device cluster base",
   kernels = "rules optim compute common",
 }
@@ -32,8 +32,9 @@ for path in files("lua/gpuea") do
   requires[name] = {}
   for module, top in tap.read(path):gmatch('require%("(gpuea%.?(%a*)[^"]*)"') do
     requires[name][module] = true
-    -- The command line runs on the public library, which in turn offers its options.
-    local wiring = own == "cli" and (module == "gpuea" or module == "gpuea.editor")
+    -- Both doors run on the public library, which in turn offers the command line's options.
+    local wiring = (own == "cli" or own == "api") and module == "gpuea"
+      or own == "cli" and module == "gpuea.editor"
     if not wiring then check(path, "lua/gpuea", own, top, module) end
   end
 end

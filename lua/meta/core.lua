@@ -24,6 +24,10 @@ function core.free(handle) end
 ---@return number seconds since this context was made, on a monotonic clock
 function core.now() end
 
+---@param kind ea.ErrorKind
+---@param message string
+function core.note_cause(kind, message) end
+
 ---Whether Ctrl-C was pressed since the last call. If so, the next one is caught again.
 ---@return boolean
 function core.take_interrupt() end

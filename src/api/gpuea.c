@@ -1,4 +1,4 @@
-/* The public interface. lua/gpuea/base/host.lua is its other half. */
+/* Contexts, and the way into them. lua/gpuea/api/host.lua is the other half. */
 #include <langinfo.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -7,48 +7,25 @@
 
 #include "api/private.h"
 #include "base/pow.h"
-#include "cluster/cluster.h"
-
-enum { MESSAGE_KINDS = GPUEA_RESULT_JSON + 1 };
 
 /* A run cannot end while gpuea_cancel is at work, so a late cancellation never reaches the next. */
 enum { IDLE, RUNNING, CANCELLING };
-
-struct gpuea_context {
-    ea_context engine; /* first, so that ea_current also points to the whole */
-    ea_job lone_job;
-    atomic_int state;
-    gpuea_callback *callbacks[MESSAGE_KINDS];
-    void *callback_data[MESSAGE_KINDS];
-    bool failed;
-    char *error; /* NULL if there was no memory for it */
-};
 
 ea_context *ea_engine_of(gpuea_context *context)
 {
     return &context->engine;
 }
 
-static bool fail(gpuea_context *context, const char *message)
-{
-    free(context->error);
-    context->error = strdup(message ? message : "an error with no message");
-    context->failed = true;
-    return false;
-}
-
-const char *gpuea_error(const gpuea_context *context)
-{
-    return !context->failed ? "" : context->error ? context->error : "out of memory";
-}
-
 bool ea_call_protected(gpuea_context *context, lua_CFunction work, void *data)
 {
     lua_State *L = context->engine.L;
+    int top = lua_gettop(L);
     ea_context *outer = ea_current; /* a callback of one context may use another */
     ea_current = &context->engine;
-    bool done = !lua_cpcall(L, work, data) || fail(context, lua_tostring(L, -1));
-    lua_settop(L, 0);
+    bool done = !lua_cpcall(L, work, data);
+    if (!done)
+        ea_keep_failure(context, lua_tostring(L, -1));
+    lua_settop(L, top);
     ea_current = outer;
     return done;
 }
@@ -59,6 +36,7 @@ gpuea_context *gpuea_new(void)
     if (!context)
         return NULL;
     ea_share_pow(luaL_newstate);
+    context->references = 1;
     context->lone_job.place.size = 1;
     context->engine = (ea_context){
         .L = luaL_newstate(), .job = &context->lone_job, .started = ea_now(), .shell_prefix = ""};
@@ -77,14 +55,14 @@ void gpuea_free(gpuea_context *context)
     if (context->engine.L)
         lua_close(context->engine.L);
     ea_current = outer;
-    free(context->error);
-    free(context);
+    context->engine.L = NULL;
+    ea_drop_context(context);
 }
 
 void gpuea_set_callback(gpuea_context *context, gpuea_message kind, gpuea_callback *callback,
                         void *data)
 {
-    if ((unsigned)kind < MESSAGE_KINDS)
+    if ((unsigned)kind < EA_MESSAGE_KINDS)
         context->callbacks[kind] = callback, context->callback_data[kind] = data;
 }
 
@@ -98,19 +76,32 @@ static int send_message(lua_State *L)
     return 0;
 }
 
-static int run_chunk(lua_State *L)
+void ea_push_function(lua_State *L, const char *module, const char *name)
 {
-    const char *const *source_and_name = lua_touserdata(L, 1);
+    ea_require(L, module);
+    lua_getfield(L, -1, name);
+    lua_remove(L, -2);
+}
+
+typedef struct {
+    lua_CFunction work;
+    void *data;
+    gpuea_object **result;
+} entry;
+
+static int start_run(lua_State *L)
+{
+    const entry *call = lua_touserdata(L, 1);
     if (strcmp(nl_langinfo(RADIXCHAR), ".") != 0) /* strtod would misread data without a word */
         ea_raise(L, "gpuea needs a locale whose decimal mark is a point: set LC_NUMERIC to \"C\"");
-    ea_require(L, "gpuea");
-    lua_setglobal(L, "ea");
-    ea_require(L, "gpuea.base.host");
-    lua_getfield(L, -1, "run");
-    lua_pushstring(L, source_and_name[0]);
-    lua_pushstring(L, source_and_name[1]);
+    ea_push_function(L, "gpuea.api.host", "start");
     lua_pushcfunction(L, send_message);
-    lua_call(L, 3, 0);
+    lua_call(L, 1, 0);
+    lua_pushcfunction(L, call->work);
+    lua_pushlightuserdata(L, call->data);
+    lua_call(L, 1, 1);
+    if (call->result)
+        *call->result = ea_pop_object(L);
     return 0;
 }
 
@@ -132,29 +123,72 @@ static int finish_run(lua_State *L)
     bool *cancelled = lua_touserdata(L, 1);
     if (*cancelled)
         forget_unfinished_modules(L);
-    ea_require(L, "gpuea.base.host");
-    lua_getfield(L, -1, "finish");
+    ea_push_function(L, "gpuea.api.host", "finish");
     lua_call(L, 0, 2);
     *cancelled |= lua_toboolean(L, -2);
     return lua_isnil(L, -1) ? 0 : lua_error(L);
 }
 
-gpuea_status gpuea_run(gpuea_context *context, const char *source, const char *name)
+static gpuea_status run_to_end(gpuea_context *context, entry *call)
 {
-    if (!atomic_compare_exchange_strong(&context->state, &(int){IDLE}, RUNNING)) {
-        fail(context, "this context is already running a chunk");
-        return GPUEA_FAILED;
-    }
-    context->failed = !ea_call_protected(context, run_chunk, (const char *[]){source, name});
+    if (ea_call_protected(context, start_run, call))
+        context->error_kind = GPUEA_NO_ERROR;
     while (!atomic_compare_exchange_weak(&context->state, &(int){RUNNING}, IDLE))
         ;
     bool cancelled = context->engine.interrupted;
     ea_clear_interrupt(&context->engine);
     ea_call_protected(context, finish_run, &cancelled);
     context->engine.held_signal = 0;
-    if (cancelled && !context->failed)
-        fail(context, "interrupted");
-    return cancelled ? GPUEA_CANCELLED : context->failed ? GPUEA_FAILED : GPUEA_OK;
+    if (cancelled && !context->error_kind)
+        ea_set_failure(context, GPUEA_OTHER_ERROR, "interrupted");
+    return cancelled ? GPUEA_CANCELLED : context->error_kind ? GPUEA_FAILED : GPUEA_OK;
+}
+
+gpuea_status ea_enter(gpuea_context *context, lua_CFunction work, void *data, gpuea_object **result)
+{
+    if (result)
+        *result = NULL;
+    if (!context)
+        return GPUEA_FAILED;
+    if (!atomic_compare_exchange_strong(&context->state, &(int){IDLE}, RUNNING)) {
+        ea_set_failure(context, GPUEA_OTHER_ERROR, "this context is already running a chunk");
+        return GPUEA_FAILED;
+    }
+    ea_forget_released(context);
+    gpuea_object *made = NULL;
+    gpuea_status status = run_to_end(context, &(entry){work, data, result ? &made : NULL});
+    if (status == GPUEA_OK && result)
+        *result = made;
+    else
+        gpuea_release(made);
+    return status;
+}
+
+typedef struct {
+    const char *source, *name;
+    const gpuea_object *argument;
+} chunk;
+
+static int run_chunk(lua_State *L)
+{
+    const chunk *given = lua_touserdata(L, 1);
+    ea_push_function(L, "gpuea.api.host", "run");
+    lua_pushstring(L, given->source);
+    lua_pushstring(L, given->name);
+    ea_push_object(L, given->argument);
+    lua_call(L, 3, 1);
+    return 1;
+}
+
+gpuea_status gpuea_run_with(gpuea_context *context, const char *source, const char *name,
+                            const gpuea_object *argument, gpuea_object **result)
+{
+    return ea_enter(context, run_chunk, &(chunk){source, name, argument}, result);
+}
+
+gpuea_status gpuea_run(gpuea_context *context, const char *source, const char *name)
+{
+    return gpuea_run_with(context, source, name, NULL, NULL);
 }
 
 void gpuea_cancel(gpuea_context *context)

@@ -21,6 +21,11 @@ typedef struct {
      * first SIGINT or SIGTERM only goes in `held_signal`, so that it can end after a whole step. */
     _Atomic int interrupted, holding, held_signal;
     void (*observer)(ea_interrupt_event event); /* NULL unless its owner handles signals */
+
+    /* Lua's errors are plain text, which may be caught and raised again with more in front. So the
+     * last cause is noted here, and a host's error is of its kind if it still has that text. */
+    ea_status cause_kind;
+    ea_error cause;
 } ea_context;
 
 /* The context that this thread is working for. ea_parallel passes it on to its threads, and every

@@ -7,7 +7,10 @@ typedef enum {
     EA_INVALID, /* a bad argument or input file */
     EA_NOMEM,   /* the call may be repeated once memory has been freed */
     EA_DEVICE,  /* a device is missing or has failed */
-    EA_INTERRUPTED
+    EA_INTERRUPTED,
+    EA_FILE,       /* a file cannot be read or written */
+    EA_WRONG_TYPE, /* these two only say what kind a Lua error is */
+    EA_OTHER
 } ea_status;
 
 typedef struct {

@@ -92,15 +92,14 @@ ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_e
     struct stat old;
     bool exists = !stat(target, &old);
     if (exists && !S_ISREG(old.st_mode))
-        return ea_fail(err, EA_INVALID, "cannot write %s: it is not a plain file", path);
+        return ea_fail(err, EA_FILE, "cannot write %s: it is not a plain file", path);
     if (exists && is_printed_to(&old))
-        return ea_fail(err, EA_INVALID, "cannot write %s: standard output or error goes there",
-                       path);
+        return ea_fail(err, EA_FILE, "cannot write %s: standard output or error goes there", path);
     clear_drafts(target);
     mode_t mode = exists ? old.st_mode & 0777 : 0666;
     int file = exists && access(target, W_OK) ? -1 : open_draft(target, mode, draft, sizeof draft);
     if (file < 0)
-        return ea_fail(err, EA_INVALID, "cannot write %s: %s", path, strerror(errno));
+        return ea_fail(err, EA_FILE, "cannot write %s: %s", path, strerror(errno));
     if (exists)
         fchmod(file, mode);
     bool done = !bytes || (write_all(file, bytes, size) && !rename(draft, target));
@@ -108,7 +107,7 @@ ea_status ea_replace_file(const char *path, const char *bytes, size_t size, ea_e
     if (!bytes || !done)
         unlink(draft);
     close(file);
-    return done ? EA_OK : ea_fail(err, EA_INVALID, "cannot write %s: %s", path, strerror(cause));
+    return done ? EA_OK : ea_fail(err, EA_FILE, "cannot write %s: %s", path, strerror(cause));
 }
 
 void ea_make_parents(char *path)

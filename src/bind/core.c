@@ -23,8 +23,10 @@ void ea_raise_if_failed(lua_State *L, ea_status status, const ea_error *err)
 {
     if (status == EA_INTERRUPTED)
         lua_sethook(L, NULL, 0, 0); /* or it would raise the same a second time */
-    if (status != EA_OK)
-        ea_raise(L, "%s", err->message);
+    if (status == EA_OK)
+        return;
+    ea_current->cause_kind = status, ea_current->cause = *err;
+    ea_raise(L, "%s", err->message);
 }
 
 double ea_check_number(lua_State *L, int index, const char *name, double min, double max)

@@ -97,7 +97,20 @@ static int release_signals(lua_State *L)
     return 1;
 }
 
-const luaL_Reg ea_interrupt_functions[] = {
-    {"take_interrupt", take_interrupt}, {"hold_signals", hold_signals},
-    {"held_signal", held_signal},       {"release_signals", release_signals},
-    {"interrupt", raise_interrupt},     {NULL, NULL}};
+static int note_cause(lua_State *L)
+{
+    static const char *const names[] = {"value", "type", "file", "memory", "device", "other", NULL};
+    static const ea_status kinds[] = {EA_INVALID, EA_WRONG_TYPE, EA_FILE,
+                                      EA_NOMEM,   EA_DEVICE,     EA_OTHER};
+    ea_current->cause_kind = kinds[luaL_checkoption(L, 1, NULL, names)];
+    ea_error_set(&ea_current->cause, "%s", luaL_checkstring(L, 2));
+    return 0;
+}
+
+const luaL_Reg ea_interrupt_functions[] = {{"note_cause", note_cause},
+                                           {"take_interrupt", take_interrupt},
+                                           {"hold_signals", hold_signals},
+                                           {"held_signal", held_signal},
+                                           {"release_signals", release_signals},
+                                           {"interrupt", raise_interrupt},
+                                           {NULL, NULL}};

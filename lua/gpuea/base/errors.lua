@@ -13,6 +13,23 @@ local remembered = {} ---@type {message: any, places: string[]?}
 ---@param ... any
 function errors.fail(format, ...) error(format:format(...), 0) end
 
+---@alias ea.ErrorKind "value"|"type"|"file"|"memory"|"device"|"other"
+
+---Tells a host program what kind of error it has got, if that is raised next and has this text in it.
+---Errors are otherwise about a value, unless they end with the system's reason or are about memory.
+---@type fun(kind: ea.ErrorKind, message: string)
+errors.note = core.note_cause
+
+---As `fail`, for an error of another kind than a bad value.
+---@param kind ea.ErrorKind
+---@param format string
+---@param ... any
+function errors.fail_as(kind, format, ...)
+  local message = format:format(...)
+  errors.note(kind, message)
+  error(message, 0)
+end
+
 ---Raises an error about the command line, which ends a script with status 2.
 ---@param format string
 ---@param ... any

@@ -55,7 +55,7 @@ function object.class_of(value) return private[value] and private[value].class e
 function object.state(value, class, caller)
   if not object.is(value, class) then
     local got = private[value] and private[value].class.__name or text.show(value)
-    errors.fail("%s: expected %s, got %s", caller, class.__name, got)
+    errors.fail_as("type", "%s: expected %s, got %s", caller, class.__name, got)
   end
   return private[value]
 end

@@ -16,6 +16,7 @@ local schema = {}
 ---@field help? string
 
 local LARGEST_INTEGER = 2 ^ 53
+local LUA_TYPES = { integer = "number", path = "string", list = "table" } -- where the names differ
 local WORDS = { ["true"] = true, yes = true, on = true, ["false"] = false, no = false, off = false }
 
 ---@class (private) ea.Type
@@ -120,7 +121,10 @@ end
 function schema.check(option, value)
   if option[2] == "string" and type(value) == "number" then value = text.number(value) end
   if type_of(option).accepts(value, option) then return value end
-  return nil, ("expected %s, got %s"):format(expectation(option), text.show(value))
+  local problem = ("expected %s, got %s"):format(expectation(option), text.show(value))
+  local lua_type = LUA_TYPES[option[2]] or type(option[2]) == "table" and type(option[2][1])
+  errors.note(type(value) == (lua_type or option[2]) and "value" or "type", problem)
+  return nil, problem
 end
 
 ---Like `check`, for a value as a person typed it.
@@ -189,7 +193,7 @@ end
 function schema.apply(options, given, caller)
   if given == nil then given = {} end
   if type(given) ~= "table" then
-    errors.fail("%s: expected a table of options, got %s", caller, text.show(given))
+    errors.fail_as("type", "%s: expected a table of options, got %s", caller, text.show(given))
   end
   local values = {}
   for _, option in ipairs(options) do
@@ -203,7 +207,13 @@ function schema.apply(options, given, caller)
   end
   for key in next, given do
     if values[key] == nil then
-      errors.fail("%s: unknown option %s%s", caller, text.show(key), hint_for(key, options))
+      errors.fail_as(
+        "type",
+        "%s: unknown option %s%s",
+        caller,
+        text.show(key),
+        hint_for(key, options)
+      )
     end
   end
   return values

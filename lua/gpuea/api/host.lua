@@ -1,14 +1,15 @@
--- Runs chunks for a program that embeds the engine. src/api/gpuea.c calls it.
+-- What surrounds each call of a program that embeds the engine. src/api/gpuea.c calls it.
+local ea = require("gpuea")
+local errors = require("gpuea.base.errors")
 local json = require("gpuea.base.json")
 local output = require("gpuea.base.output")
 local signals = require("gpuea.base.signals")
 
 local host = {}
 
----@param source string
----@param name string?
 ---@param send fun(kind: "notice"|"progress"|"text"|"json", text: string) calls the host's callback
-function host.run(source, name, send)
+function host.start(send)
+  rawset(_G, "ea", ea)
   local sink = output.sink
   function sink.notice(message) send("notice", message) end
   function sink.progress(format, ...) send("progress", string.format(format, ...)) end
@@ -16,9 +17,21 @@ function host.run(source, name, send)
     send("text", text)
     send("json", json.encode(record))
   end
-  local chunk, problem = load(source, "=" .. (name or "chunk"), "t")
+end
+
+---@param source string
+---@param name string?
+---@param argument any
+---@return any
+function host.run(source, name, argument)
+  name = name or "chunk"
+  local chunk, problem = load(source, "=" .. name, "t")
   if not chunk then error(problem, 0) end
-  chunk()
+  local ok, result = pcall(chunk, argument)
+  if ok then return result end
+  local own = type(result) == "string" and result:sub(1, #name + 1) == name .. ":"
+  if own then errors.note("other", result) end
+  error(result, 0)
 end
 
 ---Undoes whatever an error or a cancellation left half done.

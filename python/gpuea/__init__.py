@@ -1,0 +1,47 @@
+"""Evolutionary learning and optimisation on CPUs and GPUs."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._engine import Notice, run_lua
+    from ._estimators import RuleListClassifier, load_model
+    from ._minimize import Optimizer, minimize, scipy_method
+
+# Each is imported when it is first used, as an estimator brings all of scikit-learn with it.
+_HOMES = {
+    "Notice": "_engine",
+    "Optimizer": "_minimize",
+    "RuleListClassifier": "_estimators",
+    "load_model": "_estimators",
+    "minimize": "_minimize",
+    "run_lua": "_engine",
+    "scipy_method": "_minimize",
+}
+
+__all__ = [
+    "Notice",
+    "Optimizer",
+    "RuleListClassifier",
+    "load_model",
+    "minimize",
+    "run_lua",
+    "scipy_method",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        value = __getattr__("run_lua")("return ea.version")
+    elif name in _HOMES:
+        value = getattr(importlib.import_module("." + _HOMES[name], __name__), name)
+    else:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
