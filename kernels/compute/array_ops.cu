@@ -4,8 +4,6 @@
 #include "blocks.h"
 #include "replay.h"
 
-enum { BATCH = 8 };
-
 EA_INLINE uint32_t own_column(const ea_summary_job *job)
 {
     return blockIdx.x * job->width + threadIdx.x % job->width;
@@ -36,29 +34,53 @@ EA_INLINE ea_partial combine_block(const ea_summary_job *job, ea_partial own)
     return combine_warp(job, own);
 }
 
-/* Reduces a thread's share of a column. A batch's loads are unconditional, so they overlap. */
+/* NaN counts as the worst value. Rows past the last stand for it. */
+template <int SIGN, class T>
+EA_INLINE ea_partial extreme_of(const T *batch, uint32_t start, uint32_t step, uint32_t last)
+{
+    T best = batch[0];
+    uint32_t winner = 0;
+    if (best != best)
+        best = (T)(SIGN * EA_INFINITY);
+    EA_UNROLL
+    for (uint32_t k = 1; k < EA_SUMMARY_BATCH; k++)
+        if (SIGN > 0 ? batch[k] < best : batch[k] > best)
+            best = batch[k], winner = k;
+    return {SIGN * (double)best, min(start + winner * step, last)};
+}
+
+/* Reduces a batch of a thread's rows. Its loads are unconditional, so they overlap. Items are
+ * compared in their own type, because one multiprocessor converts them slowly. */
+template <class T>
+EA_INLINE ea_partial reduce_batch(const ea_summary_job *job, const T *items, uint32_t start,
+                                  uint32_t step)
+{
+    uint32_t pitch = job->from.group ? job->from.group : job->from.pitch;
+    uint32_t last = job->from.rows - 1;
+    T batch[EA_SUMMARY_BATCH];
+    EA_UNROLL
+    for (uint32_t k = 0; k < EA_SUMMARY_BATCH; k++)
+        batch[k] = items[(size_t)min(start + k * step, last) * pitch];
+    if (job->summary <= EA_MEAN) {
+        double sum = 0;
+        uint32_t count = (last - start) / step + 1;
+        EA_UNROLL
+        for (uint32_t k = 0; k < EA_SUMMARY_BATCH; k++)
+            sum += k < count ? batch[k] : 0;
+        return {sum, 0};
+    }
+    return job->summary >= EA_MAX ? extreme_of<-1>(batch, start, step, last)
+                                  : extreme_of<1>(batch, start, step, last);
+}
+
 template <class T>
 EA_INLINE ea_partial scan(const ea_summary_job *job, uint32_t first, uint32_t column)
 {
     const T *items = (const T *)job->from.at + ea_item_offset(&job->from, 0, column);
-    size_t pitch = job->from.group ? job->from.group : job->from.pitch;
-    uint32_t step = job->parts * (blockDim.x / job->width);
-    ea_partial own = {ea_no_rows(job->summary).value, first};
-    double sign = job->summary >= EA_MAX ? -1 : 1;
-    for (uint32_t start = first; start < job->from.rows; start += BATCH * step) {
-        T batch[BATCH];
-        EA_UNROLL
-        for (uint32_t k = 0; k < BATCH; k++)
-            batch[k] = items[min(start + k * step, job->from.rows - 1) * pitch];
-        EA_UNROLL
-        for (uint32_t k = 0, row = start; k < BATCH && row < job->from.rows; k++, row += step) {
-            double value = sign * batch[k];
-            if (job->summary <= EA_MEAN)
-                own.value += value;
-            else if (value < own.value)
-                own = {value, row};
-        }
-    }
+    uint32_t step = job->parts * (blockDim.x / job->width), stride = EA_SUMMARY_BATCH * step;
+    ea_partial own = ea_no_rows(job->summary);
+    for (uint32_t start = first; start < job->from.rows; start += stride)
+        own = ea_combine(job->summary, own, reduce_batch(job, items, start, step));
     return own;
 }
 

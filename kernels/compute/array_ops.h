@@ -70,7 +70,7 @@ typedef struct {
     uint32_t parts, width; /* of the rows, and the columns of a block or a task */
 } ea_summary_job;
 
-enum { EA_SUMMARY_THREADS = 1024 };
+enum { EA_SUMMARY_THREADS = 1024, EA_SUMMARY_BATCH = 16 /* rows that a thread loads at once */ };
 
 EA_INLINE ea_partial ea_no_rows(uint32_t summary)
 {

@@ -28,6 +28,16 @@
 #define EA_CLEAR(array) __builtin_memset(array, 0, sizeof(array))
 #endif
 
+/* Rows of more than two columns are padded to fours. Told so, a card's compiler joins the loads of
+ * a thread that goes along a row by itself, which are otherwise bound by the L1 cache. */
+#ifdef __CUDACC__
+#define EA_PADDED_ROWS(at) __builtin_assume_aligned(at, 16)
+#define EA_PADDED_PITCH(pitch) ((pitch) & ~3u)
+#else
+#define EA_PADDED_ROWS(at) (at)
+#define EA_PADDED_PITCH(pitch) (pitch)
+#endif
+
 #ifdef __CUDACC__
 #define EA_NOINLINE static __device__ __attribute__((noinline))
 #elif __GNUC__ >= 12 && !defined __clang__ /* before 12, `optimize` drops the other flags */

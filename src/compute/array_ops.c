@@ -7,7 +7,7 @@
 /* A task on the CPU reduces some columns over one part of the rows. The parts depend only on the
  * shape, so a sum is the same on any number of threads. */
 enum { CPU_COLUMNS = 256, CPU_ITEMS_A_PART = 1 << 16, CPU_MAX_TASKS = 256, CPU_SUMS = 8 };
-enum { ROWS_A_THREAD = 16, MAX_BLOCKS = 512 };
+enum { MAX_BLOCKS = 512 };
 
 typedef struct {
     uint32_t first_row, end_row, first_column, columns;
@@ -138,8 +138,8 @@ static ea_status reduce_on_card(ea_array *from, ea_summary_job job, ea_error *er
     ea_grid grid = {.blocks = ea_ceil_div(job.from.columns, job.width),
                     .threads = (unsigned)ea_max(lanes * job.width, 32),
                     .early = true};
-    EA_TRY(
-        split_rows(from, lanes * ROWS_A_THREAD, ea_ceil_div(MAX_BLOCKS, grid.blocks), &job, err));
+    EA_TRY(split_rows(from, lanes * EA_SUMMARY_BATCH, ea_ceil_div(MAX_BLOCKS, grid.blocks), &job,
+                      err));
     grid.block_rows = job.parts;
     EA_TRY(ea_cuda_launch(cuda, "array_ops.cu", "reduce_rows", grid, &job, err));
     grid.block_rows = 1;

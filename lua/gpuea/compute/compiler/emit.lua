@@ -11,6 +11,7 @@ local emit = {}
 local as, bare, kind_of = expression.as, expression.bare, expression.kind
 
 local ELEMENTS = { fp32 = "float", fp64 = "double", integer = "int" }
+local UNPADDED_COLUMNS = 2 -- Longer rows are padded to a multiple of four items.
 
 ---Gives a block's parameters their values, as if all at once.
 ---@param w ea.Writer
@@ -184,9 +185,12 @@ local function declare_inputs(w, made)
   for _, array in ipairs(made.arrays) do
     local element, given = ELEMENTS[array.type], ("x->arguments[%d]"):format(array.position - 1)
     array.code = w:name("array")
-    w:declare("%s *%s = (%s *)%s.at;", element, array.code, element, given)
+    local padded = array.group == 0 and (tonumber(array.columns) or 0) > UNPADDED_COLUMNS
+    local at = (padded and "EA_PADDED_ROWS(%s.at)" or "%s.at"):format(given)
+    w:declare("%s *%s = (%s *)%s;", element, array.code, element, at)
     if array.columns and not array.pitch then
-      w:declare("const size_t %s_pitch = %s.pitch;", array.code, given)
+      local form = padded and "EA_PADDED_PITCH(%s.pitch)" or "%s.pitch"
+      w:declare("const size_t %s_pitch = %s;", array.code, form:format(given))
     end
     for _, side in ipairs(array.boxed and array.written and { "lower", "upper" } or {}) do
       local form = array.boxed == "alike" and "const %s %s_%s = *(const %s *)%s.%s;"
