@@ -34,12 +34,27 @@ from ._signals import interruptibly
 
 FOLDER = os.path.dirname(__file__)
 LIBRARY = os.environ.get("GPUEA_LIBRARY") or os.path.join(FOLDER, "libgpuea.so")
-_library = ctypes.CDLL(LIBRARY)
+
+
+def _load() -> ctypes.CDLL:
+    """By default libgomp's idle threads spin for so long that a busy machine makes a fit several
+    times slower. It reads the setting as it is loaded, and the program's own is left as it was."""
+    if "OMP_WAIT_POLICY" in os.environ or "GOMP_SPINCOUNT" in os.environ:
+        return ctypes.CDLL(LIBRARY)
+    os.putenv("GOMP_SPINCOUNT", "10000")
+    try:
+        return ctypes.CDLL(LIBRARY)
+    finally:
+        os.unsetenv("GOMP_SPINCOUNT")
+
+
+_library = _load()
 
 OK, FAILED, CANCELLED = range(3)
 NOTICE, PROGRESS = range(2)
 EXCEPTIONS = {1: ValueError, 2: TypeError, 3: OSError, 4: MemoryError}  # by gpuea_error_kind
 MAX_IDLE_CONTEXTS = 4
+MAX_USES = 100  # of one context, which keeps the code of every objective that it has compiled
 
 MESSAGE_CALLBACK = CFUNCTYPE(None, c_char_p, c_void_p)
 
@@ -111,6 +126,7 @@ class _Instance:
         self.lock = threading.RLock()
         self.raised: BaseException | None = None  # by a callback of the call under way
         self.inherited = self.broken = False  # by a fork; broken if another thread was using it
+        self.uses = 0
         self.progress: Callable[[str], Any] | None = None
         self.listeners = [
             MESSAGE_CALLBACK(self.guard(lambda text, _: notify(decode(text)), None)),
@@ -161,11 +177,11 @@ class _Instance:
     def retire(self, reusable: bool) -> None:
         """A forked child leaves its parent's contexts alone, as they may hold the parent's card."""
         self.progress = None
+        self.uses += 1
         if self.inherited:
             return
-        if reusable and len(_idle) < MAX_IDLE_CONTEXTS:
-            # The second cycle frees what only a weak table held during the first.
-            _run(self.handle, b"collectgarbage() collectgarbage()", None, None, None)
+        if reusable and self.uses < MAX_USES and len(_idle) < MAX_IDLE_CONTEXTS:
+            _run(self.handle, b'require("gpuea.api.host").sweep()', None, None, None)
             _idle.append(self)
         else:
             handle, self.handle = self.handle, None
@@ -191,9 +207,11 @@ os.register_at_fork(after_in_child=_disown_instances)
 
 def _take_instance() -> _Instance:
     try:
-        return _idle.pop()
+        instance = _idle.pop()
     except IndexError:
         return _Instance()
+    _run(instance.handle, b'require("gpuea.api.host").reuse()', None, None, None)
+    return instance
 
 
 class Context:
@@ -208,7 +226,8 @@ class Context:
         self._instance = instance = _Instance() if private else _take_instance()
         self._as_parameter_ = c_void_p(instance.handle)
         instance.progress = progress
-        weakref.finalize(self, instance.retire, not private).atexit = False
+        finalizer: Any = weakref.finalize(self, instance.retire, not private)
+        finalizer.atexit = False  # a daemon thread may still be in the engine then
 
     @property
     def lock(self) -> threading.RLock:
@@ -376,4 +395,5 @@ def run_lua(source: str, /, **values: Any) -> Any:
     if not isinstance(source, str):
         raise TypeError(f"source: expected text, got {type(source).__name__}")
     context = Context(private=True)
-    return context.run(source, context.options(values)).get()
+    interpreted = "jit.off(true, true) " + source  # Ctrl-C cannot stop a loop that LuaJIT compiles
+    return context.run(interpreted, context.options(values)).get()

@@ -30,9 +30,9 @@ class Stoppable(Protocol):
 class Watcher:
     def __init__(self) -> None:
         self.reader, self.writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()
         self.calls: list[Stoppable] = []  # a callback may make another
-        self.interrupted = False
+        self.presses = 0  # of Ctrl-C, during the call
         self.hosts_descriptor = -1
         self.hosts_hook = sys.unraisablehook
         threading.Thread(target=self.watch, name="gpuea-signals", daemon=True).start()
@@ -41,13 +41,16 @@ class Watcher:
         poller = select.poll()
         poller.register(self.reader, select.POLLIN)
         while True:
-            poller.poll(1000 * REPEAT_SECONDS if self.interrupted else None)
+            poller.poll(1000 * REPEAT_SECONDS if self.presses else None)
             with self.lock:
-                # A handler of the program's own decides for itself, in the next callback.
-                if signal.SIGINT in self.take_signals():
-                    self.interrupted = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-                if self.interrupted and self.calls:
-                    self.calls[-1].cancel()
+                self.presses += self.take_signals().count(signal.SIGINT)
+                if not self.calls:
+                    self.presses = 0
+                # A program's own handler may mean the work to go on, so it gets the first press.
+                usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+                if self.presses > (0 if usual else 1):
+                    for call in self.calls[-1:]:
+                        call.cancel()
 
     def take_signals(self) -> bytes:
         """Also passes them on to an event loop that was waiting for them."""
@@ -77,6 +80,11 @@ class Watcher:
         if sys.unraisablehook == self.catch:
             sys.unraisablehook = self.hosts_hook
 
+    def forsake(self) -> None:
+        os.close(self.reader)
+        os.close(self.writer)
+        self.reader, self.lock = -1, threading.RLock()  # for a call that the child returns from
+
     def run(self, call: Stoppable, function: Callable[..., T], *arguments: Any) -> T:
         depth = len(self.calls)
         try:
@@ -89,7 +97,7 @@ class Watcher:
                 self.end()
             with self.lock:
                 self.take_signals()
-                self.interrupted = False
+                self.presses = 0
 
 
 _watcher: Watcher | None = None
@@ -107,10 +115,10 @@ def interruptibly(call: Stoppable, function: Callable[..., T], *arguments: Any) 
 def _forget_watcher() -> None:
     """A forked child has no such thread, and its signals are not the parent's."""
     global _watcher
-    if _watcher:
+    if _watcher and _watcher.calls:
         _watcher.end()
-        _watcher.lock = threading.Lock()
-        _watcher.reader = -1
+    if _watcher:
+        _watcher.forsake()
     _watcher = None
 
 

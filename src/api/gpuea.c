@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "api/private.h"
+#include "base/fork.h"
 #include "base/pow.h"
 
 /* A run cannot end while gpuea_cancel is at work, so a late cancellation never reaches the next. */
@@ -22,7 +23,9 @@ bool ea_call_protected(gpuea_context *context, lua_CFunction work, void *data)
     int top = lua_gettop(L);
     ea_context *outer = ea_current; /* a callback of one context may use another */
     ea_current = &context->engine;
+    ea_team team = ea_team_avoid_if_lost();
     bool done = !lua_cpcall(L, work, data);
+    ea_team_restore(team);
     if (!done)
         ea_keep_failure(context, lua_tostring(L, -1));
     lua_settop(L, top);

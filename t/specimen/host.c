@@ -3,6 +3,7 @@
  * It writes what it sees to REPORT, a name and a tab before each value, and prints nothing. */
 #include <dlfcn.h>
 #include <gpuea.h>
+#include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -184,6 +185,37 @@ static void try_messages(void)
     close_guest(later), close_guest(g);
 }
 
+static void tell_failure(const char *name, const guest *g, gpuea_status status)
+{
+    fprintf(report, "%s\t%d|%d|%s\n", name, status, gpuea_error_kind(g->context),
+            gpuea_error(g->context));
+}
+
+static void try_objects(void)
+{
+    guest *g = open_guest();
+    gpuea_object *options = gpuea_options(g->context), *inner = gpuea_options(g->context), *echo;
+    const char *json;
+    double number;
+    gpuea_set_numbers(options, "bounds", (double[]){-INFINITY, 0.1, NAN}, 3);
+    gpuea_set_json(options, "names", "[\"a\", true]");
+    gpuea_set_number(options, "gone", 1), gpuea_set_json(options, "gone", " null");
+    gpuea_set_text(inner, "1", "first");
+    gpuea_set_object(options, "inner", inner);
+    gpuea_release(inner);
+    gpuea_run_with(g->context, "collectgarbage() return ...", "test", options, &echo);
+    gpuea_get_json(echo, NULL, &json);
+    fprintf(report, "options by name\t%s\n", json);
+    tell_failure("two values as JSON", g, gpuea_set_json(options, "seed", "1, 2"));
+    tell_failure("no name", g, gpuea_set_number(options, NULL, 1));
+    tell_failure("wrong field", g, gpuea_get_number(echo, "names", &number));
+    tell_failure("right field", g, gpuea_get_object(echo, "gone", &inner));
+    gpuea_release(echo);
+    close_guest(g);
+    fprintf(report, "after its context\t%d\n", gpuea_get_number(options, "bounds", &number));
+    gpuea_release(options), gpuea_release(inner);
+}
+
 /* A search that sends one result when it is under way, and that only a cancellation ends. */
 #define ENDLESS(options)                                                                           \
     "local calls = 0 ea.minimize { dim = 2, lower = 0, upper = 1, seconds = 1e6, " options         \
@@ -264,6 +296,7 @@ int main(int argc, char **argv)
     describe_process(process_at_start);
     try_two_contexts(argv[2], argv[3]);
     try_messages();
+    try_objects();
     try_cancelling(argv[2]);
     try_cancelling_anywhere(argv[3]);
     gpuea_free(NULL);

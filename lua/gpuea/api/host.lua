@@ -1,4 +1,5 @@
 -- What surrounds each call of a program that embeds the engine. src/api/gpuea.c calls it.
+local context = require("gpuea.base.context")
 local ea = require("gpuea")
 local errors = require("gpuea.base.errors")
 local json = require("gpuea.base.json")
@@ -38,5 +39,14 @@ end
 ---@return boolean cancelled even though the chunk may have gone on to its end
 ---@return string? problem with a file that could not be written
 function host.finish() return signals.reset(), output.take_unwritten()[1] end
+
+---Frees what its last user has left, for a host that keeps the context for another.
+function host.sweep()
+  collectgarbage()
+  collectgarbage() -- for what only a weak table held during the first cycle
+end
+
+---The next user may be on a thread where OpenMP has another limit.
+function host.reuse() context.threads = context.default_threads() end
 
 return host

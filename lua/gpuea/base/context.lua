@@ -4,6 +4,11 @@ local core = require("gpuea.core")
 
 if not require("ffi").abi("gc64") then error("gpuea needs a LuaJIT built with GC64", 0) end
 
+---@return integer
+local function default_threads()
+  return math.max(math.floor(core.describe_cpu().threads / cluster.neighbours()), 1)
+end
+
 ---@class (private) ea.Context
 local context = {
   version = "", -- init.lua sets it
@@ -19,7 +24,8 @@ local context = {
 
   device = "auto",
   device_memory = nil, ---@type number? bytes
-  threads = math.max(math.floor(core.describe_cpu().threads / cluster.neighbours()), 1),
+  threads = default_threads(),
+  default_threads = default_threads,
   seed = 1,
   quiet = false,
   json = false,

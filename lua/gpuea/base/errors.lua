@@ -15,8 +15,8 @@ function errors.fail(format, ...) error(format:format(...), 0) end
 
 ---@alias ea.ErrorKind "value"|"type"|"file"|"memory"|"device"|"other"
 
----Tells a host program what kind of error it has got, if that is raised next and has this text in it.
----Errors are otherwise about a value, unless they end with the system's reason or are about memory.
+---Gives the next error its kind for a host program, if it has this text in it. Other errors are
+---about a value, unless they speak of memory or end with the system's reason.
 ---@type fun(kind: ea.ErrorKind, message: string)
 errors.note = core.note_cause
 

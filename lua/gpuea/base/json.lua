@@ -46,7 +46,7 @@ end
 ---@return string
 function json.encode(value) return encode(value, 0, {}) end
 
----As for a value inside another, but an infinity is a number too large to read, so only NaN is null.
+---As for a value inside another, but an infinity is a number too large to hold. NaN is null.
 ---@param value any
 ---@return string
 function json.encode_field(value)
