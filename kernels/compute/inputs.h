@@ -11,4 +11,7 @@ typedef struct {
     uint32_t problem; /* of many that share an objective, from 0 */
 } ea_inputs;
 
+/* The value of a fault with this code counts the doubles that it left at the start of `data`. */
+enum { EA_FAULT_AT_POINT = 0xfffe };
+
 #endif

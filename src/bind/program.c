@@ -29,6 +29,7 @@ ea_problem ea_check_problem(lua_State *L, int table)
 {
     ea_problem problem = {.program = ea_check_program(L, table),
                           .built_in = EA_COMPILED,
+                          .native = ea_flag_field(L, table, "native"),
                           .gene_count = ea_integer_field(L, table, "dim", 1, EA_MAX_GENES),
                           .maximize = ea_flag_field(L, table, "maximize")};
     problem.lower = ea_numbers_field(L, table, "lower", problem.gene_count);
@@ -86,7 +87,10 @@ int ea_push_fault(lua_State *L, ea_device *dev, const ea_inputs *inputs)
     if (!fault.happened)
         return 0;
     lua_pushnumber(L, fault.code);
-    lua_pushnumber(L, fault.value);
+    if (fault.code == EA_FAULT_AT_POINT)
+        ea_push_device_bytes(L, dev, inputs->data, (size_t)fault.value * sizeof(double));
+    else
+        lua_pushnumber(L, fault.value);
     return 2;
 }
 

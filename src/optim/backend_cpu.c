@@ -1,7 +1,10 @@
 /* This is the CPU's back end. It cuts the work into chunks, and shares those among threads. */
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "compute/reals.h"
+#include "native.h"
 #include "optim/loops.h"
 
 enum { CHUNK_BYTES = 32768, MIN_CHUNK = 16, OP_CHUNK = 16 };
@@ -16,9 +19,40 @@ static const ea_optim_loops *loops_of(const ea_population *p)
     return loops_for(p->dev, p->fp64);
 }
 
+/* Once a point has failed, the rest are skipped, as the search is about to end with its error. */
+static void call_native(const ea_batch *batch, bool fp64)
+{
+    const ea_inputs *inputs = &batch->pop->inputs;
+    uint32_t genes = batch->pop->gene_count;
+    const ea_native_head *native = ea_native_of(inputs, genes);
+    for (uint32_t i = 0; i < batch->count; i++) {
+        double value = NAN;
+        bool failed = !__atomic_load_n(inputs->fault, __ATOMIC_RELAXED) &&
+                      native->function(batch->rows[i], native->arrays, &value, 0, 0, 1);
+        double *point = failed ? ea_report_point(inputs, genes) : NULL;
+        for (uint32_t j = 0; point && j < genes; j++)
+            point[j] = ea_get_real(batch->rows[i], j, fp64);
+        ea_set_real(batch->fitness, i, value, fp64);
+    }
+}
+
+static void call_native_fp32(const ea_batch *batch)
+{
+    call_native(batch, false);
+}
+
+static void call_native_fp64(const ea_batch *batch)
+{
+    call_native(batch, true);
+}
+
 ea_status ea_cpu_objective_of(ea_device *dev, const ea_problem *problem, ea_batch_function **out,
                               ea_error *err)
 {
+    if (problem->native) {
+        *out = problem->program.fp64 ? call_native_fp64 : call_native_fp32;
+        return EA_OK;
+    }
     if (!problem->host && problem->built_in == EA_COMPILED)
         return ea_program_build(dev, &problem->program, "objective.c", (void (**)(void))out, err);
     *out = problem->host ? problem->host

@@ -18,6 +18,7 @@ typedef struct {
     ea_program program;      /* its source names the objective as EA_CHOSEN */
     int built_in;            /* its place in EA_BUILT_IN, or EA_COMPILED */
     ea_batch_function *host; /* if not NULL, the CPU calls this instead */
+    bool native;             /* the CPU calls a pointer in its data: see native.h */
     uint32_t gene_count;
     const double *lower, *upper; /* finite, and exact in the precision */
     bool maximize;

@@ -15,6 +15,7 @@ local program = {}
 ---@field rounding "exact"|"fused"|"fast"
 ---@field checks boolean
 ---@field refusal? string why it did not compile
+---@field native? ea.Native if the host program has compiled it
 
 ---Tests and tuning overrule the choice of kernel here: see ea_layout_options.
 ---@type table<string, integer|boolean>
@@ -78,6 +79,7 @@ end
 ---@return number seconds
 function program.card_saves(made, count, genes, rounds, most_threads)
   if made.refusal or made.serial or made.in_order then return 0 end
+  if made.native and made.native.cpu_only then return 0 end
   local wide = made.fp64 and 1.6 or 1
   local each = made.cost * (made.branches and 0.25 or 0.03 * wide) + genes * 0.8 * wide + 15
   local threads = math.max(1, math.min(most_threads or context.threads, count * each / 3000))
@@ -98,19 +100,21 @@ end
 ---@param file string of kernels/, for the CPU
 ---@return string?
 function program.obstacle(made, on, insisted, file)
-  local cause = made.refusal or made.serial
+  local cause = made.refusal or made.serial or made.native and made.native.cpu_only
   if cause and insisted and on.name ~= "cpu" then
     errors.fail("%s, so it cannot run on %s", cause, on)
   end
   if made.serial then program.notice_once(made.serial .. ", so it runs on one thread") end
   if made.in_order then program.notice_once(made.in_order) end
+  if made.native then return nil end
   return made.refusal or on.name == "cpu" and core.try_native(device.handle(on), made, file) or nil
 end
 
 ---@param made ea.Program
 ---@param code? integer
----@param culprit? number
+---@param culprit? any a number, or the bytes of the point at which native code failed
 function program.raise(made, code, culprit)
+  if code and made.native then made.native.fail_at(culprit) end
   if code then
     error(require("gpuea.compute.compiler.plan").explain(made.faults, code, culprit or 0), 0)
   end

@@ -3,6 +3,7 @@ local c_file = require("gpuea.compute.serial_c.file")
 local c_text = require("gpuea.compute.serial_c.text")
 local errors = require("gpuea.base.errors")
 local ffi = require("ffi")
+local native = require("gpuea.optim.native")
 local new_table = require("table.new")
 local program = require("gpuea.compute.program")
 local run_files = require("gpuea.base.run_files")
@@ -10,6 +11,8 @@ local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local objective = {}
+
+local TEXT_NAME = "objective" -- Errors in source text give this in place of a file.
 
 -- Each built-in objective has its usual bounds, and a rough count of operations for each gene.
 local BUILT_IN = {
@@ -59,10 +62,35 @@ local function built_in(name, dim)
   }
 end
 
+---Source text has brackets, which no name has. Of its two languages, only C needs semicolons, and
+---only Lua ends its functions with a word.
 ---@param given any
----@return function? # if it is a function, or a Lua file that returns one
+---@return "lua"|"c"|nil
+local function language_of(given)
+  if type(given) ~= "string" or not given:find("(", 1, true) then return nil end
+  local is_file = (given:find("%.lua$") or given:find("%.c$")) and not given:find("\n")
+  if is_file then return nil end
+  if given:find("double%s+objective%s*%(") then return "c" end
+  return given:find(";") and not given:find("%f[%w_]function%f[^%w_]") and "c" or "lua"
+end
+
+---@param source string a function, or a chunk that returns one
+---@return function
+local function load_text(source)
+  local bare = ("\n" .. source):gsub("\n%s*%-%-[^\n]*", ""):find("^%s*function%s*%(")
+  local chunk, problem = load((bare and "return " or "") .. source, "=" .. TEXT_NAME, "t")
+  local f = (chunk or error(problem, 0))()
+  if type(f) ~= "function" then
+    errors.fail("%s: expected `function(x, n) ... end`, or Lua that returns one", TEXT_NAME)
+  end
+  return f
+end
+
+---@param given any
+---@return function? # if it is a function, or a Lua file or source text that gives one
 function objective.in_lua(given)
   if type(given) == "function" then return given end
+  if language_of(given) == "lua" then return run_files.load(load_text, given) end
   if type(given) ~= "string" or not given:find("%.lua$") then return nil end
   return run_files.load(program.load, given, "function(x, n)")
 end
@@ -88,6 +116,7 @@ end
 function objective.resolve(given, dim, fp64, fast_math, data)
   local extension, f = type(given) == "string" and given:match("%.(%l+)$"), objective.in_lua(given)
   local compiled, refusal
+  local language = language_of(given)
   if f then
     local called = data and function(x, n, k) return f(x, n, data[k]) end or f
     compiled, refusal = require("gpuea.compute.compiler").objective(
@@ -95,6 +124,10 @@ function objective.resolve(given, dim, fp64, fast_math, data)
       dim,
       { fp64 = fp64, problems = data and #data }
     )
+  elseif language then
+    compiled = c_file.objective(run_files.load(c_text.read, TEXT_NAME, "objective", given), dim)
+  elseif native.is(given) then
+    compiled = native.objective(given, dim)
   else
     compiled = extension == "c"
         and c_file.objective(run_files.load(c_text.read, given, "objective"), dim)
@@ -102,8 +135,8 @@ function objective.resolve(given, dim, fp64, fast_math, data)
   end
   ---@type any
   local spec = program.of(compiled, refusal, fp64, fast_math and "fast" or "fused")
-  spec.f, spec.built_in, spec.name =
-    f, BUILT_IN[given] and given, type(given) == "string" and given or "a function"
+  spec.f, spec.built_in = f, BUILT_IN[given] and given
+  spec.name = type(given) == "string" and not language and given or "a function"
   spec.problems = data and #data
   return spec, BUILT_IN[given] or {}
 end
@@ -115,6 +148,7 @@ end
 ---@return boolean
 function objective.compiles(spec, on, insisted)
   local obstacle = not spec.built_in and program.obstacle(spec, on, insisted, "objective.c")
+  if spec.native and on.name ~= "cpu" then native.prepare_for_card(spec) end
   if not obstacle then return true end
   if not spec.f then error(obstacle, 0) end
   program.notice_once(obstacle .. ", so LuaJIT runs the objective on one thread")

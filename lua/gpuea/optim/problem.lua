@@ -23,7 +23,7 @@ local Problem = object.class("a problem")
 
 ---@type ea.Option[]
 local OPTIONS = {
-  { "objective", "any", help = "a function(x, n), a .lua or .c file, or a built-in name" },
+  { "objective", "any", help = "a function(x, n), Lua or C as text or a file, or a built-in name" },
   { "dim", "integer", min = 1, max = 1e7, help = "the number of variables" },
   { "lower", "any", help = "a bound for all variables, or a list" },
   { "upper", "any", help = "the same; a built-in objective has its usual box" },

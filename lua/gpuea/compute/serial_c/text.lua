@@ -38,6 +38,12 @@ local function without_comments(text)
   return table.concat(pieces) .. text:sub(at)
 end
 
+---@param text string
+---@return string
+local function plain_text(text)
+  return without_comments((text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")))
+end
+
 ---@param path string
 ---@return string?
 ---@return string? problem
@@ -49,7 +55,7 @@ local function read(path)
   if not text or text:find("\0", 1, true) then
     return nil, ("%s: %s"):format(path, unreadable or "not a text file")
   end
-  return without_comments((text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n")))
+  return plain_text(text)
 end
 
 ---@param path string
@@ -116,9 +122,13 @@ end
 
 ---@param path string
 ---@param entry string the function that it must define
+---@param source? string is taken in place of the file's text, and `path` only names it
 ---@return ea.CFile
-function c_text.read(path, entry)
-  local text, problem = read(path)
+function c_text.read(path, entry, source)
+  local text, problem = source and plain_text(source), nil
+  if not text then
+    text, problem = read(path)
+  end
   local lines = {}
   gather(path, text or error("cannot read " .. problem, 0), lines, {})
   text = table.concat(lines, "\n")

@@ -1,0 +1,151 @@
+"""Objectives that the engine runs itself: source text, and functions that Numba can compile."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import math
+import numbers
+import os
+from collections.abc import Mapping, Sequence
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from . import _compiled_survey as survey
+from ._compiled_survey import Copier, Refusal
+from ._engine import Context, notify
+
+COMPILE_SECONDS = 1.5  # to import Numba and compile a short function
+CALL_SECONDS = 1e-6  # that any call of Python costs
+USUAL_EVALUATIONS, USUAL_POPULATION = 2000, 10  # for each variable
+SAMPLES, SAMPLING_SECONDS = 16, 0.05  # the most points that check compiled code, and their time
+
+
+class Call:
+    """A function with all its arguments in order. The point takes the place of one of them."""
+
+    def __init__(self, fun: Any, args: Sequence[Any]) -> None:
+        before, keywords = (), {}
+        if isinstance(fun, functools.partial):
+            fun, before, keywords = fun.func, fun.args, fun.keywords
+        plain = fun.py_func if survey.is_jitted(fun) else fun
+        if not isinstance(plain, FunctionType):
+            raise Refusal(f"it is a {type(fun).__name__}, and not a plain function")
+        try:
+            signature = inspect.signature(plain, follow_wrapped=False)
+            bound = signature.bind(*before, None, *args, **keywords)
+        except TypeError as error:
+            raise Refusal(f"it does not take these arguments: {error}") from error
+        bound.apply_defaults()
+        if bound.kwargs:
+            raise Refusal("it has keyword-only parameters")
+        self.function, self.values, self.position = fun, list(bound.args), len(before)
+
+    def copied(self, copier: Copier) -> tuple[Any, list[Any]]:
+        values = [
+            None if k == self.position else copier.copy(value, f"argument {k + 1}")
+            for k, value in enumerate(self.values)
+        ]
+        return copier.copy(self.function, "the objective"), values
+
+    def at(self, point: np.ndarray, values: list[Any]) -> list[Any]:
+        return [*values[: self.position], point, *values[self.position + 1 :]]
+
+
+def _sample_points(dim: int, options: Mapping[str, Any]) -> np.ndarray:
+    """Points in the box that are the same in each run, with whole numbers where those belong."""
+    shares = np.random.default_rng(0).random((SAMPLES, dim))
+    lower, upper = np.asarray(options.get("lower", 0)), np.asarray(options.get("upper", 1))
+    points = lower + shares * (upper - lower)
+    for name in ("integer", "binary"):
+        listed = options.get(name)
+        if listed is not None and listed is not False:
+            whole = slice(None) if listed is True else np.asarray(listed, int) - 1
+            points[:, whole] = np.clip(points.round(), np.ceil(lower), np.floor(upper))[:, whole]
+    return points.astype(np.float32 if options.get("precision") == "fp32" else np.float64)
+
+
+def _seconds_in_python(each: float, dim: int, options: Mapping[str, Any]) -> float:
+    """Guesses how long the interpreter would spend on the search, at `each` second a call."""
+
+    def limit(name: str, default: float = math.inf) -> float:
+        given = options.get(name)  # The engine is the one to refuse a bad value.
+        return float(given) if isinstance(given, numbers.Real) else default
+
+    population = limit("population", USUAL_POPULATION * dim) * limit("islands", 1)
+    evaluations = min(limit("evaluations"), limit("generations") * population)
+    seconds = min(evaluations * each, limit("seconds"))
+    return seconds if seconds < math.inf else USUAL_EVALUATIONS * dim * each
+
+
+def _names_card(options: Mapping[str, Any]) -> bool:
+    return str(options.get("device")).startswith("cuda")
+
+
+def _is_needed(options: Mapping[str, Any]) -> bool:
+    """A checkpoint must resume in the same form whatever the limits are, so they do not count."""
+    asked = options.get("compile") or _names_card(options) or options.get("precision") == "fp32"
+    return bool(asked or options.get("checkpoint"))
+
+
+def _compile(call: Call, dim: int, options: Mapping[str, Any], context: Context) -> Any:
+    """Returns the engine's objective, or None if compiling would not pay."""
+    copier = Copier()
+    function, values = call.copied(copier)
+    if copier.reads_data and options.get("callback") and not options.get("compile"):
+        raise Refusal("the callback could change what it reads; if not, pass compile=True")
+    points = _sample_points(dim, options)
+    profile = survey.profile(function, call.at(points[0].astype(float), values))
+    each = profile.seconds + CALL_SECONDS
+    if not _is_needed(options) and _seconds_in_python(each, dim, options) < COMPILE_SECONDS:
+        return None
+    try:
+        from ._compiled_native import Native
+    except ImportError as error:
+        raise Refusal(f"it needs Numba: {error}") from error
+    from ._compiled_loops import share
+
+    points = points[: max(int(SAMPLING_SECONDS / each), 2)]
+    native = Native(call, points, share(function.__code__, profile))
+    cost: float = sum(profile.costs.values())
+    if profile.lines == survey.MOST_LINES:
+        cost = max(cost, native.measured_cost())
+    elif profile.lines < dim or max(profile.hits.values(), default=0) < 2:  # NumPy has the loops
+        cost += sum(array.size for array in copier.arrays) + cost * dim / 4
+    on_cpu = options.get("device") == "cpu"
+    return native.option(context, cost + 1, None if on_cpu else native.card_obstacle())
+
+
+def lower(
+    fun: Any,
+    args: Sequence[Any],
+    dim: int,
+    options: Mapping[str, Any],
+    context: Context,
+) -> dict[str, Any] | None:
+    """Returns the engine's options that stand for the objective, or None if Python must call it.
+
+    `options` are the engine's, with `lower` and `upper`, and two more that the user may have given:
+    `callback`, and `compile` (True, False or None), which the engine must not get. Keep the result
+    alive during the search, which must run in `context`.
+    """
+    wanted = options.get("compile")
+    if wanted is not None and not isinstance(wanted, (bool, np.bool_)):
+        raise TypeError(f"compile: expected True, False or None, got {wanted!r}")
+    if isinstance(fun, (str, os.PathLike)):
+        if len(args):
+            raise TypeError("args: only a Python function can take them")
+        return {"objective": fun}
+    if wanted is not None and not wanted:
+        return None
+    try:
+        objective = _compile(Call(fun, args), dim, options, context)
+    except Refusal as refusal:
+        if wanted:
+            raise ValueError(f"compile: the objective is not compiled: {refusal}") from None
+        if _names_card(options):
+            notify(f"Python runs the objective, as it is not compiled: {refusal}")
+        return None
+    return objective and {"objective": objective}

@@ -1,0 +1,152 @@
+"""An objective that Numba has compiled, checked against Python's and offered to the engine."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import math
+import time
+from collections.abc import Callable
+from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_int, c_void_p
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _compiled_numba, _compiled_ptx
+from ._compiled_loops import Sharing
+from ._compiled_survey import Refusal
+
+if TYPE_CHECKING:
+    from ._compiled import Call
+    from ._engine import Context
+
+CARD_SOURCE, EXPLAIN = CFUNCTYPE(c_int, POINTER(c_char_p)), CFUNCTYPE(c_int, POINTER(c_double))
+TOLERANCES = {8: 1e-7, 4: 1e-3}  # by the bytes of a gene, as a share of the largest value
+CHECKED_TEAM = 3
+OPERATION_SECONDS = 1e-9
+
+
+class Option(dict):  # type: ignore[type-arg]
+    """The fields that lua/gpuea/optim/native.lua reads. It keeps what they point to alive."""
+
+    alive: Any
+
+
+def _address(function: Any) -> int | None:
+    return ctypes.cast(function, c_void_p).value
+
+
+class Native:
+    """Compiles for the CPU at once, and for a card when the engine has chosen one."""
+
+    def __init__(self, call: Call, points: np.ndarray, sharing: Sharing) -> None:
+        self.call, self.points, self.sharing = call, points, sharing
+        self.function, values = call.copied(_compiled_numba.jitting_copier())
+        self.arguments = _compiled_numba.Arguments(
+            values, call.position, points.shape[1], points.dtype
+        )
+        self.entry = self.arguments.entry(self.function)
+        started = time.process_time()
+        self.values = [self._value(self.entry, point, []) for point in points]
+        self.seconds = (time.process_time() - started) / len(points)
+        self.source = b""
+        self._compare(self._python_value, "Python")
+
+    def _value(self, entry: Any, point: np.ndarray, loops: list[list[str]]) -> float | None:
+        """Does what a card's team would, one lane after another. None stands for an exception."""
+        results, first = np.zeros(1 + sum(map(len, loops))), 1
+        for phase, operators in enumerate([*loops, []]):
+            lanes = np.tile(results, (CHECKED_TEAM if operators else 1, 1))
+            for lane, own in enumerate(lanes):
+                given = (
+                    point.ctypes,
+                    self.arguments.block.ctypes,
+                    own.ctypes.data_as(POINTER(c_double)),
+                )
+                if entry.ctypes(*given, phase, lane, len(lanes)):
+                    return None
+            for k, operator in enumerate(operators, first):
+                results[k] = (sum if operator == "+" else math.prod)(lanes[:, k].tolist())
+            first += len(operators)
+        return float(lanes[0, 0])
+
+    def _run_checked(self, point: np.ndarray) -> Any:
+        """Runs the function as Python would, except that jitted code checks its indices."""
+        function, values = self.call.copied(_compiled_numba.checking_copier())
+        return function(*self.call.at(point, values))
+
+    def _python_value(self, k: int) -> float | None:
+        point = self.points[k].astype(float)
+        with np.errstate(all="ignore"), contextlib.suppress(Exception):
+            if self.values[k] is None:
+                return float(self._run_checked(point))
+            return float(self.call.function(*self.call.at(point, self.call.values)))
+        return None
+
+    def _compare(self, value_at: Callable[[int], float | None], other: str) -> None:
+        sizes = [abs(value) for value in self.values if value and math.isfinite(value)]
+        tolerance = TOLERANCES[self.points.itemsize]
+        for k, compiled in enumerate(self.values):
+            expected = value_at(k)
+            same = compiled is expected
+            if compiled is not None and expected is not None:
+                margin = tolerance * min(sizes, default=0)
+                same = bool(np.isclose(compiled, expected, tolerance, margin, equal_nan=True))
+            if not same:
+                shown = ["an exception" if each is None else each for each in (compiled, expected)]
+                raise Refusal(
+                    f"at {self.points[k]} it gives {shown[0]}, but {other} gives {shown[1]}"
+                )
+
+    def card_source(self) -> str:
+        """Shares the loops if that compiles and gives the same values."""
+        loops = self.sharing.loops
+        with contextlib.suppress(Refusal):
+            if loops:
+                function = self.sharing.function(self.function.py_func)
+                entry = self.arguments.entry(
+                    _compiled_numba.jit(function, self.call.function), True
+                )
+                self._compare(lambda k: self._value(entry, self.points[k], loops), "a team")
+                return _compiled_ptx.source_of(entry, loops)
+        return _compiled_ptx.source_of(self.entry, [])
+
+    def card_obstacle(self) -> str | None:
+        try:
+            _compiled_ptx.source_of(self.entry, [])
+        except Refusal as refusal:
+            return f"{self.call.function.__name__}: {refusal}"
+        return None
+
+    def measured_cost(self) -> float:
+        """A power of ten, so that it seldom differs between runs."""
+        return 10.0 ** round(math.log10(max(self.seconds / OPERATION_SECONDS, 1)))
+
+    def _give_source(self, source: Any) -> int:
+        self.source = self.card_source().encode()
+        source[0] = self.source
+        return 0
+
+    def _explain(self, genes: Any) -> int:
+        """Compiled code says only where it failed. Python then raises the exception itself."""
+        point = np.array(genes[: self.points.shape[1]])
+        self._run_checked(point)
+        raise RuntimeError(
+            f"the compiled objective failed at {point}, but Python's did not: pass compile=False"
+        )
+
+    def option(self, context: Context, cost: float, cpu_only: str | None) -> Option:
+        card_source = context.callback(CARD_SOURCE, self._give_source)
+        explain = context.callback(EXPLAIN, self._explain)
+        made = Option(
+            _native=self.entry.address,
+            arrays=self.arguments.block.ctypes.data,
+            array_bytes=self.arguments.block.nbytes,
+            cost=cost,
+            parallelism=self.sharing.parallelism,
+            cpu_only=cpu_only,
+            card_source=_address(card_source),
+            explain=_address(explain),
+        )
+        made.alive = self, card_source, explain
+        return made

@@ -1,0 +1,202 @@
+"""Turns what Numba compiled for the CPU into a device function for the engine's kernels.
+
+Numba's LLVM IR, with its checks of bounds and its exceptions, goes through LLVM's back end for
+NVIDIA's cards, which llvmlite carries. The PTX becomes inline assembly in the objective's source.
+So NVRTC needs no linker, the kernel cache sees all the code, and no version of PTX is named.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from ._compiled_survey import Refusal
+
+TRIPLE, OLDEST_CARD = "nvptx64-nvidia-cuda", "sm_70"
+OLDEST_LLVM = 20  # which Numba 0.62 has
+FUNCTION = "ea_phase"
+
+# NVRTC supplies these, with an f for floats. LLVM and Numba put prefixes before their names.
+MATHS = """sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1
+    log log2 log10 log1p pow powi fmod hypot cbrt erf erfc gamma lgamma ldexp nextafter
+    fmin fmax rint round copysign""".split()
+C_NAMES = {"powi": "pow", "gamma": "tgamma"}
+C_TYPES = {"double": "double", "float": "float", "i32": "int"}
+# The back end has instructions for these. For any other it might end the process.
+INTRINSICS = re.compile(
+    r"llvm\.(lifetime|assume|experimental\.noalias|mem(cpy|set|move)|f?abs|sqrt|floor|ceil|trunc"
+    r"|rint|nearbyint|round|roundeven|fma|fmuladd|copysign|(min|max)num|[su](min|max|cmp)|ct(pop|lz|tz)"
+    r"|fsh[lr]|[su](add|sub|mul)\.(with\.overflow|sat)|is\.fpclass|masked|vector\.reduce)\b"
+)
+DECLARATION = re.compile(r"^declare [^@]*?(\w+) @([\w.]+)\((.*?)\)", re.MULTILINE)
+
+CALL = """asm volatile(R"ptx({{
+{}
+}})ptx" : "=r"(failed), {} : "l"(genes), "l"(arrays), "r"(lane), "r"(team) : "memory");"""
+
+SOURCE = """#define EA_PHASES {phases}
+#define EA_RESULTS {results}
+{maths}
+EA_INLINE int ea_native_phase(const void *genes, const void *arrays, double *results, int phase,
+                              uint32_t lane, uint32_t team)
+{{
+int failed = 0;
+{calls}
+return failed;
+}}
+
+EA_INLINE void ea_native_gather(double *results, int phase)
+{{
+{gathers}
+}}
+
+#include "native.h"
+"""
+
+
+@functools.cache
+def _machine() -> Any:
+    if llvm.llvm_version_info[0] < OLDEST_LLVM:
+        raise Refusal("a card needs Numba 0.62 or later")
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple(TRIPLE).create_target_machine(cpu=OLDEST_CARD, opt=3)
+
+
+def _caller(entry: str, phase: int, count: int) -> str:
+    """A function that takes its inputs from the operands of CALL, and leaves its results there."""
+
+    def take(name: str, kind: str, instruction: str, letter: str, operand: int) -> str:
+        return (
+            f'%{name} = call {kind} asm sideeffect "{instruction} $0, @{operand};", "={letter}"()'
+        )
+
+    def give(name: str, kind: str, instruction: str, letter: str, operand: int) -> str:
+        return (
+            f'call void asm sideeffect "{instruction} @{operand}, $0;", "{letter}"({kind} %{name})'
+        )
+
+    before, after = [], []
+    for k in range(count):
+        before.append(f"%at{k} = getelementptr double, ptr %results, i32 {k}")
+        before += [
+            take(f"in{k}", "double", "mov.b64", "d", k + 1),
+            f"store double %in{k}, ptr %at{k}",
+        ]
+        after += [
+            f"%out{k} = load double, ptr %at{k}",
+            give(f"out{k}", "double", "mov.b64", "d", k + 1),
+        ]
+    lines = [
+        f"define void @{FUNCTION}() {{",
+        f"%results = alloca [{count} x double]",
+        *before,
+        take("genes", "ptr", "mov.b64", "l", count + 1),
+        take("global", "ptr addrspace(1)", "cvta.to.global.u64", "l", count + 2),
+        take("lane", "i32", "mov.b32", "r", count + 3),
+        take("team", "i32", "mov.b32", "r", count + 4),
+        "%arrays = addrspacecast ptr addrspace(1) %global to ptr",
+        f'%failed = call i32 @"{entry}"(ptr %genes, ptr %arrays, ptr %results, i32 {phase},',
+        "    i32 %lane, i32 %team)",
+        *after,
+        give("failed", "i32", "mov.b32", "r", 0),
+        "ret void }",
+    ]
+    return "\n".join(lines)
+
+
+def _inlined(text: str) -> str:
+    """The module with only FUNCTION left in it, optimised for a card."""
+    machine = _machine()
+    module = llvm.parse_assembly(re.sub(r"(?m)^(attributes .*)\bnoinline\b", r"\1nounwind", text))
+    module.triple, module.data_layout = TRIPLE, str(machine.target_data)
+    for each in (*module.functions, *module.global_variables):
+        if not each.is_declaration and each.name != FUNCTION:
+            each.linkage = "internal"
+    for each in module.functions:
+        if not each.is_declaration:
+            each.add_function_attribute("alwaysinline")
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    builder.getModulePassManager().run(module, builder)
+    return str(module)
+
+
+def _as_intrinsic(call: re.Match[str]) -> str:
+    return f"{call[1]} @llvm.{call[2]}.{'f64' if call[1] == 'double' else 'f32'}("
+
+
+def _with_maths(text: str, maths: dict[str, str]) -> str:
+    """Makes the module call our functions for its maths, and puts their C in `maths`."""
+    text = re.sub(r"(?m)^declare .*@(sqrt|fabs|floor|ceil|trunc)f?\(.*", "", text)
+    text = re.sub(r"(double|float) @(sqrt|fabs|floor|ceil|trunc)f?\(", _as_intrinsic, text)
+    # The back end's own remainder is not exact.
+    for kind, name in (("double", "fmod"), ("float", "fmodf")):
+        text, uses = re.subn(
+            rf"= frem {kind} (\S+), ([^\s,]+)",
+            rf"= call {kind} @{name}({kind} \1, {kind} \2)",
+            text,
+        )
+        if uses and not re.search(rf"^declare .*@{name}\(", text, re.MULTILINE):
+            text += f"\ndeclare {kind} @{name}({kind}, {kind})\n"
+    for result, symbol, listed in DECLARATION.findall(text):
+        if INTRINSICS.match(symbol):
+            continue
+        name = re.sub(r"^(llvm\.|numba_)|\.f(32|64)(\.i32)?$", "", symbol)
+        name = name if name in MATHS else name.removesuffix("f")
+        kinds = [each.split()[0] for each in listed.split(",") if each]
+        if symbol.startswith("NRT_"):
+            raise Refusal("it makes arrays or lists")
+        if name not in MATHS or not {result, *kinds} <= set(C_TYPES):
+            raise Refusal(f"it needs {symbol}")
+        ours = "ea_" + symbol.replace(".", "_")
+        parameters = ", ".join(f"{C_TYPES[kind]} a{k}" for k, kind in enumerate(kinds))
+        passed = ", ".join(f"a{k}" for k in range(len(kinds)))
+        maths[ours] = (
+            f'extern "C" __device__ __attribute__((used)) {result} {ours}({parameters}) '
+            f"{{ return {C_NAMES.get(name, name)}({passed}); }}"
+        )
+        text = text.replace(f"@{symbol}(", f"@{ours}(")
+    return text
+
+
+def _assembly(text: str) -> str:
+    """The PTX of a module's data and of FUNCTION's body, as the text of an asm statement."""
+    ptx = re.sub(r"//.*", "", _machine().emit_assembly(llvm.parse_assembly(text)))
+    data = re.findall(r"^\.global .*", ptx, re.MULTILINE)
+    body = ptx[ptx.index("\n{\n") :].replace("\tret;", "\tbra ea_end;")
+    body = re.sub(r"\b(add|sub|mul)\.rn\.", r"\1.", body)  # which lets ptxas fuse them, as for Lua
+    body = body.replace("%", "%%n_")  # Our registers must not hide the operands'.
+    return "\n".join([*data, re.sub(r"@(\d)", r"%\1", body), "ea_end:"])
+
+
+def _call(entry: Any, phase: int, count: int, maths: dict[str, str]) -> str:
+    text = entry.inspect_llvm()
+    if "numba.dynamic.globals" in text:
+        raise Refusal("it captures an array of over 1 MB, which belongs in args")
+    text = _with_maths(_inlined(text + _caller(entry.native_name, phase, count)), maths)
+    if len(re.findall(r"^define ", text, re.MULTILINE)) > 1:
+        raise Refusal("it is recursive")
+    results = ", ".join(f'"+d"(results[{k}])' for k in range(count))
+    return CALL.format(_assembly(text), results)
+
+
+def source_of(entry: Any, loops: list[list[str]]) -> str:
+    """The engine's source for an entry. `loops` has the operators of each shared loop's results."""
+    maths: dict[str, str] = {}
+    gathers: list[str] = []
+    for phase, operators in enumerate(loops):
+        for operator in operators:
+            result, gather = f"results[{len(gathers) + 1}]", "sum" if operator == "+" else "product"
+            gathers.append(f"if (phase == {phase}) {result} = ea_team_{gather}({result});")
+    phases, count = len(loops) + 1, len(gathers) + 1
+    calls = [f"if (phase == {p}) {_call(entry, p, count, maths)}" for p in range(phases)]
+    return SOURCE.format(
+        phases=phases,
+        results=count,
+        maths="\n".join(maths.values()),
+        calls="\n".join(calls),
+        gathers="\n".join(gathers),
+    )
