@@ -30,11 +30,11 @@ build("driver/libcuda.so.1", sources("mock_driver.c", "src/device/driver.h", "cu
 build_nvrtc("both", 12)
 build_nvrtc("both", 13)
 
-local function command(settings, arguments)
+local function command(settings, arguments, program)
   local form = "cd %s; unset GPUEA_NVRTC CUDA_HOME CONDA_PREFIX VIRTUAL_ENV PYTHONUSERBASE; "
     .. "export HOME=none XDG_CACHE_HOME=/dev/null/cache LD_LIBRARY_PATH=driver:both:$LD_LIBRARY_PATH "
-    .. "DRIVER=13000 CARD=86 %s; gpuea %s"
-  return form:format(tap.folder, settings, arguments)
+    .. "DRIVER=13000 CARD=86 %s; %s %s"
+  return form:format(tap.folder, settings, program or "gpuea", arguments)
 end
 
 local function search(precision)
@@ -137,5 +137,22 @@ else
   }) do
     tap.is(compiler(place), "12.77", "NVRTC is found through " .. place)
   end
+
+  -- As pip lays them out, in an environment that is not active and whose name is no pattern.
+  assert(
+    tap.shell(
+      [[cd "$TEST_FOLDER" && cp -r pip 'v[1]' && cd 'v[1]' && mkdir bin && cp "$GPUEA" bin &&
+    cd lib/*/site-packages && mkdir gpuea && cp "${GPUEA%/*}/libgpuea.so.0" gpuea]]
+    ).status == 0
+  )
+  tap.is(compiler("GPUEA='v[1]/bin/gpuea'"), "12.77", "and from the place of the program")
+  local ask = "import gpuea; print(gpuea.run_lua('return require([[gpuea.core]]).nvrtc_version()'))"
+  local package = "GPUEA='v[1]/lib/python3.12/site-packages/gpuea/gpuea'"
+  local through_python = command(
+    "DRIVER=12020 LD_LIBRARY_PATH=driver " .. package,
+    ('-c "%s"'):format(ask),
+    '"$OLDPWD/t/lib/python"'
+  )
+  tap.is(tap.shell(through_python).out, "12.77\n", "and from that of the library")
 end
 tap.done()

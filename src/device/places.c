@@ -2,14 +2,19 @@
 
 #include <dlfcn.h>
 #include <glob.h>
+#include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define WHEELS "/lib/python3*/site-packages/nvidia/cu*/lib/"
 
+static const char own_folder[] = "";
+
 typedef struct {
-    const char *variable; /* names the folder that the pattern starts in, if not NULL */
+    const char *variable; /* names the folder that the pattern starts in; or own_folder, or NULL */
     const char *pattern;
 } place;
 
@@ -21,6 +26,8 @@ static const place places[] = {
     {NULL, "/usr/lib64/"},
     {NULL, "/usr/lib/x86_64-linux-gnu/"},
     {NULL, "/usr/lib/aarch64-linux-gnu/"},
+    {own_folder, "/../nvidia/cu*/lib/"}, /* from the library in the Python package */
+    {own_folder, "/.." WHEELS},          /* from the program that pip has installed */
     {"VIRTUAL_ENV", WHEELS},
     {"CONDA_PREFIX", "/lib/"},
     {"CONDA_PREFIX", WHEELS},
@@ -33,12 +40,42 @@ static const place places[] = {
 /* Gives NULL to go on to the next path. */
 typedef void *attempt(const char *path);
 
+/* The folder of the file that this code was loaded from, which is the library or the program. */
+static const char *find_own_folder(char path[PATH_MAX])
+{
+    Dl_info about;
+    struct link_map *file;
+    if (dladdr1(places, &about, (void **)&file, RTLD_DL_LINKMAP) && *file->l_name)
+        snprintf(path, PATH_MAX, "%s", file->l_name);
+    else if (!realpath("/proc/self/exe", path))
+        return NULL;
+    char *slash = strrchr(path, '/');
+    if (slash)
+        *slash = '\0';
+    return slash ? path : NULL;
+}
+
+/* Writes the place's first folder so that glob takes it literally. False if there is none. */
+static bool quote_root(place where, char quoted[2 * PATH_MAX])
+{
+    char path[PATH_MAX];
+    const char *root = where.variable == own_folder ? find_own_folder(path)
+                       : where.variable             ? getenv(where.variable)
+                                                    : "";
+    if (!root || strlen(root) >= PATH_MAX)
+        return false;
+    for (; *root; *quoted++ = *root++)
+        if (strchr("*?[\\", *root))
+            *quoted++ = '\\';
+    *quoted = '\0';
+    return true;
+}
+
 static void *try_place(place where, ea_library_file file, int major, attempt *try_path)
 {
-    const char *root = where.variable ? getenv(where.variable) : "";
-    char pattern[4096];
+    char root[2 * PATH_MAX], pattern[3 * PATH_MAX];
     glob_t paths;
-    if (!root)
+    if (!quote_root(where, root))
         return NULL;
     snprintf(pattern, sizeof pattern, "%s%s%s.so.%d", root, where.pattern, file.stem,
              major - file.versions_behind);
