@@ -1,12 +1,15 @@
 # Targets: all (the default), setup, demo, test, lint, format, reference, install, uninstall, dist,
-# clean.
+# wheel, clean.
 #   STATIC=1     for a machine that lacks LuaJIT, libyaml, Jansson and utf8proc: link them into the
 #                program, and copy them to gpuea-libs/, beside the shared library
 #   BOOTSTRAP=F  in a cross build, the file build/bootstrap of a native one
+#   CCACHE=ccache  compile through that cache
+#   TESTS=FILES  the tests that `make test` runs (default: all)
 #   SANITIZE=1   build with ASan and UBSan; give it its own BUILD folder
 PREFIX ?= /usr/local
 BUILD  ?= build
 CFLAGS ?= -O3 -g
+PYTHON ?= python3
 
 # Asked of pkg-config only when a recipe runs, which may be after `make setup`.
 PACKAGES     := luajit yaml-0.1 jansson libutf8proc
@@ -23,8 +26,8 @@ GOMP = $(if $(findstring clang,$(shell $(CC) --version)),,$(wildcard $(shell $(C
 EA_CFLAGS = -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -fopenmp -ffp-contract=off \
             -fno-math-errno -fPIC -fno-semantic-interposition $(INCLUDES)
 SYSTEM_LIBS := -lz -ldl -lm
-EA_LIBS   = $(if $(STATIC),-Xlinker -Bstatic $(PACKAGE_LIBS) -Xlinker -Bdynamic,$(PACKAGE_LIBS)) \
-            $(GOMP) -ledit $(SYSTEM_LIBS)
+ARCHIVES  = -Xlinker -Bstatic $1 -Xlinker -Bdynamic
+EA_LIBS   = $(if $(STATIC),$(call ARCHIVES,$(PACKAGE_LIBS)),$(PACKAGE_LIBS)) $(GOMP) -ledit $(SYSTEM_LIBS)
 ifdef SANITIZE
 EA_CFLAGS += -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 endif
@@ -51,7 +54,7 @@ AVX512 := $(AVX2) -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512vpopcntdq \
 SIMD    = $(if $(filter %_avx2.c,$1),$(AVX2))$(if $(filter %_avx512.c,$1),$(AVX512))
 
 .DELETE_ON_ERROR:
-.PHONY: all setup demo test lint format reference install uninstall dist clean
+.PHONY: all setup demo test lint format reference install uninstall dist python-files wheel clean
 
 all: $(BUILD)/gpuea $(BUILD)/libgpuea.so $(BUILD)/gpuea-mpi.so
 
@@ -90,14 +93,14 @@ $(BUILD)/check-luajit: tools/check-luajit.c | $(filter setup,$(MAKECMDGOALS))
 
 $(BUILD)/%.o: %.c Makefile | $(BUILD)/check-luajit
 	@mkdir -p $(@D)
-	$(CC) $(EA_CFLAGS) $(call SIMD,$<) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CCACHE) $(CC) $(EA_CFLAGS) $(call SIMD,$<) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/embedded_files.c: tools/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
 	@mkdir -p $(@D)
 	tools/embed $(EMBEDDED) >$@
 
 $(BUILD)/embedded_files.o: $(BUILD)/embedded_files.c | $(filter setup,$(MAKECMDGOALS))
-	$(CC) -Isrc -fPIC -c -o $@ $<
+	$(CCACHE) $(CC) -Isrc -fPIC -c -o $@ $<
 
 # The built-in methods' kernels are Lua. A program that lacks them translates them to C.
 BOOTSTRAP ?= $(BUILD)/bootstrap
@@ -118,10 +121,10 @@ COMPILE_BUNDLED = $(CC) $(EA_CFLAGS) $(call SIMD,$(@:.o=.c)) $(CPPFLAGS) $(CFLAG
                   -fno-strict-aliasing -DEA_BUNDLED=ea_bundled_$(basename $(@F)) -MMD -MP -c -o $@ $<
 
 $(filter $(BUILD)/bundled/fp32%,$(BUNDLED)): $(BUILD)/bundled/fp32.c Makefile
-	$(COMPILE_BUNDLED)
+	$(CCACHE) $(COMPILE_BUNDLED)
 
 $(filter $(BUILD)/bundled/fp64%,$(BUNDLED)): $(BUILD)/bundled/fp64.c Makefile
-	$(COMPILE_BUNDLED)
+	$(CCACHE) $(COMPILE_BUNDLED)
 
 setup:
 	tools/setup
@@ -129,11 +132,13 @@ setup:
 demo: all
 	$(BUILD)/gpuea run biohel
 
+TESTS ?= $(sort $(wildcard t/*.t t/python/test_*.py))
+
 test: all
-	GPUEA=$(abspath $(BUILD)/gpuea) prove --exec t/run t/*.t $(wildcard t/python/test_*.py)
+	GPUEA=$(abspath $(BUILD)/gpuea) prove --exec t/run $(TESTS)
 
 C_FILES   := $(wildcard src/*/*.[ch] kernels/*/* tools/*.[ch] t/specimen/*.h t/specimen/host.c t/fuzz/*.c)
-LUA_FILES := $(wildcard lua scripts examples t/lib t/fuzz/*.lua t/*.t tools/*.lua)
+LUA_FILES := $(wildcard lua scripts examples t/lib t/fuzz/*.lua t/*.t t/pip/*.t tools/*.lua)
 
 PYTHON_SOURCES := $(wildcard python/gpuea/*.py scripts/bench/*.py tools/*.py)
 PYTHON_FILES   := $(PYTHON_SOURCES) $(wildcard examples/*.py t/lib/*.py t/python/*.py)
@@ -147,7 +152,7 @@ lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*/*.cu t/fuzz/*.c))
 	clang-format --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FILES)
 	luacheck --quiet $(LUA_FILES)
-	shellcheck $(filter-out %.c %.h %.lua %.py,$(wildcard tools/*)) t/run t/lib/database t/lib/python t/sanitize t/fuzz/run .ci/run
+	shellcheck $(filter-out %.c %.h %.lua %.py %.txt,$(wildcard tools/*)) t/run t/lib/database t/lib/python t/sanitize t/fuzz/run .ci/run
 	tools/check-lua-types
 	ruff format --check --quiet $(PYTHON_FILES)
 	ruff check --quiet $(PYTHON_FILES)
@@ -196,9 +201,44 @@ DIST := gpuea-$(VERSION)
 
 dist:
 	@mkdir -p $(BUILD)
-	tar -czf $(BUILD)/$(DIST).tar.gz --sort=name --owner=0 --group=0 --transform 's,^,$(DIST)/,' \
-	    Makefile README.md LICENSE .ci .clang-* .gitignore .lua* .stylua* ruff.toml \
-	    docs examples kernels lua scripts src t tools
+	tar -czf $(BUILD)/$(DIST).tar.gz --sort=name --owner=0 --group=0 --exclude __pycache__ \
+	    --exclude '*.so' --transform 's,^,$(DIST)/,' \
+	    Makefile README.md LICENSE .ci .clang-* .gitignore .lua* .stylua* ruff.toml pyproject.toml \
+	    docs examples kernels lua python scripts src t tools
+
+# What tools/hatch_build.py adds to the Python package. For a wheel that is to run anywhere, the
+# program gets its libraries linked in. Otherwise auditwheel would have a Python script start it,
+# which is slow and passes on Python's ways with signals and the locale.
+STAGE           := $(BUILD)/python
+STANDALONE_LIBS  = $(call ARCHIVES,$(PACKAGE_LIBS) -ledit -ltinfo -lbsd -lmd) $(GOMP) $(SYSTEM_LIBS)
+LICENSED        := libluajit-5.1-dev libyaml-dev libjansson-dev libutf8proc-dev libedit-dev \
+                   libncurses-dev libbsd-dev libmd-dev libgomp1
+
+python-files: all
+	rm -rf $(STAGE)
+	mkdir -p $(addprefix $(STAGE)/,package scripts data/lib/gpuea)
+	strip -o $(STAGE)/package/libgpuea.so $(BUILD)/$(SONAME)
+	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -s -o $(STAGE)/scripts/gpuea $(OBJECTS) \
+	    $(if $(STANDALONE),$(STANDALONE_LIBS),$(EA_LIBS))
+	[ ! -e $(BUILD)/gpuea-mpi.so ] || cp $(BUILD)/gpuea-mpi.so $(STAGE)/data/lib/gpuea
+ifdef STANDALONE
+	for name in $(LICENSED); do \
+	    install -D -m 644 /usr/share/doc/$$name/copyright $(STAGE)/package/licenses/$${name%-dev} || exit; \
+	done
+	cp /usr/share/common-licenses/GPL-3 $(STAGE)/package/licenses
+endif
+
+$(BUILD)/wheel-tools/bin/auditwheel: tools/wheel-requirements.txt | $(filter setup,$(MAKECMDGOALS))
+	$(PYTHON) -m venv --clear $(BUILD)/wheel-tools
+	$(@D)/pip install --quiet --disable-pip-version-check --requirement $<
+
+# MPI is left out, as the plug-in must use the one that belongs to the machine's mpirun.
+wheel: all $(BUILD)/wheel-tools/bin/auditwheel
+	rm -rf $(BUILD)/wheel
+	BUILD=$(BUILD) STANDALONE=1 $(BUILD)/wheel-tools/bin/hatchling build --target wheel --directory $(BUILD)/wheel/raw
+	PATH="$(abspath $(BUILD))/wheel-tools/bin:$$PATH" \
+	    auditwheel repair --exclude 'libmpi*' --wheel-dir $(BUILD)/wheel $(BUILD)/wheel/raw/*.whl
+	rm -r $(BUILD)/wheel/raw
 
 clean:
 	rm -rf $(BUILD)

@@ -4,8 +4,10 @@ local tap = require("tap")
 
 if os.getenv("GPUEA_QUICK") then tap.skip_all("it builds gpuea twice") end
 
--- Nothing of the make that runs the tests may reach these builds.
-local MAKE = "env -u MAKEFLAGS -u SANITIZE -u BUILD make -s CFLAGS=-O0 "
+-- Nothing of the make that runs the tests may reach these builds but its cache. They are quickest
+-- with the flags that filled the cache, or else with no optimisation.
+local MAKE = "env -u MAKEFLAGS -u SANITIZE -u BUILD make -s "
+  .. (os.getenv("CCACHE") and "" or "CFLAGS=-O0 ")
 
 local function succeeds(command, name)
   local result = tap.shell('top=$PWD; cd "$TEST_FOLDER" && ' .. command)
@@ -14,7 +16,10 @@ local function succeeds(command, name)
 end
 
 local function learns(binary, name)
-  local out = succeeds(("cd / && env -u LUA_PATH %s run biohel --device cpu"):format(binary), name)
+  local out = succeeds(
+    ("cd / && env -u LUA_PATH %s run biohel --preset classic --device cpu"):format(binary),
+    name
+  )
   tap.has(out, "test accuracy", name .. ": it learns")
 end
 
@@ -23,6 +28,10 @@ succeeds(
   "make dist"
 )
 local make = MAKE .. "-C gpuea-" .. ea.version .. " "
+succeeds(
+  'cd gpuea-*/ && for f in pyproject.toml python/gpuea/__init__.py; do cmp $f "$top/$f" || exit; done',
+  "it has the Python package"
+)
 
 -- Of the folders that are there before, even an empty one must stay.
 local staged = 'DESTDIR="$TEST_FOLDER/st age" PREFIX=/usr/local'

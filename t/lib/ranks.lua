@@ -15,10 +15,11 @@ end
 local LAUNCH = 'ASAN_OPTIONS="$ASAN_OPTIONS:detect_leaks=0" OMPI_ALLOW_RUN_AS_ROOT=1 '
   .. "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_pml=ob1 "
   .. "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1 "
-  .. 'OMPI_MCA_odls_base_sigkill_timeout=0 timeout 300 mpirun -n %d "$GPUEA" %s'
+  .. 'OMPI_MCA_odls_base_sigkill_timeout=0 timeout 300 mpirun -n %d "%s" %s'
 
-function ranks.run(count, arguments)
-  return tap.shell(count == 1 and "gpuea " .. arguments or LAUNCH:format(count, arguments))
+function ranks.run(count, arguments, program)
+  if count == 1 then return tap.shell("gpuea " .. arguments) end
+  return tap.shell(LAUNCH:format(count, program or "$GPUEA", arguments))
 end
 
 function ranks.script(count, source, flags)
