@@ -5,6 +5,7 @@ local bundled = require("gpuea.compute.bundled")
 local equalities = require("gpuea.optim.equalities")
 local objective = require("gpuea.optim.objective")
 local program = require("gpuea.compute.program")
+local ranges = require("gpuea.optim.ranges")
 local tables = require("gpuea.base.tables")
 
 local constraints = {}
@@ -29,6 +30,13 @@ local function cost_of(cost, violation)
   if violation == 0 then return math.min(cost, MOST_FEASIBLE) end
   return INFEASIBLE_UNIT * math.min(math.max(violation, LEAST_VIOLATION), INFEASIBLE_UNIT)
 end
+
+-- stylua: ignore
+local conclude = bundled.kernel("constraints.conclude", "fp64[] fp64[][] fp64[] fp64[] number",
+function(i, costs, values, objective_values, violations, sign)
+  local value, violation = objective_values[i], violations[i]
+  values[i][1], costs[i] = value, cost_of(violation == 0 and sign * value or 0, violation)
+end)
 
 ---Writes the numbers that a constraint returned into a row, as far as that has room.
 ---@param row number[]
@@ -150,11 +158,16 @@ end
 ---Repairs one point on the host, as a batch's points are repaired.
 ---@param t ea.Task
 ---@param point number[] in the box that the methods search
+---@param on ea.Device of the run
 ---@return number[] # a new list, in the user's box
-function constraints.repair(t, point)
-  local x = rounded_point(t, point)
-  if t.equalities[1] then projecting(t, tables.map(t.equalities, guarded))(1, { x }) end
-  return x
+function constraints.repair(t, point, on)
+  local rows = { rounded_point(t, point) }
+  if t.equalities[1] and t.ranges then
+    ranges.projecting(t, on)(rows)
+  elseif t.equalities[1] then
+    projecting(t, tables.map(t.equalities, guarded))(1, rows)
+  end
+  return rows[1]
 end
 
 ---Has LuaJIT run a kernel on copies of its arrays.
@@ -177,6 +190,34 @@ end
 ---@field compiled boolean no batch visits the host
 ---@field project fun(points: ea.Array)
 ---@field measure fun(...: ea.Array) of the points, objective, values, violations and costs
+---@field assess? fun(points: ea.Array, values: ea.Array, violations: ea.Array) for ranges: the part
+---of `measure` that can come before the objective
+
+---An infeasible point is ranked by its violation alone, so the objective need have no value there.
+---@param run ea.Run
+---@return ea.Constraints
+local function of_ranges(run)
+  local t, assessed = run.task, false
+  local assess, project =
+    ranges.assessing(t, run.site, run.device), ranges.projecting(t, run.device)
+  local on_host = t.equalities[1] or tables.any(t.ranges, function(f) return not f.on_device end)
+  local self = { columns = ranges.columns(t), compiled = not on_host }
+  function self.project(points)
+    local rows = points:get()
+    project(rows)
+    points:set(rows)
+  end
+  function self.assess(...)
+    assess(...)
+    assessed = true
+  end
+  function self.measure(points, objective_values, values, violations, costs)
+    if not assessed then assess(points, values, violations) end
+    assessed = false
+    run:launch(conclude, points.rows, costs, values, objective_values, violations, t.sign)
+  end
+  return self
+end
 
 ---@param run ea.Run
 ---@param kernel ea.Bundled
@@ -197,6 +238,7 @@ end
 ---@return ea.Constraints
 function constraints.open(run)
   local t = run.task
+  if t.ranges then return of_ranges(run) end
   local columns = 1 + count_values(t, t.inequalities) + surface_of(t).count
   local below, level = tables.map(t.inequalities, guarded), tables.map(t.equalities, guarded)
   local self, points = { columns = columns }, { columns = t.dim }

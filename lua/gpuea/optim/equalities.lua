@@ -42,7 +42,7 @@ end
 ---@param rows number[] the gradients, one after another, which are changed
 ---@param values number[]
 ---@return number[]
-local function least_norm_step(s, rows, values)
+function equalities.least_norm_step(s, rows, values)
   local move, squares = zeros(s.dim), zeros(s.count)
   for k = 1, s.count do
     local own = (k - 1) * s.dim
@@ -68,6 +68,15 @@ local function least_norm_step(s, rows, values)
 end
 
 ---@param s ea.Surface
+---@param gene number
+---@param j integer its variable
+---@return number # where a finite difference takes it, which is towards the middle of the box
+function equalities.nudged(s, gene, j)
+  local range = s.upper[j] - s.lower[j]
+  return gene + 1e-7 * range * (gene - s.lower[j] < range / 2 and 1 or -1)
+end
+
+---@param s ea.Surface
 ---@param residuals fun(x: number[], into: number[])
 ---@param x number[]
 ---@param values number[] the residuals there
@@ -77,7 +86,7 @@ local function jacobian(s, residuals, x, values, pinned)
   local rows, moved = zeros(s.count * s.dim), zeros(s.count)
   for j = 1, s.dim do
     local kept, range = x[j], s.upper[j] - s.lower[j]
-    local gene = kept + 1e-7 * range * (kept - s.lower[j] < range / 2 and 1 or -1)
+    local gene = equalities.nudged(s, kept, j)
     if s.integer[j] + pinned[j] == 0 and gene ~= kept then
       x[j] = gene
       residuals(x, moved)
@@ -103,7 +112,7 @@ function equalities.project(s, residuals, x)
       worst = values[k] == values[k] and math.max(worst, math.abs(values[k])) or math.huge
     end
     if worst <= s.tolerance / 100 or worst == math.huge then return end
-    local move = least_norm_step(s, jacobian(s, residuals, x, values, pinned), values)
+    local move = equalities.least_norm_step(s, jacobian(s, residuals, x, values, pinned), values)
     for j = 1, s.dim do
       local wanted = x[j] + (move[j] == move[j] and move[j] or 0) * (s.upper[j] - s.lower[j])
       x[j] = math.min(math.max(wanted, s.lower[j]), s.upper[j])

@@ -1,8 +1,11 @@
--- Finds the objective's values for a batch of points: on a device, in LuaJIT or in other processes.
+-- Finds the objective's values for a batch of points: on a device, in LuaJIT, by a callback of the
+-- host program or in other processes.
+local buffer = require("gpuea.optim.buffer")
 local bundled = require("gpuea.compute.bundled")
 local cluster = require("gpuea.base.cluster")
 local context = require("gpuea.base.context")
 local core = require("gpuea.core")
+local foreign = require("gpuea.optim.foreign")
 local objective = require("gpuea.optim.objective")
 local output = require("gpuea.base.output")
 local population = require("gpuea.optim.population")
@@ -34,6 +37,18 @@ local pad = bundled.kernel("evaluator.pad", "real[][] real[][]", function(i, pad
   end
 end)
 
+-- stylua: ignore start
+local sift = bundled.kernel("evaluator.sift", "integer[] fp64[] fp64[] number",
+function(i, feasible, values, violations, worst)
+  feasible[i], values[i] = violations[i] == 0 and 1 or 0, worst
+end)
+
+local spread = bundled.kernel("evaluator.spread", "fp64[] fp64[] integer[]",
+function(i, values, found, places)
+  values[places[i]] = found[i]
+end)
+-- stylua: ignore end
+
 ---@param t ea.Task
 ---@return ea.HostEvaluator
 local function by_command(t)
@@ -58,42 +73,24 @@ local function in_luajit(f)
   return { evaluate = evaluate, close = function() end }
 end
 
----Returns a function that gives the first rows of an array, which it keeps large enough.
----@param own table<ea.Device, ea.Workspace>
----@param columns? integer
----@param kind string
----@return fun(on: ea.Device, batch: ea.PointBatch): ea.Array
-local function buffer(own, columns, kind)
-  local whole ---@type ea.Array?
-  return function(on, batch)
-    if not whole or whole.device ~= on or whole.rows < batch.room then
-      if whole then whole:free() end
-      own[on] = own[on] or workspace.new(on)
-      whole = own[on]:array({ rows = batch.room, columns = columns, type = kind })
-    end
-    return workspace.slice(whole, 1, batch.points.rows)
-  end
-end
-
 ---On a card, a team of threads shares each point if the batch is too small to fill it. So each size
 ---of batch has a kernel of its own.
 ---@param run ea.Run
 ---@return ea.Evaluator
 local function on_device(run)
-  local t, on, by_size, own = run.task, run.device, {}, {}
-  local padded, sent =
-    buffer(own, PADDED, t.precision), buffer(own, math.max(t.dim, PADDED), t.precision)
-  local found = buffer(own, nil, t.precision)
+  local t, on, by_size = run.task, run.device, {}
+  local padded, sent, found = buffer.new(), buffer.new(), buffer.new()
   local function evaluate(batch)
     local size = on.name == "cpu" and 1
       or 2 ^ math.ceil(math.log(math.max(batch.room, FEW_ROWS), 2))
-    local points, values = batch.points, batch.objective
+    local points, values, rows = batch.points, batch.objective, batch.points.rows
     if t.dim < PADDED then
-      points = padded(points.device, batch)
-      run:launch(pad, points.rows, points, batch.points)
+      points = padded:rows(points.device, t.precision, rows, PADDED, batch.room)
+      run:launch(pad, rows, points, batch.points)
     end
     if points.device ~= on then
-      points, values = workspace.transfer(points, sent(on, batch)), found(on, batch)
+      points = workspace.transfer(points, sent:rows(on, t.precision, rows, points.columns))
+      values = found:rows(on, t.precision, rows)
     end
     by_size[size] = by_size[size] or population.rowless(t.problem, size, on, t.seed)
     population.evaluate_rows(by_size[size], points, values, run.round)
@@ -101,14 +98,46 @@ local function on_device(run)
     return true
   end
   local function close()
-    for _, each in pairs(own) do
-      each:sweep()
-    end
-    for _, each in pairs(by_size) do
+    for _, each in pairs(tables.copy(by_size, { padded = padded, sent = sent, found = found })) do
       each:free()
     end
   end
   return { evaluate = evaluate, close = close }
+end
+
+---Keeps infeasible points from an objective, which may be costly or fail there. They get the worst
+---value. The host must know how many there are, so this is not for an objective on a card.
+---@param run ea.Run
+---@param find fun(points: ea.Array): ea.Array
+---@return fun(batch: ea.PointBatch)
+local function where_feasible(run, find)
+  local flags, places, counts, chosen = buffer.new(), buffer.new(), buffer.new(), buffer.new()
+  return function(batch)
+    local points, on, rows = batch.points, batch.points.device, batch.points.rows
+    local feasible, count = flags:rows(on, "integer", rows), counts:rows(on, "integer", 1)
+    batch.constraints.assess(points, batch.values, batch.violations)
+    run:launch(sift, rows, feasible, batch.objective, batch.violations, run.task.sign * math.huge)
+    feasible:nonzero(places:rows(on, "integer", rows), count)
+    local kept = count:get()[1]
+    if kept == 0 then return end
+    local numbers, own = places:rows(on, "integer", kept), chosen:rows(on, "fp64", kept, run.dim)
+    points:gather(numbers, own)
+    run:launch(spread, kept, batch.objective, find(own), numbers)
+  end
+end
+
+---@param run ea.Run
+---@param f ea.Foreign
+---@return ea.Evaluator
+local function by_callback(run, f)
+  local find = foreign.open(f, run.device)
+  local fill = run.task.ranges and not f.on_device and where_feasible(run, find)
+    or function(batch) find(batch.points, batch.objective) end
+  local function evaluate(batch)
+    fill(batch)
+    return true
+  end
+  return { evaluate = evaluate, close = function() end }
 end
 
 ---Each rank evaluates its share of the points, and receives the values of all of them.
@@ -131,6 +160,7 @@ end
 ---@return ea.Evaluator
 function evaluator.open(run)
   local t = run.task
+  if t.foreign then return by_callback(run, t.foreign) end
   if run.compiled then return on_device(run) end
   local own = t.command and by_command(t) or in_luajit(t.spec.f)
   local find = run.ranks > 1 and function(points) return across_ranks(own, points) end

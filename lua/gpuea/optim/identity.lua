@@ -1,6 +1,7 @@
 -- What makes two searches the same one. A checkpoint stores this, and ranks compare it.
 local constraints = require("gpuea.optim.constraints")
 local core = require("gpuea.core")
+local foreign = require("gpuea.optim.foreign")
 local packing = require("gpuea.base.packing")
 local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
@@ -14,14 +15,16 @@ local PROBES, MOST_PROBES = 2, 32 -- points with a finite value, and attempts to
 ---releases.
 ---@param value_at fun(x: number[]): number
 ---@param box ea.Problem
+---@param strict? boolean an error is raised, and does not count as having no value
 ---@return (number|string)[]|false # false if it is noisy
-local function probe(value_at, box)
+local function probe(value_at, box, strict)
   local function at(k)
     local x = {}
     for j, low in ipairs(box.lower) do
       x[j] = math.min(low + (j * 0.618034 + k * 0.414214) % 1 * (box.upper[j] - low), box.upper[j])
     end
     local ok, value = pcall(value_at, x)
+    if strict and not ok then error(value, 0) end
     return ok and type(value) == "number" and value - value == 0 and value or "none"
   end
   local values, finite = {}, 0
@@ -49,17 +52,58 @@ end
 
 ---@param t ea.Task
 ---@param f function the objective or a constraint
+---@param on ea.Device
 ---@return any
-local function of_function(t, f)
+local function of_function(t, f, on)
   return probe(function(point)
-    if not t.data then return f(constraints.repair(t, point), t.dim) end
+    if not t.data then return f(constraints.repair(t, point, on), t.dim) end
     local sum = 0
     for _, item in ipairs(t.data) do
-      local value = f(constraints.repair(t, point), t.dim, item)
+      local value = f(constraints.repair(t, point, on), t.dim, item)
       sum = sum + (value - value == 0 and value or 0)
     end
     return sum
-  end, t.problem)
+  end, t.problem, t.foreign ~= nil)
+end
+
+---@param f ea.Foreign
+---@param on ea.Device
+---@return fun(x: number[]): number # a weighted sum of its values
+local function summed(f, on)
+  local find = foreign.open(f, on)
+  return function(x)
+    local sum = 0
+    for k, value in ipairs(foreign.at(find, x)) do
+      sum = sum + k * value
+    end
+    return sum
+  end
+end
+
+---@param t ea.Task
+---@param on ea.Device
+---@return fun(x: number[]): number # NaN where the search would not call the objective
+local function foreign_objective(t, on)
+  local value_at = summed(t.foreign, on)
+  return function(x)
+    for _, f in ipairs(not t.foreign.on_device and t.ranges or {}) do
+      for k, value in ipairs(foreign.at(foreign.open(f, on), x)) do
+        local slack = f.lower[k] == f.upper[k] and t.tolerance or 0
+        if not (value >= f.lower[k] - slack and value <= f.upper[k] + slack) then return 0 / 0 end
+      end
+    end
+    return value_at(x)
+  end
+end
+
+---@param t ea.Task
+---@param f function|ea.Foreign
+---@param on ea.Device
+---@return any
+local function of_constraint(t, f, on)
+  if type(f) == "function" then return of_function(t, f, on) end
+  -- Its equalities would all be met at a repaired point.
+  return { probe(summed(f, on), t.problem, true), f.lower, f.upper }
 end
 
 ---@param t ea.Task
@@ -76,16 +120,17 @@ end
 
 ---For a checkpoint. It leaves out the limits that may be raised on resuming.
 ---@param t ea.Task
+---@param on ea.Device
 ---@return table<string, any>
-function identity.of_task(t)
+function identity.of_task(t, on)
   local known = settings_of(t, "precision command" .. (t.data and " evaluations" or ""))
   known.lower, known.upper, known.maximize = t.problem.lower, t.problem.upper, t.sign < 0
   known.data, known.constraints = t.data and core.checksum(packing.pack(t.data)), {}
   for k, list in ipairs({ t.inequalities, t.equalities }) do
-    known.constraints[k] = tables.map(list, function(f) return of_function(t, f) end)
+    known.constraints[k] = tables.map(list, function(f) return of_constraint(t, f, on) end)
   end
-  if t.spec.f then
-    known.objective = of_function(t, t.spec.f)
+  if t.spec.f or t.foreign then
+    known.objective = of_function(t, t.spec.f or foreign_objective(t, on), on)
   elseif not t.external then
     known.objective = identity.of_objective(t.problem)
   end

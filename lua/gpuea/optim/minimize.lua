@@ -16,6 +16,8 @@ local text = require("gpuea.base.text")
 
 local minimize = {}
 
+local FEW_GENES = 2 ^ 15 -- in a batch, or in a covariance matrix
+
 ---@class ea.Result
 ---@field best number the objective's value
 ---@field x number[]
@@ -48,20 +50,42 @@ local function card_saves(t)
   return problem and 0 or saving
 end
 
+local one_thread ---@type ea.Device?
+
+---Threads fall asleep while the host program evaluates a batch, and waking them takes longer than
+---a small search's kernels do. A user's method may have arrays of its own on the usual device.
+---@param t ea.Task whose values come from elsewhere
+---@return ea.Device
+local function cpu_for(t)
+  local points = (t.options.population or t.dim) * (t.options.instances or t.options.islands or 1)
+  if t.own or math.max(points, t.dim) * t.dim > FEW_GENES then return device.resolve("cpu", 0) end
+  one_thread = one_thread or assert(device.open("cpu", { threads = 1 }))
+  return one_thread
+end
+
+---@param t ea.Task
+---@return ea.Device
+local function device_for(t)
+  if not t.external then return device.resolve(t.device, card_saves(t)) end
+  if not t.foreign then return cpu_for(t) end
+  local on = device.resolve(t.device, t.foreign.on_device and math.huge or 0)
+  return on == device.resolve("cpu", 0) and cpu_for(t) or on
+end
+
 ---Chooses the device, and resumes from the checkpoint if there is one.
 ---@param t ea.Task that is complete
 ---@return ea.Run? # nil for many problems whose objective does not compile
 local function begin(t)
-  local on = t.external and device.resolve("cpu", 0) or device.resolve(t.device, card_saves(t))
-  local automatic = device.is_automatic(t.device)
+  local on, automatic = device_for(t), device.is_automatic(t.device)
   local compiled = not t.external and objective.compiles(t.spec, on, not automatic)
   t.spec.automatic_choice = automatic and on or nil
   if t.data and not compiled then return nil end
-  if t.precision == "fp32" and not compiled then
+  if t.precision == "fp32" and not (compiled or t.foreign) then
     errors.fail("%s: fp32 needs an objective that compiles", t.caller)
   end
-  local known_by, run = t.checkpoint and identity.of_task(t), driver.new(t, on)
-  run.compiled, run.fused = compiled, compiled and t.box_only
+  local known_by, run = t.checkpoint and identity.of_task(t, on), driver.new(t, on)
+  run.compiled = compiled or t.foreign ~= nil and t.foreign.on_device and on.name ~= "cpu"
+  run.fused = compiled and t.box_only
   if run.ranks > 1 then identity.check_ranks(t, on) end
   if not known_by then return run end
   local saved, version = checkpoint.open(run, known_by)
@@ -144,6 +168,7 @@ function minimize.maximize(options) return minimize.solve(options, "maximize") e
 
 ---@class ea.Optimizer
 local Optimizer = object.class("an optimizer")
+minimize.Optimizer = Optimizer
 
 ---A search whose points you evaluate yourself.
 ---@param options table those of `ea.minimize`, with no objective
@@ -152,34 +177,49 @@ function minimize.optimizer(options)
   return object.new(Optimizer, {}, { run = begin(task.complete(task.read(options, "optimizer"))) })
 end
 
----Returns the points to evaluate next. It returns the same ones until `tell` has their values.
----@return number[][]? # nothing once the search has stopped
-function Optimizer:ask()
+---@param self ea.Optimizer
+---@return ea.Array? # the points that await their values, unless the search has stopped
+function minimize.asked(self)
   local run = object.state(self, Optimizer, "ask").run
   while not run.asked do
     if run.stopped then return nil end
     run:step()
   end
-  return run.batch.points:get()
+  return run.batch.points
+end
+
+---@param self ea.Optimizer
+---@param write fun(values: ea.Array) fills in a value for each point that was asked for
+function minimize.told(self, write)
+  local run = object.state(self, Optimizer, "tell").run
+  if not run.asked then errors.fail("tell: ask comes first") end
+  write(run.batch.objective)
+  run:tell()
+  run:end_step()
+  if not run.stopped then run:save() end
+end
+
+---Returns the points to evaluate next. It returns the same ones until `tell` has their values.
+---@return number[][]? # nothing once the search has stopped
+function Optimizer:ask()
+  local points = minimize.asked(self)
+  return points and points:get()
 end
 
 ---Takes the values of the points that were asked for.
 ---@param values number[] one for each point of `ask`, in order; NaN where there is none
 function Optimizer:tell(values)
-  local run = object.state(self, Optimizer, "tell").run
-  if not run.asked then errors.fail("tell: ask comes first") end
-  if type(values) ~= "table" or #values ~= run.asked.count then
-    errors.fail("tell: expected a list of %s", text.count(run.asked.count, "value"))
-  end
-  for i = 1, #values do
-    if type(values[i]) ~= "number" then
-      errors.fail("tell: value %d: expected a number, got %s", i, text.show(values[i]))
+  minimize.told(self, function(into)
+    if type(values) ~= "table" or #values ~= into.rows then
+      errors.fail("tell: expected a list of %s", text.count(into.rows, "value"))
     end
-  end
-  run.batch.objective:set(values)
-  run:tell()
-  run:end_step()
-  if not run.stopped then run:save() end
+    for i = 1, #values do
+      if type(values[i]) ~= "number" then
+        errors.fail("tell: value %d: expected a number, got %s", i, text.show(values[i]))
+      end
+    end
+    into:set(values)
+  end)
 end
 
 ---The best so far. Until the search ends, it has no `stopped`.

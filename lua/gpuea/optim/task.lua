@@ -2,10 +2,12 @@
 local context = require("gpuea.base.context")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
+local foreign = require("gpuea.optim.foreign")
 local methods = require("gpuea.optim.methods")
 local objective = require("gpuea.optim.objective")
 local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
+local ranges = require("gpuea.optim.ranges")
 local schema = require("gpuea.base.schema")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
@@ -67,22 +69,29 @@ end
 
 local OPTIONS = all_options()
 
+-- The operations that an objective on a card is taken to have, if it is foreign. Its launches then
+-- outweigh a method's, and the host looks at the limits about every fifteen batches.
+local FOREIGN_COST = 2e5
+
 ---@class ea.Task
 ---@field [string] any the options
 ---@field caller string
 ---@field method ea.Method
+---@field own boolean the method is a user's
 ---@field given table<string, any> the method's options that the user gave
 ---@field options table<string, any> the same, with the method's defaults
 ---@field dim integer
 ---@field problem ea.Problem with the user's box; its objective is a placeholder if `external`
 ---@field spec ea.ProblemSpec
----@field external boolean the values come from a command, or from `tell`
+---@field external boolean the values come from a command, a foreign function or `tell`
+---@field foreign? ea.Foreign the objective, if it is one
+---@field ranges? ea.Foreign[] the constraints, if they are foreign
 ---@field lower number[] the box that methods search, widened so that integers are equally likely
 ---@field upper number[]
 ---@field integers table<integer, {low: integer, high: integer}> the integer variables
 ---@field is_integer integer[] 1 or 0 for each variable
----@field inequalities function[]
----@field equalities function[]
+---@field inequalities function[]|ea.Foreign[]
+---@field equalities function[]|ea.Foreign[] a foreign one may have inequalities too
 ---@field box_only boolean it has no constraints and no integer variables
 ---@field sign 1|-1 turns a value into a cost
 ---@field goal number the cost at which to stop
@@ -147,6 +156,28 @@ local function describe_problem(t)
   given.objective = t.external and "sphere" or t.objective
   t.problem = problem.with_data(given, t.data)
   t.spec = problem.spec(t.problem, t.caller)
+  if t.foreign and t.foreign.on_device then t.spec.cost = FOREIGN_COST end
+end
+
+---A foreign function's precision is its own. A search that cannot work in fp32 works in fp64, but
+---within the bounds of fp32, so that rounding takes no point out of the box.
+---@param t ea.Task
+local function describe_for_foreign(t)
+  if t.precision == "fp32" and t.foreign.type == "fp64" then
+    refuse(t, "fp32 needs a callback that takes fp32")
+  end
+  local wanted = t.precision
+  t.precision = t.foreign.type
+  describe_problem(t)
+  if t.precision == "fp64" then return end
+  local plain = not (t.integer or t.binary or t.constrained)
+  local single = t.given.diagonal and (t.given.instances or 1) == 1
+  local able = t.algorithm == "openai-es" or t.algorithm == "cmaes" and single
+  if wanted == "fp32" and plain and able then return end
+  t.precision, t.lower, t.upper = "fp64", t.spec.lower, t.spec.upper
+  local box = t.problem
+  describe_problem(t)
+  t.problem = box
 end
 
 ---@param t ea.Task
@@ -181,6 +212,22 @@ local function functions_in(t, name)
 end
 
 ---@param t ea.Task
+local function read_constraints(t)
+  local given = t.inequalities
+  if type(given) == "table" and foreign.is(given[1]) then
+    if t.equalities or t.data or #tables.filter(given, foreign.is) < #given then
+      refuse(t, "constraints that are callbacks go with neither data nor constraints in Lua")
+    end
+    local function is_level(f) return ranges.equalities_of(f)[1] end
+    t.ranges, t.equalities = given, tables.filter(given, is_level)
+    t.inequalities = tables.filter(given, function(f) return not is_level(f) end)
+  else
+    t.inequalities, t.equalities = functions_in(t, "inequalities"), functions_in(t, "equalities")
+  end
+  t.constrained = #t.inequalities + #t.equalities > 0
+end
+
+---@param t ea.Task
 local function check_start(t)
   local given, box = t.start, t.problem
   if type(given) == "table" and #given ~= t.dim then
@@ -197,7 +244,8 @@ end
 ---Checks the method's options, and that the points which are held as Lua lists fit in memory.
 ---@param t ea.Task
 local function check_method(t)
-  if t.precision == "fp32" and not (t.method.fp32 and t.box_only and not t.external) then
+  local told = t.external and not t.foreign
+  if t.precision == "fp32" and not (t.method.fp32 and t.box_only and not told) then
     local names = "cmaes, openai-es, de, ga, islands and pso"
     refuse(t, "fp32 is only for %s, on an objective in a plain box", names)
   end
@@ -206,7 +254,7 @@ local function check_method(t)
   local function given(name) return tonumber(t.given[name]) or 1 end
   local runs = t.data and #t.data or given("instances")
   device.check_host_room(2 * runs * t.dim, "so many runs")
-  local on_host = t.external or t.spec.refusal
+  local on_host = told or t.spec.refusal
   local points = on_host and given("population") * given("islands") * runs or 0
   device.check_host_room(4 * points * t.dim, "a population")
 end
@@ -242,9 +290,11 @@ function task.read(options, caller)
   for name in pairs(given) do
     t[name] = nil
   end
-  t.method = own or methods.built_in(t.algorithm, given, caller)
+  t.method, t.own = own or methods.built_in(t.algorithm, given, caller), own ~= nil
   t.algorithm, t.given, t.maximize = t.method.name, given, t.maximize or caller == "maximize"
-  t.caller, t.seed, t.external = caller, t.seed or context.seed, t.objective == nil
+  t.foreign = foreign.is(t.objective) and t.objective or nil
+  t.caller, t.seed, t.external =
+    caller, t.seed or context.seed, t.objective == nil or t.foreign ~= nil
   t.tolerance = t.tolerance or 1e-8
   if caller ~= "optimizer" and (t.objective == nil) == (t.command == nil) then
     refuse(t, "give either an objective or a command")
@@ -259,8 +309,7 @@ function task.read(options, caller)
       refuse(t, "data: expected a list with an item for each problem")
     end
   end
-  t.inequalities, t.equalities = functions_in(t, "inequalities"), functions_in(t, "equalities")
-  t.constrained = #t.inequalities + #t.equalities > 0
+  read_constraints(t)
   return t
 end
 
@@ -282,7 +331,8 @@ end
 ---@param t ea.Task
 ---@return ea.Task
 function task.complete(t)
-  describe_problem(t)
+  local describe = t.foreign and describe_for_foreign or describe_problem
+  describe(t)
   widen_for_integers(t)
   t.box_only = not (next(t.integers) or t.constrained)
   t.sign = t.maximize and -1 or 1
