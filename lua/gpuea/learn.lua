@@ -153,8 +153,9 @@ local function as_flags(options)
 end
 
 ---@param options table<string, any>
----@return ea.Learned
-local function learn_and_save(options)
+---@param finish fun(learned: ea.Learned): any
+---@return any
+local function learn_and_save(options, finish)
   local started, flags, sets = core.now(), as_flags(options)
   local learner = find_learner(flags.algorithm or "biohel")
   flags.algorithm = nil
@@ -173,9 +174,28 @@ local function learn_and_save(options)
     local learned = learn.run(learner, setup, function(work) return work() or true end)
     if values.model then learned.model:save(values.model) end
     learn.wiring.report.save("rules", tables.copy(learned, { from_lua = true }))
-    return learned
+    return finish(learned)
   end)
 end
+
+---@param work function
+---@param ... any
+---@return any
+local function without_flags(work, ...)
+  local ok, result = xpcall(work, errors.remember_place, ...)
+  if ok then return result end
+  if not errors.is_usage(result) then error(result, 0) end
+  -- The command line is not at fault, so the message names the options as Lua spells them.
+  local function unflagged(name) return (name:gsub("-", "_")) end
+  error("learn: " .. tostring(result):gsub("%-%-(%l[%l-]+)", unflagged), 0)
+end
+
+---As `learn.learn`, for a caller that needs more than the model and its figures.
+---@generic T
+---@param options table<string, any>
+---@param finish fun(learned: ea.Learned): T runs while the options are in force
+---@return T
+function learn.call(options, finish) return without_flags(learn_and_save, options, finish) end
 
 ---Learns a model as a learner's command does, but reads no command line and prints nothing. It also
 ---takes the learner's own options.
@@ -186,12 +206,8 @@ function learn.learn(options)
   if type(options) ~= "table" or options.train == nil then
     errors.fail("learn: expected a table of options with train, a file or a data set")
   end
-  local ok, learned = xpcall(learn_and_save, errors.remember_place, options)
-  if ok then return learned.model, learned.result end
-  if not errors.is_usage(learned) then error(learned, 0) end
-  -- The command line is not at fault, so the message names the options as Lua spells them.
-  local function unflagged(name) return (name:gsub("-", "_")) end
-  error("learn: " .. tostring(learned):gsub("%-%-(%l[%l-]+)", unflagged), 0)
+  local learned = without_flags(learn_and_save, options, function(all) return all end)
+  return learned.model, learned.result
 end
 
 return learn

@@ -62,6 +62,11 @@ function model.load(path)
   return wrap(file.read(schema.argument({ "path", "path" }, path, "load_model")))
 end
 
+---@param written string the text of a model's file
+---@param name string for messages
+---@return ea.Model
+function model.parse(written, name) return wrap(file.parse(written, name)) end
+
 ---Checks, before any learning, that a model of these rows could be saved at this path.
 ---@param path string
 ---@param source ea.Data

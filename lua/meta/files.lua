@@ -34,6 +34,7 @@ function core.set_missing(file, words) end
 ---@field name string
 ---@field declared "undeclared"|"numeric"|"nominal"|"string"|"date"
 ---@field unnamed? boolean
+---@field numbers? boolean in a frame: it is stored as numbers
 ---@field role? "input"|"output" in a KEEL file
 
 ---@class ea.FileHeader
@@ -60,6 +61,7 @@ function core.declared_values(file, column) end
 ---@field [integer] {name: string, source: integer, kind: string} the attributes
 ---@field target? {name: string, source: integer?}
 ---@field weights? integer
+---@field threads? integer
 ---@field row_weights? boolean heed those of ARFF
 ---@field share? boolean only this rank's rows, unless they may have weights
 
@@ -92,6 +94,11 @@ function core.survey(data) end
 ---@param value string
 ---@return integer line of the file; 0 if no row has it
 function core.first_line(data, column, value) end
+
+---@param data ea.Handle that is not shared
+---@param column integer
+---@return integer[] lines the first that has each value
+function core.first_lines(data, column) end
 
 ---Whether every cell is a whole number, and no two are the same.
 ---@param data ea.Handle

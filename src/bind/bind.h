@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/context.h"
+#include "data/file.h"
 #include "rules/clause.h"
 
 #define EA_MAX_EXACT 9007199254740992.0 /* 2^53 */
@@ -113,6 +114,12 @@ ea_table **ea_push_table_handle(lua_State *L);
 void ea_note_table(lua_State *L, const ea_table *table);
 /* Pushes a list of all the words, or of `most` that are evenly spread. */
 void ea_push_words(lua_State *L, const ea_dictionary *words, size_t most);
+
+ea_file **ea_push_file_handle(lua_State *L); /* in file.c */
+
+/* Applies rule lists to a table, as gpuea_predict does. The stack has the three results of
+ * `prepare` in lua/gpuea/api/model.lua, from the index `first` on. In model.c. */
+void ea_predict_into(lua_State *L, int first, double *values, size_t count);
 
 /* Rules, in rule.c. */
 

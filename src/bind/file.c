@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 #include "bind/bind.h"
-#include "data/file.h"
+#include "data/frame.h"
 
 static const char *const kinds[] = {"undeclared",
                                     "numeric",
@@ -19,12 +19,17 @@ static const char *const kinds[] = {"undeclared",
 
 EA_DEFINE_RELEASE(release_file, ea_file_free)
 
+ea_file **ea_push_file_handle(lua_State *L)
+{
+    return ea_push_handle(L, EA_FILE_HANDLE, release_file);
+}
+
 static int open_file(lua_State *L)
 {
     const char *path = ea_check_text(L, 1, "path");
     const char *encoding = lua_isnoneornil(L, 2) ? NULL : ea_check_text(L, 2, "encoding");
     int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
-    ea_file **slot = ea_push_handle(L, EA_FILE_HANDLE, release_file);
+    ea_file **slot = ea_push_file_handle(L);
     ea_error err; /* no second try, as a pipe can be read only once */
     ea_raise_if_failed(L, ea_file_open(path, encoding, threads, slot, &err), &err);
     lua_newtable(L);
@@ -42,7 +47,7 @@ static int decode_text(lua_State *L)
 {
     size_t size;
     const char *bytes = luaL_checklstring(L, 1, &size), *name = ea_check_text(L, 2, "path");
-    ea_file **slot = ea_push_handle(L, EA_FILE_HANDLE, release_file);
+    ea_file **slot = ea_push_file_handle(L);
     *slot = calloc(1, sizeof **slot);
     if (!*slot)
         ea_raise(L, "out of host memory for %s", name);
@@ -112,6 +117,8 @@ static int read_header(lua_State *L)
     lua_createtable(L, (int)header->names.count, 6);
     for (size_t c = 0; c < header->names.count; c++) {
         push_file_column(L, header, c);
+        if (file->frame)
+            ea_set_flag(L, "numbers", ea_frame_has_numbers(file->frame, c));
         lua_rawseti(L, -2, (int)c + 1);
     }
     ea_set_text(L, "delimiter", (char[]){file->rows.delimiter, '\0'});
@@ -145,6 +152,7 @@ static int read_rows(lua_State *L)
     ea_plan plan = {.row_weights = ea_flag_field(L, 2, "row_weights"),
                     .share = ea_flag_field(L, 2, "share"),
                     .attributes = lua_objlen(L, 2)};
+    file->threads = (int)ea_integer_field(L, 2, "threads", 1, EA_MAX_THREADS);
     size_t *sources = ea_push_scratch(L, plan.attributes + 2, sizeof *sources);
     ea_kind *read_as = ea_push_scratch(L, plan.attributes + 1, sizeof *read_as);
     const char **names = ea_push_scratch(L, plan.attributes + 1, sizeof *names);

@@ -101,7 +101,7 @@ static int tally(lua_State *L)
     return 2;
 }
 
-/* The rest of this file binds the vote. */
+/* The next part binds the vote. */
 
 static uint32_t integer_item(lua_State *L, int list, size_t i, double min, double max)
 {
@@ -167,26 +167,83 @@ static void push_results(lua_State *L, const ea_election *e, const ea_results *r
     lua_setfield(L, -2, "scores");
 }
 
-static int vote(lua_State *L)
+static ea_election check_election(lua_State *L, int settings, const ea_table *table)
 {
-    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
-    ea_election e = {.classes = ea_integer_field(L, 4, "classes", 1, EA_MAX_ROWS),
-                     .threads = (int)ea_integer_field(L, 4, "threads", 1, EA_MAX_THREADS),
-                     .rows = table->rows};
-    ea_rule_lists lists = ea_check_rule_lists(L, 2, table);
+    return (ea_election){.classes = ea_integer_field(L, settings, "classes", 1, EA_MAX_ROWS),
+                         .threads =
+                             (int)ea_integer_field(L, settings, "threads", 1, EA_MAX_THREADS),
+                         .rows = table->rows};
+}
+
+/* The lists and the ballots are at these indices. `scores` may be NULL. */
+static ea_results hold_election(lua_State *L, const ea_table *table, ea_election e, int rule_lists,
+                                int ballots, double *scores)
+{
+    ea_rule_lists lists = ea_check_rule_lists(L, rule_lists, table);
     e.lists = lists.count;
-    e.ballots = check_ballots(L, 3, lists.starts[lists.count], e.classes);
-    ea_results results = {0};
+    e.ballots = check_ballots(L, ballots, lists.starts[lists.count], e.classes);
+    ea_results results = {.scores = scores};
     results.winners = ea_push_scratch(L, e.rows, sizeof *results.winners);
     results.backers = ea_push_scratch(L, e.rows, sizeof *results.backers);
     results.confidences = ea_push_scratch(L, e.rows, sizeof *results.confidences);
-    if (ea_flag_field(L, 4, "scores"))
-        results.scores = ea_push_scratch(L, e.rows * e.classes, sizeof *results.scores);
     ea_matcher *matcher = push_matcher(L, table, lists, e.threads);
     EA_CALL(L, ea_hold_election(&e, matcher, &results, err));
     ea_close_handle(L, -1);
+    return results;
+}
+
+static int vote(lua_State *L)
+{
+    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
+    ea_election e = check_election(L, 4, table);
+    double *scores = ea_flag_field(L, 4, "scores")
+                         ? ea_push_scratch(L, e.rows * e.classes, sizeof *scores)
+                         : NULL;
+    ea_results results = hold_election(L, table, e, 2, 3, scores);
     push_results(L, &e, &results);
     return 1;
+}
+
+/* The last part writes predictions straight into a host's memory. */
+
+typedef enum { PREDICTION, CONFIDENCE, RULE, SCORES } output_kind;
+
+/* A single list has `width` answers for each rule, and a row gets those of the rule that decides
+ * it. */
+static void copy_answers(lua_State *L, int first, const ea_election *e, size_t width,
+                         double *values)
+{
+    const ea_table *table = ea_check_handle(L, first, EA_TABLE_HANDLE);
+    lua_rawgeti(L, first + 1, 1);
+    const ea_rule_list *list = ea_check_rules(L, lua_gettop(L), table, false);
+    const double *answers = ea_numbers_field(L, first + 2, "answers", (list->count + 1) * width);
+    uint32_t *decided = ea_push_scratch(L, e->rows, sizeof *decided);
+    ea_predict(table, list, e->threads, decided);
+    for (size_t row = 0; row < e->rows; row++)
+        for (size_t i = 0; i < width; i++)
+            values[row * width + i] = answers[decided[row] * width + i];
+}
+
+void ea_predict_into(lua_State *L, int first, double *values, size_t count)
+{
+    static const char *const outputs[] = {"prediction", "confidence", "rule", "scores", NULL};
+    const ea_table *table = ea_check_handle(L, first, EA_TABLE_HANDLE);
+    ea_election e = check_election(L, first + 2, table);
+    output_kind output = (output_kind)ea_choice_field(L, first + 2, "output", outputs);
+    size_t width = output == SCORES ? e.classes : 1;
+    if (count != e.rows * width)
+        ea_raise(L, "predict: expected room for %zu values, got %zu", e.rows * width, count);
+    if (!count)
+        return;
+    if (!ea_push_field(L, first + 2, "ballots")) {
+        copy_answers(L, first, &e, width, values);
+        return;
+    }
+    ea_results results =
+        hold_election(L, table, e, first + 1, lua_gettop(L), output == SCORES ? values : NULL);
+    const uint32_t *indices = output == RULE ? results.backers : results.winners;
+    for (size_t row = 0; output != SCORES && row < e.rows; row++)
+        values[row] = output == CONFIDENCE ? results.confidences[row] : indices[row];
 }
 
 const luaL_Reg ea_model_functions[] = {{"tally", tally}, {"vote", vote}, {NULL, NULL}};

@@ -89,6 +89,22 @@ static int first_line(lua_State *L)
     return 1;
 }
 
+/* As first_line, for all values at once, in a table that is not shared. */
+static int first_lines(lua_State *L)
+{
+    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
+    const ea_column *column = check_column(L, table);
+    size_t left = column->values.count;
+    double *lines = ea_push_scratch(L, left, sizeof *lines);
+    for (size_t row = 0; left && row < table->rows; row++)
+        if (!isnan(column->cells[row]) && !lines[(size_t)column->cells[row]]) {
+            lines[(size_t)column->cells[row]] = (double)ea_line_of(&table->lines, row);
+            left--;
+        }
+    ea_push_numbers(L, lines, column->values.count);
+    return 1;
+}
+
 static bool ascends(const double *cells, size_t count)
 {
     for (size_t i = 1; i < count; i++)
@@ -167,6 +183,7 @@ static int rename_values(lua_State *L)
 
 const luaL_Reg ea_survey_functions[] = {{"survey", survey},
                                         {"first_line", first_line},
+                                        {"first_lines", first_lines},
                                         {"all_different", all_different},
                                         {"drop_attributes", drop_attributes},
                                         {"column_values", column_values},

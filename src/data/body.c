@@ -17,8 +17,7 @@
 enum {
     MIN_CHUNK_BYTES = 1 << 17,
     MIN_BYTES_A_COLUMN = 32, /* as a chunk takes memory for every column */
-    SAMPLE_ROWS = 1000,
-    STRAY_WORD_RARITY = 20 /* a column with fewer words than one in this many cells is numeric */
+    STRAY_WORD_RARITY = 20   /* a column with fewer words than one in this many cells is numeric */
 };
 
 /* Finds the start of the first row after `near`. CSV may have line breaks inside quotes, so if it
@@ -92,7 +91,8 @@ ea_status ea_body_split(const ea_cursor *cursor, const char *end, ea_body *b, ea
     if (b->shared)
         take_share(&own, &end);
     EA_TRY(split(&own, end, b, err));
-    b->max_rows += b->shared ? SAMPLE_ROWS : 0; /* as every rank looks at the file's first rows */
+    b->max_rows +=
+        b->shared ? EA_TYPE_SAMPLE_ROWS : 0; /* as every rank looks at the file's first rows */
     return EA_OK;
 }
 
@@ -109,8 +109,7 @@ static ea_status parse(ea_body *b, size_t row_limit, ea_error *err)
     return EA_OK;
 }
 
-/* Says whether the counts call for another type than the column was parsed as, and sets that. */
-static bool retype(ea_column *column, const ea_file_column *source, const uint64_t *counts)
+bool ea_retype(ea_column *column, const ea_file_column *source, const uint64_t *counts)
 {
     uint64_t words = counts[EA_WORDS];
     if (words && counts[EA_DATES] == counts[EA_KNOWN])
@@ -147,7 +146,7 @@ static ea_status choose_types(ea_body *b, bool *any, ea_error *err)
         ea_file_column *source = &b->header->columns[c];
         source->known = counts[c][EA_KNOWN];
         if (source->column != EA_ABSENT)
-            *any |= retype(&b->table->columns[source->column], source, counts[c]);
+            *any |= ea_retype(&b->table->columns[source->column], source, counts[c]);
     }
     free(counts);
     return status;
@@ -290,7 +289,7 @@ static ea_status look_ahead(const ea_body *b, ea_error *err)
     first.chunks = &sample;
     first.chunk_count = 1;
     first.shared = false;
-    ea_status status = parse(&first, SAMPLE_ROWS, err);
+    ea_status status = parse(&first, EA_TYPE_SAMPLE_ROWS, err);
     bool any;
     if (status == EA_OK)
         status = choose_types(&first, &any, err);

@@ -98,12 +98,6 @@ static ea_status note_word(parser *p, size_t c, ea_field word, const char *start
     return EA_OK;
 }
 
-static bool read_boolean(ea_field field, double *cell)
-{
-    *cell = ea_field_is(field, "true") || ea_field_is(field, "t");
-    return *cell || ea_field_is(field, "false") || ea_field_is(field, "f");
-}
-
 static bool read_number(parser *p, size_t c, ea_field field, double *cell)
 {
     ea_chunk_column *column = &p->chunk->columns[c];
@@ -112,7 +106,7 @@ static bool read_number(parser *p, size_t c, ea_field field, double *cell)
     if (column->date)
         return ea_date_parse(field.text, field.length, cell);
     if (!ea_field_number(field, p->cursor.decimal, cell))
-        return p->header->columns[c].kind == EA_NUMERIC_OR_BOOLEAN && read_boolean(field, cell);
+        return p->header->columns[c].kind == EA_NUMERIC_OR_BOOLEAN && ea_field_boolean(field, cell);
     ea_codes codes = ea_code_kind(field.text, field.text + field.length, *cell);
     column->counts[EA_PADDED] += codes == EA_LEADING_ZEROS;
     column->counts[EA_LONG] += codes == EA_LONG_INTEGERS;

@@ -14,6 +14,12 @@ enum {
     EA_COUNTS
 };
 
+enum { EA_TYPE_SAMPLE_ROWS = 1000 }; /* the first rows choose a type, which all rows may change */
+
+/* Says whether the counts call for another type than the column was parsed as, and sets that. In
+ * body.c. */
+bool ea_retype(ea_column *column, const ea_file_column *source, const uint64_t *counts);
+
 /* This is what a chunk has seen in one column of the file. */
 typedef struct {
     double *cells; /* from the chunk's first row; NULL if the column is not wanted */

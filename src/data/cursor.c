@@ -249,3 +249,9 @@ bool ea_field_is(ea_field field, const char *word)
 {
     return field.length == strlen(word) && !strncasecmp(field.text, word, field.length);
 }
+
+bool ea_field_boolean(ea_field field, double *value)
+{
+    *value = ea_field_is(field, "true") || ea_field_is(field, "t");
+    return *value || ea_field_is(field, "false") || ea_field_is(field, "f");
+}

@@ -63,6 +63,8 @@ ea_status ea_cursor_field(ea_cursor *cursor, ea_field *field, ea_error *err);
 bool ea_field_missing(const ea_cursor *cursor, ea_field field, bool numeric);
 /* Reads a number with this decimal mark. Its digits may be grouped in threes. */
 bool ea_field_number(ea_field field, char decimal, double *value);
+/* Reads true or t as 1, and false or f as 0. */
+bool ea_field_boolean(ea_field field, double *value);
 bool ea_field_is(ea_field field, const char *word); /* in any letter case */
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "data/body.h"
+#include "data/frame.h"
 
 ea_status ea_file_open(const char *path, const char *encoding, int threads, ea_file **out,
                        ea_error *err)
@@ -30,12 +31,15 @@ void ea_file_free(ea_file *file)
     ea_dictionary_clear(&file->missing.anywhere);
     ea_dictionary_clear(&file->missing.among_numbers);
     free(file->text.bytes);
+    free(file->frame);
     free(file->name);
     free(file);
 }
 
 ea_status ea_file_read_header(ea_file *file, const ea_text_format *given, ea_error *err)
 {
+    if (file->frame)
+        return EA_OK;
     const char *end = file->text.bytes + file->text.size;
     ea_cursor *cursor = &file->rows;
     *cursor = (ea_cursor){.path = file->name,
@@ -79,7 +83,8 @@ static ea_status fill_table(ea_file *file, const ea_plan *plan, ea_table *table,
     size_t weights = plan->sources[plan->attributes + 1];
     for (size_t a = 0; a <= plan->attributes; a++) {
         ea_kind kind = a < plan->attributes ? plan->kinds[a] : EA_NOMINAL;
-        EA_TRY(ea_table_add_column(table, plan->names[a], kind == EA_NOMINAL, err));
+        EA_TRY(ea_table_add_column(table, plan->names[a],
+                                   kind == EA_NOMINAL || (kind == EA_STRING && file->frame), err));
         table->columns[a].date = kind == EA_DATE || kind == EA_DATE_OR_MISSING;
     }
     if (weights != EA_ABSENT)
@@ -92,13 +97,16 @@ static ea_status fill_table(ea_file *file, const ea_plan *plan, ea_table *table,
         if (ea_dictionary_add(&target->values, "", 0) == EA_ABSENT)
             return ea_no_memory(err, file->name);
     }
-    return ea_body_read(body, table, err);
+    return file->frame ? ea_frame_read(file, plan, table, err) : ea_body_read(body, table, err);
 }
 
 static ea_status read_body(ea_file *file, const ea_plan *plan, ea_body *body, ea_table **table,
                            ea_error *err)
 {
-    EA_TRY(ea_body_split(&file->rows, file->text.bytes + file->text.size, body, err));
+    if (file->frame)
+        body->max_rows = file->frame->rows;
+    else
+        EA_TRY(ea_body_split(&file->rows, file->text.bytes + file->text.size, body, err));
     ea_error cause;
     ea_status status = ea_table_new(body->max_rows, plan->attributes, table, &cause);
     if (status != EA_OK)
@@ -108,7 +116,7 @@ static ea_status read_body(ea_file *file, const ea_plan *plan, ea_body *body, ea
 
 ea_status ea_file_read_rows(ea_file *file, const ea_plan *plan, ea_table **out, ea_error *err)
 {
-    if (!file->header.names.count)
+    if (!file->header.names.count && !file->frame)
         return ea_fail(err, EA_INVALID, "%s: there are no columns", file->name);
     EA_TRY(direct_columns(&file->header, plan, err));
     ea_table *table = NULL;

@@ -7,10 +7,13 @@
 #include "data/table.h"
 #include "data/text.h"
 
+typedef struct ea_frame ea_frame;
+
 typedef struct {
     char *name; /* for messages */
     int threads;
     ea_text text;
+    ea_frame *frame;    /* columns in memory, in place of the text; else NULL */
     ea_missing missing; /* for the caller to fill before the header is read */
     ea_header header;
     ea_cursor rows; /* at the first one */

@@ -8,7 +8,7 @@ typedef enum {
     EA_UNDECLARED, /* read as numbers, unless it holds dates, or words are common */
     EA_NUMERIC,
     EA_NOMINAL,
-    EA_STRING,
+    EA_STRING, /* a frame reads it as nominal cells in quotes, so that NA is a value */
     EA_DATE,
     /* No file declares these. */
     EA_NUMERIC_OR_DATE,    /* all one or all the other */

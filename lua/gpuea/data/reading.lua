@@ -3,6 +3,7 @@ local core = require("gpuea.core")
 local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
 local files = require("gpuea.data.reading.file")
+local frame = require("gpuea.data.reading.frame")
 local generate = require("gpuea.data.generate")
 local labels = require("gpuea.data.reading.labels")
 local matching = require("gpuea.data.reading.matching")
@@ -44,11 +45,20 @@ local function tell_guesses(file)
   if guesses then file:notice(nil, "%s", guesses) end
 end
 
----@param path string
+---@param path string|ea.DataFrame
+---@param settings table<string, any>
+---@param likely_decimal? string
+---@return ea.DataFile
+local function open(path, settings, likely_decimal)
+  if type(path) == "string" then return files.open(path, settings, likely_decimal) end
+  return frame.open(path, settings, "load")
+end
+
+---@param path string|ea.DataFrame
 ---@param settings table<string, any>
 ---@return ea.Data
 local function load_training(path, settings)
-  local file = files.open(path, settings)
+  local file = open(path, settings)
   file:allow_sharing(settings.share)
   tell_guesses(file)
   local uses = training.read(file, settings)
@@ -69,7 +79,7 @@ local function load_training(path, settings)
   return loaded
 end
 
----@param path string
+---@param path string|ea.DataFrame
 ---@param settings table<string, any>
 ---@return ea.Data
 local function load_like(path, settings)
@@ -78,7 +88,7 @@ local function load_like(path, settings)
   for _, option in ipairs(files.OPTIONS) do
     if origin and settings[option[1]] == nil then settings[option[1]] = origin.given[option[1]] end
   end
-  local file = files.open(path, settings, origin and origin.decimal)
+  local file = open(path, settings, origin and origin.decimal)
   file:allow_sharing(settings.share)
   local handle = matching.read(file, data.column_kinds(like), like.target, origin)
   tell_guesses(file)
@@ -122,12 +132,12 @@ end
 ---@param options? ea.LoadOptions
 ---@return ea.Data
 function reading.load(path, options)
-  schema.argument({ "path", "path" }, path, "load")
+  if not frame.is(path) then schema.argument({ "path", "path" }, path, "load") end
   local settings = schema.apply(OPTIONS, options, "load")
   for _, option in ipairs(settings.like ~= nil and training.OPTIONS or {}) do
     if settings[option[1]] then errors.fail("load: like decides %s, so leave it out", option[1]) end
   end
-  local generated = generate.named(path, settings.share)
+  local generated = not frame.is(path) and generate.named(path, settings.share)
   if generated then return checked(generated, path, settings) end
   return (settings.like ~= nil and load_like or load_training)(path, settings)
 end

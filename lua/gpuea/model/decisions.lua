@@ -4,6 +4,7 @@ local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local files = require("gpuea.data.reading.file")
+local frame = require("gpuea.data.reading.frame")
 local model_attributes = require("gpuea.model.attributes")
 local object = require("gpuea.base.object")
 local reading = require("gpuea.data.reading")
@@ -32,15 +33,19 @@ local function table_of(content, list)
   return data.wrap(core.from_columns(columns, #list))
 end
 
+---Reads the columns that the model uses.
 ---@param content ea.ModelContent
 ---@param file ea.DataFile
 ---@return ea.Data
-local function table_in(content, file)
+function decisions.table_in(content, file)
   local named, trained = contents.named_values(content), {}
   for a, attribute in ipairs(content.attributes) do
     local values = named[attribute.name]
     local boolean = model_attributes.is_boolean(attribute, values)
     trained[a] = { name = attribute.name, values = attribute.values or values, boolean = boolean }
+  end
+  if frame.is(file) then
+    return (file --[[@as ea.DataFrame]]):columns(content.attributes, trained)
   end
   return reading.columns(file, content.attributes, trained)
 end
@@ -50,7 +55,7 @@ end
 ---@return ea.Data? # nil for an empty list
 local function source_of(content, rows)
   if type(rows) == "string" then rows = files.open(rows, { missing = content.missing }) end
-  if files.is(rows) then return table_in(content, rows) end
+  if files.is(rows) then return decisions.table_in(content, rows) end
   if type(rows) == "table" and object.class_of(rows) then return rows end
   return records.count(rows, "predict") > 0 and table_of(content, rows) or nil
 end

@@ -185,16 +185,16 @@ local function rules_text(content, version)
   return '"lists": ' .. lines(content.lists, list_text, "  ")
 end
 
----Writes each rule on a line, so that people can read and compare the files. The version is
+---Has each rule on a line, so that people can read and compare the files. The version is
 ---the oldest that holds the model, so that as many programs as possible can open it.
----@param path string
 ---@param content ea.ModelContent
-function file.write(path, content)
+---@return string
+function file.text(content)
   local version = oldest_version(content)
   local form = '{\n  "format": %s,\n  "version": %d,\n  "target": %s,\n  "classes": %s,\n'
     .. '%s  "attributes": %s,\n  %s\n}\n'
   file.check_texts({ content.target, content.classes, content.attributes, content.missing })
-  local written = form:format(
+  return form:format(
     json.encode(FORMAT),
     version,
     json.encode(content.target),
@@ -203,6 +203,12 @@ function file.write(path, content)
     lines(content.attributes, json.encode, "  "),
     rules_text(content, version)
   )
+end
+
+---@param path string
+---@param content ea.ModelContent
+function file.write(path, content)
+  local written = file.text(content)
   file.check_path(path)
   output.write_file(path, written)
   unwritten[path] = not cluster.writes() and written or nil
@@ -264,10 +270,10 @@ local function notice_empty_ranges(content, path)
   output.notice(("%s: %s: min is above max, so no value passes%s"):format(path, places[1], others))
 end
 
----@param path string
+---@param written string
+---@param path string for messages
 ---@return ea.ModelContent
-function file.read(path)
-  local written = bytes_of(path)
+function file.parse(written, path)
   if rule_text.is_meant(written) then return from_rule_text(written, path) end
   local document = parse(written, path)
   local version = document.version
@@ -283,5 +289,9 @@ function file.read(path)
   notice_empty_ranges(content, path)
   return content
 end
+
+---@param path string
+---@return ea.ModelContent
+function file.read(path) return file.parse(bytes_of(path), path) end
 
 return file

@@ -63,6 +63,19 @@ function summary.importance(content)
   return singles, couples
 end
 
+---@param content ea.ModelContent
+---@return table<string, integer> # by attribute, the training rows that its rules decide
+function summary.rows_by_attribute(content)
+  local sums = {}
+  contents.each_rule(content, function(rule)
+    local decided = tables.total(rule.rows)
+    for _, clause in ipairs(rule.conditions) do
+      sums[clause.attribute] = (sums[clause.attribute] or 0) + decided
+    end
+  end)
+  return sums
+end
+
 ---@param uses table[] either result of `importance`
 ---@param noun string
 ---@return string # the first few, as a paragraph
@@ -93,16 +106,34 @@ local function ensemble_text(content)
   )
 end
 
----Its rules, each with the training rows that it decides and the share of those that it gets right.
 ---@param content ea.ModelContent
----@return string
-local function list_text(content)
+---@return ea.RuleList[] lists
+---@return ea.Attribute[] attributes
+local function printable(content)
   local attributes = {}
   for a, attribute in ipairs(content.attributes) do
     local values = attribute.type == "nominal" and {} or nil
     attributes[a] = { name = attribute.name, values = values, date = attribute.type == "date" }
   end
-  local lines = rule_list.lines(contents.rule_lists(content, attributes, "tostring")[1], attributes)
+  return contents.rule_lists(content, attributes, "tostring"), attributes
+end
+
+---@param content ea.ModelContent
+---@return string[][] # for each list, the conditions of each rule but the `else`
+function summary.condition_texts(content)
+  local lists, attributes = printable(content)
+  local function joined(rule)
+    return table.concat(rule_list.condition_texts(rule, attributes), " and ")
+  end
+  return tables.map(lists, function(rules) return tables.map(rules, joined) end)
+end
+
+---Its rules, each with the training rows that it decides and the share of those that it gets right.
+---@param content ea.ModelContent
+---@return string
+local function list_text(content)
+  local lists, attributes = printable(content)
+  local lines = rule_list.lines(lists[1], attributes)
   for r, rule in ipairs(content.lists[1]) do
     local rows = tables.total(rule.rows)
     local share = rows > 0 and (", %.1f%%"):format(100 * (rule.rows[rule.class] or 0) / rows) or ""

@@ -1,7 +1,6 @@
 -- The report on a rule list or an ensemble.
 local chart = require("gpuea.report.chart")
 local confusion = require("gpuea.report.confusion")
-local contents = require("gpuea.model.contents")
 local figures = require("gpuea.report.figures")
 local growth = require("gpuea.report.growth")
 local listing = require("gpuea.report.listing")
@@ -9,7 +8,7 @@ local models = require("gpuea.model")
 local page = require("gpuea.report.page")
 local report = require("gpuea.report")
 local settings = require("gpuea.report.settings")
-local tables = require("gpuea.base.tables")
+local summary = require("gpuea.model.summary")
 
 local rules = {}
 
@@ -60,25 +59,12 @@ local function list_section(run, sets)
   return page.section("list", "Rules", about, list)
 end
 
----@param model ea.Model
----@return table<string, integer> # by attribute, the training rows that its rules decide
-local function rows_by_attribute(model)
-  local sums = {}
-  contents.each_rule(models.content(model, "report"), function(rule)
-    local decided = tables.total(rule.rows)
-    for _, clause in ipairs(rule.conditions) do
-      sums[clause.attribute] = (sums[clause.attribute] or 0) + decided
-    end
-  end)
-  return sums
-end
-
 ---@param run ea.Learned
 ---@return ea.Markup?
 local function importance_section(run)
   local uses, train, rows = run.model:importance(), run.train, {}
   if not uses[1] then return nil end
-  local decided = rows_by_attribute(run.model)
+  local decided = summary.rows_by_attribute(models.content(run.model, "report"))
   for k = 1, math.min(#uses, MOST_ATTRIBUTES) do
     local name, count = uses[k].attribute, uses[k].rules
     local share = decided[name] / train.rows / #run.lists
@@ -138,7 +124,7 @@ function rules.page(run)
     ),
     warning = run.cut_short and ("Cut short (%s): this is what had been learned."):format(
       run.cut_short
-    ) or judged == "training rows" and report.TRAINING_ONLY or nil,
+    ) or judged == "training rows" and (run.training_only or report.TRAINING_ONLY) or nil,
     tiles = tiles_of(run, judged),
     run.lists[2] and growth.by_lists(run, sets) or first[1] and growth.by_rules(first, sets),
     list_section(run, sets),

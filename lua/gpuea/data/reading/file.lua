@@ -46,6 +46,7 @@ file.OPTIONS = {
 ---@field bytes integer
 ---@field share? boolean read only this rank's rows
 ---@field arff boolean
+---@field in_memory? boolean it is a frame
 ---@field encoding? string what it was converted from
 ---@field given table<string, any> values of `OPTIONS`
 ---@field likely_decimal? string
@@ -53,6 +54,8 @@ file.OPTIONS = {
 ---@field numbers table<string, integer> of the columns, by name
 ---@field loose? table<string, integer|false> the same by `loose_name`; false if several have one
 local File = object.class("a data file")
+
+file.File = File
 
 ---@param value any
 ---@return boolean
@@ -205,11 +208,15 @@ function File:choose(name, role)
   return c --[[@as integer]]
 end
 
+---@param c integer a column that is declared nominal
+---@return string[]? # in the order of the header
+function File:declared_values(c) return core.declared_values(self.handle, c) end
+
 ---@param plan ea.ReadingPlan
 ---@return ea.Handle
 function File:read(plan)
   plan.target = plan.target or { name = "" }
-  plan.share = self.share
+  plan.share, plan.threads = self.share, context.threads
   return core.read_rows(self.handle, plan)
 end
 

@@ -7,6 +7,7 @@ local warnings = require("gpuea.data.reading.warnings")
 local labels = {}
 
 local LEAST_ROWS_A_NUMBER = 5
+local FEW_ROWS = 20
 
 ---Fails if no row is left, and else counts those that had no class.
 ---@param file ea.DataFile
@@ -72,6 +73,10 @@ end
 ---@return integer classes
 function labels.settle(file, handle, survey, target, declared)
   local classes = spellings.merge(handle, #survey, true) or {}
+  if target.chosen and file.in_memory and survey.rows > FEW_ROWS and survey.rows < 2 * #classes then
+    local form = "the target %s has %d classes in %d rows, like an identifier or a quantity"
+    file:notice(nil, form, text.show(target.name), #classes, survey.rows)
+  end
   if target.chosen then return #classes end
   if not declared then
     classes = spellings.rename(

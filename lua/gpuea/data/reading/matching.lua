@@ -76,6 +76,7 @@ end
 ---@param target? string
 ---@param trained? {numbers: table<string, integer>, width: integer}
 ---@return ea.Handle
+---@return integer[] sources
 function matching.read(file, columns, target, trained)
   local names, plan = tables.pluck(columns, "name"), {}
   names[#names + 1] = target
@@ -85,7 +86,7 @@ function matching.read(file, columns, target, trained)
     if target and column.type == "date" then plan[a].kind = "date or missing" end
   end
   plan.target = target and { name = target, source = sources[#names] }
-  return file:read(plan)
+  return file:read(plan), sources
 end
 
 return matching

@@ -254,7 +254,11 @@ end
 function training.read(file, settings)
   if #file.header < 2 then
     local form = "expected a table with an attribute and a class, found %s%s"
-    file:fail(form, text.count(#file.header, "column"), file.arff and "" or " (see --delimiter)")
+    file:fail(
+      form,
+      text.count(#file.header, "column"),
+      (file.arff or file.in_memory) and "" or " (see --delimiter)"
+    )
   end
   local uses, plan = assign_roles(file, settings), { row_weights = true }
   plan.weights = settings.weights and choose_weights(file, uses, settings.weights)
@@ -268,13 +272,14 @@ function training.read(file, settings)
   local target = uses[uses.target]
   plan.target = { name = target.name, source = uses.target }
   if file.header[uses.target].declared == "nominal" then
-    uses.declared_classes = core.declared_values(file.handle, uses.target)
+    uses.declared_classes = file:declared_values(uses.target)
   end
   uses.handle = file:read(plan)
 
   local survey = core.survey(uses.handle)
   uses.rows, uses.unlabelled, uses.shared = survey.rows, survey.unlabelled, survey.shared
-  labels.check_rows(file, survey, target.name, ": choose another column with --target")
+  local advice = file.in_memory and "" or ": choose another column with --target"
+  labels.check_rows(file, survey, target.name, advice)
   target.values = labels.settle(file, uses.handle, survey, target, uses.declared_classes ~= nil)
   target.type, target.missing = "nominal", survey.unlabelled
   review_attributes(file, uses, plan, survey)

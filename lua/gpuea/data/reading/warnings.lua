@@ -140,7 +140,7 @@ end
 ---@param survey ea.Survey
 function warnings.check_quotes(file, handle, survey)
   local delimiter = file.header.delimiter
-  for a, seen in ipairs((file.arff or delimiter == " ") and {} or survey) do
+  for a, seen in ipairs((file.arff or file.in_memory or delimiter == " ") and {} or survey) do
     for _, value in ipairs(seen.values or {}) do
       local line = value:match("\n([^\n]*)\n")
       if line and select(2, line:gsub("[%" .. delimiter .. "]", "")) == #file.header - 1 then
@@ -177,8 +177,9 @@ function warnings.check_classes(file, handle, target, rows)
       if line_of(early) > line_of(late) then
         early, late = late, early
       end
-      local form = "the class %s differs from %s on line %d only in its spelling, and is kept apart"
-      return file:notice(line_of(late), form, text.show(late), text.show(early), line_of(early))
+      local form = "the class %s differs from %s%s only in its spelling, and is kept apart"
+      local place = file.in_memory and "" or " on line " .. line_of(early)
+      return file:notice(line_of(late), form, text.show(late), text.show(early), place)
     end
     spelt[key] = class
   end
@@ -254,7 +255,8 @@ function warnings.compare_values(file, handle, attributes, trained, partial)
         name = attribute.name,
         column = a,
         values = attribute.values,
-        missing = not file.arff and not file.given.missing and survey[a].missing or nil,
+        missing = not (file.arff or file.in_memory or file.given.missing) and survey[a].missing
+          or nil,
       }
   end
   notice_first(
