@@ -1,0 +1,51 @@
+"""scikit-learn's base classes, or where it is not installed, the little of them that users need."""
+
+from __future__ import annotations
+
+import inspect
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+__all__ = ["BaseEstimator", "ClassifierMixin", "DataConversionWarning", "NotFittedError"]
+
+
+class _Estimator:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def set_params(self, **params: Any) -> Any:
+        for name in params.keys() - self.get_params().keys():
+            raise ValueError(f"{type(self).__name__} has no parameter {name!r}")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = type(self)().get_params()
+        shown = (f"{k}={v!r}" for k, v in self.get_params().items() if repr(v) != repr(defaults[k]))
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self)}
+
+
+class _Classifier:
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows whose class is predicted correctly."""
+        predicted, labels = self.predict(X), np.asarray(y).ravel()
+        if len(labels) != len(predicted):
+            raise ValueError(f"y has {len(labels)} rows, but X has {len(predicted)}")
+        return float(np.average(predicted == labels, weights=sample_weight))
+
+
+class _NotFittedError(ValueError, AttributeError):
+    pass
+
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.exceptions import DataConversionWarning, NotFittedError
+except ImportError:
+    if not TYPE_CHECKING:
+        BaseEstimator, ClassifierMixin = _Estimator, _Classifier
+        DataConversionWarning, NotFittedError = UserWarning, _NotFittedError
