@@ -7,6 +7,10 @@ local text = require("gpuea.base.text")
 
 local log = {}
 
+-- When a flush fails in compiled code, the interpreter does it again. That finds nothing left to
+-- write and succeeds, so a full disk would go unnoticed.
+jit.off(true, true)
+
 ---@param path string
 ---@param mode "a"|"w"
 ---@return file*
