@@ -20,7 +20,8 @@ from ._engine import Context, notify
 COMPILE_SECONDS = 1.5  # to import Numba and compile a short function
 CALL_SECONDS = 1e-6  # that any call of Python costs
 USUAL_EVALUATIONS, USUAL_POPULATION = 2000, 10  # for each variable
-SAMPLES, SAMPLING_SECONDS = 16, 0.05  # the most points that check compiled code, and their time
+# Two points check compiled code, and more of them within these limits.
+SAMPLES, SAMPLED_GENES, SAMPLING_SECONDS = 16, 100_000, 0.05
 
 
 class Call:
@@ -56,7 +57,7 @@ class Call:
 
 def _sample_points(dim: int, options: Mapping[str, Any]) -> np.ndarray:
     """Points in the box that are the same in each run, with whole numbers where those belong."""
-    shares = np.random.default_rng(0).random((SAMPLES, dim))
+    shares = np.random.default_rng(0).random((min(SAMPLES, 2 + SAMPLED_GENES // dim), dim))
     lower, upper = np.asarray(options.get("lower", 0)), np.asarray(options.get("upper", 1))
     points = lower + shares * (upper - lower)
     for name in ("integer", "binary"):
@@ -84,22 +85,37 @@ def _names_card(options: Mapping[str, Any]) -> bool:
     return str(options.get("device")).startswith("cuda")
 
 
-def _is_needed(options: Mapping[str, Any]) -> bool:
-    """A checkpoint must resume in the same form whatever the limits are, so they do not count."""
-    asked = options.get("compile") or _names_card(options) or options.get("precision") == "fp32"
-    return bool(asked or options.get("checkpoint"))
+def _pays(each: float, dim: int, options: Mapping[str, Any]) -> bool:
+    if options.get("compile") or _names_card(options):
+        return True
+    if options.get("precision") == "fp32":  # Only some methods take compiled code in fp32.
+        return False
+    # A checkpoint must resume in the same form, whatever the limits are by then.
+    return (
+        bool(options.get("checkpoint")) or _seconds_in_python(each, dim, options) >= COMPILE_SECONDS
+    )
+
+
+def _check_company(copier: Copier, options: Mapping[str, Any]) -> None:
+    """Refuses where only the user can know that compiling keeps the meaning."""
+    if options.get("constraints"):
+        raise Refusal(
+            "it would also be called at infeasible points; to allow that, pass compile=True"
+        )
+    if copier.reads_data and options.get("callback"):
+        raise Refusal("the callback could change what it reads; if it does not, pass compile=True")
 
 
 def _compile(call: Call, dim: int, options: Mapping[str, Any], context: Context) -> Any:
     """Returns the engine's objective, or None if compiling would not pay."""
     copier = Copier()
     function, values = call.copied(copier)
-    if copier.reads_data and options.get("callback") and not options.get("compile"):
-        raise Refusal("the callback could change what it reads; if not, pass compile=True")
+    if not options.get("compile"):
+        _check_company(copier, options)
     points = _sample_points(dim, options)
     profile = survey.profile(function, call.at(points[0].astype(float), values))
     each = profile.seconds + CALL_SECONDS
-    if not _is_needed(options) and _seconds_in_python(each, dim, options) < COMPILE_SECONDS:
+    if not _pays(each, dim, options):
         return None
     try:
         from ._compiled_native import Native
@@ -115,7 +131,7 @@ def _compile(call: Call, dim: int, options: Mapping[str, Any], context: Context)
     elif profile.lines < dim or max(profile.hits.values(), default=0) < 2:  # NumPy has the loops
         cost += sum(array.size for array in copier.arrays) + cost * dim / 4
     on_cpu = options.get("device") == "cpu"
-    return native.option(context, cost + 1, None if on_cpu else native.card_obstacle())
+    return native.option(context, cost + 1, None if on_cpu else native.build.card_obstacle)
 
 
 def lower(
@@ -127,9 +143,8 @@ def lower(
 ) -> dict[str, Any] | None:
     """Returns the engine's options that stand for the objective, or None if Python must call it.
 
-    `options` are the engine's, with `lower` and `upper`, and two more that the user may have given:
-    `callback`, and `compile` (True, False or None), which the engine must not get. Keep the result
-    alive during the search, which must run in `context`.
+    `options` are the engine's, with `lower` and `upper`, and the user's `callback`, `constraints`
+    and `compile`. Keep the result alive during the search, which must run in `context`.
     """
     wanted = options.get("compile")
     if wanted is not None and not isinstance(wanted, (bool, np.bool_)):

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
+import hashlib
 import math
 import time
 from collections.abc import Callable
 from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_int, c_void_p
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _compiled_numba, _compiled_ptx
 from ._compiled_loops import Sharing
-from ._compiled_survey import Refusal
+from ._compiled_survey import Copier, Refusal
 
 if TYPE_CHECKING:
     from ._compiled import Call
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 CARD_SOURCE, EXPLAIN = CFUNCTYPE(c_int, POINTER(c_char_p)), CFUNCTYPE(c_int, POINTER(c_double))
 TOLERANCES = {8: 1e-7, 4: 1e-3}  # by the bytes of a gene, as a share of the largest value
 CHECKED_TEAM = 3
+LARGE_ARRAY_BYTES = 10**6  # as Numba has it
 OPERATION_SECONDS = 1e-9
 
 
@@ -30,6 +34,39 @@ class Option(dict):  # type: ignore[type-arg]
     """The fields that lua/gpuea/optim/native.lua reads. It keeps what they point to alive."""
 
     alive: Any
+
+
+@dataclass
+class Build:
+    function: Any  # jitted
+    entry: Any
+    card_sources: dict[Any, bytes] = field(default_factory=dict)  # by the code with shared loops
+
+    @functools.cached_property
+    def card_obstacle(self) -> str | None:
+        try:
+            with _compiled_numba.refusing():
+                _compiled_ptx.check(self.entry)
+        except Refusal as refusal:
+            return f"{self.function.__name__}: {refusal}"
+        return None
+
+
+# Numba never frees its code, so a function that is searched again must not be compiled again.
+_builds: dict[Any, Build] = {}
+
+
+def _key(copier: Copier, values: list[Any], arguments: _compiled_numba.Arguments) -> Any:
+    """A captured array is compiled in, by its items or if it is large by its address."""
+    passed = [id(value) for value in values if isinstance(value, np.ndarray) and value.ndim]
+    captured = [array for array in copier.arrays if id(array) not in passed]
+    items = [hashlib.sha256(array.data).digest() for array in captured]
+    large = [array.ctypes.data for array in captured if array.nbytes > LARGE_ARRAY_BYTES]
+    return (*copier.parts, *items, *large, *arguments.types.items())
+
+
+def _number(returned: Any) -> float:
+    return float(np.asarray(returned).item())
 
 
 def _address(function: Any) -> int | None:
@@ -41,15 +78,19 @@ class Native:
 
     def __init__(self, call: Call, points: np.ndarray, sharing: Sharing) -> None:
         self.call, self.points, self.sharing = call, points, sharing
-        self.function, values = call.copied(_compiled_numba.jitting_copier())
-        self.arguments = _compiled_numba.Arguments(
-            values, call.position, points.shape[1], points.dtype
-        )
-        self.entry = self.arguments.entry(self.function)
-        started = time.process_time()
+        copier = _compiled_numba.jitting_copier()
+        function, values = call.copied(copier)
+        with _compiled_numba.refusing():
+            self.arguments = _compiled_numba.Arguments(
+                values, call.position, points.shape[1], points.dtype
+            )
+            key = _key(copier, values, self.arguments)
+            if key not in _builds:
+                _builds[key] = Build(function, self.arguments.entry(function))
+        self.build, self.entry = _builds[key], _builds[key].entry
+        started = time.thread_time()
         self.values = [self._value(self.entry, point, []) for point in points]
-        self.seconds = (time.process_time() - started) / len(points)
-        self.source = b""
+        self.seconds = (time.thread_time() - started) / len(points)
         self._compare(self._python_value, "Python")
 
     def _value(self, entry: Any, point: np.ndarray, loops: list[list[str]]) -> float | None:
@@ -79,8 +120,8 @@ class Native:
         point = self.points[k].astype(float)
         with np.errstate(all="ignore"), contextlib.suppress(Exception):
             if self.values[k] is None:
-                return float(self._run_checked(point))
-            return float(self.call.function(*self.call.at(point, self.call.values)))
+                return _number(self._run_checked(point))
+            return _number(self.call.function(*self.call.at(point, self.call.values)))
         return None
 
     def _compare(self, value_at: Callable[[int], float | None], other: str) -> None:
@@ -101,9 +142,9 @@ class Native:
     def card_source(self) -> str:
         """Shares the loops if that compiles and gives the same values."""
         loops = self.sharing.loops
-        with contextlib.suppress(Refusal):
+        with contextlib.suppress(Refusal), _compiled_numba.refusing():
             if loops:
-                function = self.sharing.function(self.function.py_func)
+                function = self.sharing.function(self.build.function.py_func)
                 entry = self.arguments.entry(
                     _compiled_numba.jit(function, self.call.function), True
                 )
@@ -111,26 +152,21 @@ class Native:
                 return _compiled_ptx.source_of(entry, loops)
         return _compiled_ptx.source_of(self.entry, [])
 
-    def card_obstacle(self) -> str | None:
-        try:
-            _compiled_ptx.source_of(self.entry, [])
-        except Refusal as refusal:
-            return f"{self.call.function.__name__}: {refusal}"
-        return None
-
     def measured_cost(self) -> float:
         """A power of ten, so that it seldom differs between runs."""
         return 10.0 ** round(math.log10(max(self.seconds / OPERATION_SECONDS, 1)))
 
     def _give_source(self, source: Any) -> int:
-        self.source = self.card_source().encode()
-        source[0] = self.source
+        sources = self.build.card_sources
+        if self.sharing.code not in sources:
+            sources[self.sharing.code] = self.card_source().encode()
+        source[0] = sources[self.sharing.code]
         return 0
 
     def _explain(self, genes: Any) -> int:
         """Compiled code says only where it failed. Python then raises the exception itself."""
         point = np.array(genes[: self.points.shape[1]])
-        self._run_checked(point)
+        _number(self._run_checked(point))
         raise RuntimeError(
             f"the compiled objective failed at {point}, but Python's did not: pass compile=False"
         )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -85,9 +86,18 @@ def checking_copier() -> Copier:
     return Copier(lambda copy, original: jit(copy, original) if is_jitted(original) else copy)
 
 
-def reason_of(error: Exception) -> str:
-    plain = re.sub(r"\x1b\[[0-9;]*m|Failed in nopython mode pipeline.*\n", "", str(error))
-    return f"Numba cannot compile it: {plain.strip()}"
+@contextlib.contextmanager
+def refusing() -> Iterator[None]:
+    """Numba and LLVM decline with exceptions of many kinds. Their warnings are about our copies."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    except Refusal:
+        raise
+    except Exception as error:
+        plain = re.sub(r"\x1b\[[0-9;]*m|Failed in nopython mode pipeline.*\n", "", str(error))
+        raise Refusal(f"Numba cannot compile it: {plain.strip()}") from error
 
 
 class Arguments:
@@ -123,11 +133,6 @@ class Arguments:
         passed = {**(TEAM_ARGUMENTS if shared else {}), **self.types}
         scope = {**self.scope, "function": function, "__name__": __name__}
         exec(ENTRY.format(", ".join(passed)), scope)  # noqa: S102 - it holds none of the user's text
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                function.compile(tuple(passed.values()))
-                function.disable_compile()  # or it would be compiled again, for writable arrays
-                return numba.cfunc(SIGNATURE)(scope["entry"])
-        except Exception as error:
-            raise Refusal(reason_of(error)) from error
+        function.compile(tuple(passed.values()))
+        function.disable_compile()  # or it would be compiled again, for writable arrays
+        return numba.cfunc(SIGNATURE)(scope["entry"])

@@ -13,11 +13,13 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from . import _compiled_runtime as runtime
 from ._compiled_survey import Refusal
 
 TRIPLE, OLDEST_CARD = "nvptx64-nvidia-cuda", "sm_70"
 OLDEST_LLVM = 20  # which Numba 0.62 has
 FUNCTION = "ea_phase"
+MOST_STACK_BYTES = 16384  # A card sets this much aside for every thread that it can hold.
 
 # NVRTC supplies these, with an f for floats. LLVM and Numba put prefixes before their names.
 MATHS = """sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 exp10 expm1
@@ -31,7 +33,8 @@ INTRINSICS = re.compile(
     r"|rint|nearbyint|round|roundeven|fma|fmuladd|copysign|(min|max)num|[su](min|max|cmp)|ct(pop|lz|tz)"
     r"|fsh[lr]|[su](add|sub|mul)\.(with\.overflow|sat)|is\.fpclass|masked|vector\.reduce)\b"
 )
-DECLARATION = re.compile(r"^declare [^@]*?(\w+) @([\w.]+)\((.*?)\)", re.MULTILINE)
+DECLARATION = re.compile(r"(?m)^declare [^@]*?(\S+) @([^(]+)\((.*)\)")
+VECTOR_FUNCTION = re.compile(r"(?m)^declare <(\d+) x (\w+)> @(llvm\.\w+)\.v\d+(f\d+)\((.*?)\).*")
 
 CALL = """asm volatile(R"ptx({{
 {}
@@ -91,7 +94,7 @@ def _caller(entry: str, phase: int, count: int) -> str:
             give(f"out{k}", "double", "mov.b64", "d", k + 1),
         ]
     lines = [
-        f"define void @{FUNCTION}() {{",
+        f"\ndefine void @{FUNCTION}() {{",
         f"%results = alloca [{count} x double]",
         *before,
         take("genes", "ptr", "mov.b64", "l", count + 1),
@@ -119,9 +122,34 @@ def _inlined(text: str) -> str:
     for each in module.functions:
         if not each.is_declaration:
             each.add_function_attribute("alwaysinline")
-    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization = tuning.slp_vectorization = False
+    builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
     return str(module)
+
+
+def _lane_by_lane(declared: re.Match[str]) -> str:
+    """Defines a function of the CPU's vectors, such as a sine, by its scalar form."""
+    lanes, kind, name, suffix, listed = declared.groups()
+    vector, count = f"<{lanes} x {kind}>", listed.count("<")
+    parameters = ", ".join(f"{vector} %a{k}" for k in range(count))
+    lines, result = [f"define {vector} @ea.{name}.v{lanes}{suffix}({parameters}) {{"], "poison"
+    for lane in range(int(lanes)):
+        lines += [f"%a{k}.{lane} = extractelement {vector} %a{k}, i32 {lane}" for k in range(count)]
+        passed = ", ".join(f"{kind} %a{k}.{lane}" for k in range(count))
+        lines.append(f"%b{lane} = call {kind} @{name}.{suffix}({passed})")
+        lines.append(f"%c{lane} = insertelement {vector} {result}, {kind} %b{lane}, i32 {lane}")
+        result = f"%c{lane}"
+    return "\n".join([*lines, f"ret {vector} {result} }}"])
+
+
+def _without_vector_maths(text: str) -> str:
+    for declared in VECTOR_FUNCTION.finditer(text):
+        symbol = f"{declared[3]}.v{declared[1]}{declared[4]}"
+        text = text.replace(declared[0], _lane_by_lane(declared))
+        text = text.replace(f"@{symbol}(", f"@ea.{symbol}(")
+    return text
 
 
 def _as_intrinsic(call: re.Match[str]) -> str:
@@ -147,10 +175,8 @@ def _with_maths(text: str, maths: dict[str, str]) -> str:
         name = re.sub(r"^(llvm\.|numba_)|\.f(32|64)(\.i32)?$", "", symbol)
         name = name if name in MATHS else name.removesuffix("f")
         kinds = [each.split()[0] for each in listed.split(",") if each]
-        if symbol.startswith("NRT_"):
-            raise Refusal("it makes arrays or lists")
         if name not in MATHS or not {result, *kinds} <= set(C_TYPES):
-            raise Refusal(f"it needs {symbol}")
+            raise Refusal(f"it needs a library that only the CPU has, for {symbol}")
         ours = "ea_" + symbol.replace(".", "_")
         parameters = ", ".join(f"{C_TYPES[kind]} a{k}" for k, kind in enumerate(kinds))
         passed = ", ".join(f"a{k}" for k in range(len(kinds)))
@@ -172,15 +198,35 @@ def _assembly(text: str) -> str:
     return "\n".join([*data, re.sub(r"@(\d)", r"%\1", body), "ea_end:"])
 
 
-def _call(entry: Any, phase: int, count: int, maths: dict[str, str]) -> str:
+def _module(entry: Any, phase: int, count: int, maths: dict[str, str]) -> str:
+    """The IR of one phase, with `count` results. It needs only what it adds to `maths`."""
     text = entry.inspect_llvm()
     if "numba.dynamic.globals" in text:
         raise Refusal("it captures an array of over 1 MB, which belongs in args")
-    text = _with_maths(_inlined(text + _caller(entry.native_name, phase, count)), maths)
-    if len(re.findall(r"^define ", text, re.MULTILINE)) > 1:
-        raise Refusal("it is recursive")
+    text = re.sub(r", !llvm\.loop !\d+", "", text)  # These forbid unrolling a loop once more.
+    text = runtime.with_library(_without_vector_maths(text))
+    text = _inlined(text + _caller(entry.native_name, phase, count))
+    if len(re.findall(r"(?m)^define ", text)) > 1:  # A list has a destructor.
+        raise Refusal("it makes a list, or is recursive")
+    if runtime.ALLOCATION.search(text):
+        if count > 1:  # One iteration could leave something in an array for the next.
+            raise Refusal("a team cannot share the loops of a function that makes arrays")
+        text = _inlined(text)  # A second pass finds the sizes that come from a reshaped array.
+        text = _inlined(runtime.with_stack_arrays(text, FUNCTION))
+    stack_bytes = sum(map(int, re.findall(r"alloca \[(\d+) x i8\]", text)))
+    if stack_bytes > MOST_STACK_BYTES:
+        raise Refusal(f"its arrays take {stack_bytes} bytes, and a thread has {MOST_STACK_BYTES}")
+    return _with_maths(text, maths)
+
+
+def check(entry: Any) -> None:
+    """Refuses what a card cannot run. It takes a few hundredths of a second."""
+    _module(entry, 0, 1, {})
+
+
+def _call(entry: Any, phase: int, count: int, maths: dict[str, str]) -> str:
     results = ", ".join(f'"+d"(results[{k}])' for k in range(count))
-    return CALL.format(_assembly(text), results)
+    return CALL.format(_assembly(_module(entry, phase, count, maths)), results)
 
 
 def source_of(entry: Any, loops: list[list[str]]) -> str:

@@ -78,6 +78,18 @@ def _check_effects(function: FunctionType) -> None:
             raise Refusal(f"{function.__name__} {cause.format(step.argval)}")
 
 
+def _outline(value: Any) -> Any:
+    if is_jitted(value):
+        return value.py_func.__code__, value.targetoptions.get("error_model")
+    if isinstance(value, FunctionType):
+        return value.__code__
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape
+    if isinstance(value, tuple):
+        return type(value), len(value)
+    return (type(value), repr(value)) if isinstance(value, CONSTANTS) else value
+
+
 class Copier:
     """Copies a function with all that it reaches, and refuses whatever could have a side effect.
 
@@ -93,13 +105,19 @@ class Copier:
         self.wrap, self.library = wrap, library
         self.copies: dict[int, Any] = {}
         self.arrays: list[np.ndarray] = []
+        self.parts: list[Any] = []  # These tell two functions apart, but for their arrays' items.
         self.reads_data = False  # which other code could change during a search
 
     def copy(self, value: Any, name: str, in_jitted: bool = False) -> Any:
+        self.parts.append(_outline(value))
         if _is_library(value):
             return value if in_jitted else self.library(value)
         if isinstance(value, FunctionType) or is_jitted(value):
-            return self.copies.get(id(value)) or self._copy_function(value)
+            known = list(self.copies)
+            if id(value) not in known:
+                return self._copy_function(value)
+            self.parts.append(known.index(id(value)))
+            return self.copies[id(value)]
         self.reads_data = True
         if isinstance(value, CONSTANTS):
             return value
@@ -136,6 +154,8 @@ class Copier:
                     raise Refusal(f"{name} is not defined")
                 scope[name] = self.copy(known[name], name, jitted)
         for name, cell, original in zip(code.co_freevars, cells, function.__closure__ or ()):
+            if original == CellType():
+                raise Refusal(f"{name} is not defined")
             cell.cell_contents = self.copy(original.cell_contents, name, jitted)
         return made
 
