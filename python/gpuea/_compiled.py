@@ -120,6 +120,8 @@ def _compile(call: Call, dim: int, options: Mapping[str, Any], context: Context)
     try:
         from ._compiled_native import Native
     except ImportError as error:
+        if options.get("compile"):
+            raise
         raise Refusal(f"it needs Numba: {error}") from error
     from ._compiled_loops import share
 

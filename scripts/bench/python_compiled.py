@@ -10,9 +10,8 @@ import math
 import time
 from typing import Any
 
-import numpy as np
-
 import gpuea
+import numpy as np
 
 REPEATS = 3
 TIMES = np.arange(1, 1001) / 100

@@ -14,7 +14,7 @@ from gpuea._engine import Context
 
 numba = pytest.importorskip("numba", minversion="0.62")
 
-from gpuea import _compiled_ptx  # noqa: E402
+from gpuea import _compiled_ptx
 
 DIM = 12
 BOUNDS = [(-2, 2)] * DIM
@@ -224,8 +224,10 @@ def test_only_a_long_search_is_compiled(python):
         import sys, gpuea
         gpuea.minimize(lambda x: x[0] ** 2, [(-1, 1)], evaluations=2000)
         print("numba" in sys.modules)
+        sys.modules["numba"] = None  # as if it were not installed
+        print(gpuea.minimize(lambda x: x[0] ** 2, [(-1, 1)], evaluations=10**9, target=1).stopped)
     """
-    assert python(script).strip() == "False"
+    assert python(script).split() == ["False", "target"]
     assert not lowered(landscape, ARGS, evaluations=1000)
     assert not lowered(landscape, ARGS, evaluations=10**9, seconds=0.5)
     assert not lowered(landscape, ARGS, evaluations=10**9, compile=False)
