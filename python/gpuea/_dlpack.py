@@ -238,7 +238,7 @@ class Jax(SharingEvaluator):
     def evaluate(self, export: Any, values: Any, /) -> None:
         jax, shape = self.library, values.__array_interface__["shape"]
         points = jax.numpy.from_dlpack(export)
-        found = self.function(points)
+        devices, found = points.devices(), self.function(points)
         if not isinstance(found, jax.Array):
             found = jax.numpy.asarray(self.function.as_numbers(found))
         if not self.fits(found, shape, self.dtype):
@@ -246,8 +246,8 @@ class Jax(SharingEvaluator):
         if not self.event:
             np.asarray(values)[...] = found
             return
-        if found.devices() != points.devices():
-            found = jax.device_put(found, *points.devices())
+        if found.devices() != devices:
+            found = jax.device_put(found, *devices)
         self.copy(found.reshape(-1) if found.ndim > 1 else found, export.batch)
 
     def copy(self, found: Any, batch: Batch) -> None:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -76,17 +77,15 @@ def compare_with_pycma(scale: float) -> None:
                 print(f"{dim:9} {algorithm:>9} {form:>6} {own:7.2f} {peer:7.2f} {own / peer:6.3f}")
 
 
-def generation_microseconds(run: Callable[[int], Any], generations: int) -> float:
-    """The difference between a long and a short run, which leaves out setting up."""
+def now(torch: Any) -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
 
-    def seconds(count: int) -> float:
-        start = time.perf_counter()
-        run(count)
-        return time.perf_counter() - start
 
-    run(generations)  # builds the kernels
-    pairs = (seconds(3 * generations) - seconds(generations) for _ in range(REPEATS))
-    return statistics.median(pairs) / (2 * generations) * 1e6
+def median_microseconds(times: list[float], generations: int) -> float:
+    """Of a generation, from times that are so many apart."""
+    return statistics.median(np.diff(times).tolist()) / generations * 1e6
 
 
 def replayed(torch: Any, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -106,15 +105,30 @@ def replayed(torch: Any, function: Callable[[Any], Any]) -> Callable[[Any], Any]
     return objective
 
 
-def gpuea_run(torch: Any, mode: str, size: int, dim: int) -> Callable[[int], Any]:
+def time_gpuea(torch: Any, mode: str, size: int, dim: int, generations: int) -> float:
     objective = rosenbrock if mode == "eager" else torch.compile(rosenbrock, dynamic=False)
     objective = replayed(torch, objective) if mode == "graph" else objective
-    options: dict[str, Any] = {"algorithm": "de", "population": size, "precision": "fp32"}
-    options.update(bounds=[(LOWER, UPPER)] * dim, arrays="torch", seed=1)
-    return lambda count: gpuea.minimize(objective, generations=count, **options)
+    calls, times = itertools.count(1), []
+
+    def timed(x: Any) -> Any:
+        if next(calls) % generations == 0:  # The first ones have built the kernels.
+            times.append(now(torch))
+        return objective(x)
+
+    gpuea.minimize(
+        timed,
+        [(LOWER, UPPER)] * dim,
+        arrays="torch",
+        precision="fp32",
+        algorithm="de",
+        population=size,
+        generations=(REPEATS + 1) * generations,
+        seed=1,
+    )
+    return median_microseconds(times, generations)
 
 
-def evox_run(torch: Any, mode: str, size: int, dim: int) -> Callable[[int], Any]:
+def time_evox(torch: Any, mode: str, size: int, dim: int, generations: int) -> float:
     """In a graph, EvoX runs 25 whole generations with no Python between them."""
     from evox.algorithms import DE
     from evox.core import Problem
@@ -146,12 +160,12 @@ def evox_run(torch: Any, mode: str, size: int, dim: int) -> Callable[[int], Any]
         with torch.cuda.graph(graph):
             steps()
 
-    def run(count: int) -> float:
-        for _ in range(count // GRAPH_GENERATIONS):
-            graph.replay() if mode == "graph" else steps()
-        return float(homes["fit"].min())
-
-    return run
+    advance, times = graph.replay if mode == "graph" else steps, []
+    for _ in range(REPEATS + 1):
+        for _ in range(generations // GRAPH_GENERATIONS):
+            advance()
+        times.append(now(torch))
+    return median_microseconds(times, generations)
 
 
 def compare_with_evox(scale: float, modes: list[str]) -> None:
@@ -165,10 +179,9 @@ def compare_with_evox(scale: float, modes: list[str]) -> None:
     print(f"Microseconds for a generation of DE, {size} x {dim} in fp32, on {place}")
     print(f"{'PyTorch':>9} {'gpuea':>8} {'EvoX':>8} {'ratio':>6}")
     for mode in modes if on_card else [mode for mode in modes if mode != "graph"]:
-        own = generation_microseconds(gpuea_run(torch, mode, size, dim), generations)
+        own = time_gpuea(torch, mode, size, dim, generations)
         torch.set_default_device("cuda" if on_card else None)  # which slows every call of PyTorch
-        run = evox_run(torch, mode, size, dim)
-        peer = generation_microseconds(run, generations)
+        peer = time_evox(torch, mode, size, dim, generations)
         torch.set_default_device(None)
         print(f"{mode:>9} {own:8.1f} {peer:8.1f} {own / peer:6.2f}", flush=True)
 
