@@ -20,19 +20,15 @@ local foreign = {}
 local Foreign = object.class("a callback")
 
 -- stylua: ignore start
-local pack = bundled.kernel("foreign.pack", "real[] real[][]", function(i, items, points)
+local function copy_row(i, items, points)
   local x = points[i]
   for j = 1, #x do
     items[(i - 1) * #x + j] = x[j]
   end
-end)
+end
 
-local narrow = bundled.kernel("foreign.narrow", "fp32[] fp64[][]", function(i, items, points)
-  local x = points[i]
-  for j = 1, #x do
-    items[(i - 1) * #x + j] = x[j]
-  end
-end)
+local pack = bundled.kernel("foreign.pack", "real[] real[][]", copy_row)
+local narrow = bundled.kernel("foreign.narrow", "fp32[] fp64[][]", copy_row)
 
 local widen = bundled.kernel("foreign.widen", "fp64[] fp32[]", function(i, to, from)
   to[i] = from[i]
