@@ -53,6 +53,8 @@ function object.class_of(value) return private[value] and private[value].class e
 ---@param caller string
 ---@return table
 function object.state(value, class, caller)
+  local state = private[value]
+  if state and state.class == class then return state end -- Every launch asks for each array.
   if not object.is(value, class) then
     local got = private[value] and private[value].class.__name or text.show(value)
     errors.fail_as("type", "%s: expected %s, got %s", caller, class.__name, got)
