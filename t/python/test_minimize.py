@@ -127,6 +127,16 @@ def test_fp32(algorithm):
     assert found.fun == found.x.astype(np.float32).sum() == seen.sum(axis=1).min()
 
 
+@pytest.mark.filterwarnings("ignore::gpuea.Notice")
+@pytest.mark.parametrize("algorithm", ["de", "pso", "islands"])
+def test_population_in_fp32(algorithm, tmp_path):
+    options = {"algorithm": algorithm, "precision": "fp32", "batch": True}
+    search(generations=3, checkpoint=tmp_path / "search", **options)
+    resumed = search(generations=12, checkpoint=tmp_path / "search", **options)
+    assert list(resumed.x) == list(search(generations=12, **options).x)
+    assert (resumed.x == resumed.x.astype(np.float32)).all() and resumed.fun < 1
+
+
 def test_search_on_a_card_with_function_on_the_host(card):
     limit = {"type": "ineq", "fun": lambda rows: -rows[:, 0]}
     options = {"algorithm": "de", "evaluations": 1500, "constraints": limit, "batch": True}

@@ -170,9 +170,11 @@ end
 ---A problem whose objective is infinite, for a population whose costs come from elsewhere.
 ---@param lower number[]
 ---@param upper number[]
+---@param precision? "fp32"|"fp64"
 ---@return ea.Problem
-function problem.of_box(lower, upper)
-  local made = problem.new({ objective = "sphere", lower = lower, upper = upper })
+function problem.of_box(lower, upper, precision)
+  local made =
+    problem.new({ objective = "sphere", lower = lower, upper = upper, precision = precision })
   local spec = problem.spec(made, "problem")
   spec.built_in, spec.source, spec.told = "unknown", objective.source_of("unknown"), true
   return made

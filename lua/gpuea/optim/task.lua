@@ -172,7 +172,7 @@ local function describe_for_foreign(t)
   if t.precision == "fp64" then return end
   local plain = not (t.integer or t.binary or t.constrained)
   local single = t.given.diagonal and (t.given.instances or 1) == 1
-  local able = t.algorithm == "openai-es" or t.algorithm == "cmaes" and single
+  local able = t.method.fp32 and (t.algorithm ~= "cmaes" or single)
   if wanted == "fp32" and plain and able then return end
   t.precision, t.lower, t.upper = "fp64", t.spec.lower, t.spec.upper
   local box = t.problem

@@ -11,16 +11,16 @@ local evolution = { fp32 = true }
 local MIGRATE_EVERY = 10
 
 -- stylua: ignore start
-local copy = bundled.kernel("evolution.copy", "fp64[] fp64[]", function(i, to, from)
+local copy = bundled.kernel("evolution.copy", "real[] fp64[]", function(i, to, from)
   to[i] = from[i]
 end)
 
-local forget = bundled.kernel("evolution.forget", "fp64[]", function(i, costs)
+local forget = bundled.kernel("evolution.forget", "real[]", function(i, costs)
   costs[i] = math.huge
 end)
 
 ---Of a trial and its parent, the survivor takes the place of the other.
-local select = bundled.kernel("evolution.select", "fp64[][] fp64[] fp64[][] fp64[]",
+local select = bundled.kernel("evolution.select", "real[][] fp64[] real[][] fp64[]",
 function(i, trials, costs, parents, parent_costs)
   local trial, parent = trials[i], parents[i]
   if costs[i] <= parent_costs[i] then
@@ -29,6 +29,13 @@ function(i, trials, costs, parents, parent_costs)
   else
     for j = 1, #trial do trial[j] = parent[j] end
   end
+end)
+
+local recall = bundled.kernel("evolution.recall", "real[][] fp64[] real[][] real[]",
+function(i, parents, costs, genes, fitness)
+  local parent, saved = parents[i], genes[i]
+  costs[i] = fitness[i]
+  for j = 1, #parent do parent[j] = saved[j] end
 end)
 -- stylua: ignore end
 
@@ -48,10 +55,10 @@ end
 ---@param restored boolean
 local function keep_parents(held, run, restored)
   local size = held.genes.rows
-  held.parents = held.own:array({ rows = size, columns = run.dim })
+  held.parents = held.own:array({ rows = size, columns = run.dim, type = run.precision })
   held.costs = held.own:array({ rows = size })
   run:launch(forget, size, held.costs)
-  if restored then run:launch(select, size, held.genes, held.fitness, held.parents, held.costs) end
+  if restored then run:launch(recall, size, held.parents, held.costs, held.genes, held.fitness) end
   run:launch(forget, size, held.fitness)
 end
 
@@ -73,7 +80,7 @@ end
 local function open(s, run)
   if run.resources then return run.resources end
   local t, held = run.task, { own = workspace.new(run.device) }
-  local described = run.fused and t.problem or problem.of_box(t.lower, t.upper)
+  local described = run.fused and t.problem or problem.of_box(t.lower, t.upper, t.precision)
   local size, islands = evolution.shape(t)
   problem.spec(described, t.caller).unevaluated = true
   if not run.fused then
