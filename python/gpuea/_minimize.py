@@ -119,9 +119,11 @@ class Search:
         self.kept.append(self.context.callback(prototype, function))
         return self.kept[-1]
 
-    def lowered(self, fun: Any, args: Any, plain: bool, callback: Any) -> dict[str, Any] | None:
+    def lowered(
+        self, fun: Any, args: Any, plain: bool, beside: dict[str, Any]
+    ) -> dict[str, Any] | None:
         """The options that stand for an objective which the engine can run by itself."""
-        known = {**self.settings, "callback": callback}
+        known = {**self.settings, **beside}
         wanted = self.settings.pop("compile", None)
         if plain or not callable(fun):
             return _compiled.lower(fun, args, self.dim, known, self.context)
@@ -129,10 +131,12 @@ class Search:
             raise ValueError("compile is only for a function of one point, without workers")
         return None
 
-    def set_objective(self, fun: Any, args: tuple[Any, ...], mapper: Any, callback: Any) -> None:
+    def set_objective(
+        self, fun: Any, args: tuple[Any, ...], mapper: Any, beside: dict[str, Any]
+    ) -> None:
         if mapper is not map and (self.form != "point" or not callable(fun)):
             raise ValueError("workers is only for a Python function of one point")
-        lowered = self.lowered(fun, args, self.form == "point" and mapper is map, callback)
+        lowered = self.lowered(fun, args, self.form == "point" and mapper is map, beside)
         if lowered:
             self.settings.update(lowered)
             return
@@ -291,7 +295,8 @@ def minimize(
         stack.callback(search.close)
         search.choose_form(batch, vectorized, arrays)
         mapper = open_workers(workers, stack)
-        search.set_objective(fun, forms.read_arguments(args), mapper, callback)
+        beside = {"callback": callback, "constraints": constraints}
+        search.set_objective(fun, forms.read_arguments(args), mapper, beside)
         search.add_constraints(constraints)
         search.set_callback(callback)
         return search.conclude(search.start(_minimize))

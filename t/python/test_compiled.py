@@ -347,3 +347,14 @@ def test_loops_are_shared_only_if_their_iterations_are_independent(loop, after, 
     assert sharing.loops == ([shared] if shared else [])
     path.write_text(text.replace("s + p", "s * p + 1"))
     assert not _compiled_loops.share(scope["f"].__code__, profile).loops
+
+
+def test_long_constrained_search_sees_only_feasible_points():
+    def root(x):
+        if x[0] < 0:
+            raise ArithmeticError("an infeasible point")
+        return x[0] ** 0.5
+
+    limit = {"type": "ineq", "fun": lambda x: x[0]}
+    found = gpuea.minimize(root, [(-1, 1)], constraints=limit, evaluations=10**9, target=0.1)
+    assert found.fun <= 0.1
