@@ -159,7 +159,7 @@ static ea_status build_on_card(ea_cuda *cuda, const ea_index *index, ea_error *e
 }
 
 /* Streamed maps are built by the host, so that nothing crosses to the card twice. */
-static ea_status build_maps(ea_row_index *index, ea_error *err)
+static ea_status build_maps(ea_row_index *index, bool stoppable, ea_error *err)
 {
     ea_device *dev = index->dev;
     ea_index on_host = index->device;
@@ -167,7 +167,9 @@ static ea_status build_maps(ea_row_index *index, ea_error *err)
         return build_on_card(dev->cuda, &index->device, err);
     on_host.attributes = index->host.attributes;
     EA_TRY(ea_device_wait(dev, err));
-    ea_index_build_cpu(&on_host, dev->threads);
+    ea_index_build_cpu(&on_host, dev->threads, stoppable);
+    if (stoppable)
+        EA_TRY(ea_poll_interrupt(err));
     return index->streamed ? ea_stream_prepare(index, err) : EA_OK;
 }
 
@@ -180,6 +182,8 @@ static ea_status build(ea_row_index *index, ea_error *err)
         set_position_count(stored, index->own_rows);
     size_t map_bytes = (size_t)stored->block_count * EA_BLOCK_ROWS / 8;
     size_t number_bytes = stored->position_count * sizeof(uint32_t);
+    /* Only a new index can be given up, as an old one is needed to report the rules so far. */
+    bool stoppable = !index->d_maps.at && !index->table->share;
     EA_TRY(reserve(index, &index->d_numbers, number_bytes, err));
     EA_TRY(
         ea_device_write(index->dev, index->d_numbers.at, index->host.numbers, number_bytes, err));
@@ -190,7 +194,7 @@ static ea_status build(ea_row_index *index, ea_error *err)
     stored->codes = index->d_codes.at ? index->d_codes.at : index->own_codes;
     stored->numbers = index->d_numbers.at;
     stored->maps = index->d_maps.at;
-    EA_TRY(build_maps(index, err));
+    EA_TRY(build_maps(index, stoppable, err));
     return index->lookups_need_values ? ea_index_need_values(index, err) : EA_OK;
 }
 

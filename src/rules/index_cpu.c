@@ -80,7 +80,7 @@ static void write_digits(const ea_index *index, const ea_attribute *attribute, u
     }
 }
 
-void ea_index_build_cpu(const ea_index *index, int threads)
+void ea_index_build_cpu(const ea_index *index, int threads, bool stoppable)
 {
     memset(index->maps, 0, index->block_count * sizeof(block));
 #pragma omp parallel for copyin(ea_current) num_threads(threads) collapse(2) schedule(dynamic, 32)
@@ -88,7 +88,7 @@ void ea_index_build_cpu(const ea_index *index, int threads)
         for (uint32_t b = 0; b < index->block_count; b++) {
             const ea_attribute *attribute = &index->attributes[a];
             uint16_t levels[EA_BLOCK_ROWS];
-            if (attribute->encoding == EA_LOOKUP)
+            if (attribute->encoding == EA_LOOKUP || (stoppable && ea_current->interrupted))
                 continue;
             read_levels(index, a, b, levels);
             if (attribute->encoding == EA_PLANES)
