@@ -1,6 +1,6 @@
 /* A forked process has only the thread that forked. But libgomp still counts on the team that this
- * thread had, and would wait for it for ever. It has no way to forget a team, and the copy that a
- * host such as PyTorch brings is too old to dismiss one beforehand. So that thread works alone. */
+ * thread had, and would wait for it for ever. It has no way to forget a team, which the host may
+ * have made before the engine was even loaded. So that thread works alone. */
 #ifndef EA_BASE_FORK_H
 #define EA_BASE_FORK_H
 

@@ -1,5 +1,7 @@
 """How the engine behaves in a process that is not its own."""
 
+import ctypes
+import gc
 import importlib.util
 import multiprocessing
 import os
@@ -11,6 +13,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import gpuea
+import numpy as np
 import pytest
 from gpuea import _engine
 
@@ -24,8 +27,22 @@ LEARN = """return tostring((ea.learn { train = "bundled:examples/loans-train.csv
   population = 40, generations = 4, max_rules = 2, threads = 2, device = "cpu" }))"""
 
 
+X = np.random.default_rng(1).random((3000, 3))
+Y = X[:, 0] > X[:, 1]
+BOUNDS = [(-1, 1)] * 3
+QUICK = {"preset": "classic", "population": 20, "generations": 2, "max_rules": 2, "device": "cpu"}
+
+
+def fit():
+    return gpuea.RuleListClassifier(**QUICK, threads=2).fit(X, Y)
+
+
 def learn(_=None):
-    return _engine.Context().run(LEARN).text()
+    return str(fit())
+
+
+def sphere(points):
+    return (points**2).sum(axis=1)
 
 
 def press_ctrl_c(after=0.05):
@@ -63,6 +80,36 @@ def test_ctrl_c(chunk):
         gpuea.run_lua(chunk)
     assert gpuea.run_lua("return 1") == 1
     assert (signal.set_wakeup_fd(-1), sys.unraisablehook) == (-1, hook)
+
+
+@pytest.mark.parametrize("after", [0.01, 0.02, 0.03, 0.04])
+def test_ctrl_c_between_callbacks(after):
+    with pytest.raises(KeyboardInterrupt):
+        press_ctrl_c(after)
+        gpuea.minimize(sphere, BOUNDS, batch=True, algorithm="ga", seconds=1e6, device="cpu")
+
+
+def test_ctrl_c_in_a_fit():
+    endless = gpuea.RuleListClassifier(**{**QUICK, "generations": 10**6}, patience=10**6)
+    with pytest.raises(KeyboardInterrupt):
+        press_ctrl_c()
+        endless.fit(X, Y)
+
+
+def test_an_exception_leaves_nested_searches_as_itself():
+    mine = LookupError("mine")
+
+    def inner(points):
+        fit()
+        raise mine
+
+    def outer(points):
+        return gpuea.minimize(inner, BOUNDS, batch=True)
+
+    with pytest.raises(LookupError) as caught:
+        gpuea.minimize(outer, BOUNDS, batch=True)
+    assert caught.value is mine
+    assert {"outer", "inner"} <= {entry.name for entry in caught.traceback}
 
 
 @pytest.fixture
@@ -110,6 +157,28 @@ def test_threads_work_at_once():
         assert set(pool.map(learn, range(6))) == {learn()}
 
 
+def test_threads_share_a_model():
+    model = fit()
+    with ThreadPoolExecutor(3) as pool:
+        parts = list(pool.map(model.predict, np.split(X, 12)))
+    np.testing.assert_array_equal(np.concatenate(parts), model.predict(X))
+
+
+def test_beside_scikit_learns_threads():
+    cluster = pytest.importorskip("sklearn.cluster")
+
+    def inertia(_=None):
+        return cluster.KMeans(2, n_init=1, random_state=1).fit(X).inertia_
+
+    def objective(points):
+        assert inertia() == pytest.approx(expected)
+        return sphere(points)
+
+    expected, rules = inertia(), learn()
+    gpuea.minimize(objective, BOUNDS, batch=True, algorithm="de", generations=2)
+    assert learn() == rules
+
+
 def test_the_limit_on_openmps_threads_is_followed():
     threadpoolctl = pytest.importorskip("threadpoolctl")
     for limit in (3, 1, 2):
@@ -122,6 +191,47 @@ def test_workers_forked_after_threads_were_used():
     expected = learn()
     with multiprocessing.get_context("fork").Pool(2) as pool:
         assert pool.map_async(learn, range(2)).get(PATIENCE_SECONDS) == [expected] * 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_worker_goes_on_with_its_parents_optimizer():
+    def finish():
+        while (points := optimizer.ask()) is not None:
+            optimizer.tell(sphere(points))
+        return optimizer.result().fun
+
+    optimizer = gpuea.Optimizer(
+        BOUNDS, algorithm="de", population=5000, generations=3, device="cpu"
+    )
+    optimizer.tell(sphere(optimizer.ask()))
+    forking = multiprocessing.get_context("fork")
+    found = forking.Value("d", -1)
+    worker = forking.Process(target=lambda: setattr(found, "value", finish()), daemon=True)
+    worker.start()
+    worker.join(PATIENCE_SECONDS)
+    assert found.value == finish()
+
+
+def test_a_worker_forked_after_a_card_was_used(python, card):
+    """CUDA refuses to work in such a process. The emulator does not."""
+    python(
+        f"""
+        import os, signal, gpuea
+        def search(device):
+            return gpuea.minimize("sphere", [(-1, 1)] * 3, algorithm="de", generations=3, device=device)
+        search("cuda")
+        if not os.fork():
+            signal.alarm({PATIENCE_SECONDS})
+            try:
+                search("cuda")
+            except RuntimeError as error:
+                assert "CUDA" in str(error), error
+            assert search("auto").device == "cpu"
+            os._exit(0)
+        assert os.wait()[1] == 0, "the child hung or failed"
+        search("cuda")
+        """
+    )
 
 
 FORK = """
@@ -152,4 +262,42 @@ def test_a_worker_that_is_the_first_to_load_the_engine(python, team):
     if team == "torch" and not importlib.util.find_spec("torch"):
         pytest.skip("PyTorch is not installed")
     script = FORK.format(before=TEAMS[team], patience=PATIENCE_SECONDS)
-    assert python(script, LEARN) == learn() + "\n"
+    assert python(script, LEARN) == gpuea.run_lua(LEARN) + "\n"
+
+
+class MallocInfo(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_size_t) for name in "arena a b c mapped d e used f g".split())
+
+
+def holdings():
+    """The bytes of C's heap and Lua's, Python's blocks, and the open files."""
+    gc.collect()
+    measure = ctypes.CDLL(None).mallinfo2
+    measure.restype = MallocInfo
+    heap = measure()
+    chunk = "collectgarbage() jit.flush() collectgarbage() return 1024 * collectgarbage('count')"
+    lua = _engine.Context().run(chunk).number()
+    files = len(os.listdir("/proc/self/fd"))
+    return np.array([heap.used + heap.mapped, lua, sys.getallocatedblocks(), files])
+
+
+def search():
+    options = {"algorithm": "cmaes", "generations": 2, "batch": True, "device": "cpu"}
+    gpuea.minimize(sphere, BOUNDS, **options)
+    with pytest.raises(ZeroDivisionError):
+        gpuea.minimize(lambda points: 1 / 0, BOUNDS, **options)
+
+
+@pytest.mark.parametrize("work", [lambda: fit().predict(X), search], ids=["fit", "search"])
+def test_nothing_leaks(work, monkeypatch):
+    rounds = 25
+    monkeypatch.setattr(_engine, "MAX_USES", 10**6)  # a new context would hide the old one's leak
+    monkeypatch.setattr(_engine, "MAX_IDLE_CONTEXTS", 1)
+    monkeypatch.setattr(_engine, "_idle", [])
+    seen = []
+    for _ in range(3):
+        for _ in range(rounds):
+            work()
+        seen.append(holdings())
+    growth = np.diff(seen, axis=0).min(axis=0) / rounds  # a table may double in one stretch
+    assert (growth <= [1000, 1000, 3, 0]).all(), growth
