@@ -27,8 +27,9 @@ if tap.shell(("ldd '%s'"):format(library)).out:find("not found") then
   return tap.done()
 end
 
+local flags = imported:find("__asan_init") and "-fsanitize=address,undefined" or ""
+
 local function compile(source, program)
-  local flags = imported:find("__asan_init") and "-fsanitize=address,undefined" or ""
   local form = "cc -D_GNU_SOURCE -Wall -Wextra -Werror %s -Isrc/api %s -o $TEST_FOLDER/%s -pthread "
     .. "-Wl,--no-as-needed -lm -ldl -L'%s' -Wl,-rpath,'%s' -lgpuea"
   local built = tap.shell(form:format(flags, source, program, build, build))
@@ -141,6 +142,27 @@ tap.is(
   page:match("```text\n(.-)```"),
   "the manual's example"
 )
+
+local function try_installed_copy()
+  local commands = {
+    "env -u MAKEFLAGS make -s -o all -o '%s/gpuea' install BUILD='%s' PREFIX=$TEST_FOLDER/prefix",
+    "export PKG_CONFIG_PATH=$TEST_FOLDER/prefix/lib/pkgconfig LD_LIBRARY_PATH=$TEST_FOLDER/prefix/lib",
+    "cc -Wall -Wextra -Werror %s examples/embed.c -o $TEST_FOLDER/embed $(pkg-config --cflags --libs gpuea)",
+    "$TEST_FOLDER/embed",
+  }
+  local drafts = " -Isrc $(find src/api -name 'draft_*.h' -printf '-include %p ')"
+  local ran = tap.shell(table.concat(commands, " && "):format(build, build, flags .. drafts))
+  tap.is({ ran.status, ran.err }, { 0, "" }, "examples/embed.c runs against an installed copy")
+  tap.has(ran.out, "5 kg to the city: bicycle\n35 kg to the city: van\n5 kg to the islands: van\n")
+  for _, way in ipairs({ "by a callback", "by ask and tell" }) do
+    tap.has(ran.out, way .. ": the minimum is at 1.00, 1.00")
+  end
+end
+if tap.shell("command -v make && command -v pkg-config").status == 0 then
+  try_installed_copy()
+else
+  tap.skip("this machine lacks make or pkg-config")
+end
 
 if tap.card() then try_host("cuda") end
 tap.done()

@@ -65,6 +65,8 @@ below(
   "best: (%S+)"
 )
 
+example("embed.c") -- t/90-whole-embedding.t builds it
+
 for name in tap.shell("ls examples").out:gmatch("%S+") do
   tap.ok(checked[name], name .. " is tested")
 end
