@@ -34,7 +34,7 @@ static ea_status add_column(ea_file *file, const ea_frame_piece *piece, ea_error
     ea_field name = {piece->name, strlen(piece->name), false};
     if (ea_dictionary_find(&header->names, name.text, name.length) != EA_ABSENT)
         return ea_fail(err, EA_INVALID, "%s: two columns are named \"%s\"", file->name, name.text);
-    EA_TRY(ea_header_add(header, &file->rows, name, err));
+    EA_TRY(ea_header_add(header, &(ea_cursor){.path = file->name}, name, err));
     header->columns[header->names.count - 1].declared = piece->nominal ? EA_NOMINAL : EA_UNDECLARED;
     return EA_OK;
 }

@@ -160,22 +160,14 @@ def test_options_and_weights_as_on_the_command_line(awkward, command, tmp_path):
 
 
 def test_preset_auto_as_on_the_command_line(root, command, tmp_path, device):
-    path = root / "examples" / "loans-train.csv"
-    frame = pd.read_csv(path)[:300]
-    frame.to_csv(path := tmp_path / "loans.csv", index=False)
-    model = gpuea.RuleListClassifier(device=device, threads=1).fit(frame, frame.pop("decision"))
-    command(
-        "run",
-        "biohel",
-        "--train",
-        path,
-        "--model",
-        tmp_path / "m.json",
-        "--device",
-        "cpu",
-        "--threads",
-        1,
-    )
+    frame = pd.read_csv(root / "examples" / "loans-train.csv")[:200]
+    flags = "--preset auto --population 20 --generations 4 --max-rules 3 --device cpu --threads 1"
+    frame.to_csv(tmp_path / "loans.csv", index=False)
+    files = ("--train", tmp_path / "loans.csv", "--model", tmp_path / "m.json")
+    command("run", "biohel", *files, *flags.split())
+    options = {"preset": "auto", "population": 20, "generations": 4, "max_rules": 3}
+    model = fit(frame, frame.pop("decision"), device=device, **options)
+    assert model.result_["rules"] > 0
     assert saved(model, tmp_path) == (tmp_path / "m.json").read_text()
 
 

@@ -70,7 +70,8 @@ function api.learn(source, given)
   local function read_test() return reading.load(own.test, { like = train }) end
   options.train, options.test = train, own.test and with_threads(options, read_test)
   local result = learn.call(options, function(learned)
-    local run = tables.copy(learned, { from_lua = true, training_only = TRAINING_ONLY })
+    local run =
+      tables.copy(learned, { from_lua = true, brief = true, training_only = TRAINING_ONLY })
     local html = own.html and require("gpuea.report.rules").page(run) or nil
     return tables.copy(learned.result, { model = learned.model, html = html })
   end)

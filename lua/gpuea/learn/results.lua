@@ -17,6 +17,7 @@ local MOST_PAIRS = 10000 -- of attributes, in an ensemble's result
 ---@field quality ea.Quality on the test rows, or else the folds, or else the training rows
 ---@field cut_short? string why learning ended early
 ---@field from_lua? boolean whether `ea.learn` ran it, so that no command repeats it
+---@field brief? boolean its report leaves out what could take as long as the learning did
 ---@field training_only? string what its report says if there are no other rows, in place of flags
 ---@field result table<string, any> as for `--json`
 

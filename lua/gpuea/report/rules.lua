@@ -60,6 +60,14 @@ local function list_section(run, sets)
 end
 
 ---@param run ea.Learned
+---@param sets ea.ReportedRows[]
+---@return ea.Markup?
+local function growth_section(run, sets)
+  if run.lists[2] then return not run.brief and growth.by_lists(run, sets) or nil end
+  return run.lists[1][1] and growth.by_rules(run.lists[1], sets)
+end
+
+---@param run ea.Learned
 ---@return ea.Markup?
 local function importance_section(run)
   local uses, train, rows = run.model:importance(), run.train, {}
@@ -126,7 +134,7 @@ function rules.page(run)
       run.cut_short
     ) or judged == "training rows" and (run.training_only or report.TRAINING_ONLY) or nil,
     tiles = tiles_of(run, judged),
-    run.lists[2] and growth.by_lists(run, sets) or first[1] and growth.by_rules(first, sets),
+    growth_section(run, sets),
     list_section(run, sets),
     confusion.sections(run.quality, judged),
     importance_section(run),
