@@ -282,7 +282,7 @@ def holdings():
 
 
 def search():
-    options = {"algorithm": "cmaes", "generations": 2, "batch": True, "device": "cpu"}
+    options = {"algorithm": "de", "generations": 2, "batch": True, "device": "cpu"}
     gpuea.minimize(sphere, BOUNDS, **options)
     with pytest.raises(ZeroDivisionError):
         gpuea.minimize(lambda points: 1 / 0, BOUNDS, **options)

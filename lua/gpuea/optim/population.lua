@@ -289,6 +289,9 @@ function Population:set_fitness(values, first)
   share.write(state, core.write_fitness, from, values)
 end
 
+-- By population. Views refer to its state, so in that state they would never be collected.
+local views = setmetatable({}, { __mode = "k" })
+
 ---Its genes and its fitness, as arrays for kernels. They are views, not copies.
 ---@return ea.Array genes
 ---@return ea.Array fitness
@@ -309,14 +312,14 @@ function Population:arrays()
       set = set,
     })
   end
-  if not state.views then
+  if not views[self] then
     local genes, fitness = core.population_arrays(state.handle)
-    state.views = {
+    views[self] = {
       view(genes, state.spec.dim, function(rows, clamped) write_genes(state, rows, 1, clamped) end),
       view(fitness, nil, function(values) core.write_fitness(state.handle, 1, values) end),
     }
   end
-  return state.views[1], state.views[2]
+  return views[self][1], views[self][2]
 end
 
 ---Releases its device memory. The collector does the same, but later.
@@ -324,7 +327,7 @@ function Population:free()
   local state = object.state(self, Population, "free")
   core.free(state.handle)
   state.freed = true
-  for _, view in ipairs(state.views or {}) do
+  for _, view in ipairs(views[self] or {}) do
     view:free()
   end
 end
