@@ -7,7 +7,7 @@ local library = build .. "/libgpuea.so"
 
 local exported = tap.shell(("nm -D --defined-only -j '%s' | sort"):format(library)).out
 local declared = tap.shell(
-  [[grep -h --exclude=private.h '^[a-z]' src/api/*.h | grep -v typedef | grep -o 'gpuea_[a-z_]*(' | tr -d '(' | sort]]
+  [[grep '^[a-z]' src/api/gpuea.h | grep -v typedef | grep -o 'gpuea_[a-z_]*(' | tr -d '(' | sort]]
 ).out
 tap.is(exported, declared, "the library exports the functions of its header, and no more")
 local imported = tap.shell(("nm -D --undefined-only -j '%s' | sed 's/@.*//'"):format(library)).out
@@ -150,8 +150,7 @@ local function try_installed_copy()
     "cc -Wall -Wextra -Werror %s examples/embed.c -o $TEST_FOLDER/embed $(pkg-config --cflags --libs gpuea)",
     "$TEST_FOLDER/embed",
   }
-  local drafts = " -Isrc $(find src/api -name 'draft_*.h' -printf '-include %p ')"
-  local ran = tap.shell(table.concat(commands, " && "):format(build, build, flags .. drafts))
+  local ran = tap.shell(table.concat(commands, " && "):format(build, build, flags))
   tap.is({ ran.status, ran.err }, { 0, "" }, "examples/embed.c runs against an installed copy")
   tap.has(ran.out, "5 kg to the city: bicycle\n35 kg to the city: van\n5 kg to the islands: van\n")
   for _, way in ipairs({ "by a callback", "by ask and tell" }) do

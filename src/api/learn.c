@@ -1,5 +1,4 @@
 /* Tables, learning, models and predicting. lua/gpuea/api/learn.lua and model.lua do the work. */
-#include "api/draft_learn.h"
 #include "api/private.h"
 #include "data/frame.h"
 

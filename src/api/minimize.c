@@ -1,6 +1,5 @@
 /* Searches with a host's callbacks, and ask and tell. lua/gpuea/api/minimize.lua is the other half.
  */
-#include "api/draft_minimize.h"
 #include "api/private.h"
 #include "compute/array.h"
 #include "device/cuda.h"
