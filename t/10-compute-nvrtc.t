@@ -20,6 +20,20 @@ local function compiles(file, capability, changes, source)
   tap.ok(ok and size > 0, ("%s for sm_%d %s"):format(file, capability, changes or ""), size)
 end
 
+-- This must be the first compilation, and one that no cache has.
+local ffi = require("ffi")
+ffi.cdef([[
+typedef struct { void *handler; char mask[128]; int flags; void *restorer; } action;
+int sigaction(int, const action *, action *);]])
+local function interrupt_action()
+  local action = ffi.new("action")
+  ffi.C.sigaction(2, nil, action)
+  return { tostring(action.handler), action.flags }
+end
+local before = interrupt_action()
+core.compile("replay.cu", 90, "", ("// %s"):format(tap.folder))
+tap.is(interrupt_action(), before, "NVRTC leaves the handler of Ctrl-C with the flags that it had")
+
 for _, path in ipairs(core.embedded_paths()) do
   local file = path:match("^kernels/.*/(.*%.cu)$")
   for _, capability in ipairs(file and (tap.emulated and { 90 } or { 75, 90 }) or {}) do

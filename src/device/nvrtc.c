@@ -7,6 +7,7 @@
 
 #include "device/cache.h"
 #include "device/driver.h"
+#include "device/host_signals.h"
 #include "device/places.h"
 
 enum { MAX_OPTIONS = 8, MAX_TARGETS = 128 };
@@ -182,7 +183,9 @@ static ea_status compile(const ea_nvrtc *nvrtc, const recipe *r, ea_image *image
     const ea_source_files *f = &r->files;
     if (call.create(&program, f->texts[0], f->names[0], f->count - 1, f->texts + 1, f->names + 1))
         return ea_fail(err, EA_DEVICE, "NVRTC cannot start on %s", f->names[0]);
+    ea_note_host_signals();
     ea_status status = run_compiler(&call, program, r, image, err);
+    ea_repair_host_signals();
     call.destroy(&program);
     return status;
 }
