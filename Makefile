@@ -137,7 +137,7 @@ TESTS ?= $(sort $(wildcard t/*.t t/python/test_*.py))
 test: all
 	GPUEA=$(abspath $(BUILD)/gpuea) prove --exec t/run $(TESTS)
 
-C_FILES   := $(wildcard src/*/*.[ch] kernels/*/* tools/*.[ch] t/specimen/*.h t/specimen/host.c t/fuzz/*.c)
+C_FILES   := $(wildcard src/*/*.[ch] kernels/*/* tools/*.[ch] t/specimen/*.h t/specimen/host.c t/fuzz/*.c examples/embed.c)
 LUA_FILES := $(wildcard lua scripts examples t/lib t/fuzz/*.lua t/*.t t/pip/*.t tools/*.lua)
 
 PYTHON_SOURCES := $(wildcard python/gpuea/*.py scripts/bench/*.py tools/*.py)

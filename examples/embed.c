@@ -138,7 +138,7 @@ static void minimize_by_asking(void)
     check(gpuea_optimizer(options, &optimizer));
     while (step(optimizer))
         ;
-    check(gpuea_result(optimizer, &result));
+    check(gpuea_optimizer_result(optimizer, &result));
     print_minimum("by ask and tell", result);
     gpuea_release(result), gpuea_release(optimizer), gpuea_release(options);
 }

@@ -40,6 +40,7 @@ class Piece(ctypes.Structure):
         ("ticks_per_day", c_int64),
         ("categories", c_void_p),
         ("nominal", c_int),
+        ("reserved", c_int64 * 4),
     )
     owners: tuple[Any, ...] = ()
     floats: np.ndarray | None = None  # its cells, if NumPy holds them as floats

@@ -30,7 +30,7 @@ _minimize = declare("gpuea_minimize", c_void_p, c_void_p)
 _optimizer = declare("gpuea_optimizer", c_void_p, c_void_p)
 _ask = declare("gpuea_ask", c_void_p, c_void_p, c_void_p)
 _tell = declare("gpuea_tell", c_void_p, c_char_p, c_size_t)
-_result = declare("gpuea_result", c_void_p, c_void_p)
+_result = declare("gpuea_optimizer_result", c_void_p, c_void_p)
 
 # The engine's options that have another form in Python.
 IN_PYTHON = {

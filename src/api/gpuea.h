@@ -130,6 +130,8 @@ typedef struct gpuea_column {
     /* If it is set, the cells are indices into this column, and a negative one is missing. */
     const struct gpuea_column *categories;
     int nominal; /* if not 0, it holds categories even if they look like numbers */
+
+    uint64_t reserved[4]; /* for later releases; it must be zero */
 } gpuea_column;
 
 /* Makes a table whose columns each have `rows` rows. A column means what it would in a CSV file
@@ -164,7 +166,8 @@ gpuea_status gpuea_export_model(const gpuea_object *model, const char *format, c
  *   "rule"        for each row, the index of the rule that decided it, from 0 through all lists
  *   "scores"      row after row, a probability for each class
  *
- * The options, which may be NULL, are threads and missing. */
+ * The class with index 0 is the one that the getters call "1". The options, which may be NULL, are
+ * threads and missing. */
 gpuea_status gpuea_predict(const gpuea_object *model, const gpuea_object *table,
                            const gpuea_object *options, const char *output, double *values,
                            size_t count);
@@ -173,9 +176,9 @@ gpuea_status gpuea_predict(const gpuea_object *model, const gpuea_object *table,
 
 /* How a function wants its batches. With no flag, they are doubles in host memory. */
 enum {
-    GPUEA_ON_DEVICE = 1, /* in the memory of the search's device, which is a card if there is one */
-    GPUEA_FP32 = 2,      /* points and values are floats */
-    GPUEA_DENSE = 4      /* `stride` equals `columns`, and `points` is aligned to 64 bytes */
+    GPUEA_BATCH_ON_DEVICE = 1, /* in the memory of the search's device, which may be a card */
+    GPUEA_BATCH_FP32 = 2,      /* points and values are floats */
+    GPUEA_BATCH_DENSE = 4      /* `stride` equals `columns`, and `points` is aligned to 64 bytes */
 };
 
 /* Variable j of point i is points[i * stride + j], and must not be changed. Its k-th value goes in
@@ -197,7 +200,7 @@ typedef int gpuea_function(const gpuea_batch *batch, void *data);
 
 /* Makes a function the objective. `data` must stay valid while the options are in use. If there are
  * constraints from gpuea_add_constraint, it gets only feasible points, unless it is
- * GPUEA_ON_DEVICE. */
+ * GPUEA_BATCH_ON_DEVICE. */
 gpuea_status gpuea_set_objective(gpuea_object *options, gpuea_function *function, void *data,
                                  unsigned flags);
 
@@ -226,12 +229,12 @@ gpuea_status gpuea_minimize(const gpuea_object *options, gpuea_object **result);
 gpuea_status gpuea_optimizer(const gpuea_object *options, gpuea_object **optimizer);
 
 /* Gives the next points, one after another, and the same ones until they have been told. They are
- * valid until the context's next call. `count` is 0 once the search has stopped. */
-gpuea_status gpuea_ask(gpuea_object *optimizer, const double **points, size_t *count);
-gpuea_status gpuea_tell(gpuea_object *optimizer, const double *values, size_t count);
+ * valid until the context's next call. `rows` is 0 once the search has stopped. */
+gpuea_status gpuea_ask(gpuea_object *optimizer, const double **points, size_t *rows);
+gpuea_status gpuea_tell(gpuea_object *optimizer, const double *values, size_t rows);
 
 /* The optimizer's result so far. */
-gpuea_status gpuea_result(const gpuea_object *optimizer, gpuea_object **result);
+gpuea_status gpuea_optimizer_result(const gpuea_object *optimizer, gpuea_object **result);
 
 #ifdef __cplusplus
 }

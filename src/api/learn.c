@@ -32,6 +32,9 @@ static int make_table(lua_State *L)
     ea_frame_piece *pieces = ea_push_scratch(L, given->count, 2 * sizeof *pieces);
     for (size_t c = 0; c < given->count; c++) {
         const gpuea_column *categories = given->columns[c].categories;
+        const uint64_t *reserved = given->columns[c].reserved;
+        if (reserved[0] | reserved[1] | reserved[2] | reserved[3])
+            ea_raise(L, "table: column %zu: the field `reserved` must be zero", c);
         pieces[c] = piece_of(&given->columns[c]);
         if (!categories)
             continue;

@@ -6,7 +6,10 @@
 
 #define MODULE "gpuea.api.minimize"
 
-enum { ALL_FLAGS = GPUEA_ON_DEVICE | GPUEA_FP32 | GPUEA_DENSE, MOST_VALUES = 1000000 };
+enum {
+    ALL_FLAGS = GPUEA_BATCH_ON_DEVICE | GPUEA_BATCH_FP32 | GPUEA_BATCH_DENSE,
+    MOST_VALUES = 1000000
+};
 
 typedef struct {
     gpuea_function *function;
@@ -114,9 +117,9 @@ static void push_form(lua_State *L, const callback *c)
 {
     lua_newtable(L);
     ea_set_number(L, "width", (double)c->width);
-    ea_set_text(L, "type", c->flags & GPUEA_FP32 ? "fp32" : "fp64");
-    ea_set_flag(L, "on_device", c->flags & GPUEA_ON_DEVICE);
-    ea_set_flag(L, "dense", c->flags & GPUEA_DENSE);
+    ea_set_text(L, "type", c->flags & GPUEA_BATCH_FP32 ? "fp32" : "fp64");
+    ea_set_flag(L, "on_device", c->flags & GPUEA_BATCH_ON_DEVICE);
+    ea_set_flag(L, "dense", c->flags & GPUEA_BATCH_DENSE);
 }
 
 static int set_objective(lua_State *L)
@@ -203,7 +206,7 @@ gpuea_status gpuea_optimizer(const gpuea_object *options, gpuea_object **optimiz
     return make("optimizer", options, optimizer);
 }
 
-gpuea_status gpuea_result(const gpuea_object *optimizer, gpuea_object **result)
+gpuea_status gpuea_optimizer_result(const gpuea_object *optimizer, gpuea_object **result)
 {
     return make("result", optimizer, result);
 }
@@ -222,11 +225,11 @@ static int ask(lua_State *L)
     return 0;
 }
 
-gpuea_status gpuea_ask(gpuea_object *optimizer, const double **points, size_t *count)
+gpuea_status gpuea_ask(gpuea_object *optimizer, const double **points, size_t *rows)
 {
     request r = {"ask", .object = optimizer};
     gpuea_status status = ea_enter(ea_context_of(optimizer), ask, &r, NULL);
-    *points = r.numbers, *count = status == GPUEA_OK ? r.count : 0;
+    *points = r.numbers, *rows = status == GPUEA_OK ? r.count : 0;
     return status;
 }
 
@@ -240,8 +243,8 @@ static int tell(lua_State *L)
     return 0;
 }
 
-gpuea_status gpuea_tell(gpuea_object *optimizer, const double *values, size_t count)
+gpuea_status gpuea_tell(gpuea_object *optimizer, const double *values, size_t rows)
 {
-    request r = {"tell", optimizer, values, count};
+    request r = {"tell", optimizer, values, rows};
     return ea_enter(ea_context_of(optimizer), tell, &r, NULL);
 }
