@@ -87,7 +87,8 @@ EA_INLINE void ea_draw_test(const ea_index *index, ea_rule rule, uint32_t i, uin
                             uint32_t seed_row, ea_rng rng)
 {
     const ea_attribute *attribute = &index->attributes[a];
-    ea_condition blank = {a, 0, 0, 0, 0, 0, 0, {0, 0}, {{0, 0}}}, *condition = &rule.conditions[i];
+    ea_condition blank = {a, 0, 0, 0, 0, 0, 0, 0, {0, 0}, {{0, 0}}},
+                 *condition = &rule.conditions[i];
     ea_words words = ea_philox(rng.counter, rng.seed);
     uint32_t seed_level = seed_row == EA_NO_ROW ? EA_NO_ROW : ea_level_at(index, a, seed_row);
     *condition = blank;

@@ -56,7 +56,8 @@ typedef struct {
 } ea_index;
 
 typedef struct EA_ALIGNED {
-    uint32_t attribute : 28;
+    uint32_t attribute : 27;
+    uint32_t only : 1;    /* a missing value passes, and no other does */
     uint32_t strict : 1;  /* a gene: a missing value fails, even where the fill level passes */
     uint32_t missing : 1; /* a missing value passes */
     uint32_t inexact : 1; /* the levels let too many rows through, so values must be compared */
@@ -150,7 +151,19 @@ typedef struct {
     uint32_t first_piece, end_piece; /* whole groups, outside which no piece is in those blocks */
 } ea_tile;
 
-/* Adds to `sums` the counts of the rules whose stamp is not the window's. */
+/* These are one list's gradients and curvatures, in whole units. Each block has the planes of the
+ * gradient, in two's complement, and then those of the curvature, both from the highest bit down.
+ * The planes of all lists follow the array of these. */
+typedef struct EA_ALIGNED {
+    double gradient_unit, curvature_unit;
+    uint64_t offset_bytes;     /* of its planes, from the start of the array */
+    uint32_t gradient_planes;  /* 0 if the list is idle */
+    uint32_t curvature_planes; /* 0 if every row has one unit */
+} ea_gradients;
+
+/* Adds to `sums` the counts of the rules whose stamp is not the window's. With gradients, a slot
+ * has two words at ea_gain_sums_at: its rows plus its gradient times 2^32, and its curvature. Each
+ * run then has one more slot, which gets the sums of all its rows. */
 typedef struct {
     ea_index index;
     ea_rule_set rules;
@@ -159,6 +172,8 @@ typedef struct {
     uint64_t *sums;       /* [run][slot]: matched units, plus correct ones times 2^32 */
     uint32_t *matches;    /* [run][piece][word], or NULL. For a rule a run; cleared beforehand */
     ea_tile tile;
+    const ea_gradients *gradients; /* [list], or NULL */
+    uint32_t runs_a_list;
 } ea_count_job;
 
 /* This is the same job in the paper's form, for some of the rules. */
@@ -206,6 +221,23 @@ EA_INLINE size_t ea_subset_of(const ea_window *window, uint32_t run)
 EA_INLINE size_t ea_first_piece(const ea_window *window, uint32_t run)
 {
     return ea_subset_of(window, run) * window->piece_count;
+}
+
+EA_INLINE size_t ea_gain_sums_at(uint32_t slots, uint32_t run, uint32_t slot)
+{
+    return 2 * ((size_t)run * (slots + 1) + slot);
+}
+
+EA_INLINE uint32_t ea_plane_count(const ea_gradients *list)
+{
+    return list->gradient_planes + list->curvature_planes;
+}
+
+EA_INLINE const uint32_t *ea_block_planes(const ea_gradients *all, const ea_gradients *list,
+                                          uint32_t block)
+{
+    return (const uint32_t *)((const char *)all + list->offset_bytes) +
+           (size_t)block * ea_plane_count(list) * EA_BLOCK_WORDS;
 }
 
 EA_INLINE bool ea_is_nominal(const ea_attribute *attribute)

@@ -103,7 +103,8 @@ EA_INLINE void ea_draw_condition(const ea_index *index, ea_rule rule, uint32_t i
                                  uint32_t seed_row, ea_odds value_odds, ea_rng rng)
 {
     const ea_attribute *attribute = &index->attributes[a];
-    ea_condition blank = {a, 0, 0, 0, 0, 0, 0, {0, 0}, {{0, 0}}}, *condition = &rule.conditions[i];
+    ea_condition blank = {a, 0, 0, 0, 0, 0, 0, 0, {0, 0}, {{0, 0}}},
+                 *condition = &rule.conditions[i];
     *condition = blank;
     if (ea_is_nominal(attribute))
         ea_draw_values(index, a, ea_value_bits(attribute, rule, condition), seed_row, value_odds,

@@ -26,10 +26,14 @@ typedef struct {
     bool finished; /* it stays as it is while the other runs go on */
 } ea_run;
 
-/* A goal replaces BioHEL's fitness for the runs of one list. Its numbers are in rows. */
+/* A goal replaces BioHEL's fitness for the runs of one list. Its numbers are in rows. Where the
+ * fitness is the gain (rule_gain.h), `cost` is a gain, and `m` and the class play no part. */
 typedef struct {
     double m;               /* of the m-estimate of a rule's precision */
     double cost;            /* of a test */
+    double ridge;           /* for the gain: is added to a rule's curvature */
+    double penalty;         /* the gain is divided by 1, plus this for each test but the first */
+    double least_rows;      /* that a rule must match, and as many that it must not */
     uint32_t default_class; /* in place of the population's; may be EA_NO_CLASS */
     bool refines; /* the runs start from a given rule, and go by right rows less wrong ones */
 } ea_goal;

@@ -40,10 +40,11 @@ EA_INLINE bool ea_covers_fill(const ea_attribute *attribute, ea_rule rule, ea_co
     return (condition->low <= attribute->fill) & (attribute->fill <= condition->high);
 }
 
-/* Maps cannot add missing cells to rows that they shut out, so such a condition has no terms. */
+/* Maps cannot add missing cells to rows that they shut out, so such a condition has no terms. One
+ * that only missing cells pass has a literal, and no range or set. */
 EA_INLINE bool ea_has_terms(const ea_attribute *attribute, ea_rule rule, ea_condition *condition)
 {
-    return attribute->encoding != EA_LOOKUP &&
+    return attribute->encoding != EA_LOOKUP && !condition->only &&
            (!condition->inexact || !attribute->missing_map || !condition->missing ||
             ea_covers_fill(attribute, rule, condition));
 }
@@ -67,7 +68,8 @@ EA_INLINE uint32_t ea_condition_literals(const ea_attribute *attribute, ea_rule 
 {
     uint32_t count = 0, low = condition->low, high = condition->high, first = attribute->first_map;
     if (!ea_has_terms(attribute, rule, condition))
-        return 0;
+        return ea_put_literal(out, 0, condition->only && attribute->encoding != EA_LOOKUP,
+                              2 * attribute->missing_map);
     if (attribute->encoding == EA_UNIONS) {
         count = ea_union_literals(attribute, condition->bits, out);
     } else if (low > high) {

@@ -200,6 +200,17 @@ function core.evaluate_rules(rows, rules, stratum, repeats) end
 ---@return number[] counts by rule and then by class: the rows left that it matches
 function core.cover(rows, rules, owners, covering, counts) end
 
+---@param rows ea.Handle
+---@param slopes table<integer, ea.Slopes> by list
+---@param seed integer
+function core.set_gradients(rows, slopes, seed) end
+
+---@param rows ea.Handle
+---@param rules ea.Conditions[] just one
+---@param list integer
+---@return integer[] # the numbers of the list's rows that it matches
+function core.matching_rows(rows, rules, list) end
+
 -- Populations of rules: src/bind/rule_population.c
 
 ---@param rows ea.Handle
@@ -243,6 +254,11 @@ function core.best_of_run(population, run) end
 ---@return table<integer, ea.Rule> by list
 ---@return table<integer, table> scores with the `error` and `weight` that `best_of_run` gives
 function core.best_rules(population) end
+
+---@param population ea.Handle with `gain`
+---@param count integer
+---@return ea.Candidate[][] # by list
+function core.fittest_rules(population, count) end
 
 ---The rules that survived a run's last evaluation.
 ---@param population ea.Handle

@@ -128,6 +128,9 @@ void ea_predict_into(lua_State *L, int first, double *values, size_t count);
 ea_rule_list *ea_check_rules(lua_State *L, int index, const ea_table *table, bool strict);
 /* Reads a list of rule lists, never strictly, and pushes two values that own the result. */
 ea_rule_lists ea_check_rule_lists(lua_State *L, int index, const ea_table *table);
+/* These two are for the rules of a sum, which need no class. In C they have the class 0. */
+ea_rule_list *ea_check_conditions(lua_State *L, int index, const ea_table *table, bool strict);
+void ea_push_conditions(lua_State *L, const ea_plain_rule *rule, const ea_table *table);
 ea_rule_list *ea_push_rule_list(lua_State *L, size_t count);
 void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table);
 

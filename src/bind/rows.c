@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "bind/bind.h"
+#include "rules/gradients.h"
 #include "rules/levels.h"
 #include "rules/rule_set.h"
 
@@ -139,6 +140,62 @@ static int cover(lua_State *L)
     return 1;
 }
 
+/* Reads a field that has a number for each row of the table, and orders them by position. */
+static const double *read_by_position(lua_State *L, int table, const char *key, const ea_rows *rows,
+                                      double *by_position)
+{
+    int top = lua_gettop(L);
+    if (!lua_istable(L, table) || !ea_push_field(L, table, key))
+        return NULL;
+    const double *by_row = ea_numbers_field(L, table, key, rows->table->rows);
+    for (size_t position = 0; position < rows->index.host.position_count; position++)
+        by_position[position] = by_row[ea_index_row(&rows->index, position)];
+    lua_settop(L, top);
+    return by_position;
+}
+
+static int set_gradients(lua_State *L)
+{
+    ea_rows *rows = check_rows(L);
+    size_t positions = rows->index.host.position_count;
+    luaL_checktype(L, 2, LUA_TTABLE);
+    uint64_t seed = ea_check_integer(L, 3, "seed", 0, EA_MAX_EXACT);
+    ea_slopes *slopes = ea_push_scratch(L, rows->list_count, sizeof *slopes);
+    double *room = ea_push_scratch(L, 2 * positions * rows->list_count, sizeof *room);
+    int top = lua_gettop(L);
+    for (size_t l = 0; l < rows->list_count; l++, room += 2 * positions) {
+        lua_rawgeti(L, 2, (int)l + 1);
+        slopes[l].gradient = read_by_position(L, top + 1, "gradient", rows, room);
+        slopes[l].curvature = read_by_position(L, top + 1, "curvature", rows, room + positions);
+        lua_settop(L, top);
+    }
+    EA_CALL(L, ea_rows_set_gradients(rows, slopes, seed, err));
+    return 0;
+}
+
+/* Lists the rows of the table that one rule matches, among those that a list has left. */
+static int matching_rows(lua_State *L)
+{
+    ea_rows *rows = check_rows(L);
+    const ea_list *list = &rows->lists[check_list(L, 3, rows)];
+    const ea_rule_list *rules = ea_check_conditions(L, 2, rows->table, true);
+    luaL_argcheck(L, rules->count == 1, 2, "expected one rule");
+    uint32_t *matches = ea_push_scratch(L, ea_rows_match_words(rows), sizeof *matches);
+    bool *by_row = ea_push_scratch(L, rows->table->rows, sizeof *by_row);
+    EA_CALL(L, ea_rows_match(rows, rules, matches, err));
+    for (uint32_t position = 0; position < rows->index.host.position_count; position++)
+        if (rows->index.host.numbers[position] % rows->options.index.copies == 0)
+            by_row[ea_index_row(&rows->index, position)] =
+                ea_bit(matches, position) && ea_bit(list->remaining.bits, position);
+    lua_newtable(L);
+    for (size_t row = 0, count = 0; row < rows->table->rows; row++)
+        if (by_row[row]) {
+            lua_pushnumber(L, (double)row + 1);
+            lua_rawseti(L, -2, (int)++count);
+        }
+    return 1;
+}
+
 /* Estimates the bytes that a run of a rule population takes on the device, with its strata. */
 static int run_bytes(lua_State *L)
 {
@@ -166,6 +223,8 @@ const luaL_Reg ea_rows_functions[] = {{"upload", upload},
                                       {"focus", focus},
                                       {"evaluate_rules", evaluate},
                                       {"cover", cover},
+                                      {"set_gradients", set_gradients},
+                                      {"matching_rows", matching_rows},
                                       {"run_bytes", run_bytes},
                                       {"streamed_bytes", streamed_bytes},
                                       {NULL, NULL}};

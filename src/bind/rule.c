@@ -10,6 +10,7 @@ typedef struct {
     lua_State *L;
     const ea_table *table;
     bool strict;
+    bool classless;  /* its rules belong to a sum, and get the class 0 */
     char list[32];   /* for messages: "list 2: ", or empty */
     char rule[64];   /* "list 2: rule 3" */
     char place[200]; /* "list 2: rule 3: age" */
@@ -50,6 +51,17 @@ static void read_exceptions(reader *r, const ea_column *column, ea_clause *claus
     set_values(r, column, clause->bits, false);
 }
 
+static void read_only_missing(reader *r, const ea_column *column, ea_clause *clause)
+{
+    lua_State *L = r->L;
+    for (lua_pushnil(L); lua_next(L, -4); lua_pop(L, 1))
+        if (!is_key(L, -2, "missing"))
+            ea_raise(L, "%s: missing = \"only\" takes no bounds or values", r->place);
+    clause->missing = true;
+    if (!column->nominal)
+        clause->bounds = (ea_span){INFINITY, -INFINITY};
+}
+
 /* Reads the key and value on top, from a condition's table. */
 static void read_part(reader *r, const ea_column *column, ea_clause *clause)
 {
@@ -59,15 +71,18 @@ static void read_part(reader *r, const ea_column *column, ea_clause *clause)
                                                 lua_tonumber(L, -2) <= (double)lua_objlen(L, -3);
     if (is_key(L, -2, "missing") && lua_isboolean(L, -1))
         clause->missing = lua_toboolean(L, -1);
+    else if (is_key(L, -2, "missing") && is_key(L, -1, "only"))
+        read_only_missing(r, column, clause);
     else if (!column->nominal && (lower || is_key(L, -2, "max")))
         *(lower ? &clause->bounds.low : &clause->bounds.high) =
             ea_check_number(L, -1, r->place, -INFINITY, INFINITY);
     else if (column->nominal && is_key(L, -2, "except"))
         read_exceptions(r, column, clause);
     else if (!column->nominal || !listed)
-        ea_raise(L, "%s: a condition on a %s attribute takes %s, and missing = true or false",
-                 r->place, column->nominal ? "nominal" : "numeric",
-                 column->nominal ? "a list of values or except = { values }" : "min and max");
+        ea_raise(
+            L, "%s: a condition on a %s attribute takes %s, and missing = true, false or \"only\"",
+            r->place, column->nominal ? "nominal" : "numeric",
+            column->nominal ? "a list of values or except = { values }" : "min and max");
 }
 
 static uint32_t find_attribute(reader *r, int key)
@@ -113,10 +128,12 @@ static void read_rule(reader *r, ea_plain_rule *rule, size_t number)
     if (!lua_istable(L, -1))
         ea_raise(L, "%s: expected a table, got %s", r->rule, luaL_typename(L, -1));
     snprintf(r->place, sizeof r->place, "%s: class", r->rule);
-    ea_push_field(L, -1, "class");
-    rule->class_id = (uint32_t)pop_value(r, ea_table_target(r->table));
+    if (!r->classless) {
+        ea_push_field(L, -1, "class");
+        rule->class_id = (uint32_t)pop_value(r, ea_table_target(r->table));
+    }
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
-        if (!is_key(L, -2, "class"))
+        if (!is_key(L, -2, "class") || lua_type(L, -1) != LUA_TSTRING)
             read_clause(r, rule);
     if (rule->clause_count)
         qsort(rule->clauses, rule->clause_count, sizeof *rule->clauses, by_attribute);
@@ -155,12 +172,21 @@ static void read_rules(reader *r, int index, ea_plain_rule *rules, size_t count)
     }
 }
 
-ea_rule_list *ea_check_rules(lua_State *L, int index, const ea_table *table, bool strict)
+static ea_rule_list *read_list(reader r, int index)
 {
-    reader r = {.L = L, .table = table, .strict = strict};
-    ea_rule_list *list = ea_push_rule_list(L, count_rules(&r, index));
+    ea_rule_list *list = ea_push_rule_list(r.L, count_rules(&r, index));
     read_rules(&r, index, list->rules, list->count);
     return list;
+}
+
+ea_rule_list *ea_check_rules(lua_State *L, int index, const ea_table *table, bool strict)
+{
+    return read_list((reader){.L = L, .table = table, .strict = strict}, index);
+}
+
+ea_rule_list *ea_check_conditions(lua_State *L, int index, const ea_table *table, bool strict)
+{
+    return read_list((reader){.L = L, .table = table, .strict = strict, .classless = true}, index);
 }
 
 static void push_list(reader *r, int lists, size_t l)
@@ -212,10 +238,26 @@ static void push_values(lua_State *L, const ea_dictionary *values, const uint32_
         lua_setfield(L, -2, "except");
 }
 
-void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table)
+static void push_clause(lua_State *L, const ea_clause *clause, const ea_column *column)
 {
     lua_newtable(L);
-    ea_set_text(L, "class", ea_table_target(table)->values.words[rule->class_id].text);
+    if (ea_clause_only_missing(clause, column)) {
+        ea_set_text(L, "missing", "only");
+        return;
+    }
+    if (clause->bits)
+        push_values(L, &column->values, clause->bits);
+    if (isfinite(clause->bounds.low))
+        ea_set_number(L, "min", clause->bounds.low);
+    if (isfinite(clause->bounds.high))
+        ea_set_number(L, "max", clause->bounds.high);
+    if (clause->missing)
+        ea_set_flag(L, "missing", true);
+}
+
+void ea_push_conditions(lua_State *L, const ea_plain_rule *rule, const ea_table *table)
+{
+    lua_newtable(L);
     for (size_t i = 0; i < rule->clause_count; i++) {
         const ea_clause *clause = &rule->clauses[i];
         const ea_column *column = &table->columns[clause->attribute];
@@ -223,15 +265,13 @@ void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table
             lua_pushstring(L, column->name);
         else
             lua_pushnumber(L, clause->attribute + 1);
-        lua_newtable(L);
-        if (clause->bits)
-            push_values(L, &column->values, clause->bits);
-        if (isfinite(clause->bounds.low))
-            ea_set_number(L, "min", clause->bounds.low);
-        if (isfinite(clause->bounds.high))
-            ea_set_number(L, "max", clause->bounds.high);
-        if (clause->missing)
-            ea_set_flag(L, "missing", true);
+        push_clause(L, clause, column);
         lua_rawset(L, -3);
     }
+}
+
+void ea_push_rule(lua_State *L, const ea_plain_rule *rule, const ea_table *table)
+{
+    ea_push_conditions(L, rule, table);
+    ea_set_text(L, "class", ea_table_target(table)->values.words[rule->class_id].text);
 }

@@ -1,3 +1,4 @@
+#include <float.h>
 #include <math.h>
 
 #include "bind/bind.h"
@@ -38,6 +39,15 @@ static uint32_t default_class_field(lua_State *L, int table, const ea_rows *rows
     return number ? (uint32_t)number - 1 : EA_NO_CLASS;
 }
 
+static const int32_t *push_trends(lua_State *L, int table, size_t count)
+{
+    const double *given = ea_numbers_field(L, table, "trends", count);
+    int32_t *trends = ea_push_scratch(L, count, sizeof *trends);
+    for (size_t a = 0; a < count; a++)
+        trends[a] = (given[a] > 0) - (given[a] < 0);
+    return trends;
+}
+
 static int create(lua_State *L)
 {
     ea_rows *rows = ea_check_handle(L, 1, EA_ROWS_HANDLE);
@@ -52,7 +62,10 @@ static int create(lua_State *L)
         .coverage_breakpoint = ea_number_field(L, 2, "coverage_breakpoint", 1e-12, 1),
         .seeding = (ea_seeding)ea_choice_field(L, 2, "seeding", seeding_names),
         .mdl = check_mdl(L, 2),
-        .seed = ea_integer_field(L, 2, "seed", 0, EA_MAX_EXACT)};
+        .seed = ea_integer_field(L, 2, "seed", 0, EA_MAX_EXACT),
+        .gain = ea_flag_field(L, 2, "gain")};
+    if (ea_push_field(L, 2, "trends"))
+        options.trends = push_trends(L, 2, rows->table->attributes);
     ea_rule_population **slot = ea_push_handle(L, EA_RULE_POPULATION_HANDLE, release_population);
     EA_CALL(L, ea_rule_population_new(rows, &options, slot, err));
     ea_note_memory(L, 2 * (*slot)->d_rules[0].bytes);
@@ -70,7 +83,10 @@ static const ea_goal *push_goals(lua_State *L, int list, const ea_rows *rows, si
         if (!lua_istable(L, -1))
             ea_raise(L, "goals: expected one for each of the %zu lists", count);
         goals[l].m = ea_number_field(L, top + 1, "m", 0, 1e15);
-        goals[l].cost = ea_number_field(L, top + 1, "cost", 0, 1e15);
+        goals[l].cost = ea_number_field(L, top + 1, "cost", 0, DBL_MAX);
+        goals[l].ridge = ea_number_field(L, top + 1, "ridge", 0, DBL_MAX);
+        goals[l].penalty = ea_number_field(L, top + 1, "penalty", 0, 1e15);
+        goals[l].least_rows = ea_number_field(L, top + 1, "least_rows", 0, 1e15);
         goals[l].default_class = default_class_field(L, top + 1, rows);
         goals[l].refines = ea_push_field(L, top + 1, "rule");
         mending += goals[l].refines;
@@ -87,7 +103,8 @@ static int start(lua_State *L)
     const ea_rule_list *given = NULL;
     const ea_goal *goals = NULL;
     if (lua_toboolean(L, 2)) {
-        given = ea_check_rules(L, 3, p->rows->table, true);
+        given =
+            (p->options.gain ? ea_check_conditions : ea_check_rules)(L, 3, p->rows->table, true);
         goals = push_goals(L, 2, p->rows, given->count);
     }
     EA_CALL(L, ea_rule_population_start(p, goals, given, err));
@@ -270,6 +287,39 @@ static int best_rules(lua_State *L)
     return 2;
 }
 
+static void push_gain(lua_State *L, const ea_gain *gain)
+{
+    lua_createtable(L, 0, 6);
+    ea_set_number(L, "gain", gain->gain);
+    ea_set_number(L, "matched", gain->rows);
+    ea_set_number(L, "gradient", gain->gradient);
+    ea_set_number(L, "curvature", gain->curvature);
+    ea_set_number(L, "length", gain->tests);
+    ea_set_number(L, "sign", gain->sign);
+}
+
+static int fittest_rules(lua_State *L)
+{
+    ea_rule_population *p = check_population(L);
+    size_t lists = p->rows->list_count, count = ea_check_integer(L, 2, "count", 1, 1000);
+    ea_gain *gains = ea_push_scratch(L, lists * count, sizeof *gains);
+    ea_rule_list *list = ea_push_rule_list(L, lists * count);
+    ea_error err;
+    ea_raise_if_failed(L, ea_rule_population_fittest(p, count, list->rules, gains, &err), &err);
+    lua_createtable(L, (int)lists, 0);
+    for (size_t l = 0; l < lists; l++) {
+        lua_newtable(L);
+        for (size_t i = 0; i < count && gains[l * count + i].gain > 0; i++) {
+            push_gain(L, &gains[l * count + i]);
+            ea_push_conditions(L, &list->rules[l * count + i], p->rows->table);
+            lua_setfield(L, -2, "rule");
+            lua_rawseti(L, -2, (int)i + 1);
+        }
+        lua_rawseti(L, -2, (int)l + 1);
+    }
+    return 1;
+}
+
 /* The rest of this file offers the scores and fitness as arrays, to a fitness compiled from Lua. */
 
 static ea_status open_view(ea_array *array, bool reads, ea_error *err)
@@ -319,8 +369,16 @@ static int rule_arrays(lua_State *L)
     return 3;
 }
 
-const luaL_Reg ea_rule_population_functions[] = {
-    {"rule_population", create},       {"start_rules", start},       {"breed_rules", breed},
-    {"evaluate_population", evaluate}, {"slot_scores", scores},      {"best_of_run", best_of_run},
-    {"runs_finished", finished},       {"best_rules", best_rules},   {"survivors", survivors},
-    {"read_rule", read_rule},          {"rule_arrays", rule_arrays}, {NULL, NULL}};
+const luaL_Reg ea_rule_population_functions[] = {{"rule_population", create},
+                                                 {"start_rules", start},
+                                                 {"breed_rules", breed},
+                                                 {"evaluate_population", evaluate},
+                                                 {"slot_scores", scores},
+                                                 {"best_of_run", best_of_run},
+                                                 {"runs_finished", finished},
+                                                 {"best_rules", best_rules},
+                                                 {"survivors", survivors},
+                                                 {"read_rule", read_rule},
+                                                 {"rule_arrays", rule_arrays},
+                                                 {"fittest_rules", fittest_rules},
+                                                 {NULL, NULL}};

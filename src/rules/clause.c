@@ -5,6 +5,17 @@
 
 #include "base/memory.h"
 
+bool ea_clause_only_missing(const ea_clause *clause, const ea_column *column)
+{
+    if (!column->nominal)
+        return clause->missing && clause->bounds.low == INFINITY &&
+               clause->bounds.high == -INFINITY;
+    uint32_t passing = 0;
+    for (uint32_t word = 0; word < ea_word_count((uint32_t)column->values.count); word++)
+        passing |= clause->bits[word];
+    return clause->missing && !passing;
+}
+
 ea_status ea_rule_list_new(size_t count, ea_rule_list **out, ea_error *err)
 {
     ea_rule_list *list = calloc(1, ea_plus(sizeof *list, ea_times(count, sizeof *list->rules)));

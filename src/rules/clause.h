@@ -30,6 +30,10 @@ typedef struct {
     size_t count;
 } ea_rule_lists;
 
+/* Says whether the clause is `is missing`: a missing value passes, and no other does. Its bounds
+ * are then infinite and the wrong way round, or none of its bits is set. */
+bool ea_clause_only_missing(const ea_clause *clause, const ea_column *column);
+
 /* Makes a list of rules that have no clauses yet. */
 ea_status ea_rule_list_new(size_t count, ea_rule_list **out, ea_error *err);
 void ea_rule_list_free(ea_rule_list *list);

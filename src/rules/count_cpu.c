@@ -21,7 +21,7 @@ static void count_part(const void *context, size_t number)
                           (uint32_t)ea_min(slot + p->share, p->job->slots), (uint32_t)piece,
                           (uint32_t)ea_min(piece + p->tile, p->job->window.piece_count)};
     if (!ea_current->interrupted)
-        p->loops->count(p->job, task);
+        (p->job->gradients ? p->loops->sum_gradients : p->loops->count)(p->job, task);
 }
 
 ea_status ea_count_cpu(const ea_device *dev, const ea_count_job *job, ea_error *err)
@@ -54,8 +54,53 @@ static uint64_t count_rule_by_row(const ea_count_job *job, uint32_t run, ea_rule
     return matched | correct << 32;
 }
 
+/* Reads a row's number from its bit in each plane. */
+static uint64_t read_units(const uint32_t *planes, uint32_t count, uint32_t i, bool is_signed)
+{
+    uint64_t units = is_signed && ea_bit(planes, i) ? UINT64_MAX : 0;
+    for (size_t plane = 0; plane < count; plane++)
+        units = 2 * units + ea_bit(planes + plane * EA_BLOCK_WORDS, i);
+    return units;
+}
+
+/* With no rule, it sums all rows. */
+static void sum_rule_by_row(const ea_count_job *job, uint32_t run, const ea_rule *rule,
+                            uint64_t *sums)
+{
+    const ea_gradients *list = &job->gradients[run / job->runs_a_list];
+    size_t first = ea_first_piece(&job->window, run);
+    for (size_t p = first; list->gradient_planes && p < first + job->window.piece_count; p++) {
+        uint32_t block = job->window.pieces[p].block;
+        const uint32_t *gradient = ea_block_planes(job->gradients, list, block);
+        const uint32_t *curvature = gradient + (size_t)list->gradient_planes * EA_BLOCK_WORDS;
+        for (uint32_t i = 0; i < EA_BLOCK_ROWS; i++)
+            if (ea_bit(job->window.masks + p * EA_BLOCK_WORDS, i) &&
+                (!rule || ea_row_matches(&job->index, *rule, block * EA_BLOCK_ROWS + i))) {
+                sums[0] += 1 + (read_units(gradient, list->gradient_planes, i, true) << 32);
+                sums[1] += read_units(curvature, list->curvature_planes, i, false);
+            }
+    }
+}
+
+static ea_status sum_by_row(const ea_count_job *job, ea_error *err)
+{
+    for (uint32_t run = 0; run < job->runs; run++) {
+        uint64_t *sums = job->sums + ea_gain_sums_at(job->slots, run, 0);
+        for (size_t slot = 0; slot < job->slots; slot++, sums += 2) {
+            ea_rule rule = ea_rule_at(&job->rules, (size_t)run * job->slots + slot);
+            EA_TRY(ea_poll_interrupt(err));
+            if (ea_needs_counting(rule.head, &job->window))
+                sum_rule_by_row(job, run, &rule, sums);
+        }
+        sum_rule_by_row(job, run, NULL, sums);
+    }
+    return EA_OK;
+}
+
 ea_status ea_count_by_row(const ea_count_job *job, ea_error *err)
 {
+    if (job->gradients)
+        return sum_by_row(job, err);
     for (uint32_t slot = 0; slot < job->runs * job->slots; slot++) {
         ea_rule rule = ea_rule_at(&job->rules, slot);
         EA_TRY(ea_poll_interrupt(err));

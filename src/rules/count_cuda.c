@@ -8,6 +8,8 @@ enum {
     MAX_SPAN = 2,        /* groups that a warp takes in a row, which spreads its set-up */
     GROUPS_FOR_SPAN = 8, /* as long as enough spans are left to fill the card */
     SMALL_BLOCK_WARPS = 4,
+    GRADIENT_BLOCK_WARPS = 8,
+    MAX_GRADIENT_SPAN = 4,
     LARGE_BLOCK_WARPS = 32,
     PARTIAL_BYTES = 256 << 20 /* the published kernels take as many rules at once as fit this */
 };
@@ -32,6 +34,20 @@ static ea_grid block_per_group(size_t rules, size_t groups, size_t multiprocesso
                      .threads = LARGE_BLOCK_WARPS * WARP};
 }
 
+/* The warps of a block read the same planes, so it is larger than in side_by_side. */
+static ea_status sum_gradients(ea_cuda *cuda, const ea_count_job *job, bool checks, size_t groups,
+                               ea_error *err)
+{
+    size_t span = ea_min(ea_ceil_div(groups, GROUPS_FOR_SPAN), MAX_GRADIENT_SPAN);
+    ea_grid grid = {.blocks =
+                        ea_ceil_div((size_t)job->runs * (job->slots + 1), GRADIENT_BLOCK_WARPS),
+                    .block_rows = ea_min(ea_ceil_div(groups, span), MAX_GRID_ROWS),
+                    .threads = GRADIENT_BLOCK_WARPS * WARP};
+    const char *unchecked = job->index.plane_attributes ? "sum_ranges" : "sum_literals";
+    return ea_cuda_launch(cuda, "count_gains.cu", checks ? "sum_checked" : unchecked, grid, job,
+                          err);
+}
+
 ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_error *err)
 {
     const ea_card *card;
@@ -39,6 +55,8 @@ ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_
     size_t rules = (size_t)job->runs * job->slots,
            tiled = job->tile.end_piece - job->tile.first_piece;
     size_t groups = (tiled ? tiled : job->window.piece_count) / EA_PIECE_GROUP;
+    if (job->gradients)
+        return sum_gradients(cuda, job, checks, groups, err);
     bool plain = job->window.subsets == 1 && !job->window.weights && !job->matches && !tiled;
     const char *literals = plain ? "count_literals" : "count_subsets";
     if (checks || !job->index.plane_attributes)

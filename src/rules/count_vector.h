@@ -163,26 +163,36 @@ static __attribute__((noinline)) void finish_words(const ea_count_job *job, ea_r
         memcpy(matches + p * EA_BLOCK_WORDS, words, count * sizeof *words);
 }
 
+/* Fills a group with the rows that match, from piece `p` on. If it says no, there are none. */
+EA_INLINE bool match_group(const ea_count_job *job, tally *t, size_t p, group *g)
+{
+    const ea_piece *pieces = job->window.pieces + p;
+    g->map_bytes = (size_t)job->index.block_count * BLOCK_BYTES;
+    EACH_VECTOR (v, g)
+        g->blocks[v / PARTS] =
+            (const char *)job->index.maps + (size_t)pieces[v / PARTS].block * BLOCK_BYTES;
+    EACH_VECTOR (v, g)
+        g->rows[v] = t->masks[v];
+    t->masks += g->vectors;
+    if (!keep_terms(g, t))
+        return false;
+    if (t->rule.head->checks || t->matches) {
+        _Alignas(vector) uint32_t words[GROUP * EA_BLOCK_WORDS];
+        EACH_VECTOR (v, g)
+            ((vector *)words)[v] = g->rows[v];
+        finish_words(job, t->rule, t->matches, p, words, g->vectors / PARTS * EA_BLOCK_WORDS);
+        EACH_VECTOR (v, g)
+            g->rows[v] = ((vector *)words)[v];
+    }
+    return true;
+}
+
 EA_INLINE void count_group(const ea_count_job *job, tally *t, size_t p, size_t size)
 {
     const ea_piece *pieces = job->window.pieces + p;
-    group g = {.map_bytes = (size_t)job->index.block_count * BLOCK_BYTES, .vectors = size * PARTS};
-    EACH_VECTOR (v, &g)
-        g.blocks[v / PARTS] =
-            (const char *)job->index.maps + (size_t)pieces[v / PARTS].block * BLOCK_BYTES;
-    EACH_VECTOR (v, &g)
-        g.rows[v] = t->masks[v];
-    t->masks += g.vectors;
-    if (!keep_terms(&g, t))
+    group g = {.vectors = size * PARTS};
+    if (!match_group(job, t, p, &g))
         return;
-    if (t->rule.head->checks || t->matches) {
-        _Alignas(vector) uint32_t words[GROUP * EA_BLOCK_WORDS];
-        EACH_VECTOR (v, &g)
-            ((vector *)words)[v] = g.rows[v];
-        finish_words(job, t->rule, t->matches, p, words, size * EA_BLOCK_WORDS);
-        EACH_VECTOR (v, &g)
-            g.rows[v] = ((vector *)words)[v];
-    }
     const uint32_t *weights = job->window.weights;
     EACH_VECTOR (v, &g) {
         vector count = count_bits(g.rows[v]);

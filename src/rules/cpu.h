@@ -3,7 +3,7 @@
 #define EA_RULES_CPU_H
 
 #include "device/device.h"
-#include "rule_population.h"
+#include "rule_gain.h"
 
 /* A task has at most this many pieces, so that the maps that a population uses stay in cache. */
 enum { EA_TILE_PIECES = 256 };
@@ -21,6 +21,8 @@ typedef struct {
     /* Breeds up to EA_BREED_BATCH pairs. The call for pair 0 fills the archive too. */
     void (*breed)(const ea_breed_job *job, uint32_t run, uint32_t first_pair, uint32_t end_pair);
     void (*survive)(const ea_survive_job *job, uint32_t run);
+    void (*sum_gradients)(const ea_count_job *job, ea_count_task task);
+    void (*score_gains)(const ea_gain_job *job, uint32_t run);
 } ea_rule_loops;
 
 extern const ea_rule_loops ea_rule_loops_portable, ea_rule_loops_avx2, ea_rule_loops_avx512;

@@ -24,5 +24,7 @@ static inline vector count_bits(vector x)
 
 #include "rules/count_vector.h"
 #include "rules/evolve_vector.h"
+#include "rules/gain_vector.h"
 
-const ea_rule_loops ea_rule_loops_avx2 = {count_task, start_slots, breed_pairs, survive_run};
+const ea_rule_loops ea_rule_loops_avx2 = {count_task,  start_slots, breed_pairs,
+                                          survive_run, sum_task,    score_gains};

@@ -109,10 +109,12 @@ static ea_status find_whole(ea_rows *rows, ea_error *err)
     return EA_OK;
 }
 
-/* Fills `matches`, which has so many blocks for each rule. */
-static ea_status match(ea_rows *rows, const ea_rule_list *rules, uint32_t *matches, size_t blocks,
-                       ea_error *err)
+ea_status ea_rows_match(ea_rows *rows, const ea_rule_list *rules, uint32_t *matches, ea_error *err)
 {
+    EA_TRY(ea_rows_check(rows, err));
+    EA_TRY(find_whole(rows, err));
+    if (!rules->count)
+        return EA_OK;
     upload up = {.job.window = rows->whole};
     EA_TRY(upload_rules(rows, rules, &up, err));
     up.job.runs = up.job.slots;
@@ -127,7 +129,7 @@ static ea_status match(ea_rows *rows, const ea_rule_list *rules, uint32_t *match
     if (!rows->table->share)
         return EA_OK;
     return ea_index_unite_matches(&rows->index, matches, rules->count, rows->whole.piece_count,
-                                  blocks, err);
+                                  ea_rows_match_words(rows) / EA_BLOCK_WORDS, err);
 }
 
 static ea_status use_matches(ea_rows *rows, ea_list *list, uint32_t class_id, uint32_t *matches,
@@ -145,15 +147,10 @@ static ea_status use_matches(ea_rows *rows, ea_list *list, uint32_t class_id, ui
 ea_status ea_rows_cover(ea_rows *rows, const ea_rule_list *rules, const uint32_t *owners,
                         ea_covering covering, double *by_class, ea_error *err)
 {
-    EA_TRY(ea_rows_check(rows, err));
-    EA_TRY(find_whole(rows, err));
-    if (!rules->count)
-        return EA_OK;
-    size_t blocks = ea_round_up(rows->index.host.block_count, EA_PIECE_GROUP),
-           words = blocks * EA_BLOCK_WORDS;
+    size_t words = ea_rows_match_words(rows);
     uint32_t *matches = ea_alloc(rules->count, words * sizeof *matches);
     ea_status status =
-        matches ? match(rows, rules, matches, blocks, err) : ea_no_memory(err, "matches");
+        matches ? ea_rows_match(rows, rules, matches, err) : ea_no_memory(err, "matches");
     for (size_t r = 0; r < rules->count && status == EA_OK; r++) {
         status = use_matches(rows, &rows->lists[owners[r]], rules->rules[r].class_id,
                              matches + r * words, covering,
@@ -161,5 +158,6 @@ ea_status ea_rows_cover(ea_rows *rows, const ea_rule_list *rules, const uint32_t
         rows->broken = status != EA_OK;
     }
     free(matches);
-    return status == EA_OK && covering == EA_REMOVE ? ea_rows_compact(rows, err) : status;
+    return status == EA_OK && covering == EA_REMOVE && rules->count ? ea_rows_compact(rows, err)
+                                                                    : status;
 }

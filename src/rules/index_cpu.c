@@ -33,19 +33,22 @@ static void read_levels(const ea_index *index, uint32_t a, uint32_t b, uint16_t 
     *map_block(index, attribute->missing_map, b) = missing;
 }
 
+void ea_gather_plane(const uint16_t *numbers, uint32_t p, uint32_t *plane)
+{
+    for (size_t i = 0; i < EA_BLOCK_ROWS / 8; i++) {
+        uint64_t fours[2]; /* the product gathers bit p of eight numbers in its top byte */
+        memcpy(fours, numbers + 8 * i, sizeof fours);
+        uint64_t bits =
+            (fours[0] >> p & 0x0001000100010001u) | (fours[1] >> p & 0x0001000100010001u) << 4;
+        ((uint8_t *)plane)[i] = (uint8_t)(bits * 0x0100020004000800u >> 56);
+    }
+}
+
 static void write_planes(const ea_index *index, const ea_attribute *attribute, uint32_t b,
                          const uint16_t *levels)
 {
-    for (uint32_t p = 0; p < attribute->map_count; p++) {
-        uint8_t *bytes = (uint8_t *)map_block(index, attribute->first_map + p, b);
-        for (size_t i = 0; i < EA_BLOCK_ROWS / 8; i++) {
-            uint64_t fours[2]; /* the product gathers bit p of eight levels in its top byte */
-            memcpy(fours, levels + 8 * i, sizeof fours);
-            uint64_t bits =
-                (fours[0] >> p & 0x0001000100010001u) | (fours[1] >> p & 0x0001000100010001u) << 4;
-            bytes[i] = (uint8_t)(bits * 0x0100020004000800u >> 56);
-        }
-    }
+    for (uint32_t p = 0; p < attribute->map_count; p++)
+        ea_gather_plane(levels, p, (uint32_t *)map_block(index, attribute->first_map + p, b));
 }
 
 static void write_sets(const ea_index *index, const ea_attribute *attribute, uint32_t b,

@@ -55,6 +55,18 @@ static ea_status upload_breakpoints(ea_rule_population *p, ea_error *err)
     return EA_OK;
 }
 
+static ea_status keep_trends(ea_rule_population *p, ea_error *err)
+{
+    size_t bytes = p->rows->index.host.attribute_count * sizeof *p->trends;
+    if (!p->options.trends)
+        return EA_OK;
+    p->trends = ea_alloc(bytes, 1);
+    if (!p->trends)
+        return ea_no_memory(err, "a population");
+    memcpy(p->trends, p->options.trends, bytes);
+    return ea_buffer_upload(p->rows->dev, &p->d_trends, p->trends, bytes, "a population", err);
+}
+
 static ea_status set_up(ea_rule_population *p, ea_error *err)
 {
     size_t lists = p->rows->list_count;
@@ -73,6 +85,7 @@ static ea_status set_up(ea_rule_population *p, ea_error *err)
     if (slots > INT32_MAX / 2)
         return ea_fail(err, EA_INVALID, "a population can hold about 10^9 rules over all its runs");
     EA_TRY(place_rules(p, slots, err));
+    EA_TRY(keep_trends(p, err));
     size_t state_bytes = place_state(&p->device, slots, NULL);
     EA_TRY(ea_buffer_reserve(p->rows->dev, &p->d_state, state_bytes, "a population", err));
     place_state(&p->device, slots, p->d_state.at);
@@ -105,6 +118,9 @@ void ea_rule_population_free(ea_rule_population *p)
     ea_buffer_free(dev, &p->d_state);
     ea_buffer_free(dev, &p->d_seed_rows);
     ea_buffer_free(dev, &p->d_breakpoints);
+    ea_buffer_free(dev, &p->d_trends);
+    ea_buffer_free(dev, &p->d_gain_sums);
+    free(p->trends);
     free(p->seed_rows);
     ea_rows_free(p->rows);
     free(p);
@@ -162,13 +178,17 @@ ea_status ea_rule_population_start(ea_rule_population *p, const ea_goal *goals,
     ea_rule_set given_set = p->spare;
     ea_rng rng = ea_rng_open(p->options.seed, 0, p->starts, 0, EA_FOR_SEED);
     EA_TRY(check_lists(p, err));
+    if (p->options.gain && !goals)
+        return ea_fail(err, EA_INVALID, "gain: expected a goal for each list");
     p->started = p->evaluated = false;
     p->device.goals = NULL;
     if (goals)
         EA_TRY(upload_goals(p, goals, given, &given_set, err));
     p->device.seed = ea_rng_seed(&rng);
     p->device.archive = ea_rows_strata(p->rows);
-    EA_TRY(ea_pick_seed_rows(p->rows, &p->device, goals, p->options.seeding, p->seed_rows, err));
+    EA_TRY(p->options.gain ? ea_gain_start(p, err)
+                           : ea_pick_seed_rows(p->rows, &p->device, goals, p->options.seeding,
+                                               p->seed_rows, err));
     ea_index index = p->rows->index.device;
     size_t seeds = (size_t)p->device.runs * p->device.size;
     if (p->rows->table->share)
@@ -242,15 +262,16 @@ ea_status ea_rule_population_evaluate(ea_rule_population *p, size_t stratum, ea_
                           .attribute_count = p->rows->index.host.attribute_count,
                           .generation = p->generation,
                           .occasion = selects ? p->next_evaluation : occasion,
-                          .fitness_given = fitness_given};
+                          .fitness_given = fitness_given || p->options.gain};
     ea_strata_plan runs = {.subsets_a_split = p->device.runs_a_list,
                            .first_run = p->device.first_run,
-                           .seed = p->device.seed};
+                           .seed = p->device.seed,
+                           .unweighted = p->options.gain};
     EA_TRY(check_lists(p, err));
     if (ea_rows_strata(p->rows) > p->device.archive)
         return ea_fail(err, EA_INVALID, "the lists have gained rows: restart the population");
     EA_TRY(ea_rows_window(p->rows, &p->strata, runs, stratum, &job.window, err));
-    EA_TRY(count(p, job.window, err));
+    EA_TRY((p->options.gain ? ea_gain_score : count)(p, job.window, err));
     EA_TRY(ea_survive_rules(p->rows->dev, &job, err));
     if (selects) {
         p->next_evaluation = EA_EVALUATION;

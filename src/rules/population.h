@@ -3,7 +3,7 @@
 #ifndef EA_RULES_POPULATION_H
 #define EA_RULES_POPULATION_H
 
-#include "rule_population.h"
+#include "rule_gain.h"
 #include "rules/rows.h"
 
 enum { EA_MAX_POPULATION = 1000000, EA_MAX_RUNS = 100000, EA_MAX_TOURNAMENT = 1000 };
@@ -21,6 +21,8 @@ typedef struct {
     ea_seeding seeding;
     ea_mdl mdl; /* without its breakpoints */
     uint64_t seed;
+    bool gain;             /* the fitness is the gain: see gradients.h. It always needs goals */
+    const int32_t *trends; /* for the gain, as in ea_gain_job, or NULL; read only by _new */
 } ea_rule_population_options;
 
 typedef struct {
@@ -39,7 +41,9 @@ typedef struct {
     uint32_t starts, generation;
     ea_occasion next_evaluation;
     bool started, evaluated;
-    ea_buffer d_rules[2], d_state, d_seed_rows, d_breakpoints, d_goals;
+    int32_t *trends;
+    uint64_t gradient_count; /* the rows', at the last start */
+    ea_buffer d_rules[2], d_state, d_seed_rows, d_breakpoints, d_goals, d_trends, d_gain_sums;
 } ea_rule_population;
 
 ea_status ea_rule_population_new(ea_rows *rows, const ea_rule_population_options *options,
@@ -58,7 +62,11 @@ ea_status ea_rule_population_breed(ea_rule_population *population, const ea_bree
 ea_status ea_rule_population_evaluate(ea_rule_population *population, size_t stratum,
                                       ea_occasion occasion, bool fitness_given, ea_error *err);
 
-/* The next two are in population_read.c. */
+/* The next three are in population_read.c. */
+
+/* Copies consecutive slots, without their terms. `*memory` is for free(), on failure too. */
+ea_status ea_download_rules(ea_device *dev, const ea_rule_set *from, size_t first, size_t count,
+                            ea_rule_set *host, void **memory, ea_error *err);
 
 /* Reads a slot, counted from the first run's first, into a rule that has no clauses yet. */
 ea_status ea_rule_population_read(ea_rule_population *population, size_t slot, ea_plain_rule *rule,
@@ -69,6 +77,26 @@ ea_status ea_rule_population_read(ea_rule_population *population, size_t slot, e
 ea_status ea_rule_population_best(ea_rule_population *population, ea_plain_rule *rules,
                                   ea_rule_head *heads, ea_run *best_states, ea_error *err);
 
+/* The next three are in population_gain.c. */
+
+/* The sums are over the list's rows that the rule matches, and of their rounded numbers. */
+typedef struct {
+    double gain; /* less the penalties; 0 where there is no rule */
+    double rows, gradient, curvature;
+    uint32_t tests;
+    int sign; /* that the trends demand of its weight, or 0 if they demand none */
+} ea_gain;
+
+/* Judges the rules on all rows, and reads each list's `count` fittest, in order, no two of which
+ * test the same attributes. Both arrays are [list][count], and the rules have no clauses yet. They
+ * get the class 0. A list may have fewer that gain anything, or none. */
+ea_status ea_rule_population_fittest(ea_rule_population *population, size_t count,
+                                     ea_plain_rule *rules, ea_gain *gains, ea_error *err);
+
+/* These are the gain's parts of a start, which picks the seed rows, and of an evaluation. */
+ea_status ea_gain_start(ea_rule_population *population, ea_error *err);
+ea_status ea_gain_score(ea_rule_population *population, ea_window window, ea_error *err);
+
 /* In seed_rows.c: picks the row that each rule of each run starts from. `goals` are on the host. */
 ea_status ea_pick_seed_rows(const ea_rows *rows, const ea_runs *population, const ea_goal *goals,
                             ea_seeding seeding, ea_seed_row *seed_rows, ea_error *err);
@@ -77,6 +105,7 @@ ea_status ea_pick_seed_rows(const ea_rows *rows, const ea_runs *population, cons
 ea_status ea_start_rules(const ea_device *dev, const ea_start_job *job, ea_error *err);
 ea_status ea_breed_rules(const ea_device *dev, const ea_breed_job *job, ea_error *err);
 ea_status ea_survive_rules(const ea_device *dev, const ea_survive_job *job, ea_error *err);
+ea_status ea_score_gains(const ea_device *dev, const ea_gain_job *job, ea_error *err);
 ea_status ea_gather_rules_cuda(ea_cuda *cuda, const ea_breed_job *job, ea_error *err);
 
 #endif

@@ -5,9 +5,8 @@
 #include "rules/population.h"
 #include "rules/rule_set.h"
 
-/* Copies consecutive slots, without their terms. `*memory` is for free(), on failure too. */
-static ea_status download(ea_device *dev, const ea_rule_set *from, size_t first, size_t count,
-                          ea_rule_set *host, void **memory, ea_error *err)
+ea_status ea_download_rules(ea_device *dev, const ea_rule_set *from, size_t first, size_t count,
+                            ea_rule_set *host, void **memory, ea_error *err)
 {
     ea_rule source = ea_rule_at(from, first);
     *host = *from;
@@ -27,7 +26,8 @@ ea_status ea_rule_population_read(ea_rule_population *p, size_t slot, ea_plain_r
 {
     ea_rule_set host;
     void *memory;
-    ea_status status = download(p->rows->dev, &p->device.rules, slot, 1, &host, &memory, err);
+    ea_status status =
+        ea_download_rules(p->rows->dev, &p->device.rules, slot, 1, &host, &memory, err);
     if (status == EA_OK) {
         *head = *host.first.head;
         status = ea_rule_decode(&p->rows->index, host.first, rule, err);
@@ -42,7 +42,7 @@ static ea_status gather(ea_rule_population *p, ea_rule_set *host, void **memory,
     ea_breed_job job = {
         .index = p->rows->index.device, .population = p->device, .children = p->spare};
     EA_TRY(ea_gather_rules_cuda(p->rows->dev->cuda, &job, err));
-    return download(p->rows->dev, &p->spare, 0, p->device.runs, host, memory, err);
+    return ea_download_rules(p->rows->dev, &p->spare, 0, p->device.runs, host, memory, err);
 }
 
 static uint32_t winning_run(const ea_runs *runs, const ea_run *all, uint32_t list)

@@ -43,6 +43,12 @@ static void survive_run(const void *context, size_t run)
     p->loops->survive(p->job, (uint32_t)run);
 }
 
+static void score_run(const void *context, size_t run)
+{
+    const plan *p = context;
+    p->loops->score_gains(p->job, (uint32_t)run);
+}
+
 static ea_status share_out(const ea_device *dev, const void *job, size_t runs, size_t items,
                            ea_task *task)
 {
@@ -55,6 +61,12 @@ static ea_grid warp_per_slot(size_t slots)
 {
     return (ea_grid){.blocks = ea_ceil_div(slots, SLOTS_IN_BLOCK),
                      .threads = SLOTS_IN_BLOCK * WARP};
+}
+
+static ea_grid block_per_run(const ea_runs *population)
+{
+    size_t threads = ea_min(ea_round_up(ea_slots(population), WARP), MAX_SURVIVAL_THREADS);
+    return (ea_grid){.blocks = population->runs, .threads = (unsigned)threads};
 }
 
 ea_status ea_start_rules(const ea_device *dev, const ea_start_job *job, ea_error *err)
@@ -79,9 +91,16 @@ ea_status ea_survive_rules(const ea_device *dev, const ea_survive_job *job, ea_e
 {
     if (!dev->cuda)
         return share_out(dev, job, job->population.runs, 1, survive_run);
-    size_t threads = ea_min(ea_round_up(ea_slots(&job->population), WARP), MAX_SURVIVAL_THREADS);
-    ea_grid grid = {.blocks = job->population.runs, .threads = (unsigned)threads};
-    return ea_cuda_launch(dev->cuda, FILE_NAME, "survive_rules", grid, job, err);
+    return ea_cuda_launch(dev->cuda, FILE_NAME, "survive_rules", block_per_run(&job->population),
+                          job, err);
+}
+
+ea_status ea_score_gains(const ea_device *dev, const ea_gain_job *job, ea_error *err)
+{
+    if (!dev->cuda)
+        return share_out(dev, job, job->population.runs, 1, score_run);
+    return ea_cuda_launch(dev->cuda, "count_gains.cu", "score_gains",
+                          block_per_run(&job->population), job, err);
 }
 
 ea_status ea_gather_rules_cuda(ea_cuda *cuda, const ea_breed_job *job, ea_error *err)

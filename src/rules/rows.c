@@ -76,6 +76,8 @@ void ea_rows_free(ea_rows *rows)
     ea_rows_clear_lists(rows);
     ea_strata_clear(&rows->all.strata, rows->dev);
     ea_strata_clear(&rows->strata.strata, rows->dev);
+    ea_strata_clear(&rows->all_unweighted.strata, rows->dev);
+    ea_buffer_free(rows->dev, &rows->d_gradients);
     ea_buffer_free(rows->dev, &rows->d_whole);
     ea_buffer_free(rows->dev, &rows->d_rules);
     ea_buffer_free(rows->dev, &rows->d_results);
@@ -103,17 +105,18 @@ uint32_t ea_rows_strata(const ea_rows *rows)
     return most;
 }
 
-static ea_status deal_anew(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan plan,
+static ea_status deal_anew(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan plan, bool whole,
                            ea_error *err)
 {
-    bool whole = cache == &rows->all;
     for (uint32_t l = 0; l < rows->list_count; l++)
         rows->splits[l] =
             (ea_split){ea_list_rows(&rows->lists[l]), whole ? 1 : strata_of(rows, &rows->lists[l])};
     plan.splits = rows->splits;
     plan.split_count = rows->list_count;
     plan.subsets_a_split = whole ? 1 : plan.subsets_a_split;
-    plan.weights = &rows->weights;
+    ea_weights ones = {
+        .plain = true, .rows_a_unit = 1.0 / rows->options.index.copies, .plane_count = 1};
+    plan.weights = plan.unweighted ? &ones : &rows->weights;
     plan.shared = rows->table->share;
     plan.streamed = rows->index.streamed;
     EA_TRY(ea_strata_deal(&cache->strata, rows->dev, &plan, rows->last_stamp + 1, err));
@@ -126,12 +129,13 @@ ea_status ea_rows_window(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan r
                          ea_window *window, ea_error *err)
 {
     EA_TRY(ea_rows_check(rows, err));
-    if (stratum == EA_ALL_ROWS || ea_rows_strata(rows) == 1)
-        cache = &rows->all;
+    bool whole = stratum == EA_ALL_ROWS || ea_rows_strata(rows) == 1;
+    if (whole)
+        cache = runs.unweighted ? &rows->all_unweighted : &rows->all;
     if (cache->version != rows->version)
-        EA_TRY(deal_anew(rows, cache, runs, err));
+        EA_TRY(deal_anew(rows, cache, runs, whole, err));
     *window = ea_strata_window(&cache->strata, stratum);
-    if (cache == &rows->all)
+    if (whole)
         window->runs_a_subset = runs.subsets_a_split;
     if (window->strata)
         window->stamp = ++rows->last_stamp;
@@ -140,7 +144,9 @@ ea_status ea_rows_window(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan r
 
 static ea_status count_own(ea_rows *rows, ea_count_job *job, bool checks, ea_error *err)
 {
-    ea_counting counting = job->matches ? EA_BY_INDEX : rows->options.counting;
+    ea_counting counting = rows->options.counting;
+    if (job->matches || (job->gradients && counting == EA_AS_PUBLISHED))
+        counting = EA_BY_INDEX;
     if (counting != EA_BY_INDEX)
         EA_TRY(ea_index_need_values(&rows->index, err));
     job->index = rows->index.device;
@@ -160,5 +166,7 @@ ea_status ea_rows_count(ea_rows *rows, ea_count_job *job, bool checks, ea_error 
     EA_TRY(count_own(rows, job, checks, err));
     if (!rows->table->share || job->matches)
         return EA_OK;
-    return ea_index_sum_counts(&rows->index, job->sums, (size_t)job->runs * job->slots, err);
+    size_t words =
+        job->gradients ? ea_gain_sums_at(job->slots, job->runs, 0) : (size_t)job->runs * job->slots;
+    return ea_index_sum_counts(&rows->index, job->sums, words, err);
 }

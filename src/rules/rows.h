@@ -3,12 +3,15 @@
 #ifndef EA_RULES_ROWS_H
 #define EA_RULES_ROWS_H
 
+#include "base/memory.h"
 #include "rules/clause.h"
 #include "rules/count.h"
 #include "rules/index.h"
 #include "rules/strata.h"
 
 enum { EA_MAX_STRATA = 1000, EA_MAX_LISTS = 100000, EA_MAX_COPIES = 64 };
+
+enum { EA_GRADIENT_SEEDS = 64 };
 
 #define EA_ALL_ROWS SIZE_MAX /* in place of a stratum's number */
 
@@ -32,6 +35,8 @@ typedef struct {
     uint32_t *right;      /* [tail][row number]: the rows that the last rules of an older list get
                            * right. The first tail is its default alone */
     size_t tails;
+    ea_gradients gradients;
+    uint32_t seed_rows[EA_GRADIENT_SEEDS]; /* positions, drawn by the size of their gradients */
 } ea_list;
 
 typedef struct {
@@ -50,9 +55,12 @@ typedef struct {
     uint64_t version; /* changes with the rows that runs see; never 0 */
     bool broken;      /* the index or the lists failed half way through a change */
     uint32_t last_stamp;
+    uint64_t gradient_version; /* of the rows that were last given gradients (gradients.h), or 0 */
+    uint64_t gradient_count;   /* how often that has been tried */
     ea_strata_cache all, strata;
+    ea_strata_cache all_unweighted;
     ea_window whole; /* every position, block by block; it has no pieces until it is needed */
-    ea_buffer d_whole, d_rules, d_results, d_scratch;
+    ea_buffer d_whole, d_rules, d_results, d_scratch, d_gradients;
 } ea_rows;
 
 typedef struct {
@@ -79,7 +87,8 @@ static inline const ea_row_set *ea_list_rows(const ea_list *list)
 uint32_t ea_rows_strata(const ea_rows *rows);
 
 /* Finds a stratum, or EA_ALL_ROWS, in `cache`, which is dealt anew if the rows have changed. The
- * caller sets three fields of `runs`: subsets_a_split (a list's runs), first_run and seed. */
+ * caller sets four fields of `runs`: subsets_a_split (a list's runs), first_run, seed and
+ * unweighted. */
 ea_status ea_rows_window(ea_rows *rows, ea_strata_cache *cache, ea_strata_plan runs, size_t stratum,
                          ea_window *window, ea_error *err);
 
@@ -113,6 +122,16 @@ ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_erro
  * benchmarks can time it alone. */
 ea_status ea_rows_evaluate(ea_rows *rows, const ea_rule_list *list, size_t stratum, size_t repeats,
                            ea_counts *counts, ea_error *err);
+
+/* Returns how many words ea_rows_match writes for each rule. */
+static inline size_t ea_rows_match_words(const ea_rows *rows)
+{
+    return ea_round_up(rows->index.host.block_count, EA_PIECE_GROUP) * EA_BLOCK_WORDS;
+}
+
+/* Sets a bit for each position that a rule matches, whichever lists have it, and clears the others.
+ * Every rank gets all of them. `matches` is aligned to 8 bytes, and no rule has EA_NO_CLASS. */
+ea_status ea_rows_match(ea_rows *rows, const ea_rule_list *rules, uint32_t *matches, ea_error *err);
 
 typedef enum { EA_ONLY_COUNT, EA_REMOVE, EA_ADD_TAIL } ea_covering;
 

@@ -73,7 +73,8 @@ bool ea_rule_encode(const ea_row_index *index, const ea_plain_rule *plain, ea_ru
         else
             encode_bounds(index->host.level_spans + attribute->first_level, attribute->levels,
                           clause->bounds, condition);
-        if (attribute->missing_map && clause->missing &&
+        condition->only = ea_clause_only_missing(clause, &index->table->columns[clause->attribute]);
+        if (attribute->missing_map && clause->missing && !condition->only &&
             !ea_covers_fill(attribute, rule, condition))
             condition->inexact = true;
         needs_values |= condition->inexact && !ea_codes_suffice(attribute);

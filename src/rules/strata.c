@@ -30,7 +30,8 @@ static void add_block(cutting *out, ea_piece piece, uint32_t first, uint32_t end
             out->piece_count += own;
             continue;
         }
-        uint32_t mask[EA_BLOCK_WORDS], weight = out->weights->class_units[piece.class_id] << plane;
+        uint32_t mask[EA_BLOCK_WORDS],
+            weight = (out->weights->plain ? 1 : out->weights->class_units[piece.class_id]) << plane;
         for (uint32_t i = 0, word = piece.block * EA_BLOCK_WORDS; i < EA_BLOCK_WORDS; i++, word++)
             mask[i] = out->remaining->bits[word] & ea_range_mask(first, end, word) &
                       ea_weight_plane(out->weights, plane, word);
@@ -68,6 +69,10 @@ static void cut_stratum(cutting *out, const ea_strata_plan *d, uint32_t run, uin
     out->rank = d->shared ? (uint32_t)ea_cluster.rank : 0;
     if (!split.strata || stratum >= split.strata)
         return;
+    if (d->unweighted && split.strata == 1) { /* in as few pieces as there are blocks */
+        add_slice(out, 0, 0, split.rows->count);
+        return;
+    }
     for (uint32_t c = 0; c < split.rows->class_count; c++) {
         uint64_t rows = split.rows->class_rows[c];
         if (!rows)

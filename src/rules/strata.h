@@ -19,8 +19,9 @@ typedef struct {
     uint32_t split_count, subsets_a_split;
     uint32_t first_run; /* with the seed, decides where the slices start */
     uint64_t seed;
-    bool shared;   /* only this rank's blocks get pieces, under their numbers here */
-    bool streamed; /* windows get their host_pieces */
+    bool unweighted; /* each row is one unit, and a lone stratum files all under the first class */
+    bool shared;     /* only this rank's blocks get pieces, under their numbers here */
+    bool streamed;   /* windows get their host_pieces */
 } ea_strata_plan;
 
 typedef struct {

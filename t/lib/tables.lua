@@ -79,7 +79,8 @@ function tables.random_rule(data, columns, most)
 end
 
 local function passes(condition, cell)
-  if not cell then return condition.missing == true end
+  if not cell then return condition.missing == true or condition.missing == "only" end
+  if condition.missing == "only" then return false end
   if type(cell) == "number" then
     return cell >= (condition.min or -math.huge) and cell <= (condition.max or math.huge)
   end

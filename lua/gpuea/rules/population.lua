@@ -7,7 +7,9 @@ local errors = require("gpuea.base.errors")
 local object = require("gpuea.base.object")
 local rows = require("gpuea.rules.rows")
 local rule_fitness = require("gpuea.rules.fitness")
+local rule_list = require("gpuea.rules.list")
 local schema = require("gpuea.base.schema")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local rule_population = {}
@@ -54,6 +56,10 @@ local OPTIONS = {
     help = "generations without progress that end a run; 0 for no limit" },
   { "goals", "any", help = "an ea.Goal for each list, in place of BioHEL's fitness" },
   { "fitness", "function", help = "your own function of an ea.Score" },
+  { "gain", "boolean", default = false,
+    help = "look for the rules of a sum, by the gradients that the rows were given" },
+  { "monotone", "any",
+    help = 'with gain: a table from numeric attributes to "up" or "down"' },
 }
 
 rule_population.OPTIONS = OPTIONS
@@ -75,11 +81,26 @@ local BREED_OPTIONS = {
 ---@field cost? number of a test, in rows
 ---@field default_class? string that no rule predicts; if not given, the population's
 ---@field rule? ea.Rule to start from; the fitness then counts right rows less wrong ones
+---@field ridge? number with `gain`: what is added to a rule's curvature
+---@field penalty? number with `gain`: it is divided by 1, plus this for each test but the first
+---@field least_rows? number with `gain`: how many a rule must match, and how many it must not
+
+---@class ea.Candidate
+---@field rule ea.Conditions
+---@field gain number less the goal's penalty and cost
+---@field matched number the list's rows that it matches
+---@field gradient number their sum, after rounding
+---@field curvature number their sum, after rounding
+---@field length integer its number of tests
+---@field sign integer that `monotone` demands of its weight: 1, -1, or 0 for none
 
 ---@type ea.Option[]
 local GOAL = {
   { "m", "number", default = 0, min = 0, max = 1e15 },
-  { "cost", "number", default = 0, min = 0, max = 1e15 },
+  { "cost", "number", default = 0, min = 0, max = 1e300 },
+  { "ridge", "number", default = 0, min = 0, max = 1e300 },
+  { "penalty", "number", default = 0, min = 0, max = 1e15 },
+  { "least_rows", "number", default = 0, min = 0, max = 1e15 },
   { "default_class", "string" },
   { "rule", "any" },
 }
@@ -111,6 +132,43 @@ local function checked_goals(goals, state)
   return checked, rules
 end
 
+---@param monotone any
+---@param attributes ea.Attribute[]
+---@return integer[] # by attribute: 1 for up, -1 for down, and else 0
+local function listed_trends(monotone, attributes)
+  if type(monotone) ~= "table" then
+    errors.fail('monotone: expected a table such as { age = "up" }, got %s', text.show(monotone))
+  end
+  local trends = tables.map(attributes, function() return 0 end)
+  for key, trend in next, monotone do
+    local a = rule_list.numbers(attributes)[key] or key
+    if not trends[a] then errors.fail("monotone: there is no attribute %s", text.show(key)) end
+    local name = attributes[a].name
+    if attributes[a].values then errors.fail("monotone: %s is not numeric", text.show(name)) end
+    trends[a] = schema.argument({ name, { "up", "down" } }, trend, "monotone") == "up" and 1 or -1
+  end
+  return trends
+end
+
+---@param settings table changed in place, to what the core takes
+---@param lists integer
+---@param attributes ea.Attribute[]
+local function prepare_gain(settings, lists, attributes)
+  if not settings.gain then
+    if settings.monotone ~= nil then errors.fail("rule_population: monotone needs gain") end
+    return
+  end
+  if settings.fitness then errors.fail("rule_population: give either gain or fitness") end
+  if settings.monotone ~= nil then
+    settings.trends = listed_trends(settings.monotone, attributes)
+  end
+  if settings.goals ~= nil then return end
+  settings.goals = {}
+  for l = 1, lists do
+    settings.goals[l] = {}
+  end
+end
+
 ---Counts the rules and gives them their fitness.
 ---@param self ea.RulePopulation
 ---@param state table
@@ -127,12 +185,13 @@ end
 ---@param options? table
 ---@return ea.RulePopulation
 function rule_population.new(source, options)
-  local handle, classes, on, lists = rows.handle(source, "rule_population")
+  local handle, classes, on, lists, attributes = rows.handle(source, "rule_population")
   local settings = schema.apply(OPTIONS, options, "rule_population")
   settings.seed = settings.seed or context.seed
+  prepare_gain(settings, lists, attributes)
   settings.default_class = default_number(classes, settings.default_class, "rule_population") or 0
   local state = { handle = core.rule_population(handle, settings), rows = handle, lists = lists }
-  state.size, state.runs = settings.size, lists * settings.runs
+  state.size, state.runs, state.gain = settings.size, lists * settings.runs, settings.gain
   state.device, state.classes, state.default_class = on, classes, settings.default_class
   -- The function is not in the hidden state, as it may well refer to the population.
   local population = object.new(Population, { fitness = settings.fitness }, state)
@@ -174,12 +233,33 @@ function Population:finished()
   return core.runs_finished(object.state(self, Population, "finished").handle)
 end
 
+---With `gain`: each list's fittest rules on all its rows, best first. No two test the same
+---attributes, and all gain something, so there may be fewer or none. It waits for the device.
+---@param count? integer the most for each list; 1 if not given
+---@return ea.Candidate[][] # by list
+function Population:fittest(count)
+  local state = object.state(self, Population, "fittest")
+  if not state.gain then errors.fail("fittest: the population needs the option gain") end
+  if count == nil then count = 1 end
+  schema.argument({ "count", "integer", min = 1, max = 1000 }, count, "fittest")
+  return core.fittest_rules(state.handle, count)
+end
+
+---@param self ea.RulePopulation
+---@param caller string
+---@return table state of a population whose rules have classes
+local function covering_state(self, caller)
+  local state = object.state(self, Population, caller)
+  if state.gain then errors.fail("%s: with gain, call fittest instead", caller) end
+  return state
+end
+
 ---Scores the fittest rule of each run on all rows that are left, and waits for the device.
 ---@param self ea.RulePopulation
 ---@param caller string
 ---@return table state
 local function judged(self, caller)
-  local state = object.state(self, Population, caller)
+  local state = covering_state(self, caller)
   evaluate(self, state, nil, "find_best")
   device.finish(state.device, caller)
   return state
@@ -230,7 +310,7 @@ end
 ---@return ea.Rule[]
 ---@return ea.Score[]
 function Population:rules(run)
-  local state, rules, scores = object.state(self, Population, "rules"), {}, {}
+  local state, rules, scores = covering_state(self, "rules"), {}, {}
   local handle = state.handle
   device.finish(state.device, "rules")
   for i, ranked in ipairs(core.survivors(handle, run or 1)) do

@@ -17,7 +17,9 @@ local rows = {}
 ---@field max? number
 ---@field [integer] string the values that pass
 ---@field except? string[] the values that fail
----@field missing? boolean whether a missing value passes
+---@field missing? boolean|"only" whether a missing value passes, or that no other does
+
+---@alias ea.Conditions table<string|integer, ea.Condition> a rule with no class, as in a rule sum
 
 ---@class ea.Rule
 ---@field class string
@@ -112,6 +114,7 @@ function rows.upload(source, options)
   local uploaded, effective_rows = core.upload(device.handle(chosen), handle, settings)
   device.mention_overflow(chosen)
   local state = { handle = uploaded, whole = handle, classes = classes, device = chosen, lists = 1 }
+  state.attributes, state.seed, state.gradient_count = source.attributes, settings.seed, 0
   return object.new(Rows, { device = chosen, effective_rows = effective_rows }, state)
 end
 
@@ -121,9 +124,10 @@ end
 ---@return string[] classes
 ---@return ea.Device device
 ---@return integer lists
+---@return ea.Attribute[] attributes
 function rows.handle(value, caller)
   local state = object.state(value, Rows, caller)
-  return state.handle, state.classes, state.device, state.lists
+  return state.handle, state.classes, state.device, state.lists, state.attributes
 end
 
 ---The number of a stratum of the rows behind `handle`, or nil where all of them are meant.
@@ -192,6 +196,46 @@ function Rows:count(rule, list)
   local counts = rule == nil and core.remaining_rows(state.handle, list)
     or core.cover(state.handle, { rule }, { list }, "count", true)
   return summed(state.classes, counts)
+end
+
+---The numbers of a list's rows that are left and that a rule matches, in order.
+---@param rule ea.Rule|ea.Conditions
+---@param list? integer 1 if not given
+---@return integer[]
+function Rows:matches(rule, list)
+  local state = object.state(self, Rows, "matches")
+  list = list_number(state, list == nil and 1 or list, "matches")
+  return core.matching_rows(state.handle, { rule or false }, list)
+end
+
+---@class ea.Slopes
+---@field gradient number[] by row: the derivative of the loss by its score, times its weight
+---@field curvature? number[] by row: the second derivative, times its weight; 1 if not given
+
+---@type ea.Option[]
+local SLOPES = { { "gradient", "any" }, { "curvature", "any" } }
+
+---Gives the rows of each list what a population with `gain` needs. They keep it until they change.
+---@param slopes table<integer, ea.Slopes> by list; a list that has none is idle
+function Rows:set_gradients(slopes)
+  local state = object.state(self, Rows, "set_gradients")
+  if type(slopes) ~= "table" or slopes.gradient then
+    errors.fail(
+      "set_gradients: expected a { gradient = numbers } for each list, in a table by list"
+    )
+  end
+  for list, each in next, slopes do
+    list_number(state, list, "set_gradients")
+    if not schema.apply(SLOPES, each, "set_gradients").gradient then
+      errors.fail("set_gradients: list %d needs a gradient", list)
+    end
+  end
+  state.gradient_count = state.gradient_count + 1
+  core.set_gradients(
+    state.handle,
+    slopes,
+    state.seed % 2 ^ 32 * 2 ^ 20 + state.gradient_count % 2 ^ 20
+  )
 end
 
 ---Removes the first list's rows that a rule matches, whatever their class, and counts them.
