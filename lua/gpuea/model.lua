@@ -1,5 +1,5 @@
--- A model: a rule list, or an ensemble of them, with all that is needed to use it away from its
--- training data.
+-- A model: a rule list, an ensemble of them or a rule sum, with all that is needed to use it away
+-- from its training data.
 local cluster = require("gpuea.base.cluster")
 local contents = require("gpuea.model.contents")
 local data = require("gpuea.data")
@@ -11,20 +11,29 @@ local quality = require("gpuea.model.quality")
 local schema = require("gpuea.base.schema")
 local spellings = require("gpuea.data.spellings")
 local summary = require("gpuea.model.summary")
+local sums = require("gpuea.model.sums")
 local tables = require("gpuea.base.tables")
+local thresholds = require("gpuea.model.thresholds")
 
 local model = {}
 
 ---@class ea.Model
+---@field kind "list"|"ensemble"|"sum"
+---@field task "classify"|"regress"
 ---@field target string
----@field classes string[]
+---@field classes string[] none for a numeric target
 local Model = object.class("a model")
 
 ---@param content ea.ModelContent
 ---@return ea.Model
 local function wrap(content)
-  local classes = tables.copy_list(content.classes)
-  return object.new(Model, { target = content.target, classes = classes }, { content = content })
+  local public = {
+    kind = content.kind,
+    task = content.classes[1] and "classify" or "regress",
+    target = content.target,
+    classes = tables.copy_list(content.classes),
+  }
+  return object.new(Model, public, { content = content })
 end
 
 ---@param self any
@@ -44,15 +53,37 @@ local function is_ensemble(rules)
     and rules[1].class == nil
 end
 
----Makes a model of a rule list, or of several that vote. The rows give each rule its scores.
----@param rules ea.RuleList|ea.RuleList[] each with a default
+---@class ea.ModelOptions
+---@field class_weights? table<string, number> they move the decisions, and not the probabilities
+---@field threshold? number|table<string, number> of two classes, the least probability at which the
+---positive one is predicted, or the one that the table names
+
+local OPTIONS = { { "class_weights", "any" }, { "threshold", "any" } }
+
+---Makes a model of a rule list, of several that vote, or of a rule sum. The rows give each rule its
+---counts.
+---@param rules ea.RuleList|ea.RuleList[]|ea.RuleSum a list needs a default, and a sum a base
 ---@param source ea.Data
----@param options? {class_weights: table<string, number>?}
+---@param options? ea.ModelOptions
 ---@return ea.Model
 function model.new(rules, source, options)
-  local settings = schema.apply({ { "class_weights", "any" } }, options, "model")
-  local lists = is_ensemble(rules) and rules or { rules or false }
-  return wrap(contents.of(lists, source, settings.class_weights))
+  local settings = schema.apply(OPTIONS, options, "model")
+  local content
+  if type(rules) == "table" and rules.base ~= nil then
+    content = sums.content(rules --[[@as ea.RuleSum]], source)
+    if content.classes[1] and settings.class_weights then
+      local weights = data.class_weights(source, settings.class_weights, "model")
+      content.class_weights = next(settings.class_weights) and weights or nil
+    end
+  else
+    content = contents.of(
+      is_ensemble(rules) and rules or { rules or false },
+      source,
+      settings.class_weights
+    )
+  end
+  if settings.threshold == nil then return wrap(content) end
+  return wrap(thresholds.with(content, settings.threshold, "model: threshold"))
 end
 
 ---Reads a saved model, or the original BioHEL's rule text.
@@ -92,18 +123,20 @@ function Model:export(format)
   )
 end
 
----Its rule list, or an ensemble's list of them, with conditions keyed by the numbers of this data
----set's attributes.
+---Its rule list, an ensemble's list of them, or its rule sum, with conditions keyed by the numbers
+---of this data set's attributes.
 ---@param source ea.Data
----@return ea.RuleList|ea.RuleList[]
+---@return ea.RuleList|ea.RuleList[]|ea.RuleSum
 function Model:rules(source)
   data.handle(source, "rules")
-  local lists = contents.rule_lists(content_of(self, "rules"), source.attributes, "rules")
+  local content = content_of(self, "rules")
+  if content.terms then return sums.in_lua(content, source.attributes, "rules") end
+  local lists = contents.rule_lists(content, source.attributes, "rules")
   return lists[2] and lists or lists[1]
 end
 
 ---Says which outcome each row gets. A single list has an outcome for each rule, with the `else`
----last, and an ensemble has one for each row.
+---last, and an ensemble or a sum has one for each row.
 ---@param rows string|ea.Data|table[] a file, a data set, or for each row its values by name
 ---@return integer[] decided for each row, the number of its outcome
 ---@return ea.Outcome[] outcomes
@@ -112,15 +145,15 @@ function Model:decide(rows)
   return decisions.of(content, rows, true, "predict")
 end
 
----The class of each row, and that class's score.
+---The class of each row and that class's probability, or for a numeric target, the number.
 ---@param rows string|ea.Data|table[] as for `decide`
----@return string[] classes
----@return number[] confidences
+---@return string[]|number[] predictions
+---@return number[] confidences none for a numeric target
 function Model:predict(rows)
   local decided, outcomes = decisions.of(content_of(self, "predict"), rows, false, "predict")
   local classes, confidences = {}, {}
   for i, k in ipairs(decided) do
-    classes[i], confidences[i] = outcomes[k].class, outcomes[k].confidence
+    classes[i], confidences[i] = outcomes[k].class or outcomes[k].value, outcomes[k].confidence
   end
   return classes, confidences
 end
@@ -150,8 +183,8 @@ function Model:assess(source)
 end
 
 ---Counts the model's lists, rules and conditions.
----@return integer lists
----@return integer rules in all of them, without each one's `else`
+---@return integer lists 1 for a sum
+---@return integer rules in all of them, without each one's `else`, or the terms of a sum
 ---@return integer conditions
 function Model:size() return summary.size(content_of(self, "size")) end
 

@@ -283,19 +283,12 @@ function core.read_rule(population, slot) end
 ---@return table<string, number>[] weights of those rows, summed
 function core.tally(data, lists, threads) end
 
----Each is by row.
----@class ea.VoteResults
----@field winners integer[] the class with the most votes, the first in a tie
----@field backers integer[] the rule that gave it the most, numbered as in `tally`
----@field confidences number[] its share of the votes
----@field scores number[][] the share of every class; empty unless asked for
-
 ---@param data ea.Handle
----@param lists ea.RuleList[]
----@param ballots ea.Ballot[] by rule, numbered as in `tally`
----@param settings {classes: integer, scores: boolean, threads: integer}
----@return ea.VoteResults
-function core.vote(data, lists, ballots, settings) end
+---@param lists ea.RuleList[] a sum's terms are one list
+---@param plan ea.Plan
+---@return table<string, userdata> blocks the arrays of `ea.Outputs`
+---@return integer rows
+function core.apply_model(data, lists, plan) end
 
 ---@param data ea.Handle
 ---@param rules ea.Rule[]

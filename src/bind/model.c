@@ -1,8 +1,10 @@
-/* Applies a model's rule lists for Lua: it tallies the rows that each rule decides, and votes. */
-#include "model/model.h"
+/* Applies a model for Lua: it tallies the rows that each rule decides, and predicts. */
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "bind/bind.h"
+#include "model/model.h"
 
 EA_DEFINE_RELEASE(release_matcher, ea_matcher_free)
 
@@ -101,7 +103,7 @@ static int tally(lua_State *L)
     return 2;
 }
 
-/* The next part binds the vote. */
+/* The next part predicts by a plan, as lua/gpuea/model/outputs.lua makes it. */
 
 static uint32_t integer_item(lua_State *L, int list, size_t i, double min, double max)
 {
@@ -144,64 +146,133 @@ static const ea_ballot *check_ballots(lua_State *L, int index, size_t rules, siz
     return ballots;
 }
 
-static void set_positions(lua_State *L, const char *key, uint32_t *from_zero, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        from_zero[i]++;
-    ea_push_counts(L, from_zero, count);
-    lua_setfield(L, -2, key);
-}
+typedef struct {
+    const ea_table *table;
+    ea_rule_lists lists;
+    int plan; /* its index on the stack */
+    size_t classes;
+    int threads;
+} request;
 
-static void push_results(lua_State *L, const ea_election *e, const ea_results *results)
+/* A row gets the answers of the rule that decides it. */
+static void apply_list(lua_State *L, const request *r, const ea_results *results)
 {
-    lua_newtable(L);
-    set_positions(L, "winners", results->winners, e->rows);
-    set_positions(L, "backers", results->backers, e->rows);
-    ea_push_numbers(L, results->confidences, e->rows);
-    lua_setfield(L, -2, "confidences");
-    lua_newtable(L);
-    for (size_t row = 0; results->scores && row < e->rows; row++) {
-        ea_push_numbers(L, results->scores + row * e->classes, e->classes);
-        lua_rawseti(L, -2, (int)row + 1);
-    }
-    lua_setfield(L, -2, "scores");
-}
-
-static ea_election check_election(lua_State *L, int settings, const ea_table *table)
-{
-    return (ea_election){.classes = ea_integer_field(L, settings, "classes", 1, EA_MAX_ROWS),
-                         .threads =
-                             (int)ea_integer_field(L, settings, "threads", 1, EA_MAX_THREADS),
-                         .rows = table->rows};
-}
-
-/* The lists and the ballots are at these indices. `scores` may be NULL. */
-static ea_results hold_election(lua_State *L, const ea_table *table, ea_election e, int rule_lists,
-                                int ballots, double *scores)
-{
-    ea_rule_lists lists = ea_check_rule_lists(L, rule_lists, table);
-    e.lists = lists.count;
-    e.ballots = check_ballots(L, ballots, lists.starts[lists.count], e.classes);
-    ea_results results = {.scores = scores};
-    results.winners = ea_push_scratch(L, e.rows, sizeof *results.winners);
-    results.backers = ea_push_scratch(L, e.rows, sizeof *results.backers);
-    results.confidences = ea_push_scratch(L, e.rows, sizeof *results.confidences);
-    ea_matcher *matcher = push_matcher(L, table, lists, e.threads);
-    EA_CALL(L, ea_hold_election(&e, matcher, &results, err));
+    size_t rules = r->lists.starts[1], rows = r->table->rows, width = r->classes;
+    const double *winners = ea_numbers_field(L, r->plan, "winners", rules);
+    const double *confidences = ea_numbers_field(L, r->plan, "confidences", rules);
+    const double *scores =
+        results->scores ? ea_numbers_field(L, r->plan, "probabilities", rules * width) : NULL;
+    uint32_t *decided = results->backers ? results->backers : results->winners;
+    ea_matcher *matcher = push_matcher(L, r->table, r->lists, r->threads);
+    ea_matcher_decide(matcher, (ea_slice){0, 1}, (ea_slice){0, rows}, decided);
     ea_close_handle(L, -1);
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t rule = decided[row];
+        results->winners[row] = (uint32_t)winners[rule];
+        results->confidences[row] = confidences[rule];
+        for (size_t c = 0; scores && c < width; c++)
+            results->scores[row * width + c] = scores[rule * width + c];
+    }
+}
+
+static void apply_ensemble(lua_State *L, const request *r, const ea_results *results)
+{
+    ea_election e = {.lists = r->lists.count,
+                     .classes = r->classes,
+                     .rows = r->table->rows,
+                     .threads = r->threads};
+    ea_push_field(L, r->plan, "ballots");
+    e.ballots = check_ballots(L, lua_gettop(L), r->lists.starts[e.lists], e.classes);
+    ea_matcher *matcher = push_matcher(L, r->table, r->lists, r->threads);
+    EA_CALL(L, ea_hold_election(&e, matcher, results, err));
+    ea_close_handle(L, -1);
+}
+
+static const ea_linear *check_linears(lua_State *L, const request *r, size_t terms)
+{
+    ea_linear *linears = ea_push_scratch(L, terms, sizeof *linears);
+    ea_push_field(L, r->plan, "linears");
+    luaL_checktype(L, -1, LUA_TTABLE);
+    for (size_t t = 0; t < terms; t++, lua_pop(L, 1)) {
+        lua_rawgeti(L, -1, (int)t + 1);
+        if (!lua_istable(L, -1))
+            continue;
+        size_t a = ea_integer_field(L, -1, "attribute", 1, (double)r->table->attributes) - 1;
+        linears[t] = (ea_linear){r->table->columns[a].cells,
+                                 ea_number_field(L, -1, "centre", -INFINITY, INFINITY),
+                                 ea_number_field(L, -1, "min", -INFINITY, INFINITY),
+                                 ea_number_field(L, -1, "max", -INFINITY, INFINITY)};
+    }
+    return linears;
+}
+
+static void apply_sum(lua_State *L, const request *r, const ea_results *results)
+{
+    ea_rule_sum sum = {.rows = r->table->rows,
+                       .terms = r->lists.starts[1] - 1,
+                       .classes = r->classes,
+                       .width = r->classes > 2 ? r->classes : 1};
+    sum.base = ea_numbers_field(L, r->plan, "base", sum.width);
+    sum.offsets = ea_numbers_field(L, r->plan, "offsets", sum.width);
+    sum.weights = ea_numbers_field(L, r->plan, "weights", sum.terms * sum.width);
+    sum.linears = check_linears(L, r, sum.terms);
+    sum.unit = ea_number_field(L, r->plan, "unit", 0, INFINITY);
+    sum.positive = (uint32_t)ea_integer_field(L, r->plan, "positive", 0, 1);
+    ea_matcher *matcher = push_matcher(L, r->table, r->lists, r->threads);
+    EA_CALL(L, ea_add_up(&sum, matcher, results, err));
+    ea_close_handle(L, -1);
+}
+
+typedef void applier(lua_State *L, const request *r, const ea_results *results);
+
+/* The table, the lists and the plan are on the stack from `first` on. */
+static applier *check_request(lua_State *L, int first, request *r)
+{
+    static const char *const kinds[] = {"list", "ensemble", "sum", NULL};
+    static applier *const appliers[] = {apply_list, apply_ensemble, apply_sum};
+    luaL_checkstack(L, 2 * LUA_MINSTACK, "predict");
+    r->table = ea_check_handle(L, first, EA_TABLE_HANDLE);
+    r->plan = first + 2;
+    applier *apply = appliers[ea_choice_field(L, r->plan, "kind", kinds)];
+    r->classes = ea_integer_field(L, r->plan, "classes", apply != apply_sum, EA_MAX_ROWS);
+    if (apply == apply_sum && r->classes == 1)
+        ea_raise(L, "a rule sum has no class, or at least two");
+    r->threads = (int)ea_integer_field(L, r->plan, "threads", 1, EA_MAX_THREADS);
+    r->lists = ea_check_rule_lists(L, first + 1, r->table);
+    return apply;
+}
+
+/* Adds a block of memory to the table on top. */
+static void *add_block(lua_State *L, const char *key, size_t count, size_t size)
+{
+    void *block = ea_push_scratch(L, count, size);
+    lua_setfield(L, -2, key);
+    return block;
+}
+
+static ea_results push_results(lua_State *L, size_t rows, bool rules)
+{
+    lua_newtable(L);
+    ea_results results = {.winners = add_block(L, "decisions", rows, sizeof(uint32_t)),
+                          .confidences = add_block(L, "confidences", rows, sizeof(double))};
+    if (rules)
+        results.backers = add_block(L, "rules", rows, sizeof(uint32_t));
     return results;
 }
 
-static int vote(lua_State *L)
+static int apply_model(lua_State *L)
 {
-    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
-    ea_election e = check_election(L, 4, table);
-    double *scores = ea_flag_field(L, 4, "scores")
-                         ? ea_push_scratch(L, e.rows * e.classes, sizeof *scores)
-                         : NULL;
-    ea_results results = hold_election(L, table, e, 2, 3, scores);
-    push_results(L, &e, &results);
-    return 1;
+    request r;
+    applier *apply = check_request(L, 1, &r);
+    size_t rows = r.table->rows;
+    ea_results results = push_results(L, rows, ea_flag_field(L, r.plan, "rules"));
+    int blocks = lua_gettop(L);
+    if (ea_flag_field(L, r.plan, "values"))
+        results.scores = add_block(L, "values", rows * ea_max(r.classes, 1), sizeof(double));
+    apply(L, &r, &results);
+    lua_pushvalue(L, blocks);
+    lua_pushnumber(L, (double)rows);
+    return 2;
 }
 
 /* The last part writes predictions straight into a host's memory. */
@@ -210,16 +281,16 @@ typedef enum { PREDICTION, CONFIDENCE, RULE, SCORES } output_kind;
 
 /* A single list has `width` answers for each rule, and a row gets those of the rule that decides
  * it. */
-static void copy_answers(lua_State *L, int first, const ea_election *e, size_t width,
-                         double *values)
+static void copy_answers(lua_State *L, int first, size_t width, double *values)
 {
     const ea_table *table = ea_check_handle(L, first, EA_TABLE_HANDLE);
+    int threads = (int)ea_integer_field(L, first + 2, "threads", 1, EA_MAX_THREADS);
     lua_rawgeti(L, first + 1, 1);
     const ea_rule_list *list = ea_check_rules(L, lua_gettop(L), table, false);
     const double *answers = ea_numbers_field(L, first + 2, "answers", (list->count + 1) * width);
-    uint32_t *decided = ea_push_scratch(L, e->rows, sizeof *decided);
-    ea_predict(table, list, e->threads, decided);
-    for (size_t row = 0; row < e->rows; row++)
+    uint32_t *decided = ea_push_scratch(L, table->rows, sizeof *decided);
+    ea_predict(table, list, threads, decided);
+    for (size_t row = 0; row < table->rows; row++)
         for (size_t i = 0; i < width; i++)
             values[row * width + i] = answers[decided[row] * width + i];
 }
@@ -227,23 +298,32 @@ static void copy_answers(lua_State *L, int first, const ea_election *e, size_t w
 void ea_predict_into(lua_State *L, int first, double *values, size_t count)
 {
     static const char *const outputs[] = {"prediction", "confidence", "rule", "scores", NULL};
-    const ea_table *table = ea_check_handle(L, first, EA_TABLE_HANDLE);
-    ea_election e = check_election(L, first + 2, table);
+    size_t rows = ((const ea_table *)ea_check_handle(L, first, EA_TABLE_HANDLE))->rows;
+    size_t classes = ea_integer_field(L, first + 2, "classes", 0, EA_MAX_ROWS);
     output_kind output = (output_kind)ea_choice_field(L, first + 2, "output", outputs);
-    size_t width = output == SCORES ? e.classes : 1;
-    if (count != e.rows * width)
-        ea_raise(L, "predict: expected room for %zu values, got %zu", e.rows * width, count);
+    bool direct = output == SCORES || (output == PREDICTION && !classes);
+    size_t width = direct ? ea_max(classes, 1) : 1;
+    if (count != rows * width)
+        ea_raise(L, "predict: expected room for %zu values, got %zu", rows * width, count);
     if (!count)
         return;
-    if (!ea_push_field(L, first + 2, "ballots")) {
-        copy_answers(L, first, &e, width, values);
+    if (ea_push_field(L, first + 2, "answers")) {
+        copy_answers(L, first, width, values);
         return;
     }
-    ea_results results =
-        hold_election(L, table, e, first + 1, lua_gettop(L), output == SCORES ? values : NULL);
+    if (!ea_push_field(L, first + 2, "kind")) {
+        lua_pushstring(L, "ensemble");
+        lua_setfield(L, first + 2, "kind");
+    }
+    request r;
+    applier *apply = check_request(L, first, &r);
+    ea_results results = push_results(L, rows, output == RULE);
+    results.scores = direct ? values : NULL;
+    apply(L, &r, &results);
     const uint32_t *indices = output == RULE ? results.backers : results.winners;
-    for (size_t row = 0; output != SCORES && row < e.rows; row++)
+    for (size_t row = 0; !direct && row < rows; row++)
         values[row] = output == CONFIDENCE ? results.confidences[row] : indices[row];
 }
 
-const luaL_Reg ea_model_functions[] = {{"tally", tally}, {"vote", vote}, {NULL, NULL}};
+const luaL_Reg ea_model_functions[] = {
+    {"tally", tally}, {"apply_model", apply_model}, {NULL, NULL}};

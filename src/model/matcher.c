@@ -7,11 +7,10 @@
 #include "base/context.h"
 #include "base/memory.h"
 
-enum { WORDS = 8, BATCH_ROWS = 64 * WORDS, NO_ROWS = 0 /* the number of a set that stays empty */ };
+enum { WORDS = EA_BATCH_WORDS, BATCH_ROWS = EA_BATCH_ROWS };
+enum { NO_ROWS = 0 }; /* the number of a set that stays empty */
 
-typedef struct {
-    uint64_t words[WORDS];
-} row_set;
+typedef ea_batch_set row_set;
 
 /* These are the tests on one attribute. Its sets are the missing rows, then one for each test. */
 typedef struct {
@@ -247,24 +246,22 @@ static inline row_set passing(const ea_matcher *m, size_t rule, const row_set *s
     return rows;
 }
 
-/* The list's `else` takes whatever is left, and so ends the loop. */
-static void decide_list(const ea_matcher *m, size_t list, const row_set *sets, size_t rows,
-                        uint32_t *decided)
+static row_set first_rows(size_t count)
 {
-    row_set open = {0};
-    for (size_t w = 0; w * 64 < rows; w++)
-        open.words[w] = UINT64_MAX >> (64 - ea_min(rows - w * 64, 64));
-    for (size_t r = m->lists.starts[list], left = rows; left; r++) {
-        row_set taken = passing(m, r, sets, open);
-        for (size_t w = 0; w < WORDS; w++) {
-            open.words[w] &= ~taken.words[w];
-            for (uint64_t bits = taken.words[w]; bits; bits &= bits - 1, left--)
-                decided[w * 64 + (size_t)__builtin_ctzll(bits)] = (uint32_t)r;
-        }
-    }
+    row_set rows = {0};
+    for (size_t w = 0; w * 64 < count; w++)
+        rows.words[w] = UINT64_MAX >> (64 - ea_min(count - w * 64, 64));
+    return rows;
 }
 
-void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided)
+ea_batch_set ea_batch_matches(const ea_match_batch *batch, size_t rule)
+{
+    return passing(batch->matcher, rule, batch->sets, first_rows(batch->rows.count));
+}
+
+void ea_matcher_visit(ea_matcher *matcher, ea_slice rows,
+                      void (*visit)(const ea_match_batch *batch, const void *state),
+                      const void *state)
 {
     size_t workers = matcher->workers;
 #pragma omp parallel for copyin(ea_current) num_threads((int)workers)
@@ -273,9 +270,40 @@ void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint3
         for (size_t i = worker * BATCH_ROWS; i < rows.count; i += workers * BATCH_ROWS) {
             ea_slice batch = {rows.first + i, ea_min(BATCH_ROWS, rows.count - i)};
             fill_sets(matcher, batch, sets);
-            for (size_t l = 0; l < lists.count; l++)
-                decide_list(matcher, lists.first + l, sets, batch.count,
-                            decided + l * rows.count + i);
+            visit(&(ea_match_batch){matcher, batch, sets}, state);
         }
     }
+}
+
+/* The list's `else` takes whatever is left, and so ends the loop. */
+static void decide_list(const ea_match_batch *batch, size_t list, uint32_t *decided)
+{
+    const ea_matcher *m = batch->matcher;
+    row_set open = first_rows(batch->rows.count);
+    for (size_t r = m->lists.starts[list], left = batch->rows.count; left; r++) {
+        row_set taken = passing(m, r, batch->sets, open);
+        for (size_t w = 0; w < WORDS; w++) {
+            open.words[w] &= ~taken.words[w];
+            for (uint64_t bits = taken.words[w]; bits; bits &= bits - 1, left--)
+                decided[w * 64 + (size_t)__builtin_ctzll(bits)] = (uint32_t)r;
+        }
+    }
+}
+
+typedef struct {
+    ea_slice lists, rows;
+    uint32_t *decided;
+} deciding;
+
+static void decide_batch(const ea_match_batch *batch, const void *state)
+{
+    const deciding *d = state;
+    uint32_t *decided = d->decided + (batch->rows.first - d->rows.first);
+    for (size_t l = 0; l < d->lists.count; l++)
+        decide_list(batch, d->lists.first + l, decided + l * d->rows.count);
+}
+
+void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided)
+{
+    ea_matcher_visit(matcher, rows, decide_batch, &(deciding){lists, rows, decided});
 }

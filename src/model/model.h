@@ -23,6 +23,35 @@ void ea_matcher_free(ea_matcher *matcher);
  * i-th of these rows. Rules are numbered through all the lists. */
 void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided);
 
+enum { EA_BATCH_WORDS = 8, EA_BATCH_ROWS = 64 * EA_BATCH_WORDS };
+
+/* A bit for each row of a batch. */
+typedef struct {
+    uint64_t words[EA_BATCH_WORDS];
+} ea_batch_set;
+
+typedef struct {
+    const ea_matcher *matcher;
+    ea_slice rows;
+    const ea_batch_set *sets;
+} ea_match_batch;
+
+/* Calls `visit` for each batch of these rows, on the matcher's threads. */
+void ea_matcher_visit(ea_matcher *matcher, ea_slice rows,
+                      void (*visit)(const ea_match_batch *batch, const void *state),
+                      const void *state);
+
+/* The rows of the batch that a rule matches, whatever its place in its list. */
+ea_batch_set ea_batch_matches(const ea_match_batch *batch, size_t rule);
+
+/* What a model says of each row. A numeric target has only `backers` and `scores`. */
+typedef struct {
+    uint32_t *winners;   /* the predicted class */
+    uint32_t *backers;   /* the rule that does most for it, the first in a tie; may be NULL */
+    double *confidences; /* its probability */
+    double *scores;      /* the probability of every class, or the number; NULL if not wanted */
+} ea_results;
+
 /* In the vote of an ensemble, each list casts the ballot of the rule that decides the row. */
 
 typedef struct {
@@ -41,15 +70,34 @@ typedef struct {
     int threads;
 } ea_election;
 
-/* Each of these arrays has an entry for each row. */
-typedef struct {
-    uint32_t *winners;   /* the class with the most votes, the first in a tie */
-    uint32_t *backers;   /* the rule that gave it the most, the first in a tie */
-    double *confidences; /* its share of the votes */
-    double *scores;      /* the share of every class; NULL if they are not wanted */
-} ea_results;
-
 ea_status ea_hold_election(const ea_election *election, ea_matcher *matcher,
                            const ea_results *results, ea_error *err);
+
+/* A rule sum has a term for each rule of the matcher's one list, but for its `else`. */
+
+/* A linear term's weights are multiplied by clamp(x, min, max) - centre, or by 0 if x is missing.
+ */
+typedef struct {
+    const double *cells; /* NULL if the term is not linear */
+    double centre, min, max;
+} ea_linear;
+
+typedef struct {
+    size_t rows, terms;
+    size_t classes;        /* 0 for a numeric target */
+    size_t width;          /* scores of a row: 1, or with more than two classes, one for each */
+    const double *base;    /* by score */
+    const double *weights; /* by term and score */
+    const ea_linear *linears;
+    double unit;
+    uint32_t positive; /* of two classes: the one whose log odds the score is */
+    /* Of two classes, `positive` wins if score + offsets[0] >= 0. Of more, the greatest
+     * score + offset wins. */
+    const double *offsets;
+} ea_rule_sum;
+
+/* A backer is `sum->terms` if no term adds anything for the prediction. */
+ea_status ea_add_up(const ea_rule_sum *sum, ea_matcher *matcher, const ea_results *results,
+                    ea_error *err);
 
 #endif

@@ -53,7 +53,8 @@ static void count_row(const ea_election *e, deciders d, uint64_t *sums, const ea
         winner = sums[c] > sums[winner] ? c : winner;
     }
     results->winners[row] = winner;
-    results->backers[row] = find_backer(e, d, winner);
+    if (results->backers)
+        results->backers[row] = find_backer(e, d, winner);
     results->confidences[row] = (double)(base + sums[winner]) / (double)total;
     for (size_t c = 0; results->scores && c < e->classes; c++)
         results->scores[row * e->classes + c] = (double)(base + sums[c]) / (double)total;

@@ -64,11 +64,13 @@ end
 ---@return string[] lines the header first
 local function lines_of(model, file, scores, safe)
   local decided, outcomes = decisions.of(models.content(model, "predict"), file, scores, "predict")
-  local header, fields, by_outcome = { "prediction,confidence,rule" }, {}, {}
+  local numeric, fields, by_outcome = model.task == "regress", {}, {}
+  local header = { numeric and "prediction,rule" or "prediction,confidence,rule" }
   for c, class in ipairs(scores and model.classes or {}) do
     header[c + 1] = field("p_" .. class)
   end
   local function line_of(outcome)
+    if numeric then return ("%.15g,%d"):format(outcome.value, outcome.rule) end
     local class = outcome.class
     fields[class] = fields[class] or field(safe(class))
     local line = ("%s,%.6g,%s"):format(fields[class], outcome.confidence, outcome.rule)

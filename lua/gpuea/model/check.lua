@@ -1,12 +1,18 @@
 -- Checks of what a model file holds, which may be anything at all.
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
+local kinds = require("gpuea.model.kinds")
+local schema = require("gpuea.base.schema")
+local sums = require("gpuea.model.sums")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
+local thresholds = require("gpuea.model.thresholds")
 
 local check = {}
 
 local LARGEST_AMOUNT = 2 ^ 53
+
+local TERM_KEYS = text.word_set("weight linear conditions rows")
 
 local FIELDS = {
   numeric = { attribute = "string", missing = "boolean", min = "number", max = "number" },
@@ -40,12 +46,16 @@ local function is_list(value, kind)
 end
 
 ---@param clause table
----@param types table<string, string> by attribute
+---@param declared ea.Declared
 ---@param place string
-local function check_clause(clause, types, place)
+local function check_clause(clause, declared, place)
   local name = clause.attribute
-  local fields = FIELDS[types[name or false]]
+  local fields = FIELDS[declared.types[name or false]]
   if not fields then errors.fail("%s: %s is not among the attributes", place, text.show(name)) end
+  if clause.missing == "only" and declared.version >= 3 then
+    local alone = #tables.sorted_keys(clause) == 2
+    return expect(alone, '%s: %s: "missing": "only" takes no bounds or values', place, name)
+  end
   for _, side in ipairs(fields == FIELDS.date and { "min", "max" } or {}) do
     clause[side] = type(clause[side]) == "string" and dates.parse(clause[side]) or clause[side]
   end
@@ -104,6 +114,19 @@ local function upgrade(rule, classes, place)
   end
 end
 
+---@param conditions any
+---@param declared ea.Declared
+---@param place string
+local function check_conditions(conditions, declared, place)
+  local seen = {}
+  expect(is_list(conditions, "table"), "%s: expected a list of conditions", place)
+  for _, clause in ipairs(conditions) do
+    check_clause(clause, declared, place)
+    expect(not seen[clause.attribute], "%s: two conditions on %s", place, clause.attribute)
+    seen[clause.attribute] = true
+  end
+end
+
 ---@param rule table
 ---@param declared ea.Declared
 ---@param place string
@@ -111,16 +134,11 @@ local function check_rule(rule, declared, place)
   if declared.version == 1 then upgrade(rule, declared.classes, place) end
   check_class(rule.class, declared, place)
   check_amounts(rule.rows, "rows", declared, place)
-  local weighted, seen = rule.weights ~= nil, {}
+  local weighted = rule.weights ~= nil
   expect(declared.weighted ~= not weighted, "%s: only some rules have weights", place)
   declared.weighted = weighted
   if weighted then check_amounts(rule.weights, "weights", declared, place) end
-  expect(is_list(rule.conditions, "table"), "%s: expected a list of conditions", place)
-  for _, clause in ipairs(rule.conditions) do
-    check_clause(clause, declared.types, place)
-    expect(not seen[clause.attribute], "%s: two conditions on %s", place, clause.attribute)
-    seen[clause.attribute] = true
-  end
+  check_conditions(rule.conditions, declared, place)
 end
 
 ---@param list any
@@ -164,23 +182,97 @@ local function declared_in(document)
   }
 end
 
----Raises an error that says what is wrong with a file, unless it is sound.
----@param document table of a known version; it becomes part of the result
+---A sum's counts may be left out, as nothing depends on them.
+---@param rows any
+---@param declared ea.Declared
+---@param place string
+---@return table<string, integer>
+local function counted_rows(rows, declared, place)
+  if rows == nil then return {} end
+  if declared.classes[1] then
+    check_amounts(rows, "rows", declared, place)
+    return rows
+  end
+  local whole = type(rows) == "number" and rows >= 0 and rows <= LARGEST_AMOUNT and rows % 1 == 0
+  expect(whole, "%s: a count of rows is not a whole number", place)
+  return { [""] = rows }
+end
+
+---@param document table
+---@param declared ea.Declared
 ---@return ea.ModelContent
-function check.content(document)
-  local declared = declared_in(document)
+local function sum_in(document, declared)
+  local content = sums.start(document, declared.classes, "")
+  local function find(name) return declared.types[name] and name, declared.types[name] end
+  content.rows = counted_rows(document.rows, declared, "rows")
+  expect(is_list(document.terms, "table"), "expected a list of terms")
+  for t, term in ipairs(document.terms) do
+    local place = "rule " .. t
+    for key in pairs(term) do
+      expect(TERM_KEYS[key], "%s: an unknown key %s", place, text.show(key))
+    end
+    check_conditions(term.conditions, declared, place)
+    content.terms[t] = {
+      conditions = term.conditions,
+      weights = sums.weights(term.weight, declared.classes, place .. ": weight"),
+      linear = term.linear ~= nil and sums.linear(term.linear, find, place .. ": linear") or nil,
+      rows = counted_rows(term.rows, declared, place),
+    }
+  end
+  return content
+end
+
+---@param document table
+---@param declared ea.Declared
+---@return ea.ModelContent
+local function lists_in(document, declared)
   local lists = document.version == 1 and { document.rules or false } or document.lists
   expect(type(lists) == "table" and lists[1] ~= nil, "expected a list of rule lists")
   for l, list in ipairs(lists) do
     check_list(list, declared, document.version == 1 and "" or ("list %d: "):format(l))
   end
-  return {
-    target = document.target,
-    classes = document.classes,
-    attributes = document.attributes,
-    missing = document.missing,
-    lists = lists,
-  }
+  return { kind = lists[2] and "ensemble" or "list", classes = declared.classes, lists = lists }
+end
+
+---@param given any
+---@param declared ea.Declared
+---@return table<string, number>
+local function class_weights_in(given, declared)
+  local weights = {}
+  expect(type(given) == "table", "class_weights: expected weights by class")
+  for class, weight in pairs(given) do
+    check_class(class, declared, "class_weights")
+    expect(
+      type(weight) == "number" and weight >= 0,
+      "class_weights: %s: expected at least 0",
+      class
+    )
+  end
+  for _, class in ipairs(declared.classes) do
+    weights[class] = given[class] or 1
+  end
+  expect(next(weights), "class_weights: there are no classes")
+  return weights
+end
+
+---Raises an error that says what is wrong with a file, unless it is sound.
+---@param document table of a known version; it becomes part of the result
+---@return ea.ModelContent
+function check.content(document)
+  local recent = document.version >= 3
+  local kind = recent
+    and schema.argument({ "kind", kinds.NAMES }, document.kind or "list", "the file")
+  if kind == "sum" and document.classes == nil then document.classes = {} end
+  local declared = declared_in(document)
+  local content = (kind == "sum" and sum_in or lists_in)(document, declared)
+  content.target, content.attributes = document.target, document.attributes
+  content.missing = document.missing
+  if not recent then return content end
+  if document.class_weights ~= nil then
+    content.class_weights = class_weights_in(document.class_weights, declared)
+  end
+  if document.threshold == nil then return content end
+  return thresholds.with(content, document.threshold, "threshold")
 end
 
 return check

@@ -15,7 +15,7 @@ local contents = {}
 ---@field max? number
 ---@field values? string[] that pass
 ---@field except? string[] that fail
----@field missing? boolean
+---@field missing? boolean|"only" a missing value passes, or nothing else does
 
 ---A rule as a model stores it. The last rule of a list is its `else`, and has no conditions.
 ---@class ea.ModelRule
@@ -24,22 +24,57 @@ local contents = {}
 ---@field rows table<string, integer> the training rows that it decides, for the classes with any
 ---@field weights? table<string, number> of those rows, where the mean training row weighs 1
 
+---@class ea.Linear
+---@field attribute string
+---@field centre number
+---@field min? number
+---@field max? number
+
+---A term of a rule sum as a model stores it.
+---@class ea.ModelTerm
+---@field conditions ea.Clause[]
+---@field linear? ea.Linear
+---@field weights number[] one, or with more than two classes, one for each
+---@field rows table<string, integer> the training rows that it matches, by class
+
 ---@class ea.ModelContent
+---@field kind "list"|"ensemble"|"sum"
 ---@field target string
 ---@field missing? string[] what meant a missing value in the training file, if not the usual words
----@field classes string[]
+---@field classes string[] none for a numeric target
 ---@field attributes ea.ModelAttribute[] those that the rules use
----@field lists ea.ModelRule[][] more than one in an ensemble
+---@field lists ea.ModelRule[][] more than one in an ensemble, and absent in a sum
+---@field terms ea.ModelTerm[] only in a sum, as are the next three
+---@field base number[] as the weights of a term
+---@field unit number
+---@field rows table<string, integer> all the training rows, by class
+---@field positive? string of two classes: the one whose log odds a sum gives
+---@field threshold? {class: string, least: number} the least probability that predicts the class
+---@field class_weights? table<string, number> of every class, unless all are 1
 
----Visits every rule, list by list.
 ---@param content ea.ModelContent
----@param visit fun(rule: ea.ModelRule, l: integer, r: integer)
+---@return (ea.ModelRule|ea.ModelTerm)[][] # its lists, or the terms of a sum as one list
+function contents.groups(content) return content.lists or { content.terms } end
+
+---Visits every rule, list by list, or every term.
+---@param content ea.ModelContent
+---@param visit fun(rule: ea.ModelRule|ea.ModelTerm, l: integer, r: integer)
 function contents.each_rule(content, visit)
-  for l, list in ipairs(content.lists) do
+  for l, list in ipairs(contents.groups(content)) do
     for r, rule in ipairs(list) do
       visit(rule, l, r)
     end
   end
+end
+
+---@param rule ea.ModelRule|ea.ModelTerm
+---@return string[] # the attributes that it uses, each once
+function contents.names_in(rule)
+  local names, linear = tables.pluck(rule.conditions, "attribute"), rule.linear
+  if linear and not tables.positions(names)[linear.attribute] then
+    names[#names + 1] = linear.attribute
+  end
+  return names
 end
 
 ---Visits every nominal value that a rule names, in order.
@@ -88,7 +123,9 @@ end
 local function clause_of(attribute, condition)
   local name, min, max = attribute.name, condition.min, condition.max
   local missing = condition.missing or nil
-  if condition.except then
+  if missing == "only" then
+    return { attribute = name, missing = missing }
+  elseif condition.except then
     return { attribute = name, except = tables.copy_list(condition.except), missing = missing }
   elseif attribute.values then
     return { attribute = name, values = tables.copy_list(condition), missing = missing }
@@ -114,12 +151,26 @@ end
 ---@return ea.Clause
 local function shared_clause(known, attribute, condition)
   if not attribute.values then return clause_of(attribute, condition) end
-  local node = child(child(child(known, attribute), not condition.except), not condition.missing)
+  local node = child(child(known, attribute), not condition.except)
+  node = child(node, condition.missing or false)
   for _, value in ipairs(condition.except or condition) do
     node = child(node, value)
   end
   node[true] = node[true] or clause_of(attribute, condition)
   return node[true]
+end
+
+---@param rule ea.Rule that has been checked
+---@param attributes ea.Attribute[]
+---@param known table as for `shared_clause`
+---@return ea.Clause[]
+function contents.clauses(rule, attributes, known)
+  return tables.map(
+    rule_list.tested(rule, attributes),
+    function(a)
+      return shared_clause(known, attributes[a], rule_list.condition(rule, a, attributes[a]))
+    end
+  )
 end
 
 ---@param rules ea.RuleList that has been checked
@@ -131,32 +182,33 @@ local function list_of(rules, source, known, place)
   if rules.default == nil then errors.fail("%s: the rule list needs a default class", place) end
   local list = {}
   for r = 1, #rules + 1 do
-    local rule, conditions = rules[r] or { class = rules.default }, {}
+    local rule = rules[r] or { class = rules.default }
     if not source.class_rows[rule.class or false] then
       local which = rules[r] and "rule " .. r or "default"
       errors.fail("%s: %s: no row has the class %s", place, which, text.show(rule.class))
     end
-    for k, a in ipairs(rule_list.tested(rule, source.attributes)) do
-      local attribute = source.attributes[a]
-      conditions[k] = shared_clause(known, attribute, rule_list.condition(rule, a, attribute))
-    end
+    local conditions = contents.clauses(rule, source.attributes, known)
     list[r] = { conditions = conditions, class = rule.class, rows = {} }
   end
   return list
 end
 
+---Adds what a model must know of its training data to read other rows.
 ---@param content ea.ModelContent
----@param attributes ea.Attribute[]
-local function add_used_attributes(content, attributes)
-  local used, negated = {}, {}
+---@param source ea.Data
+function contents.add_columns(content, source)
+  local used, negated, origin = {}, {}, data.origin(source, "model")
+  content.target, content.attributes = source.target, {}
+  content.missing = origin and origin.given.missing and text.texts(origin.given.missing)
   contents.each_rule(content, function(rule)
+    if rule.linear then used[rule.linear.attribute] = true end
     for _, clause in ipairs(rule.conditions) do
       used[clause.attribute] = true
       if clause.except then negated[clause.attribute] = true end
     end
   end)
   local named = contents.named_values(content)
-  for _, attribute in ipairs(attributes) do
+  for _, attribute in ipairs(source.attributes) do
     local name = attribute.name
     if used[name] then
       table.insert(content.attributes, model_attributes.of(attribute, named[name], negated[name]))
@@ -172,13 +224,12 @@ function contents.of(lists, source, given_weights)
   local _, classes = data.handle(source, "model")
   local class_weights, total = data.class_weights(source, given_weights, "model")
   local rows, weights = data.tally(source, lists, "model")
-  local content = { target = source.target, classes = classes, attributes = {}, lists = {} }
-  local known, origin = {}, data.origin(source, "model")
-  content.missing = origin and origin.given.missing and text.texts(origin.given.missing)
+  local content = { kind = lists[2] and "ensemble" or "list", classes = classes, lists = {} }
+  local known = {}
   for l, rules in ipairs(lists) do
     content.lists[l] = list_of(rules, source, known, lists[2] and "model: list " .. l or "model")
   end
-  add_used_attributes(content, source.attributes)
+  contents.add_columns(content, source)
   local weighted, n = source.weights or next(given_weights or {}), 0
   contents.each_rule(content, function(rule)
     n = n + 1
@@ -196,6 +247,7 @@ end
 ---@param translate? fun(values: string[]): string[] of a nominal attribute
 ---@return table condition
 local function condition_of(clause, translate)
+  if clause.missing == "only" then return { missing = "only" } end
   if not translate then return { min = clause.min, max = clause.max, missing = clause.missing } end
   if clause.except then return { except = translate(clause.except), missing = clause.missing } end
   local condition = translate(clause.values) --[[@as table]]
@@ -217,7 +269,8 @@ local function translators_of(content, attributes, numbers)
   return translators
 end
 
----The rules as the core takes them, for a table with these attributes and their spellings.
+---The rules as the core takes them, for a table with these attributes and their spellings. The
+---terms of a sum become one list, whose classes mean nothing.
 ---@param content ea.ModelContent
 ---@param attributes ea.Attribute[]
 ---@param caller string
@@ -226,10 +279,10 @@ end
 function contents.rule_lists(content, attributes, caller, private)
   local numbers = model_attributes.locate(content.attributes, attributes, caller)
   local translators, lists, made = translators_of(content, attributes, numbers), {}, {}
-  for l, list in ipairs(content.lists) do
-    lists[l] = { default = list[#list].class }
-    for r = 1, #list - 1 do
-      local rule = { class = list[r].class }
+  for l, list in ipairs(contents.groups(content)) do
+    lists[l] = { default = content.lists and list[#list].class }
+    for r = 1, content.lists and #list - 1 or #list do
+      local rule = { class = list[r].class or "" }
       for _, clause in ipairs(list[r].conditions) do
         local condition = made[clause] or condition_of(clause, translators[clause.attribute])
         if private and (clause.values or clause.except) then made[clause] = condition end

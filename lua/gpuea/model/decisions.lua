@@ -7,6 +7,7 @@ local files = require("gpuea.data.reading.file")
 local frame = require("gpuea.data.reading.frame")
 local model_attributes = require("gpuea.model.attributes")
 local object = require("gpuea.base.object")
+local outputs = require("gpuea.model.outputs")
 local reading = require("gpuea.data.reading")
 local records = require("gpuea.data.records")
 local scores = require("gpuea.model.scores")
@@ -14,9 +15,10 @@ local scores = require("gpuea.model.scores")
 local decisions = {}
 
 ---@class ea.Outcome what a model says of some rows
----@field class string
----@field confidence number
----@field rule integer|string its number, or in an ensemble "LIST:RULE"
+---@field class? string absent for a numeric target, as are `confidence` and `scores`
+---@field value? number the prediction for a numeric target
+---@field confidence? number
+---@field rule integer|string its number, or in an ensemble "LIST:RULE"; 0 if no term of a sum helps
 ---@field scores? number[] a probability for each class
 
 ---@param content ea.ModelContent
@@ -60,25 +62,32 @@ local function source_of(content, rows)
   return records.count(rows, "predict") > 0 and table_of(content, rows) or nil
 end
 
----@param content ea.ModelContent of an ensemble
----@param handle ea.Handle
----@param lists ea.RuleList[]
+---@param content ea.ModelContent
+---@param source ea.Data
 ---@param with_scores boolean
+---@param caller string
 ---@return integer[] decided
 ---@return ea.Outcome[] outcomes one for each row
-local function vote(content, handle, lists, with_scores)
-  local settings = { classes = #content.classes, scores = with_scores, threads = context.threads }
-  local results = core.vote(handle, lists, scores.ballots(content), settings)
-  local names, decided, outcomes = {}, {}, {}
-  contents.each_rule(content, function(_, l, r) names[#names + 1] = l .. ":" .. r end)
-  for row, winner in ipairs(results.winners) do
-    decided[row] = row
-    outcomes[row] = {
-      class = content.classes[winner],
-      confidence = results.confidences[row],
-      rule = names[results.backers[row]],
-      scores = results.scores[row],
-    }
+local function row_by_row(content, source, with_scores, caller)
+  local classes, names, decided, outcomes = content.classes, {}, {}, {}
+  local all =
+    outputs.of(content, source, { values = with_scores or not classes[1], rules = true }, caller)
+  contents.each_rule(
+    content,
+    function(_, l, r) names[#names + 1] = content.lists and l .. ":" .. r or r end
+  )
+  for row = 0, all.rows - 1 do
+    local outcome = { rule = names[all.rules[row] + 1] or 0 }
+    if classes[1] then
+      outcome.class, outcome.confidence = classes[all.decisions[row] + 1], all.confidences[row]
+      outcome.scores = with_scores and {} or nil
+      for c = 1, with_scores and all.width or 0 do
+        outcome.scores[c] = all.values[row * all.width + c - 1]
+      end
+    else
+      outcome.value = all.values[row]
+    end
+    decided[row + 1], outcomes[row + 1] = row + 1, outcome
   end
   return decided, outcomes
 end
@@ -90,16 +99,15 @@ end
 ---@return integer[] decided for each row, the number of its outcome
 ---@return ea.Outcome[] outcomes
 function decisions.of(content, rows, with_scores, caller)
-  local source, decided = source_of(content, rows), {}
-  local outcomes = content.lists[2] and {} or scores.outcomes(content, with_scores)
+  local source, decided, single = source_of(content, rows), {}, content.kind == "list"
+  local outcomes = single and scores.outcomes(content, with_scores) or {}
   if not source then return decided, outcomes end
   source = data.unshared(source, caller)
-  local handle = data.handle(source, caller)
-  local lists = contents.rule_lists(content, source.attributes, caller, true)
-  if lists[2] then
-    decided, outcomes = vote(content, handle, lists, with_scores)
+  if single then
+    local rules = contents.rule_lists(content, source.attributes, caller, true)[1]
+    decided = core.decide((data.handle(source, caller)), rules, context.threads)
   else
-    decided = core.decide(handle, lists[1], context.threads)
+    decided, outcomes = row_by_row(content, source, with_scores, caller)
   end
   if source ~= rows then source:free() end
   return decided, outcomes
@@ -110,20 +118,9 @@ end
 ---@param source ea.Data
 ---@param add fun(class: string, predicted: string, rows: integer)
 function decisions.count(content, source, add)
-  local handle = data.handle(source, "assess")
-  local lists = contents.rule_lists(content, source.attributes, "assess", true)
-  if lists[2] then
-    local settings = { classes = #content.classes, threads = context.threads }
-    local winners = core.vote(handle, lists, scores.ballots(content), settings).winners
-    for row, class in ipairs(core.column_cells(handle, #source.attributes + 1)) do
-      add(class --[[@as string]], content.classes[winners[row]], 1)
-    end
-    return
-  end
-  for r, by_class in ipairs((core.tally(handle, lists, context.threads))) do
-    for class, rows in pairs(by_class) do
-      add(class, content.lists[1][r].class, rows)
-    end
+  local handle, all = data.handle(source, "assess"), outputs.of(content, source, {}, "assess")
+  for row, class in ipairs(core.column_cells(handle, #source.attributes + 1)) do
+    add(class --[[@as string]], content.classes[all.decisions[row - 1] + 1], 1)
   end
 end
 

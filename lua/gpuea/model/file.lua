@@ -8,6 +8,7 @@ local errors = require("gpuea.base.errors")
 local json = require("gpuea.base.json")
 local output = require("gpuea.base.output")
 local rule_text = require("gpuea.model.rule_text")
+local sums = require("gpuea.model.sums")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
@@ -75,7 +76,7 @@ end
 
 ---@param w ea.Writing
 ---@param piece string
----@param value? string|number to follow it, as JSON
+---@param value? string|number|boolean to follow it, as JSON
 local function put(w, piece, value)
   w.pieces[w.count + 1], w.pieces[w.count + 2] = piece, value and w.encoded[value] or ""
   w.count = w.count + 2
@@ -100,7 +101,7 @@ local function put_clause(w, clause)
   local dated = w.dated[clause.attribute]
   if clause.max then put(w, ', "max": ', dated and dates.iso(clause.max) or clause.max) end
   if clause.min then put(w, ', "min": ', dated and dates.iso(clause.min) or clause.min) end
-  if clause.missing then put(w, ', "missing": true') end
+  if clause.missing then put(w, ', "missing": ', clause.missing) end
   if clause.values then put_array(w, ', "values": [', clause.values) end
   put(w, "}")
 end
@@ -123,17 +124,51 @@ local function put_amounts(w, amounts)
 end
 
 ---@param w ea.Writing
+---@param clauses ea.Clause[]
+local function put_conditions(w, clauses)
+  put(w, ', "conditions": [')
+  for k, clause in ipairs(clauses) do
+    put(w, k == 1 and "" or ", ")
+    put_clause(w, clause)
+  end
+  put(w, "]")
+end
+
+---@param content ea.ModelContent
+---@param weights number[]
+---@return string
+local function weights_json(content, weights)
+  return json.encode(sums.named_weights(weights, content.classes))
+end
+
+---@param content ea.ModelContent of a sum
+---@param rows table<string, integer>
+---@return string
+local function rows_json(content, rows)
+  return json.encode(content.classes[1] and rows or tables.total(rows))
+end
+
+---@param w ea.Writing
+---@param content ea.ModelContent
+---@param term ea.ModelTerm
+---@return string
+local function term_json(w, content, term)
+  w.count = 0
+  put(w, '{"weight": ' .. weights_json(content, term.weights))
+  if term.linear then put(w, ', "linear": ' .. json.encode(term.linear)) end
+  put_conditions(w, term.conditions)
+  put(w, ', "rows": ' .. rows_json(content, term.rows) .. "}")
+  return table.concat(w.pieces, "", 1, w.count)
+end
+
+---@param w ea.Writing
 ---@param rule ea.ModelRule
 ---@return string
 local function rule_json(w, rule)
   w.count = 0
   put(w, '{"class": ', rule.class)
-  put(w, ', "conditions": [')
-  for k, clause in ipairs(rule.conditions) do
-    put(w, k == 1 and "" or ", ")
-    put_clause(w, clause)
-  end
-  put(w, '], "rows": ')
+  put_conditions(w, rule.conditions)
+  put(w, ', "rows": ')
   put_amounts(w, rule.rows)
   if rule.weights then
     put(w, ', "weights": ')
@@ -156,7 +191,7 @@ end
 ---@param content ea.ModelContent
 ---@return integer
 local function oldest_version(content)
-  if next(dated(content)) then return 3 end
+  if content.terms or next(dated(content)) then return 3 end
   return (content.lists[2] or content.lists[1][1].weights or content.missing) and 2 or 1
 end
 
@@ -181,6 +216,10 @@ local function rules_text(content, version)
       version == 1 and "  " or "    "
     )
   end
+  if content.terms then
+    return '"terms": '
+      .. lines(content.terms, function(term) return term_json(w, content, term) end, "  ")
+  end
   if version == 1 then return '"rules": ' .. list_text(content.lists[1]) end
   return '"lists": ' .. lines(content.lists, list_text, "  ")
 end
@@ -191,16 +230,29 @@ end
 ---@return string
 function file.text(content)
   local version = oldest_version(content)
-  local form = '{\n  "format": %s,\n  "version": %d,\n  "target": %s,\n  "classes": %s,\n'
-    .. '%s  "attributes": %s,\n  %s\n}\n'
+  local members, threshold = {}, content.threshold
+  local function add(key, written) members[#members + 1] = ('"%s": %s'):format(key, written) end
+  local function add_value(key, value)
+    if value then add(key, json.encode(value)) end
+  end
   file.check_texts({ content.target, content.classes, content.attributes, content.missing })
-  return form:format(
-    json.encode(FORMAT),
-    version,
-    json.encode(content.target),
-    json.encode(content.classes),
-    content.missing and ('  "missing": %s,\n'):format(json.encode(content.missing)) or "",
-    lines(content.attributes, json.encode, "  "),
+  add_value("format", FORMAT)
+  add_value("version", version)
+  add_value("kind", version >= 3 and content.kind)
+  add_value("target", content.target)
+  add_value("classes", content.classes[1] and content.classes)
+  add_value("positive", content.positive)
+  add_value("class_weights", content.class_weights)
+  add_value("threshold", threshold and { [threshold.class] = threshold.least })
+  add_value("missing", content.missing)
+  add("attributes", lines(content.attributes, json.encode, "  "))
+  if content.terms then
+    add("rows", rows_json(content, content.rows))
+    add_value("unit", content.unit)
+    add("base", weights_json(content, content.base))
+  end
+  return ("{\n  %s,\n  %s\n}\n"):format(
+    table.concat(members, ",\n  "),
     rules_text(content, version)
   )
 end
@@ -260,7 +312,7 @@ local function notice_empty_ranges(content, path)
   contents.each_rule(content, function(rule, l, r)
     for _, clause in ipairs(rule.conditions) do
       if clause.min and clause.max and clause.min > clause.max then
-        local list = content.lists[2] and ("list %d: "):format(l) or ""
+        local list = content.kind == "ensemble" and ("list %d: "):format(l) or ""
         places[#places + 1] = ("%srule %d: %s"):format(list, r, clause.attribute)
       end
     end

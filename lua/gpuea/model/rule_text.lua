@@ -245,7 +245,7 @@ end
 ---@return ea.ModelContent content with no counts of rows
 ---@return boolean has_default if not, its `else` gives the class NO_DEFAULT
 function rule_text.parse(bytes, path)
-  local content = { target = "class", classes = {}, attributes = {}, lists = { {} } }
+  local content = { kind = "list", target = "class", classes = {}, attributes = {}, lists = { {} } }
   local r =
     { path = path, line = 1, escaped = false, content = content, attributes = {}, clauses = {} }
   local lines = tables.map(text_file.lines(text_file.decode(bytes, path)), text.trim)

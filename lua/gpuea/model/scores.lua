@@ -43,7 +43,7 @@ local function evidence(rule, classes, numbers)
 end
 
 ---@param content ea.ModelContent of a single list
----@param with_scores boolean
+---@param with_scores? boolean
 ---@return ea.Outcome[] # one for each rule
 function scores.outcomes(content, with_scores)
   local classes, outcomes = content.classes, {}

@@ -1,0 +1,86 @@
+-- What a model of any kind says of each row, as arrays in host memory.
+local contents = require("gpuea.model.contents")
+local context = require("gpuea.base.context")
+local core = require("gpuea.core")
+local data = require("gpuea.data")
+local ffi = require("ffi")
+local kinds = require("gpuea.model.kinds")
+local tables = require("gpuea.base.tables")
+
+local outputs = {}
+
+---What the core needs, beside the rules, to apply a model. Each kind adds keys of its own.
+---@class (private) ea.Plan
+---@field kind string
+---@field classes integer 0 for a numeric target
+---@field threads integer
+---@field values? boolean whether to give them
+---@field rules? boolean likewise
+
+---The arrays are FFI pointers, which are valid while this table lives. Rows, classes and rules
+---count from 0. Classes are in the order of `content.classes`, which may not be the data set's.
+---@class (private) ea.Outputs
+---@field rows integer those that this rank holds
+---@field width integer the number of classes, or 1 for a numeric target
+---@field values? ffi.cdata* doubles: at `row * width + class` a probability, or at `row` the number
+---@field decisions? ffi.cdata* uint32_t: the predicted class, after class weights and threshold
+---@field confidences? ffi.cdata* doubles: the probability of that class
+---@field rules? ffi.cdata* uint32_t: the rule that does most for the prediction, through all lists
+---@field blocks table<string, userdata> the memory of each array, for C to read
+
+local POINTERS = {
+  values = ffi.typeof("const double *"),
+  decisions = ffi.typeof("const uint32_t *"),
+  confidences = ffi.typeof("const double *"),
+  rules = ffi.typeof("const uint32_t *"),
+}
+
+---@param content ea.ModelContent
+---@param source ea.Data
+---@param wanted {values: boolean?, rules: boolean?}
+---@param caller string
+---@return ea.Handle
+---@return ea.RuleList[]
+---@return ea.Plan
+local function request(content, source, wanted, caller)
+  local handle = data.handle(source, caller)
+  local lists = contents.rule_lists(content, source.attributes, caller, true)
+  local plan = { kind = content.kind, classes = #content.classes, threads = context.threads }
+  tables.update(plan, wanted, kinds.of(content).plan(content, source.attributes, wanted.values))
+  return handle, lists, plan
+end
+
+---A numeric target has no `decisions` or `confidences`. A list or an ensemble that was edited by
+---hand has no probabilities, so it has no `values` or `confidences`.
+---@param content ea.ModelContent
+---@param source ea.Data its target is not read; if it is shared, only this rank's rows are
+---@param wanted? {values: boolean?, rules: boolean?} by default only `values`, which for very many
+---classes may be too large
+---@param caller? string for messages
+---@return ea.Outputs
+function outputs.of(content, source, wanted, caller)
+  wanted = wanted or { values = true }
+  local blocks, rows = core.apply_model(request(content, source, wanted, caller or "predict"))
+  if not content.classes[1] then
+    blocks.decisions, blocks.confidences = nil, nil
+  end
+  local result = { rows = rows, width = math.max(#content.classes, 1), blocks = blocks }
+  for name, block in pairs(blocks) do
+    result[name] = ffi.cast(POINTERS[name], block)
+  end
+  return result
+end
+
+---Gives what `ea_predict_into` in src/bind/model.c takes, for a model of any kind. For a numeric
+---target, both "prediction" and "scores" are the number.
+---@param content ea.ModelContent
+---@param source ea.Data
+---@param output "prediction"|"confidence"|"rule"|"scores"
+---@return ea.Handle rows
+---@return ea.RuleList[] lists
+---@return ea.Plan plan
+function outputs.for_host(content, source, output)
+  return request(content, source, { output = output, values = output == "scores" }, "predict")
+end
+
+return outputs
