@@ -54,6 +54,27 @@ local function nominal_text(name, condition)
   return ("%s %s {%s}"):format(name, relation, table.concat(words, ", "))
 end
 
+---@param condition ea.Condition
+---@param attribute ea.Attribute
+---@return string? # nil unless the condition is about nothing but whether a cell is missing
+local function missing_text(condition, attribute)
+  if condition.missing == "only" then return "is missing" end
+  local all_pass = not (condition.min or condition.max)
+  if attribute.values then all_pass = condition.except ~= nil and condition.except[1] == nil end
+  return all_pass and not condition.missing and "is not missing" or nil
+end
+
+---@param condition ea.Condition
+---@param attribute ea.Attribute
+---@return string
+local function condition_text(condition, attribute)
+  local name, missing = rule_list.name(attribute.name), missing_text(condition, attribute)
+  if missing then return name .. " " .. missing end
+  local part = attribute.values and nominal_text(name, condition)
+    or numeric_text(name, condition, attribute.date and dates.text or text.number)
+  return condition.missing and ("(%s or missing)"):format(part) or part
+end
+
 -- This is cached because a list of attributes may be far longer than the rules that test them.
 local numbers_by_name = setmetatable({}, { __mode = "k" })
 
@@ -93,12 +114,7 @@ end
 function rule_list.condition_texts(rule, attributes)
   local parts = {}
   for k, a in ipairs(rule_list.tested(rule, attributes)) do
-    local attribute = attributes[a]
-    local condition = rule_list.condition(rule, a, attribute)
-    local name = rule_list.name(attribute.name)
-    local part = attribute.values and nominal_text(name, condition)
-      or numeric_text(name, condition, attribute.date and dates.text or text.number)
-    parts[k] = condition.missing and ("(%s or missing)"):format(part) or part
+    parts[k] = condition_text(rule_list.condition(rule, a, attributes[a]), attributes[a])
   end
   return parts
 end

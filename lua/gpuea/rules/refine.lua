@@ -195,6 +195,7 @@ end
 ---@param facts ea.Facts
 ---@return number share of the attribute's range or values that passes both conditions
 local function overlap(first, second, facts)
+  if first.missing == "only" or second.missing == "only" then return 0 end
   if facts.values then
     local other = tables.positions(passing(second, facts))
     local both = tables.filter(passing(first, facts), function(value) return other[value] end)
