@@ -7,6 +7,10 @@
  *     ea_rule_population_fittest(population, ...)     in population.h
  *     ea_rows_match(rows, rules, matches)             in rows.h
  *
+ * Several small runs do better than one large one. A good start is 4 runs of 64 rules for 20
+ * generations, with expressed = 3, tournament = 6, generalize = 0.4 and specialize = 0.6. Beyond
+ * 100,000 rows, use strata, and evaluate only the last few generations on all rows.
+ *
  * All arrays go by position: ea_index_row(&rows->index, position) is the table's row, and there
  * are rows->index.host.position_count. Positions change only when rows are removed. Every rank
  * passes the numbers of all positions, and gets the same results. */
