@@ -19,6 +19,7 @@ if not options.data then ea.usage_error("--data is missing") end
 local file = files.open(options.data, options)
 local uses = training.read(file, options)
 local loaded = data.wrap(uses.handle)
+local classifies = loaded.task == "classify"
 local result = {
   format = file.arff and "arff" or "delimited",
   encoding = file.encoding or "UTF-8",
@@ -29,8 +30,9 @@ local result = {
   unlabelled_rows = uses.unlabelled,
   attributes = #loaded.attributes,
   target = loaded.target,
-  classes = #loaded.classes,
-  class_rows = loaded.class_rows,
+  task = loaded.task,
+  classes = classifies and #loaded.classes or nil,
+  class_rows = classifies and loaded.class_rows or nil,
   weights = loaded.weights,
   missing_cells = 0,
   columns = {},
@@ -75,10 +77,10 @@ add_list(lines, result.columns, MOST_COLUMNS, function(use, c)
     text.show(use.name)
   )
 end)
-lines[#lines + 1] = ("\n%9s  class"):format("rows")
+lines[#lines + 1] = classifies and ("\n%9s  class"):format("rows") or nil
 add_list(
   lines,
-  loaded.classes,
+  classifies and loaded.classes or {},
   MOST_CLASSES,
   function(class) return ("%9d  %s"):format(loaded.class_rows[class], text.show(class)) end
 )

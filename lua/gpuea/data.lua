@@ -7,7 +7,9 @@ local object = require("gpuea.base.object")
 local records = require("gpuea.data.records")
 local schema = require("gpuea.base.schema")
 local spellings = require("gpuea.data.spellings")
+local splits = require("gpuea.data.splits")
 local tables = require("gpuea.base.tables")
+local targets = require("gpuea.data.targets")
 local text = require("gpuea.base.text")
 
 local data = {}
@@ -26,22 +28,29 @@ data.SHARE = { "share", "boolean" }
 ---@field name string
 ---@field nominal? boolean
 ---@field date? boolean
+---@field response? boolean it is the target, and numeric
 ---@field [integer] number|string|false its cells, false where missing
 
 ---@class ea.Data
 ---@field rows integer
 ---@field attributes ea.Attribute[]
----@field target string the name of the class column
----@field classes string[] in byte order
+---@field target string the name of the column to predict
+---@field task "classify"|"regress" whether the target holds classes or numbers
+---@field classes string[] in byte order; with a numeric target, all rows have the class ""
 ---@field class_rows table<string, integer>
 ---@field weights? string the name of the column of row weights
 ---@field class_totals table<string, number> summed row weights, or with none, counts of rows
 ---@field declared_classes? string[] in the order of its ARFF header
+---@field group? string the column whose equal values stay together in folds
+---@field order? string the column of times, by which folds test on later rows
 ---@field shared? boolean each rank holds only its share of the rows
 local Data = object.class("a data set")
 
 ---@class ea.DataOptions
 ---@field target? string|integer
+---@field task? "classify"|"regress"|"auto"
+---@field group? string|integer
+---@field order? string|integer
 ---@field weights? string|integer
 ---@field ignore? string[]
 ---@field nominal? string[]
@@ -49,7 +58,10 @@ local Data = object.class("a data set")
 
 ---@type ea.Option[]
 local OPTIONS = {
-  { "target", "string", help = "the name of the class" },
+  { "target", "string", help = "the name of what to predict" },
+  targets.TASK,
+  splits.GROUP,
+  splits.ORDER,
   { "weights", "string", help = "the name of the row weights" },
   { "ignore", "list", default = {}, help = "names to leave out" },
   { "nominal", "list", default = {}, help = "names to use as categories" },
@@ -83,7 +95,8 @@ function data.outline(value, caller) return object.state(value, Data, caller).ou
 ---@return ea.Data # itself, or if its rows are shared, a copy of them all
 function data.unshared(source, caller)
   local state = object.state(source, Data, caller)
-  return state.first and data.wrap(core.gather_rows(state.handle), state.origin) or source
+  if not state.first then return source end
+  return data.wrap(core.gather_rows(state.handle), state.origin, false, state.splits)
 end
 
 ---@param source ea.Data
@@ -92,8 +105,42 @@ end
 function data.select(source, bytes)
   local state = object.state(source, Data, "data")
   local own = state.first and bytes:sub(state.first, state.first + state.own - 1) or bytes
-  return data.wrap(core.select_rows(state.handle, own), nil, state.first ~= nil)
+  local kept = state.splits and splits.select(state.splits, state.outline, bytes)
+  return data.wrap(core.select_rows(state.handle, own), nil, state.first ~= nil, kept)
 end
+
+---How a data set's rows are to be split: as the options say, or else as it was made.
+---@param source ea.Data
+---@param options {group: string?, order: string?}
+---@param caller string
+---@return ea.Splits?
+---@return integer? attribute the one that the options name
+function data.splits(source, options, caller)
+  local state, kind, name = object.state(source, Data, caller), splits.chosen(options, caller)
+  if not kind or source[kind] == name then return state.splits end
+  return splits.of_attribute(state.handle, source.attributes, kind, name, caller)
+end
+
+---@param source ea.Data
+---@param options {group: string?, order: string?}
+---@param caller string
+---@return ea.Data # itself, or a copy in which the attribute that they name only splits the rows
+function data.split_by(source, options, caller)
+  local state, chosen, a = object.state(source, Data, caller), data.splits(source, options, caller)
+  if not a then return source end
+  if not source.attributes[2] then
+    errors.fail("%s: no attribute is left beside %s", caller, text.show(source.attributes[a].name))
+  end
+  local handle = core.select_rows(state.handle, nil)
+  core.drop_attributes(handle, { [a] = true })
+  local copy = data.wrap(handle, state.origin, source.shared, chosen)
+  copy.declared_classes = source.declared_classes
+  return copy
+end
+
+---@param source ea.Data
+---@return number|string|nil # the target's value, if it is the same in every row
+function data.constant_target(source) return object.state(source, Data, "data").constant end
 
 ---@param source ea.Data
 ---@param lists any rule lists
@@ -167,9 +214,10 @@ end
 ---@param handle ea.Handle
 ---@param origin? ea.Origin
 ---@param shared? boolean the handle has this rank's share
+---@param split? ea.Splits
 ---@return ea.Data
-function data.wrap(handle, origin, shared)
-  local state = { handle = handle, outline = handle, origin = origin }
+function data.wrap(handle, origin, shared, split)
+  local state = { handle = handle, outline = handle, origin = origin, splits = split }
   if shared then
     state.outline, state.first, state.own = core.outline(handle)
   end
@@ -179,13 +227,18 @@ function data.wrap(handle, origin, shared)
     rows = about.rows,
     attributes = attributes,
     target = target.name,
+    task = about.least and "regress" or "classify",
     classes = text.texts(target.values),
     class_rows = data.by_class(target.values, about.class_rows),
     weights = about.weights,
     class_totals = data.by_class(target.values, about.class_totals),
     shared = shared or nil,
   }
+  if split then public[split.kind] = split.name end
   state.classes = target.values
+  if about.least == about.most and not target.values[2] then
+    state.constant = about.least or target.values[1]
+  end
   return object.new(Data, public, state)
 end
 
@@ -236,7 +289,7 @@ end
 ---@return ea.Data
 function data.from_columns(columns, weights, like)
   local handle = core.from_columns(columns, #columns[1], weights)
-  for c = 1, #columns do
+  for c = 1, columns[#columns].response and #columns - 1 or #columns do
     if like then
       spellings.adopt(handle, c, c == #columns and like.classes or like.attributes[c].values)
     else
@@ -279,17 +332,22 @@ end
 
 ---@param list table[]
 ---@param name string
+---@param task? string
 ---@return ea.Column
-local function class_column(list, name)
+local function target_column(list, name, task)
+  task = task == "auto" and targets.task_of_records(list, name) or task
   for i, record in ipairs(list) do
     local cell = record[name]
     if cell == nil or cell ~= cell then errors.fail("data: row %d: %s has no value", i, name) end
-    if type(cell) == "number" and cell % 1 ~= 0 then
-      local form = "data: row %d: %s is %s, which does not look like a class: give it as text"
+    if task ~= "regress" and type(cell) == "number" and cell % 1 ~= 0 then
+      local form = "data: row %d: %s is %s, which does not look like a class: give it as text, "
+        .. 'or set task = "regress"'
       errors.fail(form, i, name, text.number(cell))
     end
   end
-  return records.column(list, name, "nominal", "data")
+  local column = records.column(list, name, task == "regress" and "numeric" or "nominal", "data")
+  column.response = task == "regress"
+  return column
 end
 
 ---@param list table[]
@@ -317,7 +375,8 @@ function data.from_records(list, options)
   local like = settings.like
   if like ~= nil then
     data.handle(like, "data: like")
-    if settings.target or settings.weights or settings.ignore[1] or settings.nominal[1] then
+    local others = settings.target or settings.task or settings.weights or settings.group
+    if others or settings.order or settings.ignore[1] or settings.nominal[1] then
       errors.fail("data: like takes no other options")
     end
     columns = records.columns(list, data.column_kinds(like), "data")
@@ -326,9 +385,11 @@ function data.from_records(list, options)
   else
     errors.fail("data: name the target, as in { target = NAME }")
   end
-  columns[#columns + 1] = class_column(list, settings.target or like.target)
+  local about = like or settings
+  columns[#columns + 1] = target_column(list, about.target, about.task)
   local weights = settings.weights and weight_column(list, settings.weights)
-  return data.from_columns(columns, weights, like)
+  local made = data.from_columns(columns, weights, like)
+  return data.split_by(made, settings, "data")
 end
 
 ---Copies the cells of an attribute or of the target. All ranks must call it on a shared data set.
@@ -352,7 +413,12 @@ end
 
 function Data:__tostring()
   local rows, attributes = text.count(self.rows, "row"), text.count(#self.attributes, "attribute")
-  return ("%s, %s, %s"):format(rows, attributes, text.count(#self.classes, "class", "classes"))
+  local classes = text.count(#self.classes, "class", "classes")
+  return ("%s, %s, %s"):format(
+    rows,
+    attributes,
+    self.task == "regress" and "a numeric target" or classes
+  )
 end
 
 return data

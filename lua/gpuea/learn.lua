@@ -5,6 +5,7 @@ local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
+local kinds = require("gpuea.learn.kinds")
 local object = require("gpuea.base.object")
 local reading = require("gpuea.data.reading")
 local results = require("gpuea.learn.results")
@@ -19,12 +20,16 @@ local learn = {}
 ---the modules `options` and `report`.
 learn.wiring = {}
 
----A learner has either `fit`, or both `cover` and `evolve` as in scripts/biohel.lua.
+---A learner has `fit`, or `fit_batch`, or both `cover` and `evolve` as in scripts/biohel.lua.
 ---@class ea.Learner
 ---@field about? string
 ---@field words? string[]
 ---@field options? ea.Option[]
----@field fit? fun(rows: ea.Rows, data: ea.Data, options: table): ea.RuleList
+---@field kind? "list"|"sum"
+---@field tasks? ("classify"|"regress")[]
+---@field upload? fun(data: ea.Data, options: table): table
+---@field fit? fun(rows: ea.Rows, data: ea.Data, options: table): table
+---@field fit_batch? fun(batch: ea.Batch)
 ---@field cover? fun(batch: ea.Batch)
 ---@field evolve? fun(batch: ea.Batch, goals: ea.Goal[]?, seed: integer): (table?, table?)
 local Learner = object.class("a learner")
@@ -33,35 +38,46 @@ local LEARNER = {
   { "about", "string", help = "what --help says of it" },
   { "words", "list", help = "options that may be given without their flags" },
   { "options", "any", default = {}, help = "its own, each as for ea.options" },
-  { "fit", "function", help = "learns one rule list" },
+  { "kind", tables.sorted_keys(kinds), default = "list", help = "of its models" },
+  { "tasks", "list", help = "classify, regress or both (default: all that its kind can do)" },
+  { "upload", "function", help = "gives strata, levels, counting or effort, for ea.upload" },
+  { "fit", "function", help = "learns one rule list or sum" },
+  { "fit_batch", "function", help = "learns a model and its folds together" },
   { "cover", "function", help = "learns a batch of lists, under BioHEL's presets" },
   { "evolve", "function", help = "finds one rule for each list of a batch" },
 }
 
----Every learner takes these flags. Its own come between the two lists.
+-- A learner's own flags come between these two lists.
 ---@type ea.Option[][]
 -- stylua: ignore
-learn.FLAGS = { {
+local FLAGS = { {
   { "train", "path", help = "ARFF, KEEL or delimited text, plain or gzipped; - is standard input" },
-  { "test", "path", help = "rows to measure accuracy on" },
+  { "test", "path", help = "rows to measure the model on" },
   { "folds", "integer", min = 2, max = 1000, help = "measure it by cross-validation" },
   { "model", "path", help = "save the rules here, for predict and export" },
   { "report", "path", help = "write a page of HTML on the run here" },
   { "class_weights", "list", help = "balanced, or CLASS=WEIGHT,..." },
+  { "threshold", "string",
+    help = "P or CLASS=P: predict the rarer of two classes, or this one, from that probability" },
   { "ensemble", "integer", default = 1, min = 1, max = 1e5, help = "lists that vote" },
   { "seconds", "number", min = 0, help = "stop learning after so long" },
   { "refine", "boolean", default = false, help = "clean, prune and swap the rules afterwards" },
 }, {
   { "share_rows", "boolean",
-    help = "each MPI rank holds only some rows (default: for one list from a large table)" },
+    help = "each MPI rank holds only some rows (default: for one model from a large table)" },
   unpack(reading.OPTIONS),
 } }
+local WITHOUT_FLAG = { ensemble = 1, refine = false } -- for the kinds of model that lack these
 
 ---@class ea.LearnOptions
 ---@field algorithm? string|ea.Learner
 ---@field train string|ea.Data
 ---@field test? string|ea.Data
 ---@field class_weights? "balanced"|table<string, number>
+---@field threshold? number|table<string, number>
+---@field folds? integer
+---@field group? string
+---@field order? string
 ---@field [string] any the learner's own options
 
 local COMMON = {
@@ -70,8 +86,18 @@ local COMMON = {
   { "threads", "integer", min = 1, max = 1024, help = "on the CPU (default: --threads)" },
   { "quiet", "boolean", default = true, help = "false shows progress and notices" },
 }
-local ALGORITHM = { "algorithm", "any", help = "biohel (the default), a Lua file or a learner" }
-local OPTIONS = tables.joined({ { ALGORITHM }, learn.FLAGS[1], learn.FLAGS[2], COMMON })
+local ALGORITHM =
+  { "algorithm", "any", help = "a bundled one (default: biohel), a file or a learner" }
+local OPTIONS = tables.joined({ { ALGORITHM }, FLAGS[1], FLAGS[2], COMMON })
+
+---@param learner ea.Learner
+local function check_tasks(learner)
+  local possible = kinds[learner.kind].tasks
+  learner.tasks = learner.tasks or possible
+  for i = 1, math.max(#learner.tasks, 1) do
+    schema.argument({ "tasks", possible }, learner.tasks[i], "learner")
+  end
+end
 
 ---Declares a learner. A script that returns one is a command like `biohel`, with the flags for
 ---tables, folds, ensembles, the model file and the report. `ea.learn` can load the same file.
@@ -79,8 +105,13 @@ local OPTIONS = tables.joined({ { ALGORITHM }, learn.FLAGS[1], learn.FLAGS[2], C
 ---@return ea.Learner
 function learn.learner(options)
   local learner = schema.apply(LEARNER, options, "learner")
-  if not learner.fit == not learner.cover or not learner.cover ~= not learner.evolve then
-    errors.fail("learner: expected either the function fit, or both cover and evolve")
+  local loops = (learner.fit and 1 or 0)
+    + (learner.fit_batch and 1 or 0)
+    + (learner.cover and 1 or 0)
+  if loops ~= 1 or not learner.cover ~= not learner.evolve then
+    errors.fail("learner: expected either the function fit, or both cover and evolve, or fit_batch")
+  elseif learner.cover and learner.kind ~= "list" then
+    errors.fail("learner: cover and evolve learn rule lists")
   elseif type(learner.options) ~= "table" then
     errors.fail("learner: options: expected a list, got %s", text.show(learner.options))
   end
@@ -89,7 +120,20 @@ function learn.learner(options)
       errors.fail("learner: options: every learner has %s already", option[1])
     end
   end
+  check_tasks(learner)
   return object.new(Learner, learner, {})
+end
+
+---@param learner ea.Learner
+---@return ea.Option[] declared all that it takes but those of every script
+---@return table<string, any> fixed values for those that its kind of model lacks
+function learn.options_of(learner)
+  local fixed = tables.copy(WITHOUT_FLAG)
+  for name in pairs(kinds[learner.kind].flags) do
+    fixed[name] = nil
+  end
+  local common = tables.filter(FLAGS[1], function(option) return fixed[option[1]] == nil end)
+  return tables.joined({ common, learner.options, FLAGS[2] }), fixed
 end
 
 ---@param value any
@@ -125,8 +169,22 @@ function learn.run(learner, setup, attempt)
   -- BioHEL's own modules are loaded only now, so that other commands start sooner.
   local covering = learner.cover and require("gpuea.learn.covering")
   if covering then covering.prepare(setup) end
-  local tasks, plan = input.tasks(setup), covering and covering.learn or batches.fit_each
+  local plan = covering and covering.learn
+    or learner.fit and batches.fit_each
+    or batches.fit_together
+  local tasks = input.tasks(setup)
   return results.of(setup, tasks, attempt(function() plan(setup, tasks, learner) end), attempt)
+end
+
+---@param by_class table<string, number>
+---@return string[] # each CLASS=NUMBER
+local function pair_texts(by_class)
+  local texts = {}
+  for class, number in pairs(by_class) do
+    texts[#texts + 1] = ("%s=%s"):format(class, text.show(number))
+  end
+  table.sort(texts)
+  return texts
 end
 
 ---Splits a call's options into those that flags could give, and its data sets.
@@ -140,14 +198,13 @@ local function as_flags(options)
       sets[name], flags[name] = flags[name], nil
     end
   end
+  if type(flags.threshold) == "table" then
+    flags.threshold = table.concat(pair_texts(flags.threshold), ",")
+  end
   local weights = flags.class_weights
   if type(weights) == "string" then flags.class_weights = { weights } end
   if type(weights) == "table" and next(weights) and not weights[1] then
-    flags.class_weights = {}
-    for class, weight in pairs(weights) do
-      table.insert(flags.class_weights, ("%s=%s"):format(class, text.show(weight)))
-    end
-    table.sort(flags.class_weights)
+    flags.class_weights = pair_texts(weights)
   end
   return flags, sets
 end
@@ -159,8 +216,10 @@ local function learn_and_save(options, finish)
   local started, flags, sets = core.now(), as_flags(options)
   local learner = find_learner(flags.algorithm or "biohel")
   flags.algorithm = nil
-  local declared = tables.joined({ OPTIONS, learner.options })
-  local values = tables.copy(schema.pick(COMMON, context), schema.apply(declared, flags, "learn"))
+  local own, fixed = learn.options_of(learner)
+  local declared = tables.joined({ { ALGORITHM }, own, COMMON })
+  local values =
+    tables.copy(schema.pick(COMMON, context), schema.apply(declared, flags, "learn"), fixed)
   local defaults = learner.cover and require("gpuea.learn.original").defaults(flags)
   for name, value in pairs(defaults or {}) do
     if flags[name] == nil then values[name] = value end
@@ -170,7 +229,7 @@ local function learn_and_save(options, finish)
   local scope = tables.copy(schema.pick(COMMON, values), { declared = declared, given = flags })
   return input.with_defaults(scope, function()
     learn.check(values)
-    local setup = input.read(values, started, sets)
+    local setup = input.read(values, started, sets, learner)
     local learned = learn.run(learner, setup, function(work) return work() or true end)
     if values.model then learned.model:save(values.model) end
     learn.wiring.report.save("rules", tables.copy(learned, { from_lua = true }))

@@ -113,6 +113,9 @@ function core.compile(file, capability) end
 ---@field class_rows integer[] in the order of the target's values
 ---@field class_totals number[] their summed weights, or the same if there are none
 ---@field weights? string the name of the column of row weights
+---@field least? number of a numeric target
+---@field most? number
+---@field mean? number by the rows' weights
 
 ---@param columns ea.Column[] with the target last
 ---@param row_count integer
@@ -150,8 +153,35 @@ function core.apply_rules(data, rules, threads) end
 ---@param part string?
 ---@param count integer
 ---@param seed integer
+---@param keys? string of groups that stay together
 ---@return table[] folds each with a `train` and a `test`, which have `bytes` and `rows`
-function core.deal_folds(data, part, count, seed) end
+function core.deal_folds(data, part, count, seed, keys) end
+
+---@param data ea.Handle
+---@param part string?
+---@param count integer
+---@param keys string of times
+---@return table[] folds as above, each of which tests on the period after its `train`; latest first
+function core.forward_folds(data, part, count, keys) end
+
+---@param data ea.Handle
+---@param attribute integer
+---@param ordered boolean
+---@return string? keys four bytes for each row, of all ranks
+---@return integer? row the first whose cell is missing, if there are no keys
+function core.split_keys(data, attribute, ordered) end
+
+---@param data ea.Handle
+---@param part string?
+---@param keys string
+---@return integer # how many different ones the part has
+function core.count_keys(data, part, keys) end
+
+---@param data ea.Handle
+---@param part string?
+---@param keys string
+---@return string # those of the part's rows
+function core.select_keys(data, part, keys) end
 
 ---@param data ea.Handle
 ---@param part string?

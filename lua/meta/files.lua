@@ -58,8 +58,10 @@ function core.read_header(file, given) end
 function core.declared_values(file, column) end
 
 ---@class ea.ReadingPlan
----@field [integer] {name: string, source: integer, kind: string} the attributes
+---@field [integer] {name: string, source: integer, kind: string, splits: string?} the attributes
 ---@field target? {name: string, source: integer?}
+---@field numeric_target? boolean
+---@field glance? boolean only the first rows of a large file
 ---@field weights? integer
 ---@field threads? integer
 ---@field row_weights? boolean heed those of ARFF
@@ -90,8 +92,8 @@ function core.read_rows(file, plan) end
 function core.survey(data) end
 
 ---@param data ea.Handle
----@param column integer a nominal one
----@param value string
+---@param column integer
+---@param value string|false of a nominal column, or false for a missing cell
 ---@return integer line of the file; 0 if no row has it
 function core.first_line(data, column, value) end
 

@@ -151,6 +151,8 @@ static int read_rows(lua_State *L)
     ea_file *file = ea_check_handle(L, 1, EA_FILE_HANDLE);
     ea_plan plan = {.row_weights = ea_flag_field(L, 2, "row_weights"),
                     .share = ea_flag_field(L, 2, "share"),
+                    .glance = ea_flag_field(L, 2, "glance"),
+                    .numeric_target = ea_flag_field(L, 2, "numeric_target"),
                     .attributes = lua_objlen(L, 2)};
     file->threads = (int)ea_integer_field(L, 2, "threads", 1, EA_MAX_THREADS);
     size_t *sources = ea_push_scratch(L, plan.attributes + 2, sizeof *sources);
@@ -162,8 +164,8 @@ static int read_rows(lua_State *L)
         else
             ea_push_field(L, 2, "target");
         sources[a] = source_field(L, -1, "source");
-        read_as[a] =
-            a < plan.attributes ? (ea_kind)ea_choice_field(L, -1, "kind", kinds) : EA_NOMINAL;
+        if (a < plan.attributes)
+            read_as[a] = (ea_kind)ea_choice_field(L, -1, "kind", kinds);
         ea_push_field(L, -1, "name");
         names[a] = ea_check_text(L, -1, "name");
         lua_pop(L, 2);

@@ -12,7 +12,7 @@ static void add_column(lua_State *L, ea_table *table, size_t c)
     const char *name = ea_check_text(L, -1, "name");
     bool nominal = ea_push_field(L, -2, "values");
     size_t count = lua_istable(L, -1) ? lua_objlen(L, -1) : 0;
-    if ((nominal || c == table->attributes) && !count)
+    if (nominal && !count)
         ea_raise(L, "%s: expected a list of values", name);
     EA_CALL(L, ea_table_add_column(table, name, nominal, err));
     for (size_t i = 0; i < count; i++) {
@@ -84,6 +84,8 @@ static int generate_table(lua_State *L)
         lua_pop(L, 1);
     }
     fill(L, *slot, threads);
+    if (!ea_table_target(*slot)->nominal)
+        EA_CALL(L, ea_table_take_response(*slot, err));
     ea_note_table(L, *slot);
     return 1;
 }

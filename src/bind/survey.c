@@ -68,14 +68,19 @@ static int column_values(lua_State *L)
     return column->nominal;
 }
 
+static bool same_cell(double a, double b)
+{
+    return a == b || (isnan(a) && isnan(b));
+}
+
 static int first_line(lua_State *L)
 {
     const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
     const ea_column *column = check_column(L, table);
-    const char *text = ea_check_text(L, 3, "value");
-    double value = (double)ea_dictionary_find(&column->values, text, strlen(text));
+    const char *text = lua_toboolean(L, 3) ? ea_check_text(L, 3, "value") : NULL;
+    double value = text ? (double)ea_dictionary_find(&column->values, text, strlen(text)) : NAN;
     size_t row = 0;
-    while (row < table->rows && column->cells[row] != value)
+    while (row < table->rows && !same_cell(column->cells[row], value))
         row++;
     size_t ranks = table->shared ? (size_t)ea_cluster.size : 1, r = 0;
     uint64_t *lines = ea_push_scratch(L, ranks, sizeof *lines);

@@ -82,13 +82,16 @@ static int from_columns(lua_State *L)
         lua_rawgeti(L, 1, (int)c + 1);
         ea_push_field(L, -1, "name");
         const char *name = ea_check_text(L, -1, "name");
-        ea_push_field(L, -2, "nominal");
-        EA_CALL(L, ea_table_add_column(*slot, name, lua_toboolean(L, -1) || c + 1 == count, err));
-        lua_pop(L, 2);
+        bool nominal =
+            c + 1 < count ? ea_flag_field(L, -2, "nominal") : !ea_flag_field(L, -2, "response");
+        EA_CALL(L, ea_table_add_column(*slot, name, nominal, err));
+        lua_pop(L, 1);
         (*slot)->columns[c].date = ea_flag_field(L, -1, "date");
         fill_column(L, &(*slot)->columns[c], rows, c + 1 < count);
         lua_pop(L, 1);
     }
+    if (!ea_table_target(*slot)->nominal)
+        EA_CALL(L, ea_table_take_response(*slot, err));
     if (weighted)
         fill_weights(L, 3, *slot);
     ea_note_table(L, *slot);
@@ -105,6 +108,20 @@ static void push_column(lua_State *L, const ea_column *column)
         return;
     ea_push_words(L, &column->values, SIZE_MAX);
     lua_setfield(L, -2, "values");
+}
+
+static void describe_response(lua_State *L, const ea_table *table, double total_weight)
+{
+    const double *response = table->response;
+    double least = *response, most = *response, mean = 0;
+    for (size_t row = 0; row < table->rows; row++) {
+        mean += response[row] * ((table->weights ? table->weights[row] : 1) / total_weight);
+        least = response[row] < least ? response[row] : least;
+        most = response[row] > most ? response[row] : most;
+    }
+    ea_set_number(L, "least", least);
+    ea_set_number(L, "most", most);
+    ea_set_number(L, "mean", mean);
 }
 
 static int describe(lua_State *L)
@@ -129,6 +146,8 @@ static int describe(lua_State *L)
     lua_setfield(L, -2, "class_totals");
     if (table->weights)
         ea_set_text(L, "weights", table->columns[table->attributes + 1].name);
+    if (table->response && table->rows)
+        describe_response(L, table, *class_totals);
     return 1;
 }
 
@@ -147,6 +166,10 @@ static int column_cells(lua_State *L)
     const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
     const ea_column *column =
         &table->columns[ea_check_integer(L, 2, "column", 1, (double)table->attributes + 1) - 1];
+    if (table->response && column == ea_table_target(table)) {
+        ea_push_numbers(L, table->response, table->rows);
+        return 1;
+    }
     lua_createtable(L, (int)table->rows, 0);
     for (size_t row = 0; row < table->rows; row++) {
         double cell = column->cells[row];

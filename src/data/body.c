@@ -16,6 +16,7 @@
 
 enum {
     MIN_CHUNK_BYTES = 1 << 17,
+    GLANCE_BYTES = 1 << 19,
     MIN_BYTES_A_COLUMN = 32, /* as a chunk takes memory for every column */
     STRAY_WORD_RARITY = 20   /* a column with fewer words than one in this many cells is numeric */
 };
@@ -85,6 +86,8 @@ static ea_status split(const ea_cursor *cursor, const char *end, ea_body *b, ea_
 ea_status ea_body_split(const ea_cursor *cursor, const char *end, ea_body *b, ea_error *err)
 {
     ea_cursor own = b->start = *cursor;
+    if (b->glance && end - cursor->at > GLANCE_BYTES)
+        end = next_row(*cursor, cursor->at + GLANCE_BYTES, end);
     b->end = end;
     b->braces = cursor->arff && memchr(cursor->at, '{', (size_t)(end - cursor->at));
     b->shared &= !b->braces && !b->weighted && ea_cluster.size > 1;

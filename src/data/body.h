@@ -12,6 +12,7 @@ typedef struct {
     const ea_header *header;
     int threads;
     bool labelled, weighted; /* a column of the file is the target, and one the weights */
+    bool glance;             /* read only the first rows */
     bool shared;             /* read only this rank's share; cleared if the rows may have weights */
 
     bool braces;     /* it is ARFF that may have sparse or weighted rows */

@@ -56,6 +56,9 @@ static ea_status refuse_word(const ea_cursor *cursor, const ea_header *header, s
                "and --skip)";
     else if (!cursor->arff && ea_field_number(word, cursor->decimal == '.' ? ',' : '.', &value))
         hint = " (see --decimal)";
+    else if (header->columns[c].kind == EA_NUMERIC_OR_DATE && has_digit(word))
+        hint = " (if that is a number with a unit or other marks, take them out of the file; a "
+               "date must be written as 2026-01-31)";
     else if (header->columns[c].kind != EA_UNDECLARED && has_digit(word))
         hint = " (if that is a number with a unit or other marks, take them out of the file)";
     else if (header->columns[c].kind == EA_UNDECLARED)

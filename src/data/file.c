@@ -59,6 +59,13 @@ ea_status ea_file_read_header(ea_file *file, const ea_text_format *given, ea_err
     return status;
 }
 
+static ea_kind kind_of(const ea_plan *plan, size_t a)
+{
+    if (a < plan->attributes)
+        return plan->kinds[a];
+    return a > plan->attributes || plan->numeric_target ? EA_NUMERIC : EA_NOMINAL;
+}
+
 static ea_status direct_columns(ea_header *header, const ea_plan *plan, ea_error *err)
 {
     for (size_t c = 0; c < header->names.count; c++)
@@ -70,9 +77,7 @@ static ea_status direct_columns(ea_header *header, const ea_plan *plan, ea_error
         if (c >= header->names.count || header->columns[c].column != EA_ABSENT)
             return ea_fail(err, EA_INVALID, "a column is not in the file, or is wanted twice");
         header->columns[c].column = a;
-        header->columns[c].kind = a == plan->attributes ? EA_NOMINAL : EA_NUMERIC;
-        if (a < plan->attributes)
-            header->columns[c].kind = plan->kinds[a];
+        header->columns[c].kind = kind_of(plan, a);
     }
     return EA_OK;
 }
@@ -82,7 +87,7 @@ static ea_status fill_table(ea_file *file, const ea_plan *plan, ea_table *table,
 {
     size_t weights = plan->sources[plan->attributes + 1];
     for (size_t a = 0; a <= plan->attributes; a++) {
-        ea_kind kind = a < plan->attributes ? plan->kinds[a] : EA_NOMINAL;
+        ea_kind kind = kind_of(plan, a);
         EA_TRY(ea_table_add_column(table, plan->names[a],
                                    kind == EA_NOMINAL || (kind == EA_STRING && file->frame), err));
         table->columns[a].date = kind == EA_DATE || kind == EA_DATE_OR_MISSING;
@@ -97,7 +102,8 @@ static ea_status fill_table(ea_file *file, const ea_plan *plan, ea_table *table,
         if (ea_dictionary_add(&target->values, "", 0) == EA_ABSENT)
             return ea_no_memory(err, file->name);
     }
-    return file->frame ? ea_frame_read(file, plan, table, err) : ea_body_read(body, table, err);
+    EA_TRY(file->frame ? ea_frame_read(file, plan, table, err) : ea_body_read(body, table, err));
+    return plan->numeric_target ? ea_table_take_response(table, err) : EA_OK;
 }
 
 static ea_status read_body(ea_file *file, const ea_plan *plan, ea_body *body, ea_table **table,
@@ -123,6 +129,7 @@ ea_status ea_file_read_rows(ea_file *file, const ea_plan *plan, ea_table **out, 
     ea_body body = {.header = &file->header,
                     .threads = file->threads,
                     .shared = plan->share,
+                    .glance = plan->glance,
                     .labelled = plan->sources[plan->attributes] != EA_ABSENT,
                     .weighted = plan->sources[plan->attributes + 1] != EA_ABSENT};
     ea_status status = read_body(file, plan, &body, &table, err);

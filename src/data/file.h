@@ -32,7 +32,9 @@ typedef struct {
     const size_t *sources; /* the attributes', the target's and the weights'; those may be absent */
     const ea_kind *kinds;  /* of the attributes */
     const char *const *names; /* for the attributes and the target */
-    bool row_weights;         /* heed ARFF's */
+    bool numeric_target;
+    bool glance;      /* read only the rows in the first stretch of a file's text */
+    bool row_weights; /* heed ARFF's */
     bool share; /* read only this rank's rows, then forget the text; not if there may be weights */
 } ea_plan;
 

@@ -203,8 +203,10 @@ static ea_intake intake_of(const ea_file *file, size_t source, ea_column *column
  * cell, it is not missing just because it reads NA. */
 static ea_status read_labels(ea_intake *target, ea_table *table, ea_error *err)
 {
-    target->kind = EA_STRING;
-    EA_TRY(ea_intake_words(target, err));
+    if (target->column->nominal)
+        target->kind = EA_STRING;
+    EA_TRY(copy_numbers(target, 1, 1, err));
+    EA_TRY(finish_column(target, err));
     table->unlabelled = target->column->missing;
     target->labels = table->unlabelled ? target->column->cells : NULL;
     return EA_OK;

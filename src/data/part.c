@@ -6,16 +6,11 @@
 #include "data/table.h"
 #include "random.h"
 
-static bool has_row(const char *part, size_t row)
-{
-    return !part || part[row];
-}
-
 static size_t count_rows(const ea_table *table, const char *part)
 {
     size_t count = 0;
     for (size_t row = 0; row < table->rows; row++)
-        count += has_row(part, row);
+        count += ea_has_row(part, row);
     return count;
 }
 
@@ -26,11 +21,11 @@ static void shuffle_by_class(const ea_table *table, const char *part, uint64_t s
 {
     const ea_column *target = ea_table_target(table);
     for (size_t row = 0; row < table->rows; row++)
-        starts[(size_t)target->cells[row] + 1] += has_row(part, row);
+        starts[(size_t)target->cells[row] + 1] += ea_has_row(part, row);
     for (size_t c = 0; c < target->values.count; c++)
         starts[c + 1] += starts[c];
     for (uint32_t row = 0; row < table->rows; row++) {
-        if (!has_row(part, row))
+        if (!ea_has_row(part, row))
             continue;
         ea_rng rng = ea_rng_open(seed, 0, 0, row, EA_FOR_FOLDS);
         uint32_t c = (uint32_t)target->cells[row], *own = order + starts[c];
@@ -58,15 +53,24 @@ ea_status ea_deal_folds(const ea_table *table, const char *part, uint32_t count,
     return EA_OK;
 }
 
-static ea_status copy_column(const ea_table *table, size_t c, const char *part, ea_table *copy,
-                             ea_error *err)
+static void copy_cells(const double *from, size_t rows, const char *part, double *to)
 {
-    const ea_column *from = &table->columns[c];
-    ea_column *to = &copy->columns[c];
-    EA_TRY(ea_table_add_like(copy, table, c, err));
-    for (size_t row = 0, next = 0; row < table->rows; row++)
-        if (has_row(part, row))
-            to->cells[next++] = from->cells[row];
+    for (size_t row = 0; row < rows; row++)
+        if (ea_has_row(part, row))
+            *to++ = from[row];
+}
+
+static ea_status copy_columns(const ea_table *table, const char *part, ea_table *copy,
+                              ea_error *err)
+{
+    for (size_t c = 0; c < table->names.count; c++) {
+        EA_TRY(ea_table_add_like(copy, table, c, err));
+        copy_cells(table->columns[c].cells, table->rows, part, copy->columns[c].cells);
+    }
+    if (table->response) {
+        EA_TRY(ea_table_add_response(copy, err));
+        copy_cells(table->response, table->rows, part, copy->response);
+    }
     return EA_OK;
 }
 
@@ -77,8 +81,7 @@ ea_status ea_table_select(const ea_table *table, const char *part, ea_table **ou
     if (!rows && !table->shared)
         return ea_fail(err, EA_INVALID, "the part has no rows");
     EA_TRY(ea_table_new(rows, table->attributes, &copy, err));
-    for (size_t c = 0; c < table->names.count; c++)
-        EA_TRY_OR(copy_column(table, c, part, copy, err), ea_table_free(copy));
+    EA_TRY_OR(copy_columns(table, part, copy, err), ea_table_free(copy));
     *out = copy;
     return EA_OK;
 }

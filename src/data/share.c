@@ -47,10 +47,24 @@ ea_status ea_dictionary_unite(ea_dictionary *dictionary, ea_error *err)
     return status;
 }
 
+static ea_status gather_cells(const ea_table *share, const double *own, double *all, ea_error *err)
+{
+    memcpy(all + share->first_row, own, share->rows * sizeof *all);
+    return ea_cluster_complete(all, share->rows * sizeof *all, err);
+}
+
 ea_status ea_table_gather_column(const ea_table *share, size_t column, double *cells, ea_error *err)
 {
-    memcpy(cells + share->first_row, share->columns[column].cells, share->rows * sizeof *cells);
-    return ea_cluster_complete(cells, share->rows * sizeof *cells, err);
+    return gather_cells(share, share->columns[column].cells, cells, err);
+}
+
+static ea_status gather_response(const ea_table *share, ea_table *whole, ea_error *err)
+{
+    if (!share->response)
+        return EA_OK;
+    if (ea_table_add_response(whole, err) != EA_OK)
+        return ea_no_memory_final(err, SHARED_TABLE);
+    return gather_cells(share, share->response, whole->response, err);
 }
 
 ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err)
@@ -65,6 +79,7 @@ ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err)
                       ? ea_table_gather_column(share, c, whole->columns[c].cells, err)
                       : ea_no_memory_final(err, SHARED_TABLE),
                   ea_table_free(whole));
+    EA_TRY_OR(gather_response(share, whole, err), ea_table_free(whole));
     *out = whole;
     return EA_OK;
 }
@@ -91,6 +106,7 @@ ea_status ea_table_outline(ea_table *share, ea_table **out, ea_error *err)
                   ? ea_table_gather_column(share, share->attributes, outline->cells, err)
                   : ea_no_memory_final(err, SHARED_TABLE),
               ea_table_free(outline));
+    EA_TRY_OR(gather_response(share, outline, err), ea_table_free(outline));
     *out = outline;
     return EA_OK;
 }

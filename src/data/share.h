@@ -17,7 +17,8 @@ ea_status ea_table_gather_column(const ea_table *share, size_t column, double *c
 /* Gathers the rows of all ranks into one table. */
 ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err);
 
-/* Makes an outline, which is a table of all rows with their classes but no other cells. */
+/* Makes an outline, which is a table of all rows with their classes and response, but no other
+ * cells. */
 ea_status ea_table_outline(ea_table *share, ea_table **out, ea_error *err);
 
 #endif

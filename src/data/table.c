@@ -50,6 +50,7 @@ void ea_table_free(ea_table *table)
     free(table->columns);
     free(table->cells);
     free(table->weights);
+    free(table->response);
     free(table->lines.jumps);
     free(table);
 }
@@ -74,6 +75,23 @@ ea_status ea_table_add_weights(ea_table *table, const char *name, ea_error *err)
         return ea_no_memory(err, "a table");
     table->columns[table->attributes + 1].cells = table->weights;
     return ea_table_add_column(table, name, false, err);
+}
+
+ea_status ea_table_add_response(ea_table *table, ea_error *err)
+{
+    table->response = ea_alloc(table->rows, sizeof *table->response);
+    return table->response ? EA_OK : ea_no_memory(err, "a table");
+}
+
+ea_status ea_table_take_response(ea_table *table, ea_error *err)
+{
+    ea_column *target = &table->columns[table->attributes];
+    EA_TRY(ea_table_add_response(table, err));
+    memcpy(table->response, target->cells, table->rows * sizeof *target->cells);
+    memset(target->cells, 0, table->rows * sizeof *target->cells);
+    target->nominal = true;
+    return ea_dictionary_add(&target->values, "", 0) == EA_ABSENT ? ea_no_memory(err, "a table")
+                                                                  : EA_OK;
 }
 
 ea_status ea_table_add_like(ea_table *table, const ea_table *other, size_t column, ea_error *err)

@@ -1,4 +1,5 @@
-/* A table is a data set in host memory. It has rows of attributes, and a class for each row. */
+/* A table is a data set in host memory. It has rows of attributes, and a class for each row.
+ * If its target is numeric, all rows have the class "", and their numbers are in `response`. */
 #ifndef EA_DATA_TABLE_H
 #define EA_DATA_TABLE_H
 
@@ -48,6 +49,7 @@ typedef struct ea_table {
     ea_column *columns;  /* the attributes, then the target, which is nominal and never missing */
     double *cells;       /* behind all the columns */
     double *weights;     /* by row, finite and not negative; NULL if there are none */
+    double *response;    /* by row, finite; NULL unless the target is numeric */
     ea_dictionary names; /* of the columns, in their order */
     size_t unlabelled;   /* rows of the file that were skipped for having no class */
     ea_lines lines;
@@ -68,6 +70,12 @@ ea_status ea_table_add_column(ea_table *table, const char *name, bool nominal, e
 /* Once the target is named: adds `weights`, still to be filled, as a numeric column after it. */
 ea_status ea_table_add_weights(ea_table *table, const char *name, ea_error *err);
 
+/* Adds `response`, still to be filled. */
+ea_status ea_table_add_response(ea_table *table, ea_error *err);
+
+/* For a target that was filled as a numeric column: moves its cells to `response`. */
+ea_status ea_table_take_response(ea_table *table, ea_error *err);
+
 /* Adds a column with the name and the values of this one of another table, but not its cells. */
 ea_status ea_table_add_like(ea_table *table, const ea_table *other, size_t column, ea_error *err);
 
@@ -79,8 +87,12 @@ bool ea_table_drop_attributes(ea_table *table, const bool *dropped);
 /* Gives each value of a nominal column a new name. Those with the same one become one value. */
 bool ea_table_rename_values(ea_table *table, size_t column, const char *const *names);
 
-/* The next two are in part.c. A part selects rows of a table, with a byte for each that is 0 to
- * leave it out. NULL is all rows. */
+/* A part selects rows of a table, with a byte for each that is 0 to leave it out. NULL is all
+ * rows. The two functions after this one are in part.c. */
+static inline bool ea_has_row(const char *part, size_t row)
+{
+    return !part || part[row];
+}
 
 /* Deals a part's rows at random into `count` folds, whose shares of each class differ by one row at
  * most. `folds` gets each row's fold from 1, and 0 for the rows outside the part. */

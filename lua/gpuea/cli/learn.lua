@@ -8,6 +8,7 @@ local original = require("gpuea.learn.original")
 local output = require("gpuea.base.output")
 local report = require("gpuea.report")
 local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 local command = {}
 
@@ -28,32 +29,59 @@ local function use_example(options)
 end
 
 ---@param options table<string, any>
+---@param learner? ea.Learner
 ---@return ea.Setup
-function command.read(options)
+function command.read(options, learner)
   learn.check(options)
   if not options.train then use_example(options) end
-  return input.read(options, 0, {})
+  return input.read(options, 0, {}, learner)
+end
+
+---@param result table<string, any>
+---@param prefix "train"|"test"|"cv"
+---@param where string the rows, such as "of 10 rows"
+---@return string
+local function measures_line(result, prefix, where)
+  local name, gap = prefix == "cv" and "cross-validated" or prefix, prefix == "test" and " " or ""
+  if result.task == "classify" then
+    return ("%s accuracy: %s%.2f%% %s"):format(
+      name,
+      gap,
+      100 * result[prefix .. "_accuracy"],
+      where
+    )
+  end
+  local r2, rmse = result[prefix .. "_r2"], result[prefix .. "_rmse"]
+  r2 = r2 and ("%.4f"):format(r2) or "-"
+  return ("%s R²: %s%s, RMSE: %.5g %s"):format(name, gap, r2, rmse, (where:gsub("^of", "on")))
+end
+
+---@param learned ea.Learned
+---@return string
+local function folds_text(learned)
+  local train, folds = learned.train, ("in %d folds"):format(learned.options.folds)
+  return train.group and ("%s, grouped by %s"):format(folds, text.show(train.group))
+    or train.order and ("%s, forward in %s"):format(folds, text.show(train.order))
+    or folds
 end
 
 ---@param learned ea.Learned
 ---@return string
 local function text_of(learned)
-  local result, accuracy = learned.result, "%s %.2f%% of %d rows"
+  local result, rows = learned.result, "of %d rows"
   local lines = {
     ("%s\n\nrules: %d, conditions: %d"):format(learned.model, result.rules, result.conditions),
-    accuracy:format("train accuracy:", 100 * result.train_accuracy, learned.train.rows),
+    measures_line(result, "train", rows:format(learned.train.rows)),
   }
-  if result.cv_accuracy then
-    local form = "cross-validated accuracy: %.2f%% in %d folds"
-    lines[#lines + 1] = form:format(100 * result.cv_accuracy, learned.options.folds)
-  end
+  local validated = result.cv_accuracy or result.cv_rmse
+  if validated then lines[#lines + 1] = measures_line(result, "cv", folds_text(learned)) end
   if learned.test then
-    local percent = 100 * result.test_accuracy
-    lines[#lines + 1] = accuracy:format("test accuracy: ", percent, learned.test.rows)
-  elseif not result.cv_accuracy then
+    lines[#lines + 1] = measures_line(result, "test", rows:format(learned.test.rows))
+  elseif not validated then
     lines[#lines + 1] = report.TRAINING_ONLY
   end
-  return ("%s\n%s"):format(table.concat(lines, "\n"), learned.quality)
+  if result.task == "classify" then lines[#lines + 1] = tostring(learned.quality) end
+  return table.concat(lines, "\n")
 end
 
 ---Saves and prints. Each output survives the failure of the others, such as a full disk.
@@ -73,17 +101,17 @@ end
 ---@param learner ea.Learner
 ---@param names table gets `options`, `model` and `result`, for the REPL
 function command.run(learner, names)
-  local flags, functions = {}, {} -- an option that is a function has no flag, and keeps its default
-  for _, option in ipairs(tables.joined({ learn.FLAGS[1], learner.options, learn.FLAGS[2] })) do
-    if option[2] == "function" then
-      functions[option[1]] = option.default
+  local flags, declared, fixed = {}, learn.options_of(learner)
+  for _, option in ipairs(declared) do
+    if option[2] == "function" then -- it has no flag, and keeps its default
+      fixed[option[1]] = option.default
     else
       flags[#flags + 1] = option
     end
   end
   flags.about, flags.words = learner.about, learner.words
   flags.defaults = learner.cover and original.defaults
-  local setup = command.read(tables.copy(ea.options(flags), functions))
+  local setup = command.read(tables.copy(ea.options(flags), fixed), learner)
   names.options = setup.options
   local learned = learn.run(learner, setup, ea.interruptible)
   names.model, names.result = learned.model, learned.result

@@ -17,13 +17,13 @@ local generate = {}
 local PIECE_CELLS = 2 ^ 20 -- with the seed, this decides every row, so it must not change
 local PREFIX = "generated:"
 
-generate.KINDS = { "waveform", "multiplexer", "poker" }
+generate.KINDS = { "waveform", "multiplexer", "poker", "friedman" }
 
 ---@type ea.Option[]
 -- stylua: ignore
 generate.OPTIONS = {
   { "rows", "integer", default = 10000, min = 1, max = 2e9, help = "how many" },
-  { "noise", "integer", min = 0, max = 1e5, help = "attributes that tell nothing (waveform: 19)" },
+  { "noise", "integer", min = 0, max = 1e5, help = "attributes that tell nothing" },
   { "address", "integer", min = 1, max = 16, help = "multiplexer: its address bits (default: 4)" },
 }
 
@@ -35,13 +35,13 @@ local OPTIONS = {
 
 ---@class ea.GenerateOptions
 ---@field rows? integer 10,000 if not given
----@field noise? integer attributes that tell nothing: 19 for waveform, and else none
+---@field noise? integer attributes that tell nothing: 19 for waveform, 5 for friedman, or none
 ---@field address? integer the multiplexer's address bits: 4
 ---@field seed? integer
 ---@field share? boolean as for `ea.load`
 
 ---@class ea.Generator
----@field columns ea.Attribute[] the class last
+---@field columns ea.Attribute[] the target last
 ---@field fill fun(i: integer, rows: number[][]) a nominal cell gets its value's number
 
 ---@param columns ea.Attribute[]
@@ -155,6 +155,25 @@ function kinds.poker(settings)
   return { columns = columns, fill = fill }
 end
 
+---Friedman (1991): a numeric target with an interaction, a parabola, two trends and normal noise.
+function kinds.friedman(settings)
+  local noise, columns = settings.noise or 5, {}
+  add_columns(columns, "x", 5)
+  add_columns(columns, "noise", noise)
+  columns[#columns + 1] = { name = "y" }
+  local function fill(i, rows)
+    for j = 1, 5 + noise do
+      rows[i][j] = math.random(0, 1000) / 1000
+    end
+    local y = 10 * math.sin(math.pi * rows[i][1] * rows[i][2])
+      + 20 * (rows[i][3] - 0.5) ^ 2
+      + 10 * rows[i][4]
+      + 5 * rows[i][5]
+    rows[i][6 + noise] = math.floor(1000 * (y + normal()) + 0.5) / 1000
+  end
+  return { columns = columns, fill = fill }
+end
+
 ---A table's rows in pieces, each of which can be made without those before it.
 ---@param kind string
 ---@param settings table<string, any>
@@ -178,7 +197,7 @@ function generate.pieces(kind, settings)
 end
 
 ---Generates a data set. With the same seed, a smaller table is the start of a larger one.
----@param kind "waveform"|"multiplexer"|"poker"
+---@param kind "waveform"|"multiplexer"|"poker"|"friedman"
 ---@param options? ea.GenerateOptions
 ---@return ea.Data
 function generate.table(kind, options)

@@ -54,6 +54,17 @@ local function open(path, settings, likely_decimal)
   return frame.open(path, settings, "load")
 end
 
+---@param file ea.DataFile
+---@param loaded ea.Data
+local function check_variation(file, loaded)
+  local value = data.constant_target(loaded)
+  if not value then return end
+  local line =
+    core.first_line((data.handle(loaded, "load")), #loaded.attributes + 1, loaded.classes[1])
+  local form = "the target %s is constant: it is %s here and in every other row"
+  file:fail_at(line, form, text.show(loaded.target), text.show(value))
+end
+
 ---@param path string|ea.DataFrame
 ---@param settings table<string, any>
 ---@return ea.Data
@@ -68,7 +79,8 @@ local function load_training(path, settings)
     decimal = file.header.decimal,
     numbers = file.numbers,
     width = #file.header,
-  }, uses.shared)
+  }, uses.shared, uses.splits)
+  if settings.task then check_variation(file, loaded) end
   if not loaded.attributes[1] then
     file:fail("there is no attribute beside the target%s", aside and "; " .. aside or "")
   end
@@ -90,11 +102,11 @@ local function load_like(path, settings)
   end
   local file = open(path, settings, origin and origin.decimal)
   file:allow_sharing(settings.share)
-  local handle = matching.read(file, data.column_kinds(like), like.target, origin)
+  local handle = matching.read(file, data.column_kinds(like), like.target, origin, like.task)
   tell_guesses(file)
   local survey = core.survey(handle)
-  labels.check_rows(file, survey, like.target, "")
-  labels.match(file, handle, survey, like.classes)
+  labels.check_rows(file, survey, like.target, "", like.task)
+  if like.task == "classify" then labels.match(file, handle, survey, like.classes) end
   file:close()
   for a, attribute in ipairs(like.attributes) do
     spellings.adopt(handle, a, attribute.values)
@@ -114,11 +126,15 @@ end
 ---@return ea.Data
 local function checked(generated, path, settings)
   for _, option in ipairs(reading.OPTIONS) do
-    if settings[option[1]] ~= nil then
+    if settings[option[1]] ~= nil and option[1] ~= "task" then
       errors.fail("%s is no file, so it takes no %s", path, option[1])
     end
   end
   if settings.like ~= nil then data.handle(settings.like, "load: like") end
+  local task = (settings.like or settings).task
+  if task and task ~= "auto" and task ~= generated.task then
+    errors.fail("%s: its task is %s, not %s", path, generated.task, task)
+  end
   for a, attribute in ipairs(settings.like and settings.like.attributes or {}) do
     if attribute.name ~= (generated.attributes[a] or {}).name then
       errors.fail("%s: the column %s is missing", path, attribute.name)

@@ -6,11 +6,9 @@ local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
-local object = require("gpuea.base.object")
 local original = require("gpuea.learn.original")
 local relearn = require("gpuea.learn.relearn")
 local rule_population = require("gpuea.rules.population")
-local schema = require("gpuea.base.schema")
 local tables = require("gpuea.base.tables")
 local tuning = require("gpuea.learn.tuning")
 
@@ -30,58 +28,6 @@ local SEARCHES = {
   member = { population = 200, generations = 50, patience = 8, repetitions = 1, passes = 0 },
 }
 local CLASSIC = { strata = 1, specialize = 0.1, coverage_breakpoint = 0.01 }
-
----Rule lists that are learned side by side, as the lists of one upload.
----@class ea.Batch
----@field [integer] ea.Job
----@field rows ea.Rows
----@field settings table<string, any> the options, with the preset's values for those not set
----@field population? ea.RulePopulation which the library frees
----@field first integer the number of its first job among those of all batches
----@field [string] any the library's own
-local Batch = object.class("a batch")
-
----Whether time is up or a signal is waiting. If so, the loops must return at once.
----@return boolean
-function Batch:must_stop()
-  self.stopped = batches.must_stop(self.setup.train, self.settings.deadline)
-  return self.stopped
-end
-
----Says how far learning has come, for the progress line.
----@return string
-function Batch:stage()
-  local rules, stage = 0, self.settings.stage or "learning"
-  for _, job in ipairs(self) do
-    rules = rules + #job.rules
-  end
-  if self.total > 1 then
-    stage = ("%s, list %d of %d"):format(stage, self.first + #self - 1, self.total)
-  end
-  return ("%s: %d rules"):format(stage, rules)
-end
-
----The options for `ea.rule_population` that follow from the settings.
----@param goals? ea.Goal[]
----@param seed integer
----@return table
-function Batch:population_options(goals, seed)
-  local settings, options = self.settings, schema.pick(rule_population.OPTIONS, self.settings)
-  options.size, options.runs = settings.population, settings.repetitions
-  options.first_list, options.goals, options.seed = self.first, goals, seed
-  return options
-end
-
----Gives a list the best default class for the rows that it has left.
----@param l integer
----@return boolean # whether a rule could still get one of those rows right
-function Batch:choose_default(l)
-  local setup, left, by_class = self.setup, self.rows:count(nil, l)
-  local best = left > 0 and input.majority(setup.train.classes, by_class) or setup.majority
-  local fixed = self[l].goal and self[l].goal.default_class or setup.default_class
-  self[l].rules.default = fixed or best
-  return left > (by_class[fixed] or 0)
-end
 
 ---Checks the options that depend on the preset, and finds the default class.
 ---@param setup ea.Setup
@@ -211,8 +157,7 @@ function covering.learn(setup, tasks, learner)
   local preset = setup.options.preset == "classic" and classic or covering.auto
   preset(setup, tasks, function(rows, jobs, settings)
     batches.run(setup.train, jobs, covering.batch_size(setup.train, rows, settings), function(batch)
-      batch.setup, batch.total, batch.rows, batch.settings = setup, #jobs, rows, settings
-      learner.cover(setmetatable(batch, Batch))
+      learner.cover(batches.prepare(batch, setup, #jobs, rows, settings))
       if not batch.stopped then relearn.lists(batch, learner.evolve) end
       if batch.population then batch.population:free() end
       return not batch.stopped

@@ -4,10 +4,14 @@ local context = require("gpuea.base.context")
 local data = require("gpuea.data")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
+local kinds = require("gpuea.learn.kinds")
 local models = require("gpuea.model")
 local part = require("gpuea.data.part")
 local reading = require("gpuea.data.reading")
 local rows = require("gpuea.rules.rows")
+local schema = require("gpuea.base.schema")
+local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 local input = {}
 
@@ -16,9 +20,11 @@ local BAG_FOLDS, MOST_BAGS = 3, 60 -- each member of an ensemble learns from all
 
 ---@class (private) ea.Setup
 ---@field options table<string, any>
+---@field kind ea.ModelKind
 ---@field train ea.Data
 ---@field test? ea.Data
 ---@field class_weights? table<string, number>
+---@field threshold? number|table<string, number>
 ---@field majority string the class that weighs most
 ---@field default_class? string a class that no rule predicts, whose rows serve only as negatives
 ---@field device? ea.Device chosen by the first upload
@@ -93,11 +99,18 @@ local function listed_weights(train, items)
 end
 
 ---@param train ea.Data
+---@return string
+local function no_classes(train)
+  return ("the target %s is numeric, so there are no classes"):format(text.show(train.target))
+end
+
+---@param train ea.Data
 ---@param items? (string|number)[]
 ---@return table<string, number>? weights
 ---@return table<string, number> totals what each class then weighs
 local function class_weights(train, items)
   if not items then return nil, train.class_totals end
+  if train.task == "regress" then errors.usage("--class-weights: %s", no_classes(train)) end
   local balanced = #items == 1 and items[1] == "balanced"
   local weights, totals, all = balanced and {} or listed_weights(train, items), {}, 0
   for _, class in ipairs(train.classes) do
@@ -110,28 +123,101 @@ local function class_weights(train, items)
   return weights, totals
 end
 
+---@param train ea.Data
+---@param written string P or CLASS=P
+---@return number|table<string, number> # as `ea.model` takes it
+local function threshold_of(train, written)
+  if train.task == "regress" then errors.usage("--threshold: %s", no_classes(train)) end
+  local class, number = written:match("^(.-)%s*=%s*([^=]*)$")
+  local least = tonumber(number or written)
+  if #train.classes ~= 2 then
+    errors.usage("--threshold: it needs two classes, and there are %d", #train.classes)
+  elseif not (least and least > 0 and least < 1) then
+    errors.usage(
+      '--threshold: expected P or CLASS=P, with P above 0 and below 1, got "%s"',
+      written
+    )
+  elseif class and not train.class_rows[class] then
+    errors.usage('--threshold: no row has the class "%s"', class)
+  end
+  return class and { [class] = least } or least --[[@as number]]
+end
+
+---@param task string
+---@param tasks string[] that the learner takes
+local function check_task(task, tasks)
+  if tables.positions(tasks)[task] then return end
+  errors.usage(
+    task == "regress" and "this learner predicts classes: for a numeric target, use rulesum"
+      or "this learner predicts numbers, so it needs a numeric target"
+  )
+end
+
+---@param given? string the option `task`
+---@param tasks string[] that the learner takes
+---@return string? # for reading the table, where nothing means classes, even if there is only one
+local function task_to_read(given, tasks)
+  if given and given ~= "auto" then
+    check_task(given, tasks)
+    return given
+  end
+  return tasks[2] and "auto" or tasks[1] == "regress" and "regress" or nil
+end
+
+---@param train ea.Data
 ---@param options table<string, any>
----@param train? ea.Data if it is in memory already
 ---@return ea.Data
-local function training_rows(options, train)
-  local how = { explain = not options.original_config, share = options.share_rows }
-  if how.share == nil and (options.ensemble > 1 or options.folds) then how.share = false end
+local function given_rows(train, options)
+  train = data.split_by(train, options, "learn")
   for _, option in ipairs(reading.OPTIONS) do
-    local name = option[1]
-    how[name] = options[name]
-    if train and how[name] ~= nil and how[name] ~= train[name] then
+    local name, value = option[1], options[option[1]]
+    if value ~= nil and value ~= train[name] and not (name == "task" and value == "auto") then
       errors.usage("%s: train is a data set, so give this to ea.load or ea.data", name)
     end
   end
-  return train or reading.load(options.train, how)
+  return train
+end
+
+---@param options table<string, any>
+---@param tasks string[] that the learner takes
+---@return ea.Data
+local function loaded_rows(options, tasks)
+  local how = schema.pick(reading.OPTIONS, options)
+  how.explain, how.share = not options.original_config, options.share_rows
+  if how.share == nil and (options.ensemble > 1 or options.folds) then how.share = false end
+  how.task = task_to_read(options.task, tasks)
+  return reading.load(options.train, how)
+end
+
+---Fails if the learner or the options do not suit the rows.
+---@param train ea.Data
+---@param test? ea.Data
+---@param options table<string, any>
+---@param tasks string[] that the learner takes
+local function check_rows(train, test, options, tasks)
+  check_task(train.task, tasks)
+  local constant = tables.positions(tasks).regress and data.constant_target(train)
+  if constant then
+    local form = "the target %s is constant: it is %s in every row"
+    errors.usage(form, text.show(train.target), text.show(constant))
+  elseif test and test.task ~= train.task then
+    errors.usage("test: its task is %s, and that of train is %s", test.task, train.task)
+  end
+  local folds, by = options.folds, data.splits(train, {}, "learn")
+  if folds and folds > train.rows then
+    errors.usage("--folds: there are only %d rows", train.rows)
+  end
+  local shortage = folds and part.shortage(train, folds, by)
+  if shortage then errors.usage("--folds: %s", shortage) end
 end
 
 ---Loads the tables, and fails now for whatever can be known before learning.
 ---@param options table<string, any>
 ---@param started number when the run began
 ---@param sets {train: ea.Data?, test: ea.Data?} those that are in memory already
+---@param learner? ea.Learner one of rule lists, if not given
 ---@return ea.Setup
-function input.read(options, started, sets)
+function input.read(options, started, sets, learner)
   for name, set in pairs(sets) do
     data.handle(set, "learn: " .. name)
     if cluster.ranks() > 1 then cluster.check_alike({ [name] = set.class_totals }, "learn") end
@@ -139,9 +225,13 @@ function input.read(options, started, sets)
   if options.train == "-" and options.test == "-" then
     errors.usage("--train and --test cannot both be standard input")
   end
-  local train, folds = training_rows(options, sets.train), options.folds or 0
+  if options.group and options.order then errors.usage("give --group or --order, not both") end
+  local kind = kinds[learner and learner.kind or "list"]
+  local tasks, folds = learner and learner.tasks or kind.tasks, options.folds or 0
+  local train = sets.train and given_rows(sets.train, options) or loaded_rows(options, tasks)
+  check_rows(train, sets.test, options, tasks)
   local weights, totals = class_weights(train, options.class_weights)
-  if folds > train.rows then errors.usage("--folds: there are only %d rows", train.rows) end
+  local threshold = options.threshold and threshold_of(train, options.threshold)
   -- Each fold marks every row with two bytes, which is a quarter of a number.
   local numbers = (folds + 1) * options.ensemble * JOB_NUMBERS + folds * train.rows / 4
   device.check_host_room(numbers, "the lists of every fold")
@@ -149,9 +239,11 @@ function input.read(options, started, sets)
   local like = { like = train, share = options.share_rows }
   return {
     options = options,
+    kind = kind,
     train = train,
     test = sets.test or options.test and reading.load(options.test, like),
     class_weights = weights,
+    threshold = threshold,
     majority = input.majority(train.classes, totals),
     started = started,
     deadline = options.seconds and started + options.seconds,
@@ -171,8 +263,8 @@ function input.upload(setup, settings, effort, source)
     counting = settings.counting,
     copies = settings.copies,
     levels = settings.levels,
-    class_weights = setup.class_weights,
-    effort = effort,
+    class_weights = setup.kind.weighs_classes and setup.class_weights or nil,
+    effort = effort * (settings.effort or 1),
   })
   setup.device = uploaded.device
   return uploaded
@@ -219,9 +311,8 @@ function input.add_jobs(setup, task, bagging)
   bagging = bagging and members > 1 and task.part.rows >= 10 * BAG_FOLDS
   while bagging and #bags < math.min(members, MOST_BAGS) do
     local seed = input.derived_seed(setup.options.seed, #bags + 2)
-    for _, fold in ipairs(part.folds(task.part, BAG_FOLDS, { seed = seed })) do
-      bags[#bags + 1] = fold.train
-    end
+    local samples = part.samples(task.part, BAG_FOLDS, seed)
+    bags, bagging = tables.joined({ bags, samples }), samples[1] ~= nil
   end
   for i = 1, members do
     task.jobs[i] = { part = bagging and bags[(i - 1) % #bags + 1] or task.part, rules = {} }

@@ -1,19 +1,17 @@
--- Makes the model of the jobs that were learned, and measures it. This is the only step of the path
--- that knows what kind of model the jobs hold.
+-- Makes the model of the jobs that were learned, and measures it.
 local core = require("gpuea.core")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
-local refine = require("gpuea.rules.refine")
-local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.base.tables")
 
 local results = {}
 
-local MOST_PAIRS = 10000 -- of attributes, in an ensemble's result
+local MEASURES = { "accuracy", "auc", "log_loss", "r2", "rmse" } -- each with a prefix, in a result
 
 ---@class (private) ea.Learned: ea.Setup
 ---@field model ea.Model
----@field lists ea.RuleList[]
+---@field members table[] the model as its learner gave it: rule lists, or one sum
+---@field lists? ea.RuleList[] the same, if they are rule lists
 ---@field quality ea.Quality on the test rows, or else the folds, or else the training rows
 ---@field cut_short? string why learning ended early
 ---@field from_lua? boolean whether `ea.learn` ran it, so that no command repeats it
@@ -31,51 +29,13 @@ end
 ---@return boolean
 local function is_done(task) return task.jobs[1] ~= nil and all_done(task.jobs) end
 
----The lists that have been begun. A rule with no conditions becomes the default only now, because
----tuning and relearning treat it like any other.
----@param jobs ea.Job[]
----@param most? integer rules to keep of each
----@return ea.RuleList[]
-local function lists_of(jobs, most)
-  local lists = {}
-  for _, job in ipairs(jobs) do
-    refine.fold_catch_all(job.rules)
-    if job.done or job.rules[1] then
-      local kept = math.min(#job.rules, most or math.huge)
-      lists[#lists + 1] = table.move(job.rules, 1, kept, 1, { default = job.rules.default })
-    end
-  end
-  return lists
-end
-
----The lists to keep after an early end: the model's own so far, unless a trial of the tuning gets
----more training rows right.
 ---@param setup ea.Setup
----@param task ea.LearningTask
----@return ea.RuleList[]
-local function best_so_far(setup, task)
-  local own, most = lists_of(task.jobs, setup.options.max_rules), -1
-  if own[2] then return own end
-  local best, weights = { default = setup.default_class or setup.majority }, setup.class_weights
-  for _, rules in ipairs(tables.joined({ own, lists_of(task.trials, setup.options.max_rules) })) do
-    local right, _, decided = 0, rule_list.accuracy(rules, setup.train)
-    for _, class in ipairs(setup.train.classes) do
-      right = right + (decided[class][class] or 0) * (weights and weights[class] or 1)
-    end
-    if right > most then
-      best, most = rules, right
-    end
-  end
-  return { best }
-end
-
----@param setup ea.Setup
----@param lists ea.RuleList[] changed in place
+---@param members table[]
 ---@param source ea.Data
-local function refine_each(setup, lists, source)
-  for l, rules in ipairs(setup.options.refine and lists or {}) do
-    lists[l] = refine.rules(rules, source, nil, { class_weights = setup.class_weights })
-  end
+---@return ea.Model
+local function model_of(setup, members, source)
+  local options = { class_weights = setup.class_weights, threshold = setup.threshold }
+  return models.new(members[2] and members or members[1], source, options)
 end
 
 ---Each fold's model is made as the real one is, and sees nothing of the rows that it is tried on.
@@ -86,10 +46,12 @@ local function cross_validate(setup, tasks)
   local sum
   for t = 2, #tasks do
     if not is_done(tasks[t]) then return nil end
-    local part = tasks[t].part --[[@as ea.Part]]
-    local lists, train, test = lists_of(tasks[t].jobs), part:data(), tasks[t].held_out:data()
-    refine_each(setup, lists, train)
-    local quality = models.new(lists, train, { class_weights = setup.class_weights }):assess(test)
+    local part, members =
+      tasks[t].part, --[[@as ea.Part]]
+      setup.kind.finished(tasks[t].jobs)
+    local train, test = part:data(), tasks[t].held_out:data()
+    if setup.kind.polish then setup.kind.polish(setup, members, train) end
+    local quality = model_of(setup, members, train):assess(test)
     sum = sum and sum + quality or quality
     train:free()
     test:free()
@@ -98,27 +60,27 @@ local function cross_validate(setup, tasks)
 end
 
 ---@param setup ea.Setup
----@param lists ea.RuleList[]
+---@param members table[]
 ---@param validated? ea.Quality
 ---@return ea.Learned
-local function measure(setup, lists, validated)
-  local model = models.new(lists, setup.train, { class_weights = setup.class_weights })
-  local result, trained = {}, model:assess(setup.train)
-  local quality = setup.test and model:assess(setup.test) or validated or trained
-  result.lists, result.rules, result.conditions = model:size()
-  if lists[2] then
-    local attributes, pairs = model:importance()
-    result.importance, result.pairs = attributes, table.move(pairs, 1, MOST_PAIRS, 1, {})
-  else
-    result.rule_list = rule_list.describe(lists[1], setup.train)
+local function measure(setup, members, validated)
+  local model, result = model_of(setup, members, setup.train), { task = setup.train.task }
+  local trained, tested = model:assess(setup.train), setup.test and model:assess(setup.test)
+  for prefix, measures in pairs({ train_ = trained, test_ = tested, cv_ = validated }) do
+    for _, name in ipairs(MEASURES) do
+      result[prefix .. name] = measures[name]
+    end
   end
-  result.train_accuracy, result.test_accuracy = trained.accuracy, setup.test and quality.accuracy
-  result.cv_accuracy = validated and validated.accuracy
+  local quality = tested or validated or trained
+  result.lists, result.rules, result.conditions = model:size()
   result.balanced_accuracy, result.classes = quality.balanced_accuracy, quality.classes
   result.confusion = setup.options.json and quality.confusion or nil
   result.device, result.seed = setup.device and setup.device.name or "cpu", setup.options.seed
+  local learned =
+    tables.copy(setup, { model = model, members = members, quality = quality, result = result })
+  if setup.kind.describe then setup.kind.describe(learned) end
   result.seconds = core.now() - setup.started
-  return tables.copy(setup, { model = model, lists = lists, quality = quality, result = result })
+  return learned
 end
 
 ---@param setup ea.Setup
@@ -128,10 +90,10 @@ end
 ---@return ea.Learned
 function results.of(setup, tasks, finished, attempt)
   local done, tuned, validated = is_done(tasks[1]), all_done(tasks[1].trials), nil
-  local lists = done and lists_of(tasks[1].jobs) or best_so_far(setup, tasks[1])
+  local members = done and setup.kind.finished(tasks[1].jobs) or setup.kind.so_far(setup, tasks[1])
   finished = finished
     and attempt(function()
-      refine_each(setup, lists, setup.train)
+      if setup.kind.polish then setup.kind.polish(setup, members, setup.train) end
       validated = cross_validate(setup, tasks)
     end)
   local cause = finished and "time is up" or "interrupted"
@@ -143,7 +105,7 @@ function results.of(setup, tasks, finished, attempt)
     output.notice("time ran out in the tuning, so these rules may be worse than a full run's")
   end
   if unvalidated then output.notice(cause .. ", so there is no cross-validation") end
-  local learned = measure(setup, lists, validated)
+  local learned = measure(setup, members, validated)
   learned.cut_short = (unvalidated or not (done and finished and tuned)) and cause or nil
   return learned
 end

@@ -80,9 +80,9 @@ end
 function tuning.trials(tuner, part)
   if part.rows < LEAST_ROWS then return {} end
   local seed, trials = input.derived_seed(tuner.setup.options.seed, 1), {}
-  local folds = parts.folds(part, FOLDS, { seed = seed })
+  local folds = parts.folds(part, FOLDS, { seed = seed, fewer = true })
   for _, candidate in ipairs(tuner) do
-    for f = 1, math.min(FOLDS, math.ceil(HELD_OUT_ROWS * FOLDS / (tuner.share * part.rows))) do
+    for f = 1, math.min(#folds, math.ceil(HELD_OUT_ROWS * FOLDS / (tuner.share * part.rows))) do
       local trial = { part = folds[f].train, held_out = folds[f].test, rules = {} }
       trials[#trials + 1] = tuning.assign(tuner, trial, candidate, false)
     end

@@ -28,6 +28,8 @@ local MISSING_AMONG_NUMBERS = {
   "?", "<na>", "<null>", "\\n",
 }
 
+local IS_NO_NUMBER = tables.positions(MISSING_AMONG_NUMBERS)
+
 ---Each of these options overrides a guess about how a file is written.
 ---@type ea.Option[]
 -- stylua: ignore
@@ -65,6 +67,10 @@ function file.is(value) return object.is(value, File) end
 ---@param value string
 ---@return boolean
 function file.looks_missing(value) return IS_MISSING[value] ~= nil end
+
+---@param word string
+---@return boolean # whether it means a missing value in a numeric column
+function file.is_no_number(word) return IS_NO_NUMBER[word:lower()] ~= nil end
 
 ---@param given? string[] the option `missing`
 ---@return string[] anywhere the words that mean a missing value in delimited text, beside ""
@@ -143,6 +149,14 @@ function File:fail(format, ...)
   errors.fail("%s: %s", self.name, format:format(...))
 end
 
+---@param line integer
+---@param format string
+---@param ... any
+function File:fail_at(line, format, ...)
+  self:close()
+  errors.fail("%s:%d: %s", self.name, line, format:format(...))
+end
+
 ---@param line? integer
 ---@param format string
 ---@param ... any
@@ -216,8 +230,17 @@ function File:declared_values(c) return core.declared_values(self.handle, c) end
 ---@return ea.Handle
 function File:read(plan)
   plan.target = plan.target or { name = "" }
-  plan.share, plan.threads = self.share, context.threads
+  plan.share, plan.threads = self.share and not plan.glance, context.threads
   return core.read_rows(self.handle, plan)
+end
+
+---Gets ready for a second reading, as a shared one keeps only this rank's text.
+function File:rewind()
+  if not self.share or self.in_memory then return end
+  self:close()
+  self.handle = core.open_file(self.name, self.given.encoding, context.threads)
+  self:set_missing(self.given.missing)
+  self:read_header(self.given.header)
 end
 
 ---@return string? # the delimiter's name, if it is delimited text

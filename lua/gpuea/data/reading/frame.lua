@@ -14,7 +14,7 @@ local warnings = require("gpuea.data.reading.warnings")
 
 local frame = {}
 
-local OPTION_NAMES = text.word_set("target ignore nominal numeric missing weights")
+local OPTION_NAMES = text.word_set("target ignore nominal numeric missing weights task group order")
 
 ---@class (private) ea.DataFrame: ea.DataFile
 local Frame = object.class("a table", files.File)
@@ -53,6 +53,7 @@ function Frame.declared_values() return nil end
 ---@return string
 local function unflagged(message)
   local function as_option(name) return OPTION_NAMES[name] and name .. "=" end
+  message = message:gsub("%-%-task (%l+)", 'task="%1"')
   message = message:gsub("%-%-ignore it", "name it in --ignore"):gsub("out of the file", "out")
   return (message:gsub("%-%-(%l+)", as_option))
 end
@@ -60,6 +61,11 @@ end
 ---@param format string
 ---@param ... any
 function Frame:fail(format, ...) errors.fail("%s: %s", self.name, unflagged(format:format(...))) end
+
+---@param line integer a row's index plus 1
+---@param format string
+---@param ... any
+function Frame:fail_at(line, format, ...) self:fail("row %d: %s", line - 1, format:format(...)) end
 
 ---@param line? integer a row's index plus 1
 ---@param format string

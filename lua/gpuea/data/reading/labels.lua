@@ -1,12 +1,13 @@
--- Checks that the target's column holds classes, and reconciles different spellings of a class.
+-- Checks what the target's column holds, and reconciles different spellings of a class.
 local core = require("gpuea.core")
+local files = require("gpuea.data.reading.file")
 local spellings = require("gpuea.data.spellings")
+local targets = require("gpuea.data.targets")
 local text = require("gpuea.base.text")
 local warnings = require("gpuea.data.reading.warnings")
 
 local labels = {}
 
-local LEAST_ROWS_A_NUMBER = 5
 local FEW_ROWS = 20
 
 ---Fails if no row is left, and else counts those that had no class.
@@ -14,13 +15,15 @@ local FEW_ROWS = 20
 ---@param survey ea.Survey
 ---@param target string
 ---@param advice string
-function labels.check_rows(file, survey, target, advice)
+---@param task? string
+function labels.check_rows(file, survey, target, advice, task)
   if survey.rows == 0 and survey.unlabelled > 0 then
     file:fail("no row has a value for the target %s%s", text.show(target), advice)
   elseif survey.rows == 0 then
     file:fail("there are no rows")
   elseif survey.unlabelled > 0 then
-    file:notice(nil, "skipped %s with no class", text.count(survey.unlabelled, "row"))
+    local lacking = task == "regress" and "value for the target" or "class"
+    file:notice(nil, "skipped %s with no %s", text.count(survey.unlabelled, "row"), lacking)
   end
 end
 
@@ -33,6 +36,23 @@ local function number_of(file, label)
     label = label:gsub(comma and "%.(%d%d%d)" or ",(%d%d%d)", "%1"):gsub(comma and "," or "%z", ".")
   end
   return warnings.plain_number(label)
+end
+
+---@param file ea.DataFile
+---@param classes string[] the target's values, as text
+---@return ea.TargetValues
+function labels.count_values(file, classes)
+  local values, seen = { numbers = 0, words = 0, whole = true }, {}
+  for _, class in ipairs(classes) do
+    local number = not class:find("^0%d+$") and number_of(file, class) -- 007 is a code
+    if number and not seen[number] then
+      seen[number], values.numbers = true, values.numbers + 1
+      values.whole = values.whole and number % 1 == 0
+    elseif not number and not files.is_no_number(class) then
+      values.words = values.words + 1
+    end
+  end
+  return values
 end
 
 ---Numbers are classes only if they are whole and few. 1.0 is then the class 1, as pandas writes
@@ -56,10 +76,11 @@ local function as_whole_numbers(file, classes, rows, target)
     words = words + (distinct[name] and 0 or 1)
   end
   if 10 * words > numbers then return classes end
-  if not whole or numbers > 2 and rows < LEAST_ROWS_A_NUMBER * numbers then
+  if targets.unlike_classes({ numbers = numbers, words = words, whole = whole }, rows) then
     local form = "the target %s holds %s, so it looks like a quantity and not like classes: "
-      .. "choose another column with --target, or name this one in --nominal"
-    file:fail(form, text.show(target), text.count(numbers, "different number"))
+      .. "choose another column with --target, or name this one in --nominal; %s learns numbers"
+    local learner = file.in_memory and "a rule sum" or "rulesum"
+    file:fail(form, text.show(target), text.count(numbers, "different number"), learner)
   end
   return names
 end

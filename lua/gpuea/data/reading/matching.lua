@@ -75,10 +75,11 @@ end
 ---@param columns {name: string, type: ea.CellKind}[]
 ---@param target? string
 ---@param trained? {numbers: table<string, integer>, width: integer}
+---@param task? "classify"|"regress"
 ---@return ea.Handle
 ---@return integer[] sources
-function matching.read(file, columns, target, trained)
-  local names, plan = tables.pluck(columns, "name"), {}
+function matching.read(file, columns, target, trained, task)
+  local names, plan = tables.pluck(columns, "name"), { numeric_target = task == "regress" }
   names[#names + 1] = target
   local sources = matching.columns(file, names, trained)
   for a, column in ipairs(columns) do

@@ -2,6 +2,8 @@
 local core = require("gpuea.core")
 local labels = require("gpuea.data.reading.labels")
 local spellings = require("gpuea.data.spellings")
+local splits = require("gpuea.data.splits")
+local targets = require("gpuea.data.targets")
 local text = require("gpuea.base.text")
 local warnings = require("gpuea.data.reading.warnings")
 
@@ -10,6 +12,7 @@ local training = {}
 local LEAST_CELLS = 20 -- in fewer, values that are all different mean nothing
 local FREE_TEXT_BYTES = 30
 local MOST_NAMED = 5 -- columns, in a notice
+local NUMERIC_CLASSES = "in --numeric, but rules predict classes"
 
 local IDENTIFIER_NAMES =
   { "^id$", "[ _.-]id$", "^id[ _.-]", "^index$", "^row[ _.]?n[ou]?m?b?e?r?$" }
@@ -31,17 +34,20 @@ local CHOSEN_KINDS = { nominal = "nominal", numeric = "numeric or date" }
 ---@type ea.Option[]
 -- stylua: ignore
 training.OPTIONS = {
-  { "target", "string", help = "the class column, by name or number (default: the last)" },
+  { "target", "string", help = "the column to predict, by name or number (default: the last)" },
+  targets.TASK,
   { "ignore", "list", help = "columns to leave out" },
   { "nominal", "list", help = "columns to use as categories, whatever they hold" },
   { "numeric", "list", help = "columns to use as numbers" },
   { "weights", "string", help = "a column of row weights" },
+  splits.GROUP,
+  splits.ORDER,
 }
 
 ---What became of a column of the file.
 ---@class ea.ColumnUse
 ---@field name string
----@field role "attribute"|"target"|"weights"|"set aside"
+---@field role "attribute"|"target"|"weights"|"group"|"order"|"set aside"
 ---@field reason? string why it is set aside
 ---@field type? "numeric"|"nominal"|"date" of a column that was read
 ---@field chosen? boolean the user gave that type
@@ -56,6 +62,9 @@ training.OPTIONS = {
 ---@field shared? boolean
 ---@field target integer
 ---@field target_by string how it was chosen
+---@field task "classify"|"regress"|"auto" only the first two once it is read
+---@field splitter? integer the column of groups or times
+---@field splits? ea.Splits
 ---@field declared_classes? string[]
 
 ---@param file ea.DataFile
@@ -103,6 +112,24 @@ end
 
 ---@param file ea.DataFile
 ---@param uses ea.Reading
+---@param kind "group"|"order"
+---@param name string
+local function choose_splitter(file, uses, kind, name)
+  uses.splitter = file:choose(name, kind)
+  local use = uses[uses.splitter]
+  if use.role == "weights" then
+    file:fail("%s is both --weights and --%s", text.show(use.name), kind)
+  end
+  if kind == "order" and use.type == "nominal" then
+    file:fail("%s is in --nominal, but --order needs numbers or dates", text.show(use.name))
+  end
+  use.chosen = use.chosen and use.reason ~= "ignored" or nil -- it is then an attribute as well
+  use.role, use.reason = use.chosen and "attribute" or kind, nil
+  use.type = use.type or kind == "order" and "numeric" or "nominal"
+end
+
+---@param file ea.DataFile
+---@param uses ea.Reading
 ---@return integer
 ---@return string how
 local function default_target(file, uses)
@@ -114,6 +141,7 @@ local function default_target(file, uses)
     c > 1
     and (
       uses[c].role ~= "attribute"
+      or c == uses.splitter
       or c > 2 and file.header[c].unnamed and not file.header.headerless
     )
   do
@@ -134,9 +162,63 @@ local function choose_target(file, uses, name)
   local use = uses[uses.target]
   local problem = use.role == "weights" and "also the weights"
     or use.reason == "ignored" and "among the ignored columns"
-    or use.type == "numeric" and "in --numeric, but rules predict classes"
+    or uses.target == uses.splitter and "also the column that splits the rows"
+    or use.type == "numeric" and uses.task == "classify" and NUMERIC_CLASSES
+    or use.type == "nominal"
+      and uses.task == "regress"
+      and "in --nominal, but the task is regress"
   if problem then file:fail("the target, %s, is %s", text.show(use.name), problem) end
   use.role, use.reason = "target", nil
+  local declared = use.type or file.header[uses.target].declared
+  if uses.task == "auto" and (use.type or declared == "nominal") then
+    uses.task = declared == "numeric" and "regress" or "classify"
+  end
+end
+
+---@param file ea.DataFile
+---@param handle ea.Handle whose target was read as text
+---@return ea.TargetValues
+---@return integer rows
+local function target_values(file, handle)
+  local survey = core.survey(handle)
+  return labels.count_values(file, survey[#survey].values or {}), survey.rows
+end
+
+---Reads the table and settles its task. Numbers are slow to read as text, so a glance at the first
+---rows tells most numeric targets. The others are read a second time.
+---@param file ea.DataFile
+---@param uses ea.Reading
+---@param plan ea.ReadingPlan
+local function read_rows(file, uses, plan)
+  if uses.task == "auto" then
+    local first = file:read({ target = plan.target, glance = true })
+    if targets.plainly_numeric((target_values(file, first))) then uses.task = "regress" end
+    core.free(first)
+  end
+  plan.numeric_target = uses.task == "regress"
+  uses.handle = file:read(plan)
+  if uses.task ~= "auto" then return end
+  local values, rows = target_values(file, uses.handle)
+  local task, doubt = targets.guess(values, rows, plan.target.name)
+  uses.task = task
+  if task == "regress" then
+    core.free(uses.handle)
+    file:rewind()
+    read_rows(file, uses, plan)
+  end
+  if doubt then file:notice(nil, "%s", doubt) end
+end
+
+---@param file ea.DataFile
+---@param uses ea.Reading
+---@param a integer the column in the table
+---@param kind "group"|"order"
+local function read_splits(file, uses, a, kind)
+  local name = uses[uses.splitter].name
+  uses.splits = splits.of(uses.handle, a, kind, name)
+  if not uses.splits then
+    file:fail_at(core.first_line(uses.handle, a, false), "%s", splits.missing_message(kind, name))
+  end
 end
 
 ---@param value string
@@ -232,11 +314,14 @@ local function review_attributes(file, uses, plan, survey)
   for a, planned in ipairs(plan) do
     local use, seen = uses[planned.source], survey[a]
     use.type = seen.values and "nominal" or seen.date and "date" or "numeric"
-    use.reason = not use.chosen and reason_to_set_aside(file, uses, planned.source, a, seen) or nil
-    use.role, dropped[a] = use.reason and "set aside" or use.role, use.reason and true
+    local guessed = use.role == "attribute" and not use.chosen
+    use.reason = guessed and reason_to_set_aside(file, uses, planned.source, a, seen) or nil
+    use.role = use.reason and "set aside" or use.role
+    dropped[a] = use.role ~= "attribute" or nil
     local values = not use.reason and seen.values and spellings.merge(uses.handle, a) or nil
     use.values, use.missing = values and #values or seen.distinct, seen.missing
-    if not use.chosen and (seen.values or seen.codes) then
+    if planned.splits then read_splits(file, uses, a, planned.splits) end
+    if guessed and (seen.values or seen.codes) then
       add_suspect(suspects, use, a, seen, values, file.header[planned.source].declared)
     end
   end
@@ -262,26 +347,33 @@ function training.read(file, settings)
   end
   local uses, plan = assign_roles(file, settings), { row_weights = true }
   plan.weights = settings.weights and choose_weights(file, uses, settings.weights)
+  local split_kind, split_name = splits.chosen(settings, file.name)
+  if split_kind then choose_splitter(file, uses, split_kind, split_name) end
+  uses.task = settings.task or "classify"
   choose_target(file, uses, settings.target)
   for c, use in ipairs(uses) do
     local declared = file.header[c].declared
     local kind = CHOSEN_KINDS[use.type] or DECLARED_KINDS[declared] or declared
-    plan[#plan + 1] = use.role == "attribute" and { name = use.name, source = c, kind = kind }
-      or nil
+    local splitting = c == uses.splitter and split_kind or nil
+    if use.role == "attribute" or splitting then
+      plan[#plan + 1] = { name = use.name, source = c, kind = kind, splits = splitting }
+    end
   end
   local target = uses[uses.target]
   plan.target = { name = target.name, source = uses.target }
-  if file.header[uses.target].declared == "nominal" then
+  if file.header[uses.target].declared == "nominal" and uses.task == "classify" then
     uses.declared_classes = file:declared_values(uses.target)
   end
-  uses.handle = file:read(plan)
+  read_rows(file, uses, plan)
 
   local survey = core.survey(uses.handle)
   uses.rows, uses.unlabelled, uses.shared = survey.rows, survey.unlabelled, survey.shared
   local advice = file.in_memory and "" or ": choose another column with --target"
-  labels.check_rows(file, survey, target.name, advice)
-  target.values = labels.settle(file, uses.handle, survey, target, uses.declared_classes ~= nil)
-  target.type, target.missing = "nominal", survey.unlabelled
+  labels.check_rows(file, survey, target.name, advice, uses.task)
+  if uses.task == "classify" then
+    target.values = labels.settle(file, uses.handle, survey, target, uses.declared_classes ~= nil)
+  end
+  target.type, target.missing = target.values and "nominal" or "numeric", survey.unlabelled
   review_attributes(file, uses, plan, survey)
   return uses
 end
@@ -328,7 +420,7 @@ function training.summary(uses)
     text.count(uses.rows, "row"),
     text.show(target.name),
     uses.target_by == "given" and "" or (" (%s; --target)"):format(uses.target_by),
-    text.count(target.values, "class", "classes"),
+    target.values and text.count(target.values, "class", "classes") or "numeric",
     numeric,
     nominal,
     dates > 0 and ", " .. text.count(dates, "date") or ""

@@ -1,0 +1,13 @@
+-- The kinds of model that a learner can declare. Nothing else on the path tells them apart.
+---@class (private) ea.ModelKind
+---@field tasks string[] that it can have
+---@field flags table<string, true> of the flags that only some kinds take
+---@field weighs_classes? boolean class weights shape its rules, and not only its decisions
+---@field checked fun(rules: any, caller: string): table raises unless a learner gave one of these
+---@field finished fun(jobs: ea.Job[]): table[] the members of a model whose jobs are all done
+---@field so_far fun(setup: ea.Setup, task: ea.LearningTask): table[] those after an early end
+---@field polish? fun(setup: ea.Setup, members: table[], source: ea.Data) changes them in place
+---@field describe? fun(learned: ea.Learned) adds its own keys to the result
+
+---@type table<string, ea.ModelKind>
+return { list = require("gpuea.learn.kinds.list"), sum = require("gpuea.learn.kinds.sum") }

@@ -1,0 +1,45 @@
+-- What the path does for rule sums.
+local core = require("gpuea.core")
+local data = require("gpuea.data")
+local errors = require("gpuea.base.errors")
+local text = require("gpuea.base.text")
+
+---@param sum any
+---@param caller string
+---@return table
+local function checked(sum, caller)
+  if type(sum) == "table" and sum.base ~= nil then return sum end
+  local got = type(sum) == "table" and "a table with none" or text.show(sum)
+  return errors.fail("%s: expected it to return a rule sum with a base, got %s", caller, got)
+end
+
+---@param train ea.Data
+---@return table # the best sum that has no terms
+local function constant(train)
+  if train.task == "regress" then
+    return { base = core.describe(data.outline(train, "learn")).mean }
+  end
+  local logs, classes = {}, train.classes
+  for _, class in ipairs(classes) do
+    logs[class] = math.log(train.class_totals[class] / data.total_weight(train, {}, "learn") + 1e-9)
+  end
+  if classes[3] then return { base = logs } end
+  return { base = logs[classes[2]] - logs[classes[1]], positive = classes[2] }
+end
+
+---@param setup ea.Setup
+---@param task ea.LearningTask
+---@return table[]
+local function so_far(setup, task)
+  local own = task.jobs[1] and task.jobs[1].rules
+  return { own and own.base ~= nil and own or constant(setup.train) }
+end
+
+---@type ea.ModelKind
+return {
+  tasks = { "classify", "regress" },
+  flags = {},
+  checked = checked,
+  finished = function(jobs) return { jobs[1].rules } end,
+  so_far = so_far,
+}
