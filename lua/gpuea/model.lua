@@ -1,15 +1,13 @@
 -- A model: a rule list, an ensemble of them or a rule sum, with all that is needed to use it away
 -- from its training data.
-local cluster = require("gpuea.base.cluster")
 local contents = require("gpuea.model.contents")
 local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
 local export = require("gpuea.model.export")
 local file = require("gpuea.model.file")
+local measures = require("gpuea.model.measures")
 local object = require("gpuea.base.object")
-local quality = require("gpuea.model.quality")
 local schema = require("gpuea.base.schema")
-local spellings = require("gpuea.data.spellings")
 local summary = require("gpuea.model.summary")
 local sums = require("gpuea.model.sums")
 local tables = require("gpuea.base.tables")
@@ -161,26 +159,8 @@ end
 ---Measures the model on labelled rows, ignoring their weights. Classes that the model has not seen
 ---are listed after its own.
 ---@param source ea.Data
----@return ea.Quality
-function Model:assess(source)
-  local content, _, own = content_of(self, "assess"), data.handle(source, "assess")
-  local classes, numbers, counts, spell = {}, {}, {}, spellings.speller(content.classes)
-  for _, list in ipairs({ content.classes, own }) do
-    for _, class in ipairs(list) do
-      numbers[class] = numbers[spell(class)]
-      if not numbers[class] then
-        local c = #classes + 1
-        classes[c], numbers[class], counts[c] = class, c, {}
-      end
-    end
-  end
-  decisions.count(content, source, function(label, predicted, rows)
-    local line = counts[numbers[label]]
-    line[numbers[predicted]] = (line[numbers[predicted]] or 0) + rows
-  end)
-  if source.shared then counts = cluster.all_reduce(counts) end
-  return quality.of(classes, counts)
-end
+---@return ea.Quality|ea.NumericQuality
+function Model:assess(source) return measures.of(content_of(self, "assess"), source) end
 
 ---Counts the model's lists, rules and conditions.
 ---@return integer lists 1 for a sum

@@ -97,13 +97,13 @@ ea_status ea_table_take_response(ea_table *table, ea_error *err)
 ea_status ea_table_add_like(ea_table *table, const ea_table *other, size_t column, ea_error *err)
 {
     const ea_column *from = &other->columns[column];
+    ea_column *to = &table->columns[table->names.count];
     EA_TRY(column > other->attributes ? ea_table_add_weights(table, from->name, err)
                                       : ea_table_add_column(table, from->name, from->nominal, err));
-    table->columns[column].date = from->date;
+    to->date = from->date;
     for (size_t i = 0; i < from->values.count; i++) {
         const ea_word *word = &from->values.words[i];
-        if (ea_dictionary_add(&table->columns[column].values, word->text, word->length) ==
-            EA_ABSENT)
+        if (ea_dictionary_add(&to->values, word->text, word->length) == EA_ABSENT)
             return ea_no_memory(err, "a table");
     }
     return EA_OK;

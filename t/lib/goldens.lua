@@ -103,13 +103,18 @@ end
 
 function goldens.title(run) return ("== %s %s\n"):format(run[1], run[2]) end
 
--- What a script prints, without the times.
+local LATER = { ', "%l+_auc": [^,}]*', ', "%l+_log_loss": [^,}]*', ', "task": "%l+"', "AUC: .-\n" }
+
+-- What a script prints, without the times, and without what release 0.1 did not print.
 function goldens.output(script, flags)
   local form =
     'cd "$TEST_FOLDER" && export GPUEA_SIMD=avx2 && gpuea run %s --device %s --threads 2 --quiet %s'
   local result = tap.shell(form:format(script, os.getenv("GPUEA_GOLDEN_DEVICE") or "cpu", flags))
   local timeless =
     result.out:gsub('("[%w_]*second[%w_]*": )[^,}]*', "%10"):gsub("[%d.e-]+ s\n", "0 s\n")
+  for _, later in ipairs(LATER) do
+    timeless = timeless:gsub(later, "")
+  end
   return result.err .. timeless
 end
 

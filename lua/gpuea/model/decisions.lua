@@ -113,15 +113,4 @@ function decisions.of(content, rows, with_scores, caller)
   return decided, outcomes
 end
 
----Counts the rows that this rank holds by their class and the predicted one.
----@param content ea.ModelContent
----@param source ea.Data
----@param add fun(class: string, predicted: string, rows: integer)
-function decisions.count(content, source, add)
-  local handle, all = data.handle(source, "assess"), outputs.of(content, source, {}, "assess")
-  for row, class in ipairs(core.column_cells(handle, #source.attributes + 1)) do
-    add(class --[[@as string]], content.classes[all.decisions[row - 1] + 1], 1)
-  end
-end
-
 return decisions

@@ -1,5 +1,6 @@
--- How well a model does on labelled rows, from its confusion matrix.
+-- How well a model does on labelled rows, from its confusion matrix and its probabilities.
 local errors = require("gpuea.base.errors")
+local ranking = require("gpuea.model.ranking")
 local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.base.tables")
 
@@ -9,6 +10,8 @@ local quality = {}
 ---@operator add(ea.Quality): ea.Quality
 ---@field accuracy number
 ---@field balanced_accuracy number the mean recall of the classes that have rows
+---@field auc? number the area under the ROC curve: the mean for each class against all the others
+---@field log_loss? number the mean of -log(the probability of a row's own class)
 ---@field classes {class: string, rows: integer, precision: number?, recall: number?}[]
 ---@field confusion integer[][] by true class and then by prediction, both in the order of `classes`
 local Quality = {}
@@ -16,7 +19,13 @@ local Quality = {}
 local MAX_CLASSES_SHOWN = 30
 local MAX_CLASSES_FILLED = 1000 -- beyond this, the confusion matrix is made only when it is read
 
+---What is known of a model's probabilities for some rows.
+---@class (private) ea.Scoring
+---@field loss number summed
+---@field rankings table<string, ea.Ranking> for the classes that the model knows
+
 local counts_of = setmetatable({}, { __mode = "k" })
+local scoring_of = setmetatable({}, { __mode = "k" })
 
 ---@param counts table<integer, integer>[]
 ---@return integer[][]
@@ -61,10 +70,39 @@ local function margins(counts)
   return rows, predicted
 end
 
+---@param measures ea.Quality
+---@return integer
+function quality.rows(measures) return tables.total(tables.pluck(measures.classes, "rows")) end
+
+---@param measures ea.Quality with probabilities
+---@return fun(class: string): ea.Ranking # every row scores 0 for a class that the model lacks
+function quality.rankings(measures)
+  local all, rows = quality.rows(measures), {}
+  for _, each in ipairs(measures.classes) do
+    rows[each.class] = each.rows
+  end
+  return function(class)
+    local own = rows[class] or 0
+    return scoring_of[measures].rankings[class] or ranking.of({ { 0, own, all - own } }, 1)
+  end
+end
+
+---@param measures ea.Quality with probabilities
+---@return number? # over the classes that have rows, if there are two or more
+local function mean_auc(measures)
+  local sum, count, ranking_of = 0, 0, quality.rankings(measures)
+  for _, each in ipairs(measures.classes) do
+    local auc = ranking.auc(ranking_of(each.class))
+    sum, count = sum + (auc or 0), count + (auc and 1 or 0)
+  end
+  return count > 0 and sum / count or nil
+end
+
 ---@param classes string[]
 ---@param counts table<integer, integer>[] the confusion matrix, without its zeros
+---@param scoring? ea.Scoring
 ---@return ea.Quality
-function quality.of(classes, counts)
+function quality.of(classes, counts, scoring)
   local each, right, all, recalls, present = {}, 0, 0, 0, 0
   local rows, predicted = margins(counts)
   for c, class in ipairs(classes) do
@@ -79,12 +117,31 @@ function quality.of(classes, counts)
     recalls, present = recalls + (each[c].recall or 0), present + (rows[c] > 0 and 1 or 0)
   end
   local measures = { accuracy = right / all, balanced_accuracy = recalls / present, classes = each }
+  if scoring then
+    scoring_of[measures] = scoring
+    measures.auc, measures.log_loss = mean_auc(measures), scoring.loss / all
+  end
   return with_confusion(measures, counts)
 end
 
 ---@param measures ea.Quality
 ---@return table<integer, integer>[] # its confusion matrix, without the zeros
 function quality.counts(measures) return counts_of[measures] end
+
+---@param a ea.Quality
+---@param b ea.Quality
+---@return ea.Scoring?
+local function pooled_scoring(a, b)
+  local first, second, rankings = scoring_of[a], scoring_of[b], {}
+  if not (first and second) then return nil end
+  local known = tables.sorted_keys(tables.copy(first.rankings, second.rankings))
+  if #known > ranking.MOST_CLASSES then return nil end
+  local of_a, of_b = quality.rankings(a), quality.rankings(b)
+  for _, class in ipairs(known) do
+    rankings[class] = ranking.pool({ of_a(class), of_b(class) }, #known)
+  end
+  return { loss = first.loss + second.loss, rankings = rankings }
+end
 
 ---The measures of both sets of rows together, as for the folds of a cross-validation.
 ---@param other ea.Quality
@@ -110,7 +167,7 @@ function Quality:__add(other)
       end
     end
   end
-  return quality.of(classes, counts)
+  return quality.of(classes, counts, pooled_scoring(self, other))
 end
 
 ---@param share? number
@@ -150,7 +207,9 @@ function Quality:__tostring()
         "as " .. word(self.classes[other].class), tostring(count)
     end
   end
-  return ("balanced accuracy: %.2f%%\n\n%s"):format(100 * self.balanced_accuracy, aligned(lines))
+  local scores = self.auc and ("\nAUC: %.4f, log loss: %.4f"):format(self.auc, self.log_loss) or ""
+  local form = "balanced accuracy: %.2f%%%s\n\n%s"
+  return form:format(100 * self.balanced_accuracy, scores, aligned(lines))
 end
 
 return quality
