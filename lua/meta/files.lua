@@ -108,6 +108,20 @@ function core.first_lines(data, column) end
 ---@return boolean
 function core.all_different(data, column) end
 
+---As in src/data/repeats.h.
+---@class (private) ea.Repeats
+---@field rows integer
+---@field values integer
+---@field largest integer
+---@field whole boolean
+---@field differences number
+---@field expected number
+
+---@param data ea.Handle
+---@param column integer
+---@return ea.Repeats
+function core.column_repeats(data, column) end
+
 ---@param data ea.Handle
 ---@param dropped table<integer, boolean>
 function core.drop_attributes(data, dropped) end

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "cluster/cluster.h"
+#include "data/repeats.h"
 #include "data/share.h"
 
 enum { SAMPLE_VALUES = 200 };
@@ -141,6 +142,22 @@ static int all_different(lua_State *L)
     return 1;
 }
 
+static int column_repeats(lua_State *L)
+{
+    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
+    size_t column = (size_t)(check_column(L, table) - table->columns);
+    ea_repeats found;
+    EA_CALL(L, ea_column_repeats(table, column, &found, err));
+    lua_createtable(L, 0, 6);
+    ea_set_number(L, "rows", (double)found.rows);
+    ea_set_number(L, "values", (double)found.values);
+    ea_set_number(L, "largest", (double)found.largest);
+    ea_set_flag(L, "whole", found.whole);
+    ea_set_number(L, "differences", found.differences);
+    ea_set_number(L, "expected", found.expected);
+    return 1;
+}
+
 static ea_table *check_unused(lua_State *L)
 {
     ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
@@ -190,6 +207,7 @@ const luaL_Reg ea_survey_functions[] = {{"survey", survey},
                                         {"first_line", first_line},
                                         {"first_lines", first_lines},
                                         {"all_different", all_different},
+                                        {"column_repeats", column_repeats},
                                         {"drop_attributes", drop_attributes},
                                         {"column_values", column_values},
                                         {"rename_values", rename_values},

@@ -3,6 +3,7 @@ local core = require("gpuea.core")
 local labels = require("gpuea.data.reading.labels")
 local spellings = require("gpuea.data.spellings")
 local splits = require("gpuea.data.splits")
+local subjects = require("gpuea.data.reading.subjects")
 local targets = require("gpuea.data.targets")
 local text = require("gpuea.base.text")
 local warnings = require("gpuea.data.reading.warnings")
@@ -310,7 +311,7 @@ end
 ---@param plan ea.ReadingPlan
 ---@param survey ea.Survey
 local function review_attributes(file, uses, plan, survey)
-  local dropped, suspects = {}, { words = {}, codes = {}, spellings = {} }
+  local dropped, names, suspects = {}, {}, { words = {}, codes = {}, spellings = {} }
   for a, planned in ipairs(plan) do
     local use, seen = uses[planned.source], survey[a]
     use.type = seen.values and "nominal" or seen.date and "date" or "numeric"
@@ -320,6 +321,7 @@ local function review_attributes(file, uses, plan, survey)
     dropped[a] = use.role ~= "attribute" or nil
     local values = not use.reason and seen.values and spellings.merge(uses.handle, a) or nil
     use.values, use.missing = values and #values or seen.distinct, seen.missing
+    names[a] = guessed and use.reason ~= "dates" and use.name or nil
     if planned.splits then read_splits(file, uses, a, planned.splits) end
     if guessed and (seen.values or seen.codes) then
       add_suspect(suspects, use, a, seen, values, file.header[planned.source].declared)
@@ -329,6 +331,9 @@ local function review_attributes(file, uses, plan, survey)
   warnings.check_codes(file, uses.handle, suspects.codes)
   warnings.check_spellings(file, uses.handle, suspects.spellings)
   warnings.check_quotes(file, uses.handle, survey)
+  if not (uses.splits and uses.splits.kind == "group") then
+    subjects.check(file, uses.handle, survey, names)
+  end
   if next(dropped) then core.drop_attributes(uses.handle, dropped) end
 end
 
