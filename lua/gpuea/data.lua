@@ -196,6 +196,20 @@ function data.by_class(classes, counts)
   return named
 end
 
+---The class with the greatest total, or with `sign` -1 the least. The first one wins a tie.
+---@param classes string[] of which those without a total are passed over
+---@param totals table<string, number>
+---@param sign? integer
+---@return string
+function data.majority(classes, totals, sign)
+  local best
+  for _, class in ipairs(classes) do
+    local total = totals[class]
+    if total and (not best or (total - totals[best]) * (sign or 1) > 0) then best = class end
+  end
+  return best
+end
+
 ---@param classes string[]
 ---@param name string
 ---@param place string for messages

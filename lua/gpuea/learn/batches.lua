@@ -1,6 +1,7 @@
 -- Splits jobs into batches and shares them among the MPI ranks. Neither changes what is learned.
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
+local data = require("gpuea.data")
 local input = require("gpuea.learn.input")
 local object = require("gpuea.base.object")
 local output = require("gpuea.base.output")
@@ -65,7 +66,7 @@ end
 ---@return boolean # whether a rule could still get one of those rows right
 function Batch:choose_default(l)
   local setup, left, by_class = self.setup, self.rows:count(nil, l)
-  local best = left > 0 and input.majority(setup.train.classes, by_class) or setup.majority
+  local best = left > 0 and data.majority(setup.train.classes, by_class) or setup.majority
   local fixed = self[l].goal and self[l].goal.default_class or setup.default_class
   self[l].rules.default = fixed or best
   return left > (by_class[fixed] or 0)
@@ -163,14 +164,14 @@ function batches.fit_each(setup, tasks, learner)
     if batches.must_stop(train, setup.deadline) then return false end
     output.progress("learning %s %d of %d, %.1f s", learner.kind, batch.first, #jobs, core.now())
     local job, seed = batch[1], input.derived_seed(setup.options.seed, batch.first - 1)
-    local data = job.part == train and train or (job.part --[[@as ea.Part]]):data()
+    local source = job.part == train and train or (job.part --[[@as ea.Part]]):data()
     local options = tables.copy(settings_of(setup), { seed = seed })
     local rows =
-      input.upload(setup, learner.upload and learner.upload(data, options) or {}, #jobs, data)
-    local function fit() return learner.fit(rows, data, options) end
+      input.upload(setup, learner.upload and learner.upload(source, options) or {}, #jobs, source)
+    local function fit() return learner.fit(rows, source, options) end
     job.rules = setup.kind.checked(input.with_defaults({ seed = seed }, fit), "fit")
     rows:free()
-    if data ~= train then data:free() end
+    if source ~= train then source:free() end
     return true
   end)
 end

@@ -4,9 +4,11 @@
 local batches = require("gpuea.learn.batches")
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
+local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
 local original = require("gpuea.learn.original")
+local rare = require("gpuea.learn.rare")
 local relearn = require("gpuea.learn.relearn")
 local rule_population = require("gpuea.rules.population")
 local tables = require("gpuea.base.tables")
@@ -42,7 +44,7 @@ function covering.prepare(setup)
   if choice == "major" or choice == "minor" then
     -- In the original, the class that is declared first wins a tie.
     local classes = options.original and train.declared_classes or train.classes
-    setup.default_class = input.majority(classes, train.class_totals, choice == "major" and 1 or -1)
+    setup.default_class = data.majority(classes, train.class_totals, choice == "major" and 1 or -1)
   elseif choice ~= "disabled" then
     setup.default_class = train.class_rows[choice] and choice
       or errors.usage(
@@ -149,11 +151,10 @@ function covering.auto(setup, tasks, learn)
   learn_by_upload(jobs, settings_for(setup, members > 1 and "member" or "single"))
 end
 
----Learns every member of every task's model.
 ---@param setup ea.Setup
 ---@param tasks ea.LearningTask[]
 ---@param learner ea.Learner
-function covering.learn(setup, tasks, learner)
+local function run_preset(setup, tasks, learner)
   local preset = setup.options.preset == "classic" and classic or covering.auto
   preset(setup, tasks, function(rows, jobs, settings)
     batches.run(setup.train, jobs, covering.batch_size(setup.train, rows, settings), function(batch)
@@ -163,6 +164,16 @@ function covering.learn(setup, tasks, learner)
       return not batch.stopped
     end)
   end)
+end
+
+---Learns every member of every task's model.
+---@param setup ea.Setup
+---@param tasks ea.LearningTask[]
+---@param learner ea.Learner
+function covering.learn(setup, tasks, learner)
+  run_preset(setup, tasks, learner)
+  if setup.options.preset == "classic" then return end
+  rare.learn(setup, tasks, function(weighted, again) run_preset(weighted, again, learner) end)
 end
 
 return covering

@@ -38,6 +38,8 @@ local BAG_FOLDS, MOST_BAGS = 3, 60 -- each member of an ensemble learns from all
 ---@field jobs ea.Job[] one for each member of the model
 ---@field trials ea.Trial[] the jobs that tuned it
 ---@field at_chance? boolean whether no trial did better than chance
+---@field risks? ea.RuleList[] for each member, rules that raise the risk of a rare class
+---@field raised? boolean whether the model has any of those
 
 ---Runs `work` while these values, such as the seed and the device, are the library's defaults.
 ---@generic T
@@ -55,20 +57,6 @@ function input.with_defaults(values, work)
   end
   if not ok then error(result, 0) end
   return result
-end
-
----The class with the greatest total, or with `sign` -1 the least. The first one wins a tie.
----@param classes string[] of which those without a total are passed over
----@param totals table<string, number>
----@param sign? integer
----@return string
-function input.majority(classes, totals, sign)
-  local best
-  for _, class in ipairs(classes) do
-    local total = totals[class]
-    if total and (not best or (total - totals[best]) * (sign or 1) > 0) then best = class end
-  end
-  return best
 end
 
 ---@param train ea.Data
@@ -244,7 +232,7 @@ function input.read(options, started, sets, learner)
     test = sets.test or options.test and reading.load(options.test, like),
     class_weights = weights,
     threshold = threshold,
-    majority = input.majority(train.classes, totals),
+    majority = data.majority(train.classes, totals),
     started = started,
     deadline = options.seconds and started + options.seconds,
   }

@@ -6,7 +6,8 @@
 ---@field checked fun(rules: any, caller: string): table raises unless a learner gave one of these
 ---@field finished fun(jobs: ea.Job[]): table[] the members of a model whose jobs are all done
 ---@field so_far fun(setup: ea.Setup, task: ea.LearningTask): table[] those after an early end
----@field polish? fun(setup: ea.Setup, members: table[], source: ea.Data) changes them in place
+---@field polish? fun(setup: ea.Setup, task: ea.LearningTask, members: table[], source: ea.Data)
+---@field explain? fun(setup: ea.Setup, task: ea.LearningTask, members: table[]) gives notices
 ---@field describe? fun(learned: ea.Learned) adds its own keys to the result
 
 ---@type table<string, ea.ModelKind>

@@ -50,7 +50,7 @@ local function cross_validate(setup, tasks)
       tasks[t].part, --[[@as ea.Part]]
       setup.kind.finished(tasks[t].jobs)
     local train, test = part:data(), tasks[t].held_out:data()
-    if setup.kind.polish then setup.kind.polish(setup, members, train) end
+    if setup.kind.polish then setup.kind.polish(setup, tasks[t], members, train) end
     local quality = model_of(setup, members, train):assess(test)
     sum = sum and sum + quality or quality
     train:free()
@@ -93,15 +93,14 @@ function results.of(setup, tasks, finished, attempt)
   local members = done and setup.kind.finished(tasks[1].jobs) or setup.kind.so_far(setup, tasks[1])
   finished = finished
     and attempt(function()
-      if setup.kind.polish then setup.kind.polish(setup, members, setup.train) end
+      if setup.kind.polish then setup.kind.polish(setup, tasks[1], members, setup.train) end
       validated = cross_validate(setup, tasks)
     end)
   local cause = finished and "time is up" or "interrupted"
   local unvalidated = setup.options.folds and not validated
   if not (done and finished) then output.notice(cause .. ": these are the rules learned so far") end
-  if done and tasks[1].at_chance and setup.train.classes[2] then
-    output.notice("no rules: on held-out rows, none did clearly better than chance")
-  elseif done and not tuned then
+  if done and setup.kind.explain then setup.kind.explain(setup, tasks[1], members) end
+  if done and not tuned then
     output.notice("time ran out in the tuning, so these rules may be worse than a full run's")
   end
   if unvalidated then output.notice(cause .. ", so there is no cross-validation") end

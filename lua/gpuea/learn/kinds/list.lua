@@ -1,5 +1,7 @@
 -- What the path does for rule lists and ensembles of them.
 local errors = require("gpuea.base.errors")
+local output = require("gpuea.base.output")
+local rare = require("gpuea.learn.rare")
 local refine = require("gpuea.rules.refine")
 local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.base.tables")
@@ -55,12 +57,24 @@ local function best_so_far(setup, task)
 end
 
 ---@param setup ea.Setup
+---@param task ea.LearningTask
 ---@param lists ea.RuleList[] changed in place
 ---@param source ea.Data
-local function refine_each(setup, lists, source)
+local function polish(setup, task, lists, source)
   for l, rules in ipairs(setup.options.refine and lists or {}) do
     lists[l] = refine.rules(rules, source, nil, { class_weights = setup.class_weights })
   end
+  rare.extend(setup, task, lists, source)
+end
+
+---@param setup ea.Setup
+---@param task ea.LearningTask
+---@param lists ea.RuleList[]
+local function explain(setup, task, lists)
+  if task.at_chance and not task.raised and setup.train.classes[2] then
+    output.notice("no rules: on held-out rows, none did clearly better than chance")
+  end
+  rare.explain(setup, task, lists)
 end
 
 ---@param learned ea.Learned
@@ -83,6 +97,7 @@ return {
   checked = checked,
   finished = lists_of,
   so_far = best_so_far,
-  polish = refine_each,
+  polish = polish,
+  explain = explain,
   describe = describe,
 }
