@@ -43,7 +43,7 @@ end
 ---@return string
 local function measures_line(result, prefix, where)
   local name, gap = prefix == "cv" and "cross-validated" or prefix, prefix == "test" and " " or ""
-  if result.task == "classify" then
+  if result.train_accuracy then
     return ("%s accuracy: %s%.2f%% %s"):format(
       name,
       gap,
@@ -80,7 +80,7 @@ local function text_of(learned)
   elseif not validated then
     lines[#lines + 1] = report.TRAINING_ONLY
   end
-  if result.task == "classify" then lines[#lines + 1] = tostring(learned.quality) end
+  if result.train_accuracy then lines[#lines + 1] = tostring(learned.quality) end
   return table.concat(lines, "\n")
 end
 

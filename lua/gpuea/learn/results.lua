@@ -64,7 +64,7 @@ end
 ---@param validated? ea.Quality
 ---@return ea.Learned
 local function measure(setup, members, validated)
-  local model, result = model_of(setup, members, setup.train), { task = setup.train.task }
+  local model, result = model_of(setup, members, setup.train), {}
   local trained, tested = model:assess(setup.train), setup.test and model:assess(setup.test)
   for prefix, measures in pairs({ train_ = trained, test_ = tested, cv_ = validated }) do
     for _, name in ipairs(MEASURES) do
