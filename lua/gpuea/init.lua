@@ -28,6 +28,8 @@ local schema = require("gpuea.base.schema")
 local search = require("gpuea.cli.search")
 local sequence = require("gpuea.compute.sequence")
 local signals = require("gpuea.base.signals")
+local sum_tuning = require("gpuea.learn.sum_tuning")
+local sums = require("gpuea.rules.sums")
 
 -- These add methods to arrays.
 require("gpuea.compute.indexing")
@@ -52,6 +54,8 @@ local ea = {
   folds = part.folds,
   upload = rows.upload,
   rule_population = rule_population.new,
+  sums = sums.new,
+  sum_tuning = sum_tuning.new,
   accuracy = rule_list.accuracy,
   describe_rules = rule_list.describe,
   refine = refine.rules,
@@ -89,7 +93,7 @@ local ea = {
 }
 
 context.version = ea.version
-learn.wiring = { bundled = { "biohel" }, options = options, report = report }
+learn.wiring = { bundled = { "biohel", "rulesum" }, options = options, report = report }
 
 ---Seconds since the program started or, in a host, since it made this context.
 ---@return number

@@ -12,10 +12,11 @@ typedef struct {
     bool busy;
 } handle;
 
-static const char *const type_names[] = {"line editor", "device",          "data set", "rule list",
-                                         "set of rows", "rule population", "document", "matcher",
-                                         "population",  "array",           "kernel",   "data file",
-                                         "CMA-ES",      "set of workers",  "message"};
+static const char *const type_names[] = {
+    "line editor", "device",          "data set", "rule list",
+    "set of rows", "rule population", "document", "matcher",
+    "population",  "array",           "kernel",   "data file",
+    "CMA-ES",      "set of workers",  "message",  "set of rule sums"};
 
 void ea_close_handle(lua_State *L, int index)
 {
