@@ -124,11 +124,16 @@ rows = [{name: frame[name].to_numpy()[i] for name in frame} for i in range(len(f
 ]],
 }
 
+local PYTHON_WITH = {}
+for _, module in ipairs({ "csv", "pandas" }) do
+  local probe = "for p in python3 /usr/bin/python3; do $p -c 'import %s' && exec printf $p; done"
+  PYTHON_WITH[module] = tap.shell(probe:format(module)).out
+end
+
 local function check_python(model, want, name)
   for how, reading in pairs(PYTHON) do
     local module = how == "csv" and "csv" or "pandas"
-    local probe = "for p in python3 /usr/bin/python3; do $p -c 'import %s' && exec printf $p; done"
-    local python = tap.shell(probe:format(module)).out
+    local python = PYTHON_WITH[module]
     if python ~= "" then
       local main = "\nimport sys, %s\n%s\nfor row in rows: print(predict(row).encode().hex())\n"
       local script = tap.write("model.py", model:export("python") .. main:format(module, reading))

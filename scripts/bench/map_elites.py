@@ -18,10 +18,8 @@ from ribs.schedulers import Scheduler
 
 BOUND, OPTIMUM, ISO_SIGMA, LINE_SIGMA = 5.12, 2.048, 0.5, 0.2
 
-Reals = NDArray[np.floating]
 
-
-def assess(x: Reals) -> tuple[Reals, Reals]:
+def assess(x: NDArray[np.floating]) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     """Returns each row's quality, which is 100 at the optimum, and the means of its two halves."""
     dim, offset = x.shape[1], x - OPTIMUM
     cost, worst = np.einsum("ij,ij->i", offset, offset), dim * (BOUND + OPTIMUM) ** 2

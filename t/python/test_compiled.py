@@ -124,6 +124,7 @@ def test_small_arrays(device):
     check_population(cluster, (), device=device)
 
 
+@pytest.mark.skipif("CUDA_ON_CPU" in os.environ, reason="this needs the real NVRTC")
 def test_nvrtc_takes_the_card_source(root):
     context = Context()
     if context.run("return require('gpuea.core').nvrtc_version() == nil").get():
