@@ -5,7 +5,6 @@ local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local ea = require("gpuea")
 local errors = require("gpuea.base.errors")
-local learn = require("gpuea.learn")
 local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
 local process = require("gpuea.cli.process")
@@ -87,7 +86,7 @@ local function run_source(source, chunk_name, arguments, compile)
     options.parse({})
   end
   local returned = chunk()
-  if learn.is_learner(returned) then
+  if type(returned) == "table" and require("gpuea.learn").is_learner(returned) then
     require("gpuea.cli.learn").run(returned, compile and _G or {})
   end
   if calls("learner") and not (context.parsed or calls("learn")) then

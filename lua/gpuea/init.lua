@@ -1,35 +1,37 @@
 -- The public library, which scripts know as `ea`. Every other module is private.
-local algorithms = require("gpuea.optim.algorithms")
 local array = require("gpuea.compute.array")
 local cluster = require("gpuea.base.cluster")
 local context = require("gpuea.base.context")
 local core = require("gpuea.core")
-local data = require("gpuea.data")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
-local generate = require("gpuea.data.generate")
-local kernel = require("gpuea.compute.kernel")
-local learn = require("gpuea.learn")
-local minimize = require("gpuea.optim.minimize")
-local model = require("gpuea.model")
+local lazy = require("gpuea.base.lazy")
 local normal = require("gpuea.compute.normal")
 local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
-local part = require("gpuea.data.part")
-local population = require("gpuea.optim.population")
-local problem = require("gpuea.optim.problem")
-local reading = require("gpuea.data.reading")
-local refine = require("gpuea.rules.refine")
 local report = require("gpuea.report")
-local rows = require("gpuea.rules.rows")
-local rule_list = require("gpuea.rules.list")
-local rule_population = require("gpuea.rules.population")
 local schema = require("gpuea.base.schema")
-local search = require("gpuea.cli.search")
 local sequence = require("gpuea.compute.sequence")
 local signals = require("gpuea.base.signals")
-local sum_tuning = require("gpuea.learn.sum_tuning")
-local sums = require("gpuea.rules.sums")
+
+local algorithms = lazy.module("gpuea.optim.algorithms") ---@module "gpuea.optim.algorithms"
+local data = lazy.module("gpuea.data") ---@module "gpuea.data"
+local generate = lazy.module("gpuea.data.generate") ---@module "gpuea.data.generate"
+local kernel = lazy.module("gpuea.compute.kernel") ---@module "gpuea.compute.kernel"
+local learn = lazy.module("gpuea.learn") ---@module "gpuea.learn"
+local minimize = lazy.module("gpuea.optim.minimize") ---@module "gpuea.optim.minimize"
+local model = lazy.module("gpuea.model") ---@module "gpuea.model"
+local part = lazy.module("gpuea.data.part") ---@module "gpuea.data.part"
+local population = lazy.module("gpuea.optim.population") ---@module "gpuea.optim.population"
+local problem = lazy.module("gpuea.optim.problem") ---@module "gpuea.optim.problem"
+local reading = lazy.module("gpuea.data.reading") ---@module "gpuea.data.reading"
+local refine = lazy.module("gpuea.rules.refine") ---@module "gpuea.rules.refine"
+local rows = lazy.module("gpuea.rules.rows") ---@module "gpuea.rules.rows"
+local rule_list = lazy.module("gpuea.rules.list") ---@module "gpuea.rules.list"
+local rule_population = lazy.module("gpuea.rules.population") ---@module "gpuea.rules.population"
+local search = lazy.module("gpuea.cli.search") ---@module "gpuea.cli.search"
+local sum_tuning = lazy.module("gpuea.learn.sum_tuning") ---@module "gpuea.learn.sum_tuning"
+local sums = lazy.module("gpuea.rules.sums") ---@module "gpuea.rules.sums"
 
 -- These add methods to arrays.
 require("gpuea.compute.indexing")
@@ -93,7 +95,7 @@ local ea = {
 }
 
 context.version = ea.version
-learn.wiring = { bundled = { "biohel", "rulesum" }, options = options, report = report }
+context.wiring = { bundled = { "biohel", "rulesum" }, options = options, report = report }
 
 ---Seconds since the program started or, in a host, since it made this context.
 ---@return number

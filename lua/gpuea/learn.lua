@@ -16,10 +16,6 @@ local text = require("gpuea.base.text")
 
 local learn = {}
 
----init.lua fills this in from the folders above this one: the names of the `bundled` learners, and
----the modules `options` and `report`.
-learn.wiring = {}
-
 ---A learner has `fit`, or `fit_batch`, or both `cover` and `evolve` as in scripts/biohel.lua.
 ---@class ea.Learner
 ---@field about? string
@@ -145,7 +141,7 @@ function learn.is_learner(value) return object.is(value, Learner) end
 local function find_learner(algorithm)
   if type(algorithm) == "table" then return learn.learner(algorithm) end
   if type(algorithm) ~= "string" or not algorithm:find("[./]") then
-    return require(schema.argument({ "algorithm", learn.wiring.bundled }, algorithm, "learn"))
+    return require(schema.argument({ "algorithm", context.wiring.bundled }, algorithm, "learn"))
   end
   local returned = run_files.load(function() return dofile(algorithm) end)
   if type(returned) ~= "table" then errors.fail("learn: %s returns no learner", algorithm) end
@@ -155,9 +151,9 @@ end
 ---Fails now if an output would replace an input, or if the MPI ranks differ in their options.
 ---@param options table<string, any>
 function learn.check(options)
-  learn.wiring.report.check_path(options)
+  context.wiring.report.check_path(options)
   run_files.check_output(options, "model")
-  learn.wiring.options.check_alike(options)
+  context.wiring.options.check_alike(options)
 end
 
 ---Learns the model, and one more for each fold.
@@ -232,7 +228,7 @@ local function learn_and_save(options, finish)
     local setup = input.read(values, started, sets, learner)
     local learned = learn.run(learner, setup, function(work) return work() or true end)
     if values.model then learned.model:save(values.model) end
-    learn.wiring.report.save("rules", tables.copy(learned, { from_lua = true }))
+    context.wiring.report.save("rules", tables.copy(learned, { from_lua = true }))
     return finish(learned)
   end)
 end

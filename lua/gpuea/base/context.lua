@@ -12,6 +12,9 @@ end
 ---@class (private) ea.Context
 local context = {
   version = "", -- init.lua sets it
+  -- From init.lua, for the folders below it: the names of the `bundled` learners, and the modules
+  -- `options` and `report`.
+  wiring = {}, ---@type table<string, any>
   program = "gpuea", -- as it was called
   command = "gpuea", -- what comes before the options, for messages
   arguments = {}, ---@type string[]

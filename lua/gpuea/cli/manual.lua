@@ -3,6 +3,7 @@
 local annotations = require("gpuea.cli.manual.annotations")
 local core = require("gpuea.core")
 local ea = require("gpuea")
+local lazy = require("gpuea.base.lazy")
 local object = require("gpuea.base.object")
 local options = require("gpuea.cli.manual.options")
 local tables = require("gpuea.base.tables")
@@ -83,11 +84,13 @@ end
 ---@param name string
 ---@return ea.Entry
 function manual.function_entry(f, name)
+  local value = f
+  f = lazy.resolve(f)
   local block = annotations.of_function(f)
   ---@type ea.Entry
   local entry = {
     name = name,
-    value = f,
+    value = value,
     note = block.note,
     generic = block.generic,
     params = params_of(f, block),
