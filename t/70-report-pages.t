@@ -208,6 +208,138 @@ tap.is(
   "rules after Ctrl-C"
 )
 
+-- Curves, scorecards, residuals and `evaluate`
+
+local function fixed(value) return value and ("%.3f"):format(value) end
+
+local function area_under(line)
+  local area = 0
+  for k = 2, #line do
+    area = area + (line[k][1] - line[k - 1][1]) * (line[k][2] + line[k - 1][2]) / 2
+  end
+  return area
+end
+
+local function check_shuffles(read, ranked)
+  local worst = math.abs(#read.permutation_importance - #ranked)
+  for k, row in ipairs(read.permutation_importance) do
+    local mean, std = row[2]:match("^(%S+) ± (%S+)$")
+    local miss = math.max(math.abs(mean - ranked[k].mean), math.abs(std - ranked[k].std))
+    worst = math.max(worst, row[1] == ranked[k].attribute and miss / ranked[1].mean or 1)
+  end
+  tap.ok(worst < 0.01, "its permutation importance", tap.dump(read.permutation_importance))
+end
+
+-- `dose` matters most, `<i>site` less, and `noise` not at all.
+local function write_trial(name, first)
+  local lines = { "noise,dose,<i>site,level,ill" }
+  for i = first, first + 299 do
+    local dose, site, luck = i * 37 % 101, i % 3, i * 7919 % 211 / 211
+    local level = dose / 10 + (site == 0 and 3 or 0) + 4 * luck
+    local ill = level > 10 and "<b>yes" or "no"
+    lines[#lines + 1] = ("%d,%d,s%d,%.3f,%s"):format(i * 53 % 89, dose, site, level, ill)
+  end
+  tap.write(name, table.concat(lines, "\n"))
+end
+write_trial("trial.csv", 0)
+write_trial("later.csv", 300)
+
+local function check_scorecard(read, file)
+  local terms, want = {}, {}
+  for t, term in ipairs(read.terms) do
+    terms[t] = term.text
+  end
+  for line in tostring(ea.load_model(tap.folder .. "/" .. file)):gmatch("[^\n]+") do
+    want[#want + 1] = line:gsub("  #.*", ""):match("^[%s%d:]*([-+].*)")
+  end
+  tap.is(terms, want, "the scorecard is the printed sum")
+end
+
+local function evaluated(file, learned, keys)
+  local read, json = reported("gpuea run evaluate --data later.csv --model " .. file)
+  local got, want =
+    { json.rows, json.permutation_importance }, { 300, learned.permutation_importance }
+  for _, key in ipairs(keys) do
+    got[key], want[key] = json[key] or "absent", learned["test_" .. key]
+  end
+  tap.is(got, want, "evaluate gives the figures of --test")
+  repeats(read, json)
+  return read, json
+end
+
+local TRIAL = "gpuea run rulesum --train trial.csv --max-rules 4 --generations 3 "
+page, result = reported(TRIAL .. "--ignore level --test later.csv --model ill.json")
+check_figures(page, result)
+check_scorecard(page, "ill.json")
+check_shuffles(page, result.permutation_importance)
+tap.is(
+  { page.test_auc, page.test_log_loss, result.permutation_importance[1].attribute },
+  { fixed(result.test_auc), fixed(result.test_log_loss), "dose" },
+  "a sum's AUC and log loss, and what matters most"
+)
+tap.near(area_under(page.curves[1].lines[2]), result.test_auc, 0.005, "the ROC curve has that area")
+tap.near(
+  area_under(page.curves[2].lines[2]),
+  tonumber(page.areas:match("average precision (%S+)")),
+  0.005,
+  "and that of precision its average"
+)
+tap.is(page.curves[3].dots, 10, "calibration has ten bins")
+tap.is(
+  evaluated("ill.json", result, { "accuracy", "auc", "log_loss" }).curves,
+  page.curves,
+  "curves"
+)
+
+page, result = reported(TRIAL .. "--ignore ill --target level --test later.csv --model level.json")
+check_scorecard(page, "level.json")
+check_shuffles(page, result.permutation_importance)
+tap.is(
+  { page.test_r2, page.residuals[1].dots, page.residuals[2].dots, page.curves, page.matrix },
+  { fixed(result.test_r2), 300, 300 },
+  "a numeric target has residuals in place of curves"
+)
+evaluated("level.json", result, { "r2", "rmse" })
+
+local LIST = LOANS .. "--train trial.csv --ignore level --max-rules 3 "
+for _, lists in ipairs({ 1, 3 }) do
+  result = outcome(LIST .. "--test later.csv --model list.json --ensemble " .. lists)
+  page = evaluated("list.json", result, { "accuracy", "auc", "log_loss" })
+  tap.near(area_under(page.curves[1].lines[2]), result.test_auc, 0.005, "the ROC curve of lists")
+end
+
+page, result = reported(LIST .. "--folds 2")
+check_shuffles(page, result.permutation_importance)
+tap.is(page.cv_auc, fixed(result.cv_auc), "without test rows, the folds are measured")
+page, result = reported(LIST)
+tap.is(
+  { page.permutation_importance, result.permutation_importance, #page.curves },
+  { nil, nil, 3 },
+  "training rows are never shuffled"
+)
+
+tap.shell(HERE .. "sed 1s/ill/truth/ later.csv > renamed.csv; grep -v yes later.csv > well.csv")
+local EVALUATE = "gpuea run evaluate --model ill.json --data "
+tap.is(
+  outcome(EVALUATE .. "renamed.csv --target truth"),
+  outcome(EVALUATE .. "later.csv"),
+  "--target"
+)
+page, result = reported(EVALUATE .. "well.csv")
+tap.is(
+  { result.auc, page.curves, result.accuracy > 0.8 },
+  { nil, nil, true },
+  "one class has no AUC"
+)
+for _, case in ipairs({
+  { EVALUATE .. "renamed.csv", 1, "ill" },
+  { "gpuea run evaluate --model level.json --data later.csv --target ill", 1, "later.csv:2" },
+  { "gpuea run evaluate --model ill.json", 2, "--data is missing" },
+  { EVALUATE .. "later.csv --report ill.json", 2, "also the file of --model" },
+}) do
+  tap.fails(HERE .. case[1], case[2], case[3])
+end
+
 -- Optimisers
 
 local function searched(command)

@@ -5,6 +5,8 @@ local run_files = require("gpuea.base.run_files")
 
 local report = {}
 
+---@alias ea.ReportKind "rules"|"evaluation"|"optimum"
+
 report.TRAINING_ONLY = "These figures are for the training rows, so they flatter the rules. "
   .. "For fair ones, use --folds 10 or --test FILE."
 
@@ -19,8 +21,8 @@ function report.check_path(options)
 end
 
 ---Writes the page, if there is a `--report`.
----@param kind "rules"|"optimum"
----@param run ea.Learned|ea.ReportedSearch
+---@param kind ea.ReportKind
+---@param run ea.Learned|ea.Evaluation|ea.ReportedSearch
 ---@param result? table<string, any> of a search, as for `--json`
 function report.save(kind, run, result)
   local path = run.options.report
@@ -30,8 +32,8 @@ function report.save(kind, run, result)
 end
 
 ---As `save`, but a failure is told only after the script's result.
----@param kind "rules"|"optimum"
----@param run ea.Learned|ea.ReportedSearch
+---@param kind ea.ReportKind
+---@param run ea.Learned|ea.Evaluation|ea.ReportedSearch
 ---@param result? table<string, any>
 function report.write(kind, run, result)
   local path = run.options.report

@@ -103,7 +103,12 @@ end
 
 function goldens.title(run) return ("== %s %s\n"):format(run[1], run[2]) end
 
-local LATER = { ', "%l+_auc": [^,}]*', ', "%l+_log_loss": [^,}]*', ', "task": "%l+"', "AUC: .-\n" }
+local LATER = {
+  ', "%l+_auc": [^,}]*',
+  ', "%l+_log_loss": [^,}]*',
+  ', "permutation_importance": %b[]',
+  "AUC: .-\n",
+}
 
 -- What a script prints, without the times, and without what release 0.1 did not print.
 function goldens.output(script, flags)

@@ -5,7 +5,6 @@ local errors = require("gpuea.base.errors")
 local files = require("gpuea.data.reading.file")
 local frame = require("gpuea.data.reading.frame")
 local generate = require("gpuea.data.generate")
-local labels = require("gpuea.data.reading.labels")
 local matching = require("gpuea.data.reading.matching")
 local schema = require("gpuea.base.schema")
 local spellings = require("gpuea.data.spellings")
@@ -104,16 +103,10 @@ local function load_like(path, settings)
   file:allow_sharing(settings.share)
   local handle = matching.read(file, data.column_kinds(like), like.target, origin, like.task)
   tell_guesses(file)
-  local survey = core.survey(handle)
-  labels.check_rows(file, survey, like.target, "", like.task)
-  if like.task == "classify" then labels.match(file, handle, survey, like.classes) end
+  local survey = matching.check_labelled(file, handle, like)
   file:close()
   for a, attribute in ipairs(like.attributes) do
     spellings.adopt(handle, a, attribute.values)
-    if (survey[a].unread or 0) > 0 then
-      local form = "%s has %s that ISO 8601 does not cover, taken for missing: see also --ignore"
-      file:notice(nil, form, text.show(attribute.name), text.count(survey[a].unread, "date"))
-    end
   end
   local loaded = data.wrap(handle, origin, survey.shared)
   warnings.compare_values(file, handle, loaded.attributes, like.attributes, false)
@@ -162,9 +155,11 @@ end
 ---@param file ea.DataFile
 ---@param columns {name: string, type: ea.CellKind}[]
 ---@param named? ea.Trained[] with values that a model names, if these are rows to predict
+---@param like? ea.Labelled if the rows have a target after all
 ---@return ea.Data
-function reading.columns(file, columns, named)
-  local handle = matching.read(file, columns)
+function reading.columns(file, columns, named, like)
+  local handle = matching.read(file, columns, like and like.target, nil, like and like.task)
+  if like then matching.check_labelled(file, handle, like) end
   local loaded = data.wrap(handle)
   if named then
     tell_guesses(file)

@@ -2,6 +2,7 @@
 local core = require("gpuea.core")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
+local permutation = require("gpuea.model.permutation")
 local tables = require("gpuea.base.tables")
 
 local results = {}
@@ -38,12 +39,23 @@ local function model_of(setup, members, source)
   return models.new(members[2] and members or members[1], source, options)
 end
 
+---Only `--json` and a report give the permutation importance, so otherwise no time is spent on it.
+---@param setup ea.Setup
+---@param model ea.Model
+---@param held_out ea.Data
+---@return ea.Shuffles?
+local function shuffle(setup, model, held_out)
+  if not (setup.options.json or setup.options.report) then return nil end
+  return permutation.shuffle(models.content(model, "learn"), held_out, setup.options.seed)
+end
+
 ---Each fold's model is made as the real one is, and sees nothing of the rows that it is tried on.
 ---@param setup ea.Setup
 ---@param tasks ea.LearningTask[]
 ---@return ea.Quality? # of all folds together, if all were learned to the end
+---@return ea.Shuffles[]? # of each fold, unless the test rows take their place
 local function cross_validate(setup, tasks)
-  local sum
+  local sum, shuffles = nil, {}
   for t = 2, #tasks do
     if not is_done(tasks[t]) then return nil end
     local part, members =
@@ -51,12 +63,14 @@ local function cross_validate(setup, tasks)
       setup.kind.finished(tasks[t].jobs)
     local train, test = part:data(), tasks[t].held_out:data()
     if setup.kind.polish then setup.kind.polish(setup, tasks[t], members, train) end
-    local quality = model_of(setup, members, train):assess(test)
+    local model = model_of(setup, members, train)
+    local quality = model:assess(test)
     sum = sum and sum + quality or quality
+    shuffles[#shuffles + 1] = not setup.test and shuffle(setup, model, test) or nil
     train:free()
     test:free()
   end
-  return sum
+  return sum, shuffles
 end
 
 ---@param setup ea.Setup
@@ -79,7 +93,6 @@ local function measure(setup, members, validated)
   local learned =
     tables.copy(setup, { model = model, members = members, quality = quality, result = result })
   if setup.kind.describe then setup.kind.describe(learned) end
-  result.seconds = core.now() - setup.started
   return learned
 end
 
@@ -89,12 +102,12 @@ end
 ---@param attempt fun(work: fun()): boolean as `ea.interruptible`
 ---@return ea.Learned
 function results.of(setup, tasks, finished, attempt)
-  local done, tuned, validated = is_done(tasks[1]), all_done(tasks[1].trials), nil
+  local done, tuned, validated, shuffles = is_done(tasks[1]), all_done(tasks[1].trials), nil, nil
   local members = done and setup.kind.finished(tasks[1].jobs) or setup.kind.so_far(setup, tasks[1])
   finished = finished
     and attempt(function()
       if setup.kind.polish then setup.kind.polish(setup, tasks[1], members, setup.train) end
-      validated = cross_validate(setup, tasks)
+      validated, shuffles = cross_validate(setup, tasks)
     end)
   local cause = finished and "time is up" or "interrupted"
   local unvalidated = setup.options.folds and not validated
@@ -105,6 +118,11 @@ function results.of(setup, tasks, finished, attempt)
   end
   if unvalidated then output.notice(cause .. ", so there is no cross-validation") end
   local learned = measure(setup, members, validated)
+  if setup.test and done and finished then
+    attempt(function() shuffles = { shuffle(setup, learned.model, setup.test) } end)
+  end
+  learned.result.permutation_importance = permutation.importance(shuffles or {})
+  learned.result.seconds = core.now() - setup.started
   learned.cut_short = (unvalidated or not (done and finished and tuned)) and cause or nil
   return learned
 end

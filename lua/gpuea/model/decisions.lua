@@ -11,6 +11,7 @@ local outputs = require("gpuea.model.outputs")
 local reading = require("gpuea.data.reading")
 local records = require("gpuea.data.records")
 local scores = require("gpuea.model.scores")
+local tables = require("gpuea.base.tables")
 
 local decisions = {}
 
@@ -38,8 +39,11 @@ end
 ---Reads the columns that the model uses.
 ---@param content ea.ModelContent
 ---@param file ea.DataFile
+---@param target? string the column of true classes or numbers, if that is to be read too
 ---@return ea.Data
-function decisions.table_in(content, file)
+function decisions.table_in(content, file, target)
+  local task = content.classes[1] and "classify" or "regress"
+  local like = target and tables.copy(content, { target = target, task = task })
   local named, trained = contents.named_values(content), {}
   for a, attribute in ipairs(content.attributes) do
     local values = named[attribute.name]
@@ -47,9 +51,9 @@ function decisions.table_in(content, file)
     trained[a] = { name = attribute.name, values = attribute.values or values, boolean = boolean }
   end
   if frame.is(file) then
-    return (file --[[@as ea.DataFrame]]):columns(content.attributes, trained)
+    return (file --[[@as ea.DataFrame]]):columns(content.attributes, trained, like)
   end
-  return reading.columns(file, content.attributes, trained)
+  return reading.columns(file, content.attributes, trained, like)
 end
 
 ---@param content ea.ModelContent

@@ -30,11 +30,14 @@ function measures.log_loss(probability)
   return -math.log(math.max(probability or 0, LEAST_PROBABILITY))
 end
 
----Lists that were edited by hand have no probabilities, and very many classes would take too long.
+---A list's probabilities come from its counts, which rule text lacks and editing makes stale. Very
+---many classes would take too long.
 ---@param content ea.ModelContent
 ---@return boolean
 function measures.has_loss(content)
-  return #content.classes <= ranking.MOST_CLASSES and not (content.stale and content.lists)
+  if #content.classes > ranking.MOST_CLASSES then return false end
+  if not content.lists then return true end
+  return not content.stale and tables.any(content.lists[1], function(r) return next(r.rows) end)
 end
 
 ---@param content ea.ModelContent

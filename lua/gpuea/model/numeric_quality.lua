@@ -61,7 +61,7 @@ function NumericQuality:__add(other)
 end
 
 function NumericQuality:__tostring()
-  return ("R2: %s, RMSE: %.6g"):format(self.r2 and ("%.4f"):format(self.r2) or "-", self.rmse)
+  return ("R²: %s, RMSE: %.6g"):format(self.r2 and ("%.4f"):format(self.r2) or "-", self.rmse)
 end
 
 return numeric_quality

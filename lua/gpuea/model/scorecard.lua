@@ -52,7 +52,7 @@ end
 
 ---@param content ea.ModelContent
 ---@return string
-local function heading(content)
+function scorecard.heading(content)
   local total = content.unit == 1 and "the sum" or text.number(content.unit) .. " * the sum"
   local subject = content.classes[3] and "each class's score"
     or content.positive and "log odds of " .. word(content.positive)
@@ -62,7 +62,7 @@ end
 
 ---@param content ea.ModelContent
 ---@return string? # how the scores become a class
-local function decision_text(content)
+function scorecard.decision_text(content)
   local classes, offsets = content.classes, thresholds.offsets(content)
   if classes[3] and content.class_weights then
     local function weighted(class)
@@ -127,14 +127,14 @@ function scorecard.text(content)
     local counted = term.conditions[1] and coverage(content, term.rows) or ""
     add(t .. ":", tables.map(term.weights, cell_of), " " .. texts[t] .. counted)
   end
-  local lines = { heading(content) }
+  local lines = { scorecard.heading(content) }
   for k, line in ipairs(aligned(grid)) do
     lines[k + 1] = line .. ends[k]
   end
   if tables.any(content.terms, function(term) return term.linear end) then
     lines[#lines + 1] = "a term with * adds nothing where its attribute is missing"
   end
-  lines[#lines + 1] = decision_text(content)
+  lines[#lines + 1] = scorecard.decision_text(content)
   return table.concat(lines, "\n")
 end
 

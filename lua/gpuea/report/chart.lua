@@ -8,6 +8,7 @@ local chart = {}
 ---@field [integer] number[] x and y; in a band, x and two y
 ---@field style string its class in the style sheet
 ---@field name? string for the legend
+---@field unmarked? boolean a short line gets no dots
 ---@field shape? "band"|"steps"|"dots" a line if not given
 
 ---@class ea.Chart
@@ -47,7 +48,8 @@ end
 ---@return ea.Markup
 local function dots_of(c, series)
   local dots = {}
-  local all = series.shape == "dots" or #series <= (series.shape and 1 or MOST_DOTS)
+  local most = (series.shape or series.unmarked) and 1 or MOST_DOTS
+  local all = series.shape == "dots" or #series <= most
   for k, point in ipairs(all and series or {}) do
     local x, y = percentage(c.x.place(point[1])), percentage(1 - c.y.place(point[2]))
     dots[k] = h("circle", { cx = x, cy = y, r = #series > 100 and 2 or 3 })
@@ -113,6 +115,24 @@ end
 function chart.bar(share, label, style)
   local fill = h("rect", { width = percentage(share or 0), height = "100%" })
   return h("div.bar." .. style, { h("svg", { ["aria-hidden"] = "true", fill }), h("span", label) })
+end
+
+---A bar that reaches from one share to another, on a track that marks zero.
+---@param ends {from: number, to: number, zero: number, low: number?, high: number?} with a whisker
+---from `low` to `high`
+---@param label any
+---@param style string
+---@return ea.Markup
+function chart.span(ends, label, style)
+  local zero, width = percentage(ends.zero), percentage(math.abs(ends.to - ends.from))
+  local marks = {
+    ["aria-hidden"] = "true",
+    h("rect", { x = percentage(math.min(ends.from, ends.to)), width = width, height = "100%" }),
+    h("line.zero", { x1 = zero, x2 = zero, y1 = -3, y2 = 11 }),
+    ends.low
+      and h("line", { x1 = percentage(ends.low), x2 = percentage(ends.high), y1 = 4, y2 = 4 }),
+  }
+  return h("div.bar.signed." .. style, { h("svg", marks), h("span", label) })
 end
 
 ---A track with a dot on it.

@@ -24,6 +24,10 @@ function figures.percent(share, decimals)
   return share and ("%." .. (decimals or 1) .. "f%%"):format(100 * share) or "–"
 end
 
+---@param value? number
+---@return string # as AUC, log loss and R² are shown
+function figures.fixed(value) return value and ("%.3f"):format(value) or "–" end
+
 ---@param value number
 ---@param digits integer significant ones
 ---@return string

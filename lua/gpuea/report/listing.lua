@@ -1,8 +1,12 @@
 -- A rule list in a report: each rule with the rows that it decides, and how many it gets right.
 local chart = require("gpuea.report.chart")
+local contents = require("gpuea.model.contents")
+local data = require("gpuea.data")
 local figures = require("gpuea.report.figures")
 local h = require("gpuea.report.html").element
 local rule_list = require("gpuea.rules.list")
+local scores = require("gpuea.model.scores")
+local summary = require("gpuea.model.summary")
 local tables = require("gpuea.base.tables")
 
 local listing = {}
@@ -14,34 +18,42 @@ local listing = {}
 ---@field all integer
 ---@field right integer
 
----@param rules ea.RuleList
+---@param content ea.ModelContent of a single list
 ---@param source ea.Data
 ---@return ea.Firing[] # the default's last
-function listing.firings(rules, source)
-  local firings = {}
-  for r, rows in ipairs((select(4, rule_list.accuracy(rules, source)))) do
-    local class, all = rules[r] and rules[r].class or rules.default, tables.total(rows)
-    firings[r] = { class = class, rows = rows, all = all, right = rows[class] or 0 }
+function listing.firings(content, source)
+  local lists, firings = contents.rule_lists(content, source.attributes, "report", true), {}
+  local decided = data.tally(source, lists, "report")
+  for r, outcome in ipairs(scores.outcomes(content)) do
+    local class, rows = outcome.class, decided[r]
+    firings[r] = { class = class, rows = rows, all = tables.total(rows), right = rows[class] or 0 }
   end
   return firings
 end
 
----@param rules ea.RuleList
----@param r integer
+---@param rule ea.Rule
 ---@param attributes ea.Attribute[]
----@return ea.Markup # whose text is the printed rule
-local function text_of(rules, r, attributes)
-  local rule = rules[r]
-  local class = h("b", rule_list.word(rule and rule.class or tostring(rules.default)))
-  if not rule then return h("code", { h("i", "else "), class }) end
+---@return any[] # "if A and B", of which a line breaks only between conditions if it can
+function listing.conditions(rule, attributes)
   local words = {}
   for k, condition in ipairs(rule_list.condition_texts(rule, attributes)) do
     words[k] =
       { k > 1 and " ", h("span", { h("i", k > 1 and "and " or "if "), h("bdi", condition) }) }
   end
+  return words
+end
+
+---@param rule? ea.Rule nil for the default
+---@param class string
+---@param attributes ea.Attribute[]
+---@return ea.Markup # whose text is the printed rule
+local function text_of(rule, class, attributes)
+  local name = h("b", rule_list.word(class))
+  if not rule then return h("code", { h("i", "else "), name }) end
+  local words = listing.conditions(rule, attributes)
   return h(
     "code",
-    { words[1] and words or { h("i", "if "), "true" }, " ", h("span", { h("i", "then "), class }) }
+    { words[1] and words or { h("i", "if "), "true" }, " ", h("span", { h("i", "then "), name }) }
   )
 end
 
@@ -60,25 +72,34 @@ local function bars_of(sets, r, widest)
   return { h("div.coverage", coverage), h("div.precision", precision) }
 end
 
----@param rules ea.RuleList
----@param attributes ea.Attribute[]
+---@param sets ea.ReportedRows[]
+---@param columns string[] the headings of the two columns of bars
+---@param list ea.Markup
+---@param whole? boolean it does not scroll, however long it is
+---@return ea.Markup
+function listing.box(sets, columns, list, whole)
+  local keys = tables.map(sets, function(set) return h("span.key.band." .. set.style, set.name) end)
+  local headings = { h("span.keys", keys), h("span", columns[1]), h("span", columns[2]) }
+  local box = whole and "div.scroll.whole" or "div.scroll.tall"
+  return h(box, { tabindex = 0, h("div.headings", headings), list })
+end
+
+---@param content ea.ModelContent of a single list
 ---@param sets ea.ReportedRows[]
 ---@return ea.Markup
-function listing.of(rules, attributes, sets)
-  local keys, items, widest = {}, {}, 0
-  for k, set in ipairs(sets) do
-    keys[k] = h("span.key.band." .. set.style, set.name)
+function listing.of(content, sets)
+  local items, widest, lists, attributes = {}, 0, summary.printable(content)
+  for _, set in ipairs(sets) do
     for _, firing in ipairs(set.firings) do
       widest = math.max(widest, firing.all / set.data.rows)
     end
   end
-  for r = 1, #rules + 1 do
-    local bars = bars_of(sets, r, widest)
-    items[r] = h("li", { h("span.place", r), text_of(rules, r, attributes), bars })
+  for r, firing in ipairs(sets[1].firings) do
+    local written = text_of(lists[1][r], firing.class, attributes)
+    items[r] = h("li", { h("span.place", r), written, bars_of(sets, r, widest) })
   end
-  local headings = { h("span.keys", keys), h("span", "Coverage, in rows"), h("span", "Precision") }
   local list = h("ol.rules", { id = "rule_list", items })
-  return h("div.scroll.tall", { tabindex = 0, h("div.headings", headings), list })
+  return listing.box(sets, { "Coverage, in rows", "Precision" }, list)
 end
 
 return listing

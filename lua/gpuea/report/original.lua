@@ -101,11 +101,11 @@ end
 ---@param say ea.Say
 ---@param name "Train"|"Test"
 ---@param source ea.Data
----@param rules ea.RuleList
+---@param model ea.Model
 ---@param classes string[]
-local function say_accuracy(say, name, source, rules, classes)
-  local firings = listing.firings(rules, source)
-  local confusion = select(3, rule_list.accuracy(rules, source))
+local function say_accuracy(say, name, source, model, classes)
+  local firings = listing.firings(models.content(model, "biohel"), source)
+  local confusion = select(3, rule_list.accuracy(model:rules(source), source))
   local right = tables.total(tables.pluck(firings, "right"))
   say("%s accuracy : %f", name, right / source.rows)
   say("%s error : %f", name, (source.rows - right) / source.rows)
@@ -129,21 +129,21 @@ end
 ---@param run ea.Learned with a model of one list
 ---@return string
 function original.text(run)
-  local model = run.model
-  local out, classes, rules = {}, classes_of(run), model:rules(run.train)
+  local model, content = run.model, models.content(run.model, "biohel")
+  local out, classes = {}, classes_of(run)
   local function say(form, ...) out[#out + 1] = form:format(...) end
   local spellings = spellings_in(run.options.train)
-  local lines, notes = phenotype.lines(models.content(model, "biohel"), spellings)
+  local lines, notes = phenotype.lines(content, spellings)
   say("Random seed %.0f", run.result.seed)
-  say_steps(say, lines, listing.firings(rules, run.train), run)
+  say_steps(say, lines, listing.firings(content, run.train), run)
   table.move(notes, 1, #notes, #out + 1, out)
   say("Phenotype: ")
   for r, line in ipairs(lines) do
     say("%d:%s", r - 1, line)
   end
   say("\n")
-  say_accuracy(say, "Train", run.train, rules, classes)
-  if run.test then say_accuracy(say, "Test", run.test, model:rules(run.test), classes) end
+  say_accuracy(say, "Train", run.train, model, classes)
+  if run.test then say_accuracy(say, "Test", run.test, model, classes) end
   say("Total time: %g %g", os.clock(), run.result.seconds)
   return table.concat(out, "\n")
 end

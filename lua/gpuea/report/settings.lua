@@ -71,7 +71,7 @@ local function command_of(pinned, dropped)
     local value = pinned[name] or context.given[name]
     if not fits_a_flag(value) then
       needs_config = true
-    elseif value ~= nil and not (LEFT_OUT[name] or dropped[name]) then
+    elseif value ~= nil and (dropped[name] == false or not (LEFT_OUT[name] or dropped[name])) then
       add(name, value)
     end
   end
@@ -107,7 +107,7 @@ end
 ---@param options table<string, any> the script's
 ---@param about string
 ---@param pinned? table<string, any> values that the command always gives; nil for no command
----@param dropped? table<string, boolean?> options that it leaves out
+---@param dropped? table<string, boolean?> options that it leaves out, or if false, keeps
 ---@return ea.Markup
 function settings.section(options, about, pinned, dropped)
   return page.section("repeat", "Repeat this run", about, {

@@ -5,15 +5,22 @@ return [[
   color-scheme: light dark;
   --page: #f5f6f8; --card: #fff; --ink: #1b2230; --faint: #5d6779; --rule: #e2e5eb;
   --well: #eef0f4; --first: 37 99 214; --second: 217 110 16;
+  --third: 16 140 100; --fourth: 190 60 140; --fifth: 120 90 40; --sixth: 20 160 200;
 }
 @media screen and (prefers-color-scheme: dark) {
   :root {
     --page: #101319; --card: #191d26; --ink: #e4e8ef; --faint: #98a2b3; --rule: #2b313e;
     --well: #252b37; --first: 104 160 255; --second: 245 160 74;
+    --third: 70 200 150; --fourth: 240 125 195; --fifth: 215 205 120; --sixth: 140 230 245;
   }
 }
 .first, .right { --colour: var(--first); }
 .second, .wrong { --colour: var(--second); }
+.third { --colour: var(--third); }
+.fourth { --colour: var(--fourth); }
+.fifth { --colour: var(--fifth); }
+.sixth { --colour: var(--sixth); }
+.plain { --colour: 128 136 152; }
 
 * { box-sizing: border-box; }
 body {
@@ -43,6 +50,7 @@ summary { margin: 12px 0 6px; color: rgb(var(--first)); cursor: pointer; }
 
 .tiles { display: flex; flex-wrap: wrap; gap: 12px; margin: 18px 0 0; }
 .tiles div { flex: 1 1 auto; min-width: 140px; padding: 12px 16px; }
+@media (min-width: 701px) { .tiles:has(div:nth-child(7)) div { flex-basis: 22%; } }
 .tiles dt, .tiles dd { margin: 0; color: var(--faint); font-size: 13px; }
 .tiles .figure { color: var(--ink); font-size: 24px; font-weight: 600; }
 
@@ -63,6 +71,11 @@ td:has(.within) { width: 65%; }
 .bar svg { flex: 1; width: 20px; height: 8px; border-radius: 2px; background: var(--well); }
 .bar rect, .dots, .heat rect { fill: rgb(var(--colour)); }
 .bar span { min-width: 7ch; }
+.signed svg { overflow: visible; }
+.signed line { stroke: var(--ink); stroke-width: 1.5; }
+.signed .zero { stroke: var(--faint); stroke-width: 1; }
+#permutation_importance td:has(.bar) { width: 55%; }
+#permutation_importance .bar span { min-width: 14ch; }
 .key { color: var(--faint); font-size: 12px; font-weight: 400; white-space: nowrap; }
 .key::before {
   content: ""; display: inline-block; width: 14px; height: 3px; margin-right: 6px;
@@ -81,6 +94,13 @@ figure .key.deep::before, path.deep { opacity: 0.42; }
 .rules i { color: var(--faint); font-style: normal; }
 .rules b { padding: 1px 6px; border-radius: 4px; background: rgb(var(--first) / 0.14); }
 .rules code span { white-space: pre-wrap; }
+.scorecard code { display: flex; align-items: start; gap: 3px 10px; }
+.scorecard code.several { flex-direction: column; }
+.scorecard b { padding: 0 6px; background: rgb(var(--colour) / 0.16); }
+.scorecard .signed span { min-width: 0; }
+.weights { display: flex; flex: none; flex-wrap: wrap; gap: 3px 6px; min-width: 9ch; }
+.several b { font-weight: 400; }
+.formula { margin: 12px 0 6px; }
 .place { color: var(--faint); font-size: 12px; white-space: nowrap; }
 .keys { grid-column: 1 / 3; }
 .keys .key { margin-right: 14px; }
@@ -113,6 +133,11 @@ figcaption .title { margin-right: auto; font-size: 13px; font-weight: 600; }
 .plot { padding: 16px 14px 0; color: var(--faint); font-size: 12px; }
 .plot svg { display: block; overflow: visible; }
 .plot [role] { width: 100%; height: 240px; }
+.charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(240px, 1fr)); gap: 0 8px; }
+.charts figure { min-width: 0; }
+.legend { display: flex; flex-wrap: wrap; gap: 2px 18px; }
+.legend .key { white-space: normal; }
+.cloud circle { opacity: 0.45; }
 .across { margin-top: 24px; text-align: center; }
 .axes line { stroke: var(--rule); shape-rendering: crispEdges; }
 .axes text { fill: currentColor; text-anchor: middle; }
@@ -121,6 +146,7 @@ path.line {
   fill: none; stroke: rgb(var(--colour)); stroke-width: 2; stroke-linejoin: round;
   vector-effect: non-scaling-stroke;
 }
+path.plain { stroke-width: 1; stroke-dasharray: 4 4; }
 path.band { fill: rgb(var(--colour)); }
 .within { display: flex; align-items: center; gap: 8px; color: var(--faint); font-size: 12px; }
 .within span { min-width: 6ch; white-space: nowrap; }
@@ -134,13 +160,15 @@ path.band { fill: rgb(var(--colour)); }
   section { padding: 14px 12px; }
   th, td { padding: 5px 4px; }
   .tiles { gap: 8px; }
-  .tiles div { min-width: calc(50% - 4px); padding: 10px 12px; }
+  .tiles div { flex-basis: 40%; padding: 10px 12px; }
   .tiles .figure { font-size: 20px; }
   .pair { grid-template-columns: minmax(0, 1fr); }
   .rules li, .headings { grid-template-columns: 24px 1fr 1fr; gap: 4px 6px; }
   .rules code, .keys { grid-column: 2 / 4; }
   .coverage, .keys + span { grid-column: 2; }
   .matrix td { min-width: 36px; }
+  .weights { min-width: 5ch; }
+  #conversion td, #conversion th { min-width: 0; padding: 5px 2px; font-size: 10px; }
   .plot [role] { height: 200px; }
   .within { gap: 5px; }
   .within span { min-width: 0; }

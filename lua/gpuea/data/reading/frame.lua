@@ -91,15 +91,17 @@ end
 ---Reads just the columns that a model uses.
 ---@param attributes {name: string, type: ea.CellKind}[]
 ---@param trained ea.Trained[]
+---@param like? ea.Labelled if the rows have a target
 ---@return ea.Data
-function Frame:columns(attributes, trained)
+function Frame:columns(attributes, trained, like)
   local wanted = {}
   for a, attribute in ipairs(attributes) do
     -- A file would have quotes around an NA that is a value.
     local literal = tables.any(trained[a].values or {}, files.looks_missing)
     wanted[a] = { name = attribute.name, type = literal and "string" or attribute.type }
   end
-  local handle, sources = matching.read(self, wanted)
+  local handle, sources = matching.read(self, wanted, like and like.target, nil, like and like.task)
+  if like then matching.check_labelled(self, handle, like) end
   for a, attribute in ipairs(attributes) do
     if attribute.type == "nominal" and self.header[sources[a]].numbers then
       respell_numbers(handle, a, trained[a].values or {})

@@ -1,4 +1,6 @@
 -- Finding the columns of training in another file: one to test on, or to predict.
+local core = require("gpuea.core")
+local labels = require("gpuea.data.reading.labels")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
@@ -88,6 +90,31 @@ function matching.read(file, columns, target, trained, task)
   end
   plan.target = target and { name = target, source = sources[#names] }
   return file:read(plan), sources
+end
+
+---What a data set or a model knows of the rows that it is to be measured on.
+---@class (private) ea.Labelled
+---@field target string
+---@field task "classify"|"regress"
+---@field classes string[]
+---@field attributes {name: string}[]
+
+---Checks rows that were read with their target, and gives their classes the known spellings.
+---@param file ea.DataFile
+---@param handle ea.Handle
+---@param like ea.Labelled|ea.Data
+---@return ea.Survey
+function matching.check_labelled(file, handle, like)
+  local survey = core.survey(handle)
+  labels.check_rows(file, survey, like.target, "", like.task)
+  if like.task == "classify" then labels.match(file, handle, survey, like.classes) end
+  for a, attribute in ipairs(like.attributes) do
+    if (survey[a].unread or 0) > 0 then
+      local form = "%s has %s that ISO 8601 does not cover, taken for missing: see also --ignore"
+      file:notice(nil, form, text.show(attribute.name), text.count(survey[a].unread, "date"))
+    end
+  end
+  return survey
 end
 
 return matching
