@@ -101,7 +101,9 @@ for number, case in ipairs({
     tap.is(found_on(device), want, ("%d rows on %s"):format(data.rows, tap.label(device)))
   end
   if tap.card() then
-    tap.is(found_on(ea.device("cuda", { memory = 0 })), want, "and out of core")
+    for _, memory in ipairs({ 0, 2e5 }) do
+      tap.is(found_on(ea.device("cuda", { memory = memory })), want, "and out of core")
+    end
   end
 end
 
@@ -118,6 +120,8 @@ local function uploaded() return ea.upload(data, { device = "cpu", seed = 1 }) e
 
 for _, planted in ipairs({
   { x1 = { min = 4 }, x3 = { "v2", "v5" }, x5 = { max = 6 } },
+  { x2 = { missing = "only" }, x1 = { max = 4 } },
+  { x2 = {}, x5 = { min = 3 } },
 }) do
   local slopes = gradients_of(
     function(row) return tables.matches(planted, columns, row) and 1 or 0 end
@@ -187,6 +191,22 @@ do
   tap.raises("restart the population", population.fittest, population)
   rows:remove({ class = "c1", x1 = { max = 4 } })
   tap.raises("need gradients", population.restart, population)
+end
+
+do -- With this many rows, the threads share the rounding and each rule's sums.
+  local large = ea.load("generated:waveform,rows=" .. (QUICK and 34000 or 70000))
+  local slopes = { gradient = tap.list_of(large.rows, math.sin) }
+  slopes.curvature = tap.list_of(large.rows, function(row) return row % 5 end)
+  local function found_on(device)
+    local rows = ea.upload(large, { device = device, levels = 16, seed = 1 })
+    return search(rows, { slopes }, { size = 12, seed = 1 }, 2, 3)
+  end
+  local want = found_on(ea.device("cpu", { threads = 1 }))
+  tap.ok(#want[1] > 0, "rules of a large table")
+  for _, device in ipairs({ unpack(tap.devices(), 2) }) do
+    tap.is(found_on(device), want, "the same on " .. tap.label(device))
+  end
+  tap.is(found_on(ea.device("cpu", { threads = 7 })), want, "and on 7 threads")
 end
 
 if ranks.available() then

@@ -194,8 +194,8 @@ EA_INLINE void ea_mutate(const ea_breed_job *job, ea_child *child)
     uint32_t at = ea_below(words.y, child->head.conditions);
     ea_condition *condition = &child->rule.conditions[at];
     if (job->population.goals && child->head.conditions) {
-        bool tests =
-            !EA_LEADER || ea_mutate_test(&job->index, child->rule, condition, words.z, words.w);
+        bool tests = !EA_LEADER || ea_mutate_test(&job->index, child->rule, condition,
+                                                  job->population.missing_tests, words.z, words.w);
         ea_team_sync();
         if (!ea_team_all(tests))
             ea_drop_condition(child, at);
@@ -232,7 +232,8 @@ EA_INLINE void ea_specialize(const ea_breed_job *job, ea_child *child)
     child->head.conditions++;
     ea_team_sync();
     if (EA_LEADER && job->population.goals)
-        ea_draw_test(&job->index, child->rule, at, k + at, EA_NO_ROW, rng);
+        ea_draw_test(&job->index, child->rule, at, k + at, EA_NO_ROW, job->population.missing_tests,
+                     rng);
     else if (EA_LEADER)
         ea_draw_condition(&job->index, child->rule, at, k + at, EA_NO_ROW, job->value_odds, rng);
     ea_team_sync();

@@ -56,6 +56,13 @@ EA_INLINE void ea_set_genes(ea_condition *condition, uint32_t a, uint32_t b)
     condition->genes[1] = a < b ? b : a;
 }
 
+EA_INLINE bool ea_is_missing_at(const ea_index *index, uint32_t a, uint32_t position)
+{
+    if (index->attributes[a].levels > EA_MISSING_CODE)
+        return !(ea_cell(index, a, position) >= 0);
+    return index->codes[(size_t)a * index->row_count + index->numbers[position]] == EA_MISSING_CODE;
+}
+
 EA_INLINE uint32_t ea_level_at(const ea_index *index, uint32_t a, uint32_t position)
 {
     const ea_attribute *attribute = &index->attributes[a];

@@ -51,6 +51,7 @@ typedef struct {
     uint32_t runs, size, archive;
     uint32_t runs_a_list, first_run; /* runs draw by a number that goes on from batch to batch */
     uint32_t class_count, default_class; /* which no rule predicts; may be EA_NO_CLASS */
+    bool missing_tests; /* with goals: `is missing` and `is not missing` are drawn too */
     uint64_t seed;
 } ea_runs;
 

@@ -56,7 +56,8 @@ EA_INLINE void ea_start_from_row(const ea_start_job *job, uint32_t run, uint32_t
         uint32_t a = rule.conditions[i].genes[0];
         rng = ea_run_rng(population, run, i, slot, EA_FOR_CONDITION);
         if (population->goals)
-            ea_draw_test(&job->index, rule, i, a, seed_row.position, rng);
+            ea_draw_test(&job->index, rule, i, a, seed_row.position, population->missing_tests,
+                         rng);
         else
             ea_draw_condition(&job->index, rule, i, a, seed_row.position, job->value_odds, rng);
     }
@@ -79,7 +80,7 @@ EA_INLINE void ea_start_from_given(const ea_start_job *job, uint32_t run, uint32
     ea_rng rng = ea_run_rng(&job->population, run, 0, slot, EA_FOR_START);
     ea_words words = ea_philox(rng.counter, rng.seed);
     ea_mutate_test(&job->index, rule, &rule.conditions[ea_below(words.y, head->conditions)],
-                   words.z, words.w);
+                   job->population.missing_tests, words.z, words.w);
 }
 
 EA_INLINE void ea_start_slot(const ea_start_job *job, uint32_t run, uint32_t slot)

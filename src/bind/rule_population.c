@@ -63,6 +63,7 @@ static int create(lua_State *L)
         .seeding = (ea_seeding)ea_choice_field(L, 2, "seeding", seeding_names),
         .mdl = check_mdl(L, 2),
         .seed = ea_integer_field(L, 2, "seed", 0, EA_MAX_EXACT),
+        .missing_tests = ea_flag_field(L, 2, "missing_tests"),
         .gain = ea_flag_field(L, 2, "gain")};
     if (ea_push_field(L, 2, "trends"))
         options.trends = push_trends(L, 2, rows->table->attributes);

@@ -80,7 +80,8 @@ static ea_status set_up(ea_rule_population *p, ea_error *err)
         .size = p->options.size,
         .archive = (uint32_t)ea_min(p->rows->options.strata, p->rows->index.host.row_count),
         .class_count = p->rows->class_count,
-        .default_class = p->options.default_class};
+        .default_class = p->options.default_class,
+        .missing_tests = p->options.missing_tests};
     size_t slots = ea_first_slot(&p->device, p->device.runs);
     if (slots > INT32_MAX / 2)
         return ea_fail(err, EA_INVALID, "a population can hold about 10^9 rules over all its runs");

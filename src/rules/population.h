@@ -21,6 +21,7 @@ typedef struct {
     ea_seeding seeding;
     ea_mdl mdl; /* without its breakpoints */
     uint64_t seed;
+    bool missing_tests;    /* as in ea_runs */
     bool gain;             /* the fitness is the gain: see gradients.h. It always needs goals */
     const int32_t *trends; /* for the gain, as in ea_gain_job, or NULL; read only by _new */
 } ea_rule_population_options;

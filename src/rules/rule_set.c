@@ -88,6 +88,10 @@ void ea_rule_encode_tests(const ea_row_index *index, const ea_plain_rule *plain,
     ea_rule_encode(index, plain, rule);
     for (uint32_t i = 0; i < rule.head->conditions; i++) {
         ea_condition *condition = &rule.conditions[i];
+        if (condition->only) {
+            ea_test_missing(&index->host, rule, condition, true);
+            continue;
+        }
         condition->inexact = false;
         condition->low = (uint16_t)ea_min(condition->low, condition->high);
         condition->strict =
@@ -136,13 +140,16 @@ ea_status ea_rule_decode(const ea_row_index *index, ea_rule rule, ea_plain_rule 
         ea_clause *clause;
         bool flag = ea_is_flag(attribute) && !condition->missing;
         bool date = index->table->columns[condition->attribute].date;
-        if (!flag && shuts_nothing_out(attribute, rule, condition))
+        bool shuts_missing = attribute->has_missing && !condition->missing;
+        if (!condition->only && !shuts_missing && shuts_nothing_out(attribute, rule, condition))
             continue;
         EA_TRY(ea_plain_rule_add(plain, index->table, condition->attribute, &clause, err));
-        clause->missing = condition->missing && attribute->has_missing;
+        clause->missing = condition->only || (condition->missing && attribute->has_missing);
         if (clause->bits)
             memcpy(clause->bits, ea_value_bits(attribute, rule, condition),
                    ea_word_count(attribute->levels) * sizeof(uint32_t));
+        else if (condition->only)
+            clause->bounds = condition->bounds;
         else if (flag)
             clause->bounds = around(spans[0].low, date);
         else

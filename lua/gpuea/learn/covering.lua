@@ -64,6 +64,7 @@ local function settings_for(setup, search)
     specialize = 0.3,
     expressed = 10,
     weight_from = 1,
+    missing_tests = true,
     levels = #setup.train.classes > 128 and 512 or 256, -- counting is far slower with more than 512
   }
   local preset = search == "classic" and CLASSIC or auto

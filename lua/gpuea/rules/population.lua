@@ -56,6 +56,8 @@ local OPTIONS = {
     help = "generations without progress that end a run; 0 for no limit" },
   { "goals", "any", help = "an ea.Goal for each list, in place of BioHEL's fitness" },
   { "fitness", "function", help = "your own function of an ea.Score" },
+  { "missing_tests", "boolean",
+    help = "with goals: also try `is missing` and `is not missing` (default: only with gain)" },
   { "gain", "boolean", default = false,
     help = "look for the rules of a sum, by the gradients that the rows were given" },
   { "monotone", "any",
@@ -159,6 +161,7 @@ local function prepare_gain(settings, lists, attributes)
     return
   end
   if settings.fitness then errors.fail("rule_population: give either gain or fitness") end
+  settings.missing_tests = settings.missing_tests ~= false
   if settings.monotone ~= nil then
     settings.trends = listed_trends(settings.monotone, attributes)
   end

@@ -137,6 +137,8 @@ local function clean(job, rule, cautious)
     local facts, old = facts_of(job, a), rule[a] --[[@as table]]
     local right, wrong = known_cells(facts, right_rows), nil
     if cautious then wrong = known_cells(facts, wrong_rows) end
+    local any_value = not (old.min or old.max or (old.except or old)[1])
+    if any_value and not old.missing then right = {} end -- `is not missing` names no value
     if right[1] and not facts.values then
       rule[a] = {
         min = tighter(facts, right, wrong, -1) or old.min,
