@@ -4,10 +4,21 @@ local ea = require("gpuea")
 local options = ea.options {
   about = "Prints a model as an SQL expression, as a function in Python, C or Lua, "
     .. "or as the original BioHEL's rule text.",
-  { "model", "path", help = "a file that biohel --model saved, or rule text" },
+  { "model", "path", help = "a file that a learner saved, or rule text" },
   { "format", { "sql", "python", "c", "lua", "biohel" }, default = "sql", help = "the language" },
+  {
+    "result",
+    { "prediction", "confidence", "score", "rule" },
+    default = "prediction",
+    help = "what the code gives for a row",
+  },
+  { "class", "string", help = "the class whose probability the score is" },
+  { "threshold", "string", help = "P or CLASS=P: the least probability that predicts a class" },
 }
 if not options.model then ea.usage_error("--model is missing") end
 
-assert(io.stdout:write(ea.load_model(options.model):export(options.format)))
+local model = ea.load_model(options.model)
+if options.threshold then model = model:with_threshold(options.threshold) end
+local wanted = { result = options.result, class = options.class }
+assert(io.stdout:write(model:export(options.format, wanted)))
 assert(io.stdout:flush())

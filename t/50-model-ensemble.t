@@ -34,16 +34,19 @@ local function plain_votes(rules, trained, classes)
   return votes
 end
 
-local function plain_outcome(lists, votes, classes, columns, row)
+local function plain_outcome(lists, votes, power, classes, columns, row)
   local sums, deciders, total, best, backer, scores = {}, {}, 0, 1, 1, {}
   for l, rules in ipairs(lists) do
     deciders[l] = decider(rules, columns, row)
     for c, vote in ipairs(votes[l][deciders[l]]) do
-      sums[c], total = (sums[c] or 0) + vote, total + vote
+      sums[c] = (sums[c] or 0) + vote
     end
   end
+  for _, sum in ipairs(sums) do
+    total = total + sum ^ power
+  end
   for c, sum in ipairs(sums) do
-    scores[c], best = sum / total, sum > sums[best] and c or best
+    scores[c], best = sum ^ power / total, sum > sums[best] and c or best
   end
   for l, r in ipairs(deciders) do
     if votes[l][r][best] > votes[backer][deciders[backer]][best] then backer = l end
@@ -55,16 +58,16 @@ end
 -- Returns the model, saved at `path`, and the class of each row.
 local function check_vote(name, lists, trained, columns)
   local train, votes, want, classes, right = data_module.from_columns(trained), {}, {}, {}, 0
+  local built, test = ea.model(lists, train), data_module.from_columns(columns)
+  built:save(path)
+  local model, power = ea.load_model(path), tonumber(tap.read(path):match('"power": ([%d.]+)'))
   for l, rules in ipairs(lists) do
     votes[l] = plain_votes(rules, trained, train.classes)
   end
   for row, label in ipairs(columns[#columns]) do
-    want[row] = plain_outcome(lists, votes, train.classes, columns, row)
+    want[row] = plain_outcome(lists, votes, power, train.classes, columns, row)
     classes[row], right = want[row].class, right + (want[row].class == label and 1 or 0)
   end
-  local built, test = ea.model(lists, train), data_module.from_columns(columns)
-  built:save(path)
-  local model = ea.load_model(path)
   tap.is(select(2, model:decide(test)), want, name .. ": the vote")
   tap.is(
     { built:predict(exports.records(columns)) },

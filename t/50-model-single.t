@@ -202,7 +202,7 @@ local learn = "gpuea run biohel --preset classic --device cpu --train examples/l
 local first = tap.shell(learn .. "--model " .. path).out
 local saved = tap.read(path)
 tap.shell(learn .. "--threads 1 --model " .. path)
-tap.has(saved, '"version": 1', "a plain list is saved as version 1")
+tap.has(saved, '"version": 3', "a new list is saved as version 3")
 tap.is(tap.read(path), saved, "equal runs give equal files")
 tap.has(first, tostring(ea.load_model(path)) .. "\n", "which hold what was printed")
 tap.has(first, "For fair ones, use --folds 10 or --test")

@@ -112,18 +112,29 @@ do
   ea.model(rules, weighted, options):save(path)
   local model, worst = ea.load_model(path), 0
   local _, outcomes = model:decide({})
-  local counts = core.apply_rules(data_module.handle(repeated, "test"), rules, 1)
-  for r, count in ipairs(counts) do
-    local scale, total = weighted.rows / repeated.rows, count[1] + count[2] + count[3]
+  local _, without = ea.model(rules, weighted):decide({})
+  tap.is(outcomes, without, "class weights leave the probabilities alone")
+  local smoothing = tonumber(tap.read(path):match('"smoothing": ([%d.]+)'))
+  local counts, all = core.apply_rules(data_module.handle(repeated, "test"), rules, 1), { 0, 0, 0 }
+  for _, count in ipairs(counts) do
     for c = 1, 3 do
-      local want = (count[c] * scale + 1 / 3) / (total * scale + 1)
+      count[c] = count[c] / (CLASS_WEIGHTS["c" .. c] or 1)
+      all[c] = all[c] + count[c]
+    end
+  end
+  local scale = weighted.rows / (all[1] + all[2] + all[3])
+  for r, count in ipairs(counts) do
+    local total = count[1] + count[2] + count[3]
+    for c = 1, 3 do
+      local prior = (all[c] * scale + 1 / 3) / (weighted.rows + 1)
+      local want = (count[c] * scale + smoothing * prior) / (total * scale + smoothing)
       worst = worst + math.abs(outcomes[r].scores[c] - want)
     end
   end
   tap.near(worst, 0, 1e-12, "scores are those of repeated rows, scaled to a mean weight of 1")
   local plain = ea.model(rules, data_module.from_columns(columns))
   tap.is(tostring(model), tostring(plain), "printed counts are of rows")
-  tap.is(model:assess(weighted), plain:assess(weighted), "and so is the quality")
+  tap.is(model:assess(weighted).classes, plain:assess(weighted).classes, "and so is the quality")
   tap.is(ea.accuracy(rules, weighted), plain:assess(weighted).accuracy, "and the accuracy")
   local ensemble =
     ea.model({ rules, select(3, twins(2)), (select(3, twins(3))) }, weighted, options)

@@ -3,11 +3,14 @@
 local contents = require("gpuea.model.contents")
 local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
+local errors = require("gpuea.base.errors")
 local export = require("gpuea.model.export")
 local file = require("gpuea.model.file")
 local measures = require("gpuea.model.measures")
 local object = require("gpuea.base.object")
+local recount = require("gpuea.model.recount")
 local schema = require("gpuea.base.schema")
+local scores = require("gpuea.model.scores")
 local summary = require("gpuea.model.summary")
 local sums = require("gpuea.model.sums")
 local tables = require("gpuea.base.tables")
@@ -58,6 +61,23 @@ end
 
 local OPTIONS = { { "class_weights", "any" }, { "threshold", "any" } }
 
+---@param rules any
+---@param source ea.Data
+---@param class_weights any
+---@return ea.ModelContent
+local function content_for(rules, source, class_weights)
+  if type(rules) == "table" and rules.base ~= nil then
+    return sums.content(rules, source, class_weights)
+  end
+  if source.task == "regress" then
+    errors.fail("model: a numeric target needs a rule sum, which is a table with a base")
+  end
+  local content =
+    contents.of(is_ensemble(rules) and rules or { rules or false }, source, class_weights)
+  content.calibration = scores.calibration(content)
+  return content
+end
+
 ---Makes a model of a rule list, of several that vote, or of a rule sum. The rows give each rule its
 ---counts.
 ---@param rules ea.RuleList|ea.RuleList[]|ea.RuleSum a list needs a default, and a sum a base
@@ -66,20 +86,8 @@ local OPTIONS = { { "class_weights", "any" }, { "threshold", "any" } }
 ---@return ea.Model
 function model.new(rules, source, options)
   local settings = schema.apply(OPTIONS, options, "model")
-  local content
-  if type(rules) == "table" and rules.base ~= nil then
-    content = sums.content(rules --[[@as ea.RuleSum]], source)
-    if content.classes[1] and settings.class_weights then
-      local weights = data.class_weights(source, settings.class_weights, "model")
-      content.class_weights = next(settings.class_weights) and weights or nil
-    end
-  else
-    content = contents.of(
-      is_ensemble(rules) and rules or { rules or false },
-      source,
-      settings.class_weights
-    )
-  end
+  data.handle(source, "model")
+  local content = content_for(rules, source, settings.class_weights)
   if settings.threshold == nil then return wrap(content) end
   return wrap(thresholds.with(content, settings.threshold, "model: threshold"))
 end
@@ -111,15 +119,37 @@ function Model:save(path)
   file.write(schema.argument({ "path", "path" }, path, "save"), content_of(self, "save"))
 end
 
+---@class ea.ExportOptions
+---@field result? "prediction"|"confidence"|"score"|"rule" what the code gives; the first by default
+---@field class? string whose probability the score is; of two, by default the positive one
+
+local EXPORTING = { { "result", export.RESULTS }, { "class", "string" } }
+
 ---The model as source text in another language.
 ---@param format "sql"|"python"|"c"|"lua"|"biohel"
+---@param options? ea.ExportOptions
 ---@return string source
-function Model:export(format)
+function Model:export(format, options)
   return export.source(
     content_of(self, "export"),
-    schema.argument({ "format", export.FORMATS }, format, "export")
+    schema.argument({ "format", export.FORMATS }, format, "export"),
+    schema.apply(EXPORTING, options, "export")
   )
 end
+
+---A copy of a model for two classes that predicts one of them wherever it is at least so probable.
+---@param threshold number|string|table<string, number> for the positive class, or else "CLASS=P" or
+---`{ CLASS = P }`
+---@return ea.Model
+function Model:with_threshold(threshold)
+  return wrap(thresholds.with(content_of(self, "with_threshold"), threshold, "threshold"))
+end
+
+---A copy of the model with the same rules, whose counts and probabilities come from these rows. A
+---sum keeps its weights, and so its probabilities.
+---@param source ea.Data
+---@return ea.Model
+function Model:recount(source) return wrap(recount(content_of(self, "recount"), source)) end
 
 ---Its rule list, an ensemble's list of them, or its rule sum, with conditions keyed by the numbers
 ---of this data set's attributes.

@@ -1,4 +1,5 @@
 /* Applies a model for Lua: it tallies the rows that each rule decides, and predicts. */
+#include <float.h>
 #include <math.h>
 
 #include "base/memory.h"
@@ -183,6 +184,13 @@ static void apply_ensemble(lua_State *L, const request *r, const ea_results *res
                      .threads = r->threads};
     ea_push_field(L, r->plan, "ballots");
     e.ballots = check_ballots(L, lua_gettop(L), r->lists.starts[e.lists], e.classes);
+    if (ea_push_field(L, r->plan, "unweighted"))
+        e.unweighted = check_ballots(L, lua_gettop(L), r->lists.starts[e.lists], e.classes);
+    e.power = ea_number_field(L, r->plan, "power", 0.1, 10);
+    if (e.classes == 2 && ea_push_field(L, r->plan, "favoured")) {
+        e.favoured = (uint32_t)ea_check_integer(L, -1, "favoured", 1, 2) - 1;
+        e.ratio = fmax(ea_number_field(L, r->plan, "ratio", 0, INFINITY), DBL_MIN);
+    }
     ea_matcher *matcher = push_matcher(L, r->table, r->lists, r->threads);
     EA_CALL(L, ea_hold_election(&e, matcher, results, err));
     ea_close_handle(L, -1);
@@ -279,22 +287,6 @@ static int apply_model(lua_State *L)
 
 typedef enum { PREDICTION, CONFIDENCE, RULE, SCORES } output_kind;
 
-/* A single list has `width` answers for each rule, and a row gets those of the rule that decides
- * it. */
-static void copy_answers(lua_State *L, int first, size_t width, double *values)
-{
-    const ea_table *table = ea_check_handle(L, first, EA_TABLE_HANDLE);
-    int threads = (int)ea_integer_field(L, first + 2, "threads", 1, EA_MAX_THREADS);
-    lua_rawgeti(L, first + 1, 1);
-    const ea_rule_list *list = ea_check_rules(L, lua_gettop(L), table, false);
-    const double *answers = ea_numbers_field(L, first + 2, "answers", (list->count + 1) * width);
-    uint32_t *decided = ea_push_scratch(L, table->rows, sizeof *decided);
-    ea_predict(table, list, threads, decided);
-    for (size_t row = 0; row < table->rows; row++)
-        for (size_t i = 0; i < width; i++)
-            values[row * width + i] = answers[decided[row] * width + i];
-}
-
 void ea_predict_into(lua_State *L, int first, double *values, size_t count)
 {
     static const char *const outputs[] = {"prediction", "confidence", "rule", "scores", NULL};
@@ -307,14 +299,6 @@ void ea_predict_into(lua_State *L, int first, double *values, size_t count)
         ea_raise(L, "predict: expected room for %zu values, got %zu", rows * width, count);
     if (!count)
         return;
-    if (ea_push_field(L, first + 2, "answers")) {
-        copy_answers(L, first, width, values);
-        return;
-    }
-    if (!ea_push_field(L, first + 2, "kind")) {
-        lua_pushstring(L, "ensemble");
-        lua_setfield(L, first + 2, "kind");
-    }
     request r;
     applier *apply = check_request(L, first, &r);
     ea_results results = push_results(L, rows, output == RULE);

@@ -65,7 +65,13 @@ typedef struct {
 } ea_ballot;
 
 typedef struct {
-    const ea_ballot *ballots; /* by rule */
+    const ea_ballot *ballots;    /* by rule */
+    const ea_ballot *unweighted; /* those that give the probabilities; NULL if they are the same */
+    double power; /* a class's probability is in proportion to its votes to this power */
+    /* The class with the most votes wins, the first in a tie. But if `ratio` is not 0, there are
+     * two classes, and `favoured` wins if it has at least `ratio` times the other's votes. */
+    double ratio;
+    uint32_t favoured;
     size_t lists, classes, rows;
     int threads;
 } ea_election;

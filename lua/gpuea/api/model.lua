@@ -2,15 +2,14 @@
 -- `rules`.
 local contents = require("gpuea.model.contents")
 local context = require("gpuea.base.context")
-local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
 local export = require("gpuea.model.export")
 local file = require("gpuea.model.file")
 local frame = require("gpuea.data.reading.frame")
 local input = require("gpuea.learn.input")
 local models = require("gpuea.model")
+local outputs = require("gpuea.model.outputs")
 local schema = require("gpuea.base.schema")
-local scores = require("gpuea.model.scores")
 local summary = require("gpuea.model.summary")
 local tables = require("gpuea.base.tables")
 
@@ -45,22 +44,6 @@ function api.export(model, format)
   return format == "json" and file.text(content) or export.source(content, format)
 end
 
----What a rule says of the rows that it decides, as one or more numbers.
----@param content ea.ModelContent of a single list
----@param output string
----@return number[] # rule after rule
-local function answers_of(content, output)
-  local answers, numbers = {}, tables.positions(content.classes)
-  for r, outcome in ipairs(scores.outcomes(content, output == "scores")) do
-    local single =
-      { prediction = numbers[outcome.class] - 1, confidence = outcome.confidence, rule = r - 1 }
-    for _, answer in ipairs(output == "scores" and outcome.scores or { single[output] }) do
-      answers[#answers + 1] = answer
-    end
-  end
-  return answers
-end
-
 ---Prepares what `ea_predict_into` in src/bind/model.c needs.
 ---@param model any
 ---@param source any
@@ -68,22 +51,20 @@ end
 ---@param output any
 ---@return ea.Handle rows for the caller to free
 ---@return ea.RuleList[] lists
----@return table settings
+---@return ea.Plan plan
 function api.prepare(model, source, options, output)
   local content, given =
     models.content(model, "predict"), schema.apply(PREDICTING, options, "predict")
-  local settings =
-    { output = schema.argument(OUTPUT, output, "predict"), classes = #content.classes }
-  settings.threads = given.threads or context.threads
+  local threads = given.threads or context.threads
+  schema.argument(OUTPUT, output, "predict")
   frame.open(source, { missing = given.missing or content.missing }, "predict")
   local rows = input.with_defaults(
-    { threads = settings.threads },
+    { threads = threads },
     function() return decisions.table_in(content, source) end
   )
-  settings.ballots = content.lists[2] and scores.ballots(content)
-  settings.answers = not settings.ballots and answers_of(content, output) or nil
-  local lists = contents.rule_lists(content, rows.attributes, "predict", true)
-  return (data.handle(rows, "predict")), lists, settings
+  local handle, lists, plan = outputs.for_host(content, rows, output)
+  plan.threads = threads
+  return handle, lists, plan
 end
 
 ---@param model ea.Model

@@ -3,12 +3,14 @@ local core = require("gpuea.core")
 local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
 local errors = require("gpuea.base.errors")
+local explanations = require("gpuea.model.explanations")
 local files = require("gpuea.data.reading.file")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
 local reading = require("gpuea.data.reading")
 local run_files = require("gpuea.base.run_files")
 local spreadsheet = require("gpuea.cli.spreadsheet")
+local tables = require("gpuea.base.tables")
 
 local predictions = {}
 
@@ -47,53 +49,69 @@ local function put_in_front(file, names, lines, safe)
   kept:free()
 end
 
----@param scores number[]
+---@param p? number
 ---@return string
-local function joined(scores)
-  local cells = {}
-  for c, score in ipairs(scores) do
-    cells[c] = ("%.6g"):format(score)
+local function probability_field(p) return p and ("%.6g"):format(p) or "" end
+
+---@param model ea.Model
+---@param options table<string, any>
+---@return string[] # the names of the columns that `predict` makes
+local function header_of(model, options)
+  local names = model.task == "regress" and { "prediction", "rule" }
+    or { "prediction", "confidence", "rule" }
+  for _, class in ipairs(options.scores and model.classes or {}) do
+    names[#names + 1] = "p_" .. class
   end
-  return table.concat(cells, ",")
+  names[#names + 1] = options.explain and "explanation" or nil
+  return names
+end
+
+---@param model ea.Model
+---@param scores boolean
+---@param safe fun(cell: string): string
+---@return fun(outcome: ea.Outcome): string
+local function line_writer(model, scores, safe)
+  local fields, classes = {}, scores and #model.classes or 0
+  return function(outcome)
+    local class = outcome.class
+    if not class then return ("%.15g,%d"):format(outcome.value, outcome.rule) end
+    fields[class] = fields[class] or field(safe(class))
+    local cells = { fields[class], probability_field(outcome.confidence), outcome.rule }
+    for c = 1, classes do
+      cells[3 + c] = probability_field(outcome.scores[c])
+    end
+    return table.concat(cells, ",")
+  end
 end
 
 ---@param model ea.Model
 ---@param file ea.DataFile
----@param scores boolean
+---@param options table<string, any>
 ---@param safe fun(cell: string): string
 ---@return string[] lines the header first
-local function lines_of(model, file, scores, safe)
-  local decided, outcomes = decisions.of(models.content(model, "predict"), file, scores, "predict")
-  local numeric, fields, by_outcome = model.task == "regress", {}, {}
-  local header = { numeric and "prediction,rule" or "prediction,confidence,rule" }
-  for c, class in ipairs(scores and model.classes or {}) do
-    header[c + 1] = field("p_" .. class)
-  end
-  local function line_of(outcome)
-    if numeric then return ("%.15g,%d"):format(outcome.value, outcome.rule) end
-    local class = outcome.class
-    fields[class] = fields[class] or field(safe(class))
-    local line = ("%s,%.6g,%s"):format(fields[class], outcome.confidence, outcome.rule)
-    return scores and line .. "," .. joined(outcome.scores) or line
-  end
-  local lines = { table.concat(header, ",") }
+local function lines_of(model, file, options, safe)
+  local content = models.content(model, "predict")
+  local source = decisions.table_in(content, file)
+  local decided, outcomes = decisions.of(content, source, options.scores, "predict")
+  local explain = options.explain and explanations.writer(content, source)
+  local line_of, by_outcome = line_writer(model, options.scores, safe), {}
+  local lines = { table.concat(tables.map(header_of(model, options), field), ",") }
   for i, k in ipairs(decided) do
-    by_outcome[k] = by_outcome[k] or line_of(outcomes[k])
+    by_outcome[k] = by_outcome[k]
+      or line_of(outcomes[k]) .. (explain and "," .. field(explain(i, outcomes[k])) or "")
     lines[i + 1] = by_outcome[k]
   end
+  source:free()
   return lines
 end
 
 ---@param model ea.Model
 ---@param options table<string, any>
 local function check_keeping(model, options)
-  local own = { prediction = true, confidence = true, rule = true }
-  for _, class in ipairs(options.scores and model.classes or {}) do
-    own["p_" .. class] = true
-  end
+  local own = tables.positions(header_of(model, options))
   for _, name in ipairs(options.keep) do
     if own[name] then errors.usage('--keep: the output already has a column "%s"', name) end
-    own[name] = true
+    own[name] = 0
   end
 end
 
@@ -103,13 +121,16 @@ function predictions.write(model, options)
   if options.output == "-" or options.output and core.same_file(options.output, "/dev/stdout") then
     options.output = nil
   end
+  if options.scores and model.task == "regress" then
+    errors.usage("--scores: this model predicts a number, so there are no classes to score")
+  end
   check_keeping(model, options)
   run_files.check_output(options, "output")
   if options.output then output.write_file(options.output) end
   options.missing = options.missing or models.content(model, "predict").missing
   local file = files.open(options.data, options)
   local safe = options.verbatim and tostring or spreadsheet.escaper()
-  local lines = lines_of(model, file, options.scores, safe)
+  local lines = lines_of(model, file, options, safe)
   if options.keep[1] then put_in_front(file, file:names(options.keep), lines, safe) end
   file:close()
   lines[#lines + 1] = ""

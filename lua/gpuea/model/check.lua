@@ -2,7 +2,7 @@
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
 local kinds = require("gpuea.model.kinds")
-local schema = require("gpuea.base.schema")
+local staleness = require("gpuea.model.staleness")
 local sums = require("gpuea.model.sums")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
@@ -12,6 +12,12 @@ local check = {}
 
 local LARGEST_AMOUNT = 2 ^ 53
 
+local KEYS = text.word_set(
+  "format version kind target classes attributes missing "
+    .. "class_weights threshold calibration checksum"
+)
+local LIST_KEYS = text.word_set("rules lists")
+local SUM_KEYS = text.word_set("positive rows unit base terms")
 local TERM_KEYS = text.word_set("weight linear conditions rows")
 
 local FIELDS = {
@@ -23,6 +29,7 @@ local FIELDS = {
 ---What the rules are checked against.
 ---@class (private) ea.Declared
 ---@field version integer
+---@field flat boolean it has one list, as `rules`, with a count for every class
 ---@field classes string[]
 ---@field numbers table<string, integer> of the classes
 ---@field types table<string, string> by attribute
@@ -83,7 +90,7 @@ local function check_class(class, declared, place)
 end
 
 ---@param amounts any
----@param key "rows"|"weights"
+---@param key "rows"|"weights"|"totals"
 ---@param declared ea.Declared
 ---@param place string
 local function check_amounts(amounts, key, declared, place)
@@ -100,7 +107,7 @@ local function check_amounts(amounts, key, declared, place)
   end
 end
 
----Version 1 has a count for every class, in their order, and no weights.
+---A file with `rules` has a count for every class, in their order, and no weights.
 ---@param rule table
 ---@param classes string[]
 ---@param place string
@@ -108,7 +115,7 @@ local function upgrade(rule, classes, place)
   local counts = rule.rows
   local complete = is_list(counts, "number") and #counts == #classes
   expect(complete, "%s: expected a count of rows for each class", place)
-  rule.rows, rule.weights = {}, nil
+  rule.rows, rule.weights, rule.totals = {}, nil, nil
   for c, count in ipairs(counts) do
     if count ~= 0 then rule.rows[classes[c]] = count end
   end
@@ -131,13 +138,15 @@ end
 ---@param declared ea.Declared
 ---@param place string
 local function check_rule(rule, declared, place)
-  if declared.version == 1 then upgrade(rule, declared.classes, place) end
+  if declared.flat then upgrade(rule, declared.classes, place) end
   check_class(rule.class, declared, place)
   check_amounts(rule.rows, "rows", declared, place)
   local weighted = rule.weights ~= nil
   expect(declared.weighted ~= not weighted, "%s: only some rules have weights", place)
   declared.weighted = weighted
   if weighted then check_amounts(rule.weights, "weights", declared, place) end
+  if declared.version < 3 then rule.totals = nil end
+  if rule.totals ~= nil then check_amounts(rule.totals, "totals", declared, place) end
   check_conditions(rule.conditions, declared, place)
 end
 
@@ -176,6 +185,7 @@ local function declared_in(document)
   end
   return {
     version = document.version,
+    flat = document.version == 1 or document.version >= 3 and document.lists == nil,
     classes = document.classes,
     numbers = numbers,
     types = types,
@@ -226,10 +236,10 @@ end
 ---@param declared ea.Declared
 ---@return ea.ModelContent
 local function lists_in(document, declared)
-  local lists = document.version == 1 and { document.rules or false } or document.lists
+  local lists = declared.flat and { document.rules or false } or document.lists
   expect(type(lists) == "table" and lists[1] ~= nil, "expected a list of rule lists")
   for l, list in ipairs(lists) do
-    check_list(list, declared, document.version == 1 and "" or ("list %d: "):format(l))
+    check_list(list, declared, declared.flat and "" or ("list %d: "):format(l))
   end
   return { kind = lists[2] and "ensemble" or "list", classes = declared.classes, lists = lists }
 end
@@ -255,24 +265,66 @@ local function class_weights_in(given, declared)
   return weights
 end
 
+local CALIBRATED_BY = { list = { "smoothing", 1e-6, 1e9 }, ensemble = { "power", 0.1, 10 } }
+
+---@param given any
+---@param kind string
+---@return ea.Calibration
+local function calibration_in(given, kind)
+  expect(CALIBRATED_BY[kind], "calibration: a rule sum has none")
+  local key, min, max = unpack(CALIBRATED_BY[kind])
+  local value = type(given) == "table" and given[key]
+  local fits = type(value) == "number" and value >= min and value <= max
+  expect(fits, "calibration: %s: expected a number from %g to %g", key, min, max)
+  return { [key] = value }
+end
+
+---Reads what version 3 adds for every kind.
+---@param content ea.ModelContent
+---@param document table
+---@param declared ea.Declared
+local function add_settings(content, document, declared)
+  for _, key in ipairs(tables.sorted_keys(document)) do
+    local known = KEYS[key] or (content.terms and SUM_KEYS or LIST_KEYS)[key]
+    expect(
+      known,
+      "an unknown key %s%s",
+      text.show(key),
+      text.suggest(key, tables.sorted_keys(KEYS))
+    )
+  end
+  content.stale = document.checksum ~= staleness.checksum(content) or nil
+  if document.class_weights ~= nil then
+    content.class_weights = class_weights_in(document.class_weights, declared)
+  end
+  -- An ensemble that is cut down to one list by hand has lost the use of its calibration.
+  if document.calibration ~= nil and document.kind == content.kind then
+    content.calibration = calibration_in(document.calibration, content.kind)
+  end
+  if document.threshold ~= nil then
+    expect(content.kind ~= "list", "threshold: a single list has none, as its rules name the class")
+    content.threshold = thresholds.read(content, document.threshold, "threshold")
+  end
+end
+
 ---Raises an error that says what is wrong with a file, unless it is sound.
 ---@param document table of a known version; it becomes part of the result
 ---@return ea.ModelContent
 function check.content(document)
-  local recent = document.version >= 3
-  local kind = recent
-    and schema.argument({ "kind", kinds.NAMES }, document.kind or "list", "the file")
-  if kind == "sum" and document.classes == nil then document.classes = {} end
-  local declared = declared_in(document)
-  local content = (kind == "sum" and sum_in or lists_in)(document, declared)
-  content.target, content.attributes = document.target, document.attributes
-  content.missing = document.missing
-  if not recent then return content end
-  if document.class_weights ~= nil then
-    content.class_weights = class_weights_in(document.class_weights, declared)
+  -- The first files of version 3 differed from version 2 only by their dates.
+  local recent = document.version >= 3 and (document.kind or document.checksum) ~= nil
+  if recent then
+    local form = "kind: expected list, ensemble or sum, got %s"
+    expect(tables.positions(kinds.NAMES)[document.kind or false], form, text.show(document.kind))
   end
-  if document.threshold == nil then return content end
-  return thresholds.with(content, document.threshold, "threshold")
+  local is_sum = recent and document.kind == "sum"
+  if is_sum and document.classes == nil then document.classes = {} end
+  local declared = declared_in(document)
+  local content = (is_sum and sum_in or lists_in)(document, declared)
+  content.target, content.attributes = document.target, document.attributes
+  content.missing, content.version = document.missing, document.version
+  if recent then add_settings(content, document, declared) end
+  return content
 end
 
 return check

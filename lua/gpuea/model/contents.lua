@@ -23,6 +23,11 @@ local contents = {}
 ---@field class string
 ---@field rows table<string, integer> the training rows that it decides, for the classes with any
 ---@field weights? table<string, number> of those rows, where the mean training row weighs 1
+---@field totals? table<string, number> likewise without class weights, if rows have weights
+
+---@class ea.Calibration
+---@field smoothing? number of a list: rows with the classes' overall shares, added to each rule's
+---@field power? number of an ensemble: what its votes are raised to
 
 ---@class ea.Linear
 ---@field attribute string
@@ -50,7 +55,10 @@ local contents = {}
 ---@field rows table<string, integer> all the training rows, by class
 ---@field positive? string of two classes: the one whose log odds a sum gives
 ---@field threshold? {class: string, least: number} the least probability that predicts the class
----@field class_weights? table<string, number> of every class, unless all are 1
+---@field class_weights? table<string, number> of every class, if any were given
+---@field calibration? ea.Calibration
+---@field version? integer of the file that it was read from
+---@field stale? boolean its conditions were edited after its rows were counted
 
 ---@param content ea.ModelContent
 ---@return (ea.ModelRule|ea.ModelTerm)[][] # its lists, or the terms of a sum as one list
@@ -216,28 +224,52 @@ function contents.add_columns(content, source)
   end
 end
 
+---@param amounts table<string, number> by class
+---@param class_weights table<string, number>
+---@param total number the weight of all training rows
+---@param rows integer their number
+---@return table<string, number> # such that the mean training row weighs 1
+local function scaled(amounts, class_weights, total, rows)
+  local weights = {}
+  for class, amount in pairs(amounts) do
+    weights[class] = amount * (class_weights[class] or 1) / total * rows
+  end
+  return weights
+end
+
+---Sets the counts of the rules of a list or an ensemble.
+---@param content ea.ModelContent
+---@param source ea.Data
+---@param class_weights table<string, number> by the data set's classes
+---@param rows table<string, integer>[] as `data.tally` gives them
+---@param weights table<string, number>[] likewise
+function contents.count(content, source, class_weights, rows, weights)
+  local total, none, n = data.total_weight(source, class_weights, "model"), {}, 0
+  local plain_total = source.weights and data.total_weight(source, none, "model")
+  contents.each_rule(content, function(rule)
+    n = n + 1
+    rule.rows = rows[n]
+    rule.totals = plain_total and scaled(weights[n], none, plain_total, source.rows)
+    rule.weights = content.class_weights and scaled(weights[n], class_weights, total, source.rows)
+      or rule.totals
+  end)
+end
+
 ---@param lists ea.RuleList[]
 ---@param source ea.Data
 ---@param given_weights any the option `class_weights`
----@return ea.ModelContent
+---@return ea.ModelContent # with no calibration yet
 function contents.of(lists, source, given_weights)
   local _, classes = data.handle(source, "model")
-  local class_weights, total = data.class_weights(source, given_weights, "model")
-  local rows, weights = data.tally(source, lists, "model")
+  local class_weights, known = data.class_weights(source, given_weights, "model"), {}
   local content = { kind = lists[2] and "ensemble" or "list", classes = classes, lists = {} }
-  local known = {}
+  local rows, weights = data.tally(source, lists, "model") -- which also checks the rules
   for l, rules in ipairs(lists) do
     content.lists[l] = list_of(rules, source, known, lists[2] and "model: list " .. l or "model")
   end
   contents.add_columns(content, source)
-  local weighted, n = source.weights or next(given_weights or {}), 0
-  contents.each_rule(content, function(rule)
-    n = n + 1
-    rule.rows, rule.weights = rows[n], weighted and weights[n] or nil
-    for class, weight in pairs(rule.weights or {}) do
-      rule.weights[class] = weight * class_weights[class] / total * source.rows
-    end
-  end)
+  content.class_weights = next(given_weights or {}) and class_weights
+  contents.count(content, source, class_weights, rows, weights)
   return content
 end
 

@@ -18,7 +18,7 @@ local decisions = {}
 ---@class ea.Outcome what a model says of some rows
 ---@field class? string absent for a numeric target, as are `confidence` and `scores`
 ---@field value? number the prediction for a numeric target
----@field confidence? number
+---@field confidence? number absent also if the model's counts are stale, when `scores` is empty
 ---@field rule integer|string its number, or in an ensemble "LIST:RULE"; 0 if no term of a sum helps
 ---@field scores? number[] a probability for each class
 
@@ -83,9 +83,9 @@ local function row_by_row(content, source, with_scores, caller)
   for row = 0, all.rows - 1 do
     local outcome = { rule = names[all.rules[row] + 1] or 0 }
     if classes[1] then
-      outcome.class, outcome.confidence = classes[all.decisions[row] + 1], all.confidences[row]
-      outcome.scores = with_scores and {} or nil
-      for c = 1, with_scores and all.width or 0 do
+      outcome.class, outcome.scores = classes[all.decisions[row] + 1], with_scores and {} or nil
+      outcome.confidence = all.confidences and all.confidences[row]
+      for c = 1, all.values and all.width or 0 do
         outcome.scores[c] = all.values[row * all.width + c - 1]
       end
     else
@@ -115,6 +115,16 @@ function decisions.of(content, rows, with_scores, caller)
   end
   if source ~= rows then source:free() end
   return decided, outcomes
+end
+
+---@param content ea.ModelContent
+---@param source ea.Data
+---@return integer[][] # by list and row, the deciding rule; a sum has a list of one for each term
+function decisions.by_list(content, source)
+  local handle = data.handle(source, "predict")
+  local lists = contents.rule_lists(content, source.attributes, "predict", true)
+  if content.terms then lists = tables.map(lists[1], function(rule) return { rule } end) end
+  return tables.map(lists, function(rules) return core.decide(handle, rules, context.threads) end)
 end
 
 return decisions

@@ -8,6 +8,7 @@ local errors = require("gpuea.base.errors")
 local json = require("gpuea.base.json")
 local output = require("gpuea.base.output")
 local rule_text = require("gpuea.model.rule_text")
+local staleness = require("gpuea.model.staleness")
 local sums = require("gpuea.model.sums")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
@@ -46,7 +47,7 @@ function file.check_path(path)
 end
 
 ---@class (private) ea.Writing
----@field version integer
+---@field flat boolean counts are arrays, as in version 1
 ---@field classes string[]
 ---@field numbers table<string, integer> of the classes
 ---@field dated table<string, boolean> whether an attribute is a date
@@ -109,7 +110,7 @@ end
 ---@param w ea.Writing
 ---@param amounts table<string, number> by class
 local function put_amounts(w, amounts)
-  if w.version == 1 then
+  if w.flat then
     for c, class in ipairs(w.classes) do
       put(w, c == 1 and "[" or ", ", amounts[class] or 0)
     end
@@ -174,6 +175,10 @@ local function rule_json(w, rule)
     put(w, ', "weights": ')
     put_amounts(w, rule.weights)
   end
+  if rule.totals then
+    put(w, ', "totals": ')
+    put_amounts(w, rule.totals)
+  end
   put(w, "}")
   return table.concat(w.pieces, "", 1, w.count)
 end
@@ -188,20 +193,30 @@ local function dated(content)
   return names
 end
 
+---Programs that read the `rules` of version 1 find them in a later file of such a model too.
 ---@param content ea.ModelContent
----@return integer
-local function oldest_version(content)
-  if content.terms or next(dated(content)) then return 3 end
-  return (content.lists[2] or content.lists[1][1].weights or content.missing) and 2 or 1
+---@return boolean
+local function is_flat(content)
+  return content.kind == "list" and not (content.lists[1][1].weights or content.missing)
 end
 
 ---@param content ea.ModelContent
----@param version integer
+---@return integer
+local function oldest_version(content)
+  local recent = content.calibration or content.threshold or content.stale or content.terms
+  contents.each_rule(content, function(rule)
+    recent = recent or tables.any(rule.conditions, function(each) return each.missing == "only" end)
+  end)
+  if recent or next(dated(content)) then return 3 end
+  return is_flat(content) and 1 or 2
+end
+
+---@param content ea.ModelContent
 ---@return string # the last member of the file
-local function rules_text(content, version)
+local function rules_text(content)
   local numbers = tables.positions(content.classes)
   local w = {
-    version = version,
+    flat = is_flat(content),
     classes = content.classes,
     numbers = numbers,
     dated = dated(content),
@@ -210,22 +225,18 @@ local function rules_text(content, version)
     count = 0,
   }
   local function list_text(list)
-    return lines(
-      list,
-      function(rule) return rule_json(w, rule) end,
-      version == 1 and "  " or "    "
-    )
+    return lines(list, function(rule) return rule_json(w, rule) end, w.flat and "  " or "    ")
   end
   if content.terms then
     return '"terms": '
       .. lines(content.terms, function(term) return term_json(w, content, term) end, "  ")
   end
-  if version == 1 then return '"rules": ' .. list_text(content.lists[1]) end
+  if w.flat then return '"rules": ' .. list_text(content.lists[1]) end
   return '"lists": ' .. lines(content.lists, list_text, "  ")
 end
 
 ---Has each rule on a line, so that people can read and compare the files. The version is
----the oldest that holds the model, so that as many programs as possible can open it.
+---the oldest that holds the model, so a model from an old file is saved as it was.
 ---@param content ea.ModelContent
 ---@return string
 function file.text(content)
@@ -244,17 +255,16 @@ function file.text(content)
   add_value("positive", content.positive)
   add_value("class_weights", content.class_weights)
   add_value("threshold", threshold and { [threshold.class] = threshold.least })
+  add_value("calibration", content.calibration)
   add_value("missing", content.missing)
+  add_value("checksum", version >= 3 and not content.stale and staleness.checksum(content))
   add("attributes", lines(content.attributes, json.encode, "  "))
   if content.terms then
     add("rows", rows_json(content, content.rows))
     add_value("unit", content.unit)
     add("base", weights_json(content, content.base))
   end
-  return ("{\n  %s,\n  %s\n}\n"):format(
-    table.concat(members, ",\n  "),
-    rules_text(content, version)
-  )
+  return ("{\n  %s,\n  %s\n}\n"):format(table.concat(members, ",\n  "), rules_text(content))
 end
 
 ---@param path string
@@ -339,6 +349,7 @@ function file.parse(written, path)
   local sound, content = pcall(check.content, document)
   if not sound then errors.fail("%s: the model is damaged: %s", path, content) end
   notice_empty_ranges(content, path)
+  if content.stale then staleness.notice(content, path) end
   return content
 end
 

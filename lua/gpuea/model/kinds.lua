@@ -2,8 +2,18 @@
 -- exports.
 local kinds = {}
 
+---One rule behind a prediction, or the base of a sum.
+---@class (private) ea.Reason
+---@field rule? integer|string as in an outcome; the base has none
+---@field contribution? number unknown if a list's counts are stale
+---@field text? string
+
+---Gives the reasons for a row, which counts from 1.
+---@alias ea.Explainer fun(row: integer, outcome: ea.Outcome): ea.Reason[]
+
 ---@class (private) ea.Kind
 ---@field plan fun(content: ea.ModelContent, attributes: ea.Attribute[], values: boolean?): table
+---@field explainer fun(content: ea.ModelContent, source: ea.Data): ea.Explainer
 ---@field text fun(content: ea.ModelContent): string
 
 kinds.NAMES = { "list", "ensemble", "sum" }

@@ -3,8 +3,10 @@ local contents = require("gpuea.model.contents")
 local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
+local errors = require("gpuea.base.errors")
 local ffi = require("ffi")
 local kinds = require("gpuea.model.kinds")
+local staleness = require("gpuea.model.staleness")
 local tables = require("gpuea.base.tables")
 
 local outputs = {}
@@ -59,11 +61,11 @@ end
 ---@param caller? string for messages
 ---@return ea.Outputs
 function outputs.of(content, source, wanted, caller)
-  wanted = wanted or { values = true }
+  local known = staleness.has_probabilities(content)
+  wanted = tables.copy(wanted or { values = true }, known and {} or { values = false })
   local blocks, rows = core.apply_model(request(content, source, wanted, caller or "predict"))
-  if not content.classes[1] then
-    blocks.decisions, blocks.confidences = nil, nil
-  end
+  if not content.classes[1] then blocks.decisions = nil end
+  if not (content.classes[1] and known) then blocks.confidences = nil end
   local result = { rows = rows, width = math.max(#content.classes, 1), blocks = blocks }
   for name, block in pairs(blocks) do
     result[name] = ffi.cast(POINTERS[name], block)
@@ -80,6 +82,11 @@ end
 ---@return ea.RuleList[] lists
 ---@return ea.Plan plan
 function outputs.for_host(content, source, output)
+  if output == "confidence" and not content.classes[1] then
+    errors.fail("predict: a predicted number has no confidence")
+  elseif output == "confidence" or output == "scores" then
+    staleness.need_probabilities(content, "predict")
+  end
   return request(content, source, { output = output, values = output == "scores" }, "predict")
 end
 

@@ -105,18 +105,25 @@ end
 ---@param index integer of its rule, from 0
 ---@return string
 local function condition(w, clause, index)
-  local name = clause.attribute
+  local name, only = clause.attribute, clause.missing == "only"
+  local kind = w.attributes[name].type
+  -- Without its note, such a condition holds for no row.
+  if only then
+    clause = kind == "nominal" and { attribute = name, values = {} }
+      or { attribute = name, min = 1, max = 0 }
+  end
   local values = clause.values or clause.except and complement(w, clause)
   local written = ("Att %s is %s"):format(
     word(w, name, (name .. " "):find(" is ") and " " or nil),
-    values and value_list(w, name, values) or interval(clause, w.attributes[name].type == "date")
+    values and value_list(w, name, values) or interval(clause, kind == "date")
   )
   -- A note repeats its condition, so that an edit to the rules cannot leave it silently stale.
-  local note = ("# Rule %d: %s|or "):format(index, written)
+  local note = ("# Rule %d: %s|"):format(index, written)
+  if only then table.insert(w.notes, note .. "only missing") end
   if clause.except then
-    table.insert(w.notes, note .. "anything but " .. value_list(w, name, clause.except))
+    table.insert(w.notes, note .. "or anything but " .. value_list(w, name, clause.except))
   end
-  if clause.missing then table.insert(w.notes, note .. "missing") end
+  if clause.missing then table.insert(w.notes, note .. "or missing") end
   return written
 end
 
@@ -165,7 +172,9 @@ end
 ---@return string[] lines one for each rule, without its number, and the default last
 ---@return string[] notes
 function phenotype.lines(content, spellings)
-  if content.lists[2] then
+  if content.terms then
+    errors.fail("export: the biohel format holds one rule list, but this is a rule sum")
+  elseif content.lists[2] then
     local form = "export: the biohel format holds one rule list, but this is an ensemble of %d"
     errors.fail(form, #content.lists)
   end

@@ -165,6 +165,9 @@ local function read_note(r, line)
   local except = (addition .. " "):match("^or anything but (.*)")
   if clause and addition == "or missing" then
     clause.missing = true
+  elseif clause and addition == "only missing" then
+    clause.missing = "only"
+    clause.min, clause.max, clause.values, clause.except = nil, nil, nil, nil
   elseif clause and clause.values and except then
     negate(r, clause, values_of(r, text.trim(except)))
   else

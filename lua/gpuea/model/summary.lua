@@ -66,12 +66,22 @@ end
 function summary.rows_by_attribute(content)
   local sums = {}
   contents.each_rule(content, function(rule)
-    local decided = tables.total(rule.rows)
+    local decided = content.stale and 0 or tables.total(rule.rows)
     for _, name in ipairs(contents.names_in(rule)) do
       sums[name] = (sums[name] or 0) + decided
     end
   end)
   return sums
+end
+
+---@param rule ea.Rule
+---@param attributes ea.Attribute[]
+---@param parts string[] its conditions, which get the words that versions 1 and 2 are printed in
+local function use_released_words(rule, attributes, parts)
+  for k, a in ipairs(rule_list.tested(rule, attributes)) do
+    local test = attributes[a].values and " not in {}" or " >= -inf"
+    parts[k] = parts[k]:gsub(" is not missing$", test)
+  end
 end
 
 ---@param content ea.ModelContent
@@ -91,9 +101,23 @@ end
 function summary.condition_texts(content)
   local lists, attributes = summary.printable(content)
   local function joined(rule)
-    return table.concat(rule_list.condition_texts(rule, attributes), " and ")
+    local parts = rule_list.condition_texts(rule, attributes)
+    if content.version and content.version < 3 then use_released_words(rule, attributes, parts) end
+    return table.concat(parts, " and ")
   end
   return tables.map(lists, function(rules) return tables.map(rules, joined) end)
+end
+
+---@param content ea.ModelContent of a list or an ensemble
+---@return string[][] # for each list, each rule as it is printed, without its counts
+function summary.rule_texts(content)
+  local texts = summary.condition_texts(content)
+  contents.each_rule(content, function(rule, l, r)
+    local test, class = texts[l][r], rule_list.word(rule.class)
+    texts[l][r] = test and ("if %s then %s"):format(test == "" and "true" or test, class)
+      or "else " .. class
+  end)
+  return texts
 end
 
 ---@param content ea.ModelContent

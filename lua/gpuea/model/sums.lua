@@ -152,27 +152,26 @@ local function as_rule(conditions, attributes, place)
   return rule
 end
 
----Sets each term's `rows`, and those of the whole sum.
----@param content ea.ModelContent
+---Counts the rows that each rule matches, and then all rows.
+---@param rules ea.Rule[] those of a sum's terms
 ---@param source ea.Data
----@param rules ea.Rule[] those of its terms
-function sums.count(content, source, rules)
-  local lists = tables.map(rules, function(rule) return { rule } end)
+---@return table<string, integer>[] # by class; a numeric target has the one class ""
+function sums.tally(rules, source)
+  local lists, counts = tables.map(rules, function(rule) return { rule } end), {}
   lists[#lists + 1] = {}
   local rows = data.tally(source, lists, "model")
-  local function counts(by_class)
-    return content.classes[1] and by_class or { [""] = tables.total(by_class) }
+  for t = 1, #lists do
+    local own = rows[2 * t - 1]
+    counts[t] = source.task == "regress" and { [""] = tables.total(own) } or own
   end
-  for t, term in ipairs(content.terms) do
-    term.rows = counts(rows[2 * t - 1])
-  end
-  content.rows = counts(rows[#rows])
+  return counts
 end
 
 ---@param sum ea.RuleSum
 ---@param source ea.Data
+---@param class_weights any
 ---@return ea.ModelContent
-function sums.content(sum, source)
+function sums.content(sum, source, class_weights)
   local handle, classes = data.handle(source, "model")
   local attributes, whole, rules, known = source.attributes, tables.copy(sum), {}, {}
   local function find(key)
@@ -189,16 +188,24 @@ function sums.content(sum, source)
     local term = schema.apply(TERM, given, place)
     rules[t] = as_rule(term.rule, attributes, place)
     content.terms[t] = {
+      conditions = {},
+      rows = {},
       weights = sums.weights(term.weight, classes, place .. ": weight"),
       linear = term.linear and sums.linear(term.linear, find, place .. ": linear"),
     }
   end
   core.check_rules(handle, rules)
+  local counts = sums.tally(rules, source)
   for t, term in ipairs(content.terms) do
-    term.conditions = contents.clauses(rules[t], attributes, known)
+    term.conditions, term.rows = contents.clauses(rules[t], attributes, known), counts[t]
   end
-  sums.count(content, source, rules)
+  content.rows = counts[#counts]
   contents.add_columns(content, source)
+  if class_weights ~= nil then
+    if not classes[1] then errors.fail("model: class_weights: a numeric target has no classes") end
+    local all = data.class_weights(source, class_weights, "model")
+    content.class_weights = next(class_weights) and all
+  end
   return content
 end
 

@@ -1,5 +1,7 @@
 -- What moves a model's decisions and leaves its probabilities alone: class weights and a threshold.
 local errors = require("gpuea.base.errors")
+local scores = require("gpuea.model.scores")
+local staleness = require("gpuea.model.staleness")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
@@ -30,23 +32,42 @@ function thresholds.check_class(content, class, place)
 end
 
 ---@param content ea.ModelContent
----@param given any a probability, or a table from one class to a probability
+---@param given any a probability, "CLASS=PROBABILITY", or a table from one class to a probability
 ---@param place string for messages
----@return ea.ModelContent # a copy that predicts the class wherever it is at least so probable
-function thresholds.with(content, given, place)
+---@return {class: string, least: number}
+function thresholds.read(content, given, place)
   if #content.classes ~= 2 then
     local has = content.classes[1] and "has " .. #content.classes or "predicts a number"
     errors.fail("%s: a threshold needs two classes, but this model %s", place, has)
   end
   local class, least = thresholds.positive(content), given
-  if type(given) == "table" and next(given) and not next(given, (next(given))) then
+  if type(given) == "string" then
+    class, least = given:match("^(.*)=") or class, tonumber(given:match("[^=]*$")) or given
+  elseif type(given) == "table" and next(given) and not next(given, (next(given))) then
     class, least = next(given)
   end
   thresholds.check_class(content, class, place)
   if type(least) ~= "number" or not (least > 0 and least < 1) then
     errors.fail("%s: expected a probability above 0 and below 1, got %s", place, text.show(least))
   end
-  return tables.copy(content, { threshold = { class = class, least = least } })
+  return { class = class, least = least }
+end
+
+---A single list gets new classes for its rules, so that what is printed is still the whole model.
+---@param content ea.ModelContent
+---@param given any as for `thresholds.read`
+---@param place string for messages
+---@return ea.ModelContent # a copy that predicts the class wherever it is at least so probable
+function thresholds.with(content, given, place)
+  local threshold = thresholds.read(content, given, place)
+  staleness.need_probabilities(content, place)
+  if content.kind ~= "list" then return tables.copy(content, { threshold = threshold }) end
+  local scorer, c = scores.scorer(content), tables.positions(content.classes)[threshold.class]
+  local function decided(rule)
+    local class = content.classes[scorer(rule)(c) >= threshold.least and c or 3 - c]
+    return tables.copy(rule, { class = class })
+  end
+  return tables.copy(content, { lists = { tables.map(content.lists[1], decided) } })
 end
 
 ---@param content ea.ModelContent of a sum

@@ -1,10 +1,15 @@
 -- A model as a rule file of the original BioHEL's tools.
+local errors = require("gpuea.base.errors")
 local output = require("gpuea.base.output")
 local phenotype = require("gpuea.model.phenotype")
 
 ---@param content ea.ModelContent
+---@param wanted ea.Wanted
 ---@return string
-return function(content)
+return function(content, wanted)
+  if wanted.result ~= "prediction" then
+    errors.fail("export: the biohel format gives only the class, and not the %s", wanted.result)
+  end
   local lines, notes = phenotype.lines(content)
   for r = 1, #lines - 2 do
     -- Without its number, an early rule with no conditions would be read back as a stray line.

@@ -1,5 +1,6 @@
 -- A model as a C function.
 local dialect = require("gpuea.model.export.dialect")
+local steps = require("gpuea.model.export.steps")
 
 local d = {
   quote = dialect.escaper("\\%03o", '[%c"\\?\128-\255]'),
@@ -9,8 +10,29 @@ local d = {
   never = "0",
   missing = dialect.by_type("!%s", "isnan(%s)"),
   present = dialect.by_type("%s", "!isnan(%s)"),
+  real = dialect.real,
+  choose = function(test, yes, no) return ("(%s ? %s : %s)"):format(test, yes, no) end,
+  abs = "fabs(%s)",
+  exp = "exp(%s)",
+  power = "pow(%s, %s)",
+  statements = {
+    first = 0,
+    indent = "    ",
+    number = "double %s = %s;",
+    arrays = {
+      real = "double %s[] = {%s};",
+      integer = "int %s[] = {%s};",
+      text = "const char *%s[] = {%s};",
+    },
+    set = "%s = %s;",
+    give = "return %s;",
+    open = "if (%s) {",
+    close = "}",
+  },
 }
 d.among = dialect.one_by_one(d, "!strcmp(%s, %s)", "strcmp(%s, %s)")
+
+local TYPES = { text = "const char *", real = "double ", integer = "int " }
 
 local FILE = [[
 #include <math.h>
@@ -21,7 +43,7 @@ struct row {
 %s
 };
 %s%s
-const char *predict(const struct row *row)
+%spredict(const struct row *row)
 {
     struct row known = *row;
 %s    row = &known;
@@ -94,12 +116,26 @@ local function ensemble(lists, classes)
   return table.concat(functions), VOTE:format(names, #classes, table.concat(calls, "\n"))
 end
 
----@param lists ea.Branch[][] only one
+---@param content ea.ModelContent
+---@param columns ea.ExportCell[]
+---@param wanted ea.Wanted
 ---@return string functions
 ---@return string body
-local function single(lists)
-  local lines = dialect.lines(lists[1], "    if (%s)\n        return %s;", "    return %s;")
-  return "", "    (void)row;\n" .. lines
+local function code_of(content, columns, wanted)
+  local method = dialect.method(content, wanted)
+  if method == "vote" then
+    return ensemble(dialect.voters(d, content, columns, vote), content.classes)
+  end
+  if method == "totals" then
+    return "", "    (void)row;\n" .. steps.body(d, content, columns, wanted)
+  end
+  local branches = dialect.answers(d, content, columns, wanted)
+  return "",
+    "    (void)row;\n" .. dialect.lines(
+      branches,
+      "    if (%s)\n        return %s;",
+      "    return %s;"
+    )
 end
 
 ---@param cell ea.ExportCell
@@ -125,25 +161,26 @@ local function tidying(cell, field)
 end
 
 ---@param content ea.ModelContent
+---@param wanted ea.Wanted
 ---@return string
-return function(content)
-  local fields, steps = { not content.attributes[1] and "    int unused;" or nil }, {}
+return function(content, wanted)
+  local fields, tidyings = { not content.attributes[1] and "    int unused;" or nil }, {}
   local helpers = { "", "" } -- only those in use, or a compiler would warn
   local columns = dialect.cells(content, function(cell, a)
     local field = ("a%d_%s"):format(a, (cell.name:gsub("%W", "_"):sub(1, 40)))
     fields[a] = ("    %s%s;"):format(cell.type == "nominal" and "const char *" or "double ", field)
-    steps[a] = tidying(cell, field)
+    tidyings[a] = tidying(cell, field)
     if cell.type == "nominal" and cell.words[1] then helpers[1] = UNLESS_MISSING end
     if cell.boolean then helpers[2] = LOWER end
     return "row->" .. field
   end)
-  local lists = dialect.branches(d, content, columns, vote)
-  local functions, body = (lists[2] and ensemble or single)(lists, content.classes)
+  local functions, body = code_of(content, columns, wanted)
   return FILE:format(
     table.concat(fields, "\n"),
     table.concat(helpers),
     functions,
-    table.concat(steps),
+    TYPES[wanted.type],
+    table.concat(tidyings),
     body
   )
 end

@@ -18,6 +18,13 @@ local dialect = {}
 ---@field present fun(cell: ea.ExportCell): string
 ---@field among fun(cell: ea.ExportCell, values: string[], negated: boolean): string
 ---@field range? fun(cell: ea.ExportCell, min: number?, max: number?): string in place of >=, <=
+---@field real fun(x: number): string a number that is worked with in double precision
+---@field operand? fun(cell: ea.ExportCell): string the cell as such a number, if `code` is not one
+---@field choose fun(test: string, yes: string, no: string): string
+---@field abs string the form of the function
+---@field exp string likewise
+---@field power string likewise
+---@field statements? ea.Statements in all but SQL
 
 ---A long whole number is written as a real, as it may not fit an integer.
 ---@param x number
@@ -25,6 +32,13 @@ local dialect = {}
 function dialect.number(x)
   local written = text.number(x)
   return math.abs(x) >= 2 ^ 31 and not written:find("[.e]") and written .. ".0" or written
+end
+
+---@param x number
+---@return string # as a real even if it is whole
+function dialect.real(x)
+  local written = text.number(x)
+  return written:find("[.e]") and written or written .. ".0"
 end
 
 ---@param content ea.ModelContent
@@ -74,6 +88,7 @@ end
 ---@param cell ea.ExportCell
 ---@return string
 local function condition(d, clause, cell)
+  if clause.missing == "only" then return ("(%s)"):format(d.missing(cell)) end
   local passes = test_of(d, clause, cell) or d.present(cell)
   if not clause.missing then return passes end
   local form = passes:find(d.both, 1, true) and "(%s%s(%s))" or "(%s%s%s)"
@@ -86,29 +101,72 @@ end
 ---@field result string
 
 ---@param d ea.Dialect
----@param content ea.ModelContent
 ---@param columns ea.ExportCell[]
----@param vote fun(ballot: ea.Ballot): string the result of a rule in an ensemble
----@return ea.Branch[][] # by list. In a single one, the results are classes
-function dialect.branches(d, content, columns, vote)
+---@return fun(rule: ea.ModelRule|ea.ModelTerm): string[] # gives the tests of its conditions
+function dialect.tester(d, columns)
   local numbers, made = rule_list.numbers(columns), {} -- an ensemble shares its clauses
-  local lists, ballots, n = {}, content.lists[2] and scores.ballots(content), 0
+  local function test(clause)
+    made[clause] = made[clause] or condition(d, clause, columns[numbers[clause.attribute]])
+    return made[clause]
+  end
+  return function(rule) return tables.map(rule.conditions, test) end
+end
+
+---@param d ea.Dialect
+---@param content ea.ModelContent of a list or an ensemble
+---@param columns ea.ExportCell[]
+---@param result_of fun(n: integer, l: integer, r: integer): any for rule r of list l, n-th of all
+---@return ea.Branch[][] # by list
+function dialect.branches(d, content, columns, result_of)
+  local tests_of, lists, n = dialect.tester(d, columns), {}, 0
   for l, list in ipairs(content.lists) do
     lists[l] = {}
     for r, rule in ipairs(list) do
-      local parts = {}
-      for k, clause in ipairs(rule.conditions) do
-        made[clause] = made[clause] or condition(d, clause, columns[numbers[clause.attribute]])
-        parts[k] = made[clause]
-      end
+      local parts = tests_of(rule)
       n = n + 1
       lists[l][r] = {
         test = r < #list and (parts[1] and table.concat(parts, d.both) or d.always) or nil,
-        result = ballots and vote(ballots[n]) or d.quote(rule.class),
+        result = result_of(n, l, r),
       }
     end
   end
   return lists
+end
+
+---@param d ea.Dialect
+---@param content ea.ModelContent of a single list
+---@param columns ea.ExportCell[]
+---@param wanted ea.Wanted
+---@return ea.Branch[]
+function dialect.answers(d, content, columns, wanted)
+  local outcomes = scores.outcomes(content, wanted.result == "score")
+  return dialect.branches(d, content, columns, function(r)
+    local outcome = outcomes[r]
+    if wanted.result == "prediction" then return d.quote(outcome.class) end
+    if wanted.result == "rule" then return tostring(r) end
+    return d.real(outcome.scores[wanted.class] or outcome.confidence)
+  end)[1]
+end
+
+---@param d ea.Dialect
+---@param content ea.ModelContent of an ensemble
+---@param columns ea.ExportCell[]
+---@param vote fun(ballot: ea.Ballot): string
+---@return ea.Branch[][] # by list
+function dialect.voters(d, content, columns, vote)
+  local ballots = scores.ballots(content)
+  return dialect.branches(d, content, columns, function(n) return vote(ballots[n]) end)
+end
+
+---A single list has a constant for each rule, and a plain vote needs only whole numbers. All else
+---is worked out as totals.lua describes.
+---@param content ea.ModelContent
+---@param wanted ea.Wanted
+---@return "answers"|"vote"|"totals"
+function dialect.method(content, wanted)
+  if content.kind == "list" then return "answers" end
+  local plain = content.kind == "ensemble" and wanted.result == "prediction"
+  return plain and not content.threshold and "vote" or "totals"
 end
 
 ---@param branches ea.Branch[]

@@ -1,9 +1,28 @@
 -- A model as a chunk of Lua.
 local cells = require("gpuea.model.export.cells")
 local dialect = require("gpuea.model.export.dialect")
+local steps = require("gpuea.model.export.steps")
 
 -- LuaJIT allows a function 65,536 constants of a kind, and each takes over four bytes of text.
 local MAX_FUNCTION_BYTES = 200000
+
+---@param pieces string[] statements
+---@return string[] # the same, but in several functions if one could not hold them
+local function in_functions(pieces)
+  local calls, first, bytes = {}, 1, 0
+  for p, piece in ipairs(pieces) do
+    bytes = bytes + #piece
+    if bytes > MAX_FUNCTION_BYTES or p == #pieces and calls[1] then
+      calls[#calls + 1] = ("do (function()\n%s\nend)() end"):format(
+        table.concat(pieces, "\n", first, p)
+      )
+      first, bytes = p + 1, 0
+    end
+  end
+  return calls[1] and calls or pieces
+end
+
+local ARRAY = "local %s = { %s }"
 
 local d = {
   quote = dialect.escaper("\\%03d", '[%c"\\]'),
@@ -13,6 +32,22 @@ local d = {
   never = "false",
   missing = dialect.by_type("not %s", "not (%s <= 1 / 0)"),
   present = dialect.by_type("%s", "%s <= 1 / 0"),
+  real = dialect.real,
+  choose = function(test, yes, no) return ("(%s and %s or %s)"):format(test, yes, no) end,
+  abs = "math.abs(%s)",
+  exp = "math.exp(%s)",
+  power = "%s ^ %s",
+  statements = {
+    first = 1,
+    indent = "  ",
+    number = "local %s = %s",
+    arrays = { real = ARRAY, integer = ARRAY, text = ARRAY },
+    set = "%s = %s",
+    give = "return %s",
+    open = "if %s then",
+    close = "end",
+    wrap = in_functions,
+  },
 }
 d.among = dialect.one_by_one(d, "%s == %s", "%s ~= %s")
 
@@ -63,7 +98,7 @@ local function date(row, name)
   return 86400 * days + 60 * (60 * n(hour) + n(minute) - zone) + n(second) + n(fraction)
 end
 %s
--- The class of a row, which maps names to values. nil and NaN are missing.
+-- %s of a row, which maps names to values. nil and NaN are missing.
 return function(row)
   local x = {%s
   }
@@ -120,9 +155,26 @@ local function list_functions(lists, classes)
   return LISTS:format(dialect.list(classes, d.quote), table.concat(statements, "\n"))
 end
 
----@param content ea.ModelContent
+---@param ballot ea.Ballot
 ---@return string
-return function(content)
+local function vote(ballot) return "{ " .. dialect.votes(ballot, "[%d] = %d", ", ", 1) .. " }" end
+
+---@param content ea.ModelContent
+---@param columns ea.ExportCell[]
+---@param wanted ea.Wanted
+---@return string functions
+---@return string body
+local function code_of(content, columns, wanted)
+  local method = dialect.method(content, wanted)
+  if method == "totals" then return "", steps.body(d, content, columns, wanted) end
+  if method == "answers" then return "", body(dialect.answers(d, content, columns, wanted)) end
+  return list_functions(dialect.voters(d, content, columns, vote), content.classes), VOTE
+end
+
+---@param content ea.ModelContent
+---@param wanted ea.Wanted
+---@return string
+return function(content, wanted)
   local columns, reads = dialect.named_cells(d, content, "\n    [%s] = %s(row, %s%s),", ", true")
   local sets, words, among_numbers, sentinels = {}, cells.missing(content)
   for _, cell in ipairs(columns) do
@@ -130,14 +182,14 @@ return function(content)
     local set = ("\n  [%s] = set({ %s }),"):format(name, dialect.list(cell.words, d.quote))
     sets[#sets + 1] = cell.type == "nominal" and set or nil
   end
-  local function vote(ballot) return "{ " .. dialect.votes(ballot, "[%d] = %d", ", ", 1) .. " }" end
-  local lists = dialect.branches(d, content, columns, vote)
+  local functions, code = code_of(content, columns, wanted)
   return CHUNK:format(
     table.concat(sets),
     dialect.list(words, d.quote) .. ", " .. dialect.list(sentinels, dialect.number),
     dialect.list(among_numbers, d.quote),
-    lists[2] and list_functions(lists, content.classes) or "",
+    functions,
+    wanted.subject,
     reads,
-    lists[2] and VOTE or body(lists[1])
+    code
   )
 end

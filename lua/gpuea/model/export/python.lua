@@ -1,6 +1,7 @@
 -- A model as a Python function.
 local cells = require("gpuea.model.export.cells")
 local dialect = require("gpuea.model.export.dialect")
+local steps = require("gpuea.model.export.steps")
 local text = require("gpuea.base.text")
 
 ---@type ea.Dialect
@@ -12,6 +13,20 @@ local d = {
   never = "False",
   missing = dialect.by_type("%s is None", "isnan(%s)"),
   present = dialect.by_type("%s is not None", "not isnan(%s)"),
+  real = dialect.real,
+  choose = function(test, yes, no) return ("(%s if %s else %s)"):format(yes, test, no) end,
+  abs = "abs(%s)",
+  exp = "exp(%s)",
+  power = "%s ** %s",
+  statements = {
+    first = 0,
+    indent = "    ",
+    number = "%s = %s",
+    arrays = { real = "%s = [%s]", integer = "%s = [%s]", text = "%s = [%s]" },
+    set = "%s = %s",
+    give = "return %s",
+    open = "if %s:",
+  },
   among = function(cell, values, negated)
     return ("%s %s {%s%s}"):format(
       cell.code,
@@ -25,7 +40,7 @@ local d = {
 local MODULE = [[
 import re
 from datetime import date
-from math import isnan, nan
+from math import %sisnan, nan
 from unicodedata import normalize
 
 _MISSING = {%s}
@@ -90,7 +105,7 @@ def _date(row, name):
 %s
 
 def predict(row):
-    """The class of a row, which maps names to values or their text."""
+    """%s of a row, which maps names to values or their text."""
     x = {%s
     }
 %s
@@ -153,21 +168,39 @@ local function list_functions(lists, classes)
   )
 end
 
----@param content ea.ModelContent
+---@param ballot ea.Ballot
 ---@return string
-return function(content)
+local function vote(ballot) return "{" .. dialect.votes(ballot, "%d: %d", ", ", 0) .. "}" end
+
+---@param content ea.ModelContent
+---@param columns ea.ExportCell[]
+---@param wanted ea.Wanted
+---@return string functions
+---@return string body
+local function code_of(content, columns, wanted)
+  local method = dialect.method(content, wanted)
+  if method == "totals" then return "", steps.body(d, content, columns, wanted) end
+  if method == "answers" then return "", body(dialect.answers(d, content, columns, wanted)) end
+  return list_functions(dialect.voters(d, content, columns, vote), content.classes), VOTE
+end
+
+---@param content ea.ModelContent
+---@param wanted ea.Wanted
+---@return string
+return function(content, wanted)
   local form = "\n        %s: _%s(row, %s%s),"
   local columns, reads = dialect.named_cells(d, content, form, ", lower=True")
   local words, among_numbers, sentinels = cells.missing(content)
-  local function vote(ballot) return "{" .. dialect.votes(ballot, "%d: %d", ", ", 0) .. "}" end
-  local lists = dialect.branches(d, content, columns, vote)
+  local functions, code = code_of(content, columns, wanted)
   return MODULE:format(
+    content.terms and "exp, " or "",
     dialect.list(words, d.quote),
     dialect.list(among_numbers, d.quote),
     dialect.list(sentinels, dialect.number),
     values_of(columns, words),
-    lists[2] and list_functions(lists, content.classes) or "",
+    functions,
+    wanted.subject,
     reads,
-    lists[2] and VOTE or body(lists[1])
+    code
   )
 end
