@@ -15,7 +15,7 @@ static double twice_variance(const double *response, size_t rows)
 {
     double mean = 0, squares = 0;
     for (size_t row = 0; row < rows; row++)
-        mean += response[row] / (double)rows;
+        mean += (response[row] - mean) / (double)(row + 1); /* exact if they are all equal */
     for (size_t row = 0; row < rows; row++)
         squares += (response[row] - mean) * (response[row] - mean);
     return 2 * squares / (double)rows;

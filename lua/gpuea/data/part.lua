@@ -56,7 +56,7 @@ end
 ---@param source ea.Data|ea.Part
 ---@param by? ea.Splits
 ---@return integer # of its groups or times, or else of its rows
-local function units(source, by)
+function part.units(source, by)
   local whole, bytes = selection(source, "folds")
   return by and core.count_keys(data.outline(whole, "folds"), bytes, by.keys) or source.rows
 end
@@ -66,7 +66,7 @@ end
 ---@param by? ea.Splits
 ---@return string? # why there cannot be so many folds
 function part.shortage(source, count, by)
-  local found = units(source, by)
+  local found = part.units(source, by)
   if by and by.kind == "order" then
     local form = "%d folds need %d different times, and %s has %d"
     return found <= count and form:format(count, count + 1, text.show(by.name), found) or nil
@@ -86,7 +86,7 @@ end
 ---@return {train: ea.Part, test: ea.Part}[]
 local function deal(source, count, seed, by, forward)
   local whole, bytes = selection(source, "folds")
-  local outline, found = data.outline(whole, "folds"), units(source, by)
+  local outline, found = data.outline(whole, "folds"), part.units(source, by)
   if found < 2 then return {} end
   local folds = by
       and forward

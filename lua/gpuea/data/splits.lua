@@ -24,8 +24,8 @@ function splits.chosen(options, caller)
   if options.group and options.order then
     errors.fail("%s: rows are split by group or by order, so give only one of them", caller)
   end
-  return options.group and "group" or options.order and "order" or nil,
-    options.group or options.order
+  local kind = options.group and "group" or options.order and "order" or nil
+  return kind, options[kind]
 end
 
 ---@param handle ea.Handle
@@ -63,7 +63,9 @@ function splits.of_attribute(handle, attributes, kind, name, caller)
     errors.fail("%s: %s is nominal: expected numbers or dates", place, text.show(name))
   end
   local made, row = splits.of(handle, a, kind, name)
-  return made or errors.fail("%s: row %d: %s", place, row, splits.missing_message(kind, name)), a
+  if not made then errors.fail("%s: row %d: %s", place, row, splits.missing_message(kind, name)) end
+  ---@cast made -nil
+  return made, a
 end
 
 ---@param whole ea.Splits

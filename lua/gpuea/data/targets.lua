@@ -16,6 +16,7 @@ targets.TASK =
 ---@class (private) ea.TargetValues
 ---@field numbers integer
 ---@field words integer
+---@field amounts? integer of the words, those that a person would read as numbers, such as $3 or 5%
 ---@field whole boolean all the numbers are
 
 ---@param values ea.TargetValues
@@ -31,14 +32,16 @@ function targets.plainly_numeric(values)
   return values.numbers > MOST_DOUBTFUL and values.numbers > 2 * values.words
 end
 
----What the task `auto` stands for. A few words among numbers are mistakes, which reading refuses.
+---What the task `auto` stands for. A few words among numbers are mistakes, and so are units, and
+---reading refuses both.
 ---@param values ea.TargetValues
 ---@param rows integer
 ---@param name string of the target
 ---@return "classify"|"regress"
 ---@return string? notice if the other task is plausible too
 function targets.guess(values, rows, name)
-  local numbers = values.numbers
+  local numbers, amounts = values.numbers, values.amounts or 0
+  if amounts > MOST_DOUBTFUL and 2 * amounts > values.words then return "regress" end
   if numbers <= 2 * values.words or numbers == 2 and values.whole then return "classify" end
   local regress = numbers == 1 or numbers > MOST_CLASSES or targets.unlike_classes(values, rows)
   local task = regress and "regress" or "classify"

@@ -42,27 +42,30 @@ end
 ---@param classes string[] the target's values, as text
 ---@return ea.TargetValues
 function labels.count_values(file, classes)
-  local values, seen = { numbers = 0, words = 0, whole = true }, {}
+  local values, seen = { numbers = 0, amounts = 0, words = 0, whole = true }, {}
   for _, class in ipairs(classes) do
-    local number = not class:find("^0%d+$") and number_of(file, class) -- 007 is a code
+    local code = class:find("^0%d+$") -- such as 007
+    local number = not code and number_of(file, class)
     if number and not seen[number] then
       seen[number], values.numbers = true, values.numbers + 1
       values.whole = values.whole and number % 1 == 0
     elseif not number and not files.is_no_number(class) then
       values.words = values.words + 1
+      values.amounts = values.amounts + (not code and warnings.looks_numeric(class) and 1 or 0)
     end
   end
   return values
 end
 
----Numbers are classes only if they are whole and few. 1.0 is then the class 1, as pandas writes
----it so whenever a label is missing.
+---Unless the user says so, numbers are classes only if they are whole and few. 1.0 is the class 1,
+---as pandas writes it so whenever a label is missing.
 ---@param file ea.DataFile
 ---@param classes string[]
 ---@param rows integer
 ---@param target string
+---@param asked boolean the user gave the task
 ---@return string[] names one for each class
-local function as_whole_numbers(file, classes, rows, target)
+local function as_whole_numbers(file, classes, rows, target, asked)
   local names, distinct, numbers, whole = {}, {}, 0, true
   for c, class in ipairs(classes) do
     local number = number_of(file, class)
@@ -76,7 +79,9 @@ local function as_whole_numbers(file, classes, rows, target)
     words = words + (distinct[name] and 0 or 1)
   end
   if 10 * words > numbers then return classes end
-  if targets.unlike_classes({ numbers = numbers, words = words, whole = whole }, rows) then
+  if
+    not asked and targets.unlike_classes({ numbers = numbers, words = words, whole = whole }, rows)
+  then
     local form = "the target %s holds %s, so it looks like a quantity and not like classes: "
       .. "choose another column with --target, or name this one in --nominal; %s learns numbers"
     local learner = file.in_memory and "a rule sum" or "rulesum"
@@ -91,8 +96,9 @@ end
 ---@param survey ea.Survey
 ---@param target ea.ColumnUse
 ---@param declared boolean the file lists its classes
+---@param task? string as the user gave it
 ---@return integer classes
-function labels.settle(file, handle, survey, target, declared)
+function labels.settle(file, handle, survey, target, declared, task)
   local classes = spellings.merge(handle, #survey, true) or {}
   if target.chosen and file.in_memory and survey.rows > FEW_ROWS and survey.rows < 2 * #classes then
     local form = "the target %s has %d classes in %d rows, like an identifier or a quantity"
@@ -104,7 +110,7 @@ function labels.settle(file, handle, survey, target, declared)
       handle,
       #survey,
       classes,
-      as_whole_numbers(file, classes, survey.rows, target.name)
+      as_whole_numbers(file, classes, survey.rows, target.name, task == "classify")
     )
   end
   warnings.check_classes(

@@ -214,12 +214,19 @@ end
 ---@param uses ea.Reading
 ---@param a integer the column in the table
 ---@param kind "group"|"order"
-local function read_splits(file, uses, a, kind)
+---@param values? string[] the groups' names
+local function read_splits(file, uses, a, kind, values)
   local name = uses[uses.splitter].name
   uses.splits = splits.of(uses.handle, a, kind, name)
   if not uses.splits then
     file:fail_at(core.first_line(uses.handle, a, false), "%s", splits.missing_message(kind, name))
   end
+  -- A subject with two spellings would be on both sides of a fold.
+  warnings.check_spellings(
+    file,
+    uses.handle,
+    { values and { name = name, column = a, values = values } }
+  )
 end
 
 ---@param value string
@@ -322,7 +329,7 @@ local function review_attributes(file, uses, plan, survey)
     local values = not use.reason and seen.values and spellings.merge(uses.handle, a) or nil
     use.values, use.missing = values and #values or seen.distinct, seen.missing
     names[a] = guessed and use.reason ~= "dates" and use.name or nil
-    if planned.splits then read_splits(file, uses, a, planned.splits) end
+    if planned.splits then read_splits(file, uses, a, planned.splits, values) end
     if guessed and (seen.values or seen.codes) then
       add_suspect(suspects, use, a, seen, values, file.header[planned.source].declared)
     end
@@ -376,7 +383,8 @@ function training.read(file, settings)
   local advice = file.in_memory and "" or ": choose another column with --target"
   labels.check_rows(file, survey, target.name, advice, uses.task)
   if uses.task == "classify" then
-    target.values = labels.settle(file, uses.handle, survey, target, uses.declared_classes ~= nil)
+    local declared = uses.declared_classes ~= nil
+    target.values = labels.settle(file, uses.handle, survey, target, declared, settings.task)
   end
   target.type, target.missing = target.values and "nominal" or "numeric", survey.unlabelled
   review_attributes(file, uses, plan, survey)

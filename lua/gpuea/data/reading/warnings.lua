@@ -30,7 +30,7 @@ end
 ---Whether a person would read it as a number: 7, "0,5", "1 200", "5%" or "2.5 kg".
 ---@param value string
 ---@return boolean
-local function looks_numeric(value)
+function warnings.looks_numeric(value)
   local amount, unit = value:match("^(.*%d ?)(%a[%a/]*)$")
   if unit and (amount:find("[ .]") or #unit > 1 and not ORDINALS[unit]) then value = amount end
   for _, mark in ipairs(NUMBER_MARKS) do
@@ -42,7 +42,7 @@ end
 ---@param values string[]
 ---@return boolean # whether a person would read most of them as numbers
 function warnings.mostly_numbers(values)
-  local numeric = tables.filter(values, looks_numeric)
+  local numeric = tables.filter(values, warnings.looks_numeric)
   return 2 * #numeric > #values
 end
 
@@ -80,7 +80,7 @@ end
 local function obstacle(values)
   local words, marked = {}, {}
   for _, value in ipairs(values) do
-    local kind = looks_numeric(value) and marked or words
+    local kind = warnings.looks_numeric(value) and marked or words
     if not warnings.plain_number(value) then kind[#kind + 1] = value end
   end
   if #marked > #words then return marked[1], "take the units or marks out of the file" end
