@@ -54,7 +54,7 @@ local FLAGS = { {
   { "report", "path", help = "write a page of HTML on the run here" },
   { "class_weights", "list", help = "balanced, or CLASS=WEIGHT,..." },
   { "threshold", "string",
-    help = "P or CLASS=P: predict the rarer of two classes, or this one, from that probability" },
+    help = "P or CLASS=P: predict the positive class of two, or this one, from that probability" },
   { "ensemble", "integer", default = 1, min = 1, max = 1e5, help = "lists that vote" },
   { "seconds", "number", min = 0, help = "stop learning after so long" },
   { "refine", "boolean", default = false, help = "clean, prune and swap the rules afterwards" },
@@ -194,10 +194,8 @@ local function as_flags(options)
       sets[name], flags[name] = flags[name], nil
     end
   end
-  if type(flags.threshold) == "table" then
-    flags.threshold = table.concat(pair_texts(flags.threshold), ",")
-  end
-  local weights = flags.class_weights
+  local threshold, weights = options.threshold, options.class_weights
+  if type(threshold) == "table" then flags.threshold = table.concat(pair_texts(threshold), ",") end
   if type(weights) == "string" then flags.class_weights = { weights } end
   if type(weights) == "table" and next(weights) and not weights[1] then
     flags.class_weights = pair_texts(weights)

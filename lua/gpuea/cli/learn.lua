@@ -52,7 +52,7 @@ local function measures_line(result, prefix, where)
     )
   end
   local r2, rmse = result[prefix .. "_r2"], result[prefix .. "_rmse"]
-  r2 = r2 and ("%.4f"):format(r2) or "-"
+  r2 = r2 and ("%.4f"):format(math.abs(r2) < 5e-5 and 0 or r2) or "-"
   return ("%s R²: %s%s, RMSE: %.5g %s"):format(name, gap, r2, rmse, (where:gsub("^of", "on")))
 end
 
@@ -75,6 +75,10 @@ local function text_of(learned)
   }
   local validated = result.cv_accuracy or result.cv_rmse
   if validated then lines[#lines + 1] = measures_line(result, "cv", folds_text(learned)) end
+  if learned.test and result.cv_auc then -- the measures below are then those of the test rows
+    local form = "cross-validated AUC: %.4f, log loss: %.4f"
+    lines[#lines + 1] = form:format(result.cv_auc, result.cv_log_loss)
+  end
   if learned.test then
     lines[#lines + 1] = measures_line(result, "test", rows:format(learned.test.rows))
   elseif not validated then

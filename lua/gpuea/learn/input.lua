@@ -113,8 +113,9 @@ end
 
 ---@param train ea.Data
 ---@param written string P or CLASS=P
+---@param kind ea.ModelKind
 ---@return number|table<string, number> # as `ea.model` takes it
-local function threshold_of(train, written)
+local function threshold_of(train, written, kind)
   if train.task == "regress" then errors.usage("--threshold: %s", no_classes(train)) end
   local class, number = written:match("^(.-)%s*=%s*([^=]*)$")
   local least = tonumber(number or written)
@@ -128,6 +129,7 @@ local function threshold_of(train, written)
   elseif class and not train.class_rows[class] then
     errors.usage('--threshold: no row has the class "%s"', class)
   end
+  class = class or kind.positive and kind.positive(train)
   return class and { [class] = least } or least --[[@as number]]
 end
 
@@ -197,6 +199,10 @@ local function check_rows(train, test, options, tasks)
   end
   local shortage = folds and part.shortage(train, folds, by)
   if shortage then errors.usage("--folds: %s", shortage) end
+  if by and part.units(train, by) == 1 then
+    local form = "--%s: %s is the same in every row, so no rows can be held out"
+    errors.usage(form, by.kind, text.show(by.name))
+  end
 end
 
 ---Loads the tables, and fails now for whatever can be known before learning.
@@ -219,7 +225,7 @@ function input.read(options, started, sets, learner)
   local train = sets.train and given_rows(sets.train, options) or loaded_rows(options, tasks)
   check_rows(train, sets.test, options, tasks)
   local weights, totals = class_weights(train, options.class_weights)
-  local threshold = options.threshold and threshold_of(train, options.threshold)
+  local threshold = options.threshold and threshold_of(train, options.threshold, kind)
   -- Each fold marks every row with two bytes, which is a quarter of a number.
   local numbers = (folds + 1) * options.ensemble * JOB_NUMBERS + folds * train.rows / 4
   device.check_host_room(numbers, "the lists of every fold")

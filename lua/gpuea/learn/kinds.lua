@@ -3,6 +3,7 @@
 ---@field tasks string[] that it can have
 ---@field flags table<string, true> of the flags that only some kinds take
 ---@field weighs_classes? boolean class weights shape its rules, and not only its decisions
+---@field positive? fun(train: ea.Data): string of two classes, unless each model names its own
 ---@field checked fun(rules: any, caller: string): table raises unless a learner gave one of these
 ---@field finished fun(jobs: ea.Job[]): table[] the members of a model whose jobs are all done
 ---@field so_far fun(setup: ea.Setup, task: ea.LearningTask): table[] those after an early end

@@ -132,7 +132,7 @@ end
 ---@param lists ea.RuleList[]
 function rare.explain(setup, task, lists)
   local share, classes = rare_share(setup), setup.train.classes
-  if not share or setup.options.original then return end
+  if not share or setup.options.original or setup.threshold then return end
   if not task.raised and (lists[2] or not misses_many(setup, lists[1], setup.train)) then return end
   local majority, other =
     text.show(setup.majority), classes[classes[1] == setup.majority and 2 or 1]

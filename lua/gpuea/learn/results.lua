@@ -58,9 +58,8 @@ local function cross_validate(setup, tasks)
   local sum, shuffles = nil, {}
   for t = 2, #tasks do
     if not is_done(tasks[t]) then return nil end
-    local part, members =
-      tasks[t].part, --[[@as ea.Part]]
-      setup.kind.finished(tasks[t].jobs)
+    local part = tasks[t].part --[[@as ea.Part]]
+    local members = setup.kind.finished(tasks[t].jobs)
     local train, test = part:data(), tasks[t].held_out:data()
     if setup.kind.polish then setup.kind.polish(setup, tasks[t], members, train) end
     local model = model_of(setup, members, train)

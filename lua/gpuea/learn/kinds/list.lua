@@ -1,5 +1,4 @@
 -- What the path does for rule lists and ensembles of them.
-local errors = require("gpuea.base.errors")
 local output = require("gpuea.base.output")
 local rare = require("gpuea.learn.rare")
 local refine = require("gpuea.rules.refine")
@@ -15,7 +14,15 @@ local MOST_PAIRS = 10000 -- of attributes, in an ensemble's result
 local function checked(rules, caller)
   if type(rules) == "table" and rules.default ~= nil then return rules end
   local got = type(rules) == "table" and "a table with none" or text.show(rules)
-  return errors.fail("%s: expected it to return a rule list with a default, got %s", caller, got)
+  error(("%s: expected it to return a rule list with a default, got %s"):format(caller, got), 0)
+end
+
+---The rarer class, and the later in a tie. It is settled once, since folds could differ.
+---@param train ea.Data
+---@return string
+local function positive(train)
+  local first, second = unpack(train.classes)
+  return train.class_rows[first] < train.class_rows[second] and first or second
 end
 
 ---The lists that have been begun. A rule with no conditions becomes the default only now, because
@@ -81,6 +88,10 @@ end
 local function describe(learned)
   local result = learned.result
   learned.lists = learned.members
+  if learned.threshold and not learned.lists[2] then -- it may have changed a rule's class
+    local decided = learned.model:rules(learned.train) --[[@as ea.RuleList]]
+    learned.lists = { decided }
+  end
   if learned.lists[2] then
     local attributes, pairs = learned.model:importance()
     result.importance, result.pairs = attributes, table.move(pairs, 1, MOST_PAIRS, 1, {})
@@ -94,6 +105,7 @@ return {
   tasks = { "classify" },
   flags = { ensemble = true, refine = true },
   weighs_classes = true,
+  positive = positive,
   checked = checked,
   finished = lists_of,
   so_far = best_so_far,

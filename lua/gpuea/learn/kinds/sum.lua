@@ -1,7 +1,6 @@
 -- What the path does for rule sums.
 local core = require("gpuea.core")
 local data = require("gpuea.data")
-local errors = require("gpuea.base.errors")
 local text = require("gpuea.base.text")
 
 ---@param sum any
@@ -10,7 +9,7 @@ local text = require("gpuea.base.text")
 local function checked(sum, caller)
   if type(sum) == "table" and sum.base ~= nil then return sum end
   local got = type(sum) == "table" and "a table with none" or text.show(sum)
-  return errors.fail("%s: expected it to return a rule sum with a base, got %s", caller, got)
+  error(("%s: expected it to return a rule sum with a base, got %s"):format(caller, got), 0)
 end
 
 ---@param train ea.Data
