@@ -107,6 +107,7 @@ local LATER = {
   ', "%l+_auc": [^,}]*',
   ', "%l+_log_loss": [^,}]*',
   ', "permutation_importance": %b[]',
+  "cross%-validated AUC: .-\n",
   "AUC: .-\n",
 }
 
