@@ -1,5 +1,6 @@
 -- Measures a saved model on rows whose target is known.
 local ea = require("gpuea")
+local decisions = require("gpuea.model.decisions")
 local evaluation = require("gpuea.model.evaluation")
 local files = require("gpuea.data.reading.file")
 local models = require("gpuea.model")
@@ -28,12 +29,11 @@ local model = options.model and ea.load_model(options.model) or bundled_example(
 local content = models.content(model, "evaluate")
 options.missing = options.missing or content.missing
 local file = files.open(options.data, options)
-local result, quality, rows = evaluation.of(content, file, {
-  target = options.target and file.header[file:choose(options.target, "--target")].name,
-  seed = options.seed,
-  full = options.json or options.report ~= nil,
-})
+local target = options.target and file.header[file:choose(options.target, "--target")].name
+local rows = decisions.table_in(content, file, target or content.target)
 file:close()
+local result, quality =
+  evaluation.of(content, rows, (options.json or options.report) and options.seed or nil)
 
 report.write(
   "evaluation",

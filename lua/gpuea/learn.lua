@@ -138,7 +138,7 @@ function learn.is_learner(value) return object.is(value, Learner) end
 
 ---@param algorithm any
 ---@return ea.Learner
-local function find_learner(algorithm)
+function learn.find(algorithm)
   if type(algorithm) == "table" then return learn.learner(algorithm) end
   if type(algorithm) ~= "string" or not algorithm:find("[./]") then
     return require(schema.argument({ "algorithm", context.wiring.bundled }, algorithm, "learn"))
@@ -208,7 +208,7 @@ end
 ---@return any
 local function learn_and_save(options, finish)
   local started, flags, sets = core.now(), as_flags(options)
-  local learner = find_learner(flags.algorithm or "biohel")
+  local learner = learn.find(flags.algorithm or "biohel")
   flags.algorithm = nil
   local own, fixed = learn.options_of(learner)
   local declared = tables.joined({ { ALGORITHM }, own, COMMON })

@@ -7,15 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._engine import Notice, run_lua
-    from ._estimators import RuleListClassifier, load_model
+    from ._estimators import RuleListClassifier
+    from ._loading import load_model
     from ._minimize import Optimizer, minimize, scipy_method
+    from ._sums import RuleSumClassifier, RuleSumRegressor
 
 # Each is imported when it is first used, as an estimator brings all of scikit-learn with it.
 _HOMES = {
     "Notice": "_engine",
     "Optimizer": "_minimize",
     "RuleListClassifier": "_estimators",
-    "load_model": "_estimators",
+    "RuleSumClassifier": "_sums",
+    "RuleSumRegressor": "_sums",
+    "load_model": "_loading",
     "minimize": "_minimize",
     "run_lua": "_engine",
     "scipy_method": "_minimize",
@@ -25,6 +29,8 @@ __all__ = [
     "Notice",
     "Optimizer",
     "RuleListClassifier",
+    "RuleSumClassifier",
+    "RuleSumRegressor",
     "load_model",
     "minimize",
     "run_lua",

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
 import numbers
-import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,12 +12,12 @@ import numpy as np
 from . import _frames
 from ._columns import BIT, BOOL, NUMBER_TYPES, text_of
 from ._frames import Column
-from ._learner import Learner
+from ._learner import Learner, data_frame
 from ._model import Model
-from ._sklearn import ClassifierMixin
+from ._sklearn import ClassifierMixin, RegressorMixin
 
 
-def _class_name(label: Any, cells: Column) -> str:
+def class_name(label: Any, cells: Column) -> str:
     """What the engine calls a label. As in a dict, 1 stands for True among booleans."""
     is_flag = cells[0].type in (BOOL, BIT) and isinstance(label, numbers.Real) and label in (0, 1)
     return text_of(bool(label) if is_flag else label).strip(" \t")
@@ -34,7 +32,18 @@ def _class_weights(given: Any, cells: Column) -> list[str] | None:
     for label, weight in given.items():
         if not (isinstance(weight, numbers.Real) and 0 <= float(weight) < np.inf):
             raise ValueError(f"class_weight: {label!r}: expected at least 0, got {weight!r}")
-    return [f"{_class_name(k, cells)}={float(w)!r}" for k, w in given.items()] or None
+    return [f"{class_name(k, cells)}={float(w)!r}" for k, w in given.items()] or None
+
+
+def _threshold(given: Any, name_of: Callable[[Any], str]) -> str:
+    """As the flag takes it."""
+    named = isinstance(given, Mapping) and len(given) == 1
+    label, least = next(iter(given.items())) if named else (None, given)
+    if not isinstance(least, numbers.Real):
+        raise TypeError(
+            f"threshold: expected a probability or {{label: probability}}, got {given!r}"
+        )
+    return f"{name_of(label)}={float(least)!r}" if named else repr(float(least))
 
 
 def _stored_labels(classes: list[str]) -> np.ndarray:
@@ -47,12 +56,16 @@ def _stored_labels(classes: list[str]) -> np.ndarray:
 
 
 class Classifier(ClassifierMixin, Learner):
-    """The base of the classifiers, which also have the parameter `class_weight`."""
+    """The base of the classifiers, which also have the parameters `class_weight` and `threshold`."""
+
+    _target_name = "class"
 
     def _options(self, names: Sequence[str], target: str, cells: Column) -> dict[str, Any]:
         options = super()._options(names, target, cells)
         if "class_weight" in options:
             options["class_weights"] = _class_weights(options.pop("class_weight"), cells)
+        if "threshold" in options:
+            options["threshold"] = _threshold(options["threshold"], lambda k: class_name(k, cells))
         return {**options, "nominal": [*options.get("nominal", ()), target]}
 
     def _target_column(self, y: Any) -> Column:
@@ -75,14 +88,30 @@ class Classifier(ClassifierMixin, Learner):
             self._class_order = np.arange(len(labels))
         self._labels, self.classes_ = labels, labels[self._class_order]
 
+    def _labels_of(self, classes: Sequence[str]) -> list[Any]:
+        labels = dict(zip(self._model.classes, self._labels.tolist()))
+        return [labels[name] for name in classes]
+
+    def _class_of(self, label: Any) -> str:
+        for name, own in zip(self._model.classes, self._labels):
+            if own == label:
+                return name
+        raise ValueError(f"{label!r} is not among the classes, {self.classes_.tolist()}")
+
     def _adopt_stored(self, model: Model) -> None:
         super()._adopt_stored(model)
         self._set_classes(_stored_labels(model.classes))
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Learns from a table or an array, and a label for each row. Rows without one are skipped."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, order: Any = None
+    ) -> Any:
+        """Learns from a table or an array, and a label for each row. Rows without one are skipped.
+
+        Validation keeps rows with the same `groups` together, or tests on rows that are later in
+        `order`. Either is a value for each row, or the name of a column of `X`.
+        """
         labels = self._as_target(y)
-        first_rows = self._learn(X, labels, sample_weight)
+        first_rows = self._learn(X, labels, sample_weight, groups, order)
         found = _frames.take(labels, [first_rows[name] for name in self._model.classes])
         if isinstance(y, (list, tuple)) and len(set(map(type, found))) == 1:
             found = np.array(list(found))  # as a list has no type, NumPy may choose one
@@ -95,10 +124,39 @@ class Classifier(ClassifierMixin, Learner):
         return self._labels[classes]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """For each row, a smoothed estimate of the probability of each of `classes_`."""
+        """For each row, the probability of each of `classes_`."""
         scores = self._predict(X, "scores")
         in_order = (np.diff(self._class_order) > 0).all()
         return scores if in_order else scores.take(self._class_order, axis=1)
+
+    def with_threshold(self, threshold: float | Mapping[Any, float]) -> Any:
+        """A copy with this `threshold`, for which nothing is learned again."""
+        model = self._fitted_model().with_threshold(_threshold(threshold, self._class_of))
+        return self._copy_with(model).set_params(threshold=threshold)
+
+
+class Regressor(RegressorMixin, Learner):
+    """The base of the estimators that predict a number."""
+
+    _target_name = "target"
+
+    def _options(self, names: Sequence[str], target: str, cells: Column) -> dict[str, Any]:
+        return {**super()._options(names, target, cells), "task": "regress"}
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, order: Any = None
+    ) -> Any:
+        """Learns from a table or an array, and a number for each row. Rows without one are skipped.
+
+        Validation keeps rows with the same `groups` together, or tests on rows that are later in
+        `order`. Either is a value for each row, or the name of a column of `X`.
+        """
+        self._learn(X, self._as_target(y), sample_weight, groups, order)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The number for each row. A table's columns are found by name, and an array's by position."""
+        return self._predict(X, "prediction")
 
 
 class RuleListClassifier(Classifier):
@@ -116,6 +174,10 @@ class RuleListClassifier(Classifier):
         How many lists vote. Many are more accurate than one, but too long to read.
     class_weight : "balanced" or dict
         A weight by label. Labels that are left out have the weight 1.
+    threshold : float, or a dict from one label to a float
+        Of two classes, predict the positive one, or this one, wherever it is at least so probable.
+    folds : int
+        Also cross-validate, which adds the `cv_` keys and `permutation_importance` to `result_`.
     default_class : "major", "minor", "disabled" or a label
         The class after `else`.
     refine : bool
@@ -162,6 +224,8 @@ class RuleListClassifier(Classifier):
         max_conditions: int | None = None,
         ensemble: int = 1,
         class_weight: str | Mapping[Any, float] | None = None,
+        threshold: float | Mapping[Any, float] | None = None,
+        folds: int | None = None,
         default_class: Any = None,
         refine: bool = False,
         seconds: float | None = None,
@@ -185,38 +249,12 @@ class RuleListClassifier(Classifier):
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.preset = preset
-        self.max_rules = max_rules
-        self.max_conditions = max_conditions
-        self.ensemble = ensemble
-        self.class_weight = class_weight
-        self.default_class = default_class
-        self.refine = refine
-        self.seconds = seconds
-        self.ignore = ignore
-        self.nominal = nominal
-        self.numeric = numeric
-        self.missing = missing
-        self.population = population
-        self.generations = generations
-        self.repetitions = repetitions
-        self.patience = patience
-        self.strata = strata
-        self.tournament = tournament
-        self.coverage_breakpoint = coverage_breakpoint
-        self.crossover = crossover
-        self.mutation = mutation
-        self.generalize = generalize
-        self.specialize = specialize
-        self.device = device
-        self.threads = threads
-        self.random_state = random_state
-        self.verbose = verbose
+        self._keep(locals())
 
     def _options(self, names: Sequence[str], target: str, cells: Column) -> dict[str, Any]:
         options = super()._options(names, target, cells)
         if "default_class" in options:
-            options["default_class"] = _class_name(options["default_class"], cells)
+            options["default_class"] = class_name(options["default_class"], cells)
         return options
 
     def apply(self, X: Any) -> np.ndarray:
@@ -225,23 +263,9 @@ class RuleListClassifier(Classifier):
 
     def to_frame(self, library: str = "pandas") -> Any:
         """The rules as a DataFrame of "pandas" or "polars". A list's last rule is its `else`."""
-        if library not in ("pandas", "polars"):
-            raise ValueError(f'library: expected "pandas" or "polars", got {library!r}')
         rules = self._fitted_model().rules()
-        labels = dict(zip(self._model.classes, self._labels.tolist()))
-        columns = {
-            "list": rules["list"],
-            "rule": rules["rule"],
-            "conditions": rules["conditions"],
-            "prediction": [labels[name] for name in rules["class"]],
-            "rows": rules["rows"],
-            "precision": [r / n if n else np.nan for r, n in zip(rules["right"], rules["rows"])],
-        }
-        return importlib.import_module(library).DataFrame(columns)
-
-
-def load_model(path: str | os.PathLike[str]) -> RuleListClassifier:
-    """Reads a model's file, from Python or from the command line, as a fitted estimator."""
-    estimator = RuleListClassifier()
-    estimator._adopt_stored(Model.load(path))
-    return estimator
+        columns = {name: rules[name] for name in ("list", "rule", "conditions")}
+        columns["prediction"] = self._labels_of(rules["class"])
+        columns["rows"] = rules["rows"]
+        columns["precision"] = [float(share) for share in rules["precision"]]
+        return data_frame(library, columns)

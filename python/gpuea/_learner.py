@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import html
+import importlib
 import numbers
 import os
 import re
@@ -45,13 +47,13 @@ def _seed_of(random_state: Any) -> int | None:
     return int(random_state)
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def _column_names(option: str, given: Any, names: Sequence[str]) -> list[str]:
+def column_names(option: str, given: Any, names: Sequence[str]) -> list[str]:
     """Columns are given by name, by position from 0, or by a boolean for each."""
-    items = _as_list(given)
+    items = as_list(given)
     if items and all(isinstance(item, (bool, np.bool_)) for item in items):
         if len(items) != len(names):
             raise ValueError(f"{option}: got {len(items)} booleans for {len(names)} columns")
@@ -95,6 +97,18 @@ def _weights_column(sample_weight: Any, rows: int) -> Column:
         return _frames.column_of(weights)
 
 
+def _rows_checked(argument: str, column: Column, rows: int) -> Column:
+    if (own := _frames.rows_of(column)) != rows:
+        raise ValueError(f"{argument} has {own} rows, but X has {rows}")
+    return column
+
+
+def data_frame(library: str, columns: dict[str, Any]) -> Any:
+    if library not in ("pandas", "polars"):
+        raise ValueError(f'library: expected "pandas" or "polars", got {library!r}')
+    return importlib.import_module(library).DataFrame(columns)
+
+
 def _show_progress(line: str) -> None:
     print(f"\r{line:79}", end="", file=sys.stderr, flush=True)
 
@@ -104,9 +118,15 @@ class Learner(BaseEstimator):
     which go to the engine as they are unless it overrides `_options`."""
 
     _algorithm: str
+    _target_name: str  # if y has none
+    _least_rows = 1
     random_state: Any
     threads: int | None
     verbose: bool
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Stores the arguments of `__init__` as they are, which is what `clone` needs."""
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -129,9 +149,9 @@ class Learner(BaseEstimator):
         options.pop("verbose", None)
         options["seed"] = _seed_of(options.pop("random_state", None))
         for option in options.keys() & COLUMN_LISTS:
-            options[option] = _column_names(option, options[option], names)
+            options[option] = column_names(option, options[option], names)
         if "missing" in options:
-            options["missing"] = [text_of(word) for word in _as_list(options["missing"])]
+            options["missing"] = [text_of(word) for word in as_list(options["missing"])]
         return {**options, "algorithm": self._algorithm, "target": target, "html": True}
 
     def _target_column(self, y: Any) -> Column:
@@ -149,20 +169,33 @@ class Learner(BaseEstimator):
             return vector[:, 0]
         return vector
 
-    def _learn(self, X: Any, y: Any, sample_weight: Any) -> dict[str, int]:
-        """Learns the model, and returns the first row that has each of its classes."""
-        frame = _frames.frame_of(X)
-        if not (frame.rows and frame.width):
-            shape, noun = (frame.rows, frame.width), "feature(s)" if frame.rows else "sample(s)"
-            raise ValueError(f"X has 0 {noun} (shape={shape}) while a minimum of 1 is required.")
+    def _target_cells(self, y: Any, rows: int) -> Column:
         with _frames.blaming("y"):
             cells = self._target_column(y)
-        if (rows := _frames.rows_of(cells)) != frame.rows:
-            raise ValueError(f"y has {rows} rows, but X has {frame.rows}")
+        return _rows_checked("y", cells, rows)
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, groups: Any, order: Any) -> dict[str, int]:
+        """Learns the model, and returns the first row that has each of its classes."""
+        frame = _frames.frame_of(X)
+        for count, noun, least in (
+            (frame.rows, "sample", self._least_rows),
+            (frame.width, "feature", 1),
+        ):
+            if count < least:
+                found = f"X has {count} {noun}(s) (shape={(frame.rows, frame.width)})"
+                raise ValueError(f"{found} while a minimum of {least} is required.")
+        if groups is not None and order is not None:
+            raise ValueError("give groups or order, not both")
+        cells = self._target_cells(y, frame.rows)
         names = _filled(frame.names)
-        target = _unused_name(_name_of(y) or "class", names)
+        target = _unused_name(_name_of(y) or self._target_name, names)
         options = self._options(names, target, cells)
-        ignored = set(options.get("ignore", ()))
+        option, argument, splitter = (
+            ("group", "groups", groups) if order is None else ("order", "order", order)
+        )
+        if isinstance(splitter, str):
+            options[option] = splitter.strip()
+        ignored = set(options.get("ignore", ())) - {options.get(option)}
         columns = [
             (given, [Piece(rows=frame.rows)] if name in ignored else frame.column(c, name))
             for c, (given, name) in enumerate(zip(frame.names, names))
@@ -171,6 +204,11 @@ class Learner(BaseEstimator):
         if sample_weight is not None:
             options["weights"] = _unused_name("sample_weight", [*names, target])
             columns.append((options["weights"], _weights_column(sample_weight, frame.rows)))
+        if splitter is not None and option not in options:
+            with _frames.blaming(argument):
+                column = _frames.column_of(splitter)
+            options[option] = _unused_name(argument, [*names, target])
+            columns.append((options[option], _rows_checked(argument, column, frame.rows)))
 
         result = self._run(columns, frame.rows, options)
         figures = result.get()
@@ -192,14 +230,25 @@ class Learner(BaseEstimator):
         self, model: Model, names: list[str], labels: Sequence[Any] | None, page: str | None
     ) -> None:
         """Takes a model of a table whose columns have these names, and these labels for its user."""
-        self._model, self._page, self._names, self._by_name = model, page, names, labels is not None
+        self._names, self._by_name, self._stored = names, labels is not None, page is None
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if _are_names(labels):
             self.feature_names_in_ = np.array(labels, object)
+        self._set_model(model, page)
+
+    def _set_model(self, model: Model, page: str | None) -> None:
+        self._model, self._page = model, page
         importance = dict(zip(model.attributes, model.importance))
-        shares = np.array([importance.get(name, 0) for name in names], np.float64)
+        shares = np.array([importance.get(name, 0) for name in self._names], np.float64)
         self.feature_importances_ = shares / (shares.sum() or 1)
+
+    def _copy_with(self, model: Model) -> Any:
+        """The figures and the report of the fit would not be true of a changed model."""
+        changed = copy.copy(self)
+        changed._set_model(model, None)
+        changed.__dict__.pop("result_", None)
+        return changed
 
     def _adopt_stored(self, model: Model) -> None:
         """A file has only the attributes that are used. Numbered ones are positions in an array."""
@@ -215,7 +264,7 @@ class Learner(BaseEstimator):
     def _names_in(self, frame: Frame) -> list[str]:
         """What the model calls the columns of a table to predict."""
         names = _filled(frame.names)
-        stored = self._page is None
+        stored = self._stored
         if frame.labels is not None and set(self._model.attributes) <= set(names):
             return names
         if self._by_name and _are_names(frame.labels):
@@ -234,20 +283,68 @@ class Learner(BaseEstimator):
         model, frame = self._fitted_model(), _frames.frame_of(X)
         return model.predict(frame, self._names_in(frame), output, threads=self.threads)
 
+    def _ask_about(self, call: str, X: Any, y: Any = None, **request: Any) -> Object:
+        model, frame = self._fitted_model(), _frames.frame_of(X)
+        names, more = self._names_in(frame), {}
+        if y is not None:
+            request["target"] = _unused_name(_name_of(y) or "y", names)
+            more[request["target"]] = self._target_cells(y, frame.rows)
+        return model.ask_about(
+            call, frame, names, more, options={"threads": self.threads}, **request
+        )
+
+    def explain(self, X: Any, library: str = "pandas") -> Any:
+        """The rules behind each prediction, as a DataFrame of "pandas" or "polars" with the columns
+        `row` (from 0), `rule`, `contribution` and `text`. A sum's base is rule 0."""
+        found = self._ask_about("explain", X)
+        reasons = found.numbers("reason").astype(np.intp)
+        columns = {
+            "row": found.numbers("row").astype(np.intp),
+            "rule": np.array(found.get("rules"), object)[reasons].tolist(),
+            "contribution": found.numbers("contribution"),
+            "text": np.array(found.get("texts"), object)[reasons].tolist(),
+        }
+        return data_frame(library, columns)
+
+    # Measuring
+
+    def _evaluation(self, X: Any, y: Any, html: bool) -> Object:
+        seed = self.random_state if isinstance(self.random_state, numbers.Integral) else None
+        return self._ask_about("evaluate", X, y, seed=seed, html=html)
+
+    def evaluate(self, X: Any, y: Any) -> dict[str, Any]:
+        """Measures the model on these rows. The keys are those of `gpuea run evaluate --json`, such
+        as `auc` and `log_loss`, or `r2` and `rmse`, and `permutation_importance`."""
+        return self._evaluation(X, self._as_target(y), html=False).get()
+
+    def recount(self, X: Any, y: Any) -> Any:
+        """A copy with the same rules, whose counts come from these rows. So do the probabilities of
+        a list, while a sum keeps its weights."""
+        return self._copy_with(Model(self._ask_about("recount", X, self._as_target(y))))
+
     # Saving and showing
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model's file, which `gpuea.load_model` and the command line read."""
         self._fitted_model().save(path)
 
-    def export(self, format: str = "sql") -> str:
-        """The model as source text: "sql", "python", "c", "lua" or "biohel"."""
+    def _class_of(self, label: Any) -> str:
+        raise ValueError("label: a numeric target has no classes")
+
+    def export(self, format: str = "sql", result: str = "prediction", label: Any = None) -> str:
+        """The model as source text: "sql", "python", "c", "lua" or "biohel". The code gives the
+        "prediction", its "confidence", the "rule", or the "score", which is the probability of
+        `label`, or by default of the positive one of two classes."""
         if not isinstance(format, str):
             raise TypeError(f"format: expected text, got {format!r}")
-        return self._fitted_model().export(format)
+        model = self._fitted_model()
+        return model.export(format, result, None if label is None else self._class_of(label))
 
-    def to_html(self) -> str:
-        """The report on the fit, as a page of its own. A loaded model has only its rules."""
+    def to_html(self, X: Any = None, y: Any = None) -> str:
+        """The report on these rows, or else on the fit, as a page of its own. A loaded model has no
+        report on its fit, and gives only its rules."""
+        if X is not None:
+            return self._evaluation(X, self._as_target(y), html=True).text()
         text = self.export("text")
         return (
             self._page or f'<!DOCTYPE html>\n<meta charset="utf-8"><pre>{html.escape(text)}</pre>'

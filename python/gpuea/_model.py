@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from ctypes import byref, c_char_p, c_size_t, c_void_p
 from typing import Any
 
@@ -19,14 +19,18 @@ _save = declare("gpuea_save_model", c_void_p, c_char_p)
 _export = declare("gpuea_export_model", c_void_p, c_char_p, c_void_p)
 _predict = declare("gpuea_predict", c_void_p, c_void_p, c_void_p, c_char_p, c_void_p, c_size_t)
 
-DESCRIBE = 'return require("gpuea.api.model").describe(...)'
-RULES = 'return require("gpuea.api.model").rules(...)'
+ASK = 'local request = ... return require("gpuea.api.python")[request.call](request)'
 
 
 def _exported(model: Object, form: str) -> str:
     text = c_char_p()
     model.context.call(_export, model, encode(form, "format"), byref(text))
     return decode(text.value)
+
+
+def _ask(model: Object, call: str, **request: Any) -> Object:
+    """Calls a function of lua/gpuea/api/python.lua."""
+    return model.context.run(ASK, model.context.options(request, model=model, call=call))
 
 
 def _path_of(path: Any) -> bytes:
@@ -37,8 +41,10 @@ def _path_of(path: Any) -> bytes:
 
 class Model:
     def __init__(self, model: Object) -> None:
-        about = model.context.run(DESCRIBE, model).get()
+        about = _ask(model, "describe").get()
         self.text = _exported(model, "json")
+        self.kind: str = about["kind"]
+        self.unit = float(about.get("unit", 1))
         self.classes: list[str] = about["classes"]
         self.attributes: list[str] = about["attributes"]  # those that it uses
         self.importance: list[float] = about["importance"]
@@ -58,12 +64,17 @@ class Model:
         model = self._open()
         model.context.call(_save, model, _path_of(path))
 
-    def export(self, form: str) -> str:
-        return _exported(self._open(), form)
+    def export(self, form: str, result: str = "prediction", name: str | None = None) -> str:
+        """`name` is that of the class whose score is wanted."""
+        if result == "prediction" and name is None:
+            return _exported(self._open(), form)
+        return _ask(self._open(), "export", format=form, result=result, **{"class": name}).text()
 
     def rules(self) -> dict[str, list[Any]]:
-        model = self._open()
-        return model.context.run(RULES, model).get()
+        return _ask(self._open(), "rules").get()
+
+    def with_threshold(self, threshold: str) -> Model:
+        return Model(_ask(self._open(), "with_threshold", threshold=threshold))
 
     def _used_columns(self, frame: Frame, names: Sequence[str]) -> list[tuple[str, Column]]:
         """If a name is absent, the engine gets to look for a like one among all the columns."""
@@ -76,6 +87,20 @@ class Model:
                 with contextlib.suppress(TypeError, ValueError):
                     columns.append((name, frame.column(c, name)))
         return columns
+
+    def ask_about(
+        self,
+        call: str,
+        frame: Frame,
+        names: Sequence[str],
+        more: Mapping[str, Column],
+        **request: Any,
+    ) -> Object:
+        """A call on a frame whose columns have these names, with more columns beside them."""
+        model = self._open()
+        columns = [*self._used_columns(frame, names), *more.items()]
+        table = Table(model.context, columns, frame.rows)
+        return _ask(model, call, table=table, **request)
 
     def predict(
         self, frame: Frame, names: Sequence[str], output: str, **options: Any

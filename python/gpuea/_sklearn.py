@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-__all__ = ["BaseEstimator", "ClassifierMixin", "DataConversionWarning", "NotFittedError"]
+__all__ = [
+    "BaseEstimator",
+    "ClassifierMixin",
+    "DataConversionWarning",
+    "NotFittedError",
+    "RegressorMixin",
+]
 
 
 class _Estimator:
@@ -38,14 +44,27 @@ class _Classifier:
         return float(np.average(predicted == labels, weights=sample_weight))
 
 
+class _Regressor:
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the share of the variance of `y` that the predictions explain."""
+        predicted, actual = self.predict(X), np.asarray(y, np.float64).ravel()
+        if len(actual) != len(predicted):
+            raise ValueError(f"y has {len(actual)} rows, but X has {len(predicted)}")
+        mean = np.average(actual, weights=sample_weight)
+        missed, spread = (
+            np.average((actual - guess) ** 2, weights=sample_weight) for guess in (predicted, mean)
+        )
+        return float(1 - missed / spread if spread else missed == 0)
+
+
 class _NotFittedError(ValueError, AttributeError):
     pass
 
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.exceptions import DataConversionWarning, NotFittedError
 except ImportError:
     if not TYPE_CHECKING:
-        BaseEstimator, ClassifierMixin = _Estimator, _Classifier
+        BaseEstimator, ClassifierMixin, RegressorMixin = _Estimator, _Classifier, _Regressor
         DataConversionWarning, NotFittedError = UserWarning, _NotFittedError

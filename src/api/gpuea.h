@@ -140,10 +140,11 @@ typedef struct gpuea_column {
 gpuea_status gpuea_table(gpuea_context *context, const gpuea_column *columns, size_t count,
                          size_t rows, gpuea_object **table);
 
-/* Learns a model. The options, which may be NULL, are those of ea.learn, such as target, seed and
- * max_rules; `test` may be a table. The result has the keys of `biohel --json`, and also `model`,
- * `first_rows` (by class, the index of the first row that has it) and, if the option html is true,
- * `html`, the page of --report. A model has the fields `target` and `classes`. */
+/* Learns a model. The options, which may be NULL, are those of ea.learn, such as algorithm, target,
+ * task, seed and max_rules; `test` may be a table. The algorithm "rulesum" also takes a numeric
+ * target. The result has the keys of the learner's --json, and also `model`, `first_rows` (by
+ * class, the index of the first row that has it) and, if the option html is true, `html`, the page
+ * of --report. A model has the fields `kind`, `task`, `target` and `classes`. */
 gpuea_status gpuea_learn(const gpuea_object *table, const gpuea_object *options,
                          gpuea_object **result);
 
@@ -166,7 +167,9 @@ gpuea_status gpuea_export_model(const gpuea_object *model, const char *format, c
  *   "rule"        for each row, the index of the rule that decided it, from 0 through all lists
  *   "scores"      row after row, a probability for each class
  *
- * The class with index 0 is the one that the getters call "1". The options, which may be NULL, are
+ * For a numeric target, "prediction" is the number itself, and there is no "confidence". A sum's
+ * "rule" is the term that does most for the prediction, or the number of terms if none helps. The
+ * class with index 0 is the one that the getters call "1". The options, which may be NULL, are
  * threads and missing. */
 gpuea_status gpuea_predict(const gpuea_object *model, const gpuea_object *table,
                            const gpuea_object *options, const char *output, double *values,

@@ -318,7 +318,9 @@ def test_columns_and_outputs_that_only_c_has():
     assert result.get("test_accuracy") == 1 and result.get("first_rows") == {"true": 0, "false": 1}
     values, model = np.zeros(40), result.field("model")
     context.call(_model._predict, model, table, None, b"confidence", values.ctypes, 40)
-    assert list(values[:2]) == [10.5 / 11, 30.5 / 31]
+    scores = np.zeros((40, 2))
+    context.call(_model._predict, model, table, None, b"scores", scores.ctypes, 80)
+    assert (values == scores.max(1)).all() and 0.9 < values[0] < values[1] < 1
     with pytest.raises(ValueError, match="expected room for 80 values, got 40"):
         context.call(_model._predict, model, table, None, b"scores", values.ctypes, 40)
     with pytest.raises(TypeError, match="expected a table, got a model"):

@@ -44,9 +44,11 @@ end
 ---Reads a table to learn from, and takes the options for that out of `options`.
 ---@param source any
 ---@param options table<string, any>
+---@param learner? ea.Learner one of rule lists, if not given
 ---@return ea.Data
-function api.read(source, options)
+function api.read(source, options, learner)
   local how = take(READING, options)
+  how.task = input.task_to_read(how.task, learner and learner.tasks or { "classify" })
   frame.open(source, how, "learn")
   return with_threads(options, function() return reading.load(source, how) end)
 end
@@ -66,7 +68,8 @@ function api.learn(source, given)
   local options = tables.copy({ quiet = false }, given or {})
   if options.train ~= nil then errors.fail("learn: train: the table is given already") end
   local own = take(OWN, options)
-  local train = api.read(source, options)
+  options.algorithm = learn.find(options.algorithm or "biohel")
+  local train = api.read(source, options, options.algorithm)
   local function read_test() return reading.load(own.test, { like = train }) end
   options.train, options.test = train, own.test and with_threads(options, read_test)
   local result = learn.call(options, function(learned)
@@ -75,7 +78,7 @@ function api.learn(source, given)
     local html = own.html and require("gpuea.report.rules").page(run) or nil
     return tables.copy(learned.result, { model = learned.model, html = html })
   end)
-  result.first_rows = first_rows(train)
+  result.first_rows = train.task == "classify" and first_rows(train) or nil
   train:free()
   return result
 end

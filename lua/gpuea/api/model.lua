@@ -1,6 +1,4 @@
--- Models, for a host program. src/api/learn.c calls it, and the Python package calls `describe` and
--- `rules`.
-local contents = require("gpuea.model.contents")
+-- Models, for a host program. src/api/learn.c calls it.
 local context = require("gpuea.base.context")
 local decisions = require("gpuea.model.decisions")
 local export = require("gpuea.model.export")
@@ -44,6 +42,20 @@ function api.export(model, format)
   return format == "json" and file.text(content) or export.source(content, format)
 end
 
+---Opens a host's table for a model, and runs `work` with the threads that the options ask for.
+---@generic T
+---@param content ea.ModelContent
+---@param source any
+---@param options any
+---@param caller string
+---@param work fun(): T
+---@return T
+function api.with_table(content, source, options, caller, work)
+  local given = schema.apply(PREDICTING, options, caller)
+  frame.open(source, { missing = given.missing or content.missing }, caller)
+  return input.with_defaults({ threads = given.threads or context.threads }, work)
+end
+
 ---Prepares what `ea_predict_into` in src/bind/model.c needs.
 ---@param model any
 ---@param source any
@@ -53,50 +65,13 @@ end
 ---@return ea.RuleList[] lists
 ---@return ea.Plan plan
 function api.prepare(model, source, options, output)
-  local content, given =
-    models.content(model, "predict"), schema.apply(PREDICTING, options, "predict")
-  local threads = given.threads or context.threads
+  local content = models.content(model, "predict")
   schema.argument(OUTPUT, output, "predict")
-  frame.open(source, { missing = given.missing or content.missing }, "predict")
-  local rows = input.with_defaults(
-    { threads = threads },
-    function() return decisions.table_in(content, source) end
-  )
-  local handle, lists, plan = outputs.for_host(content, rows, output)
-  plan.threads = threads
-  return handle, lists, plan
-end
-
----@param model ea.Model
----@return {classes: string[], attributes: string[], importance: number[]}
-function api.describe(model)
-  local content = models.content(model, "describe")
-  local names, decided =
-    tables.pluck(content.attributes, "name"), summary.rows_by_attribute(content)
-  local importance = tables.map(names, function(name) return decided[name] or 0 end)
-  return { classes = content.classes, attributes = names, importance = importance }
-end
-
----@param model ea.Model
----@return table<string, any[]> # columns with an item for each rule, list by list
-function api.rules(model)
-  local content = models.content(model, "rules")
-  local columns = { list = {}, rule = {}, conditions = {}, class = {}, rows = {}, right = {} }
-  local texts = summary.condition_texts(content)
-  contents.each_rule(content, function(rule, l, r)
-    local row = {
-      list = l,
-      rule = r,
-      conditions = texts[l][r] or "",
-      class = rule.class,
-      rows = tables.total(rule.rows),
-      right = rule.rows[rule.class] or 0,
-    }
-    for name, column in pairs(columns) do
-      column[#column + 1] = row[name]
-    end
-  end)
-  return columns
+  local function prepared()
+    return { outputs.for_host(content, decisions.table_in(content, source), output) }
+  end
+  local all = api.with_table(content, source, options, "predict", prepared)
+  return all[1], all[2], all[3]
 end
 
 return api

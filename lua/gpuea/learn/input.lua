@@ -146,7 +146,7 @@ end
 ---@param given? string the option `task`
 ---@param tasks string[] that the learner takes
 ---@return string? # for reading the table, where nothing means classes, even if there is only one
-local function task_to_read(given, tasks)
+function input.task_to_read(given, tasks)
   if given and given ~= "auto" then
     check_task(given, tasks)
     return given
@@ -175,7 +175,7 @@ local function loaded_rows(options, tasks)
   local how = schema.pick(reading.OPTIONS, options)
   how.explain, how.share = not options.original_config, options.share_rows
   if how.share == nil and (options.ensemble > 1 or options.folds) then how.share = false end
-  how.task = task_to_read(options.task, tasks)
+  how.task = input.task_to_read(options.task, tasks)
   return reading.load(options.train, how)
 end
 

@@ -1,5 +1,4 @@
--- Measures a model on the labelled rows of a file, or of a host program's table.
-local decisions = require("gpuea.model.decisions")
+-- The figures of `evaluate`, for the script and for Python.
 local measures = require("gpuea.model.measures")
 local permutation = require("gpuea.model.permutation")
 
@@ -8,24 +7,22 @@ local evaluation = {}
 local KEYS = { "accuracy", "balanced_accuracy", "auc", "log_loss", "classes", "r2", "rmse" }
 
 ---@param content ea.ModelContent
----@param file ea.DataFile
----@param how {target: string?, seed: integer, full: boolean?} `full` adds what the text omits
+---@param rows ea.Data
+---@param seed? integer of the shuffles; without it, the result has only what its text shows
 ---@return table<string, any> result
 ---@return ea.Quality|ea.NumericQuality quality
----@return ea.Data rows
-function evaluation.of(content, file, how)
-  local rows = decisions.table_in(content, file, how.target or content.target)
+function evaluation.of(content, rows, seed)
   ---@type any, table<string, any>
   local quality, result = measures.of(content, rows), { rows = rows.rows }
   for _, key in ipairs(KEYS) do
     result[key] = quality[key]
   end
-  if how.full then
+  if seed then
     result.confusion = quality.confusion
     result.permutation_importance =
-      permutation.importance({ permutation.shuffle(content, rows, how.seed) })
+      permutation.importance({ permutation.shuffle(content, rows, seed) })
   end
-  return result, quality, rows
+  return result, quality
 end
 
 return evaluation

@@ -169,7 +169,7 @@ local function row_by_row(content, source)
   if source.shared then counts = cluster.all_reduce(counts) end
   if not scored then return quality.of(classes, counts) end
   if source.shared then rankings = pooled(cluster.gather(rankings or {}), content.classes) end
-  local by_name = data.by_class(content.classes, rankings --[[@as any]])
+  local by_name = data.by_class(content.classes, rankings --[[@as any]]) --[[@as any]]
   local total = exact_sum.value(loss, source.shared)
   return quality.of(classes, counts, { loss = total, rankings = by_name })
 end
@@ -181,7 +181,7 @@ local function first_target(source)
   local handle = data.handle(source, "assess")
   local block = core.own_rows(handle) > 0 and core.target_block(handle, 0, 1)
   local target = block and ffi.cast("double *", block)[0]
-  return source.shared and cluster.first(target) or target
+  return source.shared and cluster.first(target) or target --[[@as number]]
 end
 
 ---@param content ea.ModelContent

@@ -105,7 +105,8 @@ end
 ---@param classes string[]
 local function say_accuracy(say, name, source, model, classes)
   local firings = listing.firings(models.content(model, "biohel"), source)
-  local confusion = select(3, rule_list.accuracy(model:rules(source), source))
+  local rules = model:rules(source) --[[@as ea.RuleList]]
+  local confusion = select(3, rule_list.accuracy(rules, source))
   local right = tables.total(tables.pluck(firings, "right"))
   say("%s accuracy : %f", name, right / source.rows)
   say("%s error : %f", name, (source.rows - right) / source.rows)
