@@ -1,8 +1,11 @@
 #!/usr/bin/env t/run
 -- Exports decide as `predict` does when they are fed the types that their users have.
+local data_module = require("gpuea.data")
 local databases = require("databases")
 local exports = require("exports")
 local ffi = require("ffi")
+local tables = require("tables")
+local tables_module = require("gpuea.base.tables")
 local tap = require("tap")
 
 require("gpuea.base.context").quiet = true
@@ -209,6 +212,20 @@ check(
   "every form of condition"
 )
 
+local noon = moment("2024-01-24T12:00")
+check(
+  ea.model({
+    base = { a = 0.3 },
+    { weight = { a = 1.1 }, linear = { attribute = "dose", centre = 0.8 } },
+    { weight = { b = 1e-6 }, linear = { attribute = "signed", centre = moment("2024-02-20") } },
+    { weight = { c = -9e-5 }, linear = { attribute = "seen", centre = noon, min = noon - 9e3 } },
+    { weight = { d = 0.43 }, rule = { city = { missing = "only" } } },
+    { weight = { e = 0.57 }, rule = { member = { missing = "only" } } },
+    { weight = { e = 0.21 }, rule = { signed = { missing = "only" }, member = { "True" } } },
+  }, ea.load(plain)),
+  "a sum with trends in dates"
+)
+
 do -- The words of --missing hold in the exports, in place of the usual ones.
   local path = tap.write("own.csv", "x,c,y\n1,NA,a\n-999,gone,b\n5,k,c\n-999,NA,d\n-5,gone,d\n")
   local rules = {
@@ -226,5 +243,60 @@ do -- The words of --missing hold in the exports, in place of the usual ones.
   }
   tap.is(ea.load_model(model):predict(path), { "a", "b", "b", "d", "c" }, "--missing: predict")
   exports.check(model, columns, { "a", "b", "b", "d", "c" }, "--missing")
+end
+
+-- Everything that an export can give, for every kind of model.
+local RESULTS = {
+  prediction = function(outcome) return outcome.class or outcome.value end,
+  rule = function(outcome) return outcome.rule end,
+  confidence = function(outcome) return outcome.confidence end,
+  score = function(outcome, classes) return outcome.scores[tables_module.positions(classes).yes] end,
+}
+
+local function check_results(model, columns, case)
+  local path, threshold = tap.folder .. "/results.json", case.threshold
+  model:save(path)
+  model = threshold and model:with_threshold(threshold) or model
+  local decided, outcomes = model:decide(exports.records(columns))
+  for result in case[3]:gmatch("%a+") do
+    local function wanted(row) return RESULTS[result](outcomes[decided[row]], model.classes) end
+    local flags = "--result "
+      .. result
+      .. (result == "score" and " --class yes" or "")
+      .. (threshold and " --threshold " .. threshold or "")
+    local name = ("%s of %d classes, %s"):format(case[1], case[2], result)
+    exports.check(path, columns, tap.list_of(#decided, wanted), name, flags)
+  end
+end
+
+local function random_list(train, trained)
+  local rules = { { tiny = { missing = "only" }, select = { max = 3 }, class = "yes" } }
+  while #rules < 12 do
+    local rule = tables.random_rule(train, trained, 6)
+    if tables.count({ rule }, trained)[1].matched < 40 then rules[#rules + 1] = rule end
+  end
+  rules.default = "yes"
+  return rules
+end
+
+local awkward, unseen = exports.awkward_columns(200), exports.awkward_columns(60, true)
+local CASES = {
+  { "sum", 2, "prediction score rule" },
+  { "sum", 0, "prediction rule" },
+  { "sum", 3, "prediction confidence rule" },
+  { "ensemble", 2, "prediction score", threshold = 0.4 },
+  { "ensemble", 3, "confidence rule" },
+  { "list", 2, "score rule", threshold = 0.4 },
+}
+for k = 1, os.getenv("GPUEA_QUICK") and 1 or #CASES do
+  local kind, classes = CASES[k][1], CASES[k][2]
+  local trained = exports.with_target(awkward, classes)
+  local train = data_module.from_columns(trained)
+  local function list() return random_list(train, trained) end
+  local rules = kind == "sum" and exports.awkward_sum(train, trained)
+    or kind == "list" and list()
+    or tap.list_of(3, list)
+  local options = { class_weights = classes > 0 and { yes = 1.5 } or nil }
+  check_results(ea.model(rules, train, options), unseen, CASES[k])
 end
 tap.done()

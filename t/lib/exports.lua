@@ -1,6 +1,7 @@
 -- Really running a model's exports, and a table that is hard to export.
 local databases = require("databases")
 local ea = require("gpuea")
+local tables = require("tables")
 local tap = require("tap")
 
 local exports = {}
@@ -88,14 +89,14 @@ function exports.records(columns)
   return records
 end
 
--- Each gives the classes in hexadecimal, a line a row.
+-- Each gives the results as text in hexadecimal, a line a row.
 local RUNNERS = {}
 
 function RUNNERS.python3(source, columns)
   local main =
     '\nimport csv, sys\nfor row in csv.DictReader(open(sys.argv[1], encoding="utf-8", newline="")):\n'
   return ("python3 %s %s"):format(
-    tap.write("model.py", source .. main .. "    print(predict(row).encode().hex())\n"),
+    tap.write("model.py", source .. main .. "    print(str(predict(row)).encode().hex())\n"),
     tap.write("rows.csv", exports.csv(columns))
   )
 end
@@ -104,11 +105,19 @@ function RUNNERS.cc(source, columns)
   local function cell_of(cell, nominal)
     return cell and '"' .. hex(cell):gsub("..", "\\x%0") .. '"' or nominal and "0" or "NAN"
   end
-  local main = [[
+  local form = source:find("\nconst char *predict", 1, true) and "%s"
+    or source:find("\nint predict", 1, true) and "%d"
+    or "%.17g"
+  local main = '#define FORM "'
+    .. form
+    .. [["
 #include <stdio.h>
 int main(void) {
-    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++, puts(""))
-        for (const char *at = predict(rows + i); *at; at++) printf("%02x", *at & 255);
+    char text[99];
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++, puts("")) {
+        snprintf(text, sizeof text, FORM, predict(rows + i));
+        for (const char *at = text; *at; at++) printf("%02x", *at & 255);
+    }
 }]]
   local path = tap.write(
     "model.c",
@@ -118,7 +127,7 @@ int main(void) {
       main
     )
   )
-  return ("cc -std=c99 -Wall -Wextra -Werror -o %s.out %s && %s.out"):format(path, path, path)
+  return ("cc -std=c99 -Wall -Wextra -Werror -o %s.out %s -lm && %s.out"):format(path, path, path)
 end
 
 local function lines_in_hex(classes)
@@ -136,7 +145,7 @@ function exports.run_c(source, columns)
   return result.err .. result.out
 end
 
-local function check_sql(source, columns, want, name)
+local function in_sql(kind, source, columns)
   local declared, rows = {}, {}
   for a = 1, #columns - 1 do
     declared[a] = quoted(columns[a].name, '"')
@@ -148,31 +157,89 @@ local function check_sql(source, columns, want, name)
         or "NULL"
     end
   end
-  for _, kind in ipairs(databases.all()) do
-    local got = databases.evaluate(kind, source, table.concat(declared, ", "), rows)
-    tap.is(got, lines_in_hex(want), name .. ": " .. kind.name)
+  return databases.evaluate(kind, source, table.concat(declared, ", "), rows)
+end
+
+local function byte_of(digits) return string.char(tonumber(digits, 16)) end
+
+-- Numbers need only be close, as each language has its own exp and its own digits.
+local function compare(printed, want, name)
+  if type(want[1]) == "string" then return tap.is(printed, lines_in_hex(want), name) end
+  local got = {}
+  for line in printed:gmatch("(.-)\n") do
+    local number, wanted = tonumber((line:gsub("%x%x", byte_of))), want[#got + 1] or 0
+    local close = number and math.abs(number - wanted) <= 1e-11 * math.max(math.abs(wanted), 1)
+    got[#got + 1] = close and wanted or number or line
   end
+  tap.is(got, want, name)
 end
 
 -- Runs each export of the model in a file. It must test every attribute, to have them all in C.
-function exports.check(path, columns, want, name)
+function exports.check(path, columns, want, name, flags)
   local function source(format)
-    return tap.shell(("gpuea run export --model %s --format %s"):format(path, format)).out
+    local form = "gpuea run export --model %s --format %s %s"
+    return tap.shell(form:format(path, format, flags or "")).out
   end
-  local predict, in_lua = assert(load(source("lua")))(), {}
+  local predict, in_lua, sql = assert(load(source("lua")))(), {}, source("sql")
   for row, record in ipairs(exports.records(columns)) do
-    in_lua[row] = predict(record)
+    in_lua[row] = tostring(predict(record))
   end
-  tap.is(in_lua, want, name .. ": Lua")
-  check_sql(source("sql"), columns, want, name)
+  compare(lines_in_hex(in_lua), want, name .. ": Lua")
+  if type(want[1]) == "number" then sql = ("CAST(%s AS CHAR(40))"):format(sql) end
+  for _, kind in ipairs(databases.all()) do
+    compare(in_sql(kind, sql, columns), want, name .. ": " .. kind.name)
+  end
   for format, program in pairs({ python = "python3", c = "cc" }) do
     if tap.shell("command -v " .. program).status == 0 then
       local result = tap.shell(RUNNERS[program](source(format), columns))
-      tap.is(result.err .. result.out, lines_in_hex(want), name .. ": " .. program)
+      compare(result.err .. result.out, want, name .. ": " .. program)
     else
       tap.skip("no " .. program)
     end
   end
+end
+
+-- A sum for these rows that uses every attribute, every form of term and `is missing`.
+function exports.awkward_sum(train, trained)
+  local classes = train.task == "classify" and train.classes or {}
+  local function weight(scale)
+    if not classes[3] then return scale * (math.random() - 0.5) end
+    local weights = {}
+    for _, class in ipairs(classes) do
+      weights[class] = math.random(4) > 1 and scale * (math.random() - 0.5) or nil
+    end
+    return weights
+  end
+  local far = { attribute = NAMES[3], centre = 9876543212, max = 9876543213 }
+  local sum = {
+    base = weight(1),
+    unit = 0.75,
+    positive = #classes == 2 and classes[1] or nil,
+    { weight = weight(1), linear = { attribute = NAMES[1], centre = 5, min = 2, max = 8 } },
+    { weight = weight(2), linear = far, rule = { [NAMES[2]] = { except = { WORDS[2] } } } },
+    { weight = weight(1e-300), linear = { attribute = NAMES[5] } },
+    { weight = weight(3), rule = { [NAMES[4]] = { missing = "only" }, [NAMES[6]] = {} } },
+    { weight = weight(3), rule = { [NAMES[6]] = { missing = "only" } } },
+    { weight = weight(3), rule = { [NAMES[2]] = { except = {} } } },
+    { weight = weight(0.1) },
+  }
+  while #sum < 14 do
+    local rule = tables.random_rule(train, trained, 2)
+    rule.class = nil
+    sum[#sum + 1] = { weight = weight(3), rule = rule }
+  end
+  return sum
+end
+
+-- The same attributes with another target: so many classes, or a number if that is 0.
+function exports.with_target(columns, classes)
+  local copy, target = { unpack(columns) }, { name = "y", response = classes == 0 or nil }
+  for row = 1, #columns[1] do
+    local level = (columns[1][row] or 0) + math.random(6)
+    target[row] = classes == 0 and level / 7 or CLASSES[math.floor(level / 5) % classes + 1]
+  end
+  copy[#copy] = target
+  return copy
 end
 
 -- The faults that come of damaging a model's text, but for refusals that name the file.

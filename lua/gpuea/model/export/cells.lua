@@ -14,6 +14,7 @@ local cells = {}
 ---@field type "numeric"|"nominal"|"date"
 ---@field boolean boolean it is nominal, and is compared in lower case
 ---@field named string[] the values that rules name
+---@field whole boolean all its values that the model knows are whole numbers
 ---@field words string[] the texts that mean missing; one that training had as a value does not
 ---@field sentinels number[] the numbers that mean missing
 ---@field code string its expression, which the export sets
@@ -50,12 +51,14 @@ function cells.of(content)
   local list = {}
   for a, attribute in ipairs(content.attributes) do
     local own = named[attribute.name]
+    local known = tables.joined({ own, attribute.values or {} })
     list[a] = {
       name = attribute.name,
       type = attribute.type,
       boolean = attribute.type == "nominal" and model_attributes.is_boolean(attribute, own),
       named = own,
-      words = without(words, tables.joined({ own, attribute.values or {} })),
+      whole = not table.concat(known):find("[^-%d]"),
+      words = without(words, known),
       sentinels = attribute.type == "numeric" and sentinels or {},
     }
   end

@@ -26,7 +26,7 @@ local function missing_words(cell, operator)
     longest = math.max(longest, #word)
   end
   if not words[1] then return cell.code .. (operator == "IN" and " IS NULL" or " IS NOT NULL") end
-  local typed = cell.boolean or not table.concat(cell.named):find("[^-%d]")
+  local typed = cell.boolean or cell.whole
   local code = typed and ("CAST(%s AS CHAR(%d))"):format(cell.code, longest + 1) or cell.code
   return ("%s %s (%s)"):format(code, operator, table.concat(words, ", "))
 end
