@@ -72,6 +72,8 @@ for _, case in ipairs({
   { "run -i biohel --preset ''", "auto classic" },
   { "run export --format = p", "python" },
   { "run export --format =", "sql python c lua biohel" },
+  { "run export --result ''", "prediction confidence score rule" },
+  { "run show --recount examples/loans-tr", "examples/loans-train.csv" },
   { "run ga --no-e", "--no-elitism" },
   { "run ga --elitism --eli", "--elitism" },
   { "run ga --dim ''", "" },

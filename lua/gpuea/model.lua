@@ -92,11 +92,17 @@ function model.new(rules, source, options)
   return wrap(thresholds.with(content, settings.threshold, "model: threshold"))
 end
 
+---@param path string
+---@param recounting? boolean it is about to be recounted, so stale counts need no notice
+---@return ea.Model
+function model.read(path, recounting) return wrap(file.read(path, recounting)) end
+
 ---Reads a saved model, or the original BioHEL's rule text.
 ---@param path string
 ---@return ea.Model
 function model.load(path)
-  return wrap(file.read(schema.argument({ "path", "path" }, path, "load_model")))
+  schema.argument({ "path", "path" }, path, "load_model")
+  return model.read(path)
 end
 
 ---@param written string the text of a model's file

@@ -290,15 +290,16 @@ end
 
 ---@param written string
 ---@param path string
+---@param recounting? boolean
 ---@return ea.ModelContent
-local function from_rule_text(written, path)
+local function from_rule_text(written, path, recounting)
   local content, has_default = rule_text.parse(written, path)
   local notice = path .. ": rule text has no counts of rows, so confidences and scores say nothing"
   if not has_default then
     local form = "%s; there is no default rule, so a row that no rule matches gets the class %s"
     notice = form:format(notice, text.show(rule_text.NO_DEFAULT))
   end
-  output.notice(notice)
+  if not (recounting and has_default) then output.notice(notice) end
   return content
 end
 
@@ -334,9 +335,10 @@ end
 
 ---@param written string
 ---@param path string for messages
+---@param recounting? boolean its counts are about to be replaced
 ---@return ea.ModelContent
-function file.parse(written, path)
-  if rule_text.is_meant(written) then return from_rule_text(written, path) end
+function file.parse(written, path, recounting)
+  if rule_text.is_meant(written) then return from_rule_text(written, path, recounting) end
   local document = parse(written, path)
   local version = document.version
   if document.format ~= FORMAT or type(version) ~= "number" then
@@ -349,12 +351,13 @@ function file.parse(written, path)
   local sound, content = pcall(check.content, document)
   if not sound then errors.fail("%s: the model is damaged: %s", path, content) end
   notice_empty_ranges(content, path)
-  if content.stale then staleness.notice(content, path) end
+  if content.stale and not recounting then staleness.notice(content, path) end
   return content
 end
 
 ---@param path string
+---@param recounting? boolean
 ---@return ea.ModelContent
-function file.read(path) return file.parse(bytes_of(path), path) end
+function file.read(path, recounting) return file.parse(bytes_of(path), path, recounting) end
 
 return file

@@ -2,6 +2,7 @@
 local contents = require("gpuea.model.contents")
 local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
+local output = require("gpuea.base.output")
 local scores = require("gpuea.model.scores")
 local spellings = require("gpuea.data.spellings")
 local sums = require("gpuea.model.sums")
@@ -40,7 +41,12 @@ end
 ---@param source ea.Data
 ---@param names table<string, string>
 local function count_lists(content, lists, source, names)
-  local class_weights = {}
+  local class_weights, first = {}, content.lists[1][1]
+  if first.totals and not source.weights then
+    output.notice("recount: the model's training rows had weights, but these all count alike")
+  elseif first.weights and not first.totals and not content.class_weights then
+    output.notice("recount: the model's file does not record its class weights, so it loses any")
+  end
   for class, name in pairs(content.class_weights and names or {}) do
     class_weights[class] = content.class_weights[name]
   end

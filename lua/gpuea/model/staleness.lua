@@ -6,7 +6,7 @@ local output = require("gpuea.base.output")
 
 local staleness = {}
 
-local REMEDY = "recount it with `gpuea run show --recount DATA --output FILE`, or `model:recount`"
+local REMEDY = "recount it with `gpuea run show --model FILE --recount DATA --output FILE`"
 
 ---One step of 32-bit FNV-1a, with its product split so that a double holds each part exactly.
 ---@param hash integer

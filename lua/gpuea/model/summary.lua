@@ -3,6 +3,7 @@ local contents = require("gpuea.model.contents")
 local kinds = require("gpuea.model.kinds")
 local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 local summary = {}
 
@@ -118,6 +119,32 @@ function summary.rule_texts(content)
       or "else " .. class
   end)
   return texts
+end
+
+---Adds to each rule the training rows that it decides, and the share of those that it gets right.
+---@param content ea.ModelContent of a list or an ensemble
+---@return string[][] # for each list, its lines
+function summary.counted_texts(content)
+  local texts = summary.rule_texts(content)
+  if content.stale then return texts end
+  contents.each_rule(content, function(rule, l, r)
+    local rows = tables.total(rule.rows)
+    local share = rows > 0 and (", %.1f%%"):format(100 * (rule.rows[rule.class] or 0) / rows) or ""
+    texts[l][r] = ("%s  # %s%s"):format(texts[l][r], text.count(rows, "row"), share)
+  end)
+  return texts
+end
+
+---@param content ea.ModelContent of an ensemble
+---@return string # a paragraph for each list, whose rules have the numbers that `predict` gives
+function summary.every_list(content)
+  local pieces = {}
+  for l, lines in ipairs(summary.counted_texts(content)) do
+    for r, line in ipairs(lines) do
+      pieces[#pieces + 1] = ("%s\n%d:%d  %s"):format(r == 1 and "\n" or "", l, r, line)
+    end
+  end
+  return table.concat(pieces)
 end
 
 ---@param content ea.ModelContent

@@ -2,7 +2,6 @@
 local scores = require("gpuea.model.scores")
 local summary = require("gpuea.model.summary")
 local tables = require("gpuea.base.tables")
-local text = require("gpuea.base.text")
 
 local list = {}
 
@@ -30,17 +29,8 @@ function list.explainer(content)
   end
 end
 
----Its rules, each with the training rows that it decides and the share of those that it gets right.
 ---@param content ea.ModelContent
 ---@return string
-function list.text(content)
-  local lines = summary.rule_texts(content)[1]
-  for r, rule in ipairs(content.stale and {} or content.lists[1]) do
-    local rows = tables.total(rule.rows)
-    local share = rows > 0 and (", %.1f%%"):format(100 * (rule.rows[rule.class] or 0) / rows) or ""
-    lines[r] = ("%s  # %s%s"):format(lines[r], text.count(rows, "row"), share)
-  end
-  return table.concat(lines, "\n")
-end
+function list.text(content) return table.concat(summary.counted_texts(content)[1], "\n") end
 
 return list
