@@ -1,7 +1,7 @@
 # Targets: all (the default), setup, demo, test, lint, format, reference, install, uninstall, dist,
 # wheel, clean.
 #   STATIC=1     for a machine that lacks LuaJIT, libyaml, Jansson and utf8proc: link them into the
-#                program, and copy them to gpuea-libs/, beside the shared library
+#                program, and copy them and NLopt to gpuea-libs/, beside the shared library
 #   BOOTSTRAP=F  in a cross build, the file build/bootstrap of a native one
 #   CCACHE=ccache  compile through that cache
 #   TESTS=FILES  the tests that `make test` runs (default: all)
@@ -16,7 +16,7 @@ PACKAGES     := luajit yaml-0.1 jansson libutf8proc
 PACKAGE_LIBS  = $(shell pkg-config --libs $(PACKAGES))
 # The headers of kernels/ go by their bare names, as a compiler at run time gets them in one set.
 KERNEL_INCLUDES := $(addprefix -I,$(wildcard kernels/*))
-INCLUDES      = -Isrc $(KERNEL_INCLUDES) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+INCLUDES      = -Isrc $(KERNEL_INCLUDES) $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) nlopt))
 
 # src/cli/main.c says why gcc's OpenMP is linked in.
 GOMP = $(if $(findstring clang,$(shell $(CC) --version)),,$(wildcard $(shell $(CC) -print-file-name=libgomp.a)))
@@ -68,7 +68,7 @@ $(BUILD)/gpuea-mpi.so: $(PLUGIN) src/cluster/plugin.h | $(filter setup,$(MAKECMD
 CARRIED := $(if $(STATIC),$(BUILD)/gpuea-libs)
 
 $(BUILD)/gpuea-libs: tools/copy-libraries | $(BUILD)/check-luajit
-	tools/copy-libraries $@ $(PACKAGES)
+	tools/copy-libraries $@ $(PACKAGES) nlopt
 
 $(BUILD)/gpuea: $(OBJECTS) $(CARRIED)
 	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(EA_LIBS)
@@ -208,11 +208,12 @@ dist:
 
 # What tools/hatch_build.py adds to the Python package. For a wheel that is to run anywhere, the
 # program gets its libraries linked in. Otherwise auditwheel would have a Python script start it,
-# which is slow and passes on Python's ways with signals and the locale.
+# which is slow and passes on Python's ways with signals and the locale. NLopt is loaded at run time,
+# where auditwheel cannot see it, so the library and the program each get a copy.
 STAGE           := $(BUILD)/python
 STANDALONE_LIBS  = $(call ARCHIVES,$(PACKAGE_LIBS) -ledit -ltinfo -lbsd -lmd) $(GOMP) $(SYSTEM_LIBS)
 LICENSED        := libluajit-5.1-dev libyaml-dev libjansson-dev libutf8proc-dev libedit-dev \
-                   libncurses-dev libbsd-dev libmd-dev libgomp1
+                   libncurses-dev libbsd-dev libmd-dev libgomp1 libnlopt-dev
 
 python-files: all
 	rm -rf $(STAGE)
@@ -225,7 +226,9 @@ ifdef STANDALONE
 	for name in $(LICENSED); do \
 	    install -D -m 644 /usr/share/doc/$$name/copyright $(STAGE)/package/licenses/$${name%-dev} || exit; \
 	done
-	cp /usr/share/common-licenses/GPL-3 $(STAGE)/package/licenses
+	cp $(addprefix /usr/share/common-licenses/,GPL-3 LGPL-2.1) $(STAGE)/package/licenses
+	tools/copy-libraries $(STAGE)/package/gpuea-libs nlopt
+	tools/copy-libraries $(STAGE)/data/lib/gpuea-libs nlopt
 endif
 
 $(BUILD)/wheel-tools/bin/auditwheel: tools/wheel-requirements.txt | $(filter setup,$(MAKECMDGOALS))

@@ -119,3 +119,16 @@ void *ea_library_load(ea_library_file file, int newest)
 {
     return search(file, newest, load);
 }
+
+void *ea_library_load_carried(const char *name)
+{
+    static const char *const folders[] = {"gpuea-libs", "../lib/gpuea-libs"};
+    char own[PATH_MAX], path[2 * PATH_MAX];
+    void *found = NULL;
+    for (size_t i = 0; i < sizeof folders / sizeof *folders && !found && find_own_folder(own);
+         i++) {
+        snprintf(path, sizeof path, "%s/%s/%s", own, folders[i], name);
+        found = load(path);
+    }
+    return found ? found : load(name);
+}

@@ -17,5 +17,7 @@ typedef struct {
 bool ea_library_in_sight(ea_library_file file);
 /* The first library for at most this major version of CUDA, or NULL. It stays loaded for good. */
 void *ea_library_load(ea_library_file file, int newest);
+/* A library that a build may carry in gpuea-libs/: that copy, or else the loader's, or NULL. */
+void *ea_library_load_carried(const char *name);
 
 #endif
