@@ -88,6 +88,7 @@ end
 for _, part in ipairs({ "train", "test" }) do
   tap.write("loans-" .. part .. ".arff", tap.read("examples/loans-" .. part .. ".csv"))
 end
+tap.write("few-train.arff", "x,y\n" .. ("1,p\n2,q\n3,q\n"):rep(9))
 tap.has(
   tap.shell(bench .. " --suite learning --sets loans --data " .. tap.folder).out,
   "test_accuracy"
@@ -95,6 +96,10 @@ tap.has(
 tap.has(
   tap.shell(bench .. " --suite predict --scale 0.003 --sets loans --data " .. tap.folder).out,
   "rows_a_second"
+)
+tap.has(
+  tap.shell(bench .. " --suite calibration --scale 0.1 --sets few --data " .. tap.folder).out,
+  "excess_with_chosen"
 )
 tap.write("tiny-train.arff", "@attribute a real\n@attribute y {p,q}\n@data\n1,p\n2,q\n")
 tap.has(tap.shell(bench .. " --suite loading --sets tiny --data " .. tap.folder).out, "peak_mb")
