@@ -58,12 +58,11 @@ function core.uniform(seed, stream, round, count) end
 function core.workers(command, count, timeout) end
 
 ---@param workers ea.Handle
----@param points number[][]
----@param dim integer
+---@param lines string[] one for each point
 ---@return number[]? values nothing if a held signal came
 ---@return integer failures so far
 ---@return string cause of the latest
-function core.work(workers, points, dim) end
+function core.work(workers, lines) end
 
 ---@param bytes string
 ---@return integer # CRC-32

@@ -18,6 +18,7 @@ from ._batches import FP32, FUNCTION, Evaluator, Function
 from ._dlpack import LIBRARIES, Jax, SharingEvaluator
 from ._engine import Context, Object, declare
 from ._scipy_forms import OptimizeResult
+from ._variables import Point, Variables
 
 MONITOR = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 
@@ -43,6 +44,7 @@ IN_PYTHON = {
 }
 
 HISTORY = 'return require("gpuea.api.minimize").history(...)'
+FIRST_POINT = 'return require("gpuea.api.minimize").first_point(...)'
 
 MESSAGES = {
     None: "in progress",
@@ -63,28 +65,47 @@ class Search:
         given = {name: value for name, value in given.items() if value is not None}
         for name in given.keys() & IN_PYTHON.keys():
             raise TypeError(f"{name} is not an option in Python: use {IN_PYTHON[name]}")
-        lower, upper = forms.read_bounds(bounds)
-        forms.translate_keywords(given, int((lower < upper).sum()))
-        given.update(lower=lower, upper=upper)
-        given["seed"] = forms.read_seed(given.get("seed"), given.pop("rng", None))
-        self.sample = (
-            lower + (upper - lower) / 2
-        )  # where constraints show how many values they have
-        if x0 is not None:
-            given["start"] = self.sample = forms.read_start(x0, lower, upper)
-        if integrality is not None:
-            whole = forms.read_integrality(integrality, lower, upper)
-            rounded = np.clip(np.round(self.sample), np.ceil(lower), np.floor(upper))
-            self.sample = np.where(whole, rounded, self.sample)
-            given["integer"] = np.flatnonzero(whole) + 1.0 if whole.any() else None
-        self.dim, self.settings, self.prints = len(lower), given, given.pop("disp", False)
+        self.settings, self.prints = given, given.pop("disp", False)
         self.context = Context()
+        self.variables = Variables(given["variables"]) if "variables" in given else None
+        if self.variables and (bounds is not None or integrality is not None):
+            raise TypeError("variables takes the place of bounds and integrality")
+        self.sample = (  # where constraints show how many values they have
+            self.set_variables(self.variables, x0)
+            if self.variables
+            else self.set_bounds(bounds, x0, integrality)
+        )
+        self.dim = len(self.sample)
+        given["seed"] = forms.read_seed(given.get("seed"), given.pop("rng", None))
         self.options = self.context.options()
         self.form = "point"
         self.library: type[SharingEvaluator] | None = None
         self.objective: Evaluator | None = None
         self.constraints: list[tuple[Evaluator, np.ndarray, np.ndarray]] = []
         self.kept: list[Any] = []
+
+    def set_bounds(self, bounds: Any, x0: Any, integrality: Any) -> np.ndarray:
+        given, (lower, upper) = self.settings, forms.read_bounds(bounds)
+        forms.translate_keywords(given, int((lower < upper).sum()))
+        given.update(lower=lower, upper=upper)
+        sample = lower + (upper - lower) / 2
+        if x0 is not None:
+            given["start"] = sample = forms.read_start(x0, lower, upper)
+        if integrality is None:
+            return sample
+        whole = forms.read_integrality(integrality, lower, upper)
+        given["integer"] = np.flatnonzero(whole) + 1.0 if whole.any() else None
+        return np.where(whole, np.clip(np.round(sample), np.ceil(lower), np.floor(upper)), sample)
+
+    def set_variables(self, variables: Variables, x0: Any) -> np.ndarray:
+        own = {"variables": variables.option, "start": None if x0 is None else variables.start(x0)}
+        forms.translate_keywords(self.settings, len(variables.names))
+        self.settings.update(own)
+        return variables.numbers(self.context.run(FIRST_POINT, self.context.options(own)).get())
+
+    def function(self, name: str, call: Callable[..., Any]) -> Function:
+        named = self.variables.around(call, self.form) if self.variables else call
+        return Function(name, named, self.form)
 
     def choose_form(self, batch: bool, vectorized: bool, arrays: str = "numpy") -> None:
         if batch and vectorized:
@@ -125,10 +146,10 @@ class Search:
         """The options that stand for an objective which the engine can run by itself."""
         known = {**self.settings, **beside}
         wanted = self.settings.pop("compile", None)
-        if plain or not callable(fun):
+        if plain and not self.variables or not callable(fun):
             return _compiled.lower(fun, args, self.dim, known, self.context)
         if wanted:
-            raise ValueError("compile is only for a function of one point, without workers")
+            raise ValueError("compile is only for a function of one array, without workers")
         return None
 
     def set_objective(
@@ -140,7 +161,7 @@ class Search:
         if lowered:
             self.settings.update(lowered)
             return
-        function = Function("fun", forms.with_arguments(fun, args, "fun"), self.form)
+        function = self.function("fun", forms.with_arguments(fun, args, "fun"))
         function.map = mapper
         self.objective = made = self.evaluator(function, self.settings.get("precision") == "fp32")
         call = self.callback(FUNCTION, made)
@@ -151,7 +172,7 @@ class Search:
             if ours:
                 made = Evaluator(Function(name, function, "rows"))
             else:
-                made = self.evaluator(Function(name, function, self.form), self.lacks_fp64())
+                made = self.evaluator(self.function(name, function), self.lacks_fp64())
             width = len(made.at(self.sample))
             low = forms.stretched(lower, width, f"{name}: lb")
             high = forms.stretched(upper, width, f"{name}: ub")
@@ -196,14 +217,20 @@ class Search:
         self.context.call(function, self.options, made.out)
         return made
 
+    def named(self, x: np.ndarray) -> Any:
+        return self.variables.point(x) if self.variables else x
+
     def read(self, found: Object) -> OptimizeResult:
         """What the callback and the end have in common. With no value yet, x and fun are NaN."""
         known, feasible = bool(found.field("x")), bool(found.number("feasible"))
+        x = np.full(self.dim, np.nan)
+        if known:
+            x = self.variables.numbers(found.get("x")) if self.variables else found.numbers("x")
         result = OptimizeResult(
             message=MESSAGES[None],
             success=feasible,
             fun=found.number("best") if known else np.nan,
-            x=found.numbers("x") if known else np.full(self.dim, np.nan),
+            x=Point() if self.variables and not known else self.named(x),
             nit=int(found.number("generations")),
             nfev=int(found.number("evaluations")),
             seconds=found.number("seconds"),
@@ -211,7 +238,7 @@ class Search:
         if self.constraints and type(self.objective) is Evaluator:  # It skips infeasible points.
             result.nfev = self.objective.evaluations
         if self.constraints and known:
-            result.constr = [self.excess(*each, result.x) for each in self.constraints]
+            result.constr = [self.excess(*each, x) for each in self.constraints]
             result.maxcv = result.constr_violation = float(np.max(np.concatenate(result.constr)))
         return result
 
@@ -262,7 +289,7 @@ def open_workers(workers: Any, stack: contextlib.ExitStack) -> Callable[..., Any
 
 def minimize(
     fun: Callable[..., Any] | str,
-    bounds: Any,
+    bounds: Any = None,
     args: Any = (),
     *,
     x0: Any = None,
@@ -279,6 +306,8 @@ def minimize(
 
     The arguments mean what they do in `scipy.optimize.differential_evolution`. Besides:
 
+    variables: in place of bounds, a list of dicts with a `name`, and either `lower`, `upper` and
+        perhaps `scale="log"` or `integer=True`, or else `choices`. Points are then like `x.rate`.
     batch: `fun` and the constraints take an array with a row for each point.
     arrays: "torch", "jax" or "cupy". They take such a batch as that library's array, on a card if
         it has one. That is the search's own memory: do not change it, and copy what you keep.
@@ -353,7 +382,7 @@ class Optimizer:
 
     def __init__(
         self,
-        bounds: Any,
+        bounds: Any = None,
         *,
         x0: Any = None,
         constraints: Any = (),
@@ -369,8 +398,10 @@ class Optimizer:
         search.set_callback(callback)
         self._handle = search.start(_optimizer)
 
-    def ask(self) -> np.ndarray | None:
+    def ask(self) -> Any:
         """The next points, a row for each, or None once the search has stopped.
+
+        With `variables` they are a list of points by name.
 
         It returns the same points until `tell` has their values.
         """
@@ -380,7 +411,8 @@ class Optimizer:
             if not count.value:
                 return None
             items = (ctypes.c_double * (count.value * search.dim)).from_address(points.value or 0)
-            return np.frombuffer(items).reshape(count.value, search.dim).copy()
+            rows = np.frombuffer(items).reshape(count.value, search.dim).copy()
+        return [search.named(row) for row in rows] if search.variables else rows
 
     def tell(self, values: Any) -> None:
         """Takes a value for each point of `ask`, in order, with NaN where there is none."""

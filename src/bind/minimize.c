@@ -41,13 +41,19 @@ static int new_workers(lua_State *L)
 static int work(lua_State *L)
 {
     ea_workers *workers = ea_check_handle(L, 1, EA_WORKERS_HANDLE);
-    size_t gene_count = ea_check_integer(L, 3, "dim", 1, EA_MAX_GENES), count;
-    const double *points = ea_check_rows(L, 2, gene_count, &count);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    size_t count = lua_objlen(L, 2);
+    const char **points = ea_push_scratch(L, count, sizeof *points);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 2, (int)i + 1);
+        luaL_checktype(L, -1, LUA_TSTRING);
+        points[i] = lua_tostring(L, -1); /* which the list keeps alive */
+        lua_pop(L, 1);
+    }
     double *values = ea_push_scratch(L, count, sizeof *values);
     ea_workers_record record;
     ea_error err;
-    ea_status status =
-        ea_workers_evaluate(workers, points, count, gene_count, values, &record, &err);
+    ea_status status = ea_workers_evaluate(workers, points, count, values, &record, &err);
     if (status == EA_INTERRUPTED && ea_current->held_signal)
         return 0;
     ea_raise_if_failed(L, status, &err);

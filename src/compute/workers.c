@@ -18,7 +18,6 @@
 #include "base/memory.h"
 
 enum {
-    NUMBER_BYTES = 26,
     ANSWER_BYTES = 256,
     POLL_MS = 50,
     PARTING_MS = 200,        /* for a worker to end by itself */
@@ -186,17 +185,15 @@ static ea_status check_silence(worker *w, ea_error *err)
     return *extra ? refuse_chatter(extra, err) : EA_OK;
 }
 
-static ea_status assign(const ea_workers *workers, worker *w, const double *point,
-                        size_t gene_count, ea_error *err)
+static ea_status assign(const ea_workers *workers, worker *w, const char *point, ea_error *err)
 {
     EA_TRY(check_silence(w, err));
-    char *line = realloc(w->line, gene_count * NUMBER_BYTES + 1);
+    size_t room = strlen(point) + 2;
+    char *line = realloc(w->line, room);
     if (!line)
         return ea_no_memory(err, "workers");
     w->line = line;
-    for (size_t j = 0; j < gene_count; j++)
-        line += sprintf(line, "%.17g%c", point[j], j + 1 < gene_count ? ' ' : '\n');
-    w->line_bytes = (size_t)(line - w->line);
+    w->line_bytes = (size_t)snprintf(line, room, "%s\n", point);
     return begin(workers, w, err);
 }
 
@@ -301,15 +298,15 @@ static ea_status poll_workers(ea_workers *workers, double *values, ea_error *err
     return EA_OK;
 }
 
-static ea_status work_through(ea_workers *workers, const double *points, size_t count,
-                              size_t gene_count, double *values, ea_error *err)
+static ea_status work_through(ea_workers *workers, const char *const *points, size_t count,
+                              double *values, ea_error *err)
 {
     for (size_t next = 0;;) {
         bool busy = false;
         for (worker *w = workers->all; w < workers->all + workers->count; w++) {
             if (!w->busy && next < count) {
                 values[w->point = next++] = NAN;
-                EA_TRY(assign(workers, w, points + w->point * gene_count, gene_count, err));
+                EA_TRY(assign(workers, w, points[w->point], err));
             }
             busy |= w->busy;
         }
@@ -321,15 +318,14 @@ static ea_status work_through(ea_workers *workers, const double *points, size_t 
     }
 }
 
-ea_status ea_workers_evaluate(ea_workers *workers, const double *points, size_t count,
-                              size_t gene_count, double *values, ea_workers_record *record,
-                              ea_error *err)
+ea_status ea_workers_evaluate(ea_workers *workers, const char *const *points, size_t count,
+                              double *values, ea_workers_record *record, ea_error *err)
 {
     sigset_t broken_pipe, before;
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    ea_status status = work_through(workers, points, count, gene_count, values, err);
+    ea_status status = work_through(workers, points, count, values, err);
     sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     for (worker *w = workers->all; w < workers->all + workers->count; w++)

@@ -19,11 +19,11 @@ ea_status ea_workers_new(const char *command, size_t count, double timeout, ea_w
                          ea_error *err);
 void ea_workers_free(ea_workers *workers);
 
-/* A worker that dies, takes too long or answers with no number gives NaN, and is replaced. It is an
+/* Each point is the text of its line, without the end.
+ * A worker that dies, takes too long or answers with no number gives NaN, and is replaced. It is an
  * error if none has ever answered and many have failed. Ctrl-C ends it early. `record` gets the
  * totals of all calls so far. */
-ea_status ea_workers_evaluate(ea_workers *workers, const double *points, size_t count,
-                              size_t gene_count, double *values, ea_workers_record *record,
-                              ea_error *err);
+ea_status ea_workers_evaluate(ea_workers *workers, const char *const *points, size_t count,
+                              double *values, ea_workers_record *record, ea_error *err);
 
 #endif

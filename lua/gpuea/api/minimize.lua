@@ -6,8 +6,10 @@ local foreign = require("gpuea.optim.foreign")
 local minimize = require("gpuea.optim.minimize")
 local object = require("gpuea.base.object")
 local ranges = require("gpuea.optim.ranges")
+local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
+local variables = require("gpuea.optim.variables")
 
 local api = {}
 
@@ -78,6 +80,18 @@ function api.result(optimizer) return minimize.Optimizer.result(optimizer) end
 function api.history(result)
   local function row(entry) return { entry.evaluations, entry.best, entry.violation or 0 } end
   return tables.joined(tables.map(result.history, row))
+end
+
+---Checks the variables, for a host that needs a point before the search starts.
+---@param options {variables: any, start: any}
+---@return table<string, any> # the first guess, or else the centre
+function api.first_point(options)
+  local own = space.new(variables.read(options.variables, "minimize"))
+  local genes = own:genes(options.start or {}, "minimize: x0", true)
+  for j, v in ipairs(own.variables) do
+    if v.integer and v.scale ~= "log" then genes[j] = math.floor(genes[j] + 0.5) end
+  end
+  return own.point(genes)
 end
 
 ---@param optimizer any

@@ -5,7 +5,7 @@ local text = require("gpuea.base.text")
 
 local schema = {}
 
----@alias ea.OptionType "integer"|"number"|"boolean"|"string"|"path"|"list"|"function"|"any"
+---@alias ea.OptionType "integer"|"number"|"boolean"|"string"|"path"|"list"|"table"|"function"|"any"
 
 ---@class ea.Option
 ---@field [1] string name, with underscores
@@ -85,6 +85,8 @@ local TYPES = {
   string = { noun = "text", accepts = is_text },
   path = { noun = "a file's name", accepts = function(v) return is_text(v) and v ~= "" end },
   list = { noun = "a list", accepts = is_list, read = split },
+  -- As a flag it is a list, and in a config file it may also have names and nest.
+  table = { noun = "a list", accepts = function(v) return type(v) == "table" end, read = split },
   ["function"] = { noun = "a function", accepts = function(v) return type(v) == "function" end },
   any = { noun = "a value", accepts = function() return true end },
 }

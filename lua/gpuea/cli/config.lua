@@ -59,7 +59,7 @@ end
 function config.parse(bytes, path, options)
   local entries_of = path:lower():find("%.lua$") and lua_entries or yaml_entries
   local values, origins, seen = {}, {}, {}
-  for _, entry in ipairs(entries_of(text_file.decode(bytes, path), path)) do
+  for _, entry in ipairs(entries_of(text_file.decode(bytes, path), path, options)) do
     local place = ("%s:%d"):format(path, entry.line)
     local option = option_of(entry.key, options, place)
     local name, origin = option[1], place .. ": " .. entry.key

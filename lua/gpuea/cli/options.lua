@@ -36,6 +36,7 @@ local OWN_TO_A_RANK = text.word_set([[config device device_memory threads quiet 
   command workers timeout model log report checkpoint checkpoint_every]])
 
 local PLACEHOLDERS = { integer = "N", number = "X", path = "FILE", list = "A,B", string = "TEXT" }
+PLACEHOLDERS.table = PLACEHOLDERS.list
 
 ---@param option ea.Option
 ---@return string
@@ -110,7 +111,7 @@ local function set(values, option, written)
   local name = option[1]
   local value, problem = schema.read(option, written)
   if problem then errors.usage("%s: %s", schema.flag(name), problem) end
-  if option[2] == "list" then -- given twice, it grows
+  if type(value) == "table" then -- given twice, it grows
     for i, item in ipairs(values[name] or {}) do
       table.insert(value, i, item)
     end

@@ -16,8 +16,10 @@ local problem = require("gpuea.optim.problem")
 local program = require("gpuea.compute.program")
 local report = require("gpuea.report")
 local schema = require("gpuea.base.schema")
+local space = require("gpuea.optim.space")
 local stepper = require("gpuea.optim.stepper")
 local tables = require("gpuea.base.tables")
+local task = require("gpuea.optim.task")
 local text = require("gpuea.base.text")
 
 local search = {}
@@ -44,7 +46,12 @@ function search.parse(declaration)
     -- A target may be out of reach, so it comes with a limit too.
     values[values.target and "stall" or "generations"] = USUAL_GENERATIONS
   end
-  public.problem = (values.show_source or not declaration.minimize) and problem.new(settings) or nil
+  if values.show_source and declaration.minimize and values.variables then
+    local given = tables.copy(flags.minimize_options(values, method), settings)
+    public.problem = task.complete(task.read(given, "minimize")).problem
+  elseif values.show_source or not declaration.minimize then
+    public.problem = problem.new(settings)
+  end
   flags.check_outputs(values)
   if values.show_source then
     io.write(public.problem:source())
@@ -147,11 +154,28 @@ function Search:minimize(more)
     output.progress("%.0f evaluations, best %.10g, %.1f s", now.evaluations, shown, seconds)
     if write and now.generations > logged then write(now.generations, now.evaluations, best) end
     logged = now.generations
+    reported.space = run.task.space
     if values.report then search.note_for_report(reported, run) end
   end
   state.result, state.reported = minimize.solve(settings, "minimize", watch, loaded), reported
   reported.history = state.result.history
   return tables.copy(state.result)
+end
+
+---@param x table
+---@param own? ea.Space
+---@return string
+local function shown_point(x, own)
+  local named, words = own and own.named and own.variables, {}
+  for j = 1, math.min(#(named or x), MAX_GENES_SHOWN) do
+    local value = x[named and named[j].name or j]
+    value = type(value) == "number" and ("%.10g"):format(value) or space.written(value)
+    words[j] = named and named[j].name .. " = " .. value or value
+  end
+  if #(named or x) > #words then
+    table.insert(words, ("... (all %d with --json)"):format(#(named or x)))
+  end
+  return table.concat(words, ", ")
 end
 
 ---Writes the report and prints the result.
@@ -160,13 +184,8 @@ end
 function search.print(result, run)
   result.seconds, result.history = core.now(), nil
   report.write("optimum", run, result)
-  local genes = {}
-  for j = 1, math.min(#result.x, MAX_GENES_SHOWN) do
-    genes[j] = ("%.10g"):format(result.x[j])
-  end
-  if #result.x > #genes then table.insert(genes, ("... (all %d with --json)"):format(#result.x)) end
   local form = "best: %.15g\nx: %s\ngenerations: %d, evaluations: %.0f, stopped by: %s"
-  local x = table.concat(genes, ", ")
+  local x = shown_point(result.x, run.space)
   local shown = form:format(result.best, x, result.generations, result.evaluations, result.stopped)
   if result.feasible == false then
     shown = shown

@@ -44,6 +44,15 @@ local function read(path)
   return content
 end
 
+---@param path string
+---@return table<string, any>? # that of the search which the file holds, if there is such a file
+function checkpoint.identity_in(path)
+  local content = cluster.writes() and core.is_plain_file(path) and read(path) or nil
+  local identity = content and content.identity
+  if cluster.ranks() > 1 then return cluster.broadcast(identity) end
+  return identity
+end
+
 ---Probes are compared loosely, as another maths library may round them differently.
 ---@param a any
 ---@param b any
@@ -64,6 +73,7 @@ end
 ---@param identity table<string, any>
 ---@return string? # a key that differs. Probed ones come last, as other bounds change them too
 local function difference(saved, identity)
+  if not same(saved.variables, identity.variables, false) then return "variables" end
   local keys = tables.sorted_keys(tables.copy(saved, identity))
   for _, probed in ipairs({ false, true }) do
     for _, key in ipairs(keys) do

@@ -9,6 +9,7 @@ local evaluator = require("gpuea.optim.evaluator")
 local history = require("gpuea.optim.history")
 local methods = require("gpuea.optim.methods")
 local signals = require("gpuea.base.signals")
+local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 
 local driver = {}
@@ -134,7 +135,7 @@ function Run:summary()
   local state, best = self.state, self.state.best
   return {
     best = best and best.value,
-    x = best and tables.copy_list(best.x),
+    x = best and space.point(self.task, best.x),
     feasible = best ~= nil and best.violation == 0,
     violation = best and best.violation,
     generations = state.generations,

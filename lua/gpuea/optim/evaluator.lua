@@ -10,6 +10,7 @@ local objective = require("gpuea.optim.objective")
 local output = require("gpuea.base.output")
 local population = require("gpuea.optim.population")
 local signals = require("gpuea.base.signals")
+local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 local workspace = require("gpuea.optim.workspace")
 
@@ -53,8 +54,9 @@ end)
 ---@return ea.HostEvaluator
 local function by_command(t)
   local workers = core.workers(t.command, t.workers or context.threads, t.timeout or 0)
+  local function line_of(genes) return space.line(t, genes) end
   return {
-    evaluate = function(points) return core.work(workers, points, t.dim) end,
+    evaluate = function(points) return core.work(workers, tables.map(points, line_of)) end,
     close = function() core.free(workers) end,
   }
 end
@@ -79,14 +81,16 @@ end
 ---@return ea.Evaluator
 local function on_device(run)
   local t, on, by_size = run.task, run.device, {}
-  local padded, sent, found = buffer.new(), buffer.new(), buffer.new()
+  local scaled, padded, sent, found = buffer.new(), buffer.new(), buffer.new(), buffer.new()
   local function evaluate(batch)
     local size = on.name == "cpu" and 1
       or 2 ^ math.ceil(math.log(math.max(batch.room, FEW_ROWS), 2))
     local points, values, rows = batch.points, batch.objective, batch.points.rows
+    if t.scaled_apart then points = t.space:numbers(points, scaled) end
     if t.dim < PADDED then
+      local narrow = points
       points = padded:rows(points.device, t.precision, rows, PADDED, batch.room)
-      run:launch(pad, rows, points, batch.points)
+      run:launch(pad, rows, points, narrow)
     end
     if points.device ~= on then
       points = workspace.transfer(points, sent:rows(on, t.precision, rows, points.columns))
@@ -98,7 +102,8 @@ local function on_device(run)
     return true
   end
   local function close()
-    for _, each in pairs(tables.copy(by_size, { padded = padded, sent = sent, found = found })) do
+    local buffers = { scaled = scaled, padded = padded, sent = sent, found = found }
+    for _, each in pairs(tables.copy(by_size, buffers)) do
       each:free()
     end
   end

@@ -15,6 +15,7 @@ local foreign = {}
 ---@field type "fp32"|"fp64" of its points and values
 ---@field on_device boolean it takes them on the run's device, and not always in host memory
 ---@field dense boolean its rows must have no padding, and start where an allocation does
+---@field space? ea.Space through which its points go
 ---@field lower? number[] the range of each value, if it is a constraint
 ---@field upper? number[]
 local Foreign = object.class("a callback")
@@ -66,12 +67,13 @@ function foreign.host_of(on) return on.name == "cpu" and on or device.resolve("c
 function foreign.open(f, on)
   local site = { device = f.on_device and on or foreign.host_of(on), seed = 0, round = 0 }
   local sent, packed, found = buffer.new(), buffer.new(), buffer.new()
-  local returned = buffer.new()
+  local returned, scaled = buffer.new(), buffer.new()
   on = site.device
   return function(points, into)
     local home, kind, rows, columns = points.device, points.type, points.rows, points.columns
     local count = rows * f.width
     if home ~= on then points = workspace.transfer(points, sent:rows(on, kind, rows, columns)) end
+    if f.space then points = f.space:numbers(points, scaled) end
     if kind ~= f.type or f.dense and not is_dense(points) then
       local items = packed:rows(on, f.type, rows * columns)
       bundled.launch(site, kind == f.type and pack or narrow, rows, items, points)

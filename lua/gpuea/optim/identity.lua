@@ -114,7 +114,7 @@ local function settings_of(t, more)
   for name in ("algorithm seed start tolerance target " .. more):gmatch("%S+") do
     settings[name] = t[name]
   end
-  settings.integer = t.integers
+  settings.integer, settings.variables = t.integers, t.space and t.space.variables
   return settings
 end
 
@@ -131,6 +131,11 @@ function identity.of_task(t, on)
   end
   if t.spec.f or t.foreign then
     known.objective = of_function(t, t.spec.f or foreign_objective(t, on), on)
+  elseif t.scaled_apart then
+    local list = t.space.variables
+    local box = { lower = tables.pluck(list, "lower"), upper = tables.pluck(list, "upper") }
+    known.objective =
+      identity.of_objective(problem.new(tables.copy(box, { objective = t.objective })))
   elseif not t.external then
     known.objective = identity.of_objective(t.problem)
   end

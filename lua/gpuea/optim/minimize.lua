@@ -1,4 +1,5 @@
 -- `ea.minimize`, `ea.maximize` and `ea.optimizer`, which set up a run of the driver.
+local buffer = require("gpuea.optim.buffer")
 local checkpoint = require("gpuea.optim.checkpoint")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
@@ -10,6 +11,7 @@ local matrix = require("gpuea.compute.matrix")
 local object = require("gpuea.base.object")
 local objective = require("gpuea.optim.objective")
 local program = require("gpuea.compute.program")
+local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 local task = require("gpuea.optim.task")
 local text = require("gpuea.base.text")
@@ -20,7 +22,7 @@ local FEW_GENES = 2 ^ 15 -- in a batch, or in a covariance matrix
 
 ---@class ea.Result
 ---@field best number the objective's value
----@field x number[]
+---@field x number[]|table<string, any> by name, with `variables`
 ---@field feasible boolean
 ---@field violation number
 ---@field stopped string
@@ -85,7 +87,7 @@ local function begin(t)
   end
   local known_by, run = t.checkpoint and identity.of_task(t, on), driver.new(t, on)
   run.compiled = compiled or t.foreign ~= nil and t.foreign.on_device and on.name ~= "cpu"
-  run.fused = compiled and t.box_only
+  run.fused = compiled and t.box_only and not t.scaled_apart
   if run.ranks > 1 then identity.check_ranks(t, on) end
   if not known_by then return run end
   local saved, version = checkpoint.open(run, known_by)
@@ -174,18 +176,26 @@ minimize.Optimizer = Optimizer
 ---@param options table those of `ea.minimize`, with no objective
 ---@return ea.Optimizer
 function minimize.optimizer(options)
-  return object.new(Optimizer, {}, { run = begin(task.complete(task.read(options, "optimizer"))) })
+  local run = begin(task.complete(task.read(options, "optimizer")))
+  return object.new(Optimizer, {}, { run = run, scaled = buffer.new() })
 end
 
----@param self ea.Optimizer
----@return ea.Array? # the points that await their values, unless the search has stopped
-function minimize.asked(self)
-  local run = object.state(self, Optimizer, "ask").run
+---@param run ea.Run
+---@return ea.Array? # the genes that await their values, unless the search has stopped
+local function asked_of(run)
   while not run.asked do
     if run.stopped then return nil end
     run:step()
   end
   return run.batch.points
+end
+
+---@param self ea.Optimizer
+---@return ea.Array? # the points that `ask` gives, as numbers
+function minimize.asked(self)
+  local state = object.state(self, Optimizer, "ask")
+  local genes, own = asked_of(state.run), state.run.task.space
+  return genes and own and own:numbers(genes, state.scaled) or genes
 end
 
 ---@param self ea.Optimizer
@@ -200,10 +210,11 @@ function minimize.told(self, write)
 end
 
 ---Returns the points to evaluate next. It returns the same ones until `tell` has their values.
----@return number[][]? # nothing once the search has stopped
+---@return table[]? # nothing once the search has stopped
 function Optimizer:ask()
-  local points = minimize.asked(self)
-  return points and points:get()
+  local run = object.state(self, Optimizer, "ask").run
+  local genes = asked_of(run)
+  return genes and tables.map(genes:get(), function(x) return space.point(run.task, x) end)
 end
 
 ---Takes the values of the points that were asked for.

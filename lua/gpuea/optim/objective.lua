@@ -95,13 +95,24 @@ function objective.in_lua(given)
   return run_files.load(program.load, given, "function(x, n)")
 end
 
+local inner = setmetatable({}, { __mode = "kv" }) -- the user's function, by what is around it
+
+---@param f function an objective or a constraint
+---@param convert fun(genes: number[]): table makes its point
+---@return function # which errors take for `f`
+function objective.composed(f, convert)
+  local function composed(genes, ...) return f(convert(genes), ...) end
+  inner[composed] = f
+  return composed
+end
+
 ---@param f function
 ---@param value any what it returned
 ---@param role string
 ---@return number
 function objective.expect_number(f, value, role)
   if type(value) == "number" then return value end
-  local info = debug.getinfo(f, "S")
+  local info = debug.getinfo(inner[f] or f, "S")
   local form = "%s:%d: expected %s to return a number, got %s"
   error(form:format(info.short_src, info.linedefined, role, text.show(value)), 0)
 end

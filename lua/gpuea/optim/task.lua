@@ -9,6 +9,7 @@ local population = require("gpuea.optim.population")
 local problem = require("gpuea.optim.problem")
 local ranges = require("gpuea.optim.ranges")
 local schema = require("gpuea.base.schema")
+local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
@@ -54,6 +55,7 @@ local function all_options(own)
       unpack(problem.OPTIONS, 2),
     },
     {
+      { "variables", "any", help = "their names, with bounds and scales or with choices" },
       { "start", "any", help = "a first guess" },
       { "integer", "any", help = "the numbers of the whole variables, or true" },
       { "binary", "any", help = "those that are 0 or 1" },
@@ -81,6 +83,8 @@ local FOREIGN_COST = 2e5
 ---@field given table<string, any> the method's options that the user gave
 ---@field options table<string, any> the same, with the method's defaults
 ---@field dim integer
+---@field space? ea.Space if genes are not the user's points. The rest of the task is in genes
+---@field scaled_apart? boolean the objective compiles but is not Lua, so a kernel scales its points
 ---@field problem ea.Problem with the user's box; its objective is a placeholder if `external`
 ---@field spec ea.ProblemSpec
 ---@field external boolean the values come from a command, a foreign function or `tell`
@@ -310,6 +314,7 @@ function task.read(options, caller)
     end
   end
   read_constraints(t)
+  space.adopt(t)
   return t
 end
 

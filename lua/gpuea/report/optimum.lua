@@ -11,6 +11,7 @@ local optimum = {}
 ---@class ea.ReportedSearch
 ---@field options table<string, any> the script's
 ---@field problem? ea.Problem
+---@field space? ea.Space
 ---@field device? ea.Device
 ---@field history? ea.HistoryEntry[]
 ---@field spreads? table[] entries of a history that have the islands' `spread`
@@ -87,7 +88,7 @@ function optimum.page(run, result)
     tiles = tiles_of(result),
     progress.convergence(entries),
     progress.islands(run.spreads or {}, entries),
-    point.section(result.x, box),
+    point.section(result.x, box, run.space),
     repeat_section(run, result),
   })
 end

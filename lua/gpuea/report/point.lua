@@ -5,6 +5,8 @@ local h = require("gpuea.report.html").element
 local page = require("gpuea.report.page")
 local problem = require("gpuea.optim.problem")
 local scale = require("gpuea.report.scale")
+local space = require("gpuea.optim.space")
+local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
 local point = {}
@@ -22,18 +24,50 @@ local function position(x, box, j)
   return range > 0 and (x[j] - box.lower[j]) / range or 0.5
 end
 
+---@param lower number
+---@param upper number
+---@param share number
+---@return ea.Markup
+local function within(lower, upper, share)
+  return h("div.within", {
+    h("span", figures.real(lower, 5)),
+    chart.slider(share),
+    h("span", figures.real(upper, 5)),
+  })
+end
+
+---A slider is on its variable's own scale.
+---@param x table<string, any>
+---@param box ea.Problem of the genes
+---@param own ea.Space
+---@return ea.Markup
+local function named_section(x, box, own)
+  local rows, genes = {}, own:genes(x, "report")
+  for j, v in ipairs(own.variables) do
+    local value, note = x[v.name], v.scale == "log" and " (log scale)" or ""
+    rows[j] = {
+      { h("code", v.name), note },
+      v.choices and space.written(value) or figures.real(value, 10),
+      v.choices and "one of " .. table.concat(tables.map(v.choices, space.written), ", ")
+        or within(v.lower, v.upper, position(genes, box, j)),
+    }
+  end
+  local function exact(v) return v.name .. "=" .. space.written(x[v.name]) end
+  local listed = table.concat(tables.map(own.variables, exact), ", ")
+  return page.section("point", "The best point", nil, {
+    page.table("variables", { "", "#Value", "Between its bounds" }, rows),
+    page.folded("Exact values", h("pre", { id = "x", listed })),
+  })
+end
+
 ---@param x number[]
 ---@param box ea.Problem
 ---@return ea.Markup
 local function table_of(x, box)
   local rows = {}
   for j, value in ipairs(x) do
-    local within = h("div.within", {
-      h("span", figures.real(box.lower[j], 5)),
-      chart.slider(position(x, box, j)),
-      h("span", figures.real(box.upper[j], 5)),
-    })
-    rows[j] = { h("code", ("x[%d]"):format(j)), figures.real(value, 10), within }
+    local slider = within(box.lower[j], box.upper[j], position(x, box, j))
+    rows[j] = { h("code", ("x[%d]"):format(j)), figures.real(value, 10), slider }
   end
   return page.table("variables", { "", "#Value", "Between its bounds" }, rows)
 end
@@ -76,10 +110,16 @@ local function chart_of(x, box)
   })
 end
 
----@param x number[]
+---@param x table
 ---@param box ea.Problem
+---@param own? ea.Space
 ---@return ea.Markup
-function point.section(x, box)
+function point.section(x, box, own)
+  if own and own.named then return named_section(x, box, own) end
+  if own then
+    local lower, upper = tables.pluck(own.variables, "lower"), tables.pluck(own.variables, "upper")
+    box = tables.copy(box, { lower = lower, upper = upper })
+  end
   local listed = text.texts(table.move(x, 1, MOST_LISTED, 1, {}))
   local summary = #listed == #x and "Exact values"
     or ("The first %s exact values; --json has all"):format(figures.count(#listed))

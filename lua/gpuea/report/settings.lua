@@ -2,6 +2,7 @@
 local cluster = require("gpuea.base.cluster")
 local h = require("gpuea.report.html").element
 local context = require("gpuea.base.context")
+local json = require("gpuea.base.json")
 local page = require("gpuea.report.page")
 local schema = require("gpuea.base.schema")
 local text = require("gpuea.base.text")
@@ -30,8 +31,15 @@ local function quoted(word)
 end
 
 ---@param value any
+---@return boolean # whether it is a table with more to it than a list of words
+local function is_nested(value)
+  return type(value) == "table" and not schema.check({ "", "list" }, value)
+end
+
+---@param value any
 ---@return string
 local function written(value)
+  if is_nested(value) then return json.encode(value) end
   if type(value) == "table" then return table.concat(text.texts(value), ",") end
   return type(value) == "number" and text.number(value) or tostring(value)
 end
@@ -40,6 +48,7 @@ end
 ---@param value any
 ---@return boolean
 local function fits_a_flag(value)
+  if is_nested(value) then return false end
   for _, item in ipairs(type(value) == "table" and text.texts(value) or {}) do
     if item == "" or item:find(",") or item ~= text.trim(item) then return false end
   end

@@ -1,6 +1,7 @@
 -- The entries of a YAML config file.
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
+local schema = require("gpuea.base.schema")
 local text_file = require("gpuea.base.text_file")
 
 -- Lines that libyaml would blame on another line, or not explain.
@@ -12,6 +13,8 @@ local SLIPS = {
 
 local NULLS = { null = true, Null = true, NULL = true, ["~"] = true }
 local NOT_NULL = { delimiter = "~", missing = "NULL" } -- these are meant as they are written
+local BOOLEANS = { ["true"] = true, True = true, ["false"] = false, False = false }
+local MOST_DEPTH = 8
 
 ---YAML has no tabs in indentation and no no-break spaces, but people's files do.
 ---@param source string
@@ -72,16 +75,47 @@ local function value_at(events, at)
   return events[at + #items + 1].type == "end" and items or nil, at + #items + 1
 end
 
+---No option gives the types within such a value, so its numbers and booleans are those of YAML.
+---@param events ea.YamlEvent[]
+---@param at integer where a value starts
+---@param path string
+---@param depth integer
+---@return any value
+---@return integer last its last event
+local function nested_at(events, at, path, depth)
+  local event, made = events[at], {}
+  if event.type == "scalar" then
+    if event.plain and BOOLEANS[event.text] ~= nil then return BOOLEANS[event.text], at end
+    return event.plain and schema.read({ "", "number" }, event.text) or event.text, at
+  elseif event.type == "alias" or depth > MOST_DEPTH then
+    errors.fail("%s:%d: expected a few levels of lists and maps, with no alias", path, event.line)
+  end
+  while events[at + 1].type ~= "end" do
+    local key = #made + 1 ---@type integer|string?
+    if event.type == "map" then
+      key, at = events[at + 1].text, at + 1
+      local fault = not key and "expected a name" or made[key] ~= nil and key .. " is given twice"
+      if fault then errors.fail("%s:%d: %s", path, events[at].line, fault) end
+    end
+    made[assert(key)], at = nested_at(events, at + 1, path, depth + 1)
+  end
+  return made, at + 1
+end
+
 ---@param source string
 ---@param path string
+---@param options ea.Option[]
 ---@return ea.ConfigEntry[]
-return function(source, path)
+return function(source, path, options)
   local events, entries, at = events_of(with_plain_spaces(source), path), {}, 2
   while events[at] and events[at].type ~= "end" do
     local key, line = events[at].text, events[at].line
     if not key then errors.fail("%s:%d: expected an option's name", path, line) end
     local value, last = value_at(events, at + 1)
-    if not value then
+    local option = schema.find(options, (tostring(key):gsub("-", "_")))
+    if not value and option and option[2] == "table" then
+      value, last = nested_at(events, at + 1, path, 1)
+    elseif not value then
       local found = events[last].type == "alias" and ", not an alias" or ""
       errors.fail("%s:%d: %s: expected a plain value or a list of them%s", path, line, key, found)
     end

@@ -12,6 +12,7 @@ local schema = require("gpuea.base.schema")
 local tables = require("gpuea.base.tables")
 local task = require("gpuea.optim.task")
 local text = require("gpuea.base.text")
+local variables = require("gpuea.cli.search.variables")
 
 local flags = {}
 
@@ -38,7 +39,10 @@ local FOR_STEPS = {
 }
 
 local FOR_MINIMIZE = {
-  { "start", "list", help = "a first guess: one number for all variables, or one for each" },
+  { "variables", "table",
+    help = "by name, as in rate=1e-6:1:log,layers=1:8:integer,kind=relu/tanh" },
+  { "start", "table",
+    help = "a first guess: one number for all variables, one for each, or NAME=VALUE" },
   { "integer", "list", help = "the numbers of the variables that are whole, or all" },
   { "binary", "list", help = "those that are 0 or 1" },
   { "constraints", "path",
@@ -116,6 +120,7 @@ function flags.problem_options(values)
     flags.numbers_of(values.lower, "lower"), flags.numbers_of(values.upper, "upper")
   flags.check_outputs(values)
   if not (values.objective or values.command) then
+    if values.variables then errors.usage("--variables needs --objective or --command") end
     output.notice("no --objective given, so searching the bundled example, Rastrigin's function")
     values.objective = "rastrigin"
     values.dim = values.dim or (type(lower) ~= "table" and type(upper) ~= "table") and 10 or nil
@@ -142,7 +147,14 @@ function flags.minimize_options(values, method)
     )
   end
   settings.algorithm, settings.command = method or values.algorithm, values.command
-  settings.start = flags.numbers_of(values.start, "start")
+  if values.variables then
+    settings.variables = variables.list(values.variables)
+    settings.start = values.start and variables.start(values.start, settings.variables)
+  elseif values.start and not values.start[1] and next(values.start) then
+    errors.usage("--start: values by name need --variables")
+  else
+    settings.start = flags.numbers_of(values.start, "start")
+  end
   for _, flag in ipairs({ "integer", "binary" }) do
     local chosen = values[flag] and values[flag][1] == "all" or flags.numbers_of(values[flag], flag)
     settings[flag] = type(chosen) == "number" and { chosen } or chosen

@@ -5,6 +5,7 @@ local batch = require("gpuea.optim.methods.cmaes.batch")
 local history = require("gpuea.optim.history")
 local objective = require("gpuea.optim.objective")
 local restarts = require("gpuea.optim.methods.restarts")
+local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 
 local many = {}
@@ -103,7 +104,7 @@ function many.results(run)
   end
   for k, own in ipairs(state.memory) do
     local result, last = tables.copy(common), history.entry_at(own.cost, sign)
-    result.best, result.x = last and last.best, own.x
+    result.best, result.x = last and last.best, own.x and space.point(run.task, own.x)
     result.feasible, result.violation = own.x ~= nil, own.x and 0
     result.generations, result.evaluations = own.generations, own.evaluations
     result.history = history.list(own.history or history.new(), own.evaluations, last)
