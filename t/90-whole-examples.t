@@ -19,6 +19,10 @@ tap.is(
   tap.read(example("loans-test.csv")),
   "the test rows"
 )
+for part, flags in pairs({ train = "--rows 1500 --seed 3", test = "--rows 500 --seed 4" }) do
+  local made = tap.shell(make .. " --defaults " .. flags).out
+  tap.is(made, tap.read(example("defaults-" .. part .. ".csv")), "the defaults to " .. part)
+end
 tap.has(
   tap.shell("gpuea run biohel --device cpu --config " .. example("loans.yaml")).out,
   "test accuracy"
@@ -81,6 +85,7 @@ if not os.getenv("GPUEA_QUICK") then
     islands = "giga_iigg",
     compiler = "with a cached one",
     generations = "best_peer_ratio",
+    sums = "first_seconds",
   }) do
     tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)
   end

@@ -172,12 +172,15 @@ function learn.run(learner, setup, attempt)
   return results.of(setup, tasks, attempt(function() plan(setup, tasks, learner) end), attempt)
 end
 
----@param by_class table<string, number>
----@return string[] # each CLASS=NUMBER
-local function pair_texts(by_class)
+---@param by_name table<string, number|string>
+---@return string[] # each NAME=VALUE
+local function pair_texts(by_name)
   local texts = {}
-  for class, number in pairs(by_class) do
-    texts[#texts + 1] = ("%s=%s"):format(class, text.show(number))
+  for name, value in pairs(by_name) do
+    texts[#texts + 1] = ("%s=%s"):format(
+      name,
+      type(value) == "string" and value or text.show(value)
+    )
   end
   table.sort(texts)
   return texts
@@ -197,9 +200,6 @@ local function as_flags(options)
   local threshold, weights = options.threshold, options.class_weights
   if type(threshold) == "table" then flags.threshold = table.concat(pair_texts(threshold), ",") end
   if type(weights) == "string" then flags.class_weights = { weights } end
-  if type(weights) == "table" and next(weights) and not weights[1] then
-    flags.class_weights = pair_texts(weights)
-  end
   return flags, sets
 end
 
@@ -211,6 +211,12 @@ local function learn_and_save(options, finish)
   local learner = learn.find(flags.algorithm or "biohel")
   flags.algorithm = nil
   local own, fixed = learn.options_of(learner)
+  for _, option in ipairs(own) do
+    local given = flags[option[1]] -- such as { age = "up" }, where a flag has age=up
+    if option[2] == "list" and type(given) == "table" and next(given) and not given[1] then
+      flags[option[1]] = pair_texts(given)
+    end
+  end
   local declared = tables.joined({ { ALGORITHM }, own, COMMON })
   local values =
     tables.copy(schema.pick(COMMON, context), schema.apply(declared, flags, "learn"), fixed)

@@ -242,7 +242,7 @@ static int write_sum(lua_State *L)
     const ea_sums *sums = check_sums(L);
     ea_sum *sum = check_sum(L, sums);
     luaL_checktype(L, 3, LUA_TTABLE);
-    sum->fitted = false;
+    sum->fitted = sum->evaluated = false;
     for (size_t k = 0; k < sums->outputs; k++) {
         ea_output *output = &sum->outputs[k];
         lua_rawgeti(L, 3, (int)k + 1);
@@ -252,7 +252,9 @@ static int write_sum(lua_State *L)
         *output = (ea_output){output->terms, 1, 0, output->gram, output->factor, .last_gain = 0};
         for (size_t t = 0; t < count; output->count = ++t) {
             lua_rawgeti(L, 4, (int)t + 1);
-            output->terms[t] = check_term(L, sums);
+            ea_term *term = &output->terms[t];
+            *term = check_term(L, sums);
+            ea_term_weigh(sum, term, t ? term->weight : 0);
         }
         output->terms->weight -= sums->middle / sums->scale;
         lua_pop(L, 1);

@@ -13,7 +13,7 @@ enum { STEPS = 6, MOST_HESSIANS = 30, MOST_HALVINGS = 30 };
 
 /* Totals of floats have about six digits, so differences below this share of them are noise. */
 #define PRECISION 1e-6
-#define TOLERANCE 1e-3 /* of the log likelihood */
+#define TOLERANCE 0.02 /* of the log likelihood */
 #define LEAST_DISPERSION 1e-10
 
 static double dot(const double *a, const double *b, size_t count)
@@ -194,7 +194,8 @@ static outcome descend(const ea_sums *sums, ea_sum *sum, int threads)
     descent d = {.sums = sums, .sum = sum, .threads = threads};
     for (size_t k = 0; k < sums->outputs; k++)
         d.size += sum->outputs[k].count;
-    if (!ea_sum_evaluate(sums, sum, threads) || !ea_sum_factor(sums, sum, threads) ||
+    if (!(sum->evaluated || ea_sum_evaluate(sums, sum, threads)) ||
+        !ea_sum_factor(sums, sum, threads) ||
         !(d.weights = ea_alloc(d.size * (3 + 2 * STEPS), sizeof(double))))
         return OUT_OF_MEMORY;
     d.downhill = d.weights + d.size, d.direction = d.downhill + d.size;
@@ -223,12 +224,24 @@ static bool update_dispersion(const ea_sums *sums, ea_sum *sum)
     return true;
 }
 
+/* The loss is the same if all classes' bases move together, so descent lets them drift. */
+static void centre_bases(const ea_sums *sums, ea_sum *sum)
+{
+    double mean = 0;
+    for (size_t k = 0; k < sums->outputs; k++)
+        mean += sum->outputs[k].terms->weight / (double)sums->outputs;
+    for (size_t k = 0; k < sums->outputs; k++)
+        sum->outputs[k].terms->weight -= mean;
+}
+
 bool ea_sum_refit(const ea_sums *sums, ea_sum *sum, int threads)
 {
     for (int hessians = 1; !sum->fitted; hessians++) {
         outcome result = descend(sums, sum, threads);
         if (result == OUT_OF_MEMORY)
             return false;
+        if (sums->loss == EA_SOFTMAX)
+            centre_bases(sums, sum);
         sum->fitted =
             hessians == MOST_HESSIANS || (result == CONVERGED && !update_dispersion(sums, sum));
     }

@@ -14,6 +14,10 @@ enum { MOST_LINES = 24, MOST_RAMPS = 6, MOST_IF_SAMPLED = 3 }; /* proposals for 
 
 #define RANGE_RIDGE 0.15 /* times a factor's squared range, about its penalty */
 
+/* Within a rule, or where some cells are missing, a factor's variance must be this share of its
+ * squared range. One that hardly varies is only a rule in disguise. */
+#define LEAST_VARIANCE 0.02
+
 typedef float pair __attribute__((vector_size(8))); /* a gradient and a curvature */
 
 typedef struct {
@@ -121,6 +125,9 @@ static proposal best_between(const scan *in, size_t low, size_t high)
     double range = in->at[high] - in->at[low];
     double ridge = sum->ridge * sum->dispersion * RANGE_RIDGE * range * range;
     proposal best = {{in->attribute, knots->at[low], knots->at[high], 0}, 0};
+    if (in->centre_matters &&
+        m.hxx * m.h - m.hx * m.hx <= LEAST_VARIANCE * range * range * m.h * m.h)
+        return best;
     for (size_t c = 0; c < 3; c++) {
         int side = centres[c] == low ? 1 : centres[c] == high ? -1 : 0, sign = in->rule_sign * side;
         if ((!in->centre_matters && c != first) || (in->rule_sign && !side) ||
@@ -167,9 +174,12 @@ static void scan_parent(const void *context, size_t number)
     parent *p = &s->parents[number];
     pair *histogram = s->histograms + number * sums->linear_count * EA_BINS;
     fill_histogram(s, sums->rules[p->rule].bits, histogram);
-    for (size_t i = 0; i < sums->linear_count; i++)
-        if (sums->knots[sums->linear_attributes[i]].count)
-            scan_attribute(s, p, sums->linear_attributes[i], histogram + i * EA_BINS);
+    for (size_t i = 0; i < sums->linear_count; i++) {
+        uint32_t a = sums->linear_attributes[i];
+        /* A line within a range of its own attribute is harder to read than a ramp and a step. */
+        if (sums->knots[a].count && a != sums->rules[p->rule].only)
+            scan_attribute(s, p, a, histogram + i * EA_BINS);
+    }
 }
 
 static size_t add_parent(parent *parents, size_t count, uint32_t rule)
@@ -222,6 +232,8 @@ bool ea_sum_propose_linear(const ea_sums *sums, ea_sum *sum, int threads)
         size_t count = s.curvature > 0 ? choose_parents(sums, sum, output, parents) : 0;
         ea_parallel(threads, count, scan_parent, &s);
         for (const parent *p = parents; p < parents + count; p++) {
+            if (p->ramps.count) /* in case the rule adds nothing to it */
+                ea_output_propose(sums, output, 0, p->ramps.best->linear);
             for (size_t i = 0; i < p->ramps.count; i++)
                 ea_output_propose(sums, output, p->rule, p->ramps.best[i].linear);
             for (size_t i = 0; i < p->lines.count; i++)

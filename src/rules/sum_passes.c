@@ -8,6 +8,7 @@
 #include "rules/sums.h"
 
 enum { LEAST_SLICE = 4 * EA_SUM_TILE, MOST_SLICES = 128 };
+enum { PRODUCT_ROWS = 100000, LEAST_PRODUCT_TILE = 128 };
 
 typedef struct pass {
     const ea_sums *sums;
@@ -86,6 +87,7 @@ bool ea_sum_evaluate(const ea_sums *sums, ea_sum *sum, int threads)
     double *totals = run_pass(&p, threads), *next = totals;
     if (!totals)
         return false;
+    sum->evaluated = true;
     sum->train_loss = *next++;
     sum->test_loss = *next++;
     for (size_t k = 0; k < sums->outputs; k++)
@@ -95,20 +97,27 @@ bool ea_sum_evaluate(const ea_sums *sums, ea_sum *sum, int threads)
     return true;
 }
 
-/* The totals are the rows of products, and then the terms' gradients. */
+/* The totals are the rows of products, and then the candidates' gradients. The products of a large
+ * table come from the start of each tile, as in subsampled Newton methods (Byrd and others, 2011).
+ * They only steer the search: gradients and losses are always of all rows. */
 static void multiply_tile(const pass *p, ea_sum_tile tile, float *scratch, double *totals)
 {
     const ea_sum_loops *loops = p->sums->loops;
     const ea_output *output = &p->sum->outputs[p->k];
     size_t at = p->k * p->sums->stride + tile.first, count = output->count;
     double *gradients = totals + (p->end - p->first) * (count + 1);
+    size_t step =
+        ea_min(ea_max(p->sums->stride / PRODUCT_ROWS, 1), EA_SUM_TILE / LEAST_PRODUCT_TILE);
+    ea_sum_tile sample = {tile.first, ea_round_up(ea_ceil_div(tile.rows, step), EA_SUM_LANES)};
+    double scale = (double)tile.rows / (double)sample.rows;
     for (size_t t = p->first; t < p->end; t++, totals += count + 1) {
         const ea_feature *feature = &output->terms[t].feature;
-        loops->multiply(feature, tile, p->sum->curvatures + at, scratch);
+        loops->multiply(feature, sample, p->sum->curvatures + at, scratch);
         for (size_t other = 0; other < ea_min(t, count); other++)
-            totals[other] += loops->dot(&output->terms[other].feature, tile, scratch);
-        totals[count] += loops->dot(feature, tile, scratch);
-        *gradients++ += loops->dot(feature, tile, p->sum->gradients + at);
+            totals[other] += scale * loops->dot(&output->terms[other].feature, sample, scratch);
+        totals[count] += scale * loops->dot(feature, sample, scratch);
+        if (t >= count)
+            gradients[t - p->first] += loops->dot(feature, tile, p->sum->gradients + at);
     }
 }
 
@@ -122,7 +131,7 @@ bool ea_sum_products(const ea_sums *sums, const ea_sum *sum, size_t k, size_t fi
     if (!totals)
         return false;
     memcpy(products, totals, product_count * sizeof *totals);
-    for (size_t t = first; t < end; t++)
+    for (size_t t = ea_max(first, sum->outputs[k].count); t < end; t++)
         sum->outputs[k].terms[t].gradient = totals[product_count + t - first];
     free(totals);
     return true;

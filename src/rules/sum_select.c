@@ -7,9 +7,12 @@
 #include "rules/sums.h"
 
 #define LEAST_NOVELTY 2e-5 /* the share of a candidate that the terms must leave unexplained */
-#define LEAST_GAIN 0.1     /* in units of the dispersion */
+#define LEAST_GAIN 1       /* in units of the dispersion */
+#define NEAR_COPY 0.7      /* the least squared correlation of a near copy */
 #define LAGGING 0.25       /* an output waits while its gain is under this share of another's */
 #define SUPERSEDED 0.5     /* a term goes when it is worth under this share of the newest */
+
+enum { RELIEF_STEPS = 4 };
 
 static bool has_term(const ea_output *output, const ea_term *term)
 {
@@ -28,16 +31,40 @@ static size_t first_with(const ea_sums *sums, const ea_sum *sum, const ea_term *
     return k;
 }
 
-/* `products` and `downhill` are solved by the factor. */
-static double gain_of(const ea_sum *sum, const ea_term *term, const double *products,
-                      const double *downhill, size_t count)
+/* A ridge leaves each term some gradient, which a near copy of it shares. That is no reason to add
+ * the copy, so this returns the part of a candidate's gradient that it has from such a term. */
+static double copied_gradient(const ea_output *output, const double *products)
+{
+    double all = output->gram[0], most = NEAR_COPY, copied = 0;
+    double variance = products[output->count] - products[0] * products[0] / all;
+    for (size_t t = 1; t < output->count; t++) {
+        const double *row = output->gram + ea_triangle(t);
+        double own = row[t] - row[0] * row[0] / all,
+               shared = products[t] - products[0] * row[0] / all;
+        if (own > 0 && variance > 0 && shared * shared > most * own * variance)
+            most = shared * shared / (own * variance),
+            copied = shared / own * output->terms[t].gradient;
+    }
+    return copied;
+}
+
+/* `products` and `downhill` are solved by the factor. The term gets the relief that it earns. */
+static double gain_of(const ea_sum *sum, ea_term *term, const double *products,
+                      const double *downhill, size_t count, double copied)
 {
     double gradient = term->gradient, left = products[count];
     for (size_t t = 0; t < count; t++)
         gradient -= products[t] * downhill[t], left -= products[t] * products[t];
     if (left <= LEAST_NOVELTY * products[count] || term->sign * gradient < 0)
         return 0;
-    double gain = gradient * gradient / (left + ea_term_ridge(sum, term));
+    if (copied * gradient > 0)
+        gradient = fabs(copied) < fabs(gradient) ? gradient - copied : 0;
+    double weight = 0, prior = 0;
+    for (int step = 0; step < RELIEF_STEPS; step++) {
+        weight = gradient / (left + ea_term_ridge(sum, term));
+        prior = ea_term_weigh(sum, term, weight);
+    }
+    double gain = weight * (2 * gradient - left * weight) - 2 * prior;
     return gain < LEAST_GAIN * sum->dispersion ? 0 : gain / term->complexity;
 }
 
@@ -54,7 +81,8 @@ static void rank_candidates(const ea_sum *sum, ea_output *output, double *produc
     for (size_t c = 0; c < output->candidates; c++) {
         ea_solve_lower(output->factor, count,
                        memcpy(solved, products + c * width, width * sizeof *solved));
-        double gain = gain_of(sum, &candidates[c], solved, downhill, count);
+        double gain = gain_of(sum, &candidates[c], solved, downhill, count,
+                              copied_gradient(output, products + c * width));
         if (gain > output->last_gain)
             output->last_gain = gain, best = c;
     }
@@ -89,10 +117,22 @@ bool ea_sum_add_best(const ea_sums *sums, ea_sum *sum, int threads)
     }
     for (ea_output *output = sum->outputs; output < sum->outputs + sums->outputs; output++) {
         output->candidates = 0;
-        if (output->last_gain > LAGGING * most)
-            output->count++, output->has_factor = sum->fitted = false;
+        if (output->last_gain <= LAGGING * most)
+            continue;
+        for (ea_term *term = output->terms; term < output->terms + output->count; term++)
+            ea_term_weigh(sum, term, term->weight);
+        output->count++, output->has_factor = sum->fitted = false;
     }
     return true;
+}
+
+/* The curvature all but vanishes on rows that a term makes certain, so its gain to second order is
+ * far too low (Hauck and Donner, 1977). This is the series of what an exponential loss adds. */
+static double certainty_factor(const ea_sums *sums, const ea_term *term)
+{
+    double range = term->feature.cells ? term->feature.max - term->feature.min : 1;
+    double x = sums->loss == EA_SQUARED_ERROR ? 0 : fabs(term->weight) * range;
+    return 1 + x / 3 * (1 + x / 4 * (1 + x / 5 * (1 + x / 6)));
 }
 
 /* Gives each term of each output the gain that it would have as a candidate. */
@@ -114,19 +154,21 @@ static bool appraise(const ea_sums *sums, ea_sum *sum, int threads)
                 variance += column[i] * column[i];
             }
             term->worth = term->weight * term->weight / variance / term->complexity;
+            term->worth *= certainty_factor(sums, term);
         }
     return true;
 }
 
+/* The newest term stays. */
 static void drop_superseded(ea_sum *sum, ea_output *output)
 {
     size_t least = 0;
-    double worth = SUPERSEDED * output->last_gain;
+    double worth = fmax(SUPERSEDED * output->last_gain, SUPERSEDED * LEAST_GAIN * sum->dispersion);
     for (size_t t = 1; t + 1 < output->count; t++)
         if (output->terms[t].worth < worth)
             worth = output->terms[t].worth, least = t;
     if (least)
-        ea_output_remove(output, least), sum->fitted = false;
+        ea_output_remove(output, least), sum->fitted = sum->evaluated = false;
 }
 
 static double worth_to_all(const ea_sums *sums, const ea_sum *sum, const ea_term *term)
@@ -161,7 +203,7 @@ static void drop_weakest(const ea_sums *sums, ea_sum *sum)
         for (size_t t = output->count; t-- > 1;)
             if (ea_same_term(&output->terms[t], &weakest))
                 ea_output_remove(output, t);
-    sum->fitted = false;
+    sum->fitted = sum->evaluated = false;
 }
 
 bool ea_sum_prune(const ea_sums *sums, ea_sum *sum, int threads)

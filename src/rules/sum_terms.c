@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "rules/sums.h"
 
+#define PRIOR_KNEE 6      /* the squared standard deviations at which the prior's tails begin */
 #define BASE_PENALTY 1e-4 /* keeps the base of a class with no rows finite */
 
 /* A rule's penalty is 1. A linear factor's goes by its size, measured so that a step across half of
@@ -27,7 +28,8 @@ static bool make_room(ea_sums *sums, size_t number)
 
 static ea_sum_rule describe(const ea_sums *sums, const ea_plain_rule *rule)
 {
-    ea_sum_rule described = {0};
+    ea_sum_rule described = {.only = rule->clause_count == 1 ? rule->clauses->attribute
+                                                             : EA_NO_ATTRIBUTE};
     bool rises = false, falls = false;
     for (const ea_clause *c = rule->clauses; c < rule->clauses + rule->clause_count; c++) {
         bool from = isfinite(c->bounds.low), to = isfinite(c->bounds.high);
@@ -103,6 +105,17 @@ static double variance(const ea_knots *knots, double min, double max)
     return fmax(squares - total * total, 0);
 }
 
+/* Near 1 if few cells lie on a ramp's slope. It is then a step, and must cost what a rule does. */
+static double likeness_to_step(const ea_knots *knots, double min, double max)
+{
+    double margin = (max - min) * 1e-6, off = 1;
+    for (size_t bin = 0; bin <= knots->count; bin++)
+        if (knots->means[bin] > min + margin && knots->means[bin] < max - margin)
+            off -= knots->shares[bin];
+    off *= off, off *= off;
+    return off * off;
+}
+
 /* A rule that is monotone stays so only under a factor that never changes sign. */
 static bool add_factor(const ea_knots *knots, ea_term *term, double *tests)
 {
@@ -118,6 +131,8 @@ static bool add_factor(const ea_knots *knots, ea_term *term, double *tests)
         .min = (float)min, .max = (float)max, .centre = (float)ea_scaled(knots, linear.centre)};
     term->penalty = FACTOR_PENALTY * (4 * variance(knots, min, max) + (max - min) * (max - min));
     term->penalty *= term->rule ? INTERACTION_PENALTY : 1;
+    term->penalty =
+        fmax(term->penalty, likeness_to_step(knots, min, max) * (max - min) * (max - min));
     size_t bends = (linear.min > knots->at[1]) + (linear.max < knots->at[knots->count - 2]);
     *tests += (double)(1 + bends) / 2;
     return true;
@@ -126,7 +141,7 @@ static bool add_factor(const ea_knots *knots, ea_term *term, double *tests)
 bool ea_term_init(const ea_sums *sums, uint32_t rule, ea_linear linear, ea_term *term)
 {
     double tests = sums->rules[rule].tests;
-    *term = (ea_term){.rule = rule, .linear = linear, .sign = sums->rules[rule].sign};
+    *term = (ea_term){.rule = rule, .linear = linear, .sign = sums->rules[rule].sign, .relief = 1};
     term->penalty = rule ? 1 : BASE_PENALTY;
     if (linear.attribute != EA_NO_ATTRIBUTE &&
         !add_factor(&sums->knots[linear.attribute], term, &tests))
@@ -164,6 +179,16 @@ void ea_output_remove(ea_output *output, size_t term)
     size_t after = --output->count + output->candidates - term;
     memmove(output->terms + term, output->terms + term + 1, after * sizeof(ea_term));
     output->has_factor = false;
+}
+
+/* The prior is normal near 0, but far out its penalty grows only as a root. Under a plain ridge, a
+ * strong rule would gain by sharing its weight with near copies of itself. It is fitted as a ridge
+ * that is weighted anew in each round, as in iteratively reweighted least squares. */
+double ea_term_weigh(const ea_sum *sum, ea_term *term, double weight)
+{
+    double root = sqrt(sqrt(1 + term->penalty * sum->ridge * weight * weight / PRIOR_KNEE));
+    term->relief = 1 / (root * root * root);
+    return 2 * PRIOR_KNEE * (root - 1) * sum->dispersion;
 }
 
 double ea_term_unit(const ea_sums *sums, const ea_term *term)

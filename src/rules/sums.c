@@ -204,7 +204,7 @@ static ea_status init(ea_sums *sums, const ea_sum_plan *plans, size_t count,
     sums->rules = calloc(1, sizeof *sums->rules);
     if (!sums->each || !sums->knots || !sums->rules)
         return ea_no_memory_for_sums(err);
-    sums->count = count, sums->rule_count = 1;
+    sums->count = count, sums->rule_count = 1, sums->rules->only = EA_NO_ATTRIBUTE;
     if (!(sums->rules->bits = ea_alloc(sums->stride / 32, sizeof(uint32_t))))
         return ea_no_memory_for_sums(err);
     for (size_t word = 0; word < sums->stride / 32; word++)

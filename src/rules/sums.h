@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     uint32_t *bits; /* [row], or NULL while no term needs them */
     uint32_t tests; /* its bounds and nominal conditions */
+    uint32_t only;  /* the attribute that it tests, if just one, or EA_NO_ATTRIBUTE */
     int sign;       /* that a weight must have for the rule to be monotone, or 0 */
     bool conflicts; /* no weight would make it monotone */
     bool used;
@@ -42,6 +43,7 @@ typedef struct {
     int sign;          /* that its weight must have, or 0 */
     double complexity; /* its gain is divided by this */
     double penalty;    /* times the sum's ridge */
+    double relief;     /* what the prior's long tails multiply the penalty by */
     double weight;     /* on scaled cells, for a scaled target */
     double gradient;   /* the total of the rows' gradients times its feature */
     double worth;      /* its gain, when last appraised */
@@ -63,6 +65,7 @@ typedef struct {
     double ridge, train_weight, test_weight, train_loss, test_loss;
     double dispersion; /* the variance of a scaled target's errors, or 1 for classes */
     size_t rounds;     /* of proposing linear terms */
+    bool evaluated;    /* its losses and gradients are those of its present weights */
     bool paused, fitted, failed;
 } ea_sum;
 
@@ -160,6 +163,8 @@ void ea_output_propose(const ea_sums *sums, ea_output *output, uint32_t rule, ea
 void ea_output_remove(ea_output *output, size_t term);
 /* Gives all terms and candidates their features. */
 ea_status ea_sums_prepare(ea_sums *sums, ea_error *err);
+/* Returns what the prior charges for a weight, and sets the term's relief to suit that weight. */
+double ea_term_weigh(const ea_sum *sum, ea_term *term, double weight);
 /* What a weight of 1 is in the units of the table. */
 double ea_term_unit(const ea_sums *sums, const ea_term *term);
 
@@ -169,7 +174,7 @@ double ea_term_unit(const ea_sums *sums, const ea_term *term);
 bool ea_sum_evaluate(const ea_sums *sums, ea_sum *sum, int threads);
 /* Fills in a row of `products` for each term of an output from `first` to `end`. A row has its
  * products under the curvature with the terms before it that are not candidates, and at [count] the
- * one with itself. The terms get their gradients. */
+ * one with itself. Candidates also get their gradients. */
 bool ea_sum_products(const ea_sums *sums, const ea_sum *sum, size_t k, size_t first, size_t end,
                      double *products, int threads);
 
@@ -186,7 +191,7 @@ void ea_sum_round(const ea_sums *sums, const ea_sum *sum, size_t k, double unit,
 
 static inline double ea_term_ridge(const ea_sum *sum, const ea_term *term)
 {
-    return term->penalty * sum->ridge * sum->dispersion;
+    return term->penalty * term->relief * sum->ridge * sum->dispersion;
 }
 
 /* In sum_select.c. */

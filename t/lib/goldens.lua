@@ -69,6 +69,8 @@ goldens.RUNS = {
   { "biohel", SMALL .. "--seed 2 --folds 2 --json" },
   { "biohel", SMALL .. "--ensemble 3 --class-weights balanced --json" },
   { "biohel", "--json" },
+  { "rulesum", "--max-rules 4" },
+  { "rulesum", "--train noisy.csv --target x1 --max-rules 4" },
   { "predict", "--model list.json --data noisy.csv --scores | cksum" },
   { "export", "--model list.json" },
   { "ga", VALLEY .. "--generations 30 --json" },
@@ -155,7 +157,7 @@ function goldens.check(script, run)
   end
   local title = goldens.title(run)
   local got, want = goldens.output(script, run[2]), stored[title]
-  if not (stored.exact or run[1] == "biohel") then
+  if not (stored.exact or run[1] == "biohel" or run[1] == "rulesum") then
     got, want = got:gsub("%-?%d[%d.e+-]*", "0"), want:gsub("%-?%d[%d.e+-]*", "0")
   end
   tap.is(got, want, title)

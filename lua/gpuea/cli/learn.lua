@@ -3,6 +3,7 @@ local core = require("gpuea.core")
 local ea = require("gpuea")
 local errors = require("gpuea.base.errors")
 local input = require("gpuea.learn.input")
+local kinds = require("gpuea.learn.kinds")
 local learn = require("gpuea.learn")
 local original = require("gpuea.learn.original")
 local output = require("gpuea.base.output")
@@ -14,7 +15,8 @@ local command = {}
 
 ---Turns to the bundled example, unless a forgotten --train would then cost the user a model.
 ---@param options table<string, any>
-local function use_example(options)
+---@param name string of the example
+local function use_example(options, name)
   if options.test then errors.usage("--test needs --train") end
   local old = options.model and core.is_plain_file(options.model) and io.open(options.model, "rb")
   local taken = old and old:read(1)
@@ -23,9 +25,9 @@ local function use_example(options)
     local form = "--model: %s exists, and the bundled example does not replace it: give --train"
     errors.usage(form, options.model)
   end
-  output.notice("no --train given, so learning from the bundled example of loans")
-  options.train, options.test =
-    "bundled:examples/loans-train.csv", "bundled:examples/loans-test.csv"
+  output.notice("no --train given, so learning from the bundled example of " .. name)
+  local stem = "bundled:examples/" .. name
+  options.train, options.test = stem .. "-train.csv", stem .. "-test.csv"
 end
 
 ---@param options table<string, any>
@@ -33,7 +35,8 @@ end
 ---@return ea.Setup
 function command.read(options, learner)
   learn.check(options)
-  if not options.train then use_example(options) end
+  local kind = kinds[learner and learner.kind or "list"]
+  if not options.train then use_example(options, kind.example) end
   return input.read(options, 0, {}, learner)
 end
 

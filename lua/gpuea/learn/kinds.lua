@@ -1,6 +1,7 @@
 -- The kinds of model that a learner can declare. Nothing else on the path tells them apart.
 ---@class (private) ea.ModelKind
 ---@field tasks string[] that it can have
+---@field example string the name of the bundled table that its commands learn with no --train
 ---@field flags table<string, true> of the flags that only some kinds take
 ---@field weighs_classes? boolean class weights shape its rules, and not only its decisions
 ---@field positive? fun(train: ea.Data): string of two classes, unless each model names its own

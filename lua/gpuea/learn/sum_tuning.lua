@@ -19,13 +19,15 @@ local Tuning = object.class("a tuning of sums")
 -- The first is what most tables want. Validation on few rows is so noisy that it does harm unless
 -- another has to win by a margin, in units of log likelihood.
 local RIDGES = {
-  classify = { { 6, margin = 0 }, { 1.5, margin = 5 }, { 0.25, margin = 20 } },
+  classify = { { 6, margin = 0 }, { 1, margin = 5 }, { 0.03, margin = 20 } },
   regress = { { 150, margin = 0 }, { 20, margin = 5 } },
 }
+local SMALL_LOSS = 60 -- below this log loss there is less noise, so the margins shrink with it
 local FOLDS, HELD_OUT_ROWS = 5, 2500 -- only so many folds are used as hold out about that many
 local LARGE_ROWS, LARGE_FOLDS = 50000, 10 -- such a table has one ridge, and holds out one fold
 local TERM_COST = 2e-4 -- what a term must take off the root of the loss, as a share of the base's
-local UNVALIDATED_COST = 4 -- the same in log likelihood, if no rows can be held out
+local LOSS_FLOOR = 0.1 -- is added to that share, so that a nearly perfect sum stops growing
+local UNVALIDATED_COST = 4 -- a term's cost in log likelihood, if no rows can be held out
 local PATIENCE = 10 -- rounds
 local TERMS, TERMS_A_CLASS, MOST_TERMS = 100, 40, 1000
 
@@ -83,7 +85,7 @@ local function plan_trials(part, ridges, folds)
 end
 
 ---Starts the sums that tune one job of a batch, and gives the job a sum with no terms. It obeys the
----settings `max_rules`, `monotone`, `positive`, `linear`, `points` and `ridge` of scripts/rulesum.lua.
+---settings `max_rules`, `monotone`, `positive`, `linear`, `points` and `ridge` of `rulesum`.
 ---@param batch ea.Batch
 ---@param job ea.Job
 ---@return ea.SumTuning
@@ -138,14 +140,15 @@ end
 ---@return number terms
 local function score_of(sums, state, trial)
   local loss, weight, terms, held_out = measure(sums, trial)
-  local handicap = held_out and trial.margin or UNVALIDATED_COST * terms
+  local margin = trial.margin * (state.numeric and 1 or math.min(loss / SMALL_LOSS, 1))
+  local handicap = held_out and margin or UNVALIDATED_COST * terms
   state.base_loss = state.base_loss or math.max(loss, 1e-300)
   loss = loss + handicap * (state.numeric and 2 * loss / math.max(weight, 1) or 1)
-  return math.sqrt(loss / state.base_loss) + TERM_COST * terms / sums.lists, terms
+  return math.sqrt(loss / state.base_loss + LOSS_FLOOR) + TERM_COST * terms / sums.lists, terms
 end
 
----Call it after each round. It gives the job the best sum so far, and pauses those that have stopped
----improving.
+---Call it after each round. It gives the job the best sum so far, and pauses those that have
+---stopped improving.
 ---@return boolean # whether all have
 function Tuning:judge()
   local state, sums, growing = object.state(self, Tuning, "judge"), self.sums, {}

@@ -36,7 +36,8 @@ local OPTIONS = {
   { "max_rules", "integer", default = 100, min = 0, max = 1000, help = "terms in a sum" },
   { "linear", "boolean", default = true, help = "whether there may be linear terms" },
   { "monotone", "any", default = {}, help = 'a table from numeric attributes to "up" or "down"' },
-  { "positive", "string", help = "of two classes, the one whose log odds are summed (default: the last)" },
+  { "positive", "string",
+    help = "of two classes, the one whose log odds are summed (default: the last)" },
   { "seed", "integer", min = 0, help = "for rounding the gradients (default: --seed)" },
 }
 
@@ -96,8 +97,8 @@ function sums.problem(settings, attributes, classes)
   return nil
 end
 
----Starts a sum for each plan, with only its base. The rows get new lists, those of each sum in turn,
----and must not be reset or removed while the sums are in use.
+---Starts a sum for each plan, with only its base. The rows get new lists, those of each sum in
+---turn, and must not be reset or removed while the sums are in use.
 ---@param source ea.Rows
 ---@param plans ea.SumPlan[]
 ---@param options? table
@@ -134,14 +135,14 @@ function Sums:set_gradients()
   return core.set_sum_gradients(state.handle, state.seed)
 end
 
----Makes rules candidates for the next term, and also each list's first without each of its tests.
+---Makes rules candidates for the next term, each as it is and without each of its tests.
 ---@param candidates table<integer, {rule: ea.Conditions}[]> by list, as from `population:fittest`
 function Sums:propose(candidates)
   local state, by_list = object.state(self, Sums, "propose"), {}
   for l = 1, state.count * state.lists do
     by_list[l] = {}
-    for i, candidate in ipairs(candidates[l] or {}) do
-      for _, rule in ipairs(i == 1 and sum_terms.shorter(candidate.rule) or {}) do
+    for _, candidate in ipairs(candidates[l] or {}) do
+      for _, rule in ipairs(sum_terms.shorter(candidate.rule)) do
         table.insert(by_list[l], sum_terms.number(state.book, rule))
       end
       table.insert(by_list[l], sum_terms.number(state.book, candidate.rule))
@@ -151,8 +152,8 @@ function Sums:propose(candidates)
   core.propose_rules(state.handle, by_list)
 end
 
----Adds the most promising linear terms to the candidates: overall, within the candidates' rules, and
----within some of the terms' rules.
+---Adds the most promising linear terms to the candidates: overall, within the candidates' rules,
+---and within some of the terms' rules.
 function Sums:propose_linear()
   core.step_sums(object.state(self, Sums, "propose_linear").handle, "propose_linear")
 end
@@ -166,6 +167,7 @@ function Sums:refit() core.step_sums(object.state(self, Sums, "refit").handle, "
 ---Drops a term that the newest has made all but useless, and the weakest beyond `max_rules`.
 function Sums:prune() core.step_sums(object.state(self, Sums, "prune").handle, "prune") end
 
+---Measures a sum, after fitting its weights if they are stale.
 ---@param sum integer
 ---@return ea.SumLoss
 function Sums:loss(sum) return core.measure_sum(object.state(self, Sums, "loss").handle, sum) end
@@ -223,6 +225,9 @@ end
 ---Releases its memory. The collector does the same, but later.
 function Sums:free() core.free(object.state(self, Sums, "free").handle) end
 
-function Sums:__tostring() return text.count(object.state(self, Sums, "tostring").count, "rule sum") end
+function Sums:__tostring()
+  local count = object.state(self, Sums, "tostring").count
+  return text.count(count, "rule sum")
+end
 
 return sums

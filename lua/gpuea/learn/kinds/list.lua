@@ -103,6 +103,7 @@ end
 ---@type ea.ModelKind
 return {
   tasks = { "classify" },
+  example = "loans",
   flags = { ensemble = true, refine = true },
   weighs_classes = true,
   positive = positive,

@@ -37,6 +37,7 @@ end
 ---@type ea.ModelKind
 return {
   tasks = { "classify", "regress" },
+  example = "defaults",
   flags = {},
   checked = checked,
   finished = function(jobs) return { jobs[1].rules } end,
