@@ -119,6 +119,7 @@ for _, case in ipairs({
   { "wrong field", "1|2|names: expected a number, got a table" },
   { "right field", "0|0|" },
   { "after its context", "1" },
+  { "failed search", "1|0|7.25|error" },
   { "cancelled", "cancelled|going|interrupted" },
   { "cancelled with a checkpoint", "cancelled|going|interrupted" },
   { "interruptible", "cancelled|going|false|interrupted" },

@@ -13,6 +13,7 @@ local report = require("gpuea.report")
 local schema = require("gpuea.base.schema")
 local sequence = require("gpuea.compute.sequence")
 local signals = require("gpuea.base.signals")
+local unfinished = require("gpuea.optim.unfinished")
 
 local algorithms = lazy.module("gpuea.optim.algorithms") ---@module "gpuea.optim.algorithms"
 local data = lazy.module("gpuea.data") ---@module "gpuea.data"
@@ -75,6 +76,7 @@ local ea = {
   minimize = minimize.minimize,
   maximize = minimize.maximize,
   optimizer = minimize.optimizer,
+  unfinished_result = unfinished.result,
 
   array = array.new,
   kernel = kernel.new,
@@ -112,18 +114,25 @@ end
 ---only at the next step of a search.
 ---@param work fun()
 ---@return boolean finished false after Ctrl-C
+---@return ea.Result? so_far that of the `ea.minimize` which Ctrl-C ended, if there was one
 function ea.interruptible(work)
   schema.argument({ "work", "function" }, work, "interruptible")
   local together = cluster.ranks() > 1 -- ranks must all stop at the same step
   if together then signals.hold() end
+  unfinished.forget()
   local ok, failure = xpcall(work, errors.remember_place)
   local interrupted = core.take_interrupt()
   if not (ok or interrupted) then
     if together then signals.release() end
     error(failure, 0)
   end
-  if together then return not signals.settle() end
-  context.interrupted = context.interrupted or interrupted
+  if together then
+    interrupted = signals.settle()
+  else
+    context.interrupted = context.interrupted or interrupted
+  end
+  local so_far = interrupted and unfinished.result()
+  if so_far then return false, so_far end
   return not interrupted
 end
 

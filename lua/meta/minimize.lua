@@ -59,10 +59,11 @@ function core.workers(command, count, timeout) end
 
 ---@param workers ea.Handle
 ---@param lines string[] one for each point
+---@param into number[] takes the values even if Ctrl-C comes, with NaN for those that are missing
 ---@return number[]? values nothing if a held signal came
 ---@return integer failures so far
 ---@return string cause of the latest
-function core.work(workers, lines) end
+function core.work(workers, lines, into) end
 
 ---@param bytes string
 ---@return integer # CRC-32

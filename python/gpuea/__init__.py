@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ._engine import Notice, run_lua
     from ._estimators import RuleListClassifier
     from ._loading import load_model
-    from ._minimize import Optimizer, minimize, scipy_method
+    from ._minimize import Optimizer, minimize, scipy_method, unfinished_result
     from ._sums import RuleSumClassifier, RuleSumRegressor
 
 # Each is imported when it is first used, as an estimator brings all of scikit-learn with it.
@@ -23,6 +23,7 @@ _HOMES = {
     "minimize": "_minimize",
     "run_lua": "_engine",
     "scipy_method": "_minimize",
+    "unfinished_result": "_minimize",
 }
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "minimize",
     "run_lua",
     "scipy_method",
+    "unfinished_result",
 ]
 
 

@@ -57,11 +57,18 @@ class Function:
     def __init__(self, name: str, call: Callable[..., Any], form: str) -> None:
         self.name, self.call, self.form = name, call, form
         self.map: Callable[..., Any] = map
+        self.unfinished: list[tuple[Any, Any]] = []  # what a batch had found before an exception
 
     def __call__(self, points: Any) -> Any:
-        if self.form == "point":
-            return list(self.map(self.call, points))
-        return self.call(points if self.form == "rows" else points.T)
+        if self.form != "point":
+            return self.call(points if self.form == "rows" else points.T)
+        values: list[Any] = []
+        try:
+            values.extend(self.map(self.call, points))
+        except BaseException:
+            self.unfinished = list(zip(points, values))
+            raise
+        return values
 
     def shaped(self, values: Any, wanted: tuple[int, ...]) -> Any:
         """An array of any library, with a row for each point."""

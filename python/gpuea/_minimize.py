@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import numbers
+import threading
 import warnings
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
@@ -29,6 +30,7 @@ _add_constraint = declare(
 _set_monitor = declare("gpuea_set_monitor", c_void_p, MONITOR, c_void_p)
 _minimize = declare("gpuea_minimize", c_void_p, c_void_p)
 _optimizer = declare("gpuea_optimizer", c_void_p, c_void_p)
+_unfinished_result = declare("gpuea_unfinished_result", c_void_p, c_void_p)
 _ask = declare("gpuea_ask", c_void_p, c_void_p, c_void_p)
 _tell = declare("gpuea_tell", c_void_p, c_char_p, c_size_t)
 _result = declare("gpuea_optimizer_result", c_void_p, c_void_p)
@@ -50,12 +52,16 @@ MESSAGES = {
     None: "in progress",
     "callback": "callback function requested stop early",
     "converged": "The method has nothing left to try.",
+    "error": "An exception ended the search.",
     "evaluations": "The limit on evaluations has been reached.",
     "generations": "The limit on generations has been reached.",
+    "interrupted": "Ctrl-C ended the search.",
     "seconds": "The limit on seconds has been reached.",
     "stall": "The best value has stopped improving.",
     "target": "The target has been reached.",
 }
+
+_latest = threading.local()
 
 
 class Search:
@@ -235,6 +241,9 @@ class Search:
             nfev=int(found.number("evaluations")),
             seconds=found.number("seconds"),
         )
+        if found.field("standard_error"):
+            result.standard_error = found.number("standard_error")
+            result.samples = int(found.number("samples"))
         if self.constraints and type(self.objective) is Evaluator:  # It skips infeasible points.
             result.nfev = self.objective.evaluations
         if self.constraints and known:
@@ -266,6 +275,25 @@ class Search:
         result.success = result.success and stopped != "callback"
         result.status = int(not result.success)
         return result
+
+    def salvage(self, exception: BaseException) -> OptimizeResult | None:
+        """The result so far of a search that has failed. It calls none of the user's functions."""
+        found, constraints, self.constraints = Object(self.context), self.constraints, []
+        self.context.call(_unfinished_result, self.context, found.out, quick=True)
+        result = self.conclude(found) if found else OptimizeResult(nit=0, nfev=0)
+        self.constraints = constraints
+        sign = -1 if self.settings.get("maximize") else 1
+        feasible = bool(found and found.number("feasible"))
+        least = sign * result.fun if feasible else np.inf
+        # The engine never saw the values of the last batch, whose points are all feasible.
+        for x, returned in self.objective.function.unfinished if self.objective else []:
+            value, result.nfev = np.asarray(returned, float).item(), result.nfev + 1
+            if sign * value < least and "standard_error" not in result:
+                least, result.fun, result.x, feasible = sign * value, value, self.named(x), True
+        stopped = "interrupted" if isinstance(exception, KeyboardInterrupt) else "error"
+        result.update(stopped=stopped, message=MESSAGES[stopped], success=False, status=1)
+        result.feasible = feasible
+        return result if "x" in result else None
 
     def close(self) -> None:
         """The callbacks refer to this search, which would otherwise wait for Python's collector."""
@@ -319,6 +347,7 @@ def minimize(
 
     >>> found = gpuea.minimize(lambda x: abs(x[0] - 2), [(-5, 5)], seed=1)
     """
+    _latest.result = None
     search = Search(bounds, x0, integrality, options)
     with contextlib.ExitStack() as stack:
         stack.callback(search.close)
@@ -328,7 +357,28 @@ def minimize(
         search.set_objective(fun, forms.read_arguments(args), mapper, beside)
         search.add_constraints(constraints)
         search.set_callback(callback)
-        return search.conclude(search.start(_minimize))
+        try:
+            found = search.start(_minimize)
+        except BaseException as exception:
+            with contextlib.suppress(Exception):  # Nothing may take the place of the exception.
+                _latest.result = None
+                _latest.result = search.salvage(exception)
+            raise
+        _latest.result = None  # The objective may have run searches of its own.
+        return search.conclude(found)
+
+
+def unfinished_result() -> OptimizeResult | None:
+    """The best point so far of this thread's latest `minimize`, if an exception ended that.
+
+    It is None if that search returned, or had found nothing.
+
+    >>> try:
+    ...     found = gpuea.minimize(fun, bounds)
+    ... except KeyboardInterrupt:
+    ...     found = gpuea.unfinished_result()
+    """
+    return getattr(_latest, "result", None)
 
 
 def scipy_method(

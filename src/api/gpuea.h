@@ -228,6 +228,10 @@ gpuea_status gpuea_set_monitor(gpuea_object *options, gpuea_monitor *monitor, vo
 /* Runs a search. The result has the fields of ea.minimize's. */
 gpuea_status gpuea_minimize(const gpuea_object *options, gpuea_object **result);
 
+/* Gives the result so far of the context's latest search, if that failed or was cancelled after it
+ * had found a value, and otherwise NULL. Like any call it replaces the text of gpuea_error. */
+gpuea_status gpuea_unfinished_result(gpuea_context *context, gpuea_object **result);
+
 /* Starts a search whose points the caller evaluates. The options have no objective. */
 gpuea_status gpuea_optimizer(const gpuea_object *options, gpuea_object **optimizer);
 

@@ -201,6 +201,11 @@ gpuea_status gpuea_minimize(const gpuea_object *options, gpuea_object **result)
     return make("minimize", options, result);
 }
 
+gpuea_status gpuea_unfinished_result(gpuea_context *context, gpuea_object **result)
+{
+    return ea_enter(context, make_object, &(request){.name = "unfinished_result"}, result);
+}
+
 gpuea_status gpuea_optimizer(const gpuea_object *options, gpuea_object **optimizer)
 {
     return make("optimizer", options, optimizer);

@@ -42,6 +42,7 @@ static int work(lua_State *L)
 {
     ea_workers *workers = ea_check_handle(L, 1, EA_WORKERS_HANDLE);
     luaL_checktype(L, 2, LUA_TTABLE);
+    luaL_checktype(L, 3, LUA_TTABLE);
     size_t count = lua_objlen(L, 2);
     const char **points = ea_push_scratch(L, count, sizeof *points);
     for (size_t i = 0; i < count; i++) {
@@ -51,13 +52,19 @@ static int work(lua_State *L)
         lua_pop(L, 1);
     }
     double *values = ea_push_scratch(L, count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = NAN;
     ea_workers_record record;
     ea_error err;
     ea_status status = ea_workers_evaluate(workers, points, count, values, &record, &err);
+    for (size_t i = 0; i < count && (status == EA_OK || status == EA_INTERRUPTED); i++) {
+        lua_pushnumber(L, isnan(values[i]) ? NAN : values[i]); /* other NaNs pass for pointers */
+        lua_rawseti(L, 3, (int)i + 1);
+    }
     if (status == EA_INTERRUPTED && ea_current->held_signal)
         return 0;
     ea_raise_if_failed(L, status, &err);
-    ea_push_numbers(L, values, count);
+    lua_pushvalue(L, 3);
     lua_pushnumber(L, (double)record.failures);
     lua_pushstring(L, record.cause);
     return 3;

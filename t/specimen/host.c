@@ -235,6 +235,32 @@ static void cancel_when_under_way(const char *name, guest *g, const char *chunk)
     gpuea_set_callback(g->context, GPUEA_RESULT_JSON, hear, g);
 }
 
+/* Its third batch fails. */
+static int fragile(const gpuea_batch *batch, void *data)
+{
+    for (size_t i = 0; i < batch->rows; i++)
+        ((double *)batch->values)[i] = 7.25;
+    return ++*(int *)data == 3;
+}
+
+static void try_failing_search(void)
+{
+    gpuea_context *context = gpuea_new();
+    gpuea_object *options = gpuea_options(context), *result, *so_far;
+    const char *stopped = "";
+    double best = 0;
+    int calls = 0;
+    gpuea_set_json(options, "variables", "[{\"name\": \"a\", \"lower\": 0, \"upper\": 1}]");
+    gpuea_set_objective(options, fragile, &calls, 0);
+    gpuea_status status = gpuea_minimize(options, &result);
+    gpuea_unfinished_result(context, &so_far);
+    gpuea_get_number(so_far, "best", &best);
+    gpuea_get_text(so_far, "stopped", &stopped);
+    fprintf(report, "failed search\t%d|%d|%g|%s\n", status, result != NULL, best, stopped);
+    gpuea_release(so_far), gpuea_release(options);
+    gpuea_free(context);
+}
+
 static void try_cancelling(const char *first)
 {
     guest *g = open_guest(), *other = open_guest();
@@ -297,6 +323,7 @@ int main(int argc, char **argv)
     try_two_contexts(argv[2], argv[3]);
     try_messages();
     try_objects();
+    try_failing_search();
     try_cancelling(argv[2]);
     try_cancelling_anywhere(argv[3]);
     gpuea_free(NULL);

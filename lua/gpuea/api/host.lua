@@ -5,6 +5,7 @@ local errors = require("gpuea.base.errors")
 local json = require("gpuea.base.json")
 local output = require("gpuea.base.output")
 local signals = require("gpuea.base.signals")
+local unfinished = require("gpuea.optim.unfinished")
 
 local host = {}
 
@@ -42,6 +43,7 @@ function host.finish() return signals.reset(), output.take_unwritten()[1] end
 
 ---Frees what its last user has left, for a host that keeps the context for another.
 function host.sweep()
+  unfinished.forget()
   collectgarbage()
   collectgarbage() -- for what only a weak table held during the first cycle
 end

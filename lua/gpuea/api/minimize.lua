@@ -9,6 +9,7 @@ local ranges = require("gpuea.optim.ranges")
 local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
+local unfinished = require("gpuea.optim.unfinished")
 local variables = require("gpuea.optim.variables")
 
 local api = {}
@@ -70,6 +71,7 @@ end
 function api.set_monitor(options, call) as_options(options).callback = call end
 
 api.minimize, api.optimizer = minimize.minimize, minimize.optimizer
+api.unfinished_result = unfinished.result
 
 ---@param optimizer any
 ---@return ea.Result

@@ -21,6 +21,7 @@ local stepper = require("gpuea.optim.stepper")
 local tables = require("gpuea.base.tables")
 local task = require("gpuea.optim.task")
 local text = require("gpuea.base.text")
+local unfinished = require("gpuea.optim.unfinished")
 
 local search = {}
 
@@ -133,7 +134,8 @@ function search.note_for_report(reported, run)
   reported.spreads = reported.trace.entries
 end
 
----Runs `ea.minimize` as the flags say, and writes the log. Ctrl-C ends only the search.
+---Runs `ea.minimize` as the flags say, and writes the log. Ctrl-C ends only the search. After an
+---error in the objective, it prints the best point so far and raises that error.
 ---@param more? table further options of `ea.minimize`, apart from `data`. They replace the flags
 ---@return ea.Result
 function Search:minimize(more)
@@ -144,22 +146,27 @@ function Search:minimize(more)
   end
   tables.update(settings, state.settings, more)
   local reported, logged, write = { options = values }, -1, nil
-  local function loaded()
+  local function loaded(t)
+    reported.space = t.space
     flags.check_outputs(values)
     write = values.log and log.open(values.log, LOG_HEADER)
   end
   local function watch(run)
-    local now, best = run.state, run.state.best and run.state.best.value
+    local now, best = run.state, run:best() and run:best().value
     local shown, seconds = best or (0 / 0), core.now()
     output.progress("%.0f evaluations, best %.10g, %.1f s", now.evaluations, shown, seconds)
     if write and now.generations > logged then write(now.generations, now.evaluations, best) end
     logged = now.generations
-    reported.space = run.task.space
     if values.report then search.note_for_report(reported, run) end
   end
-  state.result, state.reported = minimize.solve(settings, "minimize", watch, loaded), reported
-  reported.history = state.result.history
-  return tables.copy(state.result)
+  local ok, outcome =
+    xpcall(minimize.solve, errors.remember_place, settings, "minimize", watch, loaded)
+  state.result, state.reported = ok and outcome or unfinished.result(), reported
+  reported.history = state.result and state.result.history
+  if ok then return tables.copy(state.result) end
+  if not reported.device then reported.options = {} end -- No step has ended, so there is no report.
+  if state.result then pcall(search.print, tables.copy(state.result), reported) end
+  error(outcome, 0)
 end
 
 ---@param x table
@@ -184,9 +191,14 @@ end
 function search.print(result, run)
   result.seconds, result.history = core.now(), nil
   report.write("optimum", run, result)
-  local form = "best: %.15g\nx: %s\ngenerations: %d, evaluations: %.0f, stopped by: %s"
+  local best = ("%.15g"):format(result.best)
+  if result.standard_error then
+    local estimate = "%.6g, with a standard error of %.2g from %d values"
+    best = estimate:format(result.best, result.standard_error, result.samples)
+  end
+  local form = "best: %s\nx: %s\ngenerations: %d, evaluations: %.0f, stopped by: %s"
   local x = shown_point(result.x, run.space)
-  local shown = form:format(result.best, x, result.generations, result.evaluations, result.stopped)
+  local shown = form:format(best, x, result.generations, result.evaluations, result.stopped)
   if result.feasible == false then
     shown = shown
       .. ("\nNOT feasible: it misses the constraints by %.3g in all"):format(result.violation)

@@ -35,6 +35,7 @@ local CHECKED = os.getenv("GPUEA_CHECK_KERNELS") ~= nil
 
 ---@type table<string, ea.Bundled> by name
 bundled.all = {}
+local files = {} ---@type table<string, string> in which they are declared
 
 ---@param name string
 ---@param kinds string
@@ -58,7 +59,10 @@ end
 ---@param options? {fast_math: boolean?} as for `ea.kernel`
 ---@return ea.Bundled
 function bundled.kernel(name, kinds, f, options)
-  assert(not bundled.all[name], name)
+  -- A module that a cancellation cut short is loaded again, so only another file's name is taken.
+  local file = debug.getinfo(f, "S").source
+  assert((files[name] or file) == file, name)
+  files[name] = file
   bundled.all[name] = declare(name, kinds, f)
   bundled.all[name].rounding = options and options.fast_math and "fast" or "fused"
   return bundled.all[name]

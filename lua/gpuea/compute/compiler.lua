@@ -26,6 +26,7 @@ local compiler = { captures = captured.new }
 ---@field cost number rough operations in one call
 ---@field parallelism number iterations that a team can share
 ---@field branches boolean whether a vector cannot hold several individuals
+---@field draws? boolean an objective uses random numbers
 ---@field teamed? boolean for a kernel, whether it has a loop that a team shares
 ---@field serial? string why only one thread may run it
 ---@field data_race? string where an individual reads a row that another one writes
@@ -136,6 +137,7 @@ function compiler.objective(f, dim, options)
       })
     end
     local compiled = finish(g, options, true)
+    g:each(function(node) compiled.draws = compiled.draws or node.op == "draw" end)
     if g.long then compiled.source = compiled.source .. ACROSS_ONLY:format(dim) end
     return compiled
   end)

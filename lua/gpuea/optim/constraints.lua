@@ -155,6 +155,20 @@ local function measuring(t, below, level)
   end
 end
 
+---Judges one point on the host, as a batch's points are judged.
+---@param t ea.Task whose constraints are in Lua
+---@param x number[]
+---@param value number of the objective
+---@return number cost
+---@return number violation
+function constraints.judge(t, x, value)
+  if not t.constrained then return value == value and t.sign * value or math.huge, 0 end
+  local below, level = tables.map(t.inequalities, guarded), tables.map(t.equalities, guarded)
+  local violations, costs = {}, {}
+  measuring(t, below, level)(1, { x }, { value }, { {} }, violations, costs)
+  return costs[1], violations[1]
+end
+
 ---Repairs one point on the host, as a batch's points are repaired.
 ---@param t ea.Task
 ---@param point number[] in the box that the methods search

@@ -3,11 +3,14 @@
 local array = require("gpuea.compute.array")
 local batch = require("gpuea.optim.batch")
 local cluster = require("gpuea.base.cluster")
+local constraints = require("gpuea.optim.constraints")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
 local evaluator = require("gpuea.optim.evaluator")
 local history = require("gpuea.optim.history")
 local methods = require("gpuea.optim.methods")
+local noise = require("gpuea.optim.noise")
+local review = require("gpuea.optim.review")
 local signals = require("gpuea.base.signals")
 local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
@@ -75,8 +78,18 @@ end
 ---@param reason string
 function Run:stop(reason)
   self.stopped = reason
+  if self.noise_watch then self.noise_watch:finish() end
   self:save()
   self:free()
+end
+
+---@return boolean
+function Run:is_reviewing() return self.state.noise ~= nil and self.state.noise.review ~= nil end
+
+---Stops the run at a limit. A noisy one first has its last review, and then meets the limit again.
+---@param limit string
+function Run:finish(limit)
+  if self.stopped or not (self.state.noise and noise.close(self, limit)) then self:stop(limit) end
 end
 
 ---Stops the run if it has met a limit or received a signal. The first batch ignores the limits.
@@ -86,13 +99,18 @@ function Run:check_limits()
   local left = (t.generations or math.huge) - state.generations
   local affordable = math.floor(self:evaluations_left() / self.batch_size)
   local patience = (t.stall or math.huge) - (state.generations - state.improved)
-  local limit = t.goal and not t.data and self:best_cost() <= t.goal and "target"
+  local seconds = t.seconds and t.seconds * (state.noise and 1 - noise.LAST_SHARE or 1)
+  local reached = state.noise and state.noise.reached
+    or not state.noise and t.goal and not t.data and self:best_cost() <= t.goal
+  local limit = reached and "target"
     or left <= 0 and "generations"
     or affordable <= 0 and "evaluations"
     or patience <= 0 and "stall"
-    or t.seconds and core.now() - self.started >= t.seconds and "seconds"
-  local reason = self:agreed(state.evaluations > 0 and limit or signals.pending())
-  if reason then return self:stop(reason) end
+    or seconds and core.now() - self.started >= seconds and "seconds"
+  local heeded = state.evaluations > 0 and not self:is_reviewing() and limit
+  local reason = self:agreed(heeded or signals.pending())
+  if driver.SIGNALS[reason] then return self:stop(reason) end
+  if reason then return self:finish(reason) end
   self:save()
   return t.callback and 1 or math.max(math.min(left, affordable, patience), 1)
 end
@@ -101,7 +119,12 @@ end
 ---@return ea.Method? # the method that runs the present stage; nil if there is none left
 function Run:stage_method()
   local state, method = self.state, self.task.method
+  if state.noise then noise.review_if_due(self) end
+  if self:is_reviewing() then
+    return review --[[@as ea.Method]]
+  end
   if not state.finished and (not state.current or state.current.done) then
+    if state.noise then noise.end_stage(state.noise) end
     self:free_resources()
     self.stream, self.round = START_STREAMS, state.batches or 0
     self:work_on_host(false)
@@ -114,7 +137,10 @@ function Run:stage_method()
       site.workspace:sweep({ state, site.box })
     end
   end
-  if state.finished then return self:stop("converged") end
+  if state.finished then
+    state.current = state.noise and { evaluations = 0 } -- for the last review to count in
+    return self:finish("converged")
+  end
   return state.current.method and methods.load(state.current.method) or method
 end
 
@@ -130,16 +156,24 @@ function Run:migrate()
   self.state.current.on_host = self.site.device ~= self.device or nil
 end
 
+---@return ea.Best? # the point to report
+function Run:best()
+  local state = self.state
+  return state.noise and state.noise.estimate or self.rescued and self.rescued.best or state.best
+end
+
 ---@return table # the best point and the counts, as a callback receives them
 function Run:summary()
-  local state, best = self.state, self.state.best
+  local state, best = self.state, self:best()
   return {
     best = best and best.value,
     x = best and space.point(self.task, best.x),
     feasible = best ~= nil and best.violation == 0,
     violation = best and best.violation,
+    standard_error = best and best.standard_error,
+    samples = best and best.samples,
     generations = state.generations,
-    evaluations = state.evaluations,
+    evaluations = state.evaluations + (self.rescued and self.rescued.evaluations or 0),
     seconds = core.now() - self.started,
   }
 end
@@ -158,9 +192,13 @@ end
 function Run:end_step()
   local state, callback = self.state, self.has_advanced and self.task.callback
   if self.batch then self.batch:report() end
+  if self:is_reviewing() and not self.has_advanced then self.has_improved = nil end
+  if state.noise then noise.conclude(self) end
   state.improved = self.has_improved and state.generations or state.improved
   self.has_improved, self.has_advanced = nil, nil
-  history.note(state.history, state.evaluations, history.entry, state.best)
+  if not state.noise or state.noise.estimate then
+    history.note(state.history, state.evaluations, history.entry, self:best())
+  end
   if callback and self:agreed(callback(self:summary()) == true) then self:stop("callback") end
 end
 
@@ -205,7 +243,7 @@ end
 function Run:pace()
   local rows, held = self.batch.room, self.batch.constraints
   local queues = self.compiled and not self.asked.lists and (not held or held.compiled)
-  if self.site.device.name == "cpu" or not (queues and rows) then return 1 end
+  if self.site.device.name == "cpu" or self.state.noise or not (queues and rows) then return 1 end
   -- Fewer rows than a card can take at once are no quicker to evaluate.
   local work = math.max(rows, 1e4) * self.task.spec.cost + 100 * rows * self.dim
   return math.max(math.floor(math.min(WORK_A_LOOK / work, math.max(rows / 32, 4), MOST_QUEUED)), 1)
@@ -219,6 +257,8 @@ function Run:tell()
   local stage, asked = assert(state.current), assert(self.asked)
   local costs, method = asked.count > 0 and self.batch.costs or nil, asked.method
   if costs then self.batch:judge() end
+  if costs and self.noise_watch then self.noise_watch:observe(self.batch) end
+  if costs and state.noise and method ~= review then noise.observe(state.noise, self.batch) end
   if pace == 1 then self.batch:report() end
   local values = costs and not asked.lists and self.batch.values or nil
   if asked.lists then costs = costs and costs:get() or {} end
@@ -231,6 +271,23 @@ function Run:tell()
   return true
 end
 
+---Keeps the best of the values that a batch had when it was cut short. They stay out of the state,
+---from which a checkpoint resumes with the whole batch. After Ctrl-C no kernel runs, so LuaJIT
+---judges them.
+---@param source ea.Evaluator
+function Run:rescue(source)
+  if not source.so_far or self.task.ranges then return end
+  local points, values = source.so_far()
+  self.rescued = { best = self.state.best, evaluations = 0 }
+  for i, value in ipairs(values) do
+    local cost, violation = constraints.judge(self.task, points[i], value)
+    self.rescued.evaluations = self.rescued.evaluations + (value == value and 1 or 0)
+    if cost < (self.rescued.best and self.rescued.best.cost or math.huge) then
+      self.rescued.best = { cost = cost, x = points[i], value = value, violation = violation }
+    end
+  end
+end
+
 ---Takes one step. A method that can `advance` runs and evaluates generations by itself, and returns
 ---the generations and evaluations, or nil if none fit the budget. Any other goes batch by batch.
 ---@param source? ea.Evaluator without one, the step ends as soon as a batch is `asked`
@@ -241,16 +298,20 @@ function Run:step(source)
   if self.fused and method.advance and not self.state.current.unfused then
     self.stream = STEP_STREAMS
     local generations, evaluations = method.advance(self.state.current, self, most)
-    if not generations then return self:stop("evaluations") end
+    if not generations then return self:finish("evaluations") end
     self:count(generations, evaluations or 0)
     return self:end_step()
   end
   for _ = 1, math.min(most, MOST_QUEUED) do
     if not self:ask(method) then
       self:end_step()
-      return self:stop("evaluations")
+      return self:finish("evaluations")
     end
-    if self.asked.count > 0 and not (source and source.evaluate(self.batch)) then return end
+    self.evaluating = self.asked.count > 0
+    if self.evaluating and not (source and source.evaluate(self.batch)) then
+      return source and self:rescue(source)
+    end
+    self.evaluating = nil
     if self:tell() then break end
   end
   self:end_step()
@@ -268,6 +329,12 @@ function Run:complete(watch)
       if watch then watch(self) end
     end
   end, errors.remember_place)
+  if not ok and self.evaluating and not self.stopped then -- The state is whole, so it can be saved.
+    if self.checkpoint and self.ranks == 1 and not self.task.command then
+      pcall(self.checkpoint.write, self.checkpoint, self)
+    end
+    pcall(self.rescue, self, source)
+  end
   if source then source.close() end
   self:free()
   if holding then signals.release() end
@@ -280,7 +347,7 @@ function Run:result()
   local state, result = self.state, self:summary()
   result.algorithm, result.seed = self.task.algorithm, self.task.seed
   result.stopped, result.device, result.failures = self.stopped, self.device.name, self.failures
-  result.history = history.list(state.history, state.evaluations, history.entry(state.best))
+  result.history = history.list(state.history, result.evaluations, history.entry(self:best()))
   return result
 end
 

@@ -19,12 +19,14 @@ local evaluator = {}
 ---`evaluate` fills in the batch's `objective`. It returns false if a signal came first.
 ---@class ea.Evaluator
 ---@field evaluate fun(batch: ea.PointBatch): boolean
+---@field so_far? fun(): number[][], number[] the latest points, and the values that they have got
 ---@field close fun()
 
 ---The same for Lua lists. For a command, it also returns the number of failures so far and the
 ---cause of the latest.
 ---@class ea.HostEvaluator
 ---@field evaluate fun(points: number[][]): number[]?, integer?, string?
+---@field values number[] of the latest points, as far as it got
 ---@field close fun()
 
 -- An objective reads rows four items at a time, and an array of fewer columns may not be padded.
@@ -55,24 +57,28 @@ end)
 local function by_command(t)
   local workers = core.workers(t.command, t.workers or context.threads, t.timeout or 0)
   local function line_of(genes) return space.line(t, genes) end
-  return {
-    evaluate = function(points) return core.work(workers, tables.map(points, line_of)) end,
-    close = function() core.free(workers) end,
-  }
+  local self = { values = {}, close = function() core.free(workers) end }
+  function self.evaluate(points)
+    self.values = {}
+    return core.work(workers, tables.map(points, line_of), self.values)
+  end
+  return self
 end
 
 ---@param f function
 ---@return ea.HostEvaluator
 local function in_luajit(f)
-  local function evaluate(points)
+  local self = { values = {}, close = function() end }
+  function self.evaluate(points)
     local values = {}
+    self.values = values
     for i, x in ipairs(points) do
       if signals.pending() then return nil end
-      values[i] = objective.expect_number(f, f(x, #x), "the objective")
+      values[i] = objective.expect_number(f, f(tables.copy_list(x), #x), "the objective")
     end
     return values
   end
-  return { evaluate = evaluate, close = function() end }
+  return self
 end
 
 ---On a card, a team of threads shares each point if the batch is too small to fill it. So each size
@@ -170,8 +176,11 @@ function evaluator.open(run)
   local own = t.command and by_command(t) or in_luajit(t.spec.f)
   local find = run.ranks > 1 and function(points) return across_ranks(own, points) end
     or own.evaluate
+  local latest = {}
   local function evaluate(batch)
-    local values, failures, cause = find(batch.points:get())
+    own.values = {}
+    latest = batch.points:get()
+    local values, failures, cause = find(latest)
     if (failures or 0) > 0 and (run.failures or 0) == 0 then
       output.notice(cause .. "; such a point counts as NaN, and the worker is replaced")
     end
@@ -179,7 +188,8 @@ function evaluator.open(run)
     if values then batch.objective:set(values) end
     return values ~= nil
   end
-  return { evaluate = evaluate, close = own.close }
+  local function so_far() return latest, run.ranks == 1 and own.values or {} end
+  return { evaluate = evaluate, so_far = so_far, close = own.close }
 end
 
 return evaluator

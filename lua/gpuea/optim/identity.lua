@@ -111,7 +111,7 @@ end
 ---@return table<string, any> # as a checkpoint would give them back
 local function settings_of(t, more)
   local settings = packing.unpack(packing.pack(t.given))
-  for name in ("algorithm seed start tolerance target " .. more):gmatch("%S+") do
+  for name in ("algorithm seed start tolerance target noisy " .. more):gmatch("%S+") do
     settings[name] = t[name]
   end
   settings.integer, settings.variables = t.integers, t.space and t.space.variables
@@ -129,6 +129,7 @@ function identity.of_task(t, on)
   for k, list in ipairs({ t.inequalities, t.equalities }) do
     known.constraints[k] = tables.map(list, function(f) return of_constraint(t, f, on) end)
   end
+  if t.noisy then return known end -- No values would identify the objective.
   if t.spec.f or t.foreign then
     known.objective = of_function(t, t.spec.f or foreign_objective(t, on), on)
   elseif t.scaled_apart then

@@ -8,6 +8,7 @@ local errors = require("gpuea.base.errors")
 local history = require("gpuea.optim.history")
 local identity = require("gpuea.optim.identity")
 local matrix = require("gpuea.compute.matrix")
+local noise_watch = require("gpuea.optim.noise_watch")
 local object = require("gpuea.base.object")
 local objective = require("gpuea.optim.objective")
 local program = require("gpuea.compute.program")
@@ -15,6 +16,7 @@ local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 local task = require("gpuea.optim.task")
 local text = require("gpuea.base.text")
+local unfinished = require("gpuea.optim.unfinished")
 
 local minimize = {}
 
@@ -23,6 +25,8 @@ local FEW_GENES = 2 ^ 15 -- in a batch, or in a covariance matrix
 ---@class ea.Result
 ---@field best number the objective's value
 ---@field x number[]|table<string, any> by name, with `variables`
+---@field standard_error? number of `best`, with `noisy`
+---@field samples? integer the values of which `best` is then the mean
 ---@field feasible boolean
 ---@field violation number
 ---@field stopped string
@@ -87,7 +91,8 @@ local function begin(t)
   end
   local known_by, run = t.checkpoint and identity.of_task(t, on), driver.new(t, on)
   run.compiled = compiled or t.foreign ~= nil and t.foreign.on_device and on.name ~= "cpu"
-  run.fused = compiled and t.box_only and not t.scaled_apart
+  run.fused = compiled and t.box_only and not (t.scaled_apart or t.noisy)
+  run.noise_watch = noise_watch.new(run)
   if run.ranks > 1 then identity.check_ranks(t, on) end
   if not known_by then return run end
   local saved, version = checkpoint.open(run, known_by)
@@ -109,6 +114,17 @@ local function check_found(run, result)
   end
 end
 
+---@param run? ea.Run that an error or Ctrl-C has ended
+---@param reason string
+---@return ea.Result?
+local function result_so_far(run, reason)
+  if not (run and run:best()) then return nil end
+  -- Workers fail in this way only if their answers may have been matched to the wrong points.
+  if reason == "error" and run.evaluating and run.task.command then return nil end
+  run.stopped = driver.SIGNALS[run.stopped] and run.stopped or reason
+  return run:result()
+end
+
 ---Solves many problems one after another.
 ---@param t ea.Task as it was read
 ---@return ea.Result[]
@@ -116,15 +132,21 @@ local function solve_in_turn(t)
   if t.checkpoint then
     errors.fail("%s: these problems run one by one, and so cannot share a checkpoint", t.caller)
   end
-  local results, started = {}, core.now()
-  for k, item in ipairs(t.data) do
-    local own = task.for_item(t, item)
-    own.seconds = t.seconds and math.max(t.seconds - (core.now() - started), 0) / (#t.data - k + 1)
-    local run = assert(begin(task.complete(own)))
-    run:complete()
-    results[k] = run:result()
+  local results, started, run = {}, core.now(), nil
+  local function solve_all()
+    for k, item in ipairs(t.data) do
+      local own, left = task.for_item(t, item), t.seconds and t.seconds - (core.now() - started)
+      own.seconds = left and math.max(left, 0) / (#t.data - k + 1)
+      run = assert(begin(task.complete(own)))
+      run:complete()
+      results[k], run = run:result(), nil
+    end
+    return results
   end
-  return results
+  return unfinished.guard(solve_all, function(reason)
+    local so_far = tables.joined({ results, { result_so_far(run, reason) } })
+    return so_far[1] and so_far
+  end)
 end
 
 ---Solves many problems, as one batch of CMA-ES if their options and objective allow that.
@@ -135,8 +157,13 @@ local function solve_many(t)
   batch.method = setmetatable({ options = t.method.options }, { __index = many })
   local run = many.accepts(t) and begin(task.complete(batch))
   if not run then return solve_in_turn(t) end
-  run:complete()
-  local results = many.results(run)
+  local results
+  unfinished.guard(function() run:complete() end, function(reason)
+    run.stopped = driver.SIGNALS[run.stopped] and run.stopped or reason
+    results = results or many.results(run)
+    return results
+  end)
+  results = many.results(run)
   check_found(run, results[1])
   return results
 end
@@ -144,15 +171,19 @@ end
 ---@param options table
 ---@param caller "minimize"|"maximize"
 ---@param watch? fun(run: ea.Run) as for `Run:complete`
----@param loaded? fun() is called once the objective has been loaded
+---@param loaded? fun(t: ea.Task) is called once the objective has been loaded
 ---@return any
 function minimize.solve(options, caller, watch, loaded)
+  unfinished.forget()
   local t = task.read(options, caller)
   if t.data then return solve_many(t) end
   task.complete(t)
-  if loaded then loaded() end
+  if loaded then loaded(t) end
   local run = assert(begin(t))
-  run:complete(watch)
+  unfinished.guard(
+    function() run:complete(watch) end,
+    function(reason) return result_so_far(run, reason) end
+  )
   local result = run:result()
   check_found(run, result)
   return result
@@ -206,6 +237,9 @@ function minimize.told(self, write)
   write(run.batch.objective)
   run:tell()
   run:end_step()
+  -- A value that was told cannot be asked for again, and the program may end at any time.
+  local each_time = run.checkpoint and not run.task.checkpoint_every
+  if each_time then run.checkpoint.due_at = 0 end
   if not run.stopped then run:save() end
 end
 

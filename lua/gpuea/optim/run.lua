@@ -5,7 +5,17 @@ local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local history = require("gpuea.optim.history")
+local noise = require("gpuea.optim.noise")
 local workspace = require("gpuea.optim.workspace")
+
+---A point that a result can give. A noisy objective's has no cost, and its value is an estimate.
+---@class ea.Best
+---@field x number[]
+---@field value? number
+---@field violation number
+---@field cost? number
+---@field standard_error? number
+---@field samples? integer
 
 ---This is plain data and arrays, consistent between steps. Checkpoints hold it under these keys.
 ---@class ea.RunState
@@ -13,7 +23,8 @@ local workspace = require("gpuea.optim.workspace")
 ---@field generations integer
 ---@field batches? integer that methods have been told of, which keys the draws of kernels
 ---@field improved integer the generation that found the best point
----@field best? {cost: number, value: number?, violation: number, x: number[]}
+---@field best? ea.Best with the least cost of all evaluations
+---@field noise? ea.Noise
 ---@field history ea.History
 ---@field memory table what the method keeps from one stage to the next
 ---@field current? table the state of the present stage
@@ -47,6 +58,7 @@ local workspace = require("gpuea.optim.workspace")
 ---@field site ea.Site of the present stage
 ---@field sites table<ea.Device, ea.Site>
 ---@field resources? table what the stage holds outside its state, with `save` and `free`
+---@field rescued? {best: ea.Best?, evaluations: integer} from a batch that was cut short
 ---@field checkpoint? ea.Checkpoint
 ---@field [string] any
 local Run = {}
@@ -76,6 +88,7 @@ end
 ---@return ea.Run
 function Run.new(t, on)
   local state = { evaluations = 0, generations = 0, improved = 0, memory = {} }
+  state.noise = t.noisy and noise.new() or nil
   local run = { task = t, device = on, state = state, batch_size = 1, started = core.now() }
   state.history, run.ranks = history.new(), t.caller == "optimizer" and 1 or cluster.ranks()
   run.dim, run.lower, run.upper, run.start, run.options =
@@ -144,7 +157,8 @@ function Run:best_cost() return self.state.best and self.state.best.cost or math
 
 ---@return number # infinity in a batch of many problems, each of which keeps its own count
 function Run:evaluations_left()
-  return (not self.task.data and self.task.evaluations or math.huge) - self.state.evaluations
+  local budget = not self.task.data and self.task.evaluations or math.huge
+  return budget - self.state.evaluations - noise.reserve(self)
 end
 
 ---Draws uniform numbers between 0 and 1. They depend only on the seed, the generation and the

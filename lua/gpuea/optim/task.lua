@@ -38,6 +38,7 @@ function task.flags(own, kind)
       help = "copies of the command (default: one a core)" },
     { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
     { "tolerance", "number", min = 0, help = "how nearly equalities must hold (default: 1e-8)" },
+    { "noisy", "boolean", help = "values vary by chance: estimate the best, with its error" },
     { "algorithm", own and kind or methods.NAMES, default = not own and "auto" or nil,
       help = "auto combines several; it may also be a method of your own" },
     unpack(own and (own.options or {}) or methods.OPTIONS),
@@ -98,7 +99,7 @@ local FOREIGN_COST = 2e5
 ---@field equalities function[]|ea.Foreign[] a foreign one may have inequalities too
 ---@field box_only boolean it has no constraints and no integer variables
 ---@field sign 1|-1 turns a value into a cost
----@field goal number the cost at which to stop
+---@field goal number the cost at which to stop. A noisy search goes by its estimate instead
 
 ---@param t ea.Task
 ---@param format string
@@ -299,7 +300,7 @@ function task.read(options, caller)
   t.foreign = foreign.is(t.objective) and t.objective or nil
   t.caller, t.seed, t.external =
     caller, t.seed or context.seed, t.objective == nil or t.foreign ~= nil
-  t.tolerance = t.tolerance or 1e-8
+  t.tolerance, t.noisy = t.tolerance or 1e-8, t.noisy or nil
   if caller ~= "optimizer" and (t.objective == nil) == (t.command == nil) then
     refuse(t, "give either an objective or a command")
   elseif caller == "optimizer" and (t.objective or t.command or t.data) then
@@ -341,7 +342,7 @@ function task.complete(t)
   widen_for_integers(t)
   t.box_only = not (next(t.integers) or t.constrained)
   t.sign = t.maximize and -1 or 1
-  t.goal = t.target and t.sign * t.target or -math.huge
+  t.goal = t.target and not t.noisy and t.sign * t.target or -math.huge
   if t.start ~= nil then check_start(t) end
   set_budget(t)
   check_method(t)

@@ -17,14 +17,16 @@ local optimum = {}
 ---@field spreads? table[] entries of a history that have the islands' `spread`
 ---@field implied? table<string, any> options that were not given, and that a repeat may need
 
-local BY_THE_CLOCK = { seconds = true, interrupted = true, terminated = true }
+local BY_THE_CLOCK = { seconds = true, interrupted = true, terminated = true, error = true }
 
 ---@param result table<string, any>
 ---@return any[]
 local function tiles_of(result)
   local failures = result.failures or 0
+  local spread = result.standard_error
+    and ("standard error %s"):format(figures.real(result.standard_error, 2))
   return {
-    page.tile("best", "Best value", figures.real(result.best, 10)),
+    page.tile("best", "Best value", figures.real(result.best, spread and 6 or 10), spread),
     page.tile(
       "evaluations",
       "Evaluations",

@@ -60,6 +60,7 @@ local function wrapped(file, length, entry)
     parallelism = 0,
     branches = true,
     serial = file.state,
+    draws = file.text:find("%f[%w_]d?rand[om48]*%s*%(%s*%)") ~= nil,
   }
 end
 

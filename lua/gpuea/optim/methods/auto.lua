@@ -7,6 +7,7 @@ local cmaes = require("gpuea.optim.methods.cmaes")
 local hopping = require("gpuea.optim.methods.hopping")
 local line = require("gpuea.optim.methods.line")
 local lshade = require("gpuea.optim.methods.lshade")
+local noisy = require("gpuea.optim.methods.noisy")
 local point = require("gpuea.optim.methods.point")
 local polish = require("gpuea.optim.methods.polish")
 local restarts = require("gpuea.optim.methods.restarts")
@@ -177,6 +178,7 @@ local function next_turn(memory, run)
 end
 
 function auto.start(run, last)
+  if run.task.noisy then return noisy.start(run, last) end
   local memory = run.state.memory
   if not last then
     memory.spent, memory.turns, memory.cost = {}, 0, math.huge

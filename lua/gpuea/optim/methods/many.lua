@@ -26,7 +26,7 @@ local many = {}
 ---@return boolean # whether a batch can honour its options
 function many.accepts(t)
   local box_only = not (t.integer or t.binary or t.constrained)
-  local simple = not (t.generations or t.stall or t.callback or t.given.instances)
+  local simple = not (t.generations or t.stall or t.callback or t.given.instances or t.noisy)
   return box_only and simple and (t.algorithm == "auto" or t.algorithm == "cmaes")
 end
 
