@@ -85,6 +85,7 @@ if not os.getenv("GPUEA_QUICK") then
     islands = "giga_iigg",
     compiler = "with a cached one",
     generations = "best_peer_ratio",
+    fitting = "first_call",
     sums = "first_seconds",
   }) do
     tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)

@@ -17,6 +17,7 @@ local unfinished = require("gpuea.optim.unfinished")
 
 local algorithms = lazy.module("gpuea.optim.algorithms") ---@module "gpuea.optim.algorithms"
 local data = lazy.module("gpuea.data") ---@module "gpuea.data"
+local fit = lazy.module("gpuea.optim.fit") ---@module "gpuea.optim.fit"
 local generate = lazy.module("gpuea.data.generate") ---@module "gpuea.data.generate"
 local kernel = lazy.module("gpuea.compute.kernel") ---@module "gpuea.compute.kernel"
 local learn = lazy.module("gpuea.learn") ---@module "gpuea.learn"
@@ -77,6 +78,7 @@ local ea = {
   maximize = minimize.maximize,
   optimizer = minimize.optimizer,
   unfinished_result = unfinished.result,
+  fit = fit.fit,
 
   array = array.new,
   kernel = kernel.new,

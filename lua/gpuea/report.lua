@@ -5,7 +5,7 @@ local run_files = require("gpuea.base.run_files")
 
 local report = {}
 
----@alias ea.ReportKind "rules"|"evaluation"|"optimum"
+---@alias ea.ReportKind "rules"|"evaluation"|"optimum"|"fit"
 
 report.TRAINING_ONLY = "These figures are for the training rows, so they flatter the rules. "
   .. "For fair ones, use --folds 10 or --test FILE."
@@ -22,7 +22,7 @@ end
 
 ---Writes the page, if there is a `--report`.
 ---@param kind ea.ReportKind
----@param run ea.Learned|ea.Evaluation|ea.ReportedSearch
+---@param run ea.Learned|ea.Evaluation|ea.ReportedSearch|ea.ReportedFit
 ---@param result? table<string, any> of a search, as for `--json`
 function report.save(kind, run, result)
   local path = run.options.report
@@ -33,7 +33,7 @@ end
 
 ---As `save`, but a failure is told only after the script's result.
 ---@param kind ea.ReportKind
----@param run ea.Learned|ea.Evaluation|ea.ReportedSearch
+---@param run ea.Learned|ea.Evaluation|ea.ReportedSearch|ea.ReportedFit
 ---@param result? table<string, any>
 function report.write(kind, run, result)
   local path = run.options.report

@@ -6,6 +6,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._curve_fit import curve_fit
     from ._engine import Notice, run_lua
     from ._estimators import RuleListClassifier
     from ._loading import load_model
@@ -19,6 +20,7 @@ _HOMES = {
     "RuleListClassifier": "_estimators",
     "RuleSumClassifier": "_sums",
     "RuleSumRegressor": "_sums",
+    "curve_fit": "_curve_fit",
     "load_model": "_loading",
     "minimize": "_minimize",
     "run_lua": "_engine",
@@ -32,6 +34,7 @@ __all__ = [
     "RuleListClassifier",
     "RuleSumClassifier",
     "RuleSumRegressor",
+    "curve_fit",
     "load_model",
     "minimize",
     "run_lua",

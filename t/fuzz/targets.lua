@@ -60,6 +60,23 @@ local function read_model()
   if model then assert(model:export("sql") and tostring(model)) end
 end
 
+-- Any formula that parses must also become a kernel that runs.
+local function read_formula(bytes)
+  local formula = require("gpuea.optim.fit.formula")
+  local parsed = attempt(formula.parse, bytes, path)
+  if not (parsed and attempt(formula.resolve, parsed, { "x" }, nil, path)) then return end
+  local parameters, inputs = formula.resolve(parsed, { "x" }, nil, path)
+  local point, out = { [#parameters + 1] = 0 }, { { false } }
+  for k = 1, #parameters do
+    point[k], out[k + 1] = k, { false }
+  end
+  local kernel = require("gpuea.optim.fit.source").of_formula(parsed.tree, parameters, inputs)
+  kernel(1, out, { point }, { { 0.5 } })
+  for _, row in ipairs(out) do
+    assert(type(row[1]) == "number")
+  end
+end
+
 local targets = {
   arff = read_table, -- these three differ in their seeds
   delimited = read_table,
@@ -71,5 +88,6 @@ local targets = {
   end,
   rule_text = read_model,
   model = read_model,
+  formula = read_formula,
 }
 return assert(targets[name], "no such target")

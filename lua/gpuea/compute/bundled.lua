@@ -26,6 +26,7 @@ local CHECKED = os.getenv("GPUEA_CHECK_KERNELS") ~= nil
 ---@field rounding "exact"|"fused"|"fast"
 ---@field program? ea.Program what `bundled.obstacle` compiled
 ---@field captures? ea.Captures if it calls a user's functions
+---@field trusted? boolean though it is built at run time
 
 ---The seed and the round key a launch's random numbers.
 ---@class ea.Launcher
@@ -68,15 +69,18 @@ function bundled.kernel(name, kinds, f, options)
   return bundled.all[name]
 end
 
----Declares a kernel around a user's functions. It is built at run time, with all its checks, and it
----rounds as LuaJIT does.
+---Declares a kernel around a user's functions. It is built at run time, with all its checks unless
+---it is `trusted`, and it rounds as LuaJIT does unless it is `fused`.
 ---@param name string
 ---@param kinds string
 ---@param f function
+---@param options? {fused: boolean?, trusted: boolean?}
 ---@return ea.Bundled
-function bundled.around(name, kinds, f)
+function bundled.around(name, kinds, f, options)
   local kernel = declare(name, kinds, f)
-  kernel.captures, kernel.rounding = require("gpuea.compute.compiler").captures(), "exact"
+  kernel.captures = require("gpuea.compute.compiler").captures()
+  kernel.rounding = options and options.fused and "fused" or "exact"
+  kernel.trusted = options and options.trusted
   return kernel
 end
 
@@ -99,8 +103,9 @@ local function compile(kernel, fp64, arrays)
         group = 0,
       }
   end
-  local options = { fp64 = fp64, independent = true, literal = around, captures = kernel.captures }
-  options.bundled, options.trusted = not around, not (around or CHECKED and next(arrays))
+  local options = { fp64 = fp64, independent = true, captures = kernel.captures }
+  options.bundled, options.literal = not around, kernel.rounding == "exact"
+  options.trusted = kernel.trusted or not (around or CHECKED and next(arrays))
   local compiled, refusal =
     require("gpuea.compute.compiler").kernel(kernel.f, ANY_COUNT, parameters, options)
   if refusal and not around then error(refusal, 0) end
