@@ -2,7 +2,7 @@
 -- The built-in methods' kernels need no C compiler, and a shrinking population builds nothing.
 local bundled = require("gpuea.compute.bundled")
 local core = require("gpuea.core")
-local methods = require("gpuea.optim.methods")
+local optim = require("optim")
 local tap = require("tap")
 
 require("gpuea.optim.run").most_host_genes = 0 -- so that a card runs small stages itself
@@ -10,7 +10,7 @@ require("gpuea.optim.run").most_host_genes = 0 -- so that a card runs small stag
 local SEARCH =
   "gpuea run minimize --objective rastrigin --dim 5 --integer 2 --evaluations 6000 --json "
 
-for _, name in ipairs(methods.NAMES) do
+for _, name in ipairs(optim.ALGORITHMS) do
   local command = SEARCH .. "--device cpu --algorithm " .. name
   local ran = tap.shell("export XDG_CACHE_HOME=$TEST_FOLDER GPUEA_CC=/none; " .. command)
   local result = core.read_json(ran.out)

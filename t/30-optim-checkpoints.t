@@ -20,7 +20,7 @@ local scripts = {
   "pso --topology ring --population 9",
   "pso --population 9 --precision fp32",
 }
-for _, algorithm in ipairs(require("gpuea.optim.methods").NAMES) do
+for _, algorithm in ipairs(require("optim").ALGORITHMS) do
   scripts[#scripts + 1] = "minimize --algorithm " .. algorithm
 end
 for _, device in ipairs({ "cpu", tap.card() and "cuda" }) do

@@ -33,7 +33,7 @@ local function is_sound(result, sign, least, name)
 end
 
 local path = tap.folder .. "/saved"
-for _, algorithm in ipairs(require("gpuea.optim.methods").NAMES) do
+for _, algorithm in ipairs(require("optim").ALGORITHMS) do
   local whole = solve({ algorithm = algorithm })
   is_sound(whole, 1, 3, algorithm)
   is_sound(solve({ algorithm = algorithm, maximize = true }), -1, 3, algorithm .. ", maximising")

@@ -3,7 +3,7 @@
 local optim = require("optim")
 local tap = require("tap")
 
-local ALGORITHMS = require("gpuea.optim.methods").NAMES
+local ALGORITHMS = optim.ALGORITHMS
 local BUDGET = tap.emulated and 12000 or 30000
 
 -- The first variable picks the behaviour, so that one build serves most cases.

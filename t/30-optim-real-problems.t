@@ -88,7 +88,7 @@ solves("a knapsack, against every choice", most, {
   inequalities = { function(x) return total(weight, x) - 350 end },
 })
 
-for _, algorithm in ipairs(require("gpuea.optim.methods").NAMES) do
+for _, algorithm in ipairs(require("optim").ALGORITHMS) do
   local result = ea.minimize({
     objective = function(x)
       assert(x[1] % 1 == 0 and x[1] >= -2 and x[1] <= 3 and (x[2] == 0 or x[2] == 1))

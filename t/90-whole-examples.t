@@ -87,6 +87,7 @@ if not os.getenv("GPUEA_QUICK") then
     generations = "best_peer_ratio",
     fitting = "first_call",
     sums = "first_seconds",
+    ["costly --sets hartmann,workers"] = "busy",
   }) do
     tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)
   end

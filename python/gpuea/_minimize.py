@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import numbers
+import os
 import threading
 import warnings
 from collections.abc import Callable
@@ -44,6 +45,8 @@ IN_PYTHON = {
     "start": "x0",
     "data": "args",
 }
+
+MOST_WORKERS = 1024
 
 HISTORY = 'return require("gpuea.api.minimize").history(...)'
 FIRST_POINT = 'return require("gpuea.api.minimize").first_point(...)'
@@ -306,13 +309,20 @@ class Search:
 def open_workers(workers: Any, stack: contextlib.ExitStack) -> Callable[..., Any]:
     if callable(workers):
         return workers
-    if not isinstance(workers, numbers.Integral) or not (int(workers) >= 1 or workers == -1):
-        raise ValueError(f"workers: expected a number of processes, -1 or a map, got {workers!r}")
     if workers == 1:
         return map
     import multiprocessing
 
     return stack.enter_context(multiprocessing.Pool(None if workers == -1 else int(workers))).map
+
+
+def count_workers(workers: Any) -> int:
+    """How many points can be evaluated at a time. A map is taken to have a worker for each core."""
+    if callable(workers) or workers == -1:
+        return min(os.cpu_count() or 1, MOST_WORKERS)
+    if not isinstance(workers, numbers.Integral) or int(workers) < 1:
+        raise ValueError(f"workers: expected a number of processes, -1 or a map, got {workers!r}")
+    return min(int(workers), MOST_WORKERS)
 
 
 def minimize(
@@ -339,6 +349,7 @@ def minimize(
     batch: `fun` and the constraints take an array with a row for each point.
     arrays: "torch", "jax" or "cupy". They take such a batch as that library's array, on a card if
         it has one. That is the search's own memory: do not change it, and copy what you keep.
+    points, start_from: a CSV file that gets every point and its value, and one to start from.
     options: `seed` or `rng`; the limits `evaluations`, `generations`, `seconds`, `target` and
         `stall`; and `algorithm`, `population`, `maximize`, `device`, `precision`, `checkpoint`
         and the other options in the manual.
@@ -352,9 +363,13 @@ def minimize(
     with contextlib.ExitStack() as stack:
         stack.callback(search.close)
         search.choose_form(batch, vectorized, arrays)
-        mapper = open_workers(workers, stack)
+        at_once = count_workers(workers)
+        shares_batches = search.form != "point" and not callable(workers)
+        mapper = map if shares_batches else open_workers(workers, stack)
         beside = {"callback": callback, "constraints": constraints}
         search.set_objective(fun, forms.read_arguments(args), mapper, beside)
+        if at_once > 1 and search.objective:
+            search.settings["workers"] = at_once
         search.add_constraints(constraints)
         search.set_callback(callback)
         try:

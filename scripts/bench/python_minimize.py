@@ -51,7 +51,9 @@ def own_microseconds(search: Callable[..., Any], *arguments: Any, **options: Any
 
 
 def with_gpuea(objective: Timed, dim: int, evaluations: int, **options: Any) -> None:
-    gpuea.minimize(objective, [(LOWER, UPPER)] * dim, evaluations=evaluations, seed=1, **options)
+    """It runs as with the default budget. So few evaluations would say that they are costly."""
+    bounds = [(LOWER, UPPER)] * dim
+    gpuea.minimize(objective, bounds, evaluations=evaluations, costly=False, seed=1, **options)
 
 
 def with_pycma(objective: Timed, dim: int, evaluations: int) -> None:

@@ -39,7 +39,8 @@ typedef enum {
     EA_WORKERS_HANDLE,
     EA_BYTES_HANDLE,
     EA_SUMS_HANDLE,
-    EA_SOLVER_HANDLE
+    EA_SOLVER_HANDLE,
+    EA_GP_HANDLE
 } ea_handle_type;
 
 /* Defines a handle's `release`, as C cannot call a typed destructor through a generic pointer. */
@@ -148,7 +149,8 @@ extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_fu
     ea_json_functions[], ea_model_functions[], ea_part_functions[], ea_file_functions[],
     ea_survey_functions[], ea_cmaes_functions[], ea_snapshot_functions[], ea_minimize_functions[],
     ea_interrupt_functions[], ea_cluster_functions[], ea_generated_functions[],
-    ea_unicode_functions[], ea_measures_functions[], ea_sums_functions[], ea_solver_functions[];
+    ea_unicode_functions[], ea_measures_functions[], ea_sums_functions[], ea_solver_functions[],
+    ea_gp_functions[];
 
 /* Makes the context's Lua code raise an error, which after a second call no pcall can catch. A
  * signal handler or another thread may call it. In interrupt.c. */

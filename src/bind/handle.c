@@ -13,10 +13,10 @@ typedef struct {
 } handle;
 
 static const char *const type_names[] = {
-    "line editor",      "device",      "data set", "rule list",      "set of rows",
-    "rule population",  "document",    "matcher",  "population",     "array",
-    "kernel",           "data file",   "CMA-ES",   "set of workers", "message",
-    "set of rule sums", "local solver"};
+    "line editor",      "device",       "data set", "rule list",      "set of rows",
+    "rule population",  "document",     "matcher",  "population",     "array",
+    "kernel",           "data file",    "CMA-ES",   "set of workers", "message",
+    "set of rule sums", "local solver", "surrogate"};
 
 void ea_close_handle(lua_State *L, int index)
 {

@@ -39,33 +39,20 @@ void ea_require(lua_State *L, const char *module)
 
 int ea_open_libraries(lua_State *L)
 {
-    const luaL_Reg *parts[] = {ea_handle_functions,
-                               ea_system_functions,
-                               ea_device_functions,
-                               ea_table_functions,
-                               ea_model_functions,
-                               ea_rows_functions,
-                               ea_yaml_functions,
-                               ea_rule_population_functions,
-                               ea_population_functions,
-                               ea_array_functions,
-                               ea_matrix_functions,
-                               ea_program_functions,
-                               ea_json_functions,
-                               ea_part_functions,
-                               ea_file_functions,
-                               ea_survey_functions,
-                               ea_cmaes_functions,
-                               ea_snapshot_functions,
-                               ea_minimize_functions,
-                               ea_interrupt_functions,
-                               ea_cluster_functions,
-                               ea_generated_functions,
-                               ea_unicode_functions,
-                               ea_measures_functions,
-                               ea_sums_functions,
-                               ea_solver_functions,
-                               NULL};
+    const luaL_Reg *parts[] = {ea_handle_functions,     ea_system_functions,
+                               ea_device_functions,     ea_table_functions,
+                               ea_model_functions,      ea_rows_functions,
+                               ea_yaml_functions,       ea_rule_population_functions,
+                               ea_population_functions, ea_array_functions,
+                               ea_matrix_functions,     ea_program_functions,
+                               ea_json_functions,       ea_part_functions,
+                               ea_file_functions,       ea_survey_functions,
+                               ea_cmaes_functions,      ea_snapshot_functions,
+                               ea_minimize_functions,   ea_interrupt_functions,
+                               ea_cluster_functions,    ea_generated_functions,
+                               ea_unicode_functions,    ea_measures_functions,
+                               ea_sums_functions,       ea_solver_functions,
+                               ea_gp_functions,         NULL};
     luaL_openlibs(L);
     ea_add_module(L, "gpuea.core", parts);
     lua_getglobal(L, "package");

@@ -5,6 +5,12 @@ local tap = require("tap")
 
 local optim = {}
 
+-- The methods for costly objectives take only small problems, and have tests of their own.
+optim.ALGORITHMS = require("gpuea.base.tables").filter(
+  require("gpuea.optim.methods").NAMES,
+  function(name) return name ~= "surrogate" and name ~= "bobyqa" end
+)
+
 local function sum(x, term)
   local total = 0
   for i = 1, #x do

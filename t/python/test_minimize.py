@@ -217,6 +217,27 @@ def test_workers():
     assert search(bowl, workers=2, **options).fun == search(**options).fun
 
 
+def test_costly_objective(tmp_path):
+    path, logged = tmp_path / "points.csv", Logged(bowl)
+    options = {"points": path, "start_from": path, "evaluations": 20}
+    first, second = search(logged, **options), search(logged, **options)
+    table = np.loadtxt(path, delimiter=",", skiprows=1)
+    assert len(np.unique(table, axis=0)) == first.nfev + second.nfev == 40
+    assert (table[:, 3] == bowl(table[:, :3])).all() and second.fun == table[:, 3].min()
+
+
+def test_costly_batches_fill_the_workers():
+    sizes = []
+
+    def rows(x):
+        sizes.append(len(x))
+        return bowl(x) + x[:, 0] * x[:, 1]
+
+    search(rows, batch=True, workers=5, evaluations=100)
+    assert sum(sizes) == 100 and all(size % 5 == 0 for size in sizes)
+    assert len(gpuea.Optimizer(BOX, workers=6, evaluations=60).ask()) == 6
+
+
 def test_scipy_keywords():
     found = search(bounds=[(-5, 5), (1, 1), (0, 2)], popsize=7, maxiter=4, polish=False, tol=0)
     assert (found.algorithm, found.nit, found.nfev) == ("de", 4, 5 * 7 * 2)

@@ -106,8 +106,9 @@ function Run:check_limits()
     or left <= 0 and "generations"
     or affordable <= 0 and "evaluations"
     or patience <= 0 and "stall"
+    or self.archive and self.archive:is_exhausted() and "converged"
     or seconds and core.now() - self.started >= seconds and "seconds"
-  local heeded = state.evaluations > 0 and not self:is_reviewing() and limit
+  local heeded = (state.evaluations > 0 or state.batches) and not self:is_reviewing() and limit
   local reason = self:agreed(heeded or signals.pending())
   if driver.SIGNALS[reason] then return self:stop(reason) end
   if reason then return self:finish(reason) end
@@ -228,21 +229,25 @@ function Run:ask(method)
   local points = method.ask(self.state.current, self)
   local rows = array.of(points)
   local count = rows and rows.rows or points and #points or 0
-  if count > self:evaluations_left() then return false end
-  self.asked =
-    { method = method, points = points, lists = points ~= nil and not rows, count = count }
+  if count > self:evaluations_left() and not method.keeps_budget then return false end
   self.site.batch = self.site.batch or batch.new(self)
   self.batch = self.site.batch
   if count > 0 then
     self.batch:fill(rows or self.batch:upload(points --[[@as number[][] ]]))
   end
+  local new = count > 0 and self.archive and self.archive:narrow(self.batch) or count
+  if new > self:evaluations_left() then return false end
+  local lists = points ~= nil and not rows
+  self.asked = { method = method, points = points, lists = lists, rows = count, count = new }
   return true
 end
 
 ---@return integer # how many batches like the present one are queued before the host looks
 function Run:pace()
   local rows, held = self.batch.room, self.batch.constraints
-  local queues = self.compiled and not self.asked.lists and (not held or held.compiled)
+  local queues = self.compiled
+    and not (self.asked.lists or self.archive)
+    and (not held or held.compiled)
   if self.site.device.name == "cpu" or self.state.noise or not (queues and rows) then return 1 end
   -- Fewer rows than a card can take at once are no quicker to evaluate.
   local work = math.max(rows, 1e4) * self.task.spec.cost + 100 * rows * self.dim
@@ -255,15 +260,18 @@ end
 function Run:tell()
   local state, pace = self.state, self:pace()
   local stage, asked = assert(state.current), assert(self.asked)
-  local costs, method = asked.count > 0 and self.batch.costs or nil, asked.method
+  local archive = asked.rows > 0 and self.archive
+  if archive then asked.count = asked.count + archive:widen(self.batch) end
+  local costs, method = asked.rows > 0 and self.batch.costs or nil, asked.method
   if costs then self.batch:judge() end
+  if archive then archive:note(self.batch) end
   if costs and self.noise_watch then self.noise_watch:observe(self.batch) end
   if costs and state.noise and method ~= review then noise.observe(state.noise, self.batch) end
   if pace == 1 then self.batch:report() end
   local values = costs and not asked.lists and self.batch.values or nil
   if asked.lists then costs = costs and costs:get() or {} end
   local generations = method.tell(stage, self, asked.points, costs, values)
-  self:count(generations or math.min(asked.count, 1), asked.count)
+  self:count(generations or math.min(asked.rows, 1), asked.count)
   self.asked, state.batches, stage.batches = nil, self.round + 1, (stage.batches or 0) + 1
   if stage.batches % pace > 0 then return stage.done or false end
   self.batch:report()
@@ -281,6 +289,7 @@ function Run:rescue(source)
   self.rescued = { best = self.state.best, evaluations = 0 }
   for i, value in ipairs(values) do
     local cost, violation = constraints.judge(self.task, points[i], value)
+    if self.archive and value == value then self.archive:rescue(i, value, violation) end
     self.rescued.evaluations = self.rescued.evaluations + (value == value and 1 or 0)
     if cost < (self.rescued.best and self.rescued.best.cost or math.huge) then
       self.rescued.best = { cost = cost, x = points[i], value = value, violation = violation }
@@ -330,10 +339,10 @@ function Run:complete(watch)
     end
   end, errors.remember_place)
   if not ok and self.evaluating and not self.stopped then -- The state is whole, so it can be saved.
+    pcall(self.rescue, self, source)
     if self.checkpoint and self.ranks == 1 and not self.task.command then
       pcall(self.checkpoint.write, self.checkpoint, self)
     end
-    pcall(self.rescue, self, source)
   end
   if source then source.close() end
   self:free()

@@ -115,6 +115,7 @@ local function settings_of(t, more)
     settings[name] = t[name]
   end
   settings.integer, settings.variables = t.integers, t.space and t.space.variables
+  if t.start_from then settings.start = nil end -- That file may have grown.
   return settings
 end
 

@@ -19,6 +19,7 @@ local methods = {}
 ---@field shape? fun(t: ea.Task): integer, integer?, ea.Work? a population's size, and their number
 ---@field check? fun(t: ea.Task) refuses a task that is too large
 ---@field fp32? boolean
+---@field keeps_budget? boolean only the points that the archive knows take a batch past the budget
 
 ---What a method does beside evaluating, if that is more than breeding the genes of a population.
 ---@class ea.Work
@@ -29,7 +30,7 @@ local methods = {}
 
 -- stylua: ignore start
 local POPULATION = { "population", "integer", min = 1, max = 2 ^ 30,
-  help = "individuals, on one island; not for auto, line, polish or hopping" }
+  help = "individuals, on one island; only for methods that have a population" }
 local ISLANDS = { "islands", "integer", min = 1, max = 2 ^ 30, default = 16,
   help = "how many, if the algorithm is islands" }
 local RESTARTS = { "restarts", { "bipop", "ipop", "none" }, default = "bipop",
@@ -68,6 +69,8 @@ local REGISTRY = {
   { name = "line", options = {} },
   { name = "polish", options = { INSTANCES } },
   { name = "hopping", options = { INSTANCES } },
+  { name = "surrogate", options = { SIGMA } },
+  { name = "bobyqa", options = { SIGMA } },
   { name = "ga", file = "evolution", options = { population(1, 2 ^ 30, 100) } },
   { name = "islands", file = "evolution", options = { population(1, 2 ^ 30, 32), ISLANDS } },
   { name = "pso", file = "evolution", options = { population(1, 2 ^ 30, 50) } },

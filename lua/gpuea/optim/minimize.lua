@@ -1,4 +1,5 @@
 -- `ea.minimize`, `ea.maximize` and `ea.optimizer`, which set up a run of the driver.
+local archive = require("gpuea.optim.archive")
 local buffer = require("gpuea.optim.buffer")
 local checkpoint = require("gpuea.optim.checkpoint")
 local core = require("gpuea.core")
@@ -78,6 +79,15 @@ local function device_for(t)
   return on == device.resolve("cpu", 0) and cpu_for(t) or on
 end
 
+---@param run ea.Run
+---@param known_by table<string, any> its identity
+local function resume(run, known_by)
+  local saved, version = checkpoint.open(run, known_by)
+  run.state = saved or run.state
+  run.state.history = run.state.history or history.new() -- The earliest checkpoints have none.
+  if version == 1 then run:migrate() end
+end
+
 ---Chooses the device, and resumes from the checkpoint if there is one.
 ---@param t ea.Task that is complete
 ---@return ea.Run? # nil for many problems whose objective does not compile
@@ -94,11 +104,9 @@ local function begin(t)
   run.fused = compiled and t.box_only and not (t.scaled_apart or t.noisy)
   run.noise_watch = noise_watch.new(run)
   if run.ranks > 1 then identity.check_ranks(t, on) end
-  if not known_by then return run end
-  local saved, version = checkpoint.open(run, known_by)
-  run.state = saved or run.state
-  run.state.history = run.state.history or history.new() -- The earliest checkpoints have none.
-  if version == 1 then run:migrate() end
+  if known_by then resume(run, known_by) end
+  run.archive = archive.open(run)
+  run.fused = run.fused and not run.archive
   return run
 end
 
@@ -107,7 +115,7 @@ end
 ---@param result ea.Result
 local function check_found(run, result)
   local t = run.task
-  if result.evaluations == 0 and result.stopped == "evaluations" then
+  if result.evaluations == 0 and result.stopped == "evaluations" and not result.best then
     errors.fail("%s: evaluations: %d are fewer than one generation", t.caller, t.evaluations)
   elseif not (result.best or t.data or driver.SIGNALS[run.stopped]) then
     errors.fail("the objective gave no finite value in %.0f evaluations", result.evaluations)

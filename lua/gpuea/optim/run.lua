@@ -2,6 +2,7 @@
 -- loop that calls the method.
 local bundled = require("gpuea.compute.bundled")
 local cluster = require("gpuea.base.cluster")
+local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local history = require("gpuea.optim.history")
@@ -28,6 +29,7 @@ local workspace = require("gpuea.optim.workspace")
 ---@field history ea.History
 ---@field memory table what the method keeps from one stage to the next
 ---@field current? table the state of the present stage
+---@field known? ea.Known the values of the points so far, if the objective is costly
 ---@field finished? boolean the method has no further stage
 
 ---A stage keeps its arrays and runs its kernels at a site: the run's device, or else the CPU.
@@ -40,7 +42,8 @@ local workspace = require("gpuea.optim.workspace")
 ---@field method ea.Method
 ---@field points ea.Array|number[][]|nil as the method gave them
 ---@field lists boolean they are Lua lists
----@field count integer
+---@field rows integer
+---@field count integer of those that need evaluating
 
 ---@class ea.Run
 ---@field task ea.Task
@@ -60,6 +63,8 @@ local workspace = require("gpuea.optim.workspace")
 ---@field resources? table what the stage holds outside its state, with `save` and `free`
 ---@field rescued? {best: ea.Best?, evaluations: integer} from a batch that was cut short
 ---@field checkpoint? ea.Checkpoint
+---@field archive? ea.Archive
+---@field workers integer the points that can be evaluated at a time
 ---@field [string] any
 local Run = {}
 Run.__index = Run
@@ -94,6 +99,8 @@ function Run.new(t, on)
   run.dim, run.lower, run.upper, run.start, run.options =
     t.dim, t.lower, t.upper, t.start, t.options
   run.seed, run.precision, run.sites = t.seed, t.precision, {}
+  run.workers = t.workers or t.command and context.threads or 1
+  if run.ranks > 1 and t.command then run.workers = cluster.first(run.workers) * run.ranks end
   setmetatable(run, Run):work_on_host(false)
   return run
 end

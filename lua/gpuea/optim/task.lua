@@ -1,4 +1,5 @@
 -- A task is what `ea.minimize` is asked to do: its options, checked against each other.
+local archive = require("gpuea.optim.archive")
 local context = require("gpuea.base.context")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
@@ -35,8 +36,11 @@ function task.flags(own, kind)
   -- stylua: ignore
   return {
     { "workers", "integer", min = 1, max = 1024,
-      help = "copies of the command (default: one a core)" },
+      help = "points evaluated at a time (default: a copy of the command for each core)" },
     { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
+    { "costly", "boolean", help = "spend time to save evaluations (default: if there are few)" },
+    { "points", "path", help = "add every point and its value to this CSV file" },
+    { "start_from", "path", help = "start from the points in such a file" },
     { "tolerance", "number", min = 0, help = "how nearly equalities must hold (default: 1e-8)" },
     { "noisy", "boolean", help = "values vary by chance: estimate the best, with its error" },
     { "algorithm", own and kind or methods.NAMES, default = not own and "auto" or nil,
@@ -76,6 +80,9 @@ local OPTIONS = all_options()
 -- outweigh a method's, and the host looks at the limits about every fifteen batches.
 local FOREIGN_COST = 2e5
 
+-- Budgets that say that evaluations are dear: two for each variable, and one in all.
+local FEW_EVALUATIONS, FEW_COMPILED, MOST_COSTLY = 1000, 100, 2e4
+
 ---@class ea.Task
 ---@field [string] any the options
 ---@field caller string
@@ -98,6 +105,8 @@ local FOREIGN_COST = 2e5
 ---@field inequalities function[]|ea.Foreign[]
 ---@field equalities function[]|ea.Foreign[] a foreign one may have inequalities too
 ---@field box_only boolean it has no constraints and no integer variables
+---@field costly boolean
+---@field stored? ea.StoredPoint[] those of `start_from`
 ---@field sign 1|-1 turns a value into a cost
 ---@field goal number the cost at which to stop. A noisy search goes by its estimate instead
 
@@ -271,9 +280,21 @@ local function set_budget(t)
   if t.target then -- The target may be out of reach.
     t.evaluations = (many and 1e4 or 1e6) * t.dim
   else
-    t.evaluations = (t.external or many) and 2000 * t.dim
+    t.evaluations = (t.external or many or t.costly) and 2000 * t.dim
       or math.min(math.max(1e4 * t.dim, 1e5), 1e6)
   end
+end
+
+---A program is taken to be costly. So is any other objective with a small budget, which must be
+---smaller still if the objective compiles, since the time of a surrogate would then show.
+---@param t ea.Task
+---@return boolean
+local function seems_costly(t)
+  if t.command then return true end
+  if t.data or t.one_of_many or t.precision == "fp32" then return false end
+  local compiles = not (t.external or t.spec.refusal) or t.foreign and t.foreign.on_device
+  local each = not compiles and FEW_EVALUATIONS or t.algorithm == "auto" and FEW_COMPILED or 0
+  return (t.evaluations or math.huge) <= math.min(each * t.dim, MOST_COSTLY)
 end
 
 ---Reads the options, and moves those of the method into `given`.
@@ -305,8 +326,12 @@ function task.read(options, caller)
     refuse(t, "give either an objective or a command")
   elseif caller == "optimizer" and (t.objective or t.command or t.data) then
     refuse(t, "it takes no objective, command or data: the values come from tell")
-  elseif not t.command and (t.workers or t.timeout) then
+  elseif not t.command and (t.timeout or t.workers and not t.external) then
     refuse(t, "workers and timeout are for a command")
+  elseif t.start_from and t.start ~= nil then
+    refuse(t, "give start or start_from, not both")
+  elseif t.data ~= nil and (t.points or t.start_from) then
+    refuse(t, "points and start_from are for one problem, so they do not go with data")
   end
   if t.data ~= nil then
     t.objective = objective.in_lua(t.objective) or refuse(t, "data needs an objective in Lua")
@@ -344,7 +369,9 @@ function task.complete(t)
   t.sign = t.maximize and -1 or 1
   t.goal = t.target and not t.noisy and t.sign * t.target or -math.huge
   if t.start ~= nil then check_start(t) end
+  if t.start_from then archive.read_start(t) end
   set_budget(t)
+  if t.costly == nil then t.costly = seems_costly(t) end
   check_method(t)
   return t
 end

@@ -111,6 +111,9 @@ function flags.check_outputs(values)
   report.check_path(values)
   run_files.check_output(values, "log")
   run_files.check_output(values, "checkpoint")
+  local others = tables.copy(values)
+  others.start_from = nil -- Points are added to their file, which may be that one.
+  run_files.check_output(others, "points")
 end
 
 ---@param values table<string, any>

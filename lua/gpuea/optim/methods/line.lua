@@ -44,7 +44,7 @@ end
 ---@param best {cost: number, x: number[]}
 ---@param rounds integer points on each line
 ---@param more? integer so many in all, if the variables then prove to be separable
----@return table state
+---@return table state # with `in_steps` set in it, it combines moves whenever the rounds double
 function line.new(run, best, rounds, more)
   local dim, most = run.dim, math.max(USUAL_ROUNDS, math.floor(MOST_KEPT / run.dim))
   local s = { method = "line", cost = best.cost, round = 1, next = 1 }
@@ -235,8 +235,12 @@ end
 
 function line.tell(s, run, _, costs)
   if s.round > s.rounds then
-    s.done = not (s.more and (run.dim == 1 or costs and gains_add_up(s, costs)))
-    s.rounds, s.more = s.more or s.rounds, nil
+    s.separable = s.separable
+      or s.more and (run.dim == 1 or costs and gains_add_up(s, costs))
+      or nil
+    s.done = not (s.more and s.separable)
+    s.rounds = s.more and s.in_steps and math.min(2 * s.rounds, s.more) or s.more or s.rounds
+    s.more = s.more and s.more > s.rounds and s.more or nil
     return
   end
   local p = s.scratch.plan

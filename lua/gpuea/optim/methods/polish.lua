@@ -1,9 +1,13 @@
 -- A local search by L-BFGS, with gradients from finite differences and projection onto the box. One
 -- instance begins at the best point, and any others at random points.
+local bobyqa = require("gpuea.optim.methods.bobyqa")
 local point = require("gpuea.optim.methods.point")
 local searches = require("gpuea.optim.methods.searches")
+local tables = require("gpuea.base.tables")
 
 local polish = {}
+
+local FIRST_STEP = 0.02 -- of a trust region that takes over, as a share of the ranges
 
 ---@param run ea.Run
 ---@param from ea.Beginning
@@ -22,13 +26,24 @@ end
 function polish.start(run, last)
   local best = run.state.best
   if not best then return point.start(run) end
-  if last and last.method == "polish" then return nil end
+  if last and last.rounded and not bobyqa.obstacle(run.task) then
+    return bobyqa.new(run, best.x, FIRST_STEP)
+  end
+  if last and last.method ~= "point" then return nil end
   return polish.new(run, best, math.huge, run.options.instances)
 end
 
 function polish.ask(s, run) return searches.ask(run, s.searches, s.scratch.room) end
 
+---Finite differences need nearly all of a double's digits.
+---@param cost number
+---@return boolean
+local function has_many_digits(cost) return tonumber(("%.9g"):format(cost)) ~= cost end
+
 function polish.tell(s, run, _, costs)
+  if costs and not s.batches and run.task.external then
+    s.rounded = not tables.any(costs:get(), has_many_digits) or nil
+  end
   s.left = s.left - s.searches.rows
   searches.tell(run, s.searches, costs)
   s.done = s.left <= 0 or searches.are_done(s.searches)
