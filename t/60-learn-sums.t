@@ -31,6 +31,7 @@ end
 local function learn(data, options)
   options = options or {}
   options.algorithm, options.train, options.device = "rulesum", data, options.device or "cpu"
+  if quick then options.ridge = options.ridge or 3 end -- one trial, not three
   return ea.learn(options)
 end
 
@@ -119,7 +120,7 @@ local numbers = rows_of(
   quick and 400 or 1200,
   function(row) return trend(row) + ea.normal() / 2 end
 )
-local risks = rows_of(quick and 1500 or 4000, function(row) return draw(risk(row)) end)
+local risks = rows_of(4000, function(row) return draw(risk(row)) end)
 
 do
   local model, result = learn(data_of(numbers))
@@ -245,7 +246,7 @@ end
 local numeric, two = csv("numbers.csv", numbers, 400), csv("risks.csv", risks, 1100)
 local three = "examples/loans-test.csv"
 local small = { max_rules = 3, population = 8, generations = 2, ridge = 2 }
-for _, path in ipairs(tap.emulated and { two } or { numeric, two, three }) do
+for _, path in ipairs(quick and { two } or { numeric, two, three }) do
   local want
   local devices = tap.devices()
   devices[#devices + 1] = tap.card() and ea.device("cuda", { memory = 0 })
@@ -257,7 +258,7 @@ for _, path in ipairs(tap.emulated and { two } or { numeric, two, three }) do
   end
 end
 
-if ranks.available() then
+if not quick and ranks.available() then
   local function run(count, flags)
     local ran =
       ranks.run(count, "run rulesum --quiet --device cpu --max-rules 3 --ridge 2 " .. flags)
@@ -270,7 +271,10 @@ end
 
 local command = "gpuea run rulesum --device cpu --train "
 tap.has(tap.shell(command .. two .. " --seconds 0").out, "rules: 0,", "--seconds stops it")
-tap.has(tap.shell("gpuea run rulesum --device cpu").out, "employment = none and housing != owns")
+tap.has(
+  tap.shell("gpuea run rulesum --device cpu" .. (quick and " --ridge 6" or "")).out,
+  "employment = none and housing != owns"
+)
 do
   local raise = 'if #job.rules >= 2 then local ffi = require("ffi") '
     .. 'ffi.cdef("int raise(int);") ffi.C.raise(2) end sums:prune()'

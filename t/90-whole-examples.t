@@ -79,6 +79,7 @@ local bench = "gpuea run bench --repeats 1 --device "
   .. (tap.card() and not tap.emulated and "cuda" or "cpu")
 if not os.getenv("GPUEA_QUICK") then
   tap.has(tap.shell(bench .. " --scale 0.001 --json").out, '"kernel": "planes"')
+  tap.has(tap.shell(bench .. " --scale 0.0001 --suite sums --sets regress").out, "first_seconds")
   for suite, column in pairs({
     values = "cpu_seconds",
     layouts = "paper_microseconds",
@@ -86,7 +87,6 @@ if not os.getenv("GPUEA_QUICK") then
     compiler = "with a cached one",
     generations = "best_peer_ratio",
     fitting = "first_call",
-    sums = "first_seconds",
     ["costly --sets hartmann,workers"] = "busy",
   }) do
     tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)

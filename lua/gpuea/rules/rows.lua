@@ -130,6 +130,12 @@ function rows.handle(value, caller)
   return state.handle, state.classes, state.device, state.lists, state.attributes
 end
 
+---For a module that resets the lists in the core, and so must set `lists` here.
+---@param value any
+---@param caller string
+---@return table
+function rows.state(value, caller) return object.state(value, Rows, caller) end
+
 ---The number of a stratum of the rows behind `handle`, or nil where all of them are meant.
 ---@param window any
 ---@param handle ea.Handle

@@ -105,8 +105,7 @@ end
 ---@return ea.Sums
 function sums.new(source, plans, options)
   local handle, classes, _, _, attributes = rows.handle(source, "sums")
-  local settings, uploaded =
-    schema.apply(OPTIONS, options, "sums"), object.state(source, object.class_of(source), "sums")
+  local settings, uploaded = schema.apply(OPTIONS, options, "sums"), rows.state(source, "sums")
   local problem = sums.problem(settings, attributes, classes)
   if problem then errors.fail("sums: %s", problem) end
   local positive = settings.positive or classes[#classes]
