@@ -166,6 +166,10 @@ for _, more in ipairs({ {}, { integer = { 1, 2 } }, { start = 1 } }) do
   )
 end
 
+local bounded = { workers = 7, instances = 1, inequalities = { function(x) return x[1] end } }
+local sizes = select(3, search(valley, box(4, 300, tables.copy(bounded, { integer = true }))))
+tap.ok(tables.positions(sizes)[14], "so does a population of the usual schedule")
+
 -- Checkpoints.
 
 for _, workers in ipairs({ 1, 3 }) do

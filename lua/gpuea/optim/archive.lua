@@ -2,7 +2,7 @@
 -- objective never gets one twice. It narrows each batch to its new points, and afterwards gives
 -- the method all of them back. It also writes the file of `points`.
 local buffer = require("gpuea.optim.buffer")
-local points_file = require("gpuea.optim.points_file")
+local points_file = require("gpuea.base.lazy").module("gpuea.optim.points_file")
 local tables = require("gpuea.base.tables")
 local workspace = require("gpuea.optim.workspace")
 

@@ -4,7 +4,7 @@
 -- since it runs many instances or a large population in about the time of one point.
 local card_time = require("gpuea.optim.methods.card_time")
 local cmaes = require("gpuea.optim.methods.cmaes")
-local frugal = require("gpuea.optim.methods.frugal")
+local frugal = require("gpuea.base.lazy").module("gpuea.optim.methods.frugal")
 local hopping = require("gpuea.optim.methods.hopping")
 local line = require("gpuea.optim.methods.line")
 local lshade = require("gpuea.optim.methods.lshade")
@@ -181,7 +181,9 @@ end
 function auto.start(run, last)
   if run.task.noisy then return noisy.start(run, last) end
   local memory = run.state.memory
-  if frugal.applies(run) then return frugal.start(run, last) end
+  if (run.task.costly or memory.frugal) and frugal.applies(run) then
+    return frugal.start(run, last)
+  end
   if not memory.turns then
     memory.spent, memory.turns, memory.cost = {}, 0, math.huge
     if not last then return point.start(run) end

@@ -51,7 +51,10 @@ function cmaes.restart(run, small, from, wanted)
     memory.instances = t.options.instances or usual_instances(run)
   end
   local function next_run()
-    return restarts.next(memory.restarts, t, small, run:best_cost(), from, size)
+    local own = restarts.next(memory.restarts, t, small, run:best_cost(), from, size)
+    local workers = t.costly and t.algorithm == "auto" and run.workers or 1
+    own.size = workers * math.ceil(own.size / workers) -- so that none of them waits
+    return own
   end
   local runs, instances, diagonal = { next_run() }, size and 1 or memory.instances, memory.diagonal
   if wanted and wanted.diagonal ~= nil then diagonal = wanted.diagonal == true end

@@ -18,6 +18,8 @@ local SHORTEST_RUN = 30 -- of CMA-ES, for a restart to be worth while
 local AMPLE, AMPLE_DOUBLINGS = 500, 1 -- With so many, CMA-ES begins with a larger population.
 local LEAST_ROUNDS, MOST_ROUNDS = 8, 200 -- of the search along lines
 
+local MOST_EVALUATIONS = 2e4 -- in all, since each takes up to a millisecond to choose
+local MOST_VARIABLES = 40 -- With more, a model has too few points to do better than gradients.
 local LINE_SHARE = 0.9 -- of the budget, at most
 local LEAST_BUSY = 0.75 -- the share of the workers that the search along lines must use
 local REFINING_STEP, JITTER = 1e-3, 0.1 -- as shares of the ranges
@@ -39,7 +41,7 @@ local SMALL_SHARE, LARGE_SHARE = 0.05, 0.7
 local function suits(t)
   local asks_for_cmaes = t.options.instances or t.options.diagonal ~= nil
   if not t.costly or t.noisy or t.constrained or asks_for_cmaes then return false end
-  return cube.variables(t)[1] ~= nil and t.dim <= surrogate.MOST_VARIABLES
+  return cube.variables(t)[1] ~= nil and t.dim <= MOST_VARIABLES
 end
 
 ---A search that is resumed with another budget keeps the schedule that it began with.
@@ -47,7 +49,8 @@ end
 ---@return boolean # whether this schedule is to choose the next stage
 function frugal.applies(run)
   local memory = run.state.memory
-  if memory.turns or run.state.evaluations >= HORIZON * run.dim then return false end
+  local horizon = math.min(HORIZON * run.dim, MOST_EVALUATIONS)
+  if memory.turns or run.state.evaluations >= horizon then return false end
   return memory.frugal ~= nil or suits(run.task)
 end
 

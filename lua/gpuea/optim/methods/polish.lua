@@ -1,6 +1,6 @@
 -- A local search by L-BFGS, with gradients from finite differences and projection onto the box. One
 -- instance begins at the best point, and any others at random points.
-local bobyqa = require("gpuea.optim.methods.bobyqa")
+local bobyqa = require("gpuea.base.lazy").module("gpuea.optim.methods.bobyqa")
 local point = require("gpuea.optim.methods.point")
 local searches = require("gpuea.optim.methods.searches")
 local tables = require("gpuea.base.tables")

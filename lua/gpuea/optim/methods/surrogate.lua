@@ -12,11 +12,11 @@ local tables = require("gpuea.base.tables")
 
 local surrogate = { keeps_budget = true }
 
-surrogate.MOST_VARIABLES, surrogate.SIGMA = 100, 0.2
+surrogate.SIGMA = 0.2
 
 local TRUSTED = 0.75 -- Kendall's tau
 local LEAST_EVALUATED = 2 -- of a generation
-local MOST_DOUBLINGS = 5
+local MOST_VARIABLES, MOST_DOUBLINGS = 100, 5
 local HOPELESS = 0.01 -- A run ends if its costs vary by this share of its height above the best.
 local PATIENCE = 20 -- generations' worth of evaluations
 
@@ -145,13 +145,8 @@ function surrogate.stored(t)
 end
 
 function surrogate.check(t)
-  if t.dim > surrogate.MOST_VARIABLES then
-    errors.fail(
-      "%s: surrogate takes at most %d variables, not %d",
-      t.caller,
-      surrogate.MOST_VARIABLES,
-      t.dim
-    )
+  if t.dim > MOST_VARIABLES then
+    errors.fail("%s: surrogate takes at most %d variables, not %d", t.caller, MOST_VARIABLES, t.dim)
   end
 end
 
