@@ -177,6 +177,8 @@ class Search:
         self.context.call(_set_objective, self.options, call, None, made.flags, quick=True)
 
     def add_constraints(self, constraints: Any) -> None:
+        if forms.keeps_feasible(constraints) and type(self.objective) is Evaluator:
+            self.settings.setdefault("keep_feasible", True)
         for name, function, lower, upper, ours in forms.read_constraints(constraints, self.dim):
             if ours:
                 made = Evaluator(Function(name, function, "rows"))
@@ -250,13 +252,15 @@ class Search:
         if self.constraints and type(self.objective) is Evaluator:  # It skips infeasible points.
             result.nfev = self.objective.evaluations
         if self.constraints and known:
-            result.constr = [self.excess(*each, x) for each in self.constraints]
+            ends = np.cumsum([len(lower) for _, lower, _ in self.constraints])
+            result.constr_values = np.split(found.numbers("constraints"), ends[:-1])
+            pairs = zip(result.constr_values, self.constraints)
+            result.constr = [self.excess(values, low, high) for values, (_, low, high) in pairs]
             result.maxcv = result.constr_violation = float(np.max(np.concatenate(result.constr)))
         return result
 
     @staticmethod
-    def excess(made: Evaluator, lower: np.ndarray, upper: np.ndarray, x: np.ndarray) -> np.ndarray:
-        values = made.at(x).astype(float)
+    def excess(values: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
         within = np.clip(values, lower, upper)
         return np.abs(
             np.subtract(values, within, out=np.zeros(len(values)), where=values != within)
@@ -288,10 +292,11 @@ class Search:
         sign = -1 if self.settings.get("maximize") else 1
         feasible = bool(found and found.number("feasible"))
         least = sign * result.fun if feasible else np.inf
-        # The engine never saw the values of the last batch, whose points are all feasible.
+        # The engine never saw the values of the last batch, whose points are usually all feasible.
+        trusted = not (found and found.field("mixed_batch") and found.number("mixed_batch"))
         for x, returned in self.objective.function.unfinished if self.objective else []:
             value, result.nfev = np.asarray(returned, float).item(), result.nfev + 1
-            if sign * value < least and "standard_error" not in result:
+            if trusted and sign * value < least and "standard_error" not in result:
                 least, result.fun, result.x, feasible = sign * value, value, self.named(x), True
         stopped = "interrupted" if isinstance(exception, KeyboardInterrupt) else "error"
         result.update(stopped=stopped, message=MESSAGES[stopped], success=False, status=1)

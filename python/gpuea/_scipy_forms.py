@@ -142,6 +142,11 @@ def read_constraints(given: Any, dim: int) -> list[Constraint]:
     return [read_constraint(given, dim, "constraints")]
 
 
+def keeps_feasible(given: Any) -> bool:
+    listed = given if isinstance(given, (list, tuple)) else [given]
+    return any(np.any(getattr(each, "keep_feasible", False)) for each in listed)
+
+
 def read_constraint(given: Any, dim: int, name: str) -> Constraint:
     if isinstance(given, Mapping):
         kind = str(given.get("type")).lower()

@@ -202,8 +202,9 @@ typedef struct {
 typedef int gpuea_function(const gpuea_batch *batch, void *data);
 
 /* Makes a function the objective. `data` must stay valid while the options are in use. If there are
- * constraints from gpuea_add_constraint, it gets only feasible points, unless it is
- * GPUEA_BATCH_ON_DEVICE. */
+ * constraints from gpuea_add_constraint, it gets infeasible points only from the local search
+ * "sqp", which the option keep_feasible rules out. With GPUEA_BATCH_ON_DEVICE it gets all points.
+ */
 gpuea_status gpuea_set_objective(gpuea_object *options, gpuea_function *function, void *data,
                                  unsigned flags);
 

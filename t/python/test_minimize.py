@@ -290,9 +290,58 @@ def test_bounds_and_sparse_constraints(optimize):
     assert np.allclose(found.x, [0.5, 0.5, 0.5], atol=0.02)
 
 
+def test_equalities_on_a_simplex(optimize):
+    """The nearest point of a simplex is a soft threshold."""
+    wanted = np.sin(np.arange(12.0))
+    level = optimize.brentq(lambda level: np.maximum(wanted - level, 0).sum() - 1, -1, 1)
+    limits = [optimize.LinearConstraint(np.ones(12), 1, 1), optimize.Bounds(-1, np.inf)]
+    options = {"constraints": limits, "evaluations": 1000}
+    found = search(lambda x: ((x - wanted) ** 2).sum(), [(0, 1)] * 12, **options)
+    assert found.success and np.allclose(found.x, np.maximum(wanted - level, 0), atol=1e-6)
+    assert found.constr_values[0] == pytest.approx([found.x.sum()], abs=1e-15)
+    assert np.array_equal(found.constr_values[1], found.x)
+
+
+def test_keep_feasible(optimize):
+    logged = Logged()
+    limit = optimize.LinearConstraint([1, 0, 0], 2, np.inf, keep_feasible=True)
+    assert search(logged, constraints=limit, evaluations=300).success
+    assert min(x[0] for x in logged.calls) >= 2
+    with pytest.raises(ValueError, match="keep_feasible forbids"):
+        search(logged, constraints=limit, algorithm="sqp")
+
+
+def test_sqp_from_an_infeasible_point():
+    """With so few evaluations the search remembers its points, and the first was never evaluated."""
+    limit = {"type": "ineq", "fun": lambda x: x[0] - 2}
+    found = search(lambda x: x @ x, constraints=limit, evaluations=40)
+    assert found.success and found.fun == pytest.approx(4, abs=1e-8)
+
+
+def test_no_infeasible_point_is_salvaged():
+    calls = []
+
+    def failing(x):
+        calls.append(x)
+        return x @ x if len(calls) < 4 else 1 / 0
+
+    with pytest.raises(ZeroDivisionError):
+        search(failing, constraints={"type": "ineq", "fun": lambda x: x[0] - 2})
+    assert not gpuea.unfinished_result().feasible
+
+
+def test_integers_on_an_equality():
+    coins = np.array([4, 9, 25])
+    limit = {"type": "eq", "fun": lambda x: coins @ x - 342}
+    options = {"integrality": True, "constraints": limit, "evaluations": 5000, "target": 16}
+    found = search(lambda x: x.sum(), [(0, 50)] * 3, **options)
+    assert found.success and list(found.x) == [2, 1, 13]
+
+
 def test_no_feasible_point():
     logged = Logged()
-    found = search(logged, constraints={"type": "ineq", "fun": lambda x: x[0] - 7})
+    limit = {"type": "ineq", "fun": lambda x: x[0] - 7}
+    found = search(logged, constraints=limit, keep_feasible=True)
     assert not found.success and "constraints" in found.message and not logged.calls
     assert found.maxcv == pytest.approx(2, abs=1e-3) and found.fun == math.inf
 

@@ -199,6 +199,9 @@ function search.print(result, run)
   local form = "best: %s\nx: %s\ngenerations: %d, evaluations: %.0f, stopped by: %s"
   local x = shown_point(result.x, run.space)
   local shown = form:format(best, x, result.generations, result.evaluations, result.stopped)
+  for _, name in ipairs({ "inequalities", "equalities" }) do
+    shown = shown .. (result[name] and ("\n%s: %s"):format(name, shown_point(result[name])) or "")
+  end
   if result.feasible == false then
     shown = shown
       .. ("\nNOT feasible: it misses the constraints by %.3g in all"):format(result.violation)

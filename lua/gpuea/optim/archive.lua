@@ -107,8 +107,13 @@ end
 function Archive:narrow(batch)
   local points, values, seen = batch.points:get(), self.known and self.known.values, {}
   local keys, rows = {}, {}
+  -- An infeasible point that was kept from a callback has only a stand-in for its value.
+  local wants_all = self.run.task.ranges and self.run.state.current.exact_points
   for row, genes in ipairs(points) do
     local key = points_file.key(self.run.task, genes)
+    if values and wants_all and values[key] == self.run.task.sign * math.huge then
+      values[key], self.known.count = nil, self.known.count - 1
+    end
     if not (values and (values[key] or seen[key])) then rows[#rows + 1] = row end
     keys[row], seen[key] = key, true
   end

@@ -8,7 +8,8 @@ local workspace = require("gpuea.optim.workspace")
 
 local batch = {}
 
-local COST, VALUE, VIOLATION = 1, 2, 3 -- the items of the best point's record
+-- The items of the best point's record. The constraints' values follow the objective's.
+local COST, VIOLATION, VALUE = 1, 2, 3
 
 -- stylua: ignore start
 local round = bundled.kernel("batch.round", "fp64[][] fp64[][] fp64[] fp64[] integer[]",
@@ -32,8 +33,11 @@ local keep_best = bundled.kernel("batch.keep_best",
 function(_, record, best, points, values, violations, costs, winner, bar)
   local k = winner[1]
   if costs[k] >= math.min(record[COST], bar) then return end
-  record[COST], record[VALUE], record[VIOLATION] = costs[k], values[k][1], violations[k]
-  local x = points[k]
+  record[COST], record[VIOLATION] = costs[k], violations[k]
+  local x, row = points[k], values[k]
+  for column = 1, #row do
+    record[VALUE - 1 + column] = row[column]
+  end
   for j = 1, #x do
     best[j] = x[j]
   end
@@ -58,10 +62,12 @@ Batch.__index = Batch
 function batch.new(run)
   local own, rows = workspace.new(run.site.device), workspace.new(run.site.device)
   local self = { run = run, own = own, rows = rows, capacity = 0 }
-  self.record = own:array({ values = { math.huge, 0, 0 } })
   self.best = own:array({ rows = run.dim, type = run.precision })
   self.winner = own:array({ rows = 1, type = "integer" })
   self.constraints = run.task.constrained and constraints.open(run) or nil
+  self.columns = self.constraints and self.constraints.columns or 1
+  self.record = own:array({ rows = VALUE - 1 + self.columns })
+  self.record:slice(COST, COST):set({ math.huge })
   return setmetatable(self, Batch)
 end
 
@@ -74,16 +80,14 @@ function Batch:grow(capacity)
   self.whole = {
     points = repairs and rows:array({ rows = capacity, columns = run.dim }) or nil,
     objective = rows:array({ rows = capacity, type = run.precision }),
-    values = rows:array({
-      rows = capacity,
-      columns = self.constraints and self.constraints.columns or 1,
-    }),
+    values = rows:array({ rows = capacity, columns = self.columns }),
     violations = rows:array({ rows = capacity }),
     costs = rows:array({ rows = capacity }),
   }
 end
 
----Takes a method's points, rounds their integer variables and moves them onto the equalities.
+---Takes a method's points, rounds their integer variables and moves them onto the equalities,
+---unless the stage has `exact_points`.
 ---@param proposed ea.Array
 function Batch:fill(proposed)
   local run, count = self.run, proposed.rows
@@ -95,7 +99,8 @@ function Batch:fill(proposed)
   end
   if not self.whole.points then return end
   run:launch(round, count, self.points, proposed, run.box.lower, run.box.upper, run.box.integer)
-  if run.task.equalities[1] then self.constraints.project(self.points) end
+  local moves = run.task.equalities[1] and not run.state.current.exact_points
+  if moves then self.constraints.project(self.points, proposed) end
 end
 
 ---Turns the objective's values into costs, and keeps the best point if it beats all before it.
@@ -113,12 +118,19 @@ function Batch:judge()
   self.judged = true
 end
 
+---@param row number[] that ends with a row of `values`
+---@return number[]? # the constraints' values, if there are any
+function Batch:constraints_in(row)
+  return self.constraints and table.move(row, #row - self.columns + 2, #row, 1, {})
+end
+
 ---Tells the run of a better point, if the batches since the last call had one. This waits.
 function Batch:report()
   local record = self.judged and self.record:get()
   self.judged = false
   if not record or record[COST] >= self.run:best_cost() then return end
-  self.run:record(record[COST], self.best:get(), record[VALUE], record[VIOLATION])
+  local held = self:constraints_in(record)
+  self.run:record(record[COST], self.best:get(), record[VALUE], record[VIOLATION], held)
 end
 
 ---Puts points that a method made as Lua lists on the device.

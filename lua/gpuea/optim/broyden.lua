@@ -2,6 +2,7 @@
 -- together, so one call serves them all. Each has its Jacobian found by differences once, and then
 -- updated by Broyden's formula (1965), so that a further step costs one evaluation.
 local equalities = require("gpuea.optim.equalities")
+local lattice = require("gpuea.optim.lattice")
 local tables = require("gpuea.base.tables")
 
 local broyden = {}
@@ -17,6 +18,7 @@ local ITEMS_A_CALL = 2 ^ 20
 ---@field x number[]
 ---@field pinned integer[] 1 for a variable that must not move
 ---@field jacobians integer how many have been found by differences
+---@field fractions? number[] what rounding took from the variables
 ---@field values? number[] the residuals at `x`
 ---@field worst? number the largest of them
 ---@field slopes? number[] each equality's gradient in turn, with each variable's range as the unit
@@ -41,7 +43,8 @@ end
 ---@param j integer
 ---@return number # how far a difference moves that variable, or 0
 local function nudge(s, p, j)
-  return p.pinned[j] == 0 and equalities.nudged(s, p.x[j], j) - p.x[j] or 0
+  if p.pinned[j] == 1 then return 0 end
+  return lattice.nudged(s, p.x[j], j) - p.x[j]
 end
 
 ---@param s ea.Surface
@@ -53,7 +56,7 @@ local function differentiate(s, residuals, points)
     for j = 1, s.dim do
       if nudge(s, p, j) ~= 0 then
         table.move(p.x, 1, s.dim, filled + 1, items)
-        items[filled + j], filled = equalities.nudged(s, p.x[j], j), filled + s.dim
+        items[filled + j], filled = lattice.nudged(s, p.x[j], j), filled + s.dim
       end
     end
   end
@@ -71,7 +74,7 @@ local function differentiate(s, residuals, points)
   end
 end
 
----Takes a step. A variable that reaches a bound stays on it.
+---Takes a step. A variable that reaches a bound stays there.
 ---@param s ea.Surface
 ---@param p ea.MovingPoint
 ---@return boolean # whether the point has moved
@@ -80,7 +83,7 @@ local function step(s, p)
   local last, x, moved = { x = p.x, values = p.values, worst = p.worst }, {}, false
   for j = 1, s.dim do
     local wanted = p.x[j] + (move[j] == move[j] and move[j] or 0) * (s.upper[j] - s.lower[j])
-    x[j] = math.min(math.max(wanted, s.lower[j]), s.upper[j])
+    x[j] = equalities.inside(s, wanted, j)
     if x[j] ~= wanted then
       p.pinned[j], last.clipped = 1, true
     end
@@ -148,18 +151,44 @@ local function solve(s, residuals, points)
   end
 end
 
+---Moves the integer variables of those points that are still off the surface.
+---@param s ea.Surface
+---@param residuals ea.Residuals
+---@param points ea.MovingPoint[]
+local function solve_with_integers(s, residuals, points)
+  for _ = 1, lattice.ROUNDS do
+    points = tables.filter(
+      points,
+      function(p) return p.worst > s.tolerance and p.worst < math.huge end
+    )
+    if not points[1] then return end
+    for _, p in ipairs(points) do
+      p.pinned = equalities.zeros(s.dim)
+    end
+    differentiate(s, residuals, points)
+    for _, p in ipairs(points) do
+      lattice.move(s, assert(p.slopes), assert(p.values), p.x, assert(p.fractions))
+      p.pinned, p.slopes, p.jacobians = tables.copy_list(s.integer), nil, 0
+    end
+    solve(s, residuals, points)
+  end
+end
+
 ---A point's path does not depend on the others in its batch.
 ---@param s ea.Surface
 ---@param residuals ea.Residuals
 ---@param rows number[][] each of which is replaced
-function broyden.project(s, residuals, rows)
+---@param proposed? number[][] the same points before rounding, if any variable is an integer
+function broyden.project(s, residuals, rows, proposed)
   local together = math.ceil(ITEMS_A_CALL / s.dim ^ 2)
   for before = 0, #rows - 1, together do
     local points = {}
     for i = 1, math.min(together, #rows - before) do
       points[i] = { x = rows[before + i], pinned = tables.copy_list(s.integer), jacobians = 0 }
+      points[i].fractions = proposed and lattice.fractions(s, points[i].x, proposed[before + i])
     end
     solve(s, residuals, points)
+    if proposed then solve_with_integers(s, residuals, points) end
     table.move(tables.pluck(points, "x"), 1, #points, before + 1, rows)
   end
 end

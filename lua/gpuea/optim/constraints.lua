@@ -3,6 +3,7 @@
 -- The user's functions are compiled into two kernels, which round exactly as LuaJIT does.
 local bundled = require("gpuea.compute.bundled")
 local equalities = require("gpuea.optim.equalities")
+local lattice = require("gpuea.optim.lattice")
 local objective = require("gpuea.optim.objective")
 local program = require("gpuea.compute.program")
 local ranges = require("gpuea.optim.ranges")
@@ -122,8 +123,44 @@ local function surface_of(t)
 end
 
 ---@param t ea.Task
+---@return {lower: number, upper: number}[] # where to keep each value of the constraints
+function constraints.ranges(t)
+  if t.value_ranges then return t.value_ranges end
+  local list = {}
+  local function add(lower, upper)
+    local slack = lower == upper and t.slack or 0
+    table.insert(list, { lower = lower - slack, upper = upper + slack })
+  end
+  for _, f in ipairs(t.ranges or {}) do
+    for k = 1, f.width do
+      add(f.lower[k], f.upper[k])
+    end
+  end
+  for _ = 1, t.ranges and 0 or count_values(t, t.inequalities) do
+    add(-math.huge, 0)
+  end
+  for _ = 1, t.ranges and 0 or surface_of(t).count do
+    add(0, 0)
+  end
+  t.value_ranges = list
+  return list
+end
+
+---@param t ea.Task
+---@param values? number[] of all constraints
+---@return table<string, number[]> # the keys of a result that hold them
+function constraints.named(t, values)
+  if not values or t.ranges then return { constraints = values and tables.copy_list(values) } end
+  local below = #values - surface_of(t).count
+  return {
+    inequalities = below > 0 and table.move(values, 1, below, 1, {}) or nil,
+    equalities = below < #values and table.move(values, below + 1, #values, 1, {}) or nil,
+  }
+end
+
+---@param t ea.Task
 ---@param functions function[] the equalities
----@return fun(i: integer, points: number[][])
+---@return fun(i: integer, points: number[][], proposed: number[][])
 local function projecting(t, functions)
   local surface, dim = surface_of(t), t.dim
   local function residuals(x, into)
@@ -132,7 +169,12 @@ local function projecting(t, functions)
       filled = take(into, filled, 0, nil, h(x, dim))
     end
   end
-  return function(i, points) equalities.project(surface, residuals, points[i]) end
+  if next(t.integers) then
+    return function(i, rows, proposed) lattice.project(surface, residuals, rows[i], proposed[i]) end
+  end
+  return function(i, points, _)
+    equalities.project(surface, residuals, points[i], equalities.zeros(surface.count))
+  end
 end
 
 ---@param t ea.Task
@@ -161,12 +203,13 @@ end
 ---@param value number of the objective
 ---@return number cost
 ---@return number violation
+---@return number[]? values of the constraints
 function constraints.judge(t, x, value)
   if not t.constrained then return value == value and t.sign * value or math.huge, 0 end
   local below, level = tables.map(t.inequalities, guarded), tables.map(t.equalities, guarded)
-  local violations, costs = {}, {}
-  measuring(t, below, level)(1, { x }, { value }, { {} }, violations, costs)
-  return costs[1], violations[1]
+  local row, violations, costs = equalities.zeros(1 + #constraints.ranges(t)), {}, {}
+  measuring(t, below, level)(1, { x }, { value }, { row }, violations, costs)
+  return costs[1], violations[1], table.move(row, 2, #row, 1, {})
 end
 
 ---Repairs one point on the host, as a batch's points are repaired.
@@ -177,24 +220,24 @@ end
 function constraints.repair(t, point, on)
   local rows = { rounded_point(t, point) }
   if t.equalities[1] and t.ranges then
-    ranges.projecting(t, on)(rows)
+    ranges.projecting(t, on)(rows, next(t.integers) and { point })
   elseif t.equalities[1] then
-    projecting(t, tables.map(t.equalities, guarded))(1, rows)
+    projecting(t, tables.map(t.equalities, guarded))(1, rows, { point })
   end
   return rows[1]
 end
 
 ---Has LuaJIT run a kernel on copies of its arrays.
 ---@param f function
----@param first_written integer of the arrays; those after it are written too
+---@param written integer[] which of the arrays it writes
 ---@param ... ea.Array
-local function interpret(f, first_written, ...)
+local function interpret(f, written, ...)
   local arrays = { ... }
   local copies = tables.map(arrays, function(each) return each:get() end)
   for i = 1, arrays[1].rows do
     f(i, unpack(copies))
   end
-  for k = first_written, #arrays do
+  for _, k in ipairs(written) do
     arrays[k]:set(copies[k])
   end
 end
@@ -202,7 +245,7 @@ end
 ---@class ea.Constraints
 ---@field columns integer of a batch's values
 ---@field compiled boolean no batch visits the host
----@field project fun(points: ea.Array)
+---@field project fun(points: ea.Array, proposed: ea.Array) the second are not yet rounded
 ---@field measure fun(...: ea.Array) of the points, objective, values, violations and costs
 ---@field assess? fun(points: ea.Array, values: ea.Array, violations: ea.Array) for ranges: the part
 ---of `measure` that can come before the objective
@@ -216,9 +259,9 @@ local function of_ranges(run)
     ranges.assessing(t, run.site, run.device), ranges.projecting(t, run.device)
   local on_host = t.equalities[1] or tables.any(t.ranges, function(f) return not f.on_device end)
   local self = { columns = ranges.columns(t), compiled = not on_host }
-  function self.project(points)
+  function self.project(points, proposed)
     local rows = points:get()
-    project(rows)
+    project(rows, next(t.integers) and proposed:get())
     points:set(rows)
   end
   function self.assess(...)
@@ -253,24 +296,25 @@ end
 function constraints.open(run)
   local t = run.task
   if t.ranges then return of_ranges(run) end
-  local columns = 1 + count_values(t, t.inequalities) + surface_of(t).count
+  local columns = 1 + #constraints.ranges(t)
   local below, level = tables.map(t.inequalities, guarded), tables.map(t.equalities, guarded)
   local self, points = { columns = columns }, { columns = t.dim }
   local kinds = "fp64[][] fp64[] fp64[][] fp64[] fp64[]"
   local measure = bundled.around("constraints", kinds, measuring(t, t.inequalities, t.equalities))
-  local project = level[1] and bundled.around("equalities", "fp64[][]", projecting(t, t.equalities))
+  local project = level[1]
+    and bundled.around("equalities", "fp64[][] fp64[][]", projecting(t, t.equalities))
   self.compiled = run.compiled
     and run.site.device == run.device
     and not t.callback
     and compiles(run, measure, { points, {}, { columns = columns }, {}, {} }, 1)
-    and (not project or compiles(run, project, { points }))
-  function self.project(rows)
-    if self.compiled then return run:launch(project, rows.rows, rows) end
-    interpret(projecting(t, level), 1, rows)
+    and (not project or compiles(run, project, { points, points }))
+  function self.project(rows, proposed)
+    if self.compiled then return run:launch(project, rows.rows, rows, proposed) end
+    interpret(projecting(t, level), { 1 }, rows, proposed)
   end
   function self.measure(rows, ...)
     if self.compiled then return run:launch(measure, rows.rows, rows, ...) end
-    interpret(measuring(t, below, level), 3, rows, ...)
+    interpret(measuring(t, below, level), { 3, 4, 5 }, rows, ...)
   end
   return self
 end

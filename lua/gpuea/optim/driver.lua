@@ -35,11 +35,13 @@ driver.new = Run.new
 ---@param x? number[]
 ---@param value? number of the objective, if the cost does not give it
 ---@param violation? number
-function Run:record(cost, x, value, violation)
+---@param held? number[] the values of the constraints
+function Run:record(cost, x, value, violation, held)
   if not x or cost >= self:best_cost() then return end
   value, self.has_improved = value or self.task.sign * cost + 0, true
   self.state.best =
     { cost = cost, x = tables.copy_list(x), value = value, violation = violation or 0 }
+  self.state.best.constraints = held
 end
 
 ---@generic T
@@ -166,7 +168,7 @@ end
 ---@return table # the best point and the counts, as a callback receives them
 function Run:summary()
   local state, best = self.state, self:best()
-  return {
+  return tables.update(constraints.named(self.task, best and best.constraints), {
     best = best and best.value,
     x = best and space.point(self.task, best.x),
     feasible = best ~= nil and best.violation == 0,
@@ -176,7 +178,7 @@ function Run:summary()
     generations = state.generations,
     evaluations = state.evaluations + (self.rescued and self.rescued.evaluations or 0),
     seconds = core.now() - self.started,
-  }
+  })
 end
 
 ---@param generations integer
@@ -288,11 +290,12 @@ function Run:rescue(source)
   local points, values = source.so_far()
   self.rescued = { best = self.state.best, evaluations = 0 }
   for i, value in ipairs(values) do
-    local cost, violation = constraints.judge(self.task, points[i], value)
+    local cost, violation, held = constraints.judge(self.task, points[i], value)
     if self.archive and value == value then self.archive:rescue(i, value, violation) end
     self.rescued.evaluations = self.rescued.evaluations + (value == value and 1 or 0)
     if cost < (self.rescued.best and self.rescued.best.cost or math.huge) then
       self.rescued.best = { cost = cost, x = points[i], value = value, violation = violation }
+      self.rescued.best.constraints = held
     end
   end
 end

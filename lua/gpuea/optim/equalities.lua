@@ -9,7 +9,7 @@ local NEWTON_STEPS = 12
 ---@field count integer of the equalities' values
 ---@field lower number[]
 ---@field upper number[]
----@field integer integer[] 1 for a variable that must not move
+---@field integer integer[] 1 for an integer variable, which Newton's method does not move
 ---@field tolerance number
 
 ---@param count integer
@@ -21,6 +21,7 @@ local function zeros(count)
   end
   return list
 end
+equalities.zeros = zeros
 
 ---@param s ea.Surface
 ---@param a number[]
@@ -76,18 +77,29 @@ function equalities.nudged(s, gene, j)
   return gene + 1e-7 * range * (gene - s.lower[j] < range / 2 and 1 or -1)
 end
 
+---Steps end a hair inside a bound, because an objective such as x log x has no value on it.
+---@param s ea.Surface
+---@param gene number
+---@param j integer its variable
+---@return number # the gene itself, if it is in the box
+function equalities.inside(s, gene, j)
+  local hair = math.min(1e-12 * (s.upper[j] - s.lower[j]), 1e-4 * s.tolerance)
+  return gene < s.lower[j] and s.lower[j] + hair or gene > s.upper[j] and s.upper[j] - hair or gene
+end
+
 ---@param s ea.Surface
 ---@param residuals fun(x: number[], into: number[])
 ---@param x number[]
 ---@param values number[] the residuals there
----@param pinned integer[]
+---@param pinned integer[] 1 for a variable to leave out
+---@param nudged fun(s: ea.Surface, gene: number, j: integer): number
 ---@return number[] # each equality's gradient in turn, with each variable's range as the unit
-local function jacobian(s, residuals, x, values, pinned)
+function equalities.jacobian(s, residuals, x, values, pinned, nudged)
   local rows, moved = zeros(s.count * s.dim), zeros(s.count)
   for j = 1, s.dim do
     local kept, range = x[j], s.upper[j] - s.lower[j]
-    local gene = equalities.nudged(s, kept, j)
-    if s.integer[j] + pinned[j] == 0 and gene ~= kept then
+    local gene = nudged(s, kept, j)
+    if pinned[j] == 0 and gene ~= kept then
       x[j] = gene
       residuals(x, moved)
       x[j] = kept
@@ -99,26 +111,34 @@ local function jacobian(s, residuals, x, values, pinned)
   return rows
 end
 
----Moves a point onto the surface. A variable that reaches a bound stays on it.
+---Moves a point onto the surface. A variable that reaches a bound stays there.
 ---@param s ea.Surface
 ---@param residuals fun(x: number[], into: number[]) finds the equalities' values
 ---@param x number[] which is changed
-function equalities.project(s, residuals, x)
-  local values, pinned = zeros(s.count), zeros(s.dim)
-  for _ = 1, NEWTON_STEPS do
-    local worst = 0
+---@param values number[] gets the residuals at the end
+---@return number # the largest of them
+function equalities.project(s, residuals, x, values)
+  local pinned, worst = zeros(s.dim), 0
+  for j = 1, s.dim do
+    pinned[j] = s.integer[j]
+  end
+  for step = 0, NEWTON_STEPS do
+    worst = 0
     residuals(x, values)
     for k = 1, s.count do
       worst = values[k] == values[k] and math.max(worst, math.abs(values[k])) or math.huge
     end
-    if worst <= s.tolerance / 100 or worst == math.huge then return end
-    local move = equalities.least_norm_step(s, jacobian(s, residuals, x, values, pinned), values)
+    if worst <= s.tolerance / 100 or worst == math.huge or step == NEWTON_STEPS then break end
+    local slopes = equalities.jacobian(s, residuals, x, values, pinned, equalities.nudged)
+    local move, moved = equalities.least_norm_step(s, slopes, values), false
     for j = 1, s.dim do
       local wanted = x[j] + (move[j] == move[j] and move[j] or 0) * (s.upper[j] - s.lower[j])
-      x[j] = math.min(math.max(wanted, s.lower[j]), s.upper[j])
+      moved, x[j] = moved or wanted ~= x[j], equalities.inside(s, wanted, j)
       if x[j] ~= wanted then pinned[j] = 1 end
     end
+    if not moved then break end
   end
+  return worst
 end
 
 return equalities

@@ -142,10 +142,13 @@ end
 ---@return ea.Evaluator
 local function by_callback(run, f)
   local find = foreign.open(f, run.device)
-  local fill = run.task.ranges and not f.on_device and where_feasible(run, find)
-    or function(batch) find(batch.points, batch.objective) end
+  local sifting = run.task.ranges and not f.on_device and where_feasible(run, find)
   local function evaluate(batch)
-    fill(batch)
+    if sifting and not run.state.current.exact_points then
+      sifting(batch)
+    else
+      find(batch.points, batch.objective)
+    end
     return true
   end
   return { evaluate = evaluate, close = function() end }

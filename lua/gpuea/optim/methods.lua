@@ -68,6 +68,7 @@ local REGISTRY = {
   { name = "lshade", options = { population(4, 2 ^ 28) } },
   { name = "line", options = {} },
   { name = "polish", options = { INSTANCES } },
+  { name = "sqp", options = { INSTANCES } },
   { name = "hopping", options = { INSTANCES } },
   { name = "surrogate", options = { SIGMA } },
   { name = "bobyqa", options = { SIGMA } },

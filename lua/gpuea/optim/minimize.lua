@@ -30,6 +30,8 @@ local FEW_GENES = 2 ^ 15 -- in a batch, or in a covariance matrix
 ---@field samples? integer the values of which `best` is then the mean
 ---@field feasible boolean
 ---@field violation number
+---@field inequalities? number[] each value of the inequalities at `x`, if there are any
+---@field equalities? number[] likewise
 ---@field stopped string
 ---@field evaluations integer
 ---@field generations integer
@@ -130,7 +132,10 @@ local function result_so_far(run, reason)
   -- Workers fail in this way only if their answers may have been matched to the wrong points.
   if reason == "error" and run.evaluating and run.task.command then return nil end
   run.stopped = driver.SIGNALS[run.stopped] and run.stopped or reason
-  return run:result()
+  local result = run:result() --[[@as table]]
+  -- Python adds the values of the last batch, unless its objective got infeasible points too.
+  result.mixed_batch = run.task.ranges and run.state.current and run.state.current.exact_points
+  return result
 end
 
 ---Solves many problems one after another.

@@ -38,7 +38,7 @@ end
 
 ---@param t ea.Task
 ---@param on ea.Device of the run
----@return fun(rows: number[][]) # which moves them onto the equalities
+---@return fun(rows: number[][], proposed: number[][]?) # which moves them onto the equalities
 function ranges.projecting(t, on)
   local surface = { dim = t.dim, count = 0, lower = t.lower, upper = t.upper }
   surface.integer, surface.tolerance = t.is_integer, t.tolerance
@@ -62,7 +62,7 @@ function ranges.projecting(t, on)
     end
     return all
   end
-  return function(rows) broyden.project(surface, residuals, rows) end
+  return function(rows, proposed) broyden.project(surface, residuals, rows, proposed) end
 end
 
 ---@param t ea.Task

@@ -21,6 +21,7 @@ local FAVOUR = 1.5 -- The first point stays ahead unless it is so many standard 
 ---@field place integer in the list that the review was given
 ---@field evaluated? number[] x as it was repaired
 ---@field violation? number
+---@field constraints? number[] their latest values
 ---@field value? number the latest, which need not be finite
 
 ---@class ea.Review
@@ -106,6 +107,7 @@ function review.ask(_, run) return tables.pluck(next_rows(run.state.noise.review
 local function take_values(r, batch)
   local winner, violations = r.entrants[1], batch.violations:get()
   winner.evaluated = batch.points:slice(1, 1):get()[1]
+  winner.constraints = batch:constraints_in(batch.values:slice(1, 1):get()[1])
   for i, value in ipairs(batch.objective:get()) do
     add(winner, value)
     winner.value, winner.violation = value, math.max(winner.violation or 0, violations[i])
@@ -136,6 +138,7 @@ function review.estimate(r)
     x = e.evaluated,
     value = e.count > 0 and e.mean or e.value,
     violation = e.violation,
+    constraints = e.constraints,
     standard_error = standard_error(e),
     samples = e.count,
   }

@@ -14,6 +14,7 @@ local workspace = require("gpuea.optim.workspace")
 ---@field x number[]
 ---@field value? number
 ---@field violation number
+---@field constraints? number[] their values
 ---@field cost? number
 ---@field standard_error? number
 ---@field samples? integer

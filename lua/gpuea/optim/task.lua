@@ -16,6 +16,8 @@ local text = require("gpuea.base.text")
 
 local task = {}
 
+task.TOLERANCE = 1e-8 -- of equalities, by default
+
 -- These say when a search stops and how it is resumed. The scripts offer them as flags.
 ---@type ea.Option[]
 task.LIMITS = {
@@ -66,6 +68,7 @@ local function all_options(own)
       { "binary", "any", help = "those that are 0 or 1" },
       { "inequalities", "any", help = "functions that must be at most 0" },
       { "equalities", "any", help = "functions that must be 0" },
+      { "keep_feasible", "boolean", help = "a callback of C or Python gets no infeasible point" },
     },
     task.flags(own, "any"),
     task.LIMITS,
@@ -104,6 +107,7 @@ local FEW_EVALUATIONS, FEW_COMPILED, MOST_COSTLY = 1000, 100, 2e4
 ---@field is_integer integer[] 1 or 0 for each variable
 ---@field inequalities function[]|ea.Foreign[]
 ---@field equalities function[]|ea.Foreign[] a foreign one may have inequalities too
+---@field slack number by which a search may choose to miss an equality: a tolerance that was given
 ---@field box_only boolean it has no constraints and no integer variables
 ---@field costly boolean
 ---@field stored? ea.StoredPoint[] those of `start_from`
@@ -239,6 +243,10 @@ local function read_constraints(t)
     t.inequalities, t.equalities = functions_in(t, "inequalities"), functions_in(t, "equalities")
   end
   t.constrained = #t.inequalities + #t.equalities > 0
+  local can_sift = t.ranges and t.foreign and not t.foreign.on_device
+  if t.keep_feasible and t.constrained and not can_sift then
+    refuse(t, "keep_feasible needs an objective and constraints that are callbacks on the host")
+  end
 end
 
 ---@param t ea.Task
@@ -321,7 +329,8 @@ function task.read(options, caller)
   t.foreign = foreign.is(t.objective) and t.objective or nil
   t.caller, t.seed, t.external =
     caller, t.seed or context.seed, t.objective == nil or t.foreign ~= nil
-  t.tolerance, t.noisy = t.tolerance or 1e-8, t.noisy or nil
+  t.slack, t.tolerance = t.tolerance or task.TOLERANCE / 1000, t.tolerance or task.TOLERANCE
+  t.noisy = t.noisy or nil
   if caller ~= "optimizer" and (t.objective == nil) == (t.command == nil) then
     refuse(t, "give either an objective or a command")
   elseif caller == "optimizer" and (t.objective or t.command or t.data) then

@@ -1,4 +1,5 @@
 -- The report on a search for a minimum or a maximum.
+local constraints = require("gpuea.report.constraints")
 local context = require("gpuea.base.context")
 local figures = require("gpuea.report.figures")
 local page = require("gpuea.report.page")
@@ -91,6 +92,7 @@ function optimum.page(run, result)
     progress.convergence(entries),
     progress.islands(run.spreads or {}, entries),
     point.section(result.x, box, run.space),
+    constraints.section(result, options.tolerance) or "",
     repeat_section(run, result),
   })
 end

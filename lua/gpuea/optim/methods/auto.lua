@@ -12,6 +12,7 @@ local noisy = require("gpuea.optim.methods.noisy")
 local point = require("gpuea.optim.methods.point")
 local polish = require("gpuea.optim.methods.polish")
 local restarts = require("gpuea.optim.methods.restarts")
+local sqp_turns = require("gpuea.optim.methods.sqp.turns")
 
 local auto = {}
 
@@ -19,7 +20,7 @@ local OPENING = { "probe", "finish", "first" }
 local COSTLY_OPENING = { "probe", "lshade", "finish", "first" }
 local KINDS = { "large", "small", "lshade", "hop", "line" }
 local SHARES = { large = 1, small = 1, lshade = 0.05, hop = 0.15, line = 0.05 }
-local CONSTRAINED_SHARES = { large = 1, small = 0.5, lshade = 2, hop = 0, line = 0.1 }
+local CONSTRAINED_SHARES = { large = 1, small = 0.5, lshade = 2, hop = 0.3, line = 0.1 }
 local LEADER_BONUS = 2
 local MOST_LSHADE_VARIABLES = 100
 
@@ -72,7 +73,7 @@ end
 
 function turns.finish(run, best)
   local t = run.task
-  if not best or t.constrained then return nil end
+  if not best or t.constrained then return sqp_turns.finish(run, best) end
   local gradients = is_costly(run) and 30 or 300 -- A single search leaves a card idle.
   return polish.new(run, best, math.min(gradients * t.dim, run:evaluations_left() / 3))
 end
@@ -123,13 +124,14 @@ end
 
 ---Basin hopping. A narrow turn is one local search, from a random point or from near the best one.
 function turns.hop(run, best, memory)
-  if is_wide(run) then return wide_hop(run, best, memory) end
+  if is_wide(run) and run.task.box_only then return wide_hop(run, best, memory) end
   local t, draws = run.task, point.draws(run)
   local x, reach = point.in_box(t, draws, 0.1), 0.03 ^ draws[t.dim + 1]
   for j = 1, best and memory.draws % 2 == 0 and t.dim or 0 do
     local gene = best.x[j] + reach * (draws[j] - 0.5) * (t.upper[j] - t.lower[j])
     x[j] = math.min(math.max(gene, t.lower[j]), t.upper[j])
   end
+  if t.constrained then return sqp_turns.hop(run, x) end
   return polish.new(run, { x = x, bar = run:best_cost() }, 200 * t.dim)
 end
 
@@ -156,6 +158,7 @@ end
 ---@return number
 local function share_of(memory, run, kind)
   local share = (run.task.box_only and SHARES or CONSTRAINED_SHARES)[kind]
+  if kind == "hop" and not (run.task.box_only or sqp_turns.can_hop(run.task)) then return 0 end
   if kind ~= memory.leader then return share end
   return math.max(LEADER_BONUS * share, share > 0 and is_wide(run) and WIDE_LEADER_SHARE or 0)
 end
@@ -190,7 +193,7 @@ function auto.start(run, last)
   end
   if last.turn then account(memory, run, last) end
   while true do
-    local turn = next_turn(memory, run)
+    local turn = sqp_turns.urgent(run, last) or next_turn(memory, run)
     local state = turns[turn](run, run.state.best, memory)
     if state then
       state.turn = turn

@@ -1,8 +1,10 @@
 -- A local search by L-BFGS, with gradients from finite differences and projection onto the box. One
--- instance begins at the best point, and any others at random points.
+-- instance begins at the best point, and any others at random points. With constraints it is sqp.
 local bobyqa = require("gpuea.base.lazy").module("gpuea.optim.methods.bobyqa")
 local point = require("gpuea.optim.methods.point")
+local program = require("gpuea.compute.program")
 local searches = require("gpuea.optim.methods.searches")
+local sqp = require("gpuea.optim.methods.sqp")
 local tables = require("gpuea.base.tables")
 
 local polish = {}
@@ -24,6 +26,11 @@ function polish.new(run, from, budget, instances)
 end
 
 function polish.start(run, last)
+  local obstacle = run.task.constrained and sqp.obstacle(run.task)
+  if run.task.constrained and not obstacle then return sqp.start(run) end
+  if obstacle then
+    program.notice_once(obstacle .. ", so polish stops where it meets a constraint")
+  end
   local best = run.state.best
   if not best then return point.start(run) end
   if last and last.rounded and not bobyqa.obstacle(run.task) then
