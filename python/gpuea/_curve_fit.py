@@ -31,6 +31,15 @@ def as_rows(given: Any, name: str) -> np.ndarray:
         raise type(error)(f"{name}: expected an array of numbers: {error}") from None
 
 
+class Columns(dict):
+    """Inputs by name, which a model may also take as attributes, as it could from a DataFrame."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
 class Data:
     """The points of a fit. `y` has a row for each data set, and each input has one or as many."""
 
@@ -38,6 +47,8 @@ class Data:
         self.y, self.batch = as_rows(ydata, "ydata"), np.ndim(ydata) == 2
         if self.y.ndim > 2 or not self.y.size:
             raise ValueError(f"ydata: expected a list or a row for each data set: {self.y.shape}")
+        if self.batch and self.y.shape[1] == 1 < len(self.y):
+            raise ValueError("ydata: each row is a data set, so flatten a column of outputs")
         if nan_policy not in (None, "raise", "omit"):
             raise ValueError(f"nan_policy: expected None, 'raise' or 'omit', got {nan_policy!r}")
         self.xdata, self.inputs = xdata, self.read_inputs(xdata)
@@ -77,7 +88,7 @@ class Data:
     def arranged(self, columns: dict[str, Any], stack: Callable[[list[Any]], Any]) -> Any:
         """The columns in the form of `xdata`."""
         if self.named:
-            return columns
+            return Columns(columns)
         return columns["x"] if "x" in columns else stack(list(columns.values()))
 
     def argument(self, row: int) -> Any:

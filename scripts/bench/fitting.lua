@@ -49,11 +49,20 @@ local function run_nist(report, device, options)
   local peers = options.python
     and ask_python(options.python, { nist = problems, seeds = options.repeats })
   report:table(
-    ("NIST on %s, %d seeds; SciPy from a random start in the box, and from NIST's two"):format(
+    ("NIST on %s, %d seeds; `given` is from NIST's two starts, `random` from any in the box"):format(
       device,
       options.repeats
     ),
-    { "problem", "solved", "digits", "error_digits", "cpu_seconds", "scipy_random", "scipy_given" }
+    {
+      "problem",
+      "solved",
+      "digits",
+      "error_digits",
+      "cpu_seconds",
+      "given",
+      "scipy_random",
+      "scipy_given",
+    }
   )
   for p, problem in ipairs(problems) do
     local fits, started = {}, os.clock()
@@ -63,7 +72,11 @@ local function run_nist(report, device, options)
     local seconds, solved, digits, of_errors = (os.clock() - started) / #fits, score(problem, fits)
     local random, given =
       peers and score(problem, peers[p].random), peers and score(problem, peers[p].given)
-    report:row(nist.PROBLEMS[p][1], solved, digits, of_errors, seconds, random, given)
+    local function from(start)
+      return ea.fit(tables.copy(problem.options, { start = start, device = device }))
+    end
+    local own = score(problem, tables.map(problem.starts, from))
+    report:row(nist.PROBLEMS[p][1], solved, digits, of_errors, seconds, own, random, given)
   end
 end
 

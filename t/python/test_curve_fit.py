@@ -75,6 +75,10 @@ def test_only_arithmetic_is_traced():
     found = gpuea.curve_fit(plane, x, y, (1, 1))
     assert len(calls) == 3  # for the data, on symbols, and for the check
     agree(found, optimize.curve_fit(plane, x, y, **TIGHT))
+    frame = pytest.importorskip("pandas").DataFrame({"u": x[0], "v": x[1], "note": "text"})
+    calls.clear()
+    agree(gpuea.curve_fit(lambda d, a, b: plane((d.u, d["v"]), a, b), frame, y, (1, 1)), found)
+    assert len(calls) == 2
     agree(gpuea.curve_fit(disguised, x, y, (1, 1)), found)
     agree(gpuea.curve_fit("a*u + sqrt(b*v)", {"u": x[0], "v": x[1]}, y, (1, 1)), found)
 
@@ -105,6 +109,7 @@ def broken(x, a):
     ("kind", "message", "arguments"),
     [
         (ValueError, "too few points", (decay, X[:2], Y[:2])),
+        (ValueError, "flatten", (decay, X, Y[:, None])),
         (ValueError, "unknown name", ("a * t", X, Y)),
         (ValueError, "ydata must not contain", (decay, X, Y * np.nan)),
         (ValueError, r"must return the shape \(30,\)", (decay, X[1:], Y)),

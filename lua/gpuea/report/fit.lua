@@ -88,7 +88,8 @@ local function charts_of(data, fit, g)
     line, band = curve_of(data, fit, low, high)
   end
   local bottom, top = range_of(tables.pluck(dots, 2))
-  local least, most = range_of(tables.pluck(line, 2))
+  local least, most =
+    range_of(tables.joined({ tables.pluck(line, 2), tables.pluck(band, 2), tables.pluck(band, 3) }))
   local margin = (top - bottom) / 2 -- so that a pole between two points does not flatten the plot
   local y = scale.linear(
     math.min(bottom, math.max(least, bottom - margin)),
@@ -179,7 +180,7 @@ local function grouped_fits(run)
     end
   end
   local function first(count)
-    return count < #run.fits and (" These are the first %d."):format(count) or ""
+    return count < #run.fits and (" Only %d of them are shown."):format(count) or ""
   end
   local headings = tables.map(
     tables.joined({ data.parameters, { "rss" } }),
@@ -192,13 +193,13 @@ local function grouped_fits(run)
     page.section(
       "fit",
       "The fits",
-      ("Each shows %s for one group.%s"):format(data.target, first(#plots)),
+      ("These plot %s for the groups.%s"):format(data.target, first(#plots)),
       h("div.charts", plots)
     ),
     page.section(
       "estimates",
       "Parameters",
-      "With their standard errors." .. first(#rows),
+      "The groups' values, with their standard errors." .. first(#rows),
       page.table("parameters", { "Group", unpack(headings) }, rows)
     ),
   }

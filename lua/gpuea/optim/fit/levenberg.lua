@@ -13,7 +13,7 @@ local levenberg = {}
 
 local HUGE, EPSILON, LEAST_DAMPING = math.huge, 2 ^ -52, 1e-15
 local LINEAR, loss_at = losses.LINEAR, losses.at
-local CPU_CHUNK_ITEMS, CARD_CHUNK_ITEMS, MOST_STATE_ITEMS = 2 ^ 16, 2 ^ 26, 2 ^ 22
+local CACHED_ITEMS, MOST_CHUNK_ITEMS, MOST_STATE_ITEMS = 2 ^ 16, 2 ^ 26, 2 ^ 22
 
 -- The columns of a search's state. The cost is infinite if the model had no value at the start.
 local COST, CONVERGED, ITERATIONS, DAMPING, GROWTH, PREDICTED, REPAIRING = 1, 2, 3, 4, 5, 6, 7
@@ -303,8 +303,9 @@ function levenberg.capacity(dim) return math.ceil(MOST_STATE_ITEMS / (dim + 2) ^
 function levenberg.new(problem, count)
   local on, n, m = problem.device, problem.task.dim, problem.y.columns
   local width = problem.task.exact and 1 or 2 * n + 1
-  local room = on.name == "cpu" and CPU_CHUNK_ITEMS * on.threads or CARD_CHUNK_ITEMS
-  local chunk = math.min(count, math.max(math.floor(room / ((n + 1 + width) * m)), on.threads))
+  local items = (n + 1 + width) * m -- for each search of a chunk
+  local cached = on.name == "cpu" and math.ceil(CACHED_ITEMS / items) * on.threads or count
+  local chunk = math.min(count, cached, math.ceil(MOST_CHUNK_ITEMS / items))
   local space = workspace.new(on)
   local function reals(rows, columns) return space:array({ rows = rows, columns = columns }) end
   local function integers(rows) return space:array({ rows = rows, type = "integer" }) end
