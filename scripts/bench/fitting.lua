@@ -49,7 +49,7 @@ local function run_nist(report, device, options)
   local peers = options.python
     and ask_python(options.python, { nist = problems, seeds = options.repeats })
   report:table(
-    ("NIST on %s, %d seeds; `given` is from NIST's two starts, `random` from any in the box"):format(
+    ("NIST on %s, %d seeds; `given` is from NIST's two starts, `random` from the box"):format(
       device,
       options.repeats
     ),

@@ -131,7 +131,7 @@ local function as_lists(task, fits)
   local by_name =
     { __index = function(values, name) return rawget(values, positions[name] or 0) end }
   for set, flags in ipairs(columns.flags) do
-    local one = { names = task.names, device = task.device.name, covariance = {} } ---@type table
+    local one = { names = task.names, device = task.device.name, covariance = {} }
     one.parameters = setmetatable(columns.parameters[set], by_name)
     one.errors = setmetatable(columns.errors[set], by_name)
     one.rss, one.degrees_of_freedom = columns.rss[set], columns.degrees_of_freedom[set]
@@ -144,10 +144,11 @@ local function as_lists(task, fits)
       one.covariance[k] = table.move(columns.covariance[set], (k - 1) * n + 1, k * n, 1, {})
     end
     for _, kind in ipairs(FLAGS) do
-      one[kind[1]] = {}
+      local flagged = {}
+      one[kind[1]] = flagged
       for k, flag in ipairs(flags) do
         if bit.band(flag, kind[2]) > 0 then
-          table.insert(one[kind[1]], task.names and task.names[k] or k)
+          table.insert(flagged, task.names and task.names[k] or k)
         end
       end
     end
