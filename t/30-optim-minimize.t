@@ -93,7 +93,9 @@ local function check(algorithm, device)
     tap.ok(next(ends, (next(ends))), "seeds differ" .. label)
   end
 
-  for _, dim in ipairs(tap.emulated and { 1, 33 } or { 1, 31, 33, 1025, 5000 }) do
+  for _, dim in
+    ipairs((tap.emulated or algorithm == "sqp") and { 1, 33 } or { 1, 31, 33, 1025, 5000 })
+  do
     local result = ea.minimize({
       objective = "rastrigin",
       dim = dim,

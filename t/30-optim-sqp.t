@@ -168,7 +168,7 @@ end
 tap.is(resumed(999, path), resumed(999), "a checkpoint resumes in the middle of a round")
 
 tap.raises("keep_feasible needs", ea.optimizer, with { keep_feasible = true })
-tap.raises("sqp is for up to 2000 variables", ea.optimizer, with { dim = 2001 })
+tap.raises("sqp is for up to 1000 variables", ea.optimizer, with { dim = 1001 })
 
 tap.write(
   "limits.lua",

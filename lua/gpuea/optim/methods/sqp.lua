@@ -11,7 +11,7 @@ local tables = require("gpuea.base.tables")
 
 local sqp = {}
 
-local MOST_SIZE = 2000 -- variables, and values of constraints
+local MOST_SIZE = 1000 -- variables, and values of constraints: a step then takes seconds
 local MOST_ROUNDS = 12
 local FIRST_REACH, LATER_REACH = 3, 0.1 -- of the first step in a round, in scaled variables
 local LEAST_MARGIN, MOST_MARGIN = 1e-14, 1e-8
