@@ -101,7 +101,8 @@ function Run.new(t, on)
     t.dim, t.lower, t.upper, t.start, t.options
   run.seed, run.precision, run.sites = t.seed, t.precision, {}
   run.workers = t.workers or t.command and context.threads or 1
-  if run.ranks > 1 and t.command then run.workers = cluster.first(run.workers) * run.ranks end
+  local is_shared = run.ranks > 1 and (t.command or t.spec and t.spec.refusal)
+  if is_shared then run.workers = cluster.first(run.workers) * run.ranks end
   setmetatable(run, Run):work_on_host(false)
   return run
 end
