@@ -107,6 +107,10 @@ local _, first = search(rosenbrock, box(2, 30, { seed = 1 }))
 local _, second = search(rosenbrock, box(2, 30, { seed = 2 }))
 tap.is(select(2, search(rosenbrock, box(2, 30, { seed = 1 }))), first, "a seed repeats a search")
 tap.ok(distinct(tables.joined({ first, second })) > 55, "and another seed has other points")
+local function held(seed)
+  return select(2, search(rosenbrock, box(2, 30, { seed = seed, inequalities = { rosenbrock } })))
+end
+tap.ok(distinct(tables.joined({ held(1), (held(2)) })) > 45, "also with constraints")
 tap.is(search(function() return 1 end, box(3, 100)).best, 1, "a constant does no harm")
 tap.near(search(valley, box(1, 40)).best, 0, 1e-8, "nor does a single variable")
 

@@ -21,6 +21,7 @@ local COSTLY_OPENING = { "probe", "lshade", "finish", "first" }
 local KINDS = { "large", "small", "lshade", "hop", "line" }
 local SHARES = { large = 1, small = 1, lshade = 0.05, hop = 0.15, line = 0.05 }
 local CONSTRAINED_SHARES = { large = 1, small = 0.5, lshade = 2, hop = 0.3, line = 0.1 }
+local START_MARGIN = 0.3 -- of each range
 local LEADER_BONUS = 2
 local MOST_LSHADE_VARIABLES = 100
 
@@ -189,7 +190,8 @@ function auto.start(run, last)
   end
   if not memory.turns then
     memory.spent, memory.turns, memory.cost = {}, 0, math.huge
-    if not last then return point.start(run) end
+    -- The opening has no draws and can use up a small budget, so each seed needs its own start.
+    if not last then return point.start(run, run.task.costly and START_MARGIN or nil) end
   end
   if last.turn then account(memory, run, last) end
   while true do

@@ -38,10 +38,14 @@ end
 
 ---Tries the user's first guess or else the centre, and then random points until one has a value.
 ---@param run ea.Run
+---@param margin? number with it, a random point so far from the bounds takes the centre's place
 ---@return table? # nil once there is a best point
-function point.start(run)
+function point.start(run, margin)
   if run.state.best then return nil end
   if run.state.evaluations > 0 then return new(run, point.in_box(run.task, point.draws(run), 0)) end
+  if margin and not run.start then
+    return new(run, point.in_box(run.task, point.draws(run), margin))
+  end
   local centre = {}
   for j, low in ipairs(run.lower) do
     centre[j] = low + (run.upper[j] - low) / 2
