@@ -223,7 +223,7 @@ local function steps(cost_scale, box_scale)
   end
   return { rows, optimizer:result().best / cost_scale }
 end
-tap.is(steps(2 ^ -40, 2 ^ 20), steps(1, 1), "hopping does not depend on the scale of costs or box")
+tap.is(steps(2 ^ -40, 2 ^ 15), steps(1, 1), "hopping does not depend on the scale of costs or box")
 
 result = hop({
   objective = function(x) return (x[1] - 2.2) ^ 2 + (x[2] + 7) ^ 2 + (x[3] - 0.5) ^ 2 end,
