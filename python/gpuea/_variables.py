@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -24,7 +23,7 @@ class Point(dict):
 def _is_plain(choice: Any) -> bool:
     """Whether the engine gives it back as an equal value."""
     if isinstance(choice, numbers.Real):
-        return abs(choice) <= 2**53 and math.isfinite(choice) and float(choice) == choice
+        return not (choice < -(2**53) or 2**53 < choice) and float(choice) == choice
     return isinstance(choice, str) and choice.isprintable()
 
 

@@ -31,6 +31,7 @@ local WIDE_LEADER_SHARE = 2
 local MOST_WIDE_SIZE, MOST_GENES = 4096, 2 ^ 24 -- of a wide population
 local WIDE_GENERATIONS = 250 -- of L-SHADE at half its first size, in its first turn
 local WALK = 500 -- evaluations for each variable, by each walker in a turn
+local CRAWLING = 1000 -- times n (n + 2) evaluations: a first run that needs more is in a thin valley
 local FEW_VARIABLES = 30 -- Above this, a full covariance takes far longer to learn than scales do.
 
 ---@param t ea.Task
@@ -81,7 +82,11 @@ end
 
 function turns.first(run)
   local diagonal = is_costly(run) and run.dim > FEW_VARIABLES and run.options.diagonal == nil
-  return cmaes.restart(run, false, run.start, { diagonal = diagonal or nil })
+  local state = cmaes.restart(run, false, run.start, { diagonal = diagonal or nil })
+  for _, r in ipairs(state.runs) do
+    r.budget = math.min(r.budget, CRAWLING * run.dim * (run.dim + 2))
+  end
+  return state
 end
 
 function turns.large(run) return cmaes.restart(run, false) end
@@ -124,6 +129,7 @@ local function wide_hop(run, best, memory)
 end
 
 ---Basin hopping. A narrow turn is one local search, from a random point or from near the best one.
+---It starts at the best one itself after CMA-ES has crawled, as it follows a valley much faster.
 function turns.hop(run, best, memory)
   if is_wide(run) and run.task.box_only then return wide_hop(run, best, memory) end
   local t, draws = run.task, point.draws(run)
@@ -133,7 +139,9 @@ function turns.hop(run, best, memory)
     x[j] = math.min(math.max(gene, t.lower[j]), t.upper[j])
   end
   if t.constrained then return sqp_turns.hop(run, x) end
-  return polish.new(run, { x = x, bar = run:best_cost() }, 200 * t.dim)
+  local from = memory.crawled and best or { x = x, bar = run:best_cost() }
+  memory.crawled = nil
+  return polish.renewable(polish.new(run, from, 200 * t.dim), run)
 end
 
 function turns.line(run, best, memory)
@@ -146,6 +154,7 @@ end
 ---@param last table
 local function account(memory, run, last)
   local kind, cost = last.turn == "first" and "large" or last.turn, run:best_cost()
+  if last.turn == "first" and last.runs[1].stop == "spent" then memory.crawled = true end
   if last.large then restarts.grow(memory.restarts, last.runs[1]) end
   local side_by_side = last.runs and #last.runs or last.side_by_side or 1 -- in the time of one
   memory.spent[kind] = (memory.spent[kind] or 0) + math.max(last.evaluations / side_by_side, 10)

@@ -25,6 +25,25 @@ function polish.new(run, from, budget, instances)
   return { method = "polish", searches = all, left = budget, scratch = scratch }
 end
 
+---Lets a search go on past its budget while it lowers the run's best cost, as it does for long in a
+---narrow, curved valley. The next search would have to find the valley's shape again.
+---@param s table
+---@param run ea.Run
+---@return table s
+function polish.renewable(s, run)
+  s.renewal = { budget = s.left, cost = run:best_cost(), most = 2 * run.state.evaluations }
+  return s
+end
+
+---@param s table whose budget is spent
+---@param run ea.Run
+local function renew(s, run)
+  local renewal, cost = s.renewal, run:best_cost()
+  if cost < renewal.cost - 1e-6 * math.abs(cost) and s.evaluations < renewal.most then
+    s.left, renewal.cost = renewal.budget, cost
+  end
+end
+
 function polish.start(run, last)
   local obstacle = run.task.constrained and sqp.obstacle(run.task)
   if run.task.constrained and not obstacle then return sqp.start(run) end
@@ -53,6 +72,7 @@ function polish.tell(s, run, _, costs)
   end
   s.left = s.left - s.searches.rows
   searches.tell(run, s.searches, costs)
+  if s.left <= 0 and s.renewal then renew(s, run) end
   s.done = s.left <= 0 or searches.are_done(s.searches)
 end
 
