@@ -33,7 +33,7 @@ do -- The errors, in standard errors, should follow Student's t with some 20 deg
   end
   tap.near(covered / runs, 0.95, 3 * math.sqrt(0.95 * 0.05 / runs), "the interval covers the truth")
   tap.near(bias / runs, 0, 3.2 / math.sqrt(runs), "the estimate has no bias")
-  tap.ok(regret < 0.3, "the point is nearer to the minimum than one value could tell", regret)
+  tap.ok(regret < 0.05, "the point is nearer to the minimum than one value could tell", regret)
 end
 
 local function is_fair(r, truth)

@@ -2,6 +2,7 @@
 -- better guesses from any method's batches, and plans reviews of them: one whenever the evaluations
 -- have doubled, so that a search that is cut short has an estimate, and a larger one at the end.
 local constraints = require("gpuea.optim.constraints")
+local response = require("gpuea.optim.response")
 local review = require("gpuea.optim.review")
 local tables = require("gpuea.base.tables")
 
@@ -23,11 +24,12 @@ local MOST_LUCKY, MOST_PAST = 3, 3
 ---@field reached? boolean an estimate has met the target
 ---@field estimate? ea.Best from the latest review
 ---@field lucky {cost: number, x: number[]}[] the least costs since that
----@field past number[][] the centres of the latest stages, and former winners
+---@field past number[][] the outcomes of the latest stages, and former winners
 ---@field latest? number[] the centre of the last batch
 ---@field older? ea.PointSum with `newer`, the points of the last third or so of the present stage
 ---@field newer? ea.PointSum
 ---@field batches integer of that stage
+---@field samples? number[][] its points and costs, for a response surface
 
 ---@return ea.Noise
 function noise.new() return { due = FIRST_DUE, lucky = {}, past = {}, batches = 0 } end
@@ -80,6 +82,10 @@ function noise.observe(n, batch)
   for j, gene in ipairs(n.latest) do
     sum.total[j] = (sum.total[j] or 0) + rows * gene
   end
+  if batch.run.task.box_only and batch.run.dim <= response.MOST_VARIABLES then
+    n.samples = n.samples or {}
+    response.add(n.samples, batch.points:get(), batch.costs:get())
+  end
   local place = #tables.filter(n.lucky, function(each) return each.cost <= cost end) + 1
   if place > MOST_LUCKY or cost == math.huge then return end
   table.insert(n.lucky, place, { cost = cost, x = batch.points:gather(batch.winner)[1] })
@@ -88,8 +94,8 @@ end
 
 ---@param n ea.Noise
 function noise.end_stage(n)
-  if n.batches > 1 then keep(n, assert(centre_of(n))) end
-  n.older, n.newer, n.batches = nil, nil, 0
+  if n.batches > 1 then keep(n, response.minimum(n.samples or {}) or assert(centre_of(n))) end
+  n.older, n.newer, n.samples, n.batches = nil, nil, nil, 0
 end
 
 ---@param run ea.Run
@@ -99,7 +105,7 @@ local function guesses_of(run)
   local lucky, winner = tables.pluck(n.lucky, "x"), n.estimate and n.estimate.x
   local settled = not (stage and stage.unsettled) and centre_of(n) or nil
   -- stylua: ignore
-  local ordered = { settled, not settled and n.past[1], not settled and n.latest, lucky[1], winner,
+  local ordered = { response.minimum(n.samples or {}), settled, not settled and n.past[1], not settled and n.latest, lucky[1], winner,
     n.latest, n.past[1], n.past[2], lucky[2], n.past[3], lucky[3], run.state.best.x }
   local guesses, seen = {}, {}
   for k = 1, table.maxn(ordered) do
