@@ -7,7 +7,7 @@ local options = ea.options {
   about = "Measures speed, on the first card if there is one and --device does not say otherwise.",
   { "suite", { "rules", "learning", "auto", "ensembles", "calibration", "values", "predict",
     "loading", "layouts", "islands", "generations", "work", "compiler", "bbob", "constraints",
-    "clock", "scaling", "sums", "fitting", "costly", "profile" },
+    "clock", "scaling", "sums", "fitting", "costly", "variables", "profile" },
     default = "rules", help = "what to measure" },
   { "scale", "number", default = 1, min = 1e-6, max = 100, help = "shrinks or grows the sizes" },
   { "data", "path", help = "a folder of NAME-train.arff and NAME-test.arff, to learn from" },

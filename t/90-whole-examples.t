@@ -87,6 +87,7 @@ if not os.getenv("GPUEA_QUICK") then
     compiler = "with a cached one",
     generations = "best_peer_ratio",
     fitting = "first_call",
+    variables = "solved_if_linear",
     ["costly --sets hartmann,workers"] = "busy",
   }) do
     tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)

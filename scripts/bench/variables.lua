@@ -1,8 +1,12 @@
--- The quality of searches with noise and with huge bounds. It counts evaluations, and times nothing.
+-- The quality of searches with noise and with huge bounds. It times nothing.
 local ea = require("gpuea")
 local measure = require("bench.measure")
 
 local DIM, SHIFT, NOISE = 5, 1.3, 0.3
+
+-- A bound, and where the minimum is.
+local BOXES =
+  { { 1e9, 1 }, { 1e12, 1 }, { 1e12, 1e7 }, { 1e12, 1e11 }, { 1e30, 1e29 }, { 1e300, 1 } }
 
 local function sphere(x)
   local sum = 0
@@ -47,7 +51,8 @@ local function under_noise(truth, noisy, seeds)
       evaluations = 2000, noisy = noisy, seed = seed, device = "cpu" }
     heights[seed] = truth(r.x)
     local miss = r.best - heights[seed]
-    bias, covered = bias + miss, covered + (math.abs(miss) <= 2 * (r.standard_error or 0) and 1 or 0)
+    bias, covered =
+      bias + miss, covered + (math.abs(miss) <= 2 * (r.standard_error or 0) and 1 or 0)
   end
   return measure.middle(heights), bias / seeds, covered / seeds
 end
@@ -75,16 +80,21 @@ end
 return function(report, _, options)
   local seeds = math.ceil(200 * options.scale)
   report:table("noise", { "function", "noisy", "runs", "true_value", "bias", "covered" })
-  for _, case in ipairs({ { "sphere", sphere }, { "skewed", skewed }, { "rosenbrock", rosenbrock(1) } }) do
+  for _, case in ipairs({
+    { "sphere", sphere },
+    { "skewed", skewed },
+    { "rosenbrock", rosenbrock(1) },
+  }) do
     for _, noisy in ipairs({ false, true }) do
       report:row(case[1], tostring(noisy), seeds, under_noise(case[2], noisy, seeds))
     end
   end
   seeds = math.ceil(10 * options.scale)
   report:table("huge bounds", { "bound", "minimum", "runs", "solved", "solved_if_linear" })
-  for _, case in ipairs({ { 1e9, 1 }, { 1e12, 1 }, { 1e12, 1e11 }, { 1e30, 1e29 }, { 1e300, 1 } }) do
+  for _, case in ipairs(BOXES) do
     local bound, unit = case[1], case[2]
-    local solved, plainly = solved_within(bound, unit, nil, seeds), solved_within(bound, unit, "linear", seeds)
+    local solved, plainly =
+      solved_within(bound, unit, nil, seeds), solved_within(bound, unit, "linear", seeds)
     report:row(("%g"):format(bound), ("%g"):format(unit), seeds, solved, plainly)
   end
 end

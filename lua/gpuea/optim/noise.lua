@@ -104,8 +104,9 @@ local function guesses_of(run)
   local t, n, stage = run.task, run.state.noise, run.state.current
   local lucky, winner = tables.pluck(n.lucky, "x"), n.estimate and n.estimate.x
   local settled = not (stage and stage.unsettled) and centre_of(n) or nil
+  local fitted, moving = response.minimum(n.samples or {}), not settled
   -- stylua: ignore
-  local ordered = { response.minimum(n.samples or {}), settled, not settled and n.past[1], not settled and n.latest, lucky[1], winner,
+  local ordered = { fitted, settled, moving and n.past[1], moving and n.latest, lucky[1], winner,
     n.latest, n.past[1], n.past[2], lucky[2], n.past[3], lucky[3], run.state.best.x }
   local guesses, seen = {}, {}
   for k = 1, table.maxn(ordered) do

@@ -15,7 +15,9 @@ local REACH = 2 -- standard deviations of the points, within which the minimum m
 ---@param costs number[]
 function response.add(samples, points, costs)
   for i, x in ipairs(points) do
-    if costs[i] - costs[i] == 0 then samples[#samples + 1], x[#x + 1] = x, costs[i] end
+    if costs[i] - costs[i] == 0 then
+      samples[#samples + 1], x[#x + 1] = x, costs[i]
+    end
   end
   local excess = #samples - MOST_POINTS
   if excess > 0 then table.move(samples, excess + 1, #samples + excess, 1) end
@@ -34,7 +36,7 @@ local function solve(a, b)
       for k = 1, j - 1 do
         sum = sum - row[k] * other[k]
       end
-      if j == i and not (sum > 1e-12 * math.abs(a[i][i])) then return nil end
+      if j == i and sum <= 1e-12 * math.abs(a[i][i]) then return nil end
       row[j] = j < i and sum / other[j] or math.sqrt(sum)
       x[i] = j < i and x[i] - row[j] * x[j] or x[i] / row[i]
     end
@@ -114,7 +116,9 @@ local function widest_fit(fit, samples, least)
       end
       local freedom = kept_count - #fit.sums
       local slack = kept and 1 + MISFIT * math.sqrt(2 / added + 2 / freedom)
-      if kept and (residual - kept_residual) / added > slack * kept_residual / freedom then break end
+      if kept and (residual - kept_residual) / added > slack * kept_residual / freedom then
+        break
+      end
       kept, kept_count, kept_residual = coefficients, count, residual
     elseif due then
       least = GROWTH * count
@@ -156,7 +160,7 @@ function response.minimum(samples)
   local x, _, reach = { unpack(means, 1, #means - 1) }, moments(samples, #samples - count + 1)
   for j, variable in ipairs(fit.free) do
     local step = bottom[j] * deviations[variable]
-    if not (math.abs(step) <= REACH * reach[variable]) then return nil end
+    if step ~= step or math.abs(step) > REACH * reach[variable] then return nil end
     x[variable] = x[variable] + step
   end
   return x

@@ -9,13 +9,13 @@ local KIND, LOWER, UPPER, LEAST, MOST, PIN, PINNED, WHOLE, KNEE, RISE =
   1, 2, 3, 4, 5, 6, 7, 8, 9, 10
 
 local WIDE_RATIO = 1e6 -- of a range's far end to its near end, or to 1 if that is more
-local FARTHEST_KNEE = 40
+local FARTHEST_KNEE = 80
 local LARGEST_MEANT = 1e60 -- Larger bounds get no linear half, in which objectives would overflow.
 
 ---@alias ea.GeneScale number[]
 
 ---Sizes up to the knee are spread as on a log scale that passes through 0, and that rises faster
----at its end if it has to pass 1e17. The other half of the genes is linear, in case the bounds are
+---at its end if it has to pass 1e34. The other half of the genes is linear, in case the bounds are
 ---meant.
 ---@param gene number
 ---@param knee number

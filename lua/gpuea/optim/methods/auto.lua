@@ -31,7 +31,7 @@ local WIDE_LEADER_SHARE = 2
 local MOST_WIDE_SIZE, MOST_GENES = 4096, 2 ^ 24 -- of a wide population
 local WIDE_GENERATIONS = 250 -- of L-SHADE at half its first size, in its first turn
 local WALK = 500 -- evaluations for each variable, by each walker in a turn
-local CRAWLING = 1000 -- times n (n + 2) evaluations: a first run that needs more is in a thin valley
+local CRAWLING = 1000 -- times n (n + 2) evaluations, after which a first run gives way
 local FEW_VARIABLES = 30 -- Above this, a full covariance takes far longer to learn than scales do.
 
 ---@param t ea.Task
