@@ -188,4 +188,19 @@ tap.ok(met.feasible and met.x[3] == 2 and met.best <= 1e-8, "with an equality", 
 local built_in = { objective = "rosenbrock", dim = 3, lower = -1e12, upper = 1e12, target = 1e-12 }
 tap.near(ea.minimize(built_in).x[3], 1, 1e-5, "and with a built-in objective")
 
+do -- CMA-ES also runs on the values themselves, and such a run is in the checkpoint too.
+  local minimize, path, at = require("gpuea.optim.minimize"), tap.folder .. "/wide", nil
+  local options = { objective = "rastrigin", dim = 2, lower = 0.5, upper = 1e12, evaluations = 1e4 }
+  local whole = minimize.solve(
+    options,
+    "minimize",
+    function(run)
+      at = at or run.state.current.method == "unscaled" and run.state.generations + 3 or nil
+    end
+  )
+  ea.minimize(tables.copy(options, { checkpoint = path, generations = assert(at) }))
+  local resumed = ea.minimize(tables.copy(options, { checkpoint = path }))
+  tap.is({ resumed.x, resumed.generations }, { whole.x, whole.generations }, "and resumes")
+end
+
 tap.done()

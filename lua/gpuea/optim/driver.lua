@@ -112,7 +112,7 @@ function Run:check_limits()
     or seconds and core.now() - self.started >= seconds and "seconds"
   local heeded = (state.evaluations > 0 or state.batches) and not self:is_reviewing() and limit
   local reason = self:agreed(heeded or signals.pending())
-  if driver.SIGNALS[reason] then return self:stop(reason) end
+  if reason and driver.SIGNALS[reason] then return self:stop(reason) end
   if reason then return self:finish(reason) end
   self:save()
   return t.callback and 1 or math.max(math.min(left, affordable, patience), 1)

@@ -8,9 +8,11 @@ local LINEAR, LOG, WIDE = 0, 1, 2
 local KIND, LOWER, UPPER, LEAST, MOST, PIN, PINNED, WHOLE, KNEE, RISE =
   1, 2, 3, 4, 5, 6, 7, 8, 9, 10
 
-local WIDE_RATIO = 1e6 -- of a range's far end to its near end, or to 1 if that is more
+local WIDE_RATIO = 1e7 -- of a range's far end to its near end, or to 1 if that is more
 local FARTHEST_KNEE = 80
-local LARGEST_MEANT = 1e60 -- Larger bounds get no linear half, in which objectives would overflow.
+
+-- Larger bounds get no linear half, in which objectives would overflow.
+scales.LARGEST_MEANT = 1e60
 
 ---@alias ea.GeneScale number[]
 
@@ -63,8 +65,12 @@ end
 ---@return number
 local function unbounded_gene(x, s)
   if s[KIND] ~= WIDE then return s[KIND] == LOG and math.log10(x) or x end
-  local function size(gene) return widened(gene, s[KNEE], s[RISE]) end
-  return (x < 0 and -1 or 1) * solve(size, math.abs(x), 2 * s[KNEE])
+  local sign, size, knee = x < 0 and -1 or 1, math.abs(x), s[KNEE]
+  if s[RISE] > 0 then
+    return sign * solve(function(gene) return widened(gene, knee, s[RISE]) end, size, 2 * knee)
+  end
+  if size >= math.sinh(knee) then return sign * (knee + size / math.sinh(knee) - 1) end
+  return size < 1e-5 and x or sign * math.log(size + math.sqrt(size * size + 1))
 end
 
 ---@param x number
@@ -86,7 +92,9 @@ function scales.new(v)
   local s = { kind, v.lower, v.upper, 0, 0, 0, v.lower, v.integer and 1 or 0, 0, 0 }
   if kind == WIDE then
     local far = math.max(-v.lower, v.upper)
-    local function reach(knee) return widened(far > LARGEST_MEANT and knee or 2 * knee, knee, 0) end
+    local function reach(knee)
+      return widened(far > scales.LARGEST_MEANT and knee or 2 * knee, knee, 0)
+    end
     s[KNEE] = solve(reach, far, FARTHEST_KNEE)
     s[RISE] = s[KNEE] == FARTHEST_KNEE and math.log(far / reach(s[KNEE])) or 0
   end

@@ -13,6 +13,7 @@ local point = require("gpuea.optim.methods.point")
 local polish = require("gpuea.optim.methods.polish")
 local restarts = require("gpuea.optim.methods.restarts")
 local sqp_turns = require("gpuea.optim.methods.sqp.turns")
+local unscaled = require("gpuea.optim.methods.unscaled")
 
 local auto = {}
 
@@ -89,7 +90,7 @@ function turns.first(run)
   return state
 end
 
-function turns.large(run) return cmaes.restart(run, false) end
+function turns.large(run, best) return unscaled.new(run, best) or cmaes.restart(run, false) end
 
 function turns.small(run) return cmaes.restart(run, true) end
 

@@ -70,7 +70,8 @@ local function parts_of(s, run)
     fused and run.ranks or 1, type(s.saved) == "string" and { s.saved } or s.saved
   ---@type table
   local parts = cluster.deal(s.runs, saved and #saved or math.min(ranks, #s.runs), ranks)
-  local spec = fused and t.spec or problem.spec(problem.of_box(t.lower, t.upper), t.caller)
+  local box = s.box or t
+  local spec = fused and t.spec or problem.spec(problem.of_box(box.lower, box.upper), t.caller)
   for _, part in ipairs(parts) do
     part.seed, part.diagonal, part.external = t.seed, s.diagonal, not fused
     part.floor = restarts.least_deviations(t)
