@@ -269,6 +269,13 @@ if not quick and ranks.available() then
   end
 end
 
+-- As text, the greater of each pair comes first.
+for _, labels in ipairs({ { "2", "10" }, { "-2", "-1" } }) do
+  local rows = rows_of(60, function(row) return labels[row.a >= 50 and 2 or 1] end)
+  local model = learn(data_of(rows), { monotone = { a = "up" }, max_rules = 1, ridge = 3 })
+  tap.is(model:predict { { a = 0, b = 50 }, { a = 100, b = 50 } }, labels, "up is to " .. labels[2])
+end
+
 local command = "gpuea run rulesum --device cpu --train "
 tap.has(tap.shell(command .. two .. " --seconds 0").out, "rules: 0,", "--seconds stops it")
 tap.has(

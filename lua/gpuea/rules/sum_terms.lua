@@ -20,6 +20,15 @@ local sum_terms = {}
 ---@field max? number
 ---@field centre? number
 
+---The class that a sum scores unless it is told another. Classes are in the order of their text,
+---where 10 comes before 2 and -1 before -2, so numbers are compared as numbers.
+---@param classes string[]
+---@return string?
+function sum_terms.positive(classes)
+  local first, second = tonumber(classes[1] or ""), tonumber(classes[2] or "")
+  return #classes == 2 and first and second and first > second and classes[1] or classes[#classes]
+end
+
 ---@param attributes ea.Attribute[]
 ---@param classes string[]
 ---@param positive? string

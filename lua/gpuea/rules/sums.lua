@@ -37,7 +37,7 @@ local OPTIONS = {
   { "linear", "boolean", default = true, help = "whether there may be linear terms" },
   { "monotone", "any", default = {}, help = 'a table from numeric attributes to "up" or "down"' },
   { "positive", "string",
-    help = "of two classes, the one whose log odds are summed (default: the last)" },
+    help = "of two classes, the one whose log odds are summed (default: the later or greater)" },
   { "seed", "integer", min = 0, help = "for rounding the gradients (default: --seed)" },
 }
 
@@ -108,7 +108,7 @@ function sums.new(source, plans, options)
   local settings, uploaded = schema.apply(OPTIONS, options, "sums"), rows.state(source, "sums")
   local problem = sums.problem(settings, attributes, classes)
   if problem then errors.fail("sums: %s", problem) end
-  local positive = settings.positive or classes[#classes]
+  local positive = settings.positive or sum_terms.positive(classes)
   settings.positive = tables.positions(classes)[positive]
   settings.trends = tables.map(
     attributes,

@@ -1,6 +1,7 @@
 -- What the path does for rule sums.
 local core = require("gpuea.core")
 local data = require("gpuea.data")
+local sum_terms = require("gpuea.rules.sum_terms")
 local text = require("gpuea.base.text")
 
 ---@param sum any
@@ -13,8 +14,9 @@ local function checked(sum, caller)
 end
 
 ---@param train ea.Data
+---@param named any the learner's option `positive`, if it has one
 ---@return table # the best sum that has no terms
-local function constant(train)
+local function constant(train, named)
   if train.task == "regress" then
     return { base = core.describe(data.outline(train, "learn")).mean }
   end
@@ -23,7 +25,9 @@ local function constant(train)
     logs[class] = math.log(train.class_totals[class] / data.total_weight(train, {}, "learn") + 1e-9)
   end
   if classes[3] then return { base = logs } end
-  return { base = logs[classes[2]] - logs[classes[1]], positive = classes[2] }
+  local positive = logs[named] and named or sum_terms.positive(classes)
+  local other = classes[classes[1] == positive and 2 or 1]
+  return { base = logs[positive] - logs[other], positive = positive }
 end
 
 ---@param setup ea.Setup
@@ -31,7 +35,7 @@ end
 ---@return table[]
 local function so_far(setup, task)
   local own = task.jobs[1] and task.jobs[1].rules
-  return { own and own.base ~= nil and own or constant(setup.train) }
+  return { own and own.base ~= nil and own or constant(setup.train, setup.options.positive) }
 end
 
 ---@type ea.ModelKind
