@@ -269,6 +269,14 @@ if not quick and ranks.available() then
   end
 end
 
+for _, count in ipairs({ 51, 201, 300 }) do
+  local rows = tap.list_of(count, function(i) return { x = i - 1, y = i - 1 } end)
+  local data = ea.data(rows, { target = "y", task = "regress" })
+  local model = ea.learn { algorithm = "rulesum", train = data, device = "cpu" }
+  local got = model:predict { { x = 0 }, { x = 7 }, { x = count - 1 } }
+  tap.is(got, { 0, 7, count - 1 }, ("y = x is exact on %d rows"):format(count))
+end
+
 -- As text, the greater of each pair comes first.
 for _, labels in ipairs({ { "2", "10" }, { "-2", "-1" } }) do
   local rows = rows_of(60, function(row) return labels[row.a >= 50 and 2 or 1] end)

@@ -262,6 +262,14 @@ static double round_to_decimal(double x, double step)
     return round(x * power) / power;
 }
 
+/* An exact fit's standard errors are below the noise of its floats, so its slope of 1 could come
+ * out as 0.9999998. Returns a coarser step if `x` is within that noise of a multiple of one. */
+static double step_above_noise(double x, double step, double size)
+{
+    double noise = 4 * PRECISION * size, coarse = 1000 * noise;
+    return coarse > step && fabs(round_to_decimal(x, coarse) - x) <= noise ? coarse : step;
+}
+
 /* The weights are rounded from last to first, and the rest make up for each one's error: this is
  * Babai's nearest plane (1986). */
 void ea_sum_round(const ea_sums *sums, const ea_sum *sum, size_t k, double unit, double *weights)
@@ -276,8 +284,9 @@ void ea_sum_round(const ea_sums *sums, const ea_sum *sum, size_t k, double unit,
         double standard_error = sqrt(sum->dispersion) / row[t] * scale;
         double step = fmax(fmin(standard_error / 2, fabs(wanted) / 2), fabs(wanted) * PRECISION);
         wanted = term->sign * wanted < 0 ? 0 : wanted + offset;
-        weights[t] = unit ? round(wanted / unit) * unit
-                          : round_to_decimal(wanted, t ? step : standard_error / 2);
+        step = t ? step_above_noise(wanted, step, fabs(wanted))
+                 : step_above_noise(wanted, standard_error / 2, scale);
+        weights[t] = unit ? round(wanted / unit) * unit : round_to_decimal(wanted, step);
         add_multiple(weights, (weights[t] - offset) / scale - term->weight, row, t);
     }
 }

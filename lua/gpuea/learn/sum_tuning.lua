@@ -27,6 +27,7 @@ local FOLDS, HELD_OUT_ROWS = 5, 2500 -- only so many folds are used as hold out 
 local LARGE_ROWS, LARGE_FOLDS = 50000, 10 -- such a table has one ridge, and holds out one fold
 local TERM_COST = 2e-4 -- what a term must take off the root of the loss, as a share of the base's
 local LOSS_FLOOR = 0.1 -- is added to that share, so that a nearly perfect sum stops growing
+local EXACT = 1e-3 -- a sum with this share of the kept one's squared error is an exact fit
 local UNVALIDATED_COST = 4 -- a term's cost in log likelihood, if no rows can be held out
 local PATIENCE = 10 -- rounds
 local TERMS, TERMS_A_CLASS, MOST_TERMS = 100, 40, 1000
@@ -147,6 +148,15 @@ local function score_of(sums, state, trial)
   return math.sqrt(loss / state.base_loss + LOSS_FLOOR) + TERM_COST * terms / sums.lists, terms
 end
 
+---The floor under the loss hides the last step to an exact fit, which is free if it adds no term.
+---@param state table
+---@param own ea.SumLoss
+---@return boolean
+local function became_exact(state, own)
+  local kept = state.numeric and state.kept
+  return kept and own.terms <= kept.terms and own.train_loss < EXACT * kept.train_loss
+end
+
 ---Call it after each round. It gives the job the best sum so far, and pauses those that have
 ---stopped improving.
 ---@return boolean # whether all have
@@ -157,15 +167,17 @@ function Tuning:judge()
     trial.idle, trial.score =
       score < trial.score and 0 or trial.idle + 1, math.min(score, trial.score)
     trial.full = trial.full + (terms >= state.most and 1 or 0)
-    if score < state.score then
-      state.score = score
-      state.job.rules = sums:get(state.large and trial.folds[1] or trial.whole, state.points)
+    local sum = state.large and trial.folds[1] or trial.whole
+    local own = sums:loss(sum)
+    if score < state.score or became_exact(state, own) then
+      state.score, state.kept = math.min(score, state.score), own
+      state.job.rules = sums:get(sum, state.points)
     end
     if trial.idle < PATIENCE and trial.full <= (state.large and 0 or PATIENCE) then
       growing[#growing + 1] = trial
     else
-      for _, sum in ipairs(tables.joined({ trial.folds, { trial.whole } })) do
-        sums:pause(sum)
+      for _, each in ipairs(tables.joined({ trial.folds, { trial.whole } })) do
+        sums:pause(each)
       end
     end
   end
