@@ -93,6 +93,13 @@ for _, more in ipairs({ "", "--refine", "--ensemble 2" }) do
   )
 end
 tap.is(biohel(small .. "--max-rules 0").rules, 0, "--max-rules 0")
+for _, preset in ipairs({ "auto", "classic" }) do
+  local path = tap.write("skewed.csv", "x,y\n" .. ("1,common\n1,common\n1,rare\n"):rep(12))
+  local flags = " --max-rules 0 --class-weights rare=5 --device cpu --preset " .. preset
+  local ran = tap.shell("gpuea run biohel --train " .. path .. flags)
+  tap.has(ran.out, "else rare", "with no rules, the class weights decide under " .. preset)
+  tap.ok(not ran.err:find("no rules:"), "and nothing blames the table")
+end
 local fixed = biohel(small .. "--default-class flat").rule_list
 tap.is(
   { fixed[#fixed], table.concat(fixed):match("then flat") },

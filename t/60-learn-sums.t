@@ -285,6 +285,10 @@ for _, labels in ipairs({ { "2", "10" }, { "-2", "-1" } }) do
 end
 
 local command = "gpuea run rulesum --device cpu --train "
+tap.has(
+  tap.shell(command .. two .. " --max-rules 0 --class-weights balanced --threshold 0.2").err,
+  "in place of the class weights"
+)
 tap.has(tap.shell(command .. two .. " --seconds 0").out, "rules: 0,", "--seconds stops it")
 tap.has(
   tap.shell("gpuea run rulesum --device cpu" .. (quick and " --ridge 6" or "")).out,

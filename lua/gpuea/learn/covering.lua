@@ -40,7 +40,9 @@ function covering.prepare(setup)
   elseif options.fitness and not classic then
     errors.usage("--preset: a fitness of your own needs classic")
   end
-  local choice = options.default_class or classic and "major" or "disabled"
+  -- With no rules to predict the other classes, only the default can obey the class weights.
+  local only_default = options.max_rules == 0 and setup.class_weights
+  local choice = options.default_class or classic and not only_default and "major" or "disabled"
   if choice == "major" or choice == "minor" then
     -- In the original, the class that is declared first wins a tie.
     local classes = options.original and train.declared_classes or train.classes

@@ -6,6 +6,7 @@ local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local kinds = require("gpuea.learn.kinds")
 local models = require("gpuea.model")
+local output = require("gpuea.base.output")
 local part = require("gpuea.data.part")
 local reading = require("gpuea.data.reading")
 local rows = require("gpuea.rules.rows")
@@ -226,6 +227,9 @@ function input.read(options, started, sets, learner)
   check_rows(train, sets.test, options, tasks)
   local weights, totals = class_weights(train, options.class_weights)
   local threshold = options.threshold and threshold_of(train, options.threshold, kind)
+  if weights and threshold and not kind.weighs_classes then
+    output.notice("the threshold decides in place of the class weights, so they have no effect")
+  end
   -- Each fold marks every row with two bytes, which is a quarter of a number.
   local numbers = (folds + 1) * options.ensemble * JOB_NUMBERS + folds * train.rows / 4
   device.check_host_room(numbers, "the lists of every fold")

@@ -78,6 +78,7 @@ end
 ---@param task ea.LearningTask
 ---@param lists ea.RuleList[]
 local function explain(setup, task, lists)
+  if setup.options.max_rules == 0 then return end
   if task.at_chance and not task.raised and setup.train.classes[2] then
     output.notice("no rules: on held-out rows, none did clearly better than chance")
   end
