@@ -48,7 +48,7 @@ static gpuea_object *learn(void)
     gpuea_release(result), gpuea_release(table), gpuea_release(options);
 
     const char *rules;
-    check(gpuea_export_model(model, "text", &rules));
+    check(gpuea_export_model(model, NULL, "text", &rules));
     printf("%s\n", rules);
     return model;
 }

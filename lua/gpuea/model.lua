@@ -129,7 +129,7 @@ end
 ---@field result? "prediction"|"confidence"|"score"|"rule" what the code gives; the first by default
 ---@field class? string whose probability the score is; of two, by default the positive one
 
-local EXPORTING = { { "result", export.RESULTS }, { "class", "string" } }
+local EXPORTING = export.OPTIONS
 
 ---The model as source text in another language.
 ---@param format "sql"|"python"|"c"|"lua"|"biohel"

@@ -16,15 +16,15 @@ from ._frames import Column, Frame, Table
 _load = declare("gpuea_load_model", c_void_p, c_char_p, c_void_p)
 _parse = declare("gpuea_parse_model", c_void_p, c_char_p, c_void_p)
 _save = declare("gpuea_save_model", c_void_p, c_char_p)
-_export = declare("gpuea_export_model", c_void_p, c_char_p, c_void_p)
+_export = declare("gpuea_export_model", c_void_p, c_void_p, c_char_p, c_void_p)
 _predict = declare("gpuea_predict", c_void_p, c_void_p, c_void_p, c_char_p, c_void_p, c_size_t)
 
 ASK = 'local request = ... return require("gpuea.api.python")[request.call](request)'
 
 
-def _exported(model: Object, form: str) -> str:
+def _exported(model: Object, form: str, options: Object | None = None) -> str:
     text = c_char_p()
-    model.context.call(_export, model, encode(form, "format"), byref(text))
+    model.context.call(_export, model, options, encode(form, "format"), byref(text))
     return decode(text.value)
 
 
@@ -66,9 +66,8 @@ class Model:
 
     def export(self, form: str, result: str = "prediction", name: str | None = None) -> str:
         """`name` is that of the class whose score is wanted."""
-        if result == "prediction" and name is None:
-            return _exported(self._open(), form)
-        return _ask(self._open(), "export", format=form, result=result, **{"class": name}).text()
+        model, wanted = self._open(), None if result == "prediction" else result
+        return _exported(model, form, model.context.options({"result": wanted, "class": name}))
 
     def rules(self) -> dict[str, list[Any]]:
         return _ask(self._open(), "rules").get()

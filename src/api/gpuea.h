@@ -156,8 +156,10 @@ gpuea_status gpuea_parse_model(gpuea_context *context, const char *text, gpuea_o
 gpuea_status gpuea_save_model(const gpuea_object *model, const char *path);
 
 /* The format is "text" for the printed rules, "json" for the model's file, or "sql", "python", "c",
- * "lua" or "biohel". The text is valid until the context's next call. */
-gpuea_status gpuea_export_model(const gpuea_object *model, const char *format, const char **text);
+ * "lua" or "biohel". The options, which may be NULL, are `result` and `class` as in the script
+ * `export`, and say what the code gives. The text is valid until the context's next call. */
+gpuea_status gpuea_export_model(const gpuea_object *model, const gpuea_object *options,
+                                const char *format, const char **text);
 
 /* Applies a model to each row of a table, whose columns are found by name. `count` must be the
  * number of values that this output has:

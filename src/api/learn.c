@@ -110,9 +110,10 @@ gpuea_status gpuea_save_model(const gpuea_object *model, const char *path)
     return ea_enter(ea_context_of(model), forward, &r, NULL);
 }
 
-gpuea_status gpuea_export_model(const gpuea_object *model, const char *format, const char **text)
+gpuea_status gpuea_export_model(const gpuea_object *model, const gpuea_object *options,
+                                const char *format, const char **text)
 {
-    request r = {"gpuea.api.model", "export", 1, {model}, format, .lent = text};
+    request r = {"gpuea.api.model", "export", 2, {model, options}, format, .lent = text};
     *text = NULL;
     return ea_enter(ea_context_of(model), forward, &r, NULL);
 }

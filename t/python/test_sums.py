@@ -182,6 +182,8 @@ def test_a_threshold_moves_the_decisions_and_an_export_gives_the_score(kind, fit
     p, moved = model.predict_proba(NEW), model.with_threshold({True: 0.02})
     assert (moved.predict(NEW) == (p[:, 1] >= 0.02)).all() and (moved.predict_proba(NEW) == p).all()
     assert (model.predict(NEW) != moved.predict(NEW)).any() and not hasattr(moved, "result_")
+    with pytest.raises(ValueError, match="are for source code"):
+        model.export("text", result="score")
     exec(model.export("python", result="score", label=False), scope)  # noqa: S102
     scores = [scope["predict"](row) for row in NEW.to_dict("records")]
     np.testing.assert_allclose(scores, p[:, 0], rtol=1e-6)

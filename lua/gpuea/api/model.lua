@@ -1,6 +1,7 @@
 -- Models, for a host program. src/api/learn.c calls it.
 local context = require("gpuea.base.context")
 local decisions = require("gpuea.model.decisions")
+local errors = require("gpuea.base.errors")
 local export = require("gpuea.model.export")
 local file = require("gpuea.model.file")
 local frame = require("gpuea.data.reading.frame")
@@ -33,13 +34,17 @@ function api.save(model, path)
 end
 
 ---@param model any
+---@param options any
 ---@param format any
 ---@return string
-function api.export(model, format)
+function api.export(model, options, format)
   local content = models.content(model, "export")
   schema.argument(FORMAT, format, "export")
-  if format == "text" then return summary.text(content) end
-  return format == "json" and file.text(content) or export.source(content, format)
+  if format ~= "text" and format ~= "json" then return model:export(format, options) end
+  if next(schema.apply(export.OPTIONS, options, "export")) then
+    errors.fail("export: result and class are for source code, and not for %s", format)
+  end
+  return format == "text" and summary.text(content) or file.text(content)
 end
 
 ---Opens a host's table for a model, and runs `work` with the threads that the options ask for.

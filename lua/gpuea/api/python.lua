@@ -97,12 +97,6 @@ function python.rules(request)
   return (content.terms and sum_columns or list_columns)(content)
 end
 
----@param request ea.PythonRequest with a `format`, and perhaps a `result` and a `class`
----@return string
-function python.export(request)
-  return request.model:export(request.format, { result = request.result, class = request.class })
-end
-
 ---@param request ea.PythonRequest with a `threshold`
 ---@return ea.Model
 function python.with_threshold(request) return request.model:with_threshold(request.threshold) end

@@ -9,6 +9,7 @@ local export = {}
 
 export.FORMATS = { "sql", "python", "c", "lua", "biohel" }
 export.RESULTS = { "prediction", "confidence", "score", "rule" }
+export.OPTIONS = { { "result", export.RESULTS }, { "class", "string" } }
 
 ---What the exported code gives for a row.
 ---@class (private) ea.Wanted
