@@ -225,7 +225,7 @@ local SLOPES = { { "gradient", "any" }, { "curvature", "any" } }
 ---@param slopes table<integer, ea.Slopes> by list; a list that has none is idle
 function Rows:set_gradients(slopes)
   local state = object.state(self, Rows, "set_gradients")
-  if type(slopes) ~= "table" or slopes.gradient then
+  if type(slopes) ~= "table" or rawget(slopes, "gradient") then
     errors.fail(
       "set_gradients: expected a { gradient = numbers } for each list, in a table by list"
     )
