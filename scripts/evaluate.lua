@@ -11,6 +11,7 @@ local options = ea.options {
   { "model", "path", help = "a file that a learner's --model saved, or rule text" },
   { "data", "path", help = "ARFF, KEEL or delimited text; - is standard input" },
   { "target", "string", help = "the column of true values (default: the model's target)" },
+  { "threshold", "string", help = "P or CLASS=P: the least probability that predicts a class" },
   { "report", "path", help = "write a page of HTML on the measures here" },
   unpack(files.OPTIONS),
 }
@@ -26,6 +27,7 @@ local function bundled_example()
 end
 
 local model = options.model and ea.load_model(options.model) or bundled_example()
+if options.threshold then model = model:with_threshold(options.threshold) end
 local content = models.content(model, "evaluate")
 options.missing = options.missing or content.missing
 local file = files.open(options.data, options)

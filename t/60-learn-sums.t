@@ -289,6 +289,14 @@ tap.has(
   tap.shell(command .. two .. " --max-rules 0 --class-weights balanced --threshold 0.2").err,
   "in place of the class weights"
 )
+do
+  local skewed = tap.write("skewed.csv", "x,y\n" .. ("1,no\n1,no\n1,no\n1,yes\n"):rep(5))
+  local model = " --model " .. tap.folder .. "/skewed.json"
+  tap.shell(command .. skewed .. model)
+  local evaluate = "gpuea run evaluate --data " .. skewed .. model
+  tap.has(tap.shell(evaluate).out, "accuracy: 75.00%")
+  tap.has(tap.shell(evaluate .. " --threshold 0.2").out, "accuracy: 25.00%", "evaluate --threshold")
+end
 tap.has(tap.shell(command .. two .. " --seconds 0").out, "rules: 0,", "--seconds stops it")
 tap.has(
   tap.shell("gpuea run rulesum --device cpu" .. (quick and " --ridge 6" or "")).out,
