@@ -97,6 +97,16 @@ tap.has(
   " 3 threads,",
   "unless OMP_NUM_THREADS does"
 )
+local attributes = tap.list_of(20000, function(a) return ("@attribute a%d numeric\n"):format(a) end)
+local sparse = tap.write(
+  "sparse.arff",
+  ("@relation r\n%s@attribute y {a,b}\n@data\n%s"):format(
+    table.concat(attributes),
+    ("{}\n"):rep(3e4)
+  )
+)
+local copies =
+  tap.write("copies.lua", 'ea.upload(ea.generate("waveform", { rows = 5e4 }), { copies = 64 })')
 local minimize = "minimize --objective sphere --dim 2000 "
 for _, case in ipairs({
   { "ga --dim 1000 --population 1e5", "a population: 1601.6 MB needed, 200.0 MB free" },
@@ -107,7 +117,9 @@ for _, case in ipairs({
   { "minimize --dim 5e5 --algorithm line", "the line searches: 316.0 MB needed" },
   { minimize .. "--algorithm hopping --instances 100", "the local searches: 447.2 MB needed" },
   { "biohel --ensemble 1e5 --folds 20", "the lists of every fold" },
-  { "biohel --train generated:poker,rows=1e7", "a table of 10000000 rows" },
+  { "biohel --train generated:poker,rows=1e9", "a table of 1000000000 rows: about 11" },
+  { "biohel --train " .. sparse, "a table of 30000 rows: about 300 MB needed, 200 MB in all" },
+  { copies, "learning from a table of 50000 rows: about 4" },
 }) do
   local command = ('%s"$GPUEA" run %s --device cpu'):format(confined, case[1])
   tap.fails(command, 1, "out of host memory for " .. case[2])

@@ -106,7 +106,8 @@ function data.select(source, bytes)
   local state = object.state(source, Data, "data")
   local own = state.first and bytes:sub(state.first, state.first + state.own - 1) or bytes
   local kept = state.splits and splits.select(state.splits, state.outline, bytes)
-  return data.wrap(core.select_rows(state.handle, own), nil, state.first ~= nil, kept)
+  local handle = core.select_rows(state.handle, own, context.threads)
+  return data.wrap(handle, nil, state.first ~= nil, kept)
 end
 
 ---How a data set's rows are to be split: as the options say, or else as it was made.
@@ -131,7 +132,7 @@ function data.split_by(source, options, caller)
   if not source.attributes[2] then
     errors.fail("%s: no attribute is left beside %s", caller, text.show(source.attributes[a].name))
   end
-  local handle = core.select_rows(state.handle, nil)
+  local handle = core.select_rows(state.handle, nil, context.threads)
   core.drop_attributes(handle, { [a] = true })
   local copy = data.wrap(handle, state.origin, source.shared, chosen)
   copy.declared_classes = source.declared_classes

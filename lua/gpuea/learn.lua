@@ -153,7 +153,7 @@ end
 function learn.check(options)
   context.wiring.report.check_path(options)
   run_files.check_output(options, "model")
-  context.wiring.options.check_alike(options)
+  context.wiring.options.check_alike(options, input.sharing(options) ~= false)
 end
 
 ---Learns the model, and one more for each fold.

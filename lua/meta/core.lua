@@ -185,8 +185,9 @@ function core.select_keys(data, part, keys) end
 
 ---@param data ea.Handle
 ---@param part string?
+---@param threads integer
 ---@return ea.Handle data
-function core.select_rows(data, part) end
+function core.select_rows(data, part, threads) end
 
 -- Rows on a device: src/bind/rows.c
 

@@ -7,9 +7,10 @@ local core = {}
 ---@param path string
 ---@param encoding string?
 ---@param threads integer
+---@param together? boolean all ranks are opening it, to share its rows
 ---@return ea.Handle file
 ---@return {name: string, bytes: integer, arff: boolean, encoding: string?}
-function core.open_file(path, encoding, threads) end
+function core.open_file(path, encoding, threads, together) end
 
 ---From UTF-8, UTF-16 or Windows-1252 with any line ends, to UTF-8 in which each line ends in LF.
 ---@param bytes string

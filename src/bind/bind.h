@@ -114,6 +114,9 @@ void ea_push_counts(lua_State *L, const uint32_t *counts, size_t size);
 /* Tables, in table.c. */
 
 ea_table **ea_push_table_handle(lua_State *L);
+/* Pushes a handle with the cells of a whole column, which all ranks must call for if they share it.
+ */
+double *ea_push_whole_column(lua_State *L, const ea_table *table, size_t column);
 void ea_note_table(lua_State *L, const ea_table *table);
 /* Pushes a list of all the words, or of `most` that are evenly spread. */
 void ea_push_words(lua_State *L, const ea_dictionary *words, size_t most);

@@ -29,9 +29,10 @@ static int open_file(lua_State *L)
     const char *path = ea_check_text(L, 1, "path");
     const char *encoding = lua_isnoneornil(L, 2) ? NULL : ea_check_text(L, 2, "encoding");
     int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
+    bool together = lua_toboolean(L, 4);
     ea_file **slot = ea_push_file_handle(L);
     ea_error err; /* no second try, as a pipe can be read only once */
-    ea_raise_if_failed(L, ea_file_open(path, encoding, threads, slot, &err), &err);
+    ea_raise_if_failed(L, ea_file_open(path, encoding, threads, together, slot, &err), &err);
     lua_newtable(L);
     ea_set_text(L, "name", (*slot)->name);
     ea_set_number(L, "bytes", (double)(*slot)->text.size);

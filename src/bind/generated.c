@@ -1,6 +1,7 @@
 /* Fills a table from a kernel's array, a piece at a time, for the generators of data. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "bind/bind.h"
 #include "compute/array.h"
@@ -28,42 +29,82 @@ static void add_column(lua_State *L, ea_table *table, size_t c)
 typedef struct {
     const ea_matrix *items;
     ea_table *table;
-    size_t from, to, count;
+    size_t from, count;
+    size_t segments; /* that the rows make in each column, where they are the last */
+    bool *failed;
 } filling;
 
-enum { ROWS_A_TASK = 512 }; /* which stay in the cache while they are turned into columns */
+enum {
+    GROUP_COLUMNS = 8, /* a task takes those that share a cache line */
+    TASK_ROWS = 2048   /* which stay in the cache while they are turned into columns */
+};
 
 /* A nominal cell is its value's number from 1. */
-static void fill_some(const void *context, size_t number)
+static void fill_segment(const filling *f, uint32_t c, size_t number)
+{
+    ea_column *column = &f->table->columns[c];
+    size_t first = number * TASK_ROWS, rows = ea_min(TASK_ROWS, f->count - first);
+    double cells[TASK_ROWS], values = (double)column->values.count;
+    for (size_t i = 0; i < rows; i++)
+        cells[i] = ea_item(f->items, f->from + first + i, c) + 0.0;
+    for (size_t i = 0; column->nominal && i < rows; i++)
+        cells[i] = cells[i] >= 1 && cells[i] <= values ? (uint32_t)cells[i] - 1 : 0;
+    ea_segment *segment = column->cells.segments + column->cells.count - f->segments + number;
+    if (!ea_segment_pack(cells, rows, &column->cells.pool, segment))
+        __atomic_store_n(f->failed, true, __ATOMIC_RELAXED);
+}
+
+static void fill_some(const void *context, size_t task)
 {
     const filling *f = context;
-    size_t first = number * ROWS_A_TASK,
-           end = first + ROWS_A_TASK < f->count ? first + ROWS_A_TASK : f->count;
-    for (uint32_t c = 0; c <= f->table->attributes; c++) {
-        const ea_column *column = &f->table->columns[c];
-        for (size_t i = first; i < end; i++) {
-            double cell = ea_item(f->items, f->from + i, c) + 0.0;
-            bool listed = cell >= 1 && cell <= (double)column->values.count;
-            column->cells[f->to + i] = !column->nominal ? cell : listed ? (uint32_t)cell - 1 : 0;
-        }
-    }
+    size_t columns = f->table->attributes + 1, groups = ea_ceil_div(columns, GROUP_COLUMNS);
+    size_t first = task % groups * GROUP_COLUMNS;
+    for (size_t c = first; c < ea_min(first + GROUP_COLUMNS, columns); c++)
+        fill_segment(f, (uint32_t)c, task / groups);
+}
+
+static bool add_rows(filling f, int threads)
+{
+    size_t columns = f.table->attributes + 1;
+    bool failed = false;
+    f.failed = &failed;
+    f.segments = ea_ceil_div(f.count, TASK_ROWS);
+    for (size_t c = 0; c < columns; c++)
+        if (!ea_cells_extend(&f.table->columns[c].cells, f.segments))
+            return false;
+    ea_parallel(threads, f.segments * ea_ceil_div(columns, GROUP_COLUMNS), fill_some, &f);
+    for (size_t c = 0; c < columns; c++)
+        ea_cells_number(&f.table->columns[c].cells, f.segments);
+    return !failed;
+}
+
+/* The first rows tell what the table will take. */
+static ea_status check_room(const ea_table *table, size_t filled, ea_error *err)
+{
+    double bytes = (double)ea_table_bytes(table) / (double)filled * (double)table->rows;
+    return ea_check_room("a table", table->rows, (size_t)bytes, err);
 }
 
 /* Calls argument 3 until the table is full. It gives an array and the first row to take from it. */
 static void fill(lua_State *L, ea_table *table, int threads)
 {
+    bool checked = false;
     for (size_t filled = 0; filled < table->rows;) {
         lua_pushvalue(L, 3);
         lua_call(L, 0, 2);
         ea_array *array = ea_check_handle(L, -2, EA_ARRAY_HANDLE);
         EA_CALL(L, ea_array_open(array, true, err));
         size_t from = ea_check_integer(L, -1, "first", 1, array->matrix.rows) - 1;
-        size_t left = table->rows - filled, offered = array->matrix.rows - from;
+        size_t count = ea_min(table->rows - filled, array->matrix.rows - from);
         if (array->dev->cuda || array->matrix.columns != table->attributes + 1)
             ea_raise(L, "expected an array on the CPU, with an item for each column");
-        filling f = {&array->matrix, table, from, filled, offered < left ? offered : left};
-        ea_parallel(threads, (f.count + ROWS_A_TASK - 1) / ROWS_A_TASK, fill_some, &f);
-        filled += f.count;
+        if (!add_rows(
+                (filling){.items = &array->matrix, .table = table, .from = from, .count = count},
+                threads))
+            ea_raise(L, "out of host memory for a table");
+        filled += count;
+        if (!checked && (checked = filled >= array->matrix.rows))
+            EA_CALL(L, check_room(table, filled, err));
         lua_pop(L, 2);
     }
 }

@@ -147,8 +147,11 @@ static int target_block(lua_State *L)
     const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
     size_t first = ea_check_integer(L, 2, "first", 0, (double)table->rows);
     size_t rows = ea_check_integer(L, 3, "rows", 0, (double)(table->rows - first));
-    const double *cells = table->response ? table->response : ea_table_target(table)->cells;
-    memcpy(ea_push_scratch(L, rows, sizeof *cells), cells + first, rows * sizeof *cells);
+    double *block = ea_push_scratch(L, rows, sizeof *block);
+    if (table->response)
+        memcpy(block, table->response + first, rows * sizeof *block);
+    else
+        ea_cells_read(&ea_table_target(table)->cells, first, rows, block);
     return 1;
 }
 
@@ -167,8 +170,9 @@ static int copy_rows(lua_State *L)
                           : table->attributes;
         EA_CALL(L, ea_table_add_like(*slot, table, from, err));
         for (size_t copy = 0; copy < copies; copy++)
-            memcpy((*slot)->columns[c].cells + copy * rows, table->columns[from].cells + first,
-                   rows * sizeof(double));
+            if (!ea_cells_append_part(&(*slot)->columns[c].cells, &table->columns[from].cells,
+                                      first, rows, NULL))
+                ea_raise(L, "out of host memory for a table");
     }
     ea_note_table(L, *slot);
     return 1;
@@ -182,16 +186,24 @@ static int shuffle_copies(lua_State *L)
     size_t rows = ea_check_integer(L, 3, "rows", 1, (double)table->rows);
     bool shuffled = !lua_isnoneornil(L, 4);
     uint64_t seed = shuffled ? ea_check_integer(L, 4, "seed", 0, EA_MAX_EXACT) : 0;
+    ea_cells *column = &table->columns[a].cells, fresh = {0};
+    double *all = ea_push_scratch(L, table->rows, sizeof *all);
+    ea_cells_read(column, 0, table->rows, all);
     for (uint32_t copy = 1; copy < table->rows / rows; copy++) {
-        double *cells = table->columns[a].cells + copy * rows;
+        double *cells = all + copy * rows;
         ea_rng rng = ea_rng_open(seed, 1, copy, (uint32_t)a, EA_FOR_FOLDS);
-        memcpy(cells, table->columns[a].cells, rows * sizeof *cells);
+        memcpy(cells, all, rows * sizeof *cells);
         for (uint32_t row = 1; shuffled && row < rows; row++) {
             uint32_t other = ea_below(ea_rng_word(&rng), row);
             double cell = cells[row];
             cells[row] = cells[other], cells[other] = cell;
         }
     }
+    bool ok = ea_cells_append(&fresh, all, table->rows);
+    ea_cells_clear(ok ? column : &fresh);
+    if (!ok)
+        ea_raise(L, "out of host memory for a table");
+    *column = fresh;
     return 0;
 }
 

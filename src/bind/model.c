@@ -31,6 +31,7 @@ typedef struct {
 static tallier push_tallier(lua_State *L, const ea_table *table, size_t rules)
 {
     const ea_column *target = ea_table_target(table);
+    ea_cell_scan classes = {.cells = &target->cells};
     tallier t = {.table = table};
     t.order = ea_push_scratch(L, table->rows, sizeof *t.order);
     t.class_ends = ea_push_scratch(L, target->values.count + 1, sizeof *t.class_ends);
@@ -38,11 +39,11 @@ static tallier push_tallier(lua_State *L, const ea_table *table, size_t rules)
     t.weights = ea_push_scratch(L, rules, sizeof *t.weights);
     t.touched = ea_push_scratch(L, rules, sizeof *t.touched);
     for (size_t row = 0; row < table->rows; row++)
-        t.class_ends[(size_t)target->cells[row] + 1]++;
+        t.class_ends[(size_t)ea_scan_cell(&classes, row) + 1]++;
     for (size_t c = 1; c < target->values.count; c++)
         t.class_ends[c] += t.class_ends[c - 1];
     for (size_t row = 0; row < table->rows; row++)
-        t.order[t.class_ends[(size_t)target->cells[row]]++] = (uint32_t)row;
+        t.order[t.class_ends[(size_t)ea_scan_cell(&classes, row)]++] = (uint32_t)row;
     return t;
 }
 
@@ -80,13 +81,9 @@ static void push_tables(lua_State *L, size_t count)
     }
 }
 
-static int tally(lua_State *L)
+static void tally_by_class(lua_State *L, const ea_table *table, ea_rule_lists lists,
+                           ea_matcher *matcher)
 {
-    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
-    int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
-    ea_rule_lists lists = ea_check_rule_lists(L, 2, table);
-    ea_matcher *matcher = push_matcher(L, table, lists, threads);
-    int matcher_index = lua_gettop(L);
     size_t rules = lists.starts[lists.count], classes = ea_table_target(table)->values.count;
     size_t step = ea_min(lists.count, EA_DECISIONS_AT_ONCE / (table->rows + 1) + 1);
     uint32_t *decided = ea_push_scratch(L, step * table->rows, sizeof *decided);
@@ -100,6 +97,36 @@ static int tally(lua_State *L)
             for (size_t c = 0; c < classes; c++)
                 tally_class(L, &t, c, decided + l * table->rows);
     }
+}
+
+/* With no weights, the order does not matter, so the threads count as they go. `counts` has zeros.
+ */
+static void tally_at_once(lua_State *L, const ea_dictionary *classes, size_t rules,
+                          ea_matcher *matcher, uint32_t *counts)
+{
+    ea_matcher_count(matcher, counts);
+    push_tables(L, rules);
+    push_tables(L, rules);
+    for (uint32_t rule = 0; rule < rules; rule++)
+        for (size_t c = 0; c < classes->count; c++, counts++)
+            for (int result = -2; *counts && result < 0; result++)
+                set_amount(L, result, rule, classes->words[c].text, *counts);
+}
+
+static int tally(lua_State *L)
+{
+    const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
+    int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
+    ea_rule_lists lists = ea_check_rule_lists(L, 2, table);
+    ea_matcher *matcher = push_matcher(L, table, lists, threads);
+    int matcher_index = lua_gettop(L);
+    const ea_dictionary *classes = &ea_table_target(table)->values;
+    size_t rules = lists.starts[lists.count];
+    size_t counts = ea_times(ea_times(rules, classes->count), (size_t)threads);
+    if (table->weights || counts > 2 * table->rows) /* whichever takes less memory */
+        tally_by_class(L, table, lists, matcher);
+    else
+        tally_at_once(L, classes, rules, matcher, ea_push_scratch(L, counts, sizeof(uint32_t)));
     ea_close_handle(L, matcher_index);
     return 2;
 }
@@ -206,7 +233,7 @@ static const ea_linear *check_linears(lua_State *L, const request *r, size_t ter
         if (!lua_istable(L, -1))
             continue;
         size_t a = ea_integer_field(L, -1, "attribute", 1, (double)r->table->attributes) - 1;
-        linears[t] = (ea_linear){r->table->columns[a].cells,
+        linears[t] = (ea_linear){&r->table->columns[a].cells,
                                  ea_number_field(L, -1, "centre", -INFINITY, INFINITY),
                                  ea_number_field(L, -1, "min", -INFINITY, INFINITY),
                                  ea_number_field(L, -1, "max", -INFINITY, INFINITY)};

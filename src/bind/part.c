@@ -2,6 +2,7 @@
  * the keys of splits.h are a string with four. */
 #include <math.h>
 
+#include "base/parallel.h"
 #include "bind/bind.h"
 #include "data/share.h"
 #include "data/splits.h"
@@ -31,11 +32,7 @@ static int split_keys(lua_State *L)
     size_t rows = table->shared ? table->all_rows : table->rows;
     bool ordered = lua_toboolean(L, 3);
     uint32_t *keys = ea_push_scratch(L, rows, sizeof *keys);
-    double *cells = table->columns[a].cells;
-    if (table->shared) {
-        cells = ea_push_scratch(L, rows, sizeof *cells);
-        EA_CALL(L, ea_table_gather_column(table, a, cells, err));
-    }
+    const double *cells = ea_push_whole_column(L, table, a);
     for (size_t row = 0; row < rows; row++)
         if (isnan(cells[row])) {
             lua_pushnil(L);
@@ -43,6 +40,7 @@ static int split_keys(lua_State *L)
             return 2;
         }
     EA_CALL(L, ea_split_keys(cells, rows, ordered, keys, err));
+    ea_close_handle(L, -1);
     lua_pushlstring(L, (const char *)keys, rows * sizeof *keys);
     return 1;
 }
@@ -144,8 +142,9 @@ static int select_rows(lua_State *L)
 {
     const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
     const char *part = ea_check_part(L, 2, table);
+    int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
     ea_table **slot = ea_push_table_handle(L);
-    EA_CALL(L, ea_table_select(table, part, slot, err));
+    EA_CALL(L, ea_table_select(table, part, threads, slot, err));
     ea_note_table(L, *slot);
     return 1;
 }

@@ -35,6 +35,7 @@ static int upload(lua_State *L)
         .index = {.max_levels =
                       (uint32_t)ea_integer_field(L, 3, "levels", EA_MIN_LEVELS, EA_MAX_LEVELS),
                   .budget_bytes = SIZE_MAX,
+                  .large_rows = ea_integer_field(L, 3, "large_rows", 1, EA_MAX_EXACT),
                   .copies = (uint32_t)ea_integer_field(L, 3, "copies", 1, EA_MAX_COPIES),
                   .jitter = ea_number_field(L, 3, "blur", 0, 10),
                   .seed = ea_integer_field(L, 3, "seed", 0, EA_MAX_EXACT)},

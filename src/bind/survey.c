@@ -7,16 +7,17 @@
 #include "bind/bind.h"
 #include "cluster/cluster.h"
 #include "data/repeats.h"
-#include "data/share.h"
 
 enum { SAMPLE_VALUES = 200 };
 
 /* Says in `misses` whether the column fails to count the rows from 0, and from 1. */
 static void check_counting(const ea_table *table, const ea_column *column, uint64_t misses[2])
 {
+    ea_cell_scan cells = {.cells = &column->cells};
     for (size_t start = 0; start < 2; start++) {
         size_t row = 0;
-        while (row < table->rows && column->cells[row] == (double)(start + table->first_row + row))
+        while (row < table->rows &&
+               ea_scan_cell(&cells, row) == (double)(start + table->first_row + row))
             row++;
         misses[start] = column->nominal || column->date || row < table->rows;
     }
@@ -80,8 +81,9 @@ static int first_line(lua_State *L)
     const ea_column *column = check_column(L, table);
     const char *text = lua_toboolean(L, 3) ? ea_check_text(L, 3, "value") : NULL;
     double value = text ? (double)ea_dictionary_find(&column->values, text, strlen(text)) : NAN;
+    ea_cell_scan cells = {.cells = &column->cells};
     size_t row = 0;
-    while (row < table->rows && !same_cell(column->cells[row], value))
+    while (row < table->rows && !same_cell(ea_scan_cell(&cells, row), value))
         row++;
     size_t ranks = table->shared ? (size_t)ea_cluster.size : 1, r = 0;
     uint64_t *lines = ea_push_scratch(L, ranks, sizeof *lines);
@@ -102,11 +104,14 @@ static int first_lines(lua_State *L)
     const ea_column *column = check_column(L, table);
     size_t left = column->values.count;
     double *lines = ea_push_scratch(L, left, sizeof *lines);
-    for (size_t row = 0; left && row < table->rows; row++)
-        if (!isnan(column->cells[row]) && !lines[(size_t)column->cells[row]]) {
-            lines[(size_t)column->cells[row]] = (double)ea_line_of(&table->lines, row);
+    ea_cell_scan cells = {.cells = &column->cells};
+    for (size_t row = 0; left && row < table->rows; row++) {
+        double cell = ea_scan_cell(&cells, row);
+        if (!isnan(cell) && !lines[(size_t)cell]) {
+            lines[(size_t)cell] = (double)ea_line_of(&table->lines, row);
             left--;
         }
+    }
     ea_push_numbers(L, lines, column->values.count);
     return 1;
 }
@@ -124,14 +129,7 @@ static int all_different(lua_State *L)
     const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
     const ea_column *column = check_column(L, table);
     size_t rows = table->shared ? table->all_rows : table->rows;
-    double **copy = ea_push_handle(L, EA_BYTES_HANDLE, free),
-           *cells = *copy = malloc(rows * sizeof *cells + 1);
-    if (!cells)
-        ea_raise(L, "out of host memory for a column");
-    if (table->shared)
-        EA_CALL(L, ea_table_gather_column(table, (size_t)(column - table->columns), cells, err));
-    else
-        memcpy(cells, column->cells, rows * sizeof *cells);
+    double *cells = ea_push_whole_column(L, table, (size_t)(column - table->columns));
     bool whole = true;
     for (size_t row = 0; row < rows && whole; row++)
         whole = cells[row] == floor(cells[row]);

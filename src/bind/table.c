@@ -1,10 +1,13 @@
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "bind/bind.h"
 #include "data/date.h"
+#include "data/share.h"
 #include "data/threshold.h"
 
 EA_DEFINE_RELEASE(release_table, ea_table_free)
@@ -16,7 +19,24 @@ ea_table **ea_push_table_handle(lua_State *L)
 
 void ea_note_table(lua_State *L, const ea_table *table)
 {
-    ea_note_memory(L, table->rows * (table->attributes + 1) * sizeof(double));
+    ea_note_memory(L, ea_table_bytes(table));
+}
+
+double *ea_push_whole_column(lua_State *L, const ea_table *table, size_t column)
+{
+    size_t rows = table->shared ? table->all_rows : table->rows;
+    double **slot = ea_push_handle(L, EA_BYTES_HANDLE, free);
+    double *cells = *slot = ea_alloc(rows, sizeof *cells);
+    if (!cells)
+        ea_raise(L, "out of host memory for a column");
+    ea_cells all = {0};
+    ea_error err;
+    ea_status status = table->shared ? ea_table_gather_column(table, column, &all, &err) : EA_OK;
+    if (status == EA_OK)
+        ea_cells_read(table->shared ? &all : &table->columns[column].cells, 0, rows, cells);
+    ea_cells_clear(&all);
+    ea_raise_if_failed(L, status, &err);
+    return cells;
 }
 
 void ea_push_words(lua_State *L, const ea_dictionary *words, size_t most)
@@ -40,20 +60,25 @@ static void fill_column(lua_State *L, ea_column *column, size_t rows, bool may_m
         lua_pop(L, 1);
     }
     ea_dictionary_sort(&column->values);
+    double cells[EA_SEGMENT_ROWS];
     for (size_t row = 0; row < rows; row++) {
+        size_t i = row % EA_SEGMENT_ROWS;
         lua_rawgeti(L, -1, (int)row + 1);
         if (may_miss && !lua_toboolean(L, -1)) {
-            column->cells[row] = NAN;
+            cells[i] = NAN;
             column->missing++;
         } else if (column->nominal) {
             const char *text = ea_check_text(L, -1, column->name);
-            column->cells[row] = (double)ea_dictionary_find(&column->values, text, strlen(text));
+            cells[i] = (double)ea_dictionary_find(&column->values, text, strlen(text));
         } else {
-            column->cells[row] = ea_check_number(L, -1, column->name, -0x1.fffffffffffffp1023,
-                                                 0x1.fffffffffffffp1023) +
-                                 0.0;
+            cells[i] = ea_check_number(L, -1, column->name, -0x1.fffffffffffffp1023,
+                                       0x1.fffffffffffffp1023) +
+                       0.0;
         }
         lua_pop(L, 1);
+        if ((i + 1 == EA_SEGMENT_ROWS || row + 1 == rows) &&
+            !ea_cells_append(&column->cells, cells, i + 1))
+            ea_raise(L, "out of host memory for a table");
     }
 }
 
@@ -130,10 +155,15 @@ static int describe(lua_State *L)
     const ea_column *target = ea_table_target(table);
     uint32_t *class_rows = ea_push_scratch(L, target->values.count, sizeof *class_rows);
     double *class_totals = ea_push_scratch(L, target->values.count, sizeof *class_totals);
+    ea_cell_scan classes = {.cells = &target->cells};
     for (size_t row = 0; row < table->rows; row++) {
-        class_rows[(size_t)target->cells[row]]++;
-        class_totals[(size_t)target->cells[row]] += table->weights ? table->weights[row] : 1;
+        size_t c = (size_t)ea_scan_cell(&classes, row);
+        class_rows[c]++;
+        if (table->weights)
+            class_totals[c] += table->weights[row];
     }
+    for (size_t c = 0; !table->weights && c < target->values.count; c++)
+        class_totals[c] = class_rows[c];
     lua_createtable(L, (int)table->attributes + 1, 4);
     for (size_t c = 0; c <= table->attributes; c++) {
         push_column(L, &table->columns[c]);
@@ -170,9 +200,10 @@ static int column_cells(lua_State *L)
         ea_push_numbers(L, table->response, table->rows);
         return 1;
     }
+    ea_cell_scan cells = {.cells = &column->cells};
     lua_createtable(L, (int)table->rows, 0);
     for (size_t row = 0; row < table->rows; row++) {
-        double cell = column->cells[row];
+        double cell = ea_scan_cell(&cells, row);
         if (isnan(cell))
             lua_pushboolean(L, false);
         else if (column->nominal)
@@ -200,8 +231,9 @@ static int apply_rules(lua_State *L)
     uint32_t *decided = ea_push_scratch(L, table->rows, sizeof *decided);
     uint32_t *counts = ea_push_scratch(L, (list->count + 1) * classes, sizeof *counts);
     ea_predict(table, list, threads, decided);
+    ea_cell_scan labels = {.cells = &target->cells};
     for (size_t row = 0; row < table->rows; row++)
-        counts[decided[row] * classes + (size_t)target->cells[row]]++;
+        counts[decided[row] * classes + (size_t)ea_scan_cell(&labels, row)]++;
     lua_newtable(L);
     for (size_t r = 0; r <= list->count; r++) {
         ea_push_counts(L, counts + r * classes, classes);

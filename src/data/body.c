@@ -26,42 +26,69 @@ enum {
 static const char *next_row(ea_cursor from, const char *near, const char *end)
 {
     const char *guess = strchr(near, '\n') + 1;
-    if (from.arff || !memchr(from.at, '"', (size_t)(guess - from.at)))
+    if (from.arff || !ea_text_has(from.text, from.at, guess, '"'))
         return guess;
     ea_field field;
     ea_error ignored;
     from.raw = true;
-    while (from.at < guess || from.at[-1] != '\n')
+    for (const char *released = from.at; from.at < guess || from.at[-1] != '\n';) {
         from.at = ea_cursor_field(&from, &field, &ignored) == EA_OK ? from.at + 1 : end;
+        if (from.at - released > EA_STRETCH_BYTES) {
+            ea_text_release(from.text, released, from.at);
+            released = from.at;
+        }
+    }
     return from.at;
 }
 
-/* A dense row has a delimiter or a line end for each field. Where each line is a row, the chunks
- * leave no gaps to close. */
+/* A dense row has a delimiter or a line end for each field. */
 static void place_chunks(ea_body *b, size_t line)
 {
 #pragma omp parallel for copyin(ea_current) num_threads(b->threads) if (b->chunk_count > 1)
     for (size_t k = 0; k < b->chunk_count; k++)
-        b->chunks[k].rows = ea_count_lines(b->chunks[k].start.at, b->chunks[k].end);
+        b->chunks[k].rows = ea_text_lines(b->start.text, b->chunks[k].start.at, b->chunks[k].end);
     for (ea_chunk *chunk = b->chunks; chunk < b->chunks + b->chunk_count; chunk++) {
         size_t lines = chunk->rows, bytes = (size_t)(chunk->end - chunk->start.at);
         chunk->start.line = line;
-        chunk->first_row = b->max_rows;
+        chunk->most_rows = ea_min(lines, bytes / (b->braces ? 1 : b->header->names.count));
         line += lines;
-        b->max_rows += ea_min(lines, bytes / (b->braces ? 1 : b->header->names.count));
+        b->max_rows += chunk->most_rows;
     }
 }
 
-/* Narrows the text to this rank's rows. */
-static void take_share(ea_cursor *cursor, const char **end)
+static const char *share_mark(const char *first, const char *last, int rank)
+{
+    return first + ea_share_start((size_t)(last - first), rank);
+}
+
+/* Finds where the rows of a rank end, which begin at the cursor. */
+static const char *share_end(ea_cursor from, const char *first, const char *last, int rank)
+{
+    const char *near = share_mark(first, last, rank + 1);
+    return near >= last ? last : near < from.at ? from.at : next_row(from, near, last);
+}
+
+static const char *line_after(const char *near, const char *last)
+{
+    return near < last ? strchr(near, '\n') + 1 : last;
+}
+
+/* Narrows the text to this rank's rows. Each rank supposes that no quoted cell spans the line break
+ * at which it begins, and checks that for the next rank. If one does, they walk from the start. */
+static ea_status take_share(ea_cursor *cursor, const char **end, ea_error *err)
 {
     const char *first = cursor->at, *last = *end;
-    for (int r = 0; r <= ea_cluster.rank; r++) {
-        const char *near = first + ea_share_start((size_t)(last - first), r + 1);
-        *end = near >= last ? last : near < cursor->at ? cursor->at : next_row(*cursor, near, last);
-        cursor->at = r < ea_cluster.rank ? *end : cursor->at;
+    int rank = ea_cluster.rank;
+    cursor->at = rank ? line_after(share_mark(first, last, rank), last) : first;
+    *end = share_end(*cursor, first, last, rank);
+    uint64_t misses = *end != line_after(share_mark(first, last, rank + 1), last);
+    EA_TRY(ea_cluster_sum(&misses, 1, err));
+    for (int r = 0; misses && r <= rank; r++) {
+        cursor->at = r ? *end : first;
+        *end = share_end(*cursor, first, last, r);
     }
-    cursor->line += ea_count_lines(first, cursor->at);
+    cursor->line += ea_text_lines(cursor->text, first, cursor->at);
+    return EA_OK;
 }
 
 static ea_status split(const ea_cursor *cursor, const char *end, ea_body *b, ea_error *err)
@@ -89,14 +116,12 @@ ea_status ea_body_split(const ea_cursor *cursor, const char *end, ea_body *b, ea
     if (b->glance && end - cursor->at > GLANCE_BYTES)
         end = next_row(*cursor, cursor->at + GLANCE_BYTES, end);
     b->end = end;
-    b->braces = cursor->arff && memchr(cursor->at, '{', (size_t)(end - cursor->at));
+    b->braces = cursor->arff && ea_text_has(cursor->text, cursor->at, end, '{');
     b->shared &= !b->braces && !b->weighted && ea_cluster.size > 1;
     if (b->shared)
-        take_share(&own, &end);
-    EA_TRY(split(&own, end, b, err));
-    b->max_rows +=
-        b->shared ? EA_TYPE_SAMPLE_ROWS : 0; /* as every rank looks at the file's first rows */
-    return EA_OK;
+        EA_TRY(take_share(&own, &end, err));
+    b->room_bytes = ea_physical_memory();
+    return split(&own, end, b, err);
 }
 
 static ea_status parse(ea_body *b, size_t row_limit, ea_error *err)
@@ -164,29 +189,25 @@ static ea_status refuse_stray_words(const ea_body *b, ea_error *err)
     return EA_OK;
 }
 
-static bool labelled(const ea_body *b, const ea_chunk *chunk, size_t row)
-{
-    return !chunk->unlabelled || !isnan(ea_table_target(b->table)->cells[chunk->first_row + row]);
-}
-
 /* Adds the values of a chunk's labelled rows to the column's dictionary. */
-static bool gather_values(const ea_body *b, const ea_chunk *chunk, size_t c, ea_dictionary *values)
+static bool gather_values(const ea_chunk *chunk, size_t c, ea_dictionary *values)
 {
     const ea_chunk_column *part = &chunk->columns[c];
-    size_t count = chunk->unlabelled ? chunk->rows : part->values.count;
+    ea_cell_scan cells = {.cells = &part->cells};
+    size_t count = chunk->unlabelled ? part->cells.rows : part->values.count;
     for (size_t i = 0; i < count; i++) {
-        if (chunk->unlabelled && (!labelled(b, chunk, i) || isnan(part->cells[i])))
+        double value = chunk->unlabelled ? ea_scan_cell(&cells, i) : (double)i;
+        if (isnan(value))
             continue;
-        ea_word word = part->values.words[chunk->unlabelled ? (size_t)part->cells[i] : i];
+        ea_word word = part->values.words[(size_t)value];
         if (ea_dictionary_add(values, word.text, word.length) == EA_ABSENT)
             return false;
     }
     return true;
 }
 
-static bool renumber_values(const ea_chunk *chunk, size_t c, const ea_dictionary *values)
+static bool renumber_values(ea_chunk_column *part, const ea_dictionary *values)
 {
-    const ea_chunk_column *part = &chunk->columns[c];
     double *numbers = ea_alloc(part->values.count, sizeof *numbers);
     if (!numbers)
         return false;
@@ -194,55 +215,29 @@ static bool renumber_values(const ea_chunk *chunk, size_t c, const ea_dictionary
         ea_word word = part->values.words[i];
         numbers[i] = (double)ea_dictionary_find(values, word.text, word.length);
     }
-    for (size_t row = 0; row < chunk->rows; row++)
-        if (!isnan(part->cells[row]))
-            part->cells[row] = numbers[(uint32_t)part->cells[row]];
+    bool ok = ea_cells_translate(&part->cells, numbers);
     free(numbers);
-    return true;
+    return ok;
 }
 
-static void close_gaps(const ea_body *b, double *cells)
-{
-    double *to = cells;
-    for (const ea_chunk *chunk = b->chunks; chunk < b->chunks + b->chunk_count; chunk++) {
-        const double *from = cells + chunk->first_row;
-        if (chunk->unlabelled) {
-            for (size_t row = 0; row < chunk->rows; row++)
-                if (labelled(b, chunk, row))
-                    *to++ = from[row];
-            continue;
-        }
-        if (to != from)
-            memmove(to, from, chunk->rows * sizeof *to);
-        to += chunk->rows;
-    }
-}
-
-static size_t labelled_rows(const ea_body *b)
-{
-    size_t rows = 0;
-    for (const ea_chunk *chunk = b->chunks; chunk < b->chunks + b->chunk_count; chunk++)
-        rows += chunk->rows - chunk->unlabelled;
-    return rows;
-}
-
-/* Gives column `c` of the file one dictionary, and closes the gaps between its chunks. */
+/* Gives column `c` of the file one dictionary, and the cells of all chunks. */
 static bool join_column(const ea_body *b, size_t c)
 {
     ea_column *column = &b->table->columns[b->header->columns[c].column];
     for (size_t k = 0; k < b->chunk_count && column->nominal; k++)
-        if (!gather_values(b, &b->chunks[k], c, &column->values))
+        if (!gather_values(&b->chunks[k], c, &column->values))
             return false;
     ea_dictionary_sort(&column->values);
-    for (const ea_chunk *chunk = b->chunks; chunk < b->chunks + b->chunk_count; chunk++) {
-        if (column->nominal && !renumber_values(chunk, c, &column->values))
+    for (size_t k = 0; k < b->chunk_count; k++) {
+        ea_chunk_column *part = &b->chunks[k].columns[c];
+        if ((column->nominal && !renumber_values(part, &column->values)) ||
+            !ea_cells_join(&column->cells, &part->cells))
             return false;
-        column->missing += chunk->columns[c].missing;
-        column->unread += chunk->columns[c].unread;
+        column->missing += part->missing;
+        column->unread += part->unread;
     }
-    close_gaps(b, column->cells);
     return column->codes == EA_NO_CODES ||
-           ea_codes_settle(column, labelled_rows(b), b->header->columns[c].known, &b->start);
+           ea_codes_settle(column, b->header->columns[c].known, &b->start);
 }
 
 static bool join_rows(const ea_body *b)
@@ -262,24 +257,20 @@ static bool join_rows(const ea_body *b)
     }
     if (!table->weights || b->weighted)
         return true;
-    close_gaps(b, table->weights);
+    for (size_t k = 0; k < b->chunk_count; k++)
+        if (!ea_cells_join(&table->columns[table->attributes + 1].cells, &b->chunks[k].weights))
+            return false;
     return row_weights || ea_table_drop_weights(table);
 }
 
 static ea_status join(ea_body *b, ea_error *err)
 {
-    size_t target = EA_ABSENT;
     bool ok = true;
 #pragma omp parallel for copyin(ea_current) num_threads(b->threads) schedule(dynamic) reduction(&& : ok) \
     if (b->chunk_count > 1)
-    for (size_t c = 0; c < b->header->names.count; c++) {
-        if (b->header->columns[c].column == b->table->attributes)
-            target = c;
-        else if (b->header->columns[c].column != EA_ABSENT)
-            ok = ok && join_column(b, c);
-    }
-    /* The target comes last, as it tells the others which rows to keep. */
-    if (!ok || !join_rows(b) || (target != EA_ABSENT && !join_column(b, target)))
+    for (size_t c = 0; c < b->header->names.count; c++)
+        ok = ok && (b->header->columns[c].column == EA_ABSENT || join_column(b, c));
+    if (!ok || !join_rows(b))
         return ea_no_memory(err, b->chunks->start.path);
     return EA_OK;
 }
@@ -287,11 +278,13 @@ static ea_status join(ea_body *b, ea_error *err)
 /* A look at the first rows nearly always saves a second pass over them all. */
 static ea_status look_ahead(const ea_body *b, ea_error *err)
 {
-    ea_chunk sample = {.start = b->start, .end = b->end};
+    ea_chunk sample = {
+        .start = b->start, .end = b->end, .most_rows = ea_min(EA_TYPE_SAMPLE_ROWS, b->max_rows)};
     ea_body first = *b;
     first.chunks = &sample;
     first.chunk_count = 1;
     first.shared = false;
+    first.room_bytes = SIZE_MAX;
     ea_status status = parse(&first, EA_TYPE_SAMPLE_ROWS, err);
     bool any;
     if (status == EA_OK)
@@ -300,6 +293,7 @@ static ea_status look_ahead(const ea_body *b, ea_error *err)
     return status;
 }
 
+/* A text that is a copy cannot be read there again. */
 static void forget_text(const char *from, const char *to)
 {
     uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
@@ -317,7 +311,7 @@ static ea_status unite_values(const ea_body *b, ea_error *err)
         if (own == EA_ABSENT || !b->table->columns[own].nominal)
             continue;
         for (size_t k = 0; k < b->chunk_count; k++)
-            if (!gather_values(b, &b->chunks[k], c, &b->table->columns[own].values))
+            if (!gather_values(&b->chunks[k], c, &b->table->columns[own].values))
                 return ea_no_memory_final(err, b->start.path);
         EA_TRY(ea_dictionary_unite(&b->table->columns[own].values, err));
     }
@@ -345,7 +339,7 @@ ea_status ea_body_read(ea_body *b, ea_table *table, ea_error *err)
     b->table = table;
     if (!b->chunks->start.arff)
         EA_TRY(look_ahead(b, err));
-    if (b->shared) {
+    if (b->shared && !b->start.text->mapped_bytes) {
         forget_text(b->start.at, b->chunks->start.at);
         forget_text(b->chunks[b->chunk_count - 1].end + 1, b->end);
     }
@@ -354,6 +348,10 @@ ea_status ea_body_read(ea_body *b, ea_table *table, ea_error *err)
         EA_TRY(choose_types(b, &again, err));
     }
     EA_TRY(refuse_stray_words(b, err));
+    for (size_t k = 0; k < b->chunk_count; k++)
+        if (b->chunks[k].rows > b->chunks[k].most_rows)
+            return ea_fail(err, EA_INVALID, "%s: the file changed while it was read",
+                           b->start.path);
     if (b->shared)
         EA_TRY(unite_values(b, err));
     EA_TRY(join(b, err));

@@ -15,8 +15,9 @@ typedef struct {
     bool glance;             /* read only the first rows */
     bool shared;             /* read only this rank's share; cleared if the rows may have weights */
 
-    bool braces;     /* it is ARFF that may have sparse or weighted rows */
-    size_t max_rows; /* that the table needs room for */
+    bool braces;       /* it is ARFF that may have sparse or weighted rows */
+    size_t max_rows;   /* that the table can come to have */
+    size_t room_bytes; /* the host's memory */
     ea_cursor start;
     const char *end;
     ea_chunk *chunks;

@@ -10,15 +10,24 @@
 
 #define SPARSE_STOPS ",}%\n"
 
-enum { LINE_CELLS = 8, AHEAD_ROWS = 2 * LINE_CELLS, ASCII_CODES = 128 };
+enum {
+    ASCII_CODES = 128,
+    LINE_CELLS = 8,
+    STAGE_CELLS = 1 << 16, /* which stay in the second cache */
+    LEAST_STAGE_ROWS = 64, /* as each segment takes some memory of its own */
+    SAMPLE_SHARE = 64      /* one in so many of a chunk's rows tell what the table will take */
+};
 
 typedef struct {
     ea_chunk *chunk;
     const ea_body *body;
     const ea_header *header;
-    /* [column][LINE_CELLS]: the latest rows. Two more columns stand in for a class and a weight
-     * that the file lacks. */
+    /* [column][stride]: the latest labelled rows. Two more columns stand in for a class and a
+     * weight that the file lacks. */
     double *stage;
+    size_t stride, stage_rows, staged;
+    size_t packed_bytes;
+    const char *released;   /* the text before this */
     size_t target, weights; /* columns of the stage */
     ea_cursor cursor;
     ea_error *err;
@@ -26,7 +35,7 @@ typedef struct {
 
 static inline double *cell_of(const parser *p, size_t c)
 {
-    return p->stage + c * LINE_CELLS + p->chunk->rows % LINE_CELLS;
+    return p->stage + c * p->stride + p->staged;
 }
 
 /* Says whether this ASCII character can only be a cell's own. */
@@ -170,7 +179,7 @@ static ea_status store_value(parser *p, size_t c, ea_field field, double *cell)
 static ea_status store(parser *p, size_t c, ea_field field, const char *start)
 {
     ea_chunk_column *column = &p->chunk->columns[c];
-    if (!column->cells)
+    if (!column->wanted)
         return EA_OK;
     double *cell = cell_of(p, c);
     return column->nominal ? store_value(p, c, field, cell)
@@ -220,15 +229,15 @@ static ea_status read_dense_row(parser *p)
     const ea_chunk_column *columns = p->chunk->columns;
     const char *at = p->cursor.at, delimiter = p->cursor.delimiter;
     const char mark = (char)(p->cursor.decimal == delimiter ? EA_NO_MARK : p->cursor.decimal);
-    size_t count = p->header->names.count;
+    size_t count = p->header->names.count, stride = p->stride;
     double *cells = cell_of(p, 0);
     for (size_t c = 0; c < count; c++) {
-        c += ea_scan_numbers(&at, delimiter, mark, columns[c].numbers_ahead, cells + c * LINE_CELLS,
-                             LINE_CELLS);
+        c += ea_scan_numbers(&at, delimiter, mark, columns[c].numbers_ahead, cells + c * stride,
+                             stride);
         char stop = (char)(c + 1 < count ? delimiter : '\n');
         while (__builtin_expect(*at == ' ', 0))
             at++;
-        const char *end = read_plain_cell(&columns[c], at, delimiter, mark, cells + c * LINE_CELLS);
+        const char *end = read_plain_cell(&columns[c], at, delimiter, mark, cells + c * stride);
         if (!end || *end != stop) {
             p->cursor.at = at;
             EA_TRY(read_cell(p, c));
@@ -346,6 +355,7 @@ static ea_status read_row(parser *p)
         EA_TRY(store_weight(p, weight, line));
     bool unlabelled = isnan(*cell_of(p, p->target));
     chunk->rows++;
+    p->staged += !unlabelled;
     if (unlabelled)
         chunk->unlabelled++;
     else if (!ea_lines_add(&chunk->lines, chunk->rows - chunk->unlabelled - 1, line))
@@ -369,52 +379,69 @@ static bool find_row(parser *p)
     return false;
 }
 
-/* A row is written to more places than the processor follows by itself. Each row asks ahead for its
- * share of the columns, so that the requests are spread out. */
-static void prefetch_cells(const parser *p)
+static bool pack_column(parser *p, size_t c, ea_cells *cells)
 {
-    size_t row = p->chunk->rows;
-    for (size_t c = row % LINE_CELLS; c < p->header->names.count; c += LINE_CELLS)
-        if (p->chunk->columns[c].cells &&
-            p->chunk->first_row + row + AHEAD_ROWS < p->body->max_rows)
-            __builtin_prefetch(p->chunk->columns[c].cells + row + AHEAD_ROWS, 1);
+    if (!ea_cells_append(cells, p->stage + c * p->stride, p->staged))
+        return false;
+    p->packed_bytes += sizeof(ea_segment) + ea_segment_bytes(&cells->segments[cells->count - 1]);
+    return true;
 }
 
-/* Cell by cell, a row would touch more pages than the processor keeps at hand for writing. */
-static inline void empty_stage(const parser *p, size_t rows)
+/* Refuses a table that cannot fit as soon as there are enough rows to tell. */
+static ea_status check_room(const parser *p)
 {
     const ea_chunk *chunk = p->chunk;
-    size_t first = chunk->rows - rows, bytes = rows * sizeof *p->stage;
+    if (p->staged < p->stage_rows || chunk->rows * SAMPLE_SHARE < chunk->most_rows)
+        return EA_OK;
+    double bytes = (double)p->packed_bytes / (double)chunk->rows * (double)p->body->max_rows;
+    ea_error cause;
+    if (bytes <= (double)p->body->room_bytes ||
+        ea_check_room("a table", p->body->max_rows, (size_t)bytes, &cause) == EA_OK)
+        return EA_OK;
+    return ea_fail(p->err, EA_INVALID, "%s: %s", p->cursor.path, cause.message);
+}
+
+static ea_status empty_stage(parser *p)
+{
+    ea_chunk *chunk = p->chunk;
+    bool ok = true;
+    if (!p->staged)
+        return EA_OK;
     for (size_t c = 0; c < p->header->names.count; c++)
-        if (chunk->columns[c].cells)
-            memcpy(chunk->columns[c].cells + first, p->stage + c * LINE_CELLS, bytes);
-    double *weights = p->body->table->weights;
-    if (weights && !p->body->weighted) /* else they were among the columns */
-        memcpy(weights + chunk->first_row + first, p->stage + p->weights * LINE_CELLS, bytes);
+        ok = ok && (!chunk->columns[c].wanted || pack_column(p, c, &chunk->columns[c].cells));
+    if (p->body->table->weights && !p->body->weighted) /* else they were among the columns */
+        ok = ok && pack_column(p, p->weights, &chunk->weights);
+    if (!ok)
+        return ea_no_memory(p->err, p->cursor.path);
+    EA_TRY(check_room(p));
+    p->staged = 0;
+    ea_text_release(p->cursor.text, p->released, p->cursor.at);
+    p->released = p->cursor.at;
+    return EA_OK;
 }
 
 static ea_status read_rows(parser *p, size_t max_rows)
 {
     while (p->chunk->rows < max_rows && find_row(p)) {
-        prefetch_cells(p);
         EA_TRY(ea_poll_interrupt(p->err));
         EA_TRY(read_row(p));
-        if (p->chunk->rows % LINE_CELLS == 0)
-            empty_stage(p, LINE_CELLS);
+        if (p->staged == p->stage_rows)
+            EA_TRY(empty_stage(p));
     }
-    empty_stage(p, p->chunk->rows % LINE_CELLS);
-    return EA_OK;
+    return empty_stage(p);
 }
 
 void ea_chunk_clear(ea_chunk *chunk, const ea_header *header)
 {
     for (size_t c = 0; chunk->columns && c < header->names.count; c++) {
+        ea_cells_clear(&chunk->columns[c].cells);
         ea_dictionary_clear(&chunk->columns[c].values);
         free(chunk->columns[c].of_letter);
     }
+    ea_cells_clear(&chunk->weights);
     free(chunk->columns);
     free(chunk->lines.jumps);
-    *chunk = (ea_chunk){.start = chunk->start, .end = chunk->end, .first_row = chunk->first_row};
+    *chunk = (ea_chunk){.start = chunk->start, .end = chunk->end, .most_rows = chunk->most_rows};
 }
 
 static void prepare_columns(parser *p)
@@ -427,7 +454,7 @@ static void prepare_columns(parser *p)
         own->quick = EA_NOT_QUICK;
         if (wanted == EA_ABSENT)
             continue;
-        own->cells = table->columns[wanted].cells + p->chunk->first_row;
+        own->wanted = true;
         own->nominal = table->columns[wanted].nominal;
         own->date = table->columns[wanted].date;
         if (own->nominal || !(own->date || p->cursor.missing->given))
@@ -442,10 +469,17 @@ static void prepare_columns(parser *p)
 void ea_chunk_parse(ea_chunk *chunk, const ea_body *body, size_t max_rows)
 {
     size_t count = body->header->names.count;
+    size_t rows = ea_min(ea_max(STAGE_CELLS / count, LEAST_STAGE_ROWS), EA_SEGMENT_ROWS);
+    rows = ea_min(rows, ea_min(chunk->most_rows, max_rows) + 1);
+    /* The stride is an odd number of cache lines, so a row's cells fall in different cache sets. */
+    size_t stride = (ea_ceil_div(rows, LINE_CELLS) | 1) * LINE_CELLS;
     parser p = {.chunk = chunk,
                 .body = body,
                 .header = body->header,
-                .stage = ea_alloc_zeroed((count + 2) * LINE_CELLS, sizeof *p.stage),
+                .stage = ea_alloc_zeroed((count + 2) * stride, sizeof *p.stage),
+                .stride = stride,
+                .stage_rows = rows,
+                .released = chunk->start.at,
                 .target = count,
                 .weights = count + 1,
                 .cursor = chunk->start,

@@ -22,9 +22,9 @@ bool ea_retype(ea_column *column, const ea_file_column *source, const uint64_t *
 
 /* This is what a chunk has seen in one column of the file. */
 typedef struct {
-    double *cells; /* from the chunk's first row; NULL if the column is not wanted */
+    ea_cells cells; /* of the labelled rows */
     enum { EA_QUICK_NUMBERS, EA_QUICK_VALUES, EA_NOT_QUICK } quick;
-    bool nominal, date;
+    bool wanted, nominal, date;
     size_t numbers_ahead; /* columns of quick numbers in a row from this one, but not the last */
     ea_dictionary values; /* nominal cells hold numbers of this, not of the table's dictionary */
     size_t missing, unread, counts[EA_KNOWN];
@@ -36,8 +36,9 @@ typedef struct {
 struct ea_chunk {
     ea_cursor start;
     const char *end;
-    size_t first_row, rows, unlabelled;
+    size_t most_rows, rows, unlabelled;
     ea_chunk_column *columns;
+    ea_cells weights; /* if no column has them */
     ea_lines lines;   /* of its labelled rows */
     bool row_weights; /* some row has one other than 1 */
     ea_status status;

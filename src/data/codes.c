@@ -40,18 +40,25 @@ static bool would_merge(const reading *readings, size_t count, reading *sorted)
     return false;
 }
 
-static void make_numeric(ea_column *column, size_t rows, const reading *readings)
+static bool is_marked(double cell, const void *readings)
 {
-    for (double *cell = column->cells; cell < column->cells + rows; cell++)
-        if (!isnan(*cell)) {
-            *cell = readings[(size_t)*cell].value;
-            column->missing += isnan(*cell) != 0;
-        }
-    ea_dictionary_clear(&column->values);
-    column->nominal = false;
+    return !isnan(cell) && isnan(((const reading *)readings)[(size_t)cell].value);
 }
 
-bool ea_codes_settle(ea_column *column, size_t rows, size_t known, const ea_cursor *dialect)
+static bool make_numeric(ea_column *column, const reading *readings)
+{
+    double *numbers = ea_alloc(column->values.count, sizeof *numbers);
+    for (size_t i = 0; numbers && i < column->values.count; i++)
+        numbers[i] = readings[i].value;
+    bool ok = numbers && ea_cells_blank(&column->cells, is_marked, readings, &column->missing) &&
+              ea_cells_translate(&column->cells, numbers);
+    free(numbers);
+    ea_dictionary_clear(&column->values);
+    column->nominal = false;
+    return ok;
+}
+
+bool ea_codes_settle(ea_column *column, size_t known, const ea_cursor *dialect)
 {
     size_t count = column->values.count;
     bool quantities =
@@ -59,10 +66,11 @@ bool ea_codes_settle(ea_column *column, size_t rows, size_t known, const ea_curs
     reading *readings = ea_alloc(2 * count, sizeof *readings);
     if (!readings)
         return false;
+    bool ok = true;
     if (!read_values(&column->values, dialect, readings))
         column->codes = EA_NO_CODES;
     else if (quantities || !would_merge(readings, count, readings + count))
-        make_numeric(column, rows, readings);
+        ok = make_numeric(column, readings);
     free(readings);
-    return true;
+    return ok;
 }

@@ -21,6 +21,6 @@ static inline ea_codes ea_code_kind(const char *text, const char *end, double va
 /* Makes a nominal column with `codes` numeric, unless that would merge a code with another value.
  * One with words stays nominal, and loses the mark. Padded numbers that hardly repeat in its
  * `known` cells are no categories, and always become numeric. False when out of memory. */
-bool ea_codes_settle(ea_column *column, size_t rows, size_t known, const ea_cursor *dialect);
+bool ea_codes_settle(ea_column *column, size_t known, const ea_cursor *dialect);
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "data/dictionary.h"
+#include "data/text.h"
 
 enum { EA_BLANKS = ' ' }; /* as a delimiter: any run of spaces and tabs */
 
@@ -20,6 +21,7 @@ typedef struct {
 /* A cursor is a place in an ea_text, together with the dialect in which that is written. */
 typedef struct {
     const char *path;
+    const ea_text *text; /* NULL for a frame */
     const char *at;
     size_t line;
     bool arff;       /* either quote, backslash escapes, % comments; else CSV's doubled quotes */

@@ -54,7 +54,7 @@ static ea_status gather_marks(const reader *r, ea_marks *marks, ea_error *err)
     ea_guess_marks(&r->sample, r->first, marks);
     ea_cursor rest = r->sample.cursor;
     char sign = rest.delimiter == ',' ? '"' : ',';
-    if (!memchr(rest.at, sign, (size_t)(r->end - rest.at)))
+    if (!ea_text_has(rest.text, rest.at, r->end, sign))
         return EA_OK;
     /* Between commas, a decimal comma needs quotes: too rare to search every quoted file for. */
     while (!marks->point && !marks->comma && rest.at < r->end &&
@@ -63,6 +63,7 @@ static ea_status gather_marks(const reader *r, ea_marks *marks, ea_error *err)
         ea_status status = ea_sample_take(rest, r->end, EA_SAMPLE_ROWS, &more, err);
         if (status == EA_OK)
             ea_guess_marks(&more, 0, marks);
+        ea_text_release(rest.text, rest.at, more.cursor.at);
         rest = more.cursor;
         ea_sample_clear(&more);
         EA_TRY(status);

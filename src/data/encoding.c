@@ -9,9 +9,7 @@
 #include "base/memory.h"
 #include "data/text.h"
 
-#define UTF8_MARK "\xef\xbb\xbf"
-
-enum { BLOCK_BYTES = 1 << 20, MOST_GROWTH = 3, DOS_END_OF_FILE = 26 };
+enum { BLOCK_BYTES = 1 << 20, MOST_GROWTH = 3 };
 
 typedef struct {
     const char *start, *meaning;
@@ -103,7 +101,7 @@ static ea_status guess_encoding(const ea_text *text, const char *name, const cha
     if (*encoding || memchr(text->bytes, '\0', text->size))
         return EA_OK;
     survey(text, &good, &bad, &first_bad);
-    if (bad && (good >= bad || starts_with(text, UTF8_MARK)))
+    if (bad && (good >= bad || starts_with(text, EA_UTF8_MARK)))
         return ea_fail(err, EA_INVALID, "%s:%zu: this line is not UTF-8, though others are", name,
                        line_at(text, first_bad));
     *encoding = bad ? "Windows-1252" : NULL;
@@ -123,7 +121,7 @@ static ea_status convert(ea_text *text, const char *name, const char *encoding, 
     if (!converted)
         return ea_fail(err, EA_INVALID, "out of host memory for %s", name);
     free(text->bytes);
-    *text = (ea_text){converted, (size_t)(to - converted), encoding};
+    *text = (ea_text){.bytes = converted, .size = (size_t)(to - converted), .encoding = encoding};
     if (sound)
         return EA_OK;
     return ea_fail(err, EA_INVALID, "%s:%zu: this line is not %s text", name,
@@ -154,7 +152,7 @@ static ea_status make_plain(ea_text *text, const char *name, const char *encodin
         EA_TRY(guess_encoding(text, name, &encoding, err));
     if (encoding)
         EA_TRY(convert(text, name, encoding, err));
-    drop_returns(text, text->bytes + (starts_with(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0));
+    drop_returns(text, text->bytes + (starts_with(text, EA_UTF8_MARK) ? strlen(EA_UTF8_MARK) : 0));
     const char *nul = memchr(text->bytes, '\0', text->size);
     if (nul)
         return ea_fail(err, EA_INVALID, "%s:%zu: expected text, but found a NUL byte", name,
@@ -167,7 +165,7 @@ ea_status ea_text_decode(ea_text *text, const char *name, const char *encoding, 
 {
     if (encoding || !is_plain(text, threads))
         EA_TRY(make_plain(text, name, encoding, err));
-    if (text->size && text->bytes[text->size - 1] == DOS_END_OF_FILE)
+    if (text->size && text->bytes[text->size - 1] == EA_DOS_END_OF_FILE)
         text->size--;
     if (text->size && text->bytes[text->size - 1] != '\n')
         text->bytes[text->size++] = '\n';

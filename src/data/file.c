@@ -6,18 +6,28 @@
 #include "data/body.h"
 #include "data/frame.h"
 
-ea_status ea_file_open(const char *path, const char *encoding, int threads, ea_file **out,
-                       ea_error *err)
+static ea_status read_text(ea_file *file, const char *path, const char *encoding, int threads,
+                           bool together, ea_error *err)
+{
+    if (!encoding)
+        EA_TRY(ea_text_map(path, threads, together, &file->text, err));
+    if (file->text.bytes)
+        return EA_OK;
+    EA_TRY(ea_text_read(path, file->name, threads, &file->text, err));
+    return ea_text_decode(&file->text, file->name, encoding, threads, err);
+}
+
+ea_status ea_file_open(const char *path, const char *encoding, int threads, bool together,
+                       ea_file **out, ea_error *err)
 {
     ea_file *file = calloc(1, sizeof *file);
     if (!file || !(file->name = strdup(strcmp(path, "-") ? path : "standard input"))) {
         ea_file_free(file);
         return ea_fail(err, EA_INVALID, "out of host memory for %s", path);
     }
-    EA_TRY_OR(ea_text_read(path, file->name, threads, &file->text, err), ea_file_free(file));
-    EA_TRY_OR(ea_text_decode(&file->text, file->name, encoding, threads, err), ea_file_free(file));
+    EA_TRY_OR(read_text(file, path, encoding, threads, together, err), ea_file_free(file));
     file->threads = threads;
-    file->rows = (ea_cursor){.at = file->text.bytes};
+    file->rows = (ea_cursor){.at = file->text.bytes + file->text.start};
     file->rows.arff = ea_arff_detect(file->rows, file->text.bytes + file->text.size);
     *out = file;
     return EA_OK;
@@ -30,7 +40,7 @@ void ea_file_free(ea_file *file)
     ea_header_clear(&file->header);
     ea_dictionary_clear(&file->missing.anywhere);
     ea_dictionary_clear(&file->missing.among_numbers);
-    free(file->text.bytes);
+    ea_text_clear(&file->text);
     free(file->frame);
     free(file->name);
     free(file);
@@ -43,7 +53,8 @@ ea_status ea_file_read_header(ea_file *file, const ea_text_format *given, ea_err
     const char *end = file->text.bytes + file->text.size;
     ea_cursor *cursor = &file->rows;
     *cursor = (ea_cursor){.path = file->name,
-                          .at = file->text.bytes,
+                          .text = &file->text,
+                          .at = file->text.bytes + file->text.start,
                           .line = 1,
                           .arff = cursor->arff,
                           .decimal = '.',
@@ -98,11 +109,15 @@ static ea_status fill_table(ea_file *file, const ea_plan *plan, ea_table *table,
         EA_TRY(ea_table_add_weights(table, EA_ROW_WEIGHTS, err));
     if (plan->sources[plan->attributes] == EA_ABSENT) {
         ea_column *target = &table->columns[table->attributes];
-        memset(target->cells, 0, table->rows * sizeof *target->cells);
         if (ea_dictionary_add(&target->values, "", 0) == EA_ABSENT)
             return ea_no_memory(err, file->name);
     }
     EA_TRY(file->frame ? ea_frame_read(file, plan, table, err) : ea_body_read(body, table, err));
+    ea_cells *classes = &table->columns[table->attributes].cells;
+    if (!body->labelled && !ea_cells_append_zeros(classes, table->rows))
+        return ea_no_memory(err, file->name);
+    if (table->weights)
+        ea_table_take_weights(table);
     return plan->numeric_target ? ea_table_take_response(table, err) : EA_OK;
 }
 

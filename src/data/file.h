@@ -19,9 +19,9 @@ typedef struct {
     ea_cursor rows; /* at the first one */
 } ea_file;
 
-/* See ea_text_read and ea_text_decode. */
-ea_status ea_file_open(const char *path, const char *encoding, int threads, ea_file **out,
-                       ea_error *err);
+/* See ea_text_map, ea_text_read and ea_text_decode. */
+ea_status ea_file_open(const char *path, const char *encoding, int threads, bool together,
+                       ea_file **out, ea_error *err);
 void ea_file_free(ea_file *file);
 
 ea_status ea_file_read_header(ea_file *file, const ea_text_format *given, ea_error *err);

@@ -1,6 +1,5 @@
 #include "data/frame.h"
 
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,14 +105,8 @@ ea_status ea_intake_fail(const ea_intake *intake, size_t row, ea_error *err, con
                    intake->column->name, problem);
 }
 
-size_t ea_intake_skip_rows(const ea_intake *intake)
+ea_status ea_intake_skip_rows(const ea_intake *intake, ea_error *err)
 {
-    double *cells = intake->column->cells;
-    size_t rows = intake->file->frame->rows, kept = 0;
-    if (!intake->labels)
-        return rows;
-    for (size_t row = 0; row < rows; row++)
-        if (!isnan(intake->labels[row]))
-            cells[kept++] = cells[row];
-    return kept;
+    bool ok = !intake->labelled || ea_cells_keep(&intake->column->cells, intake->labelled);
+    return ok ? EA_OK : ea_no_memory(err, "a table");
 }

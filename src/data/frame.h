@@ -28,7 +28,7 @@ typedef struct {
     const ea_frame_piece *first, *end;
     ea_kind kind;
     ea_column *column;
-    const double *labels; /* NaN in the rows to skip; NULL if there are none */
+    const char *labelled; /* the part of the rows to keep (see table.h) */
     bool copied;          /* its cells are numbers or dates, which need no reading */
     bool extreme;         /* one of those is so large that it needs a second look */
 } ea_intake;
@@ -37,8 +37,8 @@ typedef struct {
 __attribute__((format(printf, 4, 5))) ea_status
 ea_intake_fail(const ea_intake *intake, size_t row, ea_error *err, const char *format, ...);
 
-/* Moves the cells of the labelled rows to the front, and returns how many they are. */
-size_t ea_intake_skip_rows(const ea_intake *intake);
+/* Drops the cells of the rows that have no label. */
+ea_status ea_intake_skip_rows(const ea_intake *intake, ea_error *err);
 
 /* Reads a column by the texts of its distinct cells, and skips rows. In frame_words.c. */
 ea_status ea_intake_words(const ea_intake *intake, ea_error *err);

@@ -12,8 +12,8 @@
 enum {
     BLOCK_ROWS = 1 << 14, /* a task copies this many rows of a group of pieces */
     GROUP_PIECES = 64,
-    PACKED_TILE_ROWS = 2048, /* a tile is checked while it is in the first cache */
-    STRIDED_TILE_ROWS = 256, /* and the next column of a row-major matrix finds its lines there */
+    /* The next column of a row-major matrix finds the lines of so many rows in the cache. */
+    STRIDED_SEGMENT_ROWS = 1024,
     CELLS_A_THREAD = 1 << 16
 };
 
@@ -22,20 +22,20 @@ static const double first_date = -62135596800, last_date = 253402300800; /* year
 typedef struct {
     const ea_frame_piece *piece;
     ea_intake *intake;
-    double *to;
+    ea_segment *to;
 } copy;
 
 typedef struct {
     const copy *copies;
-    size_t count, blocks;
+    size_t count, blocks, segment_rows;
+    bool *failed;
 } copying;
 
-static void copy_tile(const copy *c, size_t first, size_t count)
+static void note_cells(const copy *c, const double *cells, size_t count)
 {
-    double *cells = c->to + first, missing = 0, extreme = 0; /* as doubles, they go in vectors */
+    double missing = 0, extreme = 0; /* as doubles, they go in vectors */
     double least = c->piece->ticks_per_day ? first_date : -0x1p53 + 1;
     double beyond = c->piece->ticks_per_day ? last_date : 0x1p53;
-    ea_piece_numbers(c->piece, first, count, cells);
 #pragma omp simd reduction(+ : missing, extreme)
     for (size_t i = 0; i < count; i++) {
         missing += cells[i] != cells[i] ? 1 : 0;
@@ -47,46 +47,82 @@ static void copy_tile(const copy *c, size_t first, size_t count)
         __atomic_store_n(&c->intake->extreme, true, __ATOMIC_RELAXED);
 }
 
+static bool copy_segment(const copy *c, size_t first, size_t count, ea_segment *segment)
+{
+    ea_pool *pool = &c->intake->column->cells.pool;
+    double cells[EA_SEGMENT_ROWS];
+    if (c->piece->type != EA_CELL_FLOAT32) {
+        ea_piece_numbers(c->piece, first, count, cells);
+        note_cells(c, cells, count);
+        return ea_segment_pack(cells, count, pool, segment);
+    }
+    float floats[EA_SEGMENT_ROWS];
+    ea_piece_floats(c->piece, first, count, floats);
+    for (size_t i = 0; i < count; i++)
+        cells[i] = floats[i];
+    note_cells(c, cells, count);
+    return ea_segment_pack_floats(floats, count, pool, segment);
+}
+
 static void copy_block(const void *context, size_t task)
 {
     const copying *all = context;
     size_t group = task / all->blocks * GROUP_PIECES, start = task % all->blocks * BLOCK_ROWS;
     const copy *first = all->copies + group,
                *end = first + ea_min(GROUP_PIECES, all->count - group);
-    bool packed = (size_t)labs(first->piece->stride) <= sizeof(double);
-    size_t tile = packed ? PACKED_TILE_ROWS : STRIDED_TILE_ROWS;
-    for (size_t row = start; row < start + BLOCK_ROWS && !ea_current->interrupted; row += tile)
+    size_t step = all->segment_rows;
+    for (size_t row = start; row < start + BLOCK_ROWS && !ea_current->interrupted; row += step)
         for (const copy *c = first; c < end; c++)
-            if (row < c->piece->rows)
-                copy_tile(c, row, ea_min(tile, c->piece->rows - row));
+            if (row < c->piece->rows &&
+                !copy_segment(c, row, ea_min(step, c->piece->rows - row), c->to + row / step))
+                __atomic_store_n(all->failed, true, __ATOMIC_RELAXED);
 }
 
-/* Each thread gets consecutive blocks, so that it alone faults in most of the pages it writes. */
+/* Gives each piece of a column its segments, and lists it to be copied. */
+static bool list_pieces(ea_intake *intake, copying *all, copy *copies)
+{
+    size_t segments = 0;
+    for (const ea_frame_piece *p = intake->first; p < intake->end; p++)
+        segments += ea_ceil_div(p->rows, all->segment_rows);
+    ea_segment *to = ea_cells_extend(&intake->column->cells, segments);
+    for (const ea_frame_piece *p = intake->first; to && p < intake->end; p++) {
+        copies[all->count++] = (copy){p, intake, to};
+        to += ea_ceil_div(p->rows, all->segment_rows);
+        all->blocks = ea_max(all->blocks, ea_ceil_div(p->rows, BLOCK_ROWS));
+    }
+    return to;
+}
+
 static ea_status copy_numbers(ea_intake *intakes, size_t count, int threads, ea_error *err)
 {
-    size_t pieces = 0, longest = 0;
-    for (size_t i = 0; i < count; i++)
+    size_t pieces = 0;
+    bool strided = false;
+    for (size_t i = 0; i < count; i++) {
         pieces += (size_t)(intakes[i].end - intakes[i].first);
-    copy *copies = ea_alloc(pieces, sizeof *copies);
-    if (!copies)
-        return ea_no_memory(err, "a table");
-    copying all = {.copies = copies};
-    for (ea_intake *intake = intakes; intake < intakes + count; intake++) {
-        double *to = intake->column->cells;
-        for (const ea_frame_piece *p = intake->first; intake->copied && p < intake->end; p++) {
-            copies[all.count++] = (copy){p, intake, to};
-            to += p->rows;
-            longest = ea_max(longest, p->rows);
-        }
+        strided |= (size_t)labs(intakes[i].first->stride) > sizeof(double);
     }
-    all.blocks = ea_ceil_div(longest, BLOCK_ROWS);
-    ea_parallel(threads, all.blocks * ea_ceil_div(all.count, GROUP_PIECES), copy_block, &all);
+    copy *copies = ea_alloc(pieces, sizeof *copies);
+    bool failed = !copies;
+    copying all = {.copies = copies,
+                   .segment_rows = strided ? STRIDED_SEGMENT_ROWS : EA_SEGMENT_ROWS,
+                   .failed = &failed};
+    for (size_t i = 0; i < count && !failed; i++)
+        failed = intakes[i].copied && !list_pieces(&intakes[i], &all, copies);
+    if (!failed)
+        ea_parallel(threads, all.blocks * ea_ceil_div(all.count, GROUP_PIECES), copy_block, &all);
     free(copies);
-    return ea_poll_interrupt(err);
+    for (size_t i = 0; i < count; i++)
+        ea_cells_number(&intakes[i].column->cells, intakes[i].column->cells.count);
+    return failed ? ea_no_memory(err, "a table") : ea_poll_interrupt(err);
+}
+
+static bool is_number(double cell, const void *number)
+{
+    return cell == *(const double *)number;
 }
 
 /* The user's words for a missing value may be numbers, such as -999 or inf, or dates. */
-static void blank_missing_numbers(const ea_intake *intake)
+static bool blank_missing_numbers(const ea_intake *intake)
 {
     const ea_dictionary *words = &intake->file->missing.anywhere;
     ea_column *column = intake->column;
@@ -96,47 +132,50 @@ static void blank_missing_numbers(const ea_intake *intake)
         if (column->date ? !ea_date_parse(word->text, word->length, &number)
                          : *end || !word->length)
             continue;
-        for (size_t row = 0; row < intake->file->frame->rows; row++)
-            if (column->cells[row] == number) {
-                column->cells[row] = NAN;
-                column->missing++;
-            }
+        if (!ea_cells_blank(&column->cells, is_number, &number, &column->missing))
+            return false;
     }
+    return true;
+}
+
+static bool is_extreme(double cell, const void *column)
+{
+    return ((const ea_column *)column)->date ? cell < first_date || cell >= last_date : isinf(cell);
 }
 
 static ea_status refuse_extremes(const ea_intake *intake, ea_error *err)
 {
     ea_column *column = intake->column;
-    for (size_t row = 0; row < intake->file->frame->rows; row++) {
-        double cell = column->cells[row];
-        if (!(column->date ? cell < first_date || cell >= last_date : isinf(cell)))
+    if (intake->kind == EA_NUMERIC_OR_MISSING || intake->kind == EA_DATE_OR_MISSING) {
+        bool ok = ea_cells_blank(&column->cells, is_extreme, column, &column->unread);
+        column->missing += column->unread;
+        return ok ? EA_OK : ea_no_memory(err, "a table");
+    }
+    ea_cell_scan cells = {.cells = &column->cells};
+    for (size_t row = 0; row < column->cells.rows; row++) {
+        double cell = ea_scan_cell(&cells, row);
+        if (!is_extreme(cell, column))
             continue;
-        if (intake->kind == EA_NUMERIC_OR_MISSING || intake->kind == EA_DATE_OR_MISSING) {
-            column->cells[row] = NAN;
-            column->missing++;
-            column->unread++;
-        } else if (column->date) {
+        if (column->date)
             return ea_intake_fail(intake, row, err, "expected a date in the years 1 to 9999");
-        } else {
-            return ea_intake_fail(intake, row, err,
-                                  "expected a finite number, got %g (if that means a missing "
-                                  "value, list it in missing=)",
-                                  cell);
-        }
+        return ea_intake_fail(intake, row, err,
+                              "expected a finite number, got %g (if that means a missing "
+                              "value, list it in missing=)",
+                              cell);
     }
     return EA_OK;
 }
 
 static ea_status check_weights(const ea_intake *intake, ea_error *err)
 {
-    const double *weights = intake->column->cells;
+    ea_cell_scan weights = {.cells = &intake->column->cells};
     for (size_t row = 0; row < intake->file->frame->rows; row++) {
-        if (weights[row] >= 0 || (intake->labels && isnan(intake->labels[row])))
+        double weight = ea_scan_cell(&weights, row);
+        if (weight >= 0 || !ea_has_row(intake->labelled, row))
             continue;
-        if (isnan(weights[row]))
+        if (isnan(weight))
             return ea_intake_fail(intake, row, err, "the weight is missing");
-        return ea_intake_fail(intake, row, err, "expected a weight of at least 0, got %g",
-                              weights[row]);
+        return ea_intake_fail(intake, row, err, "expected a weight of at least 0, got %g", weight);
     }
     return EA_OK;
 }
@@ -147,12 +186,11 @@ static ea_status finish_column(const ea_intake *intake, ea_error *err)
                         !ea_cell_is_float(intake->first->type);
     if (!intake->copied || may_be_codes)
         return ea_intake_words(intake, err);
-    if (intake->file->missing.given)
-        blank_missing_numbers(intake);
+    if (intake->file->missing.given && !blank_missing_numbers(intake))
+        return ea_no_memory(err, "a table");
     if (intake->extreme)
         EA_TRY(refuse_extremes(intake, err));
-    ea_intake_skip_rows(intake);
-    return EA_OK;
+    return ea_intake_skip_rows(intake, err);
 }
 
 /* If several fail, the first one's error is told, whatever the threads. */
@@ -201,40 +239,45 @@ static ea_intake intake_of(const ea_file *file, size_t source, ea_column *column
 
 /* Reads the target, which says which rows are kept. A label is the user's choice, so like a quoted
  * cell, it is not missing just because it reads NA. */
-static ea_status read_labels(ea_intake *target, ea_table *table, ea_error *err)
+static ea_status read_labels(ea_intake *target, ea_table *table, char **labelled, ea_error *err)
 {
     if (target->column->nominal)
         target->kind = EA_STRING;
     EA_TRY(copy_numbers(target, 1, 1, err));
     EA_TRY(finish_column(target, err));
     table->unlabelled = target->column->missing;
-    target->labels = table->unlabelled ? target->column->cells : NULL;
-    return EA_OK;
+    if (!table->unlabelled)
+        return EA_OK;
+    if (!(target->labelled = *labelled = ea_alloc(table->rows, 1)))
+        return ea_no_memory(err, "a table");
+    ea_cell_scan labels = {.cells = &target->column->cells};
+    for (size_t row = 0; row < table->rows; row++)
+        (*labelled)[row] = (char)!isnan(ea_scan_cell(&labels, row));
+    return ea_intake_skip_rows(target, err);
 }
 
-static ea_status read_weights(ea_intake *weights, const double *labels, ea_error *err)
+static ea_status read_weights(ea_intake *weights, const char *labelled, ea_error *err)
 {
     EA_TRY(copy_numbers(weights, 1, 1, err));
     EA_TRY(finish_column(weights, err));
-    weights->labels = labels;
+    weights->labelled = labelled;
     EA_TRY(check_weights(weights, err));
-    ea_intake_skip_rows(weights);
-    return EA_OK;
+    return ea_intake_skip_rows(weights, err);
 }
 
 /* A row's "line" is its index plus 1. */
-static bool number_rows(ea_table *table, const double *labels)
+static bool number_rows(ea_table *table, const char *labelled)
 {
-    if (!labels)
+    if (!labelled)
         return ea_lines_add(&table->lines, 0, 1);
     for (size_t row = 0, kept = 0; row < table->rows; row++)
-        if (!isnan(labels[row]) && !ea_lines_add(&table->lines, kept++, row + 1))
+        if (labelled[row] && !ea_lines_add(&table->lines, kept++, row + 1))
             return false;
     return true;
 }
 
 static ea_status read_attributes(const ea_file *file, const ea_plan *plan, ea_table *table,
-                                 const double *labels, ea_error *err)
+                                 const char *labelled, ea_error *err)
 {
     size_t count = plan->attributes;
     int threads = (int)ea_min((size_t)file->threads, table->rows * count / CELLS_A_THREAD + 1);
@@ -243,7 +286,7 @@ static ea_status read_attributes(const ea_file *file, const ea_plan *plan, ea_ta
         return ea_no_memory(err, "a table");
     for (size_t a = 0; a < count; a++) {
         intakes[a] = intake_of(file, plan->sources[a], &table->columns[a]);
-        intakes[a].labels = labels;
+        intakes[a].labelled = labelled;
     }
     ea_status status = copy_numbers(intakes, count, threads, err);
     if (status == EA_OK)
@@ -252,21 +295,30 @@ static ea_status read_attributes(const ea_file *file, const ea_plan *plan, ea_ta
     return status;
 }
 
-ea_status ea_frame_read(const ea_file *file, const ea_plan *plan, ea_table *table, ea_error *err)
+static ea_status read_columns(const ea_file *file, const ea_plan *plan, ea_table *table,
+                              char **labelled, ea_error *err)
 {
     size_t last = plan->attributes;
     ea_intake target = {.file = file, .column = &table->columns[last]};
     if (plan->sources[last] != EA_ABSENT) {
         target = intake_of(file, plan->sources[last], target.column);
-        EA_TRY(read_labels(&target, table, err));
+        EA_TRY(read_labels(&target, table, labelled, err));
     }
     if (table->weights) {
         ea_intake weights = intake_of(file, plan->sources[last + 1], &table->columns[last + 1]);
-        EA_TRY(read_weights(&weights, target.labels, err));
+        EA_TRY(read_weights(&weights, *labelled, err));
     }
-    EA_TRY(read_attributes(file, plan, table, target.labels, err));
-    if (!number_rows(table, target.labels))
+    EA_TRY(read_attributes(file, plan, table, *labelled, err));
+    if (!number_rows(table, *labelled))
         return ea_no_memory(err, "a table");
-    table->rows = ea_intake_skip_rows(&target);
+    table->rows -= table->unlabelled;
     return EA_OK;
+}
+
+ea_status ea_frame_read(const ea_file *file, const ea_plan *plan, ea_table *table, ea_error *err)
+{
+    char *labelled = NULL;
+    ea_status status = read_columns(file, plan, table, &labelled, err);
+    free(labelled);
+    return status;
 }

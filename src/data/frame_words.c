@@ -9,7 +9,20 @@
 #include "data/date.h"
 #include "data/frame.h"
 
-enum { POLL_ROWS = 1 << 16 };
+enum { RECENT_BITS = 11 };
+
+typedef struct {
+    int64_t key;
+    double word;
+    bool taken;
+} sighting;
+
+/* These are some rows of a piece, and the place for the numbers of their words. */
+typedef struct {
+    const ea_frame_piece *piece;
+    size_t first, count;
+    double *to;
+} batch;
 
 typedef struct {
     const ea_intake *intake;
@@ -18,6 +31,7 @@ typedef struct {
     ea_dictionary words; /* the first is empty, and stands for a missing cell */
     size_t *counts;      /* of each word's cells */
     double *meanings;    /* the cell that each word becomes */
+    sighting *recent;    /* of the piece at hand, if it has numbers */
     ea_error *err;
 } reader;
 
@@ -34,88 +48,89 @@ static ea_status add_word(reader *r, ea_field word, double *number)
     return EA_OK;
 }
 
-static ea_status poll(const reader *r, size_t row)
-{
-    return row % POLL_ROWS ? EA_OK : ea_poll_interrupt(r->err);
-}
-
-static ea_status number_texts(reader *r, const ea_frame_piece *piece, double *to)
+static ea_status number_texts(reader *r, batch b)
 {
     char room[EA_PIECE_TEXT_BYTES];
-    for (size_t row = 0; row < piece->rows; row++) {
-        EA_TRY(poll(r, row));
-        to[row] = 0;
-        if (ea_piece_is_valid(piece, row))
-            EA_TRY(add_word(r, ea_piece_text(piece, row, room), &to[row]));
+    for (size_t i = 0, row = b.first; i < b.count; i++, row++) {
+        b.to[i] = 0;
+        if (ea_piece_is_valid(b.piece, row))
+            EA_TRY(add_word(r, ea_piece_text(b.piece, row, room), &b.to[i]));
     }
     return EA_OK;
 }
 
 /* Writing a number takes long, so one that was seen lately gets the same word again. */
-static ea_status number_numbers(reader *r, const ea_frame_piece *piece, double *to)
+static ea_status number_numbers(reader *r, batch b)
 {
-    enum { RECENT_BITS = 11 };
-    typedef struct {
-        int64_t key;
-        double word;
-        bool taken;
-    } sighting;
-    sighting recent[1 << RECENT_BITS] = {{0}};
     char room[EA_PIECE_TEXT_BYTES];
-    for (size_t row = 0; row < piece->rows; row++) {
-        EA_TRY(poll(r, row));
-        to[row] = 0;
-        if (!ea_piece_is_valid(piece, row))
+    if (!b.first)
+        memset(r->recent, 0, sizeof(sighting) << RECENT_BITS);
+    for (size_t i = 0, row = b.first; i < b.count; i++, row++) {
+        b.to[i] = 0;
+        if (!ea_piece_is_valid(b.piece, row))
             continue;
-        int64_t key = ea_piece_key(piece, row);
-        size_t place = (uint64_t)key * 0x9e3779b97f4a7c15u >> (64 - RECENT_BITS);
-        if (!recent[place].taken || recent[place].key != key) {
-            recent[place] = (sighting){.key = key, .taken = true};
-            EA_TRY(add_word(r, ea_piece_text(piece, row, room), &recent[place].word));
+        int64_t key = ea_piece_key(b.piece, row);
+        sighting *seen = &r->recent[(uint64_t)key * 0x9e3779b97f4a7c15u >> (64 - RECENT_BITS)];
+        if (!seen->taken || seen->key != key) {
+            *seen = (sighting){.key = key, .taken = true};
+            EA_TRY(add_word(r, ea_piece_text(b.piece, row, room), &seen->word));
         }
-        to[row] = recent[place].word;
+        b.to[i] = seen->word;
     }
     return EA_OK;
 }
 
-static ea_status number_plain(reader *r, const ea_frame_piece *piece, double *to)
+static ea_status number_plain(reader *r, batch b)
 {
-    return (ea_cell_is_text(piece->type) ? number_texts : number_numbers)(r, piece, to);
+    return (ea_cell_is_text(b.piece->type) ? number_texts : number_numbers)(r, b);
 }
 
-static ea_status look_up_codes(reader *r, const ea_frame_piece *piece, const double *words,
-                               double *to)
+static ea_status look_up_codes(reader *r, batch b, const double *words)
 {
-    for (size_t row = 0; row < piece->rows; row++) {
-        int64_t code = ea_piece_is_valid(piece, row) ? ea_piece_key(piece, row) : -1;
-        if (code >= (int64_t)piece->categories->rows)
-            return ea_intake_fail(r->intake, (size_t)(to - r->column->cells) + row, r->err,
+    for (size_t i = 0, row = b.first; i < b.count; i++, row++) {
+        int64_t code = ea_piece_is_valid(b.piece, row) ? ea_piece_key(b.piece, row) : -1;
+        if (code >= (int64_t)b.piece->categories->rows)
+            return ea_intake_fail(r->intake, r->column->cells.rows + i, r->err,
                                   "there is no category %lld", (long long)code);
-        to[row] = code < 0 ? 0 : words[code];
+        b.to[i] = code < 0 ? 0 : words[code];
     }
     return EA_OK;
 }
 
-static ea_status number_codes(reader *r, const ea_frame_piece *piece, double *to)
+/* `words` has the numbers of the piece's categories, if it has those. */
+static ea_status number_piece(reader *r, const ea_frame_piece *piece, const double *words)
+{
+    double numbers[EA_SEGMENT_ROWS];
+    for (size_t first = 0; first < piece->rows; first += EA_SEGMENT_ROWS) {
+        batch b = {piece, first, ea_min(EA_SEGMENT_ROWS, piece->rows - first), numbers};
+        EA_TRY(ea_poll_interrupt(r->err));
+        EA_TRY(words ? look_up_codes(r, b, words) : number_plain(r, b));
+        if (!ea_cells_append(&r->column->cells, numbers, b.count))
+            return ea_no_memory(r->err, "a table");
+    }
+    return EA_OK;
+}
+
+static ea_status number_codes(reader *r, const ea_frame_piece *piece)
 {
     double *words = ea_alloc(piece->categories->rows, sizeof *words);
     if (!words)
         return ea_no_memory(r->err, "a table");
-    ea_status status = number_plain(r, piece->categories, words);
+    ea_status status =
+        number_plain(r, (batch){piece->categories, 0, piece->categories->rows, words});
     if (status == EA_OK)
-        status = look_up_codes(r, piece, words, to);
+        status = number_piece(r, piece, words);
     free(words);
     return status;
 }
 
 static ea_status number_cells(reader *r)
 {
-    double *to = r->column->cells;
+    ea_cells_clear(&r->column->cells);
     if (ea_dictionary_add(&r->words, "", 0) == EA_ABSENT)
         return ea_no_memory(r->err, "a table");
-    for (const ea_frame_piece *piece = r->intake->first; piece < r->intake->end;
-         to += piece++->rows)
-        EA_TRY((piece->categories ? number_codes : number_plain)(r, piece, to));
+    for (const ea_frame_piece *piece = r->intake->first; piece < r->intake->end; piece++)
+        EA_TRY(piece->categories ? number_codes(r, piece) : number_piece(r, piece, NULL));
     r->counts = ea_alloc(r->words.count, sizeof *r->counts);
     r->meanings = ea_alloc(r->words.count, sizeof *r->meanings);
     return r->counts && r->meanings ? EA_OK : ea_no_memory(r->err, "a table");
@@ -123,9 +138,10 @@ static ea_status number_cells(reader *r)
 
 static void count_words(const reader *r, size_t rows)
 {
+    ea_cell_scan words = {.cells = &r->column->cells};
     memset(r->counts, 0, r->words.count * sizeof *r->counts);
     for (size_t row = 0; row < rows; row++)
-        r->counts[(uint32_t)r->column->cells[row]]++;
+        r->counts[(uint32_t)ea_scan_cell(&words, row)]++;
 }
 
 static ea_field word_at(const reader *r, size_t w)
@@ -183,8 +199,9 @@ static void choose_type(const reader *r)
 
 static ea_status refuse_word(const reader *r, size_t w)
 {
+    ea_cell_scan words = {.cells = &r->column->cells};
     size_t row = 0;
-    while (r->column->cells[row] != (double)w)
+    while (ea_scan_cell(&words, row) != (double)w)
         row++;
     return ea_intake_fail(r->intake, row, r->err,
                           "expected %s, got \"%.*s\" (if that means a missing value, list it in "
@@ -244,23 +261,26 @@ static ea_status read_column(reader *r)
     find_missing(r);
     if (!column->nominal)
         EA_TRY(read_numbers(r));
-    size_t kept = ea_intake_skip_rows(r->intake), known = r->rows - column->missing;
+    EA_TRY(ea_intake_skip_rows(r->intake, r->err));
+    size_t kept = column->cells.rows, known = r->rows - column->missing;
     if (kept < r->rows)
         count_words(r, kept);
     if (column->nominal)
         EA_TRY(read_values(r));
-    for (size_t row = 0; row < kept; row++)
-        column->cells[row] = r->meanings[(uint32_t)column->cells[row]];
-    if (column->codes != EA_NO_CODES &&
-        !ea_codes_settle(column, kept, known, &r->intake->file->rows))
+    if (!ea_cells_translate(&column->cells, r->meanings) ||
+        (column->codes != EA_NO_CODES && !ea_codes_settle(column, known, &r->intake->file->rows)))
         return ea_no_memory(r->err, "a table");
     return EA_OK;
 }
 
 ea_status ea_intake_words(const ea_intake *intake, ea_error *err)
 {
-    reader r = {
-        .intake = intake, .column = intake->column, .rows = intake->file->frame->rows, .err = err};
+    sighting recent[1 << RECENT_BITS];
+    reader r = {.intake = intake,
+                .recent = recent,
+                .column = intake->column,
+                .rows = intake->file->frame->rows,
+                .err = err};
     ea_status status = read_column(&r);
     ea_dictionary_clear(&r.words);
     free(r.counts);

@@ -2,9 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "data/table.h"
 #include "random.h"
+
+enum { MIN_SHARED_CELLS = 1 << 18 }; /* fewer are copied sooner than threads wake */
 
 static size_t count_rows(const ea_table *table, const char *part)
 {
@@ -20,15 +23,16 @@ static void shuffle_by_class(const ea_table *table, const char *part, uint64_t s
                              uint32_t *starts, uint32_t *filled, uint32_t *order)
 {
     const ea_column *target = ea_table_target(table);
+    ea_cell_scan classes = {.cells = &target->cells};
     for (size_t row = 0; row < table->rows; row++)
-        starts[(size_t)target->cells[row] + 1] += ea_has_row(part, row);
+        starts[(size_t)ea_scan_cell(&classes, row) + 1] += ea_has_row(part, row);
     for (size_t c = 0; c < target->values.count; c++)
         starts[c + 1] += starts[c];
     for (uint32_t row = 0; row < table->rows; row++) {
         if (!ea_has_row(part, row))
             continue;
         ea_rng rng = ea_rng_open(seed, 0, 0, row, EA_FOR_FOLDS);
-        uint32_t c = (uint32_t)target->cells[row], *own = order + starts[c];
+        uint32_t c = (uint32_t)ea_scan_cell(&classes, row), *own = order + starts[c];
         uint32_t last = filled[c]++, at = ea_below(ea_rng_word(&rng), last + 1);
         own[last] = at < last ? own[at] : row;
         own[at] = row;
@@ -53,35 +57,44 @@ ea_status ea_deal_folds(const ea_table *table, const char *part, uint32_t count,
     return EA_OK;
 }
 
-static void copy_cells(const double *from, size_t rows, const char *part, double *to)
+static void copy_numbers(const double *from, size_t rows, const char *part, double *to)
 {
     for (size_t row = 0; row < rows; row++)
         if (ea_has_row(part, row))
             *to++ = from[row];
 }
 
-static ea_status copy_columns(const ea_table *table, const char *part, ea_table *copy,
+static ea_status copy_columns(const ea_table *table, const char *part, int threads, ea_table *copy,
                               ea_error *err)
 {
-    for (size_t c = 0; c < table->names.count; c++) {
+    for (size_t c = 0; c < table->names.count; c++)
         EA_TRY(ea_table_add_like(copy, table, c, err));
-        copy_cells(table->columns[c].cells, table->rows, part, copy->columns[c].cells);
-    }
+    bool ok = true;
+#pragma omp parallel for copyin(ea_current) num_threads(threads) schedule(dynamic) reduction(&& : ok) \
+    if (table->rows * table->attributes >= MIN_SHARED_CELLS)
+    for (size_t c = 0; c <= table->attributes; c++)
+        ok = ok && ea_cells_append_part(&copy->columns[c].cells, &table->columns[c].cells, 0,
+                                        table->rows, part);
+    if (!ok)
+        return ea_no_memory(err, "a table");
+    if (table->weights)
+        copy_numbers(table->weights, table->rows, part, copy->weights);
     if (table->response) {
         EA_TRY(ea_table_add_response(copy, err));
-        copy_cells(table->response, table->rows, part, copy->response);
+        copy_numbers(table->response, table->rows, part, copy->response);
     }
     return EA_OK;
 }
 
-ea_status ea_table_select(const ea_table *table, const char *part, ea_table **out, ea_error *err)
+ea_status ea_table_select(const ea_table *table, const char *part, int threads, ea_table **out,
+                          ea_error *err)
 {
     size_t rows = count_rows(table, part);
     ea_table *copy;
     if (!rows && !table->shared)
         return ea_fail(err, EA_INVALID, "the part has no rows");
     EA_TRY(ea_table_new(rows, table->attributes, &copy, err));
-    EA_TRY_OR(copy_columns(table, part, copy, err), ea_table_free(copy));
+    EA_TRY_OR(copy_columns(table, part, threads, copy, err), ea_table_free(copy));
     *out = copy;
     return EA_OK;
 }

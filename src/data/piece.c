@@ -119,6 +119,23 @@ void ea_piece_numbers(const ea_frame_piece *piece, size_t first, size_t count, d
             to[i] = NAN;
 }
 
+static void blank_floats(const ea_frame_piece *piece, size_t first, size_t count, float *to)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!ea_piece_is_valid(piece, first + i))
+            to[i] = NAN;
+}
+
+void ea_piece_floats(const ea_frame_piece *piece, size_t first, size_t count, float *restrict to)
+{
+    const char *at = piece->cells ? cell_at(piece, first) : NULL;
+    ptrdiff_t stride = stride_of(piece);
+    for (size_t i = 0; at && i < count; i++)
+        to[i] = LOAD(float, at + (ptrdiff_t)i * stride) + 0.0F;
+    if (piece->valid || !at)
+        blank_floats(piece, first, count, to);
+}
+
 static ea_field stored_text(const ea_frame_piece *piece, size_t row)
 {
     const char *at = cell_at(piece, row);

@@ -74,6 +74,9 @@ static inline bool ea_piece_is_valid(const ea_frame_piece *piece, size_t row)
  * seconds. A float32 becomes the number that its shortest decimal text stands for, as in a file. */
 void ea_piece_numbers(const ea_frame_piece *piece, size_t first, size_t count, double *to);
 
+/* Reads float32 rows as they are, but for NaN where missing. */
+void ea_piece_floats(const ea_frame_piece *piece, size_t first, size_t count, float *to);
+
 /* Returns a valid row of any type but text as an integer, or the bits of a float. */
 int64_t ea_piece_key(const ea_frame_piece *piece, size_t row);
 

@@ -47,15 +47,80 @@ ea_status ea_dictionary_unite(ea_dictionary *dictionary, ea_error *err)
     return status;
 }
 
-static ea_status gather_cells(const ea_table *share, const double *own, double *all, ea_error *err)
+static size_t travel_bytes(const ea_segment *segment)
 {
-    memcpy(all + share->first_row, own, share->rows * sizeof *all);
-    return ea_cluster_complete(all, share->rows * sizeof *all, err);
+    return sizeof *segment + ea_round_up(ea_segment_bytes(segment), sizeof(double));
 }
 
-ea_status ea_table_gather_column(const ea_table *share, size_t column, double *cells, ea_error *err)
+/* Segments travel as they are, each followed by its items. Returns NULL when out of memory. */
+static void *write_segments(const ea_cells *cells, size_t *size)
 {
-    return gather_cells(share, share->columns[column].cells, cells, err);
+    char *bytes = ea_alloc_zeroed(ea_cells_bytes(cells), 1);
+    *size = 0;
+    for (size_t s = 0; bytes && s < cells->count; s++) {
+        const ea_segment *segment = &cells->segments[s];
+        char *items = mempcpy(bytes + *size, segment, sizeof *segment);
+        if (segment->items)
+            memcpy(items, segment->items, ea_segment_bytes(segment));
+        *size += travel_bytes(segment);
+    }
+    return bytes;
+}
+
+static bool read_segments(const char *at, size_t size, ea_cells *cells)
+{
+    for (const char *end = at + size; at < end;) {
+        ea_segment *segment = ea_cells_extend(cells, 1);
+        if (!segment)
+            return false;
+        memcpy(segment, at, sizeof *segment);
+        size_t bytes = ea_segment_bytes(segment);
+        segment->items = bytes ? ea_pool_take(&cells->pool, bytes) : NULL;
+        if (bytes && !segment->items)
+            return false;
+        if (bytes)
+            memcpy(segment->items, at + sizeof *segment, bytes);
+        at += travel_bytes(segment);
+        ea_cells_number(cells, 1);
+    }
+    return true;
+}
+
+enum { EVERY_RANK = -1 };
+
+static ea_status send_segments(const void *own, size_t size, int root, ea_cells *cells,
+                               ea_error *err)
+{
+    uint64_t total = size;
+    void *all = NULL;
+    bool receives = root == EVERY_RANK || root == ea_cluster.rank;
+    EA_TRY(ea_cluster_sum(&total, 1, err));
+    if (root == ea_cluster.rank && !(all = ea_alloc(total, 1)))
+        return ea_no_memory_final(err, SHARED_TABLE);
+    ea_status status = root == EVERY_RANK
+                           ? ea_cluster_gather(own, size, &all, NULL, err)
+                           : ea_cluster_collect(own, size / sizeof(double), all, root, err);
+    if (status == EA_OK && receives && !read_segments(all, total, cells))
+        status = ea_no_memory_final(err, SHARED_TABLE);
+    free(all);
+    return status;
+}
+
+ea_status ea_table_collect_column(const ea_table *share, size_t column, int root, ea_cells *cells,
+                                  ea_error *err)
+{
+    size_t size;
+    void *own = write_segments(&share->columns[column].cells, &size);
+    ea_status status =
+        own ? send_segments(own, size, root, cells, err) : ea_no_memory_final(err, SHARED_TABLE);
+    free(own);
+    return status;
+}
+
+ea_status ea_table_gather_column(const ea_table *share, size_t column, ea_cells *cells,
+                                 ea_error *err)
+{
+    return ea_table_collect_column(share, column, EVERY_RANK, cells, err);
 }
 
 static ea_status gather_response(const ea_table *share, ea_table *whole, ea_error *err)
@@ -64,7 +129,9 @@ static ea_status gather_response(const ea_table *share, ea_table *whole, ea_erro
         return EA_OK;
     if (ea_table_add_response(whole, err) != EA_OK)
         return ea_no_memory_final(err, SHARED_TABLE);
-    return gather_cells(share, share->response, whole->response, err);
+    size_t bytes = share->rows * sizeof *share->response;
+    memcpy(whole->response + share->first_row, share->response, bytes);
+    return ea_cluster_complete(whole->response, bytes, err);
 }
 
 ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err)
@@ -76,7 +143,7 @@ ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err)
         return ea_no_memory_final(err, SHARED_TABLE);
     for (size_t c = 0; c <= share->attributes; c++)
         EA_TRY_OR(ea_table_add_like(whole, share, c, err) == EA_OK
-                      ? ea_table_gather_column(share, c, whole->columns[c].cells, err)
+                      ? ea_table_gather_column(share, c, &whole->columns[c].cells, err)
                       : ea_no_memory_final(err, SHARED_TABLE),
                   ea_table_free(whole));
     EA_TRY_OR(gather_response(share, whole, err), ea_table_free(whole));
@@ -95,15 +162,15 @@ ea_status ea_table_outline(ea_table *share, ea_table **out, ea_error *err)
                           .rows = share->all_rows,
                           .attributes = share->attributes,
                           .columns = calloc(share->attributes + 2, sizeof(ea_column)),
-                          .cells = ea_alloc(share->all_rows, sizeof(double)),
                           .names = share->names,
                           .share = ea_table_retain(share)};
     for (size_t c = 0; outline->columns && c <= share->attributes; c++) {
         outline->columns[c] = share->columns[c];
-        outline->columns[c].cells = c < share->attributes ? NULL : outline->cells;
+        outline->columns[c].cells = (ea_cells){0};
     }
-    EA_TRY_OR(outline->columns && outline->cells
-                  ? ea_table_gather_column(share, share->attributes, outline->cells, err)
+    EA_TRY_OR(outline->columns
+                  ? ea_table_gather_column(share, share->attributes,
+                                           &outline->columns[share->attributes].cells, err)
                   : ea_no_memory_final(err, SHARED_TABLE),
               ea_table_free(outline));
     EA_TRY_OR(gather_response(share, outline, err), ea_table_free(outline));

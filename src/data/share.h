@@ -10,9 +10,13 @@ ea_status ea_table_declare_share(ea_table *share, ea_error *err);
 /* Adds the words of all other ranks. */
 ea_status ea_dictionary_unite(ea_dictionary *dictionary, ea_error *err);
 
-/* Fills `cells`, which has room for all_rows, with a whole column. */
-ea_status ea_table_gather_column(const ea_table *share, size_t column, double *cells,
+/* Appends a whole column to `cells`. Clear those on failure too. */
+ea_status ea_table_gather_column(const ea_table *share, size_t column, ea_cells *cells,
                                  ea_error *err);
+
+/* Does the same on the rank `root` alone. */
+ea_status ea_table_collect_column(const ea_table *share, size_t column, int root, ea_cells *cells,
+                                  ea_error *err);
 
 /* Gathers the rows of all ranks into one table. */
 ea_status ea_table_gather(const ea_table *share, ea_table **out, ea_error *err);

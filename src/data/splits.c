@@ -97,7 +97,7 @@ ea_status ea_cut_periods(const uint32_t *keys, size_t rows, const char *part, ui
 }
 
 typedef struct {
-    const double *classes; /* by row */
+    const ea_cells *classes;
     uint32_t count;
     entry *queue;     /* of the groups */
     uint32_t *ends;   /* of each group's rows in `listed` */
@@ -124,16 +124,18 @@ static void queue_groups(const dealer *d, const census *all, uint64_t seed)
 static void deal_group(const dealer *d, const uint32_t *rows, size_t size, uint16_t *folds)
 {
     memset(d->crowding, 0, d->count * sizeof *d->crowding);
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; i < size; i++) {
+        size_t c = (size_t)ea_cells_at(d->classes, rows[i]);
         for (size_t f = 0; f < d->count; f++)
-            d->crowding[f] += d->shares[(size_t)d->classes[rows[i]] * d->count + f];
+            d->crowding[f] += d->shares[c * d->count + f];
+    }
     size_t best = 0;
     for (size_t f = 1; f < d->count; f++)
         if (d->crowding[f] < d->crowding[best] ||
             (d->crowding[f] == d->crowding[best] && d->sizes[f] < d->sizes[best]))
             best = f;
     for (size_t i = 0; i < size; i++) {
-        size_t c = (size_t)d->classes[rows[i]];
+        size_t c = (size_t)ea_cells_at(d->classes, rows[i]);
         d->shares[c * d->count + best] += d->worth[c];
         folds[rows[i]] = (uint16_t)(best + 1);
     }
@@ -146,7 +148,7 @@ static void list_rows(const dealer *d, const ea_table *table, const uint32_t *ke
     for (uint32_t row = 0; row < table->rows; row++)
         if (ea_has_row(part, row)) {
             d->listed[d->ends[keys[row]]++] = row;
-            d->worth[(size_t)d->classes[row]]++;
+            d->worth[(size_t)ea_cells_at(d->classes, row)]++;
         }
     for (size_t c = 0; c < ea_table_target(table)->values.count; c++)
         d->worth[c] = d->worth[c] ? 1 / d->worth[c] : 0;
@@ -158,7 +160,7 @@ ea_status ea_deal_groups(const ea_table *table, const uint32_t *keys, const char
     census all;
     EA_TRY(take_census(keys, table->rows, part, &all, err));
     size_t classes = ea_table_target(table)->values.count;
-    dealer d = {.classes = ea_table_target(table)->cells,
+    dealer d = {.classes = &ea_table_target(table)->cells,
                 .count = count,
                 .queue = ea_alloc(all.keys, sizeof *d.queue),
                 .ends = ea_alloc(all.keys + all.rows, sizeof *d.ends),

@@ -1,6 +1,5 @@
 #include "data/table.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,20 +13,14 @@ ea_status ea_table_new(size_t rows, size_t attributes, ea_table **out, ea_error 
     ea_table *table = calloc(1, sizeof *table);
     if (!table)
         return ea_no_memory(err, "a table");
-    /* The stride is an odd number of cache lines, so a row's cells fall in different cache sets. */
-    size_t stride = (ea_ceil_div(rows, 8) | 1) * 8;
     *table = (ea_table){.references = 1,
                         .rows = rows,
                         .attributes = attributes,
-                        .columns = calloc(attributes + 2, sizeof(ea_column)),
-                        .cells = ea_alloc(ea_times(stride, attributes + 1), sizeof(double))};
-    if (!table->columns || !table->cells) {
+                        .columns = calloc(attributes + 2, sizeof(ea_column))};
+    if (!table->columns) {
         ea_table_free(table);
-        return ea_fail(err, EA_NOMEM, "out of host memory for a table of %zu rows and %zu columns",
-                       rows, attributes + 1);
+        return ea_no_memory(err, "a table");
     }
-    for (size_t c = 0; c <= attributes; c++)
-        table->columns[c].cells = table->cells + c * stride;
     *out = table;
     return EA_OK;
 }
@@ -44,15 +37,34 @@ void ea_table_free(ea_table *table)
         return;
     for (size_t c = 0; table->columns && !table->share && c <= table->attributes; c++)
         ea_dictionary_clear(&table->columns[c].values);
+    for (size_t c = 0; table->columns && c < table->attributes + 2; c++)
+        ea_cells_clear(&table->columns[c].cells);
     if (!table->share)
         ea_dictionary_clear(&table->names);
     ea_table_free(table->share);
     free(table->columns);
-    free(table->cells);
     free(table->weights);
     free(table->response);
     free(table->lines.jumps);
     free(table);
+}
+
+size_t ea_table_bytes(const ea_table *table)
+{
+    size_t bytes = table->rows * sizeof(double) * (!!table->weights + !!table->response);
+    for (size_t c = 0; c <= table->attributes; c++)
+        bytes += ea_cells_bytes(&table->columns[c].cells);
+    return bytes + (table->share ? ea_table_bytes(table->share) : 0);
+}
+
+ea_status ea_check_room(const char *what, size_t rows, size_t bytes, ea_error *err)
+{
+    enum { ALWAYS_THERE = 16 << 20 }; /* asking the system takes longer than a small table does */
+    if (bytes <= ALWAYS_THERE || bytes <= ea_physical_memory())
+        return EA_OK;
+    return ea_fail(err, EA_INVALID,
+                   "out of host memory for %s of %zu rows: about %.0f MB needed, %.0f MB in all",
+                   what, rows, (double)bytes / 1e6, (double)ea_physical_memory() / 1e6);
 }
 
 ea_status ea_table_add_column(ea_table *table, const char *name, bool nominal, ea_error *err)
@@ -73,8 +85,14 @@ ea_status ea_table_add_weights(ea_table *table, const char *name, ea_error *err)
         table->weights = ea_alloc(table->rows, sizeof *table->weights);
     if (!table->weights)
         return ea_no_memory(err, "a table");
-    table->columns[table->attributes + 1].cells = table->weights;
     return ea_table_add_column(table, name, false, err);
+}
+
+void ea_table_take_weights(ea_table *table)
+{
+    ea_cells *cells = &table->columns[table->attributes + 1].cells;
+    ea_cells_read(cells, 0, table->rows, table->weights);
+    ea_cells_clear(cells);
 }
 
 ea_status ea_table_add_response(ea_table *table, ea_error *err)
@@ -87,8 +105,10 @@ ea_status ea_table_take_response(ea_table *table, ea_error *err)
 {
     ea_column *target = &table->columns[table->attributes];
     EA_TRY(ea_table_add_response(table, err));
-    memcpy(table->response, target->cells, table->rows * sizeof *target->cells);
-    memset(target->cells, 0, table->rows * sizeof *target->cells);
+    ea_cells_read(&target->cells, 0, table->rows, table->response);
+    ea_cells_clear(&target->cells);
+    if (!ea_cells_append_zeros(&target->cells, table->rows))
+        return ea_no_memory(err, "a table");
     target->nominal = true;
     return ea_dictionary_add(&target->values, "", 0) == EA_ABSENT ? ea_no_memory(err, "a table")
                                                                   : EA_OK;
@@ -129,6 +149,7 @@ bool ea_table_drop_weights(ea_table *table)
 {
     free(table->weights);
     table->weights = NULL;
+    ea_cells_clear(&table->columns[table->attributes + 1].cells);
     table->columns[table->attributes + 1] = (ea_column){0};
     return index_names(table);
 }
@@ -137,10 +158,12 @@ bool ea_table_drop_attributes(ea_table *table, const bool *dropped)
 {
     size_t kept = 0, count = table->attributes;
     for (size_t c = 0; c < count + 2; c++) {
-        if (c < count && dropped[c])
+        if (c < count && dropped[c]) {
             ea_dictionary_clear(&table->columns[c].values);
-        else
+            ea_cells_clear(&table->columns[c].cells);
+        } else {
             table->columns[kept++] = table->columns[c];
+        }
     }
     table->attributes = kept - 2;
     return index_names(table);
@@ -150,7 +173,7 @@ bool ea_table_rename_values(ea_table *table, size_t column, const char *const *n
 {
     ea_dictionary *values = &table->columns[column].values;
     size_t count = values->count;
-    double *numbers = ea_alloc(count, sizeof *numbers), *cells = table->columns[column].cells;
+    double *numbers = ea_alloc(count, sizeof *numbers);
     bool ok = numbers;
     ea_dictionary_clear(values);
     for (size_t i = 0; ok && i < count; i++)
@@ -158,9 +181,7 @@ bool ea_table_rename_values(ea_table *table, size_t column, const char *const *n
     ea_dictionary_sort(values);
     for (size_t i = 0; ok && i < count; i++)
         numbers[i] = (double)ea_dictionary_find(values, names[i], strlen(names[i]));
-    for (size_t row = 0; ok && row < table->rows; row++)
-        if (!isnan(cells[row]))
-            cells[row] = numbers[(size_t)cells[row]];
+    ok = ok && ea_cells_translate(&table->columns[column].cells, numbers);
     free(numbers);
     return ok;
 }

@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "data/cells.h"
 #include "data/dictionary.h"
 
 enum { EA_MAX_ROWS = 2000000000, EA_MAX_ATTRIBUTES = 1000000, EA_MAX_FOLDS = 1000 };
@@ -22,7 +23,7 @@ typedef struct {
     ea_codes codes;       /* what its file had, if the reader chose its type */
     size_t missing;       /* cells of its file, also in rows that were skipped */
     size_t unread;        /* words among those, which its kind let pass; on this rank */
-    double *cells;        /* finite, or NaN where missing; a nominal cell is its value's number */
+    ea_cells cells;       /* finite, or NaN where missing; a nominal cell is its value's number */
     ea_dictionary values; /* of a nominal column: those that occur, in byte order */
 } ea_column;
 
@@ -47,7 +48,6 @@ typedef struct ea_table {
     int references;
     size_t rows, attributes;
     ea_column *columns;  /* the attributes, then the target, which is nominal and never missing */
-    double *cells;       /* behind all the columns */
     double *weights;     /* by row, finite and not negative; NULL if there are none */
     double *response;    /* by row, finite; NULL unless the target is numeric */
     ea_dictionary names; /* of the columns, in their order */
@@ -59,16 +59,24 @@ typedef struct ea_table {
     struct ea_table *share; /* of an outline (see share.h), which borrows its names and values */
 } ea_table;
 
-/* Makes a table with room for `rows` rows, whose columns are still to be named and filled. */
+/* Makes a table of `rows` rows, whose columns are still to be named and filled. */
 ea_status ea_table_new(size_t rows, size_t attributes, ea_table **out, ea_error *err);
 ea_table *ea_table_retain(ea_table *table);
 void ea_table_free(ea_table *table); /* drops one reference */
+
+size_t ea_table_bytes(const ea_table *table);
+
+/* Fails, saying how much `what` needs, if the host has less memory than that. */
+ea_status ea_check_room(const char *what, size_t rows, size_t bytes, ea_error *err);
 
 /* Names the next column. A name may be used once. */
 ea_status ea_table_add_column(ea_table *table, const char *name, bool nominal, ea_error *err);
 
 /* Once the target is named: adds `weights`, still to be filled, as a numeric column after it. */
 ea_status ea_table_add_weights(ea_table *table, const char *name, ea_error *err);
+
+/* For weights that were filled as that column: moves its cells to `weights`. */
+void ea_table_take_weights(ea_table *table);
 
 /* Adds `response`, still to be filled. */
 ea_status ea_table_add_response(ea_table *table, ea_error *err);
@@ -101,7 +109,8 @@ ea_status ea_deal_folds(const ea_table *table, const char *part, uint32_t count,
 
 /* Copies a part's rows, in order. The copy knows all the table's classes and nominal values, even
  * those that none of its rows has. */
-ea_status ea_table_select(const ea_table *table, const char *part, ea_table **out, ea_error *err);
+ea_status ea_table_select(const ea_table *table, const char *part, int threads, ea_table **out,
+                          ea_error *err);
 
 static inline const ea_column *ea_table_target(const ea_table *table)
 {

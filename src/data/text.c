@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -23,6 +24,16 @@ enum {
     BOMB_RATIO = 500,
     BOMB_BYTES = 64 << 20
 };
+
+void ea_text_clear(ea_text *text)
+{
+    if (text->mapped_bytes)
+        munmap(text->bytes, text->mapped_bytes);
+    else
+        free(text->bytes);
+    free(text->stretches);
+    *text = (ea_text){0};
+}
 
 static ea_status make_room(ea_text *text, size_t *room, size_t wanted, ea_error *err)
 {

@@ -20,7 +20,7 @@ static inline double factor_of(const ea_linear *linear, size_t row)
 {
     if (!linear->cells)
         return 1;
-    double x = linear->cells[row];
+    double x = ea_cells_at(linear->cells, row);
     if (isnan(x))
         return 0;
     return (x < linear->min ? linear->min : x > linear->max ? linear->max : x) - linear->centre;

@@ -6,8 +6,10 @@
 
 #include "base/context.h"
 #include "base/memory.h"
+#include "data/lattice.h"
 
 enum { WORDS = EA_BATCH_WORDS, BATCH_ROWS = EA_BATCH_ROWS };
+enum { MOST_POINTS = 1 << 16 };
 enum { NO_ROWS = 0 }; /* the number of a set that stays empty */
 
 typedef ea_batch_set row_set;
@@ -17,6 +19,8 @@ typedef struct {
     ea_dictionary distinct; /* the bytes of each cut, or of each set of nominal values */
     double *cuts;           /* if numeric: ascending from -infinity, each for the test x >= cut */
     size_t first_set;
+    ea_lattice lattice;
+    uint32_t *of_point; /* the level of each of its points; NULL if the cells lie on none */
 } attribute_tests;
 
 /* A row passes a clause if it is in the set `inside` and not in `outside`, or is in `also`. */
@@ -83,6 +87,17 @@ static inline size_t level_of(const attribute_tests *tests, double x)
     return level + (tests->cuts[level] <= x);
 }
 
+/* This only saves time, so a lack of memory is no fault. */
+static void tabulate_levels(attribute_tests *tests, const ea_cells *cells)
+{
+    if (!ea_lattice_find(cells, &tests->lattice) || tests->lattice.points > MOST_POINTS)
+        return;
+    tests->of_point = ea_alloc(tests->lattice.points + 1, sizeof *tests->of_point);
+    for (uint32_t point = 0; tests->of_point && point <= tests->lattice.points; point++)
+        tests->of_point[point] =
+            (uint32_t)level_of(tests, ea_lattice_value(&tests->lattice, point));
+}
+
 static term term_of(const ea_matcher *m, const ea_clause *clause)
 {
     const attribute_tests *tests = &m->tests[clause->attribute];
@@ -113,6 +128,8 @@ static bool find_tests(ea_matcher *m, size_t rules)
             continue;
         if (!m->table->columns[a].nominal && !sort_cuts(tests))
             return false;
+        if (tests->cuts)
+            tabulate_levels(tests, &m->table->columns[a].cells);
         tests->first_set = m->set_count;
         m->set_count += 1 + tests->distinct.count;
     }
@@ -162,6 +179,7 @@ void ea_matcher_free(ea_matcher *matcher)
     for (size_t a = 0; matcher->tests && a < matcher->attributes; a++) {
         ea_dictionary_clear(&matcher->tests[a].distinct);
         free(matcher->tests[a].cuts);
+        free(matcher->tests[a].of_point);
     }
     free(matcher->tests);
     free(matcher->terms);
@@ -184,23 +202,34 @@ static inline void add_set(row_set *restrict to, const row_set *restrict from)
 }
 
 /* A row goes in the set of the highest cut that it reaches, and from there to those below. */
-static void fill_numeric(const attribute_tests *tests, const double *cells, size_t rows,
+static void fill_numeric(const attribute_tests *tests, const ea_cells *column, ea_slice batch,
                          row_set *sets)
 {
-    for (size_t i = 0; i < rows; i++)
-        add_row(&sets[level_of(tests, cells[i])], i);
+    if (tests->of_point) {
+        uint32_t points[BATCH_ROWS];
+        ea_lattice_read(&tests->lattice, column, batch.first, batch.count, points);
+        for (size_t i = 0; i < batch.count; i++)
+            add_row(&sets[tests->of_point[points[i]]], i);
+    } else {
+        double cells[BATCH_ROWS];
+        ea_cells_read(column, batch.first, batch.count, cells);
+        for (size_t i = 0; i < batch.count; i++)
+            add_row(&sets[level_of(tests, cells[i])], i);
+    }
     for (size_t level = tests->distinct.count; level > 1; level--)
         add_set(&sets[level - 1], &sets[level]);
 }
 
 /* Rows are first grouped by value. Values that share a slot may get several groups, harmlessly. */
-static void fill_nominal(const attribute_tests *tests, const double *cells, size_t rows,
+static void fill_nominal(const attribute_tests *tests, const ea_cells *column, ea_slice batch,
                          row_set *sets)
 {
+    double cells[BATCH_ROWS];
     row_set groups[BATCH_ROWS];
     uint32_t values[BATCH_ROWS];
     uint16_t slots[BATCH_ROWS] = {0}, count = 0;
-    for (size_t i = 0; i < rows; i++) {
+    ea_cells_read(column, batch.first, batch.count, cells);
+    for (size_t i = 0; i < batch.count; i++) {
         if (isnan(cells[i])) {
             add_row(&sets[0], i);
             continue;
@@ -226,9 +255,8 @@ static void fill_sets(const ea_matcher *m, ea_slice batch, row_set *sets)
     for (size_t a = 0; a < m->attributes; a++) {
         const attribute_tests *tests = &m->tests[a];
         if (tests->distinct.count)
-            (tests->cuts ? fill_numeric : fill_nominal)(tests,
-                                                        m->table->columns[a].cells + batch.first,
-                                                        batch.count, sets + tests->first_set);
+            (tests->cuts ? fill_numeric : fill_nominal)(tests, &m->table->columns[a].cells, batch,
+                                                        sets + tests->first_set);
     }
 }
 
@@ -270,7 +298,7 @@ void ea_matcher_visit(ea_matcher *matcher, ea_slice rows,
         for (size_t i = worker * BATCH_ROWS; i < rows.count; i += workers * BATCH_ROWS) {
             ea_slice batch = {rows.first + i, ea_min(BATCH_ROWS, rows.count - i)};
             fill_sets(matcher, batch, sets);
-            visit(&(ea_match_batch){matcher, batch, sets}, state);
+            visit(&(ea_match_batch){matcher, batch, sets, worker}, state);
         }
     }
 }
@@ -306,4 +334,32 @@ static void decide_batch(const ea_match_batch *batch, const void *state)
 void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided)
 {
     ea_matcher_visit(matcher, rows, decide_batch, &(deciding){lists, rows, decided});
+}
+
+static size_t count_size(const ea_matcher *m)
+{
+    return m->lists.starts[m->lists.count] * ea_table_target(m->table)->values.count;
+}
+
+static void count_batch(const ea_match_batch *batch, const void *state)
+{
+    const ea_matcher *m = batch->matcher;
+    const ea_column *target = ea_table_target(m->table);
+    uint32_t *counts = (uint32_t *)state + batch->worker * count_size(m), decided[BATCH_ROWS];
+    double classes[BATCH_ROWS];
+    ea_cells_read(&target->cells, batch->rows.first, batch->rows.count, classes);
+    for (size_t l = 0; l < m->lists.count; l++) {
+        decide_list(batch, l, decided);
+        for (size_t i = 0; i < batch->rows.count; i++)
+            counts[decided[i] * target->values.count + (uint32_t)classes[i]]++;
+    }
+}
+
+void ea_matcher_count(ea_matcher *matcher, uint32_t *counts)
+{
+    size_t size = count_size(matcher);
+    ea_matcher_visit(matcher, (ea_slice){0, matcher->table->rows}, count_batch, counts);
+    for (size_t worker = 1; worker < matcher->workers; worker++)
+        for (size_t i = 0; i < size; i++)
+            counts[i] += counts[worker * size + i];
 }

@@ -23,6 +23,10 @@ void ea_matcher_free(ea_matcher *matcher);
  * i-th of these rows. Rules are numbered through all the lists. */
 void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided);
 
+/* Adds to counts[r * classes + c] the rows of class c that the rule r decides for its list. There
+ * must be room for that once for each of the matcher's threads. */
+void ea_matcher_count(ea_matcher *matcher, uint32_t *counts);
+
 enum { EA_BATCH_WORDS = 8, EA_BATCH_ROWS = 64 * EA_BATCH_WORDS };
 
 /* A bit for each row of a batch. */
@@ -34,6 +38,7 @@ typedef struct {
     const ea_matcher *matcher;
     ea_slice rows;
     const ea_batch_set *sets;
+    size_t worker;
 } ea_match_batch;
 
 /* Calls `visit` for each batch of these rows, on the matcher's threads. */
@@ -84,7 +89,7 @@ ea_status ea_hold_election(const ea_election *election, ea_matcher *matcher,
 /* A linear term's weights are multiplied by clamp(x, min, max) - centre, or by 0 if x is missing.
  */
 typedef struct {
-    const double *cells; /* NULL if the term is not linear */
+    const ea_cells *cells; /* NULL if the term is not linear */
     double centre, min, max;
 } ea_linear;
 

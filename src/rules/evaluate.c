@@ -1,6 +1,7 @@
 /* Counts and covers with rules that come from the host, rather than from a population. */
 #include <stdlib.h>
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "rules/rows.h"
 #include "rules/rule_set.h"
@@ -135,7 +136,10 @@ ea_status ea_rows_match(ea_rows *rows, const ea_rule_list *rules, uint32_t *matc
 static ea_status use_matches(ea_rows *rows, ea_list *list, uint32_t class_id, uint32_t *matches,
                              ea_covering covering, double *by_class, ea_error *err)
 {
-    for (size_t word = 0; word < ea_word_count(rows->index.host.position_count); word++)
+    size_t words = ea_word_count(rows->index.host.position_count);
+    int threads = ea_rows_word_threads(rows);
+#pragma omp parallel for copyin(ea_current) num_threads(threads) if (threads > 1)
+    for (size_t word = 0; word < words; word++)
         matches[word] &= list->remaining.bits[word];
     if (by_class)
         ea_rows_weigh(rows, matches, by_class);

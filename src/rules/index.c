@@ -5,6 +5,7 @@
 
 #include "base/context.h"
 #include "base/memory.h"
+#include "cluster/cluster.h"
 #include "device/cuda.h"
 
 enum { VALUE_BATCH_BYTES = 32 << 20 };
@@ -52,28 +53,26 @@ static ea_status describe_attributes(ea_row_index *index, const ea_levels *level
     return EA_OK;
 }
 
-static ea_status code_all(const ea_row_index *index, ea_levels *levels, uint16_t *codes,
-                          ea_error *err)
+static ea_status find_all(const ea_row_index *index, ea_levels *levels, ea_error *err)
 {
     const ea_table *table = index->table;
     bool ok = true;
 #pragma omp parallel for copyin(ea_current) num_threads(index->dev->threads) schedule(dynamic) reduction(&& : ok)
     for (size_t a = 0; a < table->attributes; a++)
         ok = ok && !ea_current->interrupted &&
-             ea_levels_code(&table->columns[a], table->rows, index->order,
-                            index->options.max_levels, &levels[a], codes + a * table->rows);
+             ea_levels_find(&table->columns[a], index->options.max_levels, &levels[a]);
     EA_TRY(ea_poll_interrupt(err));
     return ok ? EA_OK : ea_no_memory(err, "the index");
 }
 
-static ea_status code_columns(ea_row_index *index, uint16_t *codes, ea_error *err)
+static ea_status find_levels(ea_row_index *index, ea_error *err)
 {
     const ea_table *table = index->table;
     ea_levels *levels = calloc(table->attributes, sizeof *levels);
     if (!levels)
         return ea_no_memory(err, "the index");
-    ea_status status = table->share ? ea_index_code_share(index, levels, err)
-                                    : code_all(index, levels, codes, err);
+    ea_status status =
+        table->share ? ea_index_code_share(index, levels, err) : find_all(index, levels, err);
     if (status == EA_OK)
         status = describe_attributes(index, levels, err);
     for (size_t a = 0; a < table->attributes; a++)
@@ -82,53 +81,69 @@ static ea_status code_columns(ea_row_index *index, uint16_t *codes, ea_error *er
     return status;
 }
 
-/* Replaces the rows' codes with those of all their copies. */
-static ea_status copy_codes(const ea_row_index *index, uint16_t **codes, ea_error *err)
-{
-    uint16_t *copied = ea_alloc(index->host.row_count * index->table->attributes, sizeof *copied);
-    if (!copied)
-        return ea_no_memory(err, "the index");
-    ea_index_jitter(index, *codes, copied);
-    free(*codes);
-    *codes = copied;
-    return EA_OK;
-}
-
 static ea_status reserve(ea_row_index *index, ea_buffer *buffer, size_t bytes, ea_error *err)
 {
     return (index->streamed ? ea_buffer_pin : ea_buffer_reserve)(index->dev, buffer, bytes,
                                                                  "the index", err);
 }
 
-/* An index that would leave a card under a quarter of its free memory stays on the host. */
-static ea_status store_codes(ea_row_index *index, const uint16_t *codes, ea_error *err)
+/* A card keeps the codes if it has room, as it rebuilds its maps from them at little cost. An index
+ * that would still leave it under a quarter of its free memory stays on the host. */
+static ea_status choose_place(ea_row_index *index, ea_error *err)
 {
-    size_t room, bytes = (size_t)index->own_rows * index->table->attributes * sizeof *codes;
-    EA_TRY(ea_device_free_bytes(index->dev, &room, err));
-    index->streamed = ea_index_least_bytes(index) > room / 4 * 3;
+    bool may_be_lean =
+        ea_index_is_large(index) && index->options.copies == 1 && !index->table->share;
+    size_t room = 0;
+    if (index->dev->cuda)
+        EA_TRY(ea_device_free_bytes(index->dev, &room, err));
+    index->lean = may_be_lean && ea_index_least_bytes(index) > room / 4 * 3;
+    index->streamed = index->dev->cuda && ea_index_least_bytes(index) > room / 4 * 3;
     index->dev->was_full |= index->streamed;
-    EA_TRY(reserve(index, &index->d_codes, bytes, err));
-    return ea_device_write(index->dev, index->d_codes.at, codes, bytes, err);
+    return EA_OK;
 }
 
-static ea_status upload_codes(ea_row_index *index, ea_error *err)
+/* Beside the table, the host holds the rows' order and numbers, and the codes of one attribute. */
+static ea_status check_room(const ea_row_index *index, ea_error *err)
 {
-    bool shared = index->table->share;
-    uint16_t *codes =
-        ea_alloc(shared ? 0 : index->table->rows * index->table->attributes, sizeof *codes);
-    if (!codes)
-        return ea_no_memory(err, "the index");
-    ea_status status = code_columns(index, codes, err);
-    if (status == EA_OK && index->options.copies > 1 && !shared)
-        status = copy_codes(index, &codes, err);
-    if (status == EA_OK && index->dev->cuda)
-        status = store_codes(index, shared ? index->own_codes : codes, err);
-    if (status == EA_OK && !index->dev->cuda && !shared)
-        return ea_buffer_adopt(index->dev, &index->d_codes, codes,
-                               index->own_rows * index->table->attributes * sizeof *codes,
-                               "the data set", err);
-    free(codes);
-    return status;
+    size_t rows = index->table->rows, bytes = ea_table_bytes(index->table);
+    bytes +=
+        rows * (sizeof(uint32_t) + sizeof(uint16_t)) + index->host.row_count * sizeof(uint32_t);
+    if (!index->dev->cuda || index->streamed)
+        bytes = ea_plus(bytes, ea_index_least_bytes(index));
+    return ea_check_room("learning from a table", rows, bytes, err);
+}
+
+static ea_status store_codes(ea_row_index *index, ea_error *err)
+{
+    size_t bytes = (size_t)index->own_rows * index->table->attributes * sizeof(uint16_t);
+    if (index->table->share && !index->dev->cuda)
+        return EA_OK;
+    EA_TRY(reserve(index, &index->d_codes, bytes, err));
+    return index->table->share
+               ? ea_device_write(index->dev, index->d_codes.at, index->own_codes, bytes, err)
+               : ea_index_make_codes(index, err);
+}
+
+/* Only the codes go by numbers, and the CPU reads those where they are. */
+static ea_status store_numbers(ea_row_index *index, ea_error *err)
+{
+    size_t bytes = index->device.position_count * sizeof(uint32_t);
+    index->device.codes = index->d_codes.at ? index->d_codes.at : index->own_codes;
+    if (!index->dev->cuda)
+        return EA_OK;
+    EA_TRY(reserve(index, &index->d_numbers, bytes, err));
+    index->device.numbers = index->d_numbers.at;
+    return ea_device_write(index->dev, index->d_numbers.at, index->host.numbers, bytes, err);
+}
+
+ea_status ea_index_need_codes(ea_row_index *index, ea_error *err)
+{
+    if (!index->lean)
+        return EA_OK;
+    EA_TRY(store_codes(index, err));
+    EA_TRY(store_numbers(index, err));
+    index->lean = false;
+    return EA_OK;
 }
 
 static ea_status upload_description(ea_row_index *index, ea_error *err)
@@ -158,52 +173,70 @@ static ea_status build_on_card(ea_cuda *cuda, const ea_index *index, ea_error *e
     return ea_cuda_launch(cuda, "build_index.cu", "build_maps", grid, index, err);
 }
 
-/* Streamed maps are built by the host, so that nothing crosses to the card twice. */
-static ea_status build_maps(ea_row_index *index, bool stoppable, ea_error *err)
+/* Streamed maps are built by the host, so that nothing crosses to the card twice. `view` has the
+ * attributes from `first` on. */
+static ea_status build_maps(ea_row_index *index, ea_index view, uint32_t first, bool stoppable,
+                            ea_error *err)
 {
     ea_device *dev = index->dev;
-    ea_index on_host = index->device;
-    if (dev->cuda && !index->streamed)
-        return build_on_card(dev->cuda, &index->device, err);
-    on_host.attributes = index->host.attributes;
+    bool on_card = dev->cuda && !index->streamed;
+    view.attributes = (on_card ? index->device.attributes : index->host.attributes) + first;
+    if (on_card)
+        return build_on_card(dev->cuda, &view, err);
     EA_TRY(ea_device_wait(dev, err));
-    ea_index_build_cpu(&on_host, dev->threads, stoppable);
-    if (stoppable)
-        EA_TRY(ea_poll_interrupt(err));
-    return index->streamed ? ea_stream_prepare(index, err) : EA_OK;
+    ea_index_build_cpu(&view, dev->threads, stoppable);
+    return stoppable ? ea_poll_interrupt(err) : EA_OK;
 }
 
-static ea_status build(ea_row_index *index, ea_error *err)
+/* While no row is gone, the order leads from a position to its code, as the numbers would. */
+static ea_status build_attribute(ea_row_index *index, uint32_t a, const uint16_t *by_row,
+                                 const uint32_t *order, ea_error *err)
+{
+    ea_index view = index->device;
+    view.attribute_count = 1;
+    view.codes = by_row;
+    view.numbers = order;
+    return build_maps(index, view, a, false, err);
+}
+
+/* `kept` is NULL if all rows are. */
+static ea_status build(ea_row_index *index, const ea_row_set *kept, ea_error *err)
 {
     ea_index *stored = &index->device;
+    if (index->lean && kept)
+        EA_TRY(ea_index_pack_maps(index, kept, err));
     *stored = index->host;
     stored->row_count = index->own_rows;
     if (index->table->share) /* whose positions are their numbers, as the first of all are */
         set_position_count(stored, index->own_rows);
     size_t map_bytes = (size_t)stored->block_count * EA_BLOCK_ROWS / 8;
-    size_t number_bytes = stored->position_count * sizeof(uint32_t);
     /* Only a new index can be given up, as an old one is needed to report the rules so far. */
     bool stoppable = !index->d_maps.at && !index->table->share;
-    EA_TRY(reserve(index, &index->d_numbers, number_bytes, err));
-    EA_TRY(
-        ea_device_write(index->dev, index->d_numbers.at, index->host.numbers, number_bytes, err));
+    if (!index->lean)
+        EA_TRY(store_numbers(index, err));
     EA_TRY(reserve(index, &index->d_maps, ea_times(index->map_count, map_bytes), err));
     stored->attributes = index->d_attributes.at;
     stored->level_genes = index->d_level_genes.at;
     stored->level_spans = index->d_level_spans.at;
-    stored->codes = index->d_codes.at ? index->d_codes.at : index->own_codes;
-    stored->numbers = index->d_numbers.at;
     stored->maps = index->d_maps.at;
-    EA_TRY(build_maps(index, stoppable, err));
+    if (!index->lean)
+        EA_TRY(build_maps(index, *stored, 0, stoppable, err));
+    else if (!kept)
+        EA_TRY(ea_index_each_attribute(index, stoppable, build_attribute, err));
+    if (index->streamed)
+        EA_TRY(ea_stream_prepare(index, err));
     return index->lookups_need_values ? ea_index_need_values(index, err) : EA_OK;
 }
 
 ea_status ea_index_restore(ea_row_index *index, ea_error *err)
 {
-    for (uint32_t number = 0; number < index->host.row_count; number++)
-        ((uint32_t *)index->host.numbers)[number] = number;
-    set_position_count(&index->host, index->host.row_count);
-    return build(index, err);
+    uint32_t *numbers = (uint32_t *)index->host.numbers, count = index->host.row_count;
+#pragma omp parallel for copyin(ea_current)                                                        \
+    num_threads(index->dev->threads) if (ea_index_is_large(index))
+    for (uint32_t number = 0; number < count; number++)
+        numbers[number] = number;
+    set_position_count(&index->host, count);
+    return build(index, NULL, err);
 }
 
 ea_status ea_index_init(ea_row_index *index, ea_error *err)
@@ -218,8 +251,16 @@ ea_status ea_index_init(ea_row_index *index, ea_error *err)
         return ea_no_memory(err, "the index");
     set_position_count(&index->host, rows);
     index->own_rows = (uint32_t)rows;
-    EA_TRY(upload_codes(index, err));
+    EA_TRY(find_levels(index, err));
+    EA_TRY(choose_place(index, err));
+    EA_TRY(check_room(index, err));
+    if (!index->lean)
+        EA_TRY(store_codes(index, err));
     EA_TRY(ea_index_plan(index, (ea_attribute *)index->host.attributes, err));
+    if (index->lean && index->has_lookups) {
+        EA_TRY(store_codes(index, err));
+        index->lean = false;
+    }
     EA_TRY(upload_description(index, err));
     return ea_index_restore(index, err);
 }
@@ -234,6 +275,7 @@ void ea_index_clear(ea_row_index *index)
                             &index->d_values,
                             &index->d_maps,
                             &index->d_seeds,
+                            &index->d_packing,
                             &index->stream.d_resident,
                             &index->stream.d_tiles[0],
                             &index->stream.d_tiles[1]};
@@ -246,15 +288,11 @@ void ea_index_clear(ea_row_index *index)
     free(index->own_codes);
 }
 
-ea_status ea_index_compact(ea_row_index *index, const uint32_t *remaining, ea_error *err)
+ea_status ea_index_compact(ea_row_index *index, const ea_row_set *remaining, ea_error *err)
 {
-    uint32_t *numbers = (uint32_t *)index->host.numbers, kept = 0;
-    for (uint32_t position = 0; position < index->host.position_count; position++) {
-        numbers[kept] = numbers[position];
-        kept += ea_bit(remaining, position);
-    }
-    set_position_count(&index->host, kept);
-    return build(index, err);
+    ea_index_pack_numbers(index, remaining);
+    set_position_count(&index->host, remaining->count);
+    return build(index, remaining, err);
 }
 
 static void gather_values(const ea_row_index *index, const uint16_t *codes, size_t first,
@@ -265,7 +303,7 @@ static void gather_values(const ea_row_index *index, const uint16_t *codes, size
     for (size_t i = 0; i < count; i++)
         for (size_t a = 0; a < attributes; a++) {
             size_t coded = a * index->host.row_count + index->host.numbers[first + i];
-            values[i * attributes + a] = ea_index_value(index, a, index->table->columns[a].cells,
+            values[i * attributes + a] = ea_index_value(index, a, &index->table->columns[a].cells,
                                                         first + i, codes ? codes[coded] : 0);
         }
 }
@@ -304,5 +342,36 @@ ea_status ea_index_need_values(ea_row_index *index, ea_error *err)
     free(codes);
     if (status == EA_OK)
         index->device.values = index->d_values.at;
+    return status;
+}
+
+ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t count,
+                               ea_index *seed_index, ea_error *err)
+{
+    size_t bytes = 0;
+    ea_place(&bytes, count * index->host.attribute_count, sizeof(uint16_t));
+    size_t words = bytes / sizeof(uint64_t);
+    size_t numbers_at = ea_place(&bytes, count, sizeof(uint32_t));
+    char *memory = ea_alloc_zeroed(bytes, 1);
+    if (!memory)
+        return ea_no_memory_final(err, "the index");
+#pragma omp parallel for copyin(ea_current) num_threads(index->dev->threads) if (index->lean)
+    for (size_t i = 0; i < count; i++) {
+        ((uint32_t *)(memory + numbers_at))[i] = (uint32_t)i;
+        if (seeds[i].position >= index->host.row_count)
+            continue;
+        (index->lean ? ea_index_code_row : ea_index_own_row)(index, seeds[i].position,
+                                                             (uint16_t *)memory + i, count);
+        seeds[i].position = (uint32_t)i;
+    }
+    ea_status status = EA_OK;
+    if (index->table->share) /* the other ranks add 0 */
+        status = ea_cluster_sum((uint64_t *)memory, words, err);
+    if (status == EA_OK)
+        status = ea_buffer_upload(index->dev, &index->d_seeds, memory, bytes, "seed rows", err);
+    free(memory);
+    seed_index->codes = index->d_seeds.at;
+    seed_index->numbers = ea_buffer_at(index->d_seeds, numbers_at);
+    seed_index->row_count = (uint32_t)count;
     return status;
 }

@@ -7,12 +7,14 @@
 #include "device/device.h"
 #include "rule_population.h"
 #include "rules/levels.h"
+#include "rules/row_set.h"
 
 enum { EA_MAX_CUMULATIVE_LEVELS = 512 };
 
 typedef struct {
     uint32_t max_levels;
     size_t budget_bytes; /* for the maps; SIZE_MAX to go by the table and the device */
+    size_t large_rows;   /* a table of so many is coded in a stream, and may keep no codes */
     uint32_t copies;     /* of each row, with consecutive numbers */
     double jitter;       /* how far the numbers of all copies but the first are moved */
     uint64_t seed;       /* for shuffling the rows, and for jittering them */
@@ -37,6 +39,11 @@ typedef struct {
     uint32_t wide_words;
     bool has_lookups, lookups_need_values;
     ea_buffer d_attributes, d_level_genes, d_level_spans, d_codes, d_numbers, d_values, d_maps;
+    ea_buffer d_packing;
+
+    /* Counting needs only the maps, which take far less room than the codes. An index that is lean
+     * has no codes, and builds its maps from the table. */
+    bool lean;
 
     bool streamed; /* the codes, the numbers and the maps are pinned on the host */
     ea_stream stream;
@@ -53,12 +60,17 @@ static inline uint32_t ea_index_row(const ea_row_index *index, size_t position)
     return index->order[index->host.numbers[position] / index->options.copies];
 }
 
+static inline bool ea_index_is_large(const ea_row_index *index)
+{
+    return index->table->rows >= index->options.large_rows;
+}
+
 /* Returns a cell's value. A jittered cell has the least value of the level that is its `code`. */
-static inline double ea_index_value(const ea_row_index *index, size_t a, const double *cells,
+static inline double ea_index_value(const ea_row_index *index, size_t a, const ea_cells *cells,
                                     size_t position, uint16_t code)
 {
     const ea_attribute *attribute = &index->host.attributes[a];
-    double value = cells[ea_index_row(index, position)];
+    double value = ea_cells_at(cells, ea_index_row(index, position));
     bool jittered = index->host.numbers[position] % index->options.copies &&
                     !ea_is_nominal(attribute) && !isnan(value);
     return jittered ? index->host.level_spans[attribute->first_level + code].low : value;
@@ -68,8 +80,8 @@ static inline double ea_index_value(const ea_row_index *index, size_t a, const d
 ea_status ea_index_init(ea_row_index *index, ea_error *err);
 void ea_index_clear(ea_row_index *index);
 
-/* Rebuilds it from the positions whose bit is set. */
-ea_status ea_index_compact(ea_row_index *index, const uint32_t *remaining, ea_error *err);
+/* Rebuilds it from the positions in the set. */
+ea_status ea_index_compact(ea_row_index *index, const ea_row_set *remaining, ea_error *err);
 
 /* Rebuilds it from all rows. */
 ea_status ea_index_restore(ea_row_index *index, ea_error *err);
@@ -77,16 +89,44 @@ ea_status ea_index_restore(ea_row_index *index, ea_error *err);
 /* Makes device.values valid until the next compaction. */
 ea_status ea_index_need_values(ea_row_index *index, ea_error *err);
 
+/* Makes device.codes and device.numbers valid from now on. */
+ea_status ea_index_need_codes(ea_row_index *index, ea_error *err);
+
+/* Gives `seed_index` the codes of just these rows, and renumbers them to suit. It is for an index
+ * that is lean or shared, and in that case all ranks must call it. */
+ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t count,
+                               ea_index *seed_index, ea_error *err);
+
+/* In index_codes.c. */
+
+/* Its spans are borrowed from the index. */
+ea_levels ea_index_levels(const ea_row_index *index, size_t a);
+/* Gives the codes of a whole column, by row number. Returns false when out of memory. */
+bool ea_index_code_column(const ea_row_index *index, uint32_t a, const ea_cells *cells,
+                          const ea_levels *levels, int threads, uint16_t *codes);
+/* Gives the code of each attribute at a position, `step` apart. */
+void ea_index_code_row(const ea_row_index *index, size_t position, uint16_t *codes, size_t step);
+/* Fills d_codes. */
+ea_status ea_index_make_codes(ea_row_index *index, ea_error *err);
+
+/* Gets an attribute's codes by the table's rows, and index->order. Both are where the maps are
+ * built, on the card or on the host. */
+typedef ea_status ea_attribute_visit(ea_row_index *index, uint32_t a, const uint16_t *by_row,
+                                     const uint32_t *order, ea_error *err);
+ea_status ea_index_each_attribute(ea_row_index *index, bool stoppable, ea_attribute_visit *visit,
+                                  ea_error *err);
+
+/* In index_compact.c. The maps go from the size that `device` gives to the one that `host` does. */
+void ea_index_pack_numbers(ea_row_index *index, const ea_row_set *kept);
+ea_status ea_index_pack_maps(ea_row_index *index, const ea_row_set *kept, ea_error *err);
+
 /* In index_plan.c: gives each attribute its encoding and its maps. */
 ea_status ea_index_plan(ea_row_index *index, ea_attribute *attributes, ea_error *err);
 
-/* Returns the fewest bytes that the index can take on a device. */
+/* Returns the fewest bytes that the index can take on a device, lean or not as it is now. */
 size_t ea_index_least_bytes(const ea_row_index *index);
 
-/* In jitter.c: makes the codes of all copies from those of the rows, in their order. */
-void ea_index_jitter(const ea_row_index *index, const uint16_t *plain, uint16_t *codes);
-
-/* Does the same for one numeric or nominal column, which has so many levels. */
+/* In jitter.c: makes the codes of all copies of a column from those of its rows, in their order. */
 void ea_jitter_column(const ea_row_index *index, uint32_t a, uint32_t levels, const uint16_t *plain,
                       uint16_t *codes);
 
@@ -100,9 +140,8 @@ ea_status ea_stream_count(ea_row_index *index, const ea_count_job *job, bool che
 ea_status ea_index_code_share(ea_row_index *index, ea_levels *levels, ea_error *err);
 /* Does what ea_index_need_values does, for this rank's blocks. */
 ea_status ea_index_share_values(ea_row_index *index, ea_error *err);
-/* Gives `seed_index` the codes of just these rows, and renumbers them to suit. */
-ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t count,
-                               ea_index *seed_index, ea_error *err);
+/* Does what ea_index_code_row does if the position is this rank's, and else nothing. */
+void ea_index_own_row(const ea_row_index *index, size_t position, uint16_t *codes, size_t step);
 ea_status ea_index_sum_counts(const ea_row_index *index, uint64_t *d_sums, size_t count,
                               ea_error *err);
 /* Widens each rule's matches from this rank's `own_blocks` to the `blocks` of all ranks. */

@@ -8,6 +8,7 @@
 
 enum {
     MIN_CPU_BUDGET_BYTES = 128 << 20,
+    MOST_CPU_NUMERIC_BYTES = 160 << 20,
     MAX_DIGIT_LEVELS = 8192 /* of more, a classic rule names so many that lookups are quicker */
 };
 
@@ -17,7 +18,7 @@ typedef struct {
 } upgrade;
 
 typedef struct {
-    size_t maps;
+    size_t maps, numeric_maps; /* up to which a nominal attribute is upgraded, and a numeric one */
     bool streamed;
 } allowance;
 
@@ -58,7 +59,7 @@ static int by_priority(const void *left, const void *right)
     return a->attribute < b->attribute ? -1 : 1;
 }
 
-/* The budget is half of a card's free memory, or on the CPU about as much as the table takes. */
+/* The budget is half of a card's free memory, or on the CPU eight bytes a cell. */
 static ea_status default_budget(const ea_row_index *index, size_t *bytes, ea_error *err)
 {
     size_t table_bytes = index->own_rows * index->table->attributes * sizeof(double);
@@ -84,7 +85,9 @@ static void spend(ea_attribute *attributes, size_t count, allowance most, upgrad
     }
     qsort(upgrades, count, sizeof *upgrades, by_priority);
     for (const upgrade *u = upgrades; u < upgrades + count; u++) {
-        if (u->extra_maps && (most.streamed ? !u->nominal : maps + u->extra_maps > most.maps))
+        if (u->extra_maps &&
+            (most.streamed ? !u->nominal
+                           : maps + u->extra_maps > (u->nominal ? most.maps : most.numeric_maps)))
             continue;
         attributes[u->attribute].encoding = quick_encoding(&attributes[u->attribute]);
         maps += u->extra_maps;
@@ -110,11 +113,11 @@ static void assign_maps(ea_row_index *index, ea_attribute *attribute)
 
 size_t ea_index_least_bytes(const ea_row_index *index)
 {
-    size_t bits = 8 * sizeof(uint32_t); /* of a row, starting with its number */
+    size_t bits = index->lean ? 0 : 8 * sizeof(uint32_t); /* of a row, starting with its number */
     for (size_t a = 0; a < index->host.attribute_count; a++) {
         const ea_attribute *attribute = &index->host.attributes[a];
-        bits += 8 * sizeof(uint16_t) + count_maps(attribute->encoding, attribute->levels) +
-                attribute->has_missing;
+        bits += (index->lean ? 0 : 8 * sizeof(uint16_t)) +
+                count_maps(attribute->encoding, attribute->levels) + attribute->has_missing;
     }
     return ea_times(ea_round_up(index->own_rows, 2 * (size_t)EA_BLOCK_ROWS) / 8, bits);
 }
@@ -123,10 +126,11 @@ size_t ea_index_least_bytes(const ea_row_index *index)
  * ranks that sum their counts must choose alike, or one would count a rule that another skips. */
 static ea_status agree_on(allowance *most, ea_error *err)
 {
-    size_t own[] = {most->maps, most->streamed}, (*all)[2];
+    size_t own[] = {most->maps, most->streamed, most->numeric_maps}, (*all)[3];
     EA_TRY(ea_cluster_gather(own, sizeof own, (void **)&all, NULL, err));
     for (int r = 0; r < ea_cluster.size; r++) {
         most->maps = ea_min(most->maps, all[r][0]);
+        most->numeric_maps = ea_min(most->numeric_maps, all[r][2]);
         most->streamed |= all[r][1] != 0;
     }
     free(all);
@@ -136,10 +140,14 @@ static ea_status agree_on(allowance *most, ea_error *err)
 ea_status ea_index_plan(ea_row_index *index, ea_attribute *attributes, ea_error *err)
 {
     size_t count = index->host.attribute_count, budget_bytes = index->options.budget_bytes;
+    /* The quick form of a number takes 32 times the room, which only a modest table can spare. */
+    size_t numeric_bytes =
+        budget_bytes == SIZE_MAX && !index->dev->cuda ? MOST_CPU_NUMERIC_BYTES : SIZE_MAX;
     if (budget_bytes == SIZE_MAX)
         EA_TRY(default_budget(index, &budget_bytes, err));
-    size_t blocks = ea_ceil_div(index->own_rows, EA_BLOCK_ROWS) | 1;
-    allowance most = {budget_bytes / (EA_BLOCK_ROWS / 8) / blocks, index->streamed};
+    size_t map_bytes = (ea_ceil_div(index->own_rows, EA_BLOCK_ROWS) | 1) * (EA_BLOCK_ROWS / 8);
+    allowance most = {budget_bytes / map_bytes, ea_min(budget_bytes, numeric_bytes) / map_bytes,
+                      index->streamed};
     if (index->table->share)
         EA_TRY(agree_on(&most, err));
     upgrade *upgrades = ea_alloc(count, sizeof *upgrades);

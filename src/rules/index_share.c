@@ -49,60 +49,53 @@ static ea_status distribute_column(ea_row_index *index, uint32_t a, int owner, e
 
 /* Levels must not depend on the ranks, so a column is coded whole. Each rank takes one of those
  * from `first` on. */
-static ea_status code_some(ea_row_index *index, uint32_t first, ea_levels *levels, double *cells,
-                           uint16_t *plain, ea_error *err)
+static ea_status code_some(ea_row_index *index, uint32_t first, ea_levels *levels, uint16_t *codes,
+                           ea_error *err)
 {
-    const ea_table *table = index->table, *share = table->share;
+    const ea_table *table = index->table;
     uint32_t end = (uint32_t)ea_min(first + ea_cluster.size, table->attributes),
              own = first + ea_cluster.rank;
-    uint16_t *copies = index->options.copies > 1 ? plain + table->rows : plain;
-    EA_TRY(ea_poll_interrupt(err));
-    for (uint32_t a = first; a < end; a++)
-        EA_TRY(
-            ea_cluster_collect(share->columns[a].cells, share->rows, cells, (int)(a - first), err));
-    if (own < end) {
-        ea_column column = table->columns[own];
-        column.cells = cells;
-        if (!ea_levels_code(&column, table->rows, index->order, index->options.max_levels,
-                            &levels[own], plain))
-            return ea_no_memory_final(err, "the index");
-        if (copies != plain)
-            ea_jitter_column(index, own, levels[own].count, plain, copies);
-    }
-    for (uint32_t a = first; a < end; a++)
-        EA_TRY(distribute_column(index, a, (int)(a - first), &levels[a], copies, err));
-    return EA_OK;
+    ea_column column = table->columns[ea_min(own, end - 1)]; /* an outline's has no cells */
+    ea_status status = ea_poll_interrupt(err);
+    for (uint32_t a = first; a < end && status == EA_OK; a++)
+        status = ea_table_collect_column(table->share, a, (int)(a - first), &column.cells, err);
+    if (status == EA_OK && own < end &&
+        !(ea_levels_find(&column, index->options.max_levels, &levels[own]) &&
+          ea_index_code_column(index, own, &column.cells, &levels[own], index->dev->threads,
+                               codes)))
+        status = ea_no_memory_final(err, "the index");
+    ea_cells_clear(&column.cells);
+    for (uint32_t a = first; a < end && status == EA_OK; a++)
+        status = distribute_column(index, a, (int)(a - first), &levels[a], codes, err);
+    return status;
 }
 
 ea_status ea_index_code_share(ea_row_index *index, ea_levels *levels, ea_error *err)
 {
-    size_t rows = index->table->rows,
-           copied = index->options.copies > 1 ? index->host.row_count : 0;
     index->own_rows = (uint32_t)keep_own(index, NULL, NULL);
     index->own_codes = ea_alloc(index->own_rows * index->table->attributes, sizeof(uint16_t));
-    double *cells = ea_alloc(rows, sizeof *cells);
-    uint16_t *plain = ea_alloc(rows + copied, sizeof *plain);
-    ea_status status =
-        index->own_codes && cells && plain ? EA_OK : ea_no_memory_final(err, "the index");
+    uint16_t *codes = ea_alloc(index->host.row_count, sizeof *codes);
+    ea_status status = index->own_codes && codes ? EA_OK : ea_no_memory_final(err, "the index");
     for (uint32_t a = 0; a < index->table->attributes && status == EA_OK; a += ea_cluster.size)
-        status = code_some(index, a, levels, cells, plain, err);
-    free(cells);
-    free(plain);
+        status = code_some(index, a, levels, codes, err);
+    free(codes);
     return status;
 }
 
-static ea_status gather_values(const ea_row_index *index, double *cells, double *values,
-                               ea_error *err)
+static ea_status gather_values(const ea_row_index *index, double *values, ea_error *err)
 {
     size_t attributes = index->table->attributes;
     for (size_t a = 0; a < attributes; a++) {
-        EA_TRY(ea_table_gather_column(index->table->share, a, cells, err));
+        ea_cells cells = {0};
+        EA_TRY_OR(ea_table_gather_column(index->table->share, a, &cells, err),
+                  ea_cells_clear(&cells));
         for (size_t own = 0; own < index->own_rows; own++) {
             size_t block = own / EA_BLOCK_ROWS * ea_cluster.size + ea_cluster.rank;
             values[own * attributes + a] =
-                ea_index_value(index, a, cells, block * EA_BLOCK_ROWS + own % EA_BLOCK_ROWS,
+                ea_index_value(index, a, &cells, block * EA_BLOCK_ROWS + own % EA_BLOCK_ROWS,
                                index->own_codes[a * index->own_rows + own]);
         }
+        ea_cells_clear(&cells);
     }
     return EA_OK;
 }
@@ -110,47 +103,25 @@ static ea_status gather_values(const ea_row_index *index, double *cells, double 
 ea_status ea_index_share_values(ea_row_index *index, ea_error *err)
 {
     size_t count = index->own_rows * index->table->attributes;
-    double *cells = ea_alloc(index->table->rows, sizeof *cells),
-           *values = ea_alloc(count, sizeof *values);
-    ea_status status = cells && values ? gather_values(index, cells, values, err)
-                                       : ea_no_memory_final(err, "the index");
+    double *values = ea_alloc(count, sizeof *values);
+    ea_status status =
+        values ? gather_values(index, values, err) : ea_no_memory_final(err, "the index");
     if (status == EA_OK)
         status = ea_buffer_upload(index->dev, &index->d_values, values, count * sizeof *values,
                                   "the data set's exact values", err);
-    free(cells);
     free(values);
     index->device.values = status == EA_OK ? index->d_values.at : NULL;
     return status == EA_NOMEM ? ea_no_memory_final(err, "the index") : status;
 }
 
-ea_status ea_index_fetch_seeds(ea_row_index *index, ea_seed_row *seeds, size_t count,
-                               ea_index *seed_index, ea_error *err)
+void ea_index_own_row(const ea_row_index *index, size_t position, uint16_t *codes, size_t step)
 {
-    size_t attributes = index->host.attribute_count, bytes = 0;
-    ea_place(&bytes, count * attributes, sizeof(uint16_t));
-    size_t words = bytes / sizeof(uint64_t);
-    size_t numbers_at = ea_place(&bytes, count, sizeof(uint32_t));
-    char *memory = ea_alloc_zeroed(bytes, 1);
-    if (!memory)
-        return ea_no_memory_final(err, "the index");
-    for (size_t i = 0; i < count; i++) {
-        uint32_t position = seeds[i].position, block = position / EA_BLOCK_ROWS;
-        ((uint32_t *)(memory + numbers_at))[i] = (uint32_t)i;
-        if (position >= index->host.row_count)
-            continue;
-        size_t own = (size_t)block / ea_cluster.size * EA_BLOCK_ROWS + position % EA_BLOCK_ROWS;
-        for (size_t a = 0; a < attributes && (int)(block % ea_cluster.size) == ea_cluster.rank; a++)
-            ((uint16_t *)memory)[a * count + i] = index->own_codes[a * index->own_rows + own];
-        seeds[i].position = (uint32_t)i;
-    }
-    ea_status status = ea_cluster_sum((uint64_t *)memory, words, err); /* the others add 0 */
-    if (status == EA_OK)
-        status = ea_buffer_upload(index->dev, &index->d_seeds, memory, bytes, "seed rows", err);
-    free(memory);
-    seed_index->codes = index->d_seeds.at;
-    seed_index->numbers = ea_buffer_at(index->d_seeds, numbers_at);
-    seed_index->row_count = (uint32_t)count;
-    return status;
+    size_t block = position / EA_BLOCK_ROWS;
+    size_t own = block / ea_cluster.size * EA_BLOCK_ROWS + position % EA_BLOCK_ROWS;
+    if ((int)(block % ea_cluster.size) != ea_cluster.rank)
+        return;
+    for (size_t a = 0; a < index->host.attribute_count; a++)
+        codes[a * step] = index->own_codes[a * index->own_rows + own];
 }
 
 ea_status ea_index_sum_counts(const ea_row_index *index, uint64_t *d_sums, size_t count,

@@ -3,8 +3,6 @@
 #include "random.h"
 #include "rules/index.h"
 
-#include "base/context.h"
-
 enum { JITTER_ONE = 1 << 16 };
 
 /* A cohort is one attribute of the rows of one class. */
@@ -44,12 +42,4 @@ void ea_jitter_column(const ea_row_index *index, uint32_t a, uint32_t levels, co
             *codes++ = moves ? jittered(&c, plain[row], first_word, ea_rng_word(&rng)) : plain[row];
         }
     }
-}
-
-void ea_index_jitter(const ea_row_index *index, const uint16_t *plain, uint16_t *codes)
-{
-#pragma omp parallel for copyin(ea_current) num_threads(index->dev->threads) schedule(dynamic)
-    for (size_t a = 0; a < index->table->attributes; a++)
-        ea_jitter_column(index, (uint32_t)a, index->host.attributes[a].levels,
-                         plain + a * index->table->rows, codes + a * index->host.row_count);
 }

@@ -10,6 +10,11 @@ enum {
     MIN_CARD_COMPACTION = 65536 /* a card counts fewer rows than this no sooner */
 };
 
+static void recount(const ea_rows *rows, ea_row_set *set)
+{
+    ea_row_set_recount(set, rows->class_starts, ea_rows_word_threads(rows));
+}
+
 void ea_rows_clear_lists(ea_rows *rows)
 {
     for (uint32_t l = 0; l < rows->list_count; l++) {
@@ -24,19 +29,41 @@ void ea_rows_clear_lists(ea_rows *rows)
     rows->list_count = 0;
 }
 
-static void take_part(const ea_rows *rows, const char *part, ea_row_set *remaining)
+/* Fills the words of a set from `first` up to `end`. */
+static void take_part(const ea_rows *rows, const char *part, size_t first, size_t end,
+                      uint32_t *bits)
 {
     const ea_weights *weights = &rows->weights;
-    uint32_t copies = rows->options.index.copies, position = 0;
-    const uint32_t *row = rows->order;
-    for (uint32_t c = 0; c < rows->class_count; c++)
-        for (uint32_t i = 0; i < rows->class_totals[c]; i++, row++) {
-            uint32_t taken = (!part || part[*row]) && weights->class_units[c] &&
-                             (!weights->row_units || weights->row_units[*row]);
-            for (uint32_t copy = 0; copy < copies; copy++, position++)
-                remaining->bits[position / 32] |= taken << position % 32;
+    uint32_t copies = rows->options.index.copies;
+    for (uint32_t c = 0; c < rows->class_count; c++) {
+        uint32_t from = (uint32_t)ea_max(rows->class_starts[c], 32 * first);
+        uint32_t to = (uint32_t)ea_min(rows->class_starts[c + 1], 32 * end);
+        if (!weights->class_units[c] || from >= to)
+            continue;
+        if (!part && !weights->row_units) {
+            for (uint32_t word = from / 32; word < ea_word_count(to); word++)
+                bits[word] |= ea_range_mask(from, to, word);
+            continue;
         }
-    ea_row_set_recount(remaining, rows->class_starts);
+        for (uint32_t position = from; position < to; position++) {
+            uint32_t row = rows->order[copies > 1 ? position / copies : position];
+            uint32_t taken =
+                ea_has_row(part, row) && (!weights->row_units || weights->row_units[row]);
+            bits[position / 32] |= taken << position % 32;
+        }
+    }
+}
+
+static void take_parts(ea_rows *rows, const char *const *parts)
+{
+    size_t tasks = ea_ceil_div(ea_word_count(rows->index.host.row_count), EA_TASK_WORDS);
+    size_t count = rows->list_count * tasks;
+#pragma omp parallel for copyin(ea_current) num_threads(rows->dev->threads) if (count > 1)
+    for (size_t i = 0; i < count; i++)
+        take_part(rows, parts[i / tasks], i % tasks * EA_TASK_WORDS,
+                  (i % tasks + 1) * EA_TASK_WORDS, rows->lists[i / tasks].remaining.bits);
+    for (uint32_t l = 0; l < rows->list_count; l++)
+        recount(rows, &rows->lists[l].remaining);
 }
 
 static ea_status restore_index(ea_rows *rows, ea_error *err)
@@ -70,26 +97,39 @@ ea_status ea_rows_reset(ea_rows *rows, const char *const *parts, uint32_t count,
         EA_TRY(
             ea_row_set_init(&list->remaining, rows->index.host.row_count, rows->class_count, err));
     }
-#pragma omp parallel for copyin(ea_current) num_threads(rows->dev->threads) if (count > 1)
-    for (uint32_t l = 0; l < count; l++)
-        take_part(rows, parts[l], &rows->lists[l].remaining);
+    take_parts(rows, parts);
     rows->broken = false;
     return EA_OK;
+}
+
+static uint32_t weigh_class(const ea_rows *rows, const uint32_t *bits, uint32_t c)
+{
+    const size_t step = 32 * (size_t)EA_TASK_WORDS;
+    size_t first = rows->class_starts[c], end = rows->class_starts[c + 1];
+    uint32_t units = 0;
+    if (end - first <= step)
+        return ea_weigh(&rows->weights, c, bits, (uint32_t)first, (uint32_t)end);
+#pragma omp parallel for copyin(ea_current) num_threads(rows->dev->threads) reduction(+ : units)
+    for (size_t from = first; from < end; from += step)
+        units +=
+            ea_weigh(&rows->weights, c, bits, (uint32_t)from, (uint32_t)ea_min(from + step, end));
+    return units;
 }
 
 void ea_rows_weigh(const ea_rows *rows, const uint32_t *bits, double *by_class)
 {
     for (uint32_t c = 0; c < rows->class_count; c++)
-        by_class[c] =
-            rows->weights.rows_a_unit *
-            ea_weigh(&rows->weights, c, bits, rows->class_starts[c], rows->class_starts[c + 1]);
+        by_class[c] = rows->weights.rows_a_unit * weigh_class(rows, bits, c);
 }
 
 void ea_rows_remove(ea_rows *rows, ea_list *list, const uint32_t *matches)
 {
-    for (size_t word = 0; word < ea_word_count(rows->index.host.position_count); word++)
+    size_t words = ea_word_count(rows->index.host.position_count);
+    int threads = ea_rows_word_threads(rows);
+#pragma omp parallel for copyin(ea_current) num_threads(threads) if (threads > 1)
+    for (size_t word = 0; word < words; word++)
         list->remaining.bits[word] &= ~matches[word];
-    ea_row_set_recount(&list->remaining, rows->class_starts);
+    recount(rows, &list->remaining);
     list->focus_class = EA_NO_CLASS;
     rows->version++;
 }
@@ -107,13 +147,13 @@ ea_status ea_rows_compact(ea_rows *rows, ea_error *err)
     ea_row_set *remaining = &rows->lists->remaining;
     if (!worth_compacting(rows))
         return EA_OK;
-    rows->broken = ea_index_compact(&rows->index, remaining->bits, err) != EA_OK;
+    rows->broken = ea_index_compact(&rows->index, remaining, err) != EA_OK;
     for (uint32_t word = 0; word < remaining->block_count * EA_BLOCK_WORDS; word++)
         remaining->bits[word] = ea_word_mask(remaining->count, word);
     memcpy(rows->class_starts, remaining->class_first,
            rows->class_count * sizeof *rows->class_starts);
     rows->class_starts[rows->class_count] = remaining->count;
-    ea_row_set_recount(remaining, rows->class_starts);
+    recount(rows, remaining);
     ea_weights_place(&rows->weights, &rows->index);
     rows->whole.pieces = NULL;
     return rows->broken ? EA_DEVICE : EA_OK;
@@ -177,7 +217,7 @@ ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_erro
                 ? remaining & (class_mask(rows, class_id, word) ^ by_position(index, right, word))
                 : 0;
     }
-    ea_row_set_recount(&list->focus, rows->class_starts);
+    recount(rows, &list->focus);
     list->focus_class = class_id;
     rows->version++;
     return EA_OK;

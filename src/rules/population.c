@@ -192,7 +192,7 @@ ea_status ea_rule_population_start(ea_rule_population *p, const ea_goal *goals,
                                                p->seed_rows, err));
     ea_index index = p->rows->index.device;
     size_t seeds = (size_t)p->device.runs * p->device.size;
-    if (p->rows->table->share)
+    if (p->rows->table->share || p->rows->index.lean)
         EA_TRY(ea_index_fetch_seeds(&p->rows->index, p->seed_rows, seeds, &index, err));
     EA_TRY(ea_buffer_upload(dev, &p->d_seed_rows, p->seed_rows, seeds * sizeof *p->seed_rows,
                             "a population", err));

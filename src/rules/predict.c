@@ -7,13 +7,14 @@
 
 enum { BATCH_ROWS = 1024 };
 
-/* Copies the rows that pass from `in` to `out`, which may be the same, and counts them. */
+/* Copies the rows that pass from `in` to `out`, which may be the same, and counts them. `cells` has
+ * one for each of `in`. */
 static size_t keep_passing(const ea_clause *clause, const double *cells, const uint16_t *in,
                            size_t count, uint16_t *out)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        double x = cells[in[i]];
+        double x = cells[i];
         out[kept] = in[i];
         if (isnan(x))
             kept += clause->missing;
@@ -29,6 +30,7 @@ static void predict_batch(const ea_table *table, const ea_rule_list *list, size_
                           uint32_t *decided)
 {
     uint16_t open[BATCH_ROWS], passing[BATCH_ROWS] = {0};
+    double cells[BATCH_ROWS];
     size_t open_count = ea_min(BATCH_ROWS, table->rows - first);
     for (size_t i = 0; i < open_count; i++) {
         open[i] = (uint16_t)i;
@@ -38,10 +40,11 @@ static void predict_batch(const ea_table *table, const ea_rule_list *list, size_
         const ea_plain_rule *rule = &list->rules[r];
         const uint16_t *rows = open;
         size_t count = open_count, kept = 0;
-        for (size_t i = 0; i < rule->clause_count && count; i++, rows = passing)
-            count = keep_passing(&rule->clauses[i],
-                                 table->columns[rule->clauses[i].attribute].cells + first, rows,
-                                 count, passing);
+        for (size_t i = 0; i < rule->clause_count && count; i++, rows = passing) {
+            const ea_clause *clause = &rule->clauses[i];
+            ea_cells_pick(&table->columns[clause->attribute].cells, first, rows, count, cells);
+            count = keep_passing(clause, cells, rows, count, passing);
+        }
         if (!count)
             continue;
         for (size_t i = 0; i < count; i++)

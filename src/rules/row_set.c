@@ -3,6 +3,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
+
+enum { TASK_BLOCKS = 1024 };
 
 ea_status ea_row_set_init(ea_row_set *set, uint32_t positions, uint32_t class_count, ea_error *err)
 {
@@ -33,12 +36,21 @@ static uint32_t rows_before(const ea_row_set *set, uint32_t position)
     return rows;
 }
 
-void ea_row_set_recount(ea_row_set *set, const uint32_t *class_starts)
+static void count_blocks(const void *context, size_t task)
+{
+    const ea_row_set *set = context;
+    size_t end = ea_min((task + 1) * TASK_BLOCKS, set->block_count);
+    for (size_t b = task * TASK_BLOCKS; b < end; b++)
+        set->before[b + 1] = ea_block_rows(set->bits + b * EA_BLOCK_WORDS);
+}
+
+void ea_row_set_recount(ea_row_set *set, const uint32_t *class_starts, int threads)
 {
     set->block_count = (uint32_t)ea_ceil_div(class_starts[set->class_count], EA_BLOCK_ROWS);
+    ea_parallel(threads, ea_ceil_div(set->block_count, TASK_BLOCKS), count_blocks, set);
     set->before[0] = 0;
     for (size_t b = 0; b < set->block_count; b++)
-        set->before[b + 1] = set->before[b] + ea_block_rows(set->bits + b * EA_BLOCK_WORDS);
+        set->before[b + 1] += set->before[b];
     set->count = 0;
     for (uint32_t c = 0; c < set->class_count; c++) {
         set->class_first[c] = set->count;

@@ -26,7 +26,7 @@ ea_status ea_row_set_init(ea_row_set *set, uint32_t positions, uint32_t class_co
 void ea_row_set_clear(ea_row_set *set);
 
 /* Call after changing `bits`. `class_starts` has each class's first position, and then the end. */
-void ea_row_set_recount(ea_row_set *set, const uint32_t *class_starts);
+void ea_row_set_recount(ea_row_set *set, const uint32_t *class_starts, int threads);
 
 /* Returns the position of a class's k-th row in the set. Compaction never changes which that is. */
 uint32_t ea_row_set_find(const ea_row_set *set, uint32_t class_id, uint32_t k);

@@ -5,23 +5,36 @@
 #include "base/memory.h"
 #include "random.h"
 
-/* Numbers the rows: class by class, in random order within each. */
+enum { SHUFFLE_BATCH = 256 };
+
+/* Numbers the rows: class by class, in random order within each. The draws of a batch come first,
+ * so that the places which they name are on their way to the cache together. */
 static void shuffle_rows(ea_rows *rows)
 {
-    const ea_column *target = ea_table_target(rows->table);
-    uint32_t count = (uint32_t)rows->table->rows, *starts = rows->class_starts;
+    ea_cell_scan classes = {.cells = &ea_table_target(rows->table)->cells};
+    uint32_t count = (uint32_t)rows->table->rows, *starts = rows->class_starts,
+             *order = rows->order;
     for (uint32_t row = 0; row < count; row++)
-        starts[(uint32_t)target->cells[row] + 1]++;
+        starts[(uint32_t)ea_scan_cell(&classes, row) + 1]++;
     for (uint32_t c = 0; c < rows->class_count; c++)
         starts[c + 1] += starts[c];
-    ea_rng rng;
-    for (uint32_t row = 0; row < count; row++) {
-        if (row % 4 == 0)
-            rng = ea_rng_open(rows->options.index.seed, 0, 0, row, EA_FOR_SHUFFLE);
-        uint32_t c = (uint32_t)target->cells[row], *order = rows->order + starts[c];
-        uint32_t last = rows->class_totals[c]++, at = ea_below(ea_rng_word(&rng), last + 1);
-        order[last] = at < last ? order[at] : row;
-        order[at] = row;
+    for (uint32_t first = 0; first < count; first += SHUFFLE_BATCH) {
+        uint32_t some = (uint32_t)ea_min(SHUFFLE_BATCH, count - first);
+        uint32_t lasts[SHUFFLE_BATCH], places[SHUFFLE_BATCH];
+        ea_rng rng;
+        for (uint32_t i = 0; i < some; i++) {
+            if (i % 4 == 0)
+                rng = ea_rng_open(rows->options.index.seed, 0, 0, first + i, EA_FOR_SHUFFLE);
+            uint32_t c = (uint32_t)ea_scan_cell(&classes, first + i),
+                     last = rows->class_totals[c]++;
+            lasts[i] = starts[c] + last;
+            places[i] = starts[c] + ea_below(ea_rng_word(&rng), last + 1);
+            __builtin_prefetch(&order[places[i]], 1);
+        }
+        for (uint32_t i = 0; i < some; i++) {
+            order[lasts[i]] = places[i] < lasts[i] ? order[places[i]] : first + i;
+            order[places[i]] = first + i;
+        }
     }
 }
 
@@ -149,6 +162,8 @@ static ea_status count_own(ea_rows *rows, ea_count_job *job, bool checks, ea_err
         counting = EA_BY_INDEX;
     if (counting != EA_BY_INDEX)
         EA_TRY(ea_index_need_values(&rows->index, err));
+    if (counting != EA_BY_INDEX || checks)
+        EA_TRY(ea_index_need_codes(&rows->index, err));
     job->index = rows->index.device;
     if (counting == EA_AS_PUBLISHED)
         return ea_count_published(rows->dev, job, &rows->d_scratch, err);

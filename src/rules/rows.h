@@ -13,6 +13,8 @@ enum { EA_MAX_STRATA = 1000, EA_MAX_LISTS = 100000, EA_MAX_COPIES = 64 };
 
 enum { EA_GRADIENT_SEEDS = 64 };
 
+enum { EA_TASK_WORDS = 1 << 15 }; /* of a bit for each position: enough to wake a thread for */
+
 #define EA_ALL_ROWS SIZE_MAX /* in place of a stratum's number */
 
 typedef struct {
@@ -76,6 +78,13 @@ static inline ea_status ea_rows_check(const ea_rows *rows, ea_error *err)
 {
     return rows->broken ? ea_fail(err, EA_DEVICE, "the rows were lost in an earlier failure")
                         : EA_OK;
+}
+
+/* Returns how many threads a pass over a bit for each position is worth. */
+static inline int ea_rows_word_threads(const ea_rows *rows)
+{
+    return ea_word_count(rows->index.host.position_count) > 2 * EA_TASK_WORDS ? rows->dev->threads
+                                                                              : 1;
 }
 
 static inline const ea_row_set *ea_list_rows(const ea_list *list)

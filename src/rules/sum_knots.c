@@ -115,8 +115,9 @@ static void copy_sample(const void *context, size_t number)
     const ea_sums *sums = job->sums;
     uint32_t attribute = sums->linear_attributes[job->first + number];
     for (size_t i = 0; i < job->rows; i++) {
-        const double *cell = ea_sums_cell(sums, attribute, ea_sampled_position(sums, i));
-        job->sample[number * job->rows + i] = cell ? *cell : 0;
+        double *cell = &job->sample[number * job->rows + i];
+        if (!ea_sums_cell(sums, attribute, ea_sampled_position(sums, i), cell))
+            *cell = 0;
     }
 }
 
@@ -157,8 +158,8 @@ static void scale_cells(const void *context, size_t task)
     const ea_knots *knots = &job->sums->knots[job->attribute];
     for (size_t i = task * TASK_ROWS; i < ea_min((task + 1) * TASK_ROWS, job->sums->positions);
          i++) {
-        const double *cell = ea_sums_cell(job->sums, job->attribute, i);
-        double x = cell ? ea_scaled(knots, *cell) : 0;
+        double cell;
+        double x = ea_sums_cell(job->sums, job->attribute, i, &cell) ? ea_scaled(knots, cell) : 0;
         knots->cells[i] = (float)(x > 1e30 ? 1e30 : x < -1e30 ? -1e30 : x);
     }
 }

@@ -133,14 +133,17 @@ ea_status ea_sums_each(ea_sums *sums, ea_sum_step *step, ea_error *err);
 /* If the ranks share the rows, combines arrays in which each has left the others' rows 0. */
 ea_status ea_sums_unite(const ea_sums *sums, void *array, size_t bytes, ea_error *err);
 
-/* The cell at a position, or NULL if that is padding or another rank has it. */
-static inline const double *ea_sums_cell(const ea_sums *sums, uint32_t attribute, size_t position)
+/* Reads the cell at a position, unless that is padding or another rank has it, and says which. */
+static inline bool ea_sums_cell(const ea_sums *sums, uint32_t attribute, size_t position,
+                                double *cell)
 {
     const ea_table *own = sums->rows->table->share ? sums->rows->table->share : sums->rows->table;
     if (position >= sums->positions)
-        return NULL;
+        return false;
     size_t row = ea_index_row(&sums->rows->index, position) - own->first_row;
-    return row < own->rows ? &own->columns[attribute].cells[row] : NULL;
+    if (row < own->rows)
+        *cell = ea_cells_at(&own->columns[attribute].cells, row);
+    return row < own->rows;
 }
 
 static inline size_t ea_triangle(size_t rows)

@@ -73,10 +73,10 @@ static void weigh_classes(ea_weights *weights, const double *class_weights, cons
 
 static double effective_rows(const ea_weights *weights, const ea_table *table)
 {
-    const double *classes = ea_table_target(table)->cells;
+    ea_cell_scan classes = {.cells = &ea_table_target(table)->cells};
     double sum = 0, squares = 0;
     for (size_t row = 0; row < table->rows; row++) {
-        double units = (double)weights->class_units[(size_t)classes[row]] *
+        double units = (double)weights->class_units[(size_t)ea_scan_cell(&classes, row)] *
                        (weights->row_units ? weights->row_units[row] : 1);
         sum += units;
         squares += units * units;
@@ -99,9 +99,12 @@ ea_status ea_weights_init(ea_weights *weights, const ea_row_index *index,
         return ea_no_memory(err, "the weights");
     if (table->weights)
         EA_TRY(weigh_rows(weights, index, err));
-    for (size_t row = 0; row < table->rows; row++)
-        totals[(size_t)target->cells[row]] +=
-            index->options.copies * (weights->row_units ? weights->row_units[row] : 1);
+    ea_cell_scan labels = {.cells = &target->cells};
+    for (size_t row = 0; weights->row_units && row < table->rows; row++)
+        totals[(size_t)ea_scan_cell(&labels, row)] +=
+            index->options.copies * weights->row_units[row];
+    for (size_t c = 0; !weights->row_units && c < classes; c++)
+        totals[c] = (double)index->options.copies * index->class_totals[c];
     weigh_classes(weights, class_weights, totals, classes);
     for (size_t c = 0; c < classes; c++)
         units += totals[c] *= weights->class_units[c];

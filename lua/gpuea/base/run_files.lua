@@ -8,6 +8,7 @@ local tables = require("gpuea.base.tables")
 local run_files = {}
 
 local PIECE_BYTES = 2 ^ 20
+local SAMPLED_BYTES, SAMPLES, SAMPLE_BYTES = 2 ^ 26, 256, 2 ^ 12
 
 -- Lua's ways to open a file by name.
 local OPENERS =
@@ -126,13 +127,31 @@ function run_files.check_output(values, name)
 end
 
 ---@param path string
----@return number? # a checksum of its bytes. A pipe has none, as reading would use it up
-function run_files.digest(path)
+---@return integer? # nil for a pipe
+function run_files.size(path)
   local file = core.is_plain_file(path) and io.open(path, "rb")
   if not file then return nil end
-  local sums = {}
-  for piece in file:lines(PIECE_BYTES) do
-    sums[#sums + 1] = core.checksum(piece)
+  local size = file:seek("end")
+  file:close()
+  return size
+end
+
+---@param path string
+---@param sampled? boolean take only the size and some pieces of a large file, with both its ends
+---@return number? # a checksum of its bytes. A pipe has none, as reading would use it up
+function run_files.digest(path, sampled)
+  local file = core.is_plain_file(path) and io.open(path, "rb")
+  if not file then return nil end
+  local sums, size = {}, sampled and run_files.size(path) or 0
+  if size < SAMPLED_BYTES then
+    for piece in file:lines(PIECE_BYTES) do
+      sums[#sums + 1] = core.checksum(piece)
+    end
+  else
+    for s = 0, SAMPLES do
+      file:seek("set", math.floor((size - SAMPLE_BYTES) * s / SAMPLES))
+      sums[s + 1] = core.checksum(size .. (file:read(SAMPLE_BYTES) or ""))
+    end
   end
   file:close()
   return core.checksum(table.concat(sums, " "))

@@ -242,14 +242,17 @@ end
 
 ---Fails unless all ranks have the same values, and files with the same bytes under whatever names.
 ---@param values table<string, any> the script's
-function options.check_alike(values)
+---@param sampled? boolean the ranks share out the rows of a large file, so none is to read it all
+function options.check_alike(values, sampled)
   if cluster.ranks() == 1 then return end
   local identity = {}
   for _, option in ipairs(context.declared) do
     local name, flag = option[1], schema.flag(option[1])
     local path = run_files.named_by(option, values[name])
     if not OWN_TO_A_RANK[name] and path then
-      identity["the file of " .. flag] = run_files.digest(path) or path:match("^%l+:.*") or true
+      identity["the file of " .. flag] = run_files.digest(path, sampled)
+        or path:match("^%l+:.*")
+        or true
     elseif not OWN_TO_A_RANK[name] and option[2] ~= "function" then
       identity[flag] = values[name]
     end

@@ -1,4 +1,5 @@
 -- Reads data files into data sets. docs/files.md says what is guessed about a file, and how.
+local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
@@ -6,6 +7,7 @@ local files = require("gpuea.data.reading.file")
 local frame = require("gpuea.data.reading.frame")
 local generate = require("gpuea.data.generate")
 local matching = require("gpuea.data.reading.matching")
+local run_files = require("gpuea.base.run_files")
 local schema = require("gpuea.base.schema")
 local spellings = require("gpuea.data.spellings")
 local tables = require("gpuea.base.tables")
@@ -49,7 +51,11 @@ end
 ---@param likely_decimal? string
 ---@return ea.DataFile
 local function open(path, settings, likely_decimal)
-  if type(path) == "string" then return files.open(path, settings, likely_decimal) end
+  if type(path) == "string" then
+    local together = cluster.ranks() > 1
+      and data.wants_sharing(settings.share, run_files.size(path) or 0)
+    return files.open(path, settings, likely_decimal, together)
+  end
   return frame.open(path, settings, "load")
 end
 

@@ -170,12 +170,18 @@ local function given_rows(train, options)
 end
 
 ---@param options table<string, any>
+---@return boolean? # whether the ranks share out the training rows; nil if their size decides
+function input.sharing(options)
+  if options.share_rows == nil and (options.ensemble > 1 or options.folds) then return false end
+  return options.share_rows
+end
+
+---@param options table<string, any>
 ---@param tasks string[] that the learner takes
 ---@return ea.Data
 local function loaded_rows(options, tasks)
   local how = schema.pick(reading.OPTIONS, options)
-  how.explain, how.share = not options.original_config, options.share_rows
-  if how.share == nil and (options.ensemble > 1 or options.folds) then how.share = false end
+  how.explain, how.share = not options.original_config, input.sharing(options)
   how.task = input.task_to_read(options.task, tasks)
   return reading.load(options.train, how)
 end

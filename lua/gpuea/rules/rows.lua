@@ -12,6 +12,8 @@ local text = require("gpuea.base.text")
 
 local rows = {}
 
+rows.LARGE_ROWS = 2 ^ 20 -- a table of so many is indexed in a stream; tests lower it
+
 ---@class ea.Condition
 ---@field min? number
 ---@field max? number
@@ -100,7 +102,7 @@ end
 function rows.upload(source, options)
   local handle, _, classes = data.outline(source, "upload"), data.handle(source, "upload")
   local settings = schema.apply(OPTIONS, options, "upload")
-  settings.seed = settings.seed or context.seed
+  settings.seed, settings.large_rows = settings.seed or context.seed, rows.LARGE_ROWS
   local choice = settings.device == nil and context.device or settings.device
   if choice == "auto" then
     choice = ({ published = "cuda", scalar = "cpu" })[settings.counting] or choice

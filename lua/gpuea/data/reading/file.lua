@@ -120,12 +120,13 @@ end
 ---@param path string
 ---@param given table<string, any> values of `OPTIONS`
 ---@param likely_decimal? string for when the file allows both marks
+---@param together? boolean the ranks will share out its rows, so each looks only at a part
 ---@return ea.DataFile
-function file.open(path, given, likely_decimal)
+function file.open(path, given, likely_decimal, together)
   if path == "-" and cluster.ranks() > 1 then
     errors.fail("only one rank would get standard input, so name a file")
   end
-  local handle, about = core.open_file(path, given.encoding, context.threads)
+  local handle, about = core.open_file(path, given.encoding, context.threads, together)
   local self = object.new(File, about, {})
   self.handle, self.given, self.likely_decimal = handle, given, likely_decimal
   self:set_missing(given.missing)
@@ -137,7 +138,9 @@ end
 ---@param choice? boolean the option `share`
 function File:allow_sharing(choice)
   self.share = data.wants_sharing(choice, self.bytes)
-  if self.share then cluster.check_alike({ self.bytes, run_files.digest(self.name) }, self.name) end
+  if self.share then
+    cluster.check_alike({ self.bytes, run_files.digest(self.name, true) }, self.name)
+  end
 end
 
 function File:close() core.free(self.handle) end
@@ -238,7 +241,7 @@ end
 function File:rewind()
   if not self.share or self.in_memory then return end
   self:close()
-  self.handle = core.open_file(self.name, self.given.encoding, context.threads)
+  self.handle = core.open_file(self.name, self.given.encoding, context.threads, true)
   self:set_missing(self.given.missing)
   self:read_header(self.given.header)
 end

@@ -1,0 +1,90 @@
+#!/usr/bin/env t/run
+-- A large table is indexed in a stream and may keep no codes, which changes no result. Here small
+-- tables are made to count as large.
+local core = require("gpuea.core")
+local handle = require("gpuea.compute.device").handle
+local rows_module = require("gpuea.rules.rows")
+local tables = require("tables")
+local tap = require("tap")
+
+require("gpuea.base.context").quiet = true
+local USUAL = rows_module.LARGE_ROWS
+
+local function upload(data, large, settings)
+  rows_module.LARGE_ROWS = large and 1 or USUAL
+  return ea.upload(data, settings)
+end
+
+local function first_rules(rows)
+  local population = ea.rule_population(rows, { size = 16, expressed = 3, seed = 5 })
+  population:breed()
+  population:evaluate()
+  local rules = population:rules(1)
+  population:free()
+  return { unpack(rules, 1, 16) }
+end
+
+-- Everything up to the users' own rules needs only the maps. Each removal compacts them.
+local function history(rows, removals, own_rules)
+  local seen = {}
+  for round = 1, 2 do
+    for _, removal in ipairs(removals) do
+      local rules = first_rules(rows)
+      table.insert(seen, { rules, rows:evaluate(rules), (rows:remove(removal)) })
+    end
+    if round == 1 then rows:reset() end
+  end
+  table.insert(seen, { rows:evaluate(own_rules), first_rules(rows) })
+  rows:free()
+  return seen
+end
+
+local function used_bytes(device, data, large, settings)
+  local before = core.used_bytes(handle(device))
+  local rows = upload(data, large, settings)
+  local bytes = core.used_bytes(handle(device)) - before
+  rows:free()
+  return bytes
+end
+
+math.randomseed(3)
+local data, columns = tables.random(9000, { "few", "real?", "seven?", "byte", "wide", "skewed" }, 3)
+local own_rules = tap.list_of(20, function() return tables.random_rule(data, columns, 4) end)
+local removals = tap.list_of(3, function(r) return { class = "c1", x1 = { max = 3 * r - 2 } } end)
+
+for _, settings in ipairs({
+  { strata = 3 },
+  { index_memory = 0 },
+  { levels = 1000 },
+  { copies = 2 },
+}) do
+  settings.device = "cpu"
+  local name = tap.dump(settings)
+  local want = history(upload(data, false, settings), removals, own_rules)
+  for _, device in ipairs(tap.devices()) do
+    settings.device = device
+    local got = history(upload(data, true, settings), removals, own_rules)
+    tap.is(got, want, ("%s on %s"):format(name, tap.label(device)))
+  end
+end
+
+local cpu = ea.device("cpu")
+tap.is(
+  used_bytes(cpu, data, false, { device = cpu }) - used_bytes(cpu, data, true, { device = cpu }),
+  2 * data.rows * #data.attributes,
+  "the CPU keeps no codes"
+)
+if not tap.card() then return tap.done() end
+
+-- A card compacts only many rows. With 16 bytes for each it has room for the maps alone.
+data, columns = tables.random(80000, { "few", "byte?", "few", "few" }, 2)
+own_rules = tap.list_of(5, function() return tables.random_rule(data, columns, 2) end)
+removals[3] = nil
+local want = history(upload(data, false, { device = "cpu" }), removals, own_rules)
+for _, case in ipairs({ { 16, false }, { 2, true } }) do
+  local card = ea.device("cuda", { memory = case[1] * data.rows })
+  local rows = upload(data, true, { device = card, index_memory = 0 })
+  tap.is(core.pinned_bytes(handle(card)) > 0, case[2], "maps are streamed only if they must be")
+  tap.is(history(rows, removals, own_rules), want, ("a card with %d bytes a row"):format(case[1]))
+end
+tap.done()
