@@ -14,8 +14,12 @@ local USUAL_PARTS = { "large", "streaming", "ensemble", "memory", "messages" }
 -- Goes in front of `biohel`, to add to its result when loading ended and the most memory of a rank.
 local PROBE = [[
 local reading, output = require("gpuea.data.reading"), require("gpuea.base.output")
-local load, result, loaded = reading.load, output.result, 0
-function reading.load(...) local data = load(...) loaded = ea.clock() return data end
+local load, result, loaded = reading.load, output.result, nil
+function reading.load(...)
+  local data = load(...)
+  loaded = loaded or ea.clock()
+  return data
+end
 function output.result(record, ...)
   local peak = io.open("/proc/self/status"):read("*a"):match("VmHWM:%s*(%d+)") / 1024
   record.loaded, record.peak_mb = loaded, ea.cluster.all_reduce(peak, "max")
@@ -46,13 +50,22 @@ local function biohel(ranks, ...)
 end
 
 ---@param rows number
+---@param seed integer
+---@return string path of a temporary CSV file of waveform rows
+local function waveform_file(rows, seed)
+  local path, command = os.tmpname(), 'exec "$1" run generate --rows "$2" --seed "$3" >"$4"'
+  measure.output_of({ "sh", "-c", command, "sh", context.program, rows, seed, path })
+  return path
+end
+
+---@param rows number
 ---@param noise? integer
 ---@return string
 local function waveform(rows, noise)
   return ("generated:waveform,rows=%d,noise=%d"):format(math.max(rows, 100), noise or 19)
 end
 
----@type table<string, fun(report: ea.Report, device: ea.Device, scale: number)>
+---@type table<string, fun(report: ea.Report, device: ea.Device, scale: number, python?: string)>
 local parts = {}
 
 ---@param report ea.Report
@@ -90,6 +103,32 @@ function parts.large(report, device, scale)
 end
 
 function parts.huge(report, device, scale) learn(report, device, { { 1e8, 40, 50 } }, scale) end
+
+function parts.billion(report, device, scale) learn(report, device, { { 1e9, 40, 50 } }, scale) end
+
+function parts.csv(report, device, scale, python)
+  local rows = math.max(math.floor(1e7 * scale), 100)
+  local train, test = waveform_file(rows, 1), waveform_file(math.min(rows, 1e5), 2)
+  report:table(
+    ("Default settings on a CSV file of %d waveform rows, timed once"):format(rows),
+    { "learner", "device", "loading_s", "seconds", "peak_mb", "test_accuracy" }
+  )
+  local source = PROBE .. core.embedded("scripts/biohel.lua")
+  local place = { "--device", device.name, "--threads", device.threads }
+  run(1, source, "--train", waveform(1000), unpack(place)) -- warms the kernel cache
+  local result, seconds = run(1, source, "--train", train, "--test", test, unpack(place))
+  report:row("gpuea", device.name, result.loaded, seconds, result.peak_mb, result.test_accuracy)
+  if python then
+    local script = measure.unpack_peer("lightgbm_csv.py")
+    local output = measure.output_of({ python, script, train, test, device.threads })
+    local figures = { output:match("(%S+) (%S+) (%S+) (%S+)\n$") }
+    os.remove(script)
+    if not figures[1] then error("cannot run LightGBM with " .. python, 0) end
+    report:row("LightGBM", "cpu", unpack(tables.map(figures, function(x) return tonumber(x) end)))
+  end
+  os.remove(train)
+  os.remove(test)
+end
 
 ---A population's bounds lie between levels, so that counting them needs only the maps.
 ---@param rows ea.Rows
@@ -166,8 +205,7 @@ end
 
 function parts.memory(report, _, scale)
   local rows = math.max(2e6 * scale, 100)
-  local csv = measure.output_of({ context.program, "run", "generate", "--rows", rows })
-  local path = measure.temporary_file(csv)
+  local path = waveform_file(rows, 1)
   report:table(
     ("The peak memory of a CPU rank, with %d rows of waveform shared out"):format(rows),
     { "source", "ranks", "peak_mb", "share", "seconds" }
@@ -222,8 +260,8 @@ end
 return function(report, device, options)
   for _, name in ipairs(options.sets or USUAL_PARTS) do
     if not parts[name] then
-      ea.usage_error("--sets: expected large, huge, streaming, ensemble, memory or messages")
+      ea.usage_error("--sets: expected " .. table.concat(tables.sorted_keys(parts), ", "))
     end
-    parts[name](report, device, options.scale)
+    parts[name](report, device, options.scale, options.python)
   end
 end
