@@ -78,6 +78,14 @@ for name, path in needs:gmatch("(lib[%w_]+)%S* => (%S+)") do
 end
 tap.has(needs, "/gpuea.libs/libluajit", "the wheel carries LuaJIT")
 tap.is(lacking, {}, "and all else that a Linux may lack")
+succeeds("test -s " .. PACKAGE .. "/licenses/libnlopt", "the licence of NLopt")
+for who, command in pairs({
+  program = "gpuea run minimize --objective sphere --dim 2 --algorithm sqp",
+  package = [[python -c "import gpuea; gpuea.minimize('sphere', [(-1, 2)], algorithm='sqp')"]],
+}) do
+  local loaded = succeeds(("LD_DEBUG=libs wheel/bin/%s 2>&1"):format(command), who .. ": sqp")
+  tap.ok(loaded:find("init: %S+/gpuea%-libs/libnlopt"), "with the wheel's own NLopt")
+end
 
 terminal.session(function()
   terminal.type(tap.folder .. "/wheel/bin/gpuea\n")
