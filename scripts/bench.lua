@@ -5,13 +5,14 @@ local measure = require("bench.measure")
 -- stylua: ignore
 local options = ea.options {
   about = "Measures speed, on the first card if there is one and --device does not say otherwise.",
-  { "suite", { "rules", "learning", "auto", "ensembles", "calibration", "values", "predict",
-    "loading", "layouts", "islands", "generations", "work", "compiler", "bbob", "constraints",
-    "clock", "scaling", "sums", "fitting", "costly", "variables", "profile" },
+  { "suite", { "rules", "learning", "auto", "small", "ensembles", "calibration", "values",
+    "predict", "loading", "layouts", "islands", "generations", "work", "compiler", "bbob",
+    "constraints", "clock", "scaling", "sums", "fitting", "costly", "variables", "profile" },
     default = "rules", help = "what to measure" },
   { "scale", "number", default = 1, min = 1e-6, max = 100, help = "shrinks or grows the sizes" },
   { "data", "path", help = "a folder of NAME-train.arff and NAME-test.arff, to learn from" },
   { "sets", "list", help = "those names, or a suite's parts, dimensions or values" },
+  { "other", "path", help = "small: another build of gpuea, to time it too" },
   { "python", "string", help = "a Python that has the suite's peers, to time them too" },
   { "repeats", "integer", default = 5, min = 1, help = "timings behind each median" },
 }

@@ -156,9 +156,9 @@ do -- One huge gradient leaves the others less than a unit each, and yet their s
     data.rows,
     function(row) return columns[1][row] > 4 and 0.01 or 0 end
   )
-  local rule, rows, want, sum, TRIALS = { x1 = { min = 5 } }, uploaded(), 0, 0, 50
+  local rule, rows, sum, TRIALS = { x1 = { min = 5 } }, uploaded(), 0, 50
   gradient[rows:matches(rule)[1]] = 30
-  want = plain_candidate(rule, columns, { gradient = gradient }, {}, 1).gradient
+  local want = plain_candidate(rule, columns, { gradient = gradient }, {}, 1).gradient
   for _ = 1, TRIALS do
     local options = { size = 1, goals = { { rule = rule } } }
     sum = sum + search(rows, { { gradient = gradient } }, options, 0)[1][1].gradient

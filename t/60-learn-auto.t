@@ -172,9 +172,12 @@ local loans = biohel("")
 tap.is({ loans.rules, loans.test_accuracy }, { 4, 1 }, "the example's four rules are found")
 
 local files = both(2000, 6, slope)
-local list, three = biohel(files), biohel(files .. "--max-rules 3")
+local list, three = biohel(files), 0
 tap.ok(list.test_accuracy > 0.84 and list.rules < 30, "noise is not learned", tap.dump(list))
-tap.ok(three.test_accuracy > 0.75, "three rules are chosen well", tap.dump(three))
+for seed = 1, 4 do
+  three = three + biohel(files .. "--max-rules 3 --seed " .. seed).test_accuracy / 4
+end
+tap.ok(three > 0.75, "three rules are chosen well", three)
 files = both(1000, 6, function(a, b, c) return a + b + c > 1500 and "up" or "down" end)
 local ensemble = biohel(files .. "--ensemble 10")
 tap.ok(
@@ -234,5 +237,53 @@ for _, preset in ipairs({ "auto", "classic --coverage-breakpoint 0.4" }) do
   local got =
     biohel(("--preset %s --train %s --test %s --weights w"):format(preset, weighted, test))
   tap.ok(got.test_accuracy > 0.95, preset .. " goes by row weights", got.test_accuracy)
+end
+
+do -- A cap on the rules saves runs of the GA.
+  local grid = generate(
+    "grid.csv",
+    600,
+    2,
+    function(a, b) return "c" .. math.floor(a / 250) .. math.floor(b / 334) end
+  )
+  local function runs(max_rules)
+    local count = 0
+    local options = { train = grid, device = "cpu", threads = 1 }
+    options.max_rules, options.population, options.generations = max_rules, 300, 2
+    local progress = ea.progress
+    rawset(ea, "progress", function() count = count + 1 end)
+    ea.learn(options)
+    rawset(ea, "progress", progress)
+    return count
+  end
+  tap.ok(2 * runs(2) < runs(), "--max-rules shortens a run")
+end
+
+do -- Made-up trials: each candidate gets a given number of rows wrong, with a given number of rules.
+  local tuning = require("gpuea.learn.tuning")
+  local records = tap.list_of(
+    1000,
+    function(row) return { x = row, y = row <= 300 and "a" or row <= 600 and "b" or "c" } end
+  )
+  local train = ea.data(records, { target = "y" })
+  local tuner =
+    tuning.new({ train = train, majority = "c", options = { ensemble = 1, seed = 1 } }, 1000)
+  local function chosen(outcomes)
+    local trials = tuning.trials(tuner, train)
+    for _, trial in ipairs(trials) do
+      local candidate = trial.candidate
+      local wrong, rules =
+        unpack(outcomes[candidate.copies > 1 and "jitter" or candidate.generality])
+      trial.rules = tap.list_of(rules, function() return { x = { max = 300 }, class = "a" } end)
+      trial.rules[1] = { x = { min = 301 + wrong, max = 600 }, class = "b" }
+      trial.rules.default, trial.done = "c", true
+    end
+    local best = assert(tuning.best(tuner, trials))
+    return { best.generality, best.copies }
+  end
+  local outcomes = { [0.5] = { 100, 9 }, { 101, 6 }, { 102, 3 }, jitter = { 105, 6 } }
+  tap.is(chosen(outcomes), { 2, 8 }, "of near equals, the smallest wins, with jitter")
+  outcomes[0.5], outcomes.jitter = { 80, 9 }, { 130, 6 }
+  tap.is(chosen(outcomes), { 0.5, 1 }, "but not against a clear difference")
 end
 tap.done()

@@ -96,6 +96,12 @@ end
 for _, part in ipairs({ "train", "test" }) do
   tap.write("loans-" .. part .. ".arff", tap.read("examples/loans-" .. part .. ".csv"))
 end
+tap.ok(
+  tap
+    .shell(bench .. ' --suite small --other "$GPUEA" --data ' .. tap.folder).out
+    :find("all +other +[%d.]+ +4 "),
+  "small tables, beside another build"
+)
 tap.write("few-train.arff", "x,y\n" .. ("1,p\n2,q\n3,q\n"):rep(9))
 tap.has(
   tap.shell(bench .. " --suite learning --sets loans --data " .. tap.folder).out,

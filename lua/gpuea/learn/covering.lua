@@ -18,16 +18,27 @@ local covering = {}
 
 local CARD_SLOTS = 2 ^ 18 -- a batch of this many rules fills any card
 local CPU_BATCH_ROWS = 20000 -- with more, a list is learned alone, so that its index can shrink
+local CPU_BATCH_SLOTS = 256 -- with fewer, a generation's calls take longer than its work
 local STRATUM_ROWS = 100000
-local TUNING_EFFORT = 3 -- tuning is about as much work as this many classic lists
+local TUNING_EFFORT = 1 -- tuning is about as much work as this many classic lists
+local OVERGROWTH = 1.6 -- `auto` learns this many times --max-rules, and keeps the best of them
 
 -- With `auto`, a list that will be read gets a thorough search. Trials and the members of an
 -- ensemble are many, so theirs is shorter. `passes` counts how often each rule is relearned.
+-- stylua: ignore
 local SEARCHES = {
   classic = { population = 500, generations = 50, patience = 20, repetitions = 2, passes = 0 },
-  single = { population = 300, generations = 100, patience = 15, repetitions = 2, passes = 2 },
-  trial = { population = 200, generations = 50, patience = 8, repetitions = 1, passes = 1 },
-  member = { population = 200, generations = 50, patience = 8, repetitions = 1, passes = 0 },
+  single = { generations = 100, patience = 12, passes = 2, expressed = 8, specialize = 0.5 },
+  trial = { generations = 50, patience = 6, passes = 1, expressed = 4, specialize = 0.5 },
+  member = { population = 200, generations = 50, patience = 8, passes = 0, expressed = 10,
+    specialize = 0.3 },
+}
+
+-- The other populations grow with the table's cells, as a large one would only fit a small table's
+-- noise better.
+local POPULATIONS = {
+  single = { least = 100, cells_a_rule = 300, most = 600 },
+  trial = { least = 40, cells_a_rule = 3000, most = 200 },
 }
 local CLASSIC = { strata = 1, specialize = 0.1, coverage_breakpoint = 0.01 }
 
@@ -57,23 +68,33 @@ function covering.prepare(setup)
   if options.original then original.prepare(setup) end
 end
 
+---@param train ea.Data
+---@param sizes {least: integer, cells_a_rule: number, most: integer}
+---@return integer
+local function population_for(train, sizes)
+  local size = math.ceil(train.rows * #train.attributes / sizes.cells_a_rule)
+  return math.min(math.max(size, sizes.least), sizes.most)
+end
+
 ---@param setup ea.Setup
 ---@param search "classic"|"single"|"trial"|"member"
 ---@return table<string, any>
 local function settings_for(setup, search)
+  local train = setup.train
   local auto = {
-    strata = math.min(math.ceil(setup.train.rows / STRATUM_ROWS), 1000),
-    specialize = 0.3,
-    expressed = 10,
+    strata = math.min(math.ceil(train.rows / STRATUM_ROWS), 1000),
+    population = POPULATIONS[search] and population_for(train, POPULATIONS[search]),
+    repetitions = 1,
     weight_from = 1,
     missing_tests = true,
-    levels = #setup.train.classes > 128 and 512 or 256, -- counting is far slower with more than 512
+    levels = #train.classes > 128 and 512 or 256, -- counting is far slower with more than 512
   }
   local preset = search == "classic" and CLASSIC or auto
-  local settings = tables.copy(SEARCHES[search], preset, setup.options)
+  local settings = tables.copy(preset, SEARCHES[search], setup.options)
   settings.default_class, settings.deadline = setup.default_class, setup.deadline
-  if preset == auto then -- cutting a long list down gives a better one than stopping early
-    settings.max_rules, settings.cut_to = nil, settings.max_rules
+  if preset == auto and settings.max_rules then
+    settings.cut_to = settings.max_rules
+    settings.max_rules = math.ceil(OVERGROWTH * settings.cut_to)
   end
   return settings
 end
@@ -88,7 +109,8 @@ function covering.batch_size(train, rows, settings)
   local runs = math.min(CARD_SLOTS / settings.population, 2 ^ 31 / stored)
   local size = math.min(runs, rule_population.runs_that_fit(rows, settings)) / settings.repetitions
   if rows.device.name == "cpu" then
-    size = stored > CPU_BATCH_ROWS and 1 or math.min(size, 2 * rows.device.threads)
+    local enough = math.max(2 * rows.device.threads, CPU_BATCH_SLOTS / settings.population)
+    size = stored > CPU_BATCH_ROWS and 1 or math.min(size, enough)
   end
   size = math.max(math.floor(size), 1)
   return cluster.ranks() > 1 and cluster.all_reduce(size, "min") or size

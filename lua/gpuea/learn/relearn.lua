@@ -3,8 +3,6 @@ local input = require("gpuea.learn.input")
 
 local relearn = {}
 
-local KEPT_SHARE = 0.6 -- of its rules, which a list that is too long keeps in each pass
-
 ---Goes once through the rules. One that gains no more rows than its tests cost is dropped.
 ---@param batch ea.Batch
 ---@param evolve function the learner's GA loop
@@ -48,12 +46,12 @@ local function pass(batch, evolve, at, seed)
   end
 end
 
----Drops the rules that gain least, a share at a time, so that the others can grow into their place.
+---Drops the rules that gain least. The next pass lets the others grow into their place.
 ---@param rules ea.RuleList
 ---@param gains table<ea.Rule, number>
 ---@param most integer
 local function shrink(rules, gains, most)
-  for _ = math.max(most, math.floor(KEPT_SHARE * #rules)), #rules - 1 do
+  while #rules > most do
     local least = #rules
     for r = #rules, 1, -1 do
       if gains[rules[r]] < gains[rules[least]] then least = r end
@@ -62,7 +60,7 @@ local function shrink(rules, gains, most)
   end
 end
 
----Makes the passes that the settings ask for, and as many more as it takes to meet --max-rules.
+---Makes the passes that the settings ask for, and for a list over --max-rules at least two.
 ---@param batch ea.Batch
 ---@param evolve function the learner's GA loop
 function relearn.lists(batch, evolve)

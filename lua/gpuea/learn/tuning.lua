@@ -7,19 +7,23 @@ local tables = require("gpuea.base.tables")
 
 local tuning = {}
 
-local GENERALITIES = { 1, 2, 0.5, 4 } -- the first is used if there is no time to tune
+local GENERALITIES = { 1, 2, 0.5 } -- the first is used if there is no time to tune
 local JITTERED_ROWS, LEAST_COPIES, MOST_COPIES = 100000, 3, 8
 local LEAST_ROWS = 30 -- on fewer, even a perfect rule could be luck
-local FOLDS, HELD_OUT_ROWS = 5, 2500 -- folds are used until they have held out this many rows
+local FOLDS, HELD_OUT_ROWS = 5, 1000 -- folds are used until they have held out this many rows
+local LEAST_NARROWING = 0.7 -- of m and the cost, as many classes need narrower rules
 local LEAST_SIGNIFICANCE = 3 -- standard errors by which rules must beat chance
 
 -- Rules are priced as if there were at least this many effective rows. Otherwise a few very heavy
 -- rows would make every test cost more than all the other rows can gain.
 local LEAST_EFFECTIVE_ROWS = 150
 
--- The penalty for rules, in errors. The first term keeps long lists short. The second is about the
--- noise in a count of errors, so that among near equals on a small table the simplest wins.
-local SHARE_A_RULE, ERRORS_A_ROOT = 0.001, 3
+local SHARE_A_RULE = 0.001 -- each rule adds this share to a list's errors, to keep long lists short
+
+-- A count of errors is uncertain by about its root. A smaller model, or jitter, is preferred unless
+-- it errs more by this share of that.
+local SMALLER_MARGIN, JITTER_MARGIN = 0.25, 1
+local FEW_ERRORS, ROWS_AN_ERROR = 2, 500 -- the least margin for a smaller model
 
 ---@class (private) ea.Candidate
 ---@field generality number scales both m and the cost of a test
@@ -32,6 +36,7 @@ local SHARE_A_RULE, ERRORS_A_ROOT = 0.001, 3
 
 ---@class (private) ea.Tuner
 ---@field [integer] ea.Candidate
+---@field jittered? ea.Candidate the first candidate, but with copies
 ---@field setup ea.Setup
 ---@field share number effective rows for each row
 ---@field priced_share number the same, after `LEAST_EFFECTIVE_ROWS`
@@ -45,13 +50,17 @@ function tuning.new(setup, effective_rows)
   tuner.priced_share = math.max(tuner.share, math.min(1, LEAST_EFFECTIVE_ROWS / rows))
   local numeric = tables.any(setup.train.attributes, function(each) return not each.values end)
   local most = math.min(MOST_COPIES, math.floor(JITTERED_ROWS / rows))
-  for _, copies in ipairs({ 1, numeric and most >= LEAST_COPIES and most or nil }) do
-    for _, generality in ipairs(GENERALITIES) do
-      tuner[#tuner + 1] = { generality = generality, copies = copies }
-    end
+  for _, generality in ipairs(GENERALITIES) do
+    tuner[#tuner + 1] = { generality = generality, copies = 1 }
   end
-  if setup.options.ensemble == 1 and not setup.default_class then -- voters need every class
+  local voting = setup.options.ensemble > 1 -- and voters need rules for every class
+  local dominant = 2 * setup.train.class_rows[setup.majority] >= rows or not setup.train.classes[3]
+  if dominant and not voting and not setup.default_class then
     tuner[#tuner + 1] = { generality = 1, copies = 1, default_class = setup.majority }
+  end
+  if numeric and most >= LEAST_COPIES then
+    tuner.jittered = tables.copy(tuner[1], { copies = most })
+    tuner[#tuner + 1] = tuner.jittered
   end
   return tuner
 end
@@ -63,14 +72,16 @@ end
 ---@param voting boolean lists that vote do best with narrow rules, as they correct each other
 ---@return ea.Trial job
 function tuning.assign(tuner, job, candidate, voting)
-  local classes, scale = #tuner.setup.train.classes, candidate.generality / tuner.priced_share
-  local root = math.sqrt(tuner.priced_share * job.part.rows * 3 / math.max(classes, 3))
+  local few = math.sqrt(3 / math.max(#tuner.setup.train.classes, 3))
+  local root = few * math.sqrt(tuner.priced_share * job.part.rows)
+  local narrowing = math.max(few, LEAST_NARROWING)
+  local m, cost = narrowing * math.max(20, root), narrowing * math.max(1, root / 120)
+  if voting then
+    m, cost = math.max(10, root / 4), math.max(1, root / 80) / 4
+  end
+  local scale = candidate.generality / tuner.priced_share
   job.candidate = candidate
-  job.goal = {
-    m = scale * math.max(20, root / 2) / (voting and 2 or 1),
-    cost = scale * math.max(1, root / 80) / (voting and 4 or 1),
-    default_class = candidate.default_class,
-  }
+  job.goal = { m = scale * m, cost = scale * cost, default_class = candidate.default_class }
   return job
 end
 
@@ -99,6 +110,7 @@ end
 ---@class (private) ea.Validation
 ---@field weighted ea.Agreement in effective rows
 ---@field counted ea.Agreement in rows, which stays informative if a few outweigh all the others
+---@field rows integer held out
 ---@field rules integer
 ---@field lists integer
 
@@ -141,7 +153,8 @@ local function validate(tuner, trials)
   local sums, copies, class_weights = {}, {}, tuner.setup.class_weights or {}
   for _, trial in ipairs(trials) do
     local none = { errors = 0, excess = 0, variance = 0 }
-    sums[trial.candidate] = { weighted = none, counted = tables.copy(none), rules = 0, lists = 0 }
+    sums[trial.candidate] =
+      { weighted = none, counted = tables.copy(none), rows = 0, rules = 0, lists = 0 }
   end
   for _, trial in ipairs(trials) do
     local sum, part = trial.done and sums[trial.candidate] or nil, trial.held_out
@@ -152,6 +165,7 @@ local function validate(tuner, trials)
       local _, weighted, counted = rule_list.accuracy(trial.rules, copies[part])
       add_agreement(sum.weighted, classes, weighted, class_weights, tuner.share * part.rows)
       add_agreement(sum.counted, classes, counted, {}, part.rows)
+      sum.rows = sum.rows + part.rows
       sum.rules, sum.lists = sum.rules + #trial.rules, sum.lists + 1
     end
   end
@@ -162,24 +176,64 @@ local function validate(tuner, trials)
 end
 
 ---@param tuner ea.Tuner
----@param trials ea.Trial[]
----@return ea.Candidate? # none if even the best is no better than chance
-function tuning.best(tuner, trials)
-  local sums, best, least = validate(tuner, trials), tuner[1], math.huge
-  local scale = tuner.priced_share / tuner.share
-  local single = tuner.setup.options.ensemble == 1 -- an ensemble's rules carry no penalty
-  for _, candidate in ipairs(tuner) do
-    local sum = sums[candidate]
-    local rules = sum and single and sum.rules / sum.lists or 0
-    local loss = sum
-      and sum.weighted.errors * scale * (1 + SHARE_A_RULE * rules)
-        + ERRORS_A_ROOT * math.sqrt(rules)
-    if loss and loss < least then
-      best, least = candidate, loss
+---@param sum ea.Validation
+---@return number errors with the penalty for rules
+---@return number rules of a list; none for an ensemble, which nobody reads
+local function loss_of(tuner, sum)
+  local rules = tuner.setup.options.ensemble == 1 and sum.rules / sum.lists or 0
+  return sum.weighted.errors * tuner.priced_share / tuner.share * (1 + SHARE_A_RULE * rules), rules
+end
+
+---Of the candidates that validation cannot tell from the best, the one with the fewest rules.
+---@param tuner ea.Tuner
+---@param candidates ea.Candidate[]
+---@param sums table<ea.Candidate, ea.Validation>
+---@return ea.Candidate
+local function smallest_of_best(tuner, candidates, sums)
+  local best = candidates[1]
+  for _, candidate in ipairs(candidates) do
+    if loss_of(tuner, sums[candidate]) < loss_of(tuner, sums[best]) then best = candidate end
+  end
+  local least, fewest = loss_of(tuner, sums[best])
+  local few = math.min(FEW_ERRORS, sums[best].rows / ROWS_AN_ERROR)
+  local margin = math.max(few, SMALLER_MARGIN * math.sqrt(least))
+  for _, candidate in ipairs(candidates) do
+    local loss, rules = loss_of(tuner, sums[candidate])
+    if rules < fewest and loss <= least + margin then
+      best, fewest = candidate, rules
     end
   end
-  local sum = sums[best]
-  return (not sum or beats_chance(sum.weighted) or beats_chance(sum.counted)) and best or nil
+  return best
+end
+
+---Jitter is tried with one generality only, as what it gains hardly depends on that. It blurs sharp
+---bounds, so a winner with under half its loss goes without. With class weights a few rows decide
+---both the loss and the size of the jitter, which must then be clearly better.
+---@param tuner ea.Tuner
+---@param sums table<ea.Candidate, ea.Validation>
+---@param winner ea.Candidate
+---@return integer
+local function best_copies(tuner, sums, winner)
+  if not (sums[tuner[1]] and sums[tuner.jittered]) then return 1 end
+  local plain, jittered = loss_of(tuner, sums[tuner[1]]), loss_of(tuner, sums[tuner.jittered])
+  local margin = (tuner.setup.class_weights and -1 or 1) * JITTER_MARGIN * math.sqrt(plain)
+  local helps = jittered < plain + margin and jittered <= 2 * loss_of(tuner, sums[winner])
+  return helps and tuner.jittered.copies or 1
+end
+
+---@param tuner ea.Tuner
+---@param trials ea.Trial[]
+---@return ea.Candidate? # none if no candidate is better than chance
+function tuning.best(tuner, trials)
+  local sums = validate(tuner, trials)
+  if not next(sums) then return tuner[1] end
+  local sound = tables.filter(tuner, function(candidate)
+    local sum = sums[candidate]
+    return sum and (beats_chance(sum.weighted) or beats_chance(sum.counted))
+  end)
+  if not sound[1] then return nil end
+  local winner = smallest_of_best(tuner, sound, sums)
+  return tables.copy(winner, { copies = best_copies(tuner, sums, winner) })
 end
 
 return tuning
