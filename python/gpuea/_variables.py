@@ -23,7 +23,8 @@ class Point(dict):
 def _is_plain(choice: Any) -> bool:
     """Whether the engine gives it back as an equal value."""
     if isinstance(choice, numbers.Real):
-        return not (choice < -(2**53) or 2**53 < choice) and float(choice) == choice
+        number: Any = choice
+        return bool(abs(number) <= 2**53 and float(number) == number)
     return isinstance(choice, str) and choice.isprintable()
 
 

@@ -61,8 +61,9 @@ end
 ---@param unit number
 ---@param scale? "linear"
 ---@param seeds integer
+---@param evaluations integer
 ---@return integer # the runs that reach 1e-8
-local function solved_within(bound, unit, scale, seeds)
+local function solved_within(bound, unit, scale, seeds, evaluations)
   local variables, valley, solved = {}, rosenbrock(unit), 0
   for j, name in ipairs({ "a", "b", "c", "d", "e" }) do
     variables[j] = { name = name, lower = -bound, upper = bound, scale = scale }
@@ -71,7 +72,7 @@ local function solved_within(bound, unit, scale, seeds)
   for seed = 1, seeds do
     -- stylua: ignore
     local r = ea.minimize { objective = objective, variables = variables, target = 1e-8,
-      evaluations = 1e5, seed = seed, device = "cpu" }
+      evaluations = evaluations, seed = seed, device = "cpu" }
     solved = solved + (r.stopped == "target" and 1 or 0)
   end
   return solved
@@ -90,11 +91,13 @@ return function(report, _, options)
     end
   end
   seeds = math.ceil(10 * options.scale)
+  local budget = math.ceil(1e5 * math.min(math.max(10 * options.scale, 0.01), 1))
   report:table("huge bounds", { "bound", "minimum", "runs", "solved", "solved_if_linear" })
   for _, case in ipairs(BOXES) do
     local bound, unit = case[1], case[2]
     local solved, plainly =
-      solved_within(bound, unit, nil, seeds), solved_within(bound, unit, "linear", seeds)
+      solved_within(bound, unit, nil, seeds, budget),
+      solved_within(bound, unit, "linear", seeds, budget)
     report:row(("%g"):format(bound), ("%g"):format(unit), seeds, solved, plainly)
   end
 end

@@ -29,7 +29,7 @@ def test_a_function_gets_names_and_its_own_choices() -> None:
         lambda x: seen.append(x) or loss(**x),  # type: ignore[func-returns-value]
         variables=VARIABLES,
         x0=start,
-        evaluations=1500,
+        evaluations=400,
         seed=1,
     )
     assert seen[0] == start and seen[0].kind is True
@@ -46,7 +46,7 @@ def test_constraints_and_callbacks_get_names() -> None:
         variables=VARIABLES,
         constraints={"type": "ineq", "fun": lambda x: x.layers - 5},
         callback=lambda intermediate_result: seen.append(intermediate_result.x),
-        evaluations=800,
+        evaluations=400,
         seed=1,
     )
     assert found.x.layers == 5 and found.maxcv == 0 and seen[-1] == found.x
@@ -55,7 +55,7 @@ def test_constraints_and_callbacks_get_names() -> None:
 @pytest.mark.parametrize("form", ["batch", "vectorized"])
 def test_a_batch_has_a_column_for_each_name(form: str) -> None:
     variables = [VARIABLES[0], {"name": "kind", "choices": ["relu", "tanh"]}]
-    options: dict[str, Any] = {form: True, "evaluations": 500, "seed": 1}
+    options: dict[str, Any] = {form: True, "evaluations": 150, "seed": 1}
     found = gpuea.minimize(
         lambda x: np.log10(x.rate / 1e-4) ** 2 + (x.kind != "tanh"), variables=variables, **options
     )
@@ -63,7 +63,7 @@ def test_a_batch_has_a_column_for_each_name(form: str) -> None:
 
 
 def test_ask_and_tell() -> None:
-    optimizer = gpuea.Optimizer(variables=VARIABLES, evaluations=1500, seed=1)
+    optimizer = gpuea.Optimizer(variables=VARIABLES, evaluations=400, seed=1)
     while (points := optimizer.ask()) is not None:
         optimizer.tell([loss(**x) for x in points])
     assert optimizer.result().x.kind is math.tanh

@@ -101,7 +101,7 @@ end
 ---@param run ea.Run
 ---@return number[][] # different ones, with the likeliest first
 local function guesses_of(run)
-  local t, n, stage = run.task, run.state.noise, run.state.current
+  local t, n, stage = run.task, assert(run.state.noise), run.state.current
   local lucky, winner = tables.pluck(n.lucky, "x"), n.estimate and n.estimate.x
   local settled = not (stage and stage.unsettled) and centre_of(n) or nil
   local fitted, moving = response.minimum(n.samples or {}), not settled
@@ -124,7 +124,7 @@ end
 ---Starts a review if one is due, unless the last one is near.
 ---@param run ea.Run
 function noise.review_if_due(run)
-  local n, spent = run.state.noise, run.state.evaluations
+  local n, spent = assert(run.state.noise), run.state.evaluations
   if n.review or spent < n.due or not run.state.best then return end
   n.due = 2 * spent
   if run:evaluations_left() < spent / 2 then return end
@@ -136,7 +136,7 @@ end
 ---@param limit string
 ---@return boolean # false if there is none to hold, so that the search stops
 function noise.close(run, limit)
-  local n, spent = run.state.noise, run.state.evaluations
+  local n, spent = assert(run.state.noise), run.state.evaluations
   local size = math.min(
     limit == "evaluations" and MOST_REVIEW or review_size(spent, noise.LAST_SHARE),
     (run.task.evaluations or math.huge) - spent
@@ -150,7 +150,7 @@ end
 ---was good would report luck, so one that meets the target only leads to the last review.
 ---@param run ea.Run
 function noise.conclude(run)
-  local t, n = run.task, run.state.noise
+  local t, n = run.task, assert(run.state.noise)
   if not n.review or n.review.left > 0 then return end
   local estimate = review.estimate(n.review)
   if estimate and n.estimate then keep(n, n.estimate.x) end

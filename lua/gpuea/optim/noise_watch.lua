@@ -115,7 +115,7 @@ function Watch:look()
   end
   local slope, rough = median_of(slopes), nil
   for _, centre in ipairs(slope and clusters or {}) do
-    if rough == nil then rough = self:is_rough_at(centre, slope) end
+    if rough == nil then rough = self:is_rough_at(centre, assert(slope)) end
   end
   return self:find_repeat(median_of(changes) or 0)
     or rough and "seems noisy: points that are almost the same gave scattered values"

@@ -25,7 +25,7 @@ local workspace = require("gpuea.optim.workspace")
 ---@field generations integer
 ---@field batches? integer that methods have been told of, which keys the draws of kernels
 ---@field improved integer the generation that found the best point
----@field best? ea.Best with the least cost of all evaluations
+---@field best? table the ea.Best of least cost. A stepper keeps only its value and cost
 ---@field noise? ea.Noise
 ---@field history ea.History
 ---@field memory table what the method keeps from one stage to the next
