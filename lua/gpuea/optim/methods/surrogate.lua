@@ -18,6 +18,7 @@ local TRUSTED = 0.75 -- Kendall's tau
 local LEAST_EVALUATED = 2 -- of a generation
 local MOST_VARIABLES, MOST_DOUBLINGS = 100, 5
 local HOPELESS = 0.01 -- A run ends if its costs vary by this share of its height above the best.
+local MOST_IDLE = 12 -- generations' worth of evaluations with no gain, for a model to be trusted
 local PATIENCE = 20 -- generations' worth of evaluations
 
 ---Points are shares of the ranges. The model's fields are those of ea.KnownPoints.
@@ -115,7 +116,7 @@ function surrogate.new(run, from, sigma, doublings, known)
   )
   s.points, s.costs = known and known.points or {}, known and known.costs or {}
   s.es = strategy.new(cube.shares(t, from), sigma, size_for(run, doublings))
-  s.count, s.improved, s.level, s.least = 0, 0, math.huge, math.huge
+  s.count, s.improved, s.found, s.level, s.least = 0, 0, 0, math.huge, math.huge
   run:expect_rows(1)
   breed(s, run)
   return s
@@ -203,19 +204,28 @@ local function has_stalled(s)
     or s.count - s.improved > PATIENCE * s.es.size + 30 * dim
 end
 
+---A model can rank the latest costs well by one steep direction, and yet mislead in all others.
+---@param s ea.SurrogateStage
+---@return boolean
+local function is_trusted(s)
+  return s.count - s.found <= MOST_IDLE * s.es.size and model_of(s):agreement() >= TRUSTED
+end
+
 function surrogate.tell(s, run, points, costs)
   for k, cost in ipairs(costs) do
     s.told[s.queue[k]] = cost
     table.insert(s.points, cube.shares(run.task, points[k]))
     table.insert(s.costs, cost)
-    s.least = math.min(s.least, cost)
+    if cost < s.least then
+      s.least, s.found = cost, s.count
+    end
   end
   s.count = s.count + #costs
   local evaluated = #s.points - s.earlier
   if evaluated < s.es.size and #costs < s.wanted then -- The budget cut the batch short.
     s.queue, s.wanted = table.move(s.queue, #costs + 1, #s.queue, 1, {}), s.wanted - #costs
     return 0
-  elseif evaluated < s.es.size and model_of(s):agreement() < TRUSTED then
+  elseif evaluated < s.es.size and not is_trusted(s) then
     plan(s, run, math.ceil(evaluated / 2))
     return 0
   end

@@ -25,6 +25,10 @@ local WARPS = {
   { power = 0.1, shift = 0.1 }, { power = 0.1, shift = 1 },
 }
 
+-- A root turns a narrow valley into a crease. It then fits the valley's walls better and its floor
+-- worse, so it must gain this much log-likelihood for each point.
+local ROOT_PENALTY = 1
+
 -- The changes to the kernel that are tried in turn, and the range of each of its parameters.
 local MOVES = { { "length", 2 }, { "nugget", 30 }, { "quadratic", 30 } }
 local RANGES = { length = { 1, 32 }, nugget = { 1e-12, 1 }, quadratic = { 1e-3, 1e3 } }
@@ -135,14 +139,15 @@ function Model:warped(cost)
   return (math.exp(warp.power * rise) - 1) * warp.shift / warp.power, (warp.power - 1) * rise
 end
 
----@return number # the log-likelihood of the members' costs
+---@return number # the log-likelihood of the members' costs, less any penalty
 function Model:fit()
   local values, sum = {}, 0
   for row, k in ipairs(self.members) do
     local value, stretch = self:warped(self.costs[k])
     values[row], sum = value, sum + stretch
   end
-  return core.gp_fit(self.handle, values) + sum
+  local penalty = WARPS[self.settings.warp].power < 1 and ROOT_PENALTY * #values or 0
+  return core.gp_fit(self.handle, values) + sum - penalty
 end
 
 ---Errors are taken to grow with a point's height, so the model is most exact at low costs.
