@@ -114,7 +114,8 @@ for _, case in ipairs({
   { minimize .. "--algorithm de --population 5000 --integer 1", "a population: 320.2 MB needed" },
   { minimize .. "--algorithm lshade --population 5000", "L-SHADE's population: 448.8 MB needed" },
   { minimize .. "--instances 1e4", "so many runs: 320.0 MB needed" },
-  { "minimize --dim 5e5 --algorithm line", "the line searches: 316.0 MB needed" },
+  -- It has evaluated its start by then, and prints that.
+  { "minimize --dim 5e5 --algorithm line >/dev/null", "the line searches: 316.0 MB needed" },
   { minimize .. "--algorithm hopping --instances 100", "the local searches: 447.2 MB needed" },
   { "biohel --ensemble 1e5 --folds 20", "the lists of every fold" },
   { "biohel --train generated:poker,rows=1e9", "a table of 1000000000 rows: about 11" },

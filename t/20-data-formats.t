@@ -134,7 +134,9 @@ local numbered = want
 for c, name in ipairs(NAMES) do
   numbered = numbered:gsub('"' .. name .. '"', '"column' .. c .. '"')
 end
-tap.is(model_of(save({ header = false })), numbered, "no header")
+local CHECKSUM = '"checksum": "%x+"' -- which covers the names
+local headless = model_of(save({ header = false })):gsub(CHECKSUM, "")
+tap.is(headless, (numbered:gsub(CHECKSUM, "")), "no header")
 
 local function inspect(arguments)
   local result = tap.shell("gpuea run inspect --json " .. arguments)

@@ -29,6 +29,12 @@ local function repeats(page, result)
   if result.stopped == "seconds" or result.stopped == "interrupted" then
     again.stopped = result.stopped
   end
+  -- Ctrl-C can cut a generation short, and the command repeats only the whole ones.
+  local cut_short = result.stopped == "interrupted" and (result.evaluations or 0) > 0
+  if cut_short and again.evaluations < result.evaluations then
+    local further = outcome(page.command .. " --generations " .. result.generations + 1)
+    if further.evaluations >= result.evaluations then again.evaluations = result.evaluations end
+  end
   tap.is(again, result, "its command repeats it: " .. page.command)
 end
 
