@@ -43,6 +43,7 @@ template <class T> __device__ T __shfl_xor_sync(unsigned mask, T value, unsigned
 
 template <class T, class U> __device__ T atomicAdd(T *to, U value);
 template <class T> __device__ T atomicMax(T *to, T value);
+template <class T> __device__ T atomicOr(T *to, T value);
 template <class T> __device__ T __ldg(const T *from);
 template <class T> __device__ T __ldcg(const T *from);
 __device__ void *memcpy(void *to, const void *from, size_t bytes);

@@ -13,7 +13,8 @@ EA_INLINE uint32_t count_rows(uint4 rows)
 
 EA_INLINE uint32_t count_plane(uint4 rows, const uint4 *planes, uint32_t plane)
 {
-    keep(rows, __ldg(planes + plane * VEC4S_IN_BLOCK), 0);
+    uint32_t offset = plane * VEC4S_IN_BLOCK;
+    keep(rows, __ldg(planes + offset), 0);
     return count_rows(rows);
 }
 

@@ -52,14 +52,18 @@ static void insert(ea_ranking *r, slot rows)
 
 static bool rebuild(ea_ranking *r, size_t capacity, unsigned dropped_bits)
 {
-    ea_ranking next = {r->most, 0, capacity, dropped_bits, ea_alloc_zeroed(capacity, sizeof(slot))};
-    if (!next.slots)
+    slot *old = r->slots, *slots = ea_alloc_zeroed(capacity, sizeof(slot));
+    size_t old_capacity = r->capacity;
+    if (!slots)
         return false;
-    for (size_t i = 0; i < r->capacity; i++)
-        if (is_taken(&r->slots[i]))
-            insert(&next, r->slots[i]);
-    free(r->slots);
-    *r = next;
+    r->slots = slots;
+    r->count = 0;
+    r->capacity = capacity;
+    r->dropped_bits = dropped_bits;
+    for (size_t i = 0; i < old_capacity; i++)
+        if (is_taken(&old[i]))
+            insert(r, old[i]);
+    free(old);
     return true;
 }
 

@@ -139,11 +139,15 @@ static void draw_seed_rows(const packing *p, size_t list, double total, uint32_t
     size_t drawn = 0;
     for (size_t b = 0; b < p->blocks; b++) {
         double x[EA_BLOCK_ROWS], end = before + p->by_block[list * p->blocks + b].gradient.sum;
-        if (next < end)
-            read_block(p->slopes[list].gradient, block_bits(p, list, b), b, 0, x);
-        for (size_t i = 0; i < EA_BLOCK_ROWS && next < end; i++)
-            for (before += fabs(x[i]); next < before && drawn < EA_GRADIENT_SEEDS; next += step)
+        for (size_t i = 0; i < EA_BLOCK_ROWS && next < end; i++) {
+            if (i == 0) /* a block that gets no seed is never read */
+                read_block(p->slopes[list].gradient, block_bits(p, list, b), b, 0, x);
+            before += fabs(x[i]);
+            while (next < before && drawn < EA_GRADIENT_SEEDS) {
                 positions[drawn++] = (uint32_t)(b * EA_BLOCK_ROWS + i);
+                next += step;
+            }
+        }
         before = end;
     }
     for (size_t i = drawn; i < EA_GRADIENT_SEEDS; i++) /* rounding may have left the last out */
