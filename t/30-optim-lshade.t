@@ -13,6 +13,7 @@ local function round(x) return math.floor(x + 0.5) end
 local function optimizer_of(size, budget)
   local options = { algorithm = "lshade", dim = DIM, lower = LOW, upper = HIGH, seed = 7 }
   options.population, options.evaluations = size, budget
+  options.costly = false -- or it would leave out the trials that it has seen before
   return ea.optimizer(options)
 end
 

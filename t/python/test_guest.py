@@ -45,6 +45,14 @@ def sphere(points):
     return (points**2).sum(axis=1)
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts its background jobs with SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def press_ctrl_c(after=0.05):
     threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT)).start()
 
