@@ -152,7 +152,7 @@ lint: $(addprefix tidy/,$(SOURCES) $(wildcard kernels/*/*.cu t/fuzz/*.c))
 	clang-format --dry-run --Werror $(C_FILES)
 	stylua --check $(LUA_FILES)
 	luacheck --quiet $(LUA_FILES)
-	shellcheck $(filter-out %.c %.h %.lua %.py %.txt,$(wildcard tools/*)) t/run t/lib/database t/lib/python t/sanitize t/fuzz/run .ci/run
+	shellcheck $(filter-out %.c %.h %.lua %.py %.txt %__pycache__,$(wildcard tools/*)) t/run t/lib/database t/lib/python t/sanitize t/fuzz/run .ci/run
 	tools/check-lua-types
 	ruff format --check --quiet $(PYTHON_FILES)
 	ruff check --quiet $(PYTHON_FILES)
