@@ -211,19 +211,21 @@ end
 
 -- Powers of two change no rounding.
 local function steps(cost_scale, box_scale)
-  local options = { dim = 3, lower = -3 * box_scale, upper = 4 * box_scale, algorithm = "hopping" }
+  local box = { lower = -3 * box_scale, upper = 4 * box_scale, scale = "linear" }
+  local variables = tap.list_of(3, function(j) return tables.copy(box, { name = "x" .. j }) end)
+  local options = { variables = variables, algorithm = "hopping" }
   local optimizer, rows =
     ea.optimizer(tables.copy(options, { instances = 2, generations = 500 })), {}
   for points in optimizer.ask, optimizer do
     rows[#rows + 1] = #points
     optimizer:tell(tables.map(points, function(x)
-      return cost_scale
-        * optim.functions.rastrigin(tables.map(x, function(v) return v / box_scale end))
+      local unscaled = tables.map(variables, function(v) return x[v.name] / box_scale end)
+      return cost_scale * optim.functions.rastrigin(unscaled)
     end))
   end
   return { rows, optimizer:result().best / cost_scale }
 end
-tap.is(steps(2 ^ -40, 2 ^ 15), steps(1, 1), "hopping does not depend on the scale of costs or box")
+tap.is(steps(2 ^ -40, 2 ^ 20), steps(1, 1), "hopping does not depend on the scale of costs or box")
 
 result = hop({
   objective = function(x) return (x[1] - 2.2) ^ 2 + (x[2] + 7) ^ 2 + (x[3] - 0.5) ^ 2 end,
