@@ -285,13 +285,10 @@ end
 ---@param declared ea.Declared
 local function add_settings(content, document, declared)
   for _, key in ipairs(tables.sorted_keys(document)) do
-    local known = KEYS[key] or (content.terms and SUM_KEYS or LIST_KEYS)[key]
-    expect(
-      known,
-      "an unknown key %s%s",
-      text.show(key),
-      text.suggest(key, tables.sorted_keys(KEYS))
-    )
+    if not (KEYS[key] or (content.terms and SUM_KEYS or LIST_KEYS)[key]) then
+      local hint = text.suggest(key, tables.sorted_keys(KEYS))
+      errors.fail("an unknown key %s%s", text.show(key), hint)
+    end
   end
   content.stale = document.checksum ~= staleness.checksum(content) or nil
   if document.class_weights ~= nil then
