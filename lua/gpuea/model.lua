@@ -129,8 +129,6 @@ end
 ---@field result? "prediction"|"confidence"|"score"|"rule" what the code gives; the first by default
 ---@field class? string whose probability the score is; of two, by default the positive one
 
-local EXPORTING = export.OPTIONS
-
 ---The model as source text in another language.
 ---@param format "sql"|"python"|"c"|"lua"|"biohel"
 ---@param options? ea.ExportOptions
@@ -139,7 +137,7 @@ function Model:export(format, options)
   return export.source(
     content_of(self, "export"),
     schema.argument({ "format", export.FORMATS }, format, "export"),
-    schema.apply(EXPORTING, options, "export")
+    schema.apply(export.OPTIONS, options, "export")
   )
 end
 

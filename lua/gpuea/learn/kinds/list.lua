@@ -1,4 +1,5 @@
 -- What the path does for rule lists and ensembles of them.
+local errors = require("gpuea.base.errors")
 local output = require("gpuea.base.output")
 local rare = require("gpuea.learn.rare")
 local refine = require("gpuea.rules.refine")
@@ -12,9 +13,11 @@ local MOST_PAIRS = 10000 -- of attributes, in an ensemble's result
 ---@param caller string
 ---@return ea.RuleList
 local function checked(rules, caller)
-  if type(rules) == "table" and rules.default ~= nil then return rules end
-  local got = type(rules) == "table" and "a table with none" or text.show(rules)
-  error(("%s: expected it to return a rule list with a default, got %s"):format(caller, got), 0)
+  if type(rules) ~= "table" or rules.default == nil then
+    local got = type(rules) == "table" and "a table with none" or text.show(rules)
+    errors.fail("%s: expected it to return a rule list with a default, got %s", caller, got)
+  end
+  return rules
 end
 
 ---The rarer class, and the later in a tie. It is settled once, since folds could differ.

@@ -1,6 +1,7 @@
 -- What the path does for rule sums.
 local core = require("gpuea.core")
 local data = require("gpuea.data")
+local errors = require("gpuea.base.errors")
 local sum_terms = require("gpuea.rules.sum_terms")
 local text = require("gpuea.base.text")
 
@@ -8,9 +9,11 @@ local text = require("gpuea.base.text")
 ---@param caller string
 ---@return table
 local function checked(sum, caller)
-  if type(sum) == "table" and sum.base ~= nil then return sum end
-  local got = type(sum) == "table" and "a table with none" or text.show(sum)
-  error(("%s: expected it to return a rule sum with a base, got %s"):format(caller, got), 0)
+  if type(sum) ~= "table" or sum.base == nil then
+    local got = type(sum) == "table" and "a table with none" or text.show(sum)
+    errors.fail("%s: expected it to return a rule sum with a base, got %s", caller, got)
+  end
+  return sum
 end
 
 ---@param train ea.Data
