@@ -22,17 +22,6 @@ local MOST_DOTS, CURVE_POINTS, MOST_PLOTS, MOST_ROWS, MOST_CORRELATED = 1500, 40
 ---@return string
 local function shown(value, digits) return value == value and figures.real(value, digits) or "–" end
 
----@param values number[]
----@return number low
----@return number high
-local function range_of(values)
-  local low, high = math.huge, -math.huge
-  for _, value in ipairs(values) do
-    low, high = math.min(low, value), math.max(high, value)
-  end
-  return low, high
-end
-
 ---The model between the data's ends, and a band of two standard errors on each side of it.
 ---@param data ea.FitTable of one input
 ---@param fit ea.Fit
@@ -80,23 +69,24 @@ local function charts_of(data, fit, g)
       dots[#dots + 1], misses[#misses + 1] = { x, outputs[j] }, { x, fit.residuals[j] }
     end
   end
-  local low, high = range_of(tables.pluck(dots, 1))
+  local low, high = scale.range_of(tables.pluck(dots, 1))
   local axes = { x = scale.linear(low, high), x_title = input or ("fitted " .. data.target) }
   local line, band =
     { { low, low }, { high, high }, style = "plain", unmarked = true }, { style = "plain" }
   if input then
     line, band = curve_of(data, fit, low, high)
   end
-  local bottom, top = range_of(tables.pluck(dots, 2))
-  local least, most =
-    range_of(tables.joined({ tables.pluck(line, 2), tables.pluck(band, 2), tables.pluck(band, 3) }))
+  local bottom, top = scale.range_of(tables.pluck(dots, 2))
+  local least, most = scale.range_of(
+    tables.joined({ tables.pluck(line, 2), tables.pluck(band, 2), tables.pluck(band, 3) })
+  )
   local margin = (top - bottom) / 2 -- so that a pole between two points does not flatten the plot
   local y = scale.linear(
     math.min(bottom, math.max(least, bottom - margin)),
     math.max(top, math.min(most, top + margin))
   )
   local zero = { { -math.huge, 0 }, { math.huge, 0 }, style = "plain", unmarked = true }
-  local spread = scale.linear(range_of(tables.joined({ { 0 }, tables.pluck(misses, 2) })))
+  local spread = scale.linear(scale.range_of(tables.joined({ { 0 }, tables.pluck(misses, 2) })))
   return tables.copy(axes, { y = y, y_title = data.target, band, line, dots }),
     tables.copy(axes, { y = spread, y_title = "Residual: actual minus fitted", zero, misses })
 end

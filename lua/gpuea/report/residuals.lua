@@ -18,10 +18,7 @@ end
 ---@param values number[]
 ---@return ea.Scale
 local function axis_of(values)
-  local low, high = math.huge, -math.huge
-  for _, value in ipairs(values) do
-    low, high = math.min(low, value), math.max(high, value)
-  end
+  local low, high = scale.range_of(values)
   local large = math.max(-low, high) >= 1e4 and high - low >= 1e-3 * math.max(-low, high)
   return scale.linear(low, high, { label = large and short_label or nil })
 end

@@ -38,6 +38,17 @@ function scale.count_label(value)
   return figures.real(value / 1000 ^ thousands, 6) .. ("kMGT"):sub(thousands, thousands)
 end
 
+---@param values number[]
+---@return number low
+---@return number high
+function scale.range_of(values)
+  local low, high = math.huge, -math.huge
+  for _, value in ipairs(values) do
+    low, high = math.min(low, value), math.max(high, value)
+  end
+  return low, high
+end
+
 ---@param low number
 ---@param high number
 ---@param style? {label: (fun(value: number): string)?, whole: boolean?, tight: boolean?} `tight`
