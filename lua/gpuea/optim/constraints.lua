@@ -3,7 +3,6 @@
 -- The user's functions are compiled into two kernels, which round exactly as LuaJIT does.
 local bundled = require("gpuea.compute.bundled")
 local equalities = require("gpuea.optim.equalities")
-local lattice = require("gpuea.optim.lattice")
 local objective = require("gpuea.optim.objective")
 local program = require("gpuea.compute.program")
 local ranges = require("gpuea.optim.ranges")
@@ -170,6 +169,7 @@ local function projecting(t, functions)
     end
   end
   if next(t.integers) then
+    local lattice = require("gpuea.optim.lattice")
     return function(i, rows, proposed) lattice.project(surface, residuals, rows[i], proposed[i]) end
   end
   return function(i, points, _)

@@ -9,8 +9,7 @@ local errors = require("gpuea.base.errors")
 local evaluator = require("gpuea.optim.evaluator")
 local history = require("gpuea.optim.history")
 local methods = require("gpuea.optim.methods")
-local noise = require("gpuea.optim.noise")
-local review = require("gpuea.optim.review")
+local noise = require("gpuea.base.lazy").module("gpuea.optim.noise")
 local signals = require("gpuea.base.signals")
 local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
@@ -101,7 +100,7 @@ function Run:check_limits()
   local left = (t.generations or math.huge) - state.generations
   local affordable = math.floor(self:evaluations_left() / self.batch_size)
   local patience = (t.stall or math.huge) - (state.generations - state.improved)
-  local seconds = t.seconds and t.seconds * (state.noise and 1 - noise.LAST_SHARE or 1)
+  local seconds = t.seconds and state.noise and noise.seconds_to_search(t.seconds) or t.seconds
   local reached = state.noise and state.noise.reached
     or not state.noise and t.goal and not t.data and self:best_cost() <= t.goal
   local limit = reached and "target"
@@ -124,7 +123,7 @@ function Run:stage_method()
   local state, method = self.state, self.task.method
   if state.noise then noise.review_if_due(self) end
   if self:is_reviewing() then
-    return review --[[@as ea.Method]]
+    return require("gpuea.optim.review") --[[@as ea.Method]]
   end
   if not state.finished and (not state.current or state.current.done) then
     if state.noise then noise.end_stage(state.noise) end
@@ -268,7 +267,9 @@ function Run:tell()
   if costs then self.batch:judge() end
   if archive then archive:note(self.batch) end
   if costs and self.noise_watch then self.noise_watch:observe(self.batch) end
-  if costs and state.noise and method ~= review then noise.observe(state.noise, self.batch) end
+  if costs and state.noise and method ~= require("gpuea.optim.review") then
+    noise.observe(state.noise, self.batch)
+  end
   if pace == 1 then self.batch:report() end
   local values = costs and not asked.lists and self.batch.values or nil
   if asked.lists then costs = costs and costs:get() or {} end

@@ -8,7 +8,7 @@ local tables = require("gpuea.base.tables")
 
 local noise = {}
 
-noise.LAST_SHARE = 0.12 -- of the evaluations or seconds, for the last review
+local LAST_SHARE = 0.12 -- of the evaluations or seconds, for the last review
 local INTERIM_SHARE, FIRST_DUE = 0.03, 40
 local LEAST_REVIEW, MOST_REVIEW = 8, 5e4 -- evaluations
 local MOST_LUCKY, MOST_PAST = 3, 3
@@ -46,8 +46,12 @@ end
 function noise.reserve(run)
   local budget, n = run.task.evaluations, run.state.noise
   if not (n and budget) or n.review then return 0 end
-  return math.min(review_size(budget, noise.LAST_SHARE), math.floor(budget / 2))
+  return math.min(review_size(budget, LAST_SHARE), math.floor(budget / 2))
 end
+
+---@param seconds number the run's limit
+---@return number # those that methods may take before the last review
+function noise.seconds_to_search(seconds) return seconds * (1 - LAST_SHARE) end
 
 ---A method's points scatter around a minimum, so their mean is nearer to it than most of them.
 ---@param n ea.Noise
@@ -138,7 +142,7 @@ end
 function noise.close(run, limit)
   local n, spent = assert(run.state.noise), run.state.evaluations
   local size = math.min(
-    limit == "evaluations" and MOST_REVIEW or review_size(spent, noise.LAST_SHARE),
+    limit == "evaluations" and MOST_REVIEW or review_size(spent, LAST_SHARE),
     (run.task.evaluations or math.huge) - spent
   )
   if n.closed_at == spent or size < 1 or not run.state.best then return false end

@@ -1,7 +1,7 @@
 -- Constraints that are foreign functions. Each of their values must lie in a range, and a range of
 -- one number is an equality.
 local array = require("gpuea.compute.array")
-local broyden = require("gpuea.optim.broyden")
+local broyden = require("gpuea.base.lazy").module("gpuea.optim.broyden")
 local buffer = require("gpuea.optim.buffer")
 local bundled = require("gpuea.compute.bundled")
 local core = require("gpuea.core")

@@ -6,7 +6,7 @@ local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local history = require("gpuea.optim.history")
-local noise = require("gpuea.optim.noise")
+local noise = require("gpuea.base.lazy").module("gpuea.optim.noise")
 local workspace = require("gpuea.optim.workspace")
 
 ---A point that a result can give. A noisy objective's has no cost, and its value is an estimate.
@@ -167,7 +167,7 @@ function Run:best_cost() return self.state.best and self.state.best.cost or math
 ---@return number # infinity in a batch of many problems, each of which keeps its own count
 function Run:evaluations_left()
   local budget = not self.task.data and self.task.evaluations or math.huge
-  return budget - self.state.evaluations - noise.reserve(self)
+  return budget - self.state.evaluations - (self.state.noise and noise.reserve(self) or 0)
 end
 
 ---Draws uniform numbers between 0 and 1. They depend only on the seed, the generation and the

@@ -8,11 +8,11 @@ local frugal = require("gpuea.base.lazy").module("gpuea.optim.methods.frugal")
 local hopping = require("gpuea.optim.methods.hopping")
 local line = require("gpuea.optim.methods.line")
 local lshade = require("gpuea.optim.methods.lshade")
-local noisy = require("gpuea.optim.methods.noisy")
+local noisy = require("gpuea.base.lazy").module("gpuea.optim.methods.noisy")
 local point = require("gpuea.optim.methods.point")
 local polish = require("gpuea.optim.methods.polish")
 local restarts = require("gpuea.optim.methods.restarts")
-local sqp_turns = require("gpuea.optim.methods.sqp.turns")
+local sqp_turns = require("gpuea.base.lazy").module("gpuea.optim.methods.sqp.turns")
 local unscaled = require("gpuea.optim.methods.unscaled")
 
 local auto = {}
@@ -205,7 +205,7 @@ function auto.start(run, last)
   end
   if last.turn then account(memory, run, last) end
   while true do
-    local turn = sqp_turns.urgent(run, last) or next_turn(memory, run)
+    local turn = run.task.constrained and sqp_turns.urgent(run, last) or next_turn(memory, run)
     local state = turns[turn](run, run.state.best, memory)
     if state then
       state.turn = turn

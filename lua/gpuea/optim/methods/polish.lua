@@ -4,7 +4,7 @@ local bobyqa = require("gpuea.base.lazy").module("gpuea.optim.methods.bobyqa")
 local point = require("gpuea.optim.methods.point")
 local program = require("gpuea.compute.program")
 local searches = require("gpuea.optim.methods.searches")
-local sqp = require("gpuea.optim.methods.sqp")
+local sqp = require("gpuea.base.lazy").module("gpuea.optim.methods.sqp")
 local tables = require("gpuea.base.tables")
 
 local polish = {}
