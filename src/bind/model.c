@@ -223,9 +223,9 @@ static void apply_ensemble(lua_State *L, const request *r, const ea_results *res
     ea_close_handle(L, -1);
 }
 
-static const ea_linear *check_linears(lua_State *L, const request *r, size_t terms)
+static const ea_applied_linear *check_linears(lua_State *L, const request *r, size_t terms)
 {
-    ea_linear *linears = ea_push_scratch(L, terms, sizeof *linears);
+    ea_applied_linear *linears = ea_push_scratch(L, terms, sizeof *linears);
     ea_push_field(L, r->plan, "linears");
     luaL_checktype(L, -1, LUA_TTABLE);
     for (size_t t = 0; t < terms; t++, lua_pop(L, 1)) {
@@ -233,10 +233,10 @@ static const ea_linear *check_linears(lua_State *L, const request *r, size_t ter
         if (!lua_istable(L, -1))
             continue;
         size_t a = ea_integer_field(L, -1, "attribute", 1, (double)r->table->attributes) - 1;
-        linears[t] = (ea_linear){&r->table->columns[a].cells,
-                                 ea_number_field(L, -1, "centre", -INFINITY, INFINITY),
-                                 ea_number_field(L, -1, "min", -INFINITY, INFINITY),
-                                 ea_number_field(L, -1, "max", -INFINITY, INFINITY)};
+        linears[t] = (ea_applied_linear){&r->table->columns[a].cells,
+                                         ea_number_field(L, -1, "centre", -INFINITY, INFINITY),
+                                         ea_number_field(L, -1, "min", -INFINITY, INFINITY),
+                                         ea_number_field(L, -1, "max", -INFINITY, INFINITY)};
     }
     return linears;
 }

@@ -16,7 +16,7 @@ typedef struct {
     double *totals; /* by row of that piece, and by score */
 } adding;
 
-static inline double factor_of(const ea_linear *linear, size_t row)
+static inline double factor_of(const ea_applied_linear *linear, size_t row)
 {
     if (!linear->cells)
         return 1;

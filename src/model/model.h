@@ -91,7 +91,7 @@ ea_status ea_hold_election(const ea_election *election, ea_matcher *matcher,
 typedef struct {
     const ea_cells *cells; /* NULL if the term is not linear */
     double centre, min, max;
-} ea_linear;
+} ea_applied_linear;
 
 typedef struct {
     size_t rows, terms;
@@ -99,7 +99,7 @@ typedef struct {
     size_t width;          /* scores of a row: 1, or with more than two classes, one for each */
     const double *base;    /* by score */
     const double *weights; /* by term and score */
-    const ea_linear *linears;
+    const ea_applied_linear *linears;
     double unit;
     uint32_t positive; /* of two classes: the one whose log odds the score is */
     /* Of two classes, `positive` wins if score + offsets[0] >= 0. Of more, the greatest

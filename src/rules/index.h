@@ -148,8 +148,7 @@ ea_status ea_index_sum_counts(const ea_row_index *index, uint64_t *d_sums, size_
 ea_status ea_index_unite_matches(const ea_row_index *index, uint32_t *matches, size_t rules,
                                  size_t own_blocks, size_t blocks, ea_error *err);
 
-/* If it is `stoppable`, an interrupt leaves the maps unfinished. */
-/* In index_cpu.c. */
+/* In index_cpu.c. If the build is `stoppable`, an interrupt leaves the maps unfinished. */
 void ea_index_build_cpu(const ea_index *index, int threads, bool stoppable);
 /* Writes bit p of each of a block's numbers. */
 void ea_gather_plane(const uint16_t *numbers, uint32_t p, uint32_t *plane);

@@ -104,16 +104,15 @@ typedef struct {
 static double objective(const descent *d)
 {
     double total = d->sum->train_loss;
-    EACH_TERM(d)
-    total += ea_term_ridge(d->sum, term) * term->weight * term->weight / 2;
+    EACH_TERM (d)
+        total += ea_term_ridge(d->sum, term) * term->weight * term->weight / 2;
     return total;
 }
 
 static void note_position(descent *d)
 {
     d->objective = objective(d);
-    EACH_TERM(d)
-    {
+    EACH_TERM (d) {
         d->weights[i] = term->weight;
         d->downhill[i] = term->gradient - ea_term_ridge(d->sum, term) * term->weight;
     }
@@ -145,14 +144,13 @@ static outcome search_line(descent *d)
     double length = 1;
     ea_output *blocked = NULL;
     size_t blocking = 0;
-    EACH_TERM(d)
-    if (term->sign * (term->weight + length * d->direction[i]) < 0) {
-        length = -term->weight / d->direction[i];
-        blocked = &d->sum->outputs[k], blocking = (size_t)(term - blocked->terms);
-    }
+    EACH_TERM (d)
+        if (term->sign * (term->weight + length * d->direction[i]) < 0) {
+            length = -term->weight / d->direction[i];
+            blocked = &d->sum->outputs[k], blocking = (size_t)(term - blocked->terms);
+        }
     for (int halvings = 0;; halvings++, length /= 2, blocked = NULL) {
-        EACH_TERM(d)
-        {
+        EACH_TERM (d) {
             double weight = d->weights[i] + length * d->direction[i];
             term->weight = term->sign * weight < 0 ? 0 : weight;
         }
@@ -181,8 +179,8 @@ static outcome take_step(descent *d)
     if (result != MOVED)
         return result;
     double *move = d->moves + d->steps * n, *change = d->changes + d->steps * n;
-    EACH_TERM(d)
-    move[i] = term->weight - d->weights[i], change[i] = d->downhill[i];
+    EACH_TERM (d)
+        move[i] = term->weight - d->weights[i], change[i] = d->downhill[i];
     note_position(d);
     add_multiple(change, -1, d->downhill, n);
     d->steps++;

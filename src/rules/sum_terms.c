@@ -72,8 +72,8 @@ ea_status ea_sums_define(ea_sums *sums, const ea_rule_list *rules, const uint32_
 
 void ea_sums_sweep(ea_sums *sums)
 {
-    EACH_TERM_AND_CANDIDATE(sums)
-    sums->rules[term->rule].used = true;
+    EACH_TERM_AND_CANDIDATE (sums)
+        sums->rules[term->rule].used = true;
     for (ea_sum_rule *rule = sums->rules; rule < sums->rules + sums->rule_count; rule++) {
         if (!rule->used)
             free(rule->bits), rule->bits = NULL;
@@ -83,8 +83,7 @@ void ea_sums_sweep(ea_sums *sums)
 
 ea_status ea_sums_prepare(ea_sums *sums, ea_error *err)
 {
-    EACH_TERM_AND_CANDIDATE(sums)
-    {
+    EACH_TERM_AND_CANDIDATE (sums) {
         term->feature.bits = sums->rules[term->rule].bits;
         if (term->linear.attribute == EA_NO_ATTRIBUTE)
             continue;

@@ -136,7 +136,7 @@ static double mark_part(const ea_sums *sums, const char *part, uint32_t *bits)
 {
     double total = 0;
     for (size_t i = 0; i < sums->positions; i++) {
-        uint32_t marked = !part || part[row_at(sums, i)];
+        uint32_t marked = ea_has_row(part, row_at(sums, i));
         bits[i / 32] |= marked << i % 32;
         total += (float)marked * sums->weights[i];
     }
