@@ -132,4 +132,28 @@ function text.suggest(typed, words)
   return best and (" (did you mean %s?)"):format(best) or ""
 end
 
+---@param s string in UTF-8
+---@return integer characters
+function text.length(s) return #s:gsub("[\128-\191]", "") end
+
+---@param grid string[][]
+---@param left number how many columns are aligned to the left; the rest are aligned to the right
+---@return string[] lines
+function text.aligned(grid, left)
+  local widths = {}
+  for _, cells in ipairs(grid) do
+    for k, cell in ipairs(cells) do
+      widths[k] = math.max(widths[k] or 0, text.length(cell))
+    end
+  end
+  return tables.map(grid, function(cells)
+    local padded = {}
+    for k, cell in ipairs(cells) do
+      local padding = (" "):rep(widths[k] - text.length(cell))
+      padded[k] = k > left and padding .. cell or k < #cells and cell .. padding or cell
+    end
+    return table.concat(padded, "  ")
+  end)
+end
+
 return text

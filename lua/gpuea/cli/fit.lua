@@ -190,28 +190,6 @@ function command.result(input, fits)
   )
 end
 
----@param rows string[][]
----@return string
-local function aligned(rows)
-  local function length(cell) return select(2, cell:gsub("[^\128-\191]", "")) end
-  local widths = {}
-  for _, row in ipairs(rows) do
-    for c, cell in ipairs(row) do
-      widths[c] = math.max(widths[c] or 0, length(cell))
-    end
-  end
-  return table.concat(
-    tables.map(rows, function(row)
-      local cells = {}
-      for c, cell in ipairs(row) do
-        cells[c] = c < #row and cell .. (" "):rep(widths[c] - length(cell)) or cell
-      end
-      return table.concat(cells, "  ")
-    end),
-    "\n"
-  )
-end
-
 ---@param input ea.FitTable
 ---@param fits ea.Fit[]
 ---@return string
@@ -225,7 +203,7 @@ local function groups_text(input, fits)
     row[#row + 1], rows[g + 1] = ("%.6g"):format(fit.rss), row
   end
   local more = #fits > MOST_GROUPS and ("\nand %d more: see --json"):format(#fits - MOST_GROUPS)
-  return aligned(rows) .. (more or "")
+  return table.concat(text.aligned(rows, math.huge), "\n") .. (more or "")
 end
 
 ---@param input ea.FitTable
@@ -238,7 +216,11 @@ function command.text(input, fits)
     rows[k + 1] = { name, ("%.8g"):format(fit.parameters[k]), ("%.4g"):format(fit.errors[k]) }
   end
   local freedom = text.count(fit.degrees_of_freedom, "degree") .. " of freedom"
-  return ("%s\nrss: %.8g, with %s"):format(aligned(rows), fit.rss, freedom)
+  return ("%s\nrss: %.8g, with %s"):format(
+    table.concat(text.aligned(rows, math.huge), "\n"),
+    fit.rss,
+    freedom
+  )
 end
 
 return command

@@ -3,6 +3,7 @@ local errors = require("gpuea.base.errors")
 local ranking = require("gpuea.model.ranking")
 local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 local quality = {}
 
@@ -174,29 +175,6 @@ end
 ---@return string
 local function percent(share) return share and ("%.1f%%"):format(100 * share) or "-" end
 
----@param cell string
----@return integer # in characters, if it is UTF-8
-local function width_of(cell) return #cell:gsub("[\128-\191]", "") end
-
----@param lines string[][]
----@return string # the first column to the left, and the others to the right
-local function aligned(lines)
-  local widths, out = {}, {}
-  for _, line in ipairs(lines) do
-    for k, cell in ipairs(line) do
-      widths[k] = math.max(widths[k] or 0, width_of(cell))
-    end
-  end
-  for i, line in ipairs(lines) do
-    for k, cell in ipairs(line) do
-      local padding = (" "):rep(widths[k] - width_of(cell))
-      line[k] = k == 1 and cell .. padding or padding .. cell
-    end
-    out[i] = table.concat(line, "  ")
-  end
-  return table.concat(out, "\n")
-end
-
 function Quality:__tostring()
   local lines, word = { { "class", "rows", "precision", "recall" } }, rule_list.word
   for c, each in ipairs(self.classes) do
@@ -209,7 +187,11 @@ function Quality:__tostring()
   end
   local scores = self.auc and ("\nAUC: %.4f, log loss: %.4f"):format(self.auc, self.log_loss) or ""
   local form = "balanced accuracy: %.2f%%%s\n\n%s"
-  return form:format(100 * self.balanced_accuracy, scores, aligned(lines))
+  return form:format(
+    100 * self.balanced_accuracy,
+    scores,
+    table.concat(text.aligned(lines, 1), "\n")
+  )
 end
 
 return quality

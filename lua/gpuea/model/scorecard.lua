@@ -80,27 +80,6 @@ function scorecard.decision_text(content)
   end
 end
 
----@param cell string
----@return integer # in characters
-local function width_of(cell) return #cell:gsub("[\128-\191]", "") end
-
----@param grid string[][]
----@return string[] # its lines, with each column aligned to the right
-local function aligned(grid)
-  local widths = {}
-  for _, cells in ipairs(grid) do
-    for k, cell in ipairs(cells) do
-      widths[k] = math.max(widths[k] or 0, width_of(cell))
-    end
-  end
-  return tables.map(grid, function(cells)
-    for k, cell in ipairs(cells) do
-      cells[k] = (" "):rep(widths[k] - width_of(cell)) .. cell
-    end
-    return table.concat(cells, "  ")
-  end)
-end
-
 ---@param content ea.ModelContent
 ---@param rows table<string, integer>
 ---@return string
@@ -128,7 +107,7 @@ function scorecard.text(content)
     add(t .. ":", tables.map(term.weights, cell_of), " " .. texts[t] .. counted)
   end
   local lines = { scorecard.heading(content) }
-  for k, line in ipairs(aligned(grid)) do
+  for k, line in ipairs(text.aligned(grid, 0)) do
     lines[k + 1] = line .. ends[k]
   end
   if tables.any(content.terms, function(term) return term.linear end) then

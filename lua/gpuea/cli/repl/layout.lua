@@ -1,9 +1,7 @@
 -- Fitting text to a terminal.
-local layout = {}
+local text = require("gpuea.base.text")
 
----@param s string in UTF-8
----@return integer characters
-function layout.length(s) return #s:gsub("[\128-\191]", "") end
+local layout = {}
 
 ---@param s string
 ---@param width integer
@@ -13,7 +11,7 @@ function layout.wrap(s, width, indent)
   local lines = {}
   for space, word in s:gmatch("( *)([^ ]+)") do
     local longer = (lines[#lines] or "") .. space .. word
-    if not lines[1] or layout.length(longer) < width then
+    if not lines[1] or text.length(longer) < width then
       lines[math.max(#lines, 1)] = longer
     else
       lines[#lines + 1] = (indent or "") .. word
@@ -29,10 +27,10 @@ end
 function layout.pairs(rows, width)
   local widest, lines = 0, {}
   for _, row in ipairs(rows) do
-    widest = math.max(widest, math.min(layout.length(row[1]), math.floor(width / 3)))
+    widest = math.max(widest, math.min(text.length(row[1]), math.floor(width / 3)))
   end
   for i, row in ipairs(rows) do
-    local gap = (" "):rep(widest - layout.length(row[1])) .. "  "
+    local gap = (" "):rep(widest - text.length(row[1])) .. "  "
     lines[i] = layout.wrap("  " .. row[1] .. gap .. row[2], width, (" "):rep(widest + 4))
   end
   return table.concat(lines, "\n")
@@ -44,12 +42,12 @@ end
 function layout.columns(words, width)
   local widest, lines = 0, {}
   for _, word in ipairs(words) do
-    widest = math.max(widest, layout.length(word) + 2)
+    widest = math.max(widest, text.length(word) + 2)
   end
   local rows = math.ceil(#words / math.max(math.floor(width / widest), 1))
   for i, word in ipairs(words) do
     local row = (i - 1) % rows + 1
-    local gap = words[i + rows] and (" "):rep(widest - layout.length(word)) or ""
+    local gap = words[i + rows] and (" "):rep(widest - text.length(word)) or ""
     lines[row] = (lines[row] or "") .. word .. gap
   end
   return table.concat(lines, "\n")

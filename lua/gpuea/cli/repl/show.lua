@@ -50,7 +50,7 @@ end
 ---@return string
 local function in_braces(items, plain, width)
   local line = items[1] and "{ " .. table.concat(items, ", ") .. " }" or "{}"
-  if layout.length(line) < width and not line:find("\n") then return line end
+  if text.length(line) < width and not line:find("\n") then return line end
   local body = plain and layout.wrap(table.concat(items, ", "), width - 3)
     or table.concat(items, ",\n")
   return "{\n  " .. body:gsub("\n", "\n  ") .. ",\n}"
