@@ -129,6 +129,8 @@ end
 ---@field result? "prediction"|"confidence"|"score"|"rule" what the code gives; the first by default
 ---@field class? string whose probability the score is; of two, by default the positive one
 
+local EXPORTING = export.OPTIONS -- the manual finds options only in an upvalue
+
 ---The model as source text in another language.
 ---@param format "sql"|"python"|"c"|"lua"|"biohel"
 ---@param options? ea.ExportOptions
@@ -137,7 +139,7 @@ function Model:export(format, options)
   return export.source(
     content_of(self, "export"),
     schema.argument({ "format", export.FORMATS }, format, "export"),
-    schema.apply(export.OPTIONS, options, "export")
+    schema.apply(EXPORTING, options, "export")
   )
 end
 
