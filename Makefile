@@ -70,11 +70,18 @@ CARRIED := $(if $(STATIC),$(BUILD)/gpuea-libs)
 $(BUILD)/gpuea-libs: tools/copy-libraries | $(BUILD)/check-luajit
 	tools/copy-libraries $@ $(PACKAGES) nlopt
 
-$(BUILD)/gpuea: $(OBJECTS) $(CARRIED)
+# Its name changes with STATIC, so that setting or dropping that links again.
+LINKING := $(BUILD)/linking-$(if $(STATIC),static,dynamic)
+
+$(LINKING): | $(BUILD)/check-luajit
+	rm -f $(BUILD)/linking-*
+	touch $@
+
+$(BUILD)/gpuea: $(OBJECTS) $(CARRIED) $(LINKING)
 	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(OBJECTS) $(EA_LIBS)
 
 # It is never unloaded, as LuaJIT calls its pow (see src/base/pow.h).
-$(BUILD)/$(SONAME): $(ENGINE) src/api/exports.map $(CARRIED)
+$(BUILD)/$(SONAME): $(ENGINE) src/api/exports.map $(CARRIED) $(LINKING)
 	$(CC) $(EA_CFLAGS) $(CFLAGS) $(LDFLAGS) -shared -o $@ $(ENGINE) $(PACKAGE_LIBS) $(SYSTEM_LIBS) \
 	    -Wl,-soname,$(SONAME),--version-script,src/api/exports.map,-z,nodelete \
 	    $(if $(CARRIED),-Xlinker -rpath='$$ORIGIN/gpuea-libs')
