@@ -17,12 +17,14 @@ local unfinished = require("gpuea.optim.unfinished")
 
 local algorithms = lazy.module("gpuea.optim.algorithms") ---@module "gpuea.optim.algorithms"
 local data = lazy.module("gpuea.data") ---@module "gpuea.data"
+local directions = lazy.module("gpuea.compute.directions") ---@module "gpuea.compute.directions"
 local fit = lazy.module("gpuea.optim.fit") ---@module "gpuea.optim.fit"
 local generate = lazy.module("gpuea.data.generate") ---@module "gpuea.data.generate"
 local kernel = lazy.module("gpuea.compute.kernel") ---@module "gpuea.compute.kernel"
 local learn = lazy.module("gpuea.learn") ---@module "gpuea.learn"
 local minimize = lazy.module("gpuea.optim.minimize") ---@module "gpuea.optim.minimize"
 local model = lazy.module("gpuea.model") ---@module "gpuea.model"
+local pareto = lazy.module("gpuea.compute.pareto") ---@module "gpuea.compute.pareto"
 local part = lazy.module("gpuea.data.part") ---@module "gpuea.data.part"
 local population = lazy.module("gpuea.optim.population") ---@module "gpuea.optim.population"
 local problem = lazy.module("gpuea.optim.problem") ---@module "gpuea.optim.problem"
@@ -84,6 +86,12 @@ local ea = {
   kernel = kernel.new,
   record = sequence.record,
   normal = normal,
+
+  pareto_ranks = pareto.ranks,
+  crowding_distances = pareto.crowding_distances,
+  reference_directions = directions.reference,
+  hypervolume = pareto.hypervolume,
+  igd = pareto.igd,
 
   ---The ranks of an MPI job. A lone process is a job of one.
   cluster = {
