@@ -142,7 +142,8 @@ else
   assert(
     tap.shell(
       [[cd "$TEST_FOLDER" && cp -r pip 'v[1]' && cd 'v[1]' && mkdir bin && cp "$GPUEA" bin &&
-    cd lib/*/site-packages && mkdir gpuea && cp "${GPUEA%/*}/libgpuea.so.0" gpuea]]
+    cd lib/*/site-packages && mkdir gpuea && cp "${GPUEA%/*}/libgpuea.so.0" gpuea &&
+    ln -s "${GPUEA%/*}/gpuea-libs" gpuea]]
     ).status == 0
   )
   tap.is(compiler("GPUEA='v[1]/bin/gpuea'"), "12.77", "and from the place of the program")

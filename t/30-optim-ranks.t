@@ -92,7 +92,11 @@ local worker = tap.write(
 local command = ("run minimize --command 'sh %s' --dim 2 --lower 1 --upper 2 --evaluations 99 --json"):format(
   worker
 )
-tap.is(outcome(2, command), outcome(1, command), "each rank has workers of its own")
+tap.is(
+  outcome(2, command .. " --workers 1"),
+  outcome(1, command .. " --workers 2"),
+  "each rank has workers of its own"
+)
 tap.has(
   ranks.run(2, (command:gsub("'sh", "'FAILING=1 sh"))).err,
   "a worker ended with status 3",

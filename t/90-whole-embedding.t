@@ -146,6 +146,7 @@ tap.is(
 
 local function try_installed_copy()
   local commands = {
+    'export STATIC=$(ls "${GPUEA%%/*}/gpuea-libs" 2>/dev/null | head -n 1)', -- as it was built
     "env -u MAKEFLAGS make -s -o all -o '%s/gpuea' install BUILD='%s' PREFIX=$TEST_FOLDER/prefix",
     "export PKG_CONFIG_PATH=$TEST_FOLDER/prefix/lib/pkgconfig LD_LIBRARY_PATH=$TEST_FOLDER/prefix/lib",
     "cc -Wall -Wextra -Werror %s examples/embed.c -o $TEST_FOLDER/embed $(pkg-config --cflags --libs gpuea)",

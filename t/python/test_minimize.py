@@ -210,7 +210,8 @@ def test_nested_search():
     assert search(Logged(outer), [(-4, 0)], evaluations=12).fun < 1e-6
 
 
-def test_workers():
+def test_workers(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 1)  # The search depends on the workers' number.
     with ThreadPoolExecutor(2) as pool:
         assert search(workers=pool.map).fun == search().fun
     options = {"args": (CENTRE,), "algorithm": "de", "generations": 2}
