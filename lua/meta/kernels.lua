@@ -70,6 +70,32 @@ function core.scatter_add(array, indices, values) end
 ---@param winners? ea.Handle
 function core.scatter_min(list, indices, values, winners) end
 
+---@param values ea.Handle
+---@param objectives integer
+---@param violations? ea.Handle
+---@param into ea.Handle
+---@param enough integer
+function core.pareto_ranks(values, objectives, violations, into, enough) end
+
+---@param values ea.Handle
+---@param objectives integer
+---@param ranks? ea.Handle
+---@param into ea.Handle
+function core.crowding_distances(values, objectives, ranks, into) end
+
+---@param values ea.Handle
+---@param objectives integer
+---@param reference ea.Handle|number[]
+---@param into ea.Handle
+---@param exact boolean
+function core.hypervolume(values, objectives, reference, into, exact) end
+
+---@param values ea.Handle
+---@param objectives integer
+---@param front ea.Handle
+---@param into ea.Handle
+function core.igd(values, objectives, front, into) end
+
 ---Raises the error that a primitive has met on the device, if there is one.
 ---@param device ea.Handle
 function core.take_fault(device) end

@@ -148,12 +148,12 @@ size_t ea_check_stratum(lua_State *L, int index);
 
 extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_functions[],
     ea_table_functions[], ea_rows_functions[], ea_rule_population_functions[], ea_yaml_functions[],
-    ea_population_functions[], ea_array_functions[], ea_matrix_functions[], ea_program_functions[],
-    ea_json_functions[], ea_model_functions[], ea_part_functions[], ea_file_functions[],
-    ea_survey_functions[], ea_cmaes_functions[], ea_snapshot_functions[], ea_minimize_functions[],
-    ea_interrupt_functions[], ea_cluster_functions[], ea_generated_functions[],
-    ea_unicode_functions[], ea_measures_functions[], ea_sums_functions[], ea_solver_functions[],
-    ea_gp_functions[];
+    ea_population_functions[], ea_array_functions[], ea_pareto_functions[], ea_matrix_functions[],
+    ea_program_functions[], ea_json_functions[], ea_model_functions[], ea_part_functions[],
+    ea_file_functions[], ea_survey_functions[], ea_cmaes_functions[], ea_snapshot_functions[],
+    ea_minimize_functions[], ea_interrupt_functions[], ea_cluster_functions[],
+    ea_generated_functions[], ea_unicode_functions[], ea_measures_functions[], ea_sums_functions[],
+    ea_solver_functions[], ea_gp_functions[];
 
 /* Makes the context's Lua code raise an error, which after a second call no pcall can catch. A
  * signal handler or another thread may call it. In interrupt.c. */

@@ -120,19 +120,17 @@ static bool deal(buckets *b, size_t entries)
     return true;
 }
 
-static void radix_sort(ea_ranked *list, ea_ranked *spare, size_t count, int threads);
-
 /* Small buckets are left to the insertion sort that brings them all back. */
 static inline void sort_bucket(const void *context, size_t number)
 {
     const buckets *b = context;
     size_t start = number ? b->ends[number - 1] : 0, count = b->ends[number] - start;
     if (count > FEW_ENTRIES)
-        radix_sort(b->spare + start, b->list + start, count, 1);
+        ea_sort_entries(b->spare + start, b->list + start, count, 1);
 }
 
 /* This is a stable radix sort that starts with the most significant digit. */
-static void radix_sort(ea_ranked *list, ea_ranked *spare, size_t count, int threads)
+void ea_sort_entries(ea_ranked *list, ea_ranked *spare, size_t count, int threads)
 {
     if (count <= FEW_ENTRIES) {
         insertion_sort(list, list, count);
@@ -171,11 +169,11 @@ static void sort_by_column(const sorting *s, size_t segment, uint32_t column)
             continue;
         list[count++] = ea_ranked_of(key, row);
         if (count == 2 * keep + FEW_ENTRIES) {
-            radix_sort(list, spare, count, s->threads);
+            ea_sort_entries(list, spare, count, s->threads);
             count = keep, bound = list[keep - 1].key;
         }
     }
-    radix_sort(list, spare, count, s->threads);
+    ea_sort_entries(list, spare, count, s->threads);
 }
 
 static void sort_segment(const void *context, size_t segment)

@@ -11,3 +11,4 @@
 #define EA_SIZE 33
 #define EA_PLAIN 0
 #define EA_RESIDENT 0
+#define EA_PARETO_OBJECTIVES 3

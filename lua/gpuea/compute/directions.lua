@@ -3,6 +3,8 @@ local schema = require("gpuea.base.schema")
 
 local directions = {}
 
+local MAX_ITEMS = 1e7
+
 ---@param objectives integer
 ---@param divisions integer
 ---@return number
@@ -67,7 +69,8 @@ end
 function directions.reference(objectives, count)
   local caller = "reference_directions"
   schema.argument({ "objectives", "integer", min = 2, max = 1000 }, objectives, caller)
-  schema.argument({ "count", "integer", min = 1, max = 1e7 / objectives }, count, caller)
+  local most = math.floor(MAX_ITEMS / objectives)
+  schema.argument({ "count", "integer", min = 1, max = most }, count, caller)
   local list, scale = {}, 1
   while #list < count do
     local left, divisions = count - #list, 1
