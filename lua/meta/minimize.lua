@@ -54,13 +54,14 @@ function core.uniform(seed, stream, round, count) end
 ---@param command string
 ---@param count integer
 ---@param timeout number 0 to go by the slowest answer
+---@param width? integer the numbers in an answer, if they are several. A value is then a list
 ---@return ea.Handle workers
-function core.workers(command, count, timeout) end
+function core.workers(command, count, timeout, width) end
 
 ---@param workers ea.Handle
 ---@param lines string[] one for each point
----@param into number[] takes the values even if Ctrl-C comes, with NaN for those that are missing
----@return number[]? values nothing if a held signal came
+---@param into any[] takes the values even if Ctrl-C comes, with NaN for those that are missing
+---@return any[]? values nothing if a held signal came
 ---@return integer failures so far
 ---@return string cause of the latest
 function core.work(workers, lines, into) end

@@ -32,9 +32,23 @@ static int new_workers(lua_State *L)
     const char *command = ea_check_text(L, 1, "command");
     size_t count = ea_check_integer(L, 2, "workers", 1, 1024);
     double timeout = ea_check_number(L, 3, "timeout", 0, INFINITY);
+    size_t width =
+        lua_isnoneornil(L, 4) ? 1 : ea_check_integer(L, 4, "width", 1, EA_MAX_ANSWER_WIDTH);
     ea_workers **slot = ea_push_handle(L, EA_WORKERS_HANDLE, release_workers);
-    EA_CALL(L, ea_workers_new(command, count, timeout, slot, err));
+    EA_CALL(L, ea_workers_new(command, count, timeout, width, slot, err));
     return 1;
+}
+
+/* Pushes one number, or a list of several. */
+static void push_answer(lua_State *L, const double *row, size_t width)
+{
+    if (width > 1)
+        lua_createtable(L, (int)width, 0);
+    for (size_t m = 0; m < width; m++) {
+        lua_pushnumber(L, isnan(row[m]) ? NAN : row[m]); /* other NaNs pass for pointers */
+        if (width > 1)
+            lua_rawseti(L, -2, (int)m + 1);
+    }
 }
 
 /* Evaluates points on the workers. It returns nothing if a held signal ended the work. */
@@ -43,7 +57,7 @@ static int work(lua_State *L)
     ea_workers *workers = ea_check_handle(L, 1, EA_WORKERS_HANDLE);
     luaL_checktype(L, 2, LUA_TTABLE);
     luaL_checktype(L, 3, LUA_TTABLE);
-    size_t count = lua_objlen(L, 2);
+    size_t count = lua_objlen(L, 2), width = ea_workers_width(workers);
     const char **points = ea_push_scratch(L, count, sizeof *points);
     for (size_t i = 0; i < count; i++) {
         lua_rawgeti(L, 2, (int)i + 1);
@@ -51,14 +65,14 @@ static int work(lua_State *L)
         points[i] = lua_tostring(L, -1); /* which the list keeps alive */
         lua_pop(L, 1);
     }
-    double *values = ea_push_scratch(L, count, sizeof *values);
-    for (size_t i = 0; i < count; i++)
+    double *values = ea_push_scratch(L, count, width * sizeof *values);
+    for (size_t i = 0; i < count * width; i++)
         values[i] = NAN;
     ea_workers_record record;
     ea_error err;
     ea_status status = ea_workers_evaluate(workers, points, count, values, &record, &err);
     for (size_t i = 0; i < count && (status == EA_OK || status == EA_INTERRUPTED); i++) {
-        lua_pushnumber(L, isnan(values[i]) ? NAN : values[i]); /* other NaNs pass for pointers */
+        push_answer(L, values + i * width, width);
         lua_rawseti(L, 3, (int)i + 1);
     }
     if (status == EA_INTERRUPTED && ea_current->held_signal)

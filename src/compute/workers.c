@@ -18,7 +18,7 @@
 #include "base/memory.h"
 
 enum {
-    ANSWER_BYTES = 256,
+    ANSWER_BYTES = 64 * EA_MAX_ANSWER_WIDTH,
     POLL_MS = 50,
     PARTING_MS = 200,        /* for a worker to end by itself */
     HOPELESS_FAILURES = 200, /* with no answer at all */
@@ -44,7 +44,7 @@ struct ea_workers {
     char *command;
     worker *all;
     struct pollfd *polled;
-    size_t count, timeouts;
+    size_t count, width, timeouts;
     double timeout, slowest;
     ea_workers_record record;
 };
@@ -119,8 +119,8 @@ static int end(worker *w, double deadline)
     return status;
 }
 
-ea_status ea_workers_new(const char *command, size_t count, double timeout, ea_workers **out,
-                         ea_error *err)
+ea_status ea_workers_new(const char *command, size_t count, double timeout, size_t width,
+                         ea_workers **out, ea_error *err)
 {
     ea_workers *workers = malloc(sizeof *workers);
     if (!workers)
@@ -128,6 +128,7 @@ ea_status ea_workers_new(const char *command, size_t count, double timeout, ea_w
     *workers = (ea_workers){.command = strdup(command),
                             .all = calloc(count, sizeof(worker)),
                             .polled = calloc(2 * count, sizeof(struct pollfd)),
+                            .width = width,
                             .timeout = timeout};
     if (!workers->command || !workers->all || !workers->polled) {
         ea_workers_free(workers);
@@ -136,6 +137,11 @@ ea_status ea_workers_new(const char *command, size_t count, double timeout, ea_w
     workers->count = count;
     *out = workers;
     return EA_OK;
+}
+
+size_t ea_workers_width(const ea_workers *workers)
+{
+    return workers->width;
 }
 
 void ea_workers_free(ea_workers *workers)
@@ -227,6 +233,24 @@ static ea_status handle_exit(ea_workers *workers, worker *w, ea_error *err)
     return fail(workers, w, code == CANNOT_RUN || code == CANNOT_RUN + 1, err);
 }
 
+/* Reads the first number into `row`, or if it is wider, all that the first line starts with,
+ * between blanks or commas. Returns how many there are, even beyond its width. */
+static size_t read_numbers(char *answer, size_t width, double *row, char **rest)
+{
+    size_t count = 0;
+    *rest = answer;
+    for (char *at = answer, *after; !count || (width > 1 && *at != '\n'); count++) {
+        double value = strtod(at, &after);
+        if (after == at)
+            break;
+        if (count < width)
+            row[count] = value;
+        *rest = after;
+        at = after + strspn(after, " \t\r,");
+    }
+    return count;
+}
+
 static ea_status receive(ea_workers *workers, worker *w, double *values, ea_error *err)
 {
     ssize_t got = read(w->output, w->answer + w->received, sizeof w->answer - 1 - w->received);
@@ -239,15 +263,20 @@ static ea_status receive(ea_workers *workers, worker *w, double *values, ea_erro
     if (got > 0 && !strchr(w->answer, '\n') && w->received < sizeof w->answer - 1)
         return EA_OK;
     char *rest;
-    double value = strtod(w->answer, &rest);
+    double row[EA_MAX_ANSWER_WIDTH];
+    size_t width = workers->width, count = read_numbers(w->answer, width, row, &rest);
     if (rest != w->answer && rest[strspn(rest, " \t\r")] == '\n' && rest[strspn(rest, " \t\r\n")])
         return refuse_chatter(rest + strspn(rest, " \t\r\n"), err);
     if (rest == w->answer || rest[strspn(rest, " \t\r\n")]) {
         w->answer[strcspn(w->answer, "\r\n")] = '\0';
-        EXPLAIN(workers, "expected one line with one number, got \"%.80s\"", w->answer);
+        EXPLAIN(workers, "expected one line with %s, got \"%.80s\"",
+                width > 1 ? "a number for each objective" : "one number", w->answer);
         return fail(workers, w, false, err);
     }
-    values[w->point] = value;
+    if (count != width && !(count == 1 && isnan(row[0]))) /* a lone NaN says that it has none */
+        return ea_fail(err, EA_INVALID,
+                       "expected the command to print %zu numbers, but it gave %zu", width, count);
+    memcpy(values + w->point * width, row, count * sizeof *row);
     w->busy = false, w->has_answered = true;
     workers->record.answers++;
     workers->slowest = fmax(workers->slowest, ea_now() - w->since);
@@ -305,7 +334,9 @@ static ea_status work_through(ea_workers *workers, const char *const *points, si
         bool busy = false;
         for (worker *w = workers->all; w < workers->all + workers->count; w++) {
             if (!w->busy && next < count) {
-                values[w->point = next++] = NAN;
+                w->point = next++;
+                for (size_t m = 0; m < workers->width; m++)
+                    values[w->point * workers->width + m] = NAN;
                 EA_TRY(assign(workers, w, points[w->point], err));
             }
             busy |= w->busy;

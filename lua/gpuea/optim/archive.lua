@@ -2,6 +2,7 @@
 -- objective never gets one twice. It narrows each batch to its new points, and afterwards gives
 -- the method all of them back. It also writes the file of `points`.
 local buffer = require("gpuea.optim.buffer")
+local front_task = require("gpuea.base.lazy").module("gpuea.optim.front.task")
 local points_file = require("gpuea.base.lazy").module("gpuea.optim.points_file")
 local tables = require("gpuea.base.tables")
 local workspace = require("gpuea.optim.workspace")
@@ -10,11 +11,10 @@ local archive = {}
 
 local MOST_GENES = 2 ^ 21 -- An objective that has had more is cheap, so the rest are forgotten.
 local MOST_IDLE_BATCHES = 200 -- in a row, with no new point
-local COLUMNS = { "points", "objective", "values", "violations", "costs" } -- of a batch
 
 ---What a checkpoint holds of an archive, as `run.state.known`.
 ---@class ea.Known
----@field values table<string, number> by a point's key
+---@field values table<string, number|number[]> by a point's key; a list for several objectives
 ---@field count integer
 ---@field idle integer
 ---@field rescued table<string, true> from a batch that was cut short, and not yet counted
@@ -22,7 +22,7 @@ local COLUMNS = { "points", "objective", "values", "violations", "costs" } -- of
 ---@class ea.Archive
 ---@field run ea.Run
 ---@field known? ea.Known none if it only writes points
----@field write? fun(keys: string[], values: number[], violations: number[])
+---@field write? fun(keys: string[], values: any[], violations: number[])
 ---@field size number of a search space that has only integers; otherwise infinity
 ---@field fresh ea.Buffer
 ---@field sifted? {keys: string[], rows: integer[], whole: table?} of the present batch
@@ -48,6 +48,7 @@ end
 function archive.read_start(t)
   local best
   t.stored = points_file.read(t)
+  if t.objectives then return front_task.order_starts(t) end
   for _, point in ipairs(t.stored) do
     local cost = t.sign * point.value
     local better = not best
@@ -79,7 +80,7 @@ function archive.open(run)
 end
 
 ---@param key string
----@param value number
+---@param value number|number[]
 function Archive:remember(key, value)
   local known = assert(self.known)
   if known.values[key] or known.count * self.run.dim >= MOST_GENES then return end
@@ -98,7 +99,7 @@ end
 function Archive:is_exhausted()
   local known = self.known
   return known ~= nil
-    and (known.idle >= MOST_IDLE_BATCHES or known.count >= self.size and self.run.state.best ~= nil)
+    and (known.idle >= MOST_IDLE_BATCHES or known.count >= self.size and self.run:has_points())
 end
 
 ---Leaves in a batch only the points that need evaluating.
@@ -119,10 +120,9 @@ function Archive:narrow(batch)
   end
   self.sifted = { keys = keys, rows = rows }
   if #rows == #points or #rows == 0 then return #rows end
-  local whole = {}
-  for _, name in ipairs(COLUMNS) do
-    whole[name], batch[name] =
-      batch[name], batch.whole[name] and workspace.slice(batch.whole[name], 1, #rows)
+  local whole = { points = batch.points }
+  for name, column in pairs(batch.whole) do
+    whole[name], batch[name] = batch[name], workspace.slice(column, 1, #rows)
   end
   batch.points =
     self.fresh:rows(whole.points.device, whole.points.type, #rows, self.run.dim, batch.room)
@@ -159,7 +159,7 @@ end
 
 ---Keeps a value of a batch that was cut short.
 ---@param number integer of the point among those that were to be evaluated
----@param value number
+---@param value number|number[]
 ---@param violation number
 function Archive:rescue(number, value, violation)
   local key = self.sifted.keys[self.sifted.rows[number]]

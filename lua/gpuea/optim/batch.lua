@@ -55,7 +55,7 @@ end)
 ---@field room integer the most rows that the method's array has room for
 ---@field [string] any
 local Batch = {}
-Batch.__index = Batch
+Batch.__index, batch.class = Batch, Batch
 
 ---@param run ea.Run
 ---@return ea.PointBatch
@@ -116,6 +116,15 @@ function Batch:judge()
   run:launch(keep_best, 1, self.record, self.best, points, values, self.violations, costs,
     self.winner, run:best_cost())
   self.judged = true
+end
+
+---What a method is told of the batch.
+---@param lists boolean its points were Lua lists
+---@return any costs
+---@return any values
+function Batch:outcome(lists)
+  if lists then return self.costs:get() end
+  return self.costs, self.values
 end
 
 ---@param row number[] that ends with a row of `values`

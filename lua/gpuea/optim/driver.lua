@@ -27,7 +27,8 @@ local WORK_A_LOOK, MOST_QUEUED = 5e10, 32
 ---@class ea.Run
 local Run = require("gpuea.optim.run")
 
-driver.new = Run.new
+driver.new, driver.Run = Run.new, Run
+Run.new_batch = batch.new
 
 ---Keeps a point if it is the best so far.
 ---@param cost number
@@ -164,6 +165,9 @@ function Run:best()
   return state.noise and state.noise.estimate or self.rescued and self.rescued.best or state.best
 end
 
+---@return boolean # whether a result would have a point
+function Run:has_points() return self:best() ~= nil end
+
 ---@return table # the best point and the counts, as a callback receives them
 function Run:summary()
   local state, best = self.state, self:best()
@@ -231,7 +235,7 @@ function Run:ask(method)
   local rows = array.of(points)
   local count = rows and rows.rows or points and #points or 0
   if count > self:evaluations_left() and not method.keeps_budget then return false end
-  self.site.batch = self.site.batch or batch.new(self)
+  self.site.batch = self.site.batch or self:new_batch()
   self.batch = self.site.batch
   if count > 0 then
     self.batch:fill(rows or self.batch:upload(points --[[@as number[][] ]]))
@@ -263,17 +267,16 @@ function Run:tell()
   local stage, asked = assert(state.current), assert(self.asked)
   local archive = asked.rows > 0 and self.archive
   if archive then asked.count = asked.count + archive:widen(self.batch) end
-  local costs, method = asked.rows > 0 and self.batch.costs or nil, asked.method
-  if costs then self.batch:judge() end
+  local method, judged = asked.method, asked.rows > 0
+  if judged then self.batch:judge() end
   if archive then archive:note(self.batch) end
-  if costs and self.noise_watch then self.noise_watch:observe(self.batch) end
-  if costs and state.noise and method ~= require("gpuea.optim.review") then
+  if judged and self.noise_watch then self.noise_watch:observe(self.batch) end
+  if judged and state.noise and method ~= require("gpuea.optim.review") then
     noise.observe(state.noise, self.batch)
   end
   if pace == 1 then self.batch:report() end
-  local values = costs and not asked.lists and self.batch.values or nil
-  if asked.lists then costs = costs and costs:get() or {} end
-  local generations = method.tell(stage, self, asked.points, costs, values)
+  local outcome = judged and { self.batch:outcome(asked.lists) } or { asked.lists and {} or nil }
+  local generations = method.tell(stage, self, asked.points, unpack(outcome))
   self:count(generations or math.min(asked.rows, 1), asked.count)
   self.asked, state.batches, stage.batches = nil, self.round + 1, (stage.batches or 0) + 1
   if stage.batches % pace > 0 then return stage.done or false end
@@ -355,12 +358,18 @@ function Run:complete(watch)
   if not watch and driver.SIGNALS[self.stopped] then core.interrupt() end
 end
 
----@return ea.Result
-function Run:result()
-  local state, result = self.state, self:summary()
+---@param result table a summary
+---@return ea.Result # the same, with how the search ran
+function Run:describe(result)
   result.algorithm, result.seed = self.task.algorithm, self.task.seed
   result.stopped, result.device, result.failures = self.stopped, self.device.name, self.failures
-  result.history = history.list(state.history, result.evaluations, history.entry(self:best()))
+  return result
+end
+
+---@return ea.Result
+function Run:result()
+  local result = self:describe(self:summary())
+  result.history = history.list(self.state.history, result.evaluations, history.entry(self:best()))
   return result
 end
 

@@ -6,6 +6,7 @@ local cluster = require("gpuea.base.cluster")
 local context = require("gpuea.base.context")
 local core = require("gpuea.core")
 local foreign = require("gpuea.optim.foreign")
+local front_evaluator = require("gpuea.base.lazy").module("gpuea.optim.front.evaluator")
 local objective = require("gpuea.optim.objective")
 local output = require("gpuea.base.output")
 local population = require("gpuea.optim.population")
@@ -19,14 +20,14 @@ local evaluator = {}
 ---`evaluate` fills in the batch's `objective`. It returns false if a signal came first.
 ---@class ea.Evaluator
 ---@field evaluate fun(batch: ea.PointBatch): boolean
----@field so_far? fun(): number[][], number[] the latest points, and the values that they have got
+---@field so_far? fun(): number[][], any[] the latest points, and the values that they have got
 ---@field close fun()
 
 ---The same for Lua lists. For a command, it also returns the number of failures so far and the
----cause of the latest.
+---cause of the latest. With several objectives, each value is a list.
 ---@class ea.HostEvaluator
----@field evaluate fun(points: number[][]): number[]?, integer?, string?
----@field values number[] of the latest points, as far as it got
+---@field evaluate fun(points: number[][]): any[]?, integer?, string?
+---@field values any[] of the latest points, as far as it got
 ---@field close fun()
 
 -- An objective reads rows four items at a time, and an array of fewer columns may not be padded.
@@ -46,6 +47,19 @@ function(i, feasible, values, violations, worst)
   feasible[i], values[i] = violations[i] == 0 and 1 or 0, worst
 end)
 
+local unflatten = bundled.kernel("evaluator.unflatten", "fp64[][] fp64[]", function(i, rows, items)
+  for m = 1, #rows[i] do
+    rows[i][m] = items[(i - 1) * #rows[i] + m]
+  end
+end)
+
+local spread_rows = bundled.kernel("evaluator.spread_rows", "fp64[][] fp64[] fp64[] integer[]",
+function(i, rows, found, violations, counts)
+  for m = 1, #rows[i] do
+    rows[i][m] = violations[i] == 0 and found[(counts[i] - 1) * #rows[i] + m] or 0 / 0
+  end
+end)
+
 local spread = bundled.kernel("evaluator.spread", "fp64[] fp64[] integer[]",
 function(i, values, found, places)
   values[places[i]] = found[i]
@@ -55,7 +69,8 @@ end)
 ---@param t ea.Task
 ---@return ea.HostEvaluator
 local function by_command(t)
-  local workers = core.workers(t.command, t.workers or context.threads, t.timeout or 0)
+  local workers =
+    core.workers(t.command, t.workers or context.threads, t.timeout or 0, t.objectives)
   local function line_of(genes) return space.line(t, genes) end
   local self = { values = {}, close = function() core.free(workers) end }
   function self.evaluate(points)
@@ -65,16 +80,18 @@ local function by_command(t)
   return self
 end
 
----@param f function
+---@param t ea.Task
 ---@return ea.HostEvaluator
-local function in_luajit(f)
-  local self = { values = {}, close = function() end }
+local function in_luajit(t)
+  local self, f = { values = {}, close = function() end }, assert(t.spec.f)
+  local value_at = t.objectives and front_evaluator.in_luajit(t)
+    or function(x) return objective.expect_number(f, f(x, #x), "the objective") end
   function self.evaluate(points)
     local values = {}
     self.values = values
     for i, x in ipairs(points) do
       if signals.pending() then return nil end
-      values[i] = objective.expect_number(f, f(tables.copy_list(x), #x), "the objective")
+      values[i] = value_at(tables.copy_list(x))
     end
     return values
   end
@@ -127,13 +144,22 @@ local function where_feasible(run, find)
     local points, on, rows = batch.points, batch.points.device, batch.points.rows
     local feasible, count = flags:rows(on, "integer", rows), counts:rows(on, "integer", 1)
     batch.constraints.assess(points, batch.values, batch.violations)
-    run:launch(sift, rows, feasible, batch.objective, batch.violations, run.task.sign * math.huge)
+    local several = run.task.objectives
+    local stand_ins = several and batch.costs or batch.objective
+    run:launch(sift, rows, feasible, stand_ins, batch.violations, run.task.sign * math.huge)
     feasible:nonzero(places:rows(on, "integer", rows), count)
     local kept = count:get()[1]
-    if kept == 0 then return end
-    local numbers, own = places:rows(on, "integer", kept), chosen:rows(on, "fp64", kept, run.dim)
-    points:gather(numbers, own)
-    run:launch(spread, kept, batch.objective, find(own), numbers)
+    local found, numbers = stand_ins, kept > 0 and places:rows(on, "integer", kept)
+    if numbers then
+      local own = chosen:rows(on, "fp64", kept, run.dim)
+      points:gather(numbers, own)
+      found = find(own)
+    end
+    if not several then return run:launch(spread, kept, batch.objective, found, numbers) end
+    feasible:scan(places:rows(on, "integer", rows))
+    -- stylua: ignore
+    run:launch(spread_rows, rows, batch.objective, found, batch.violations,
+      places:rows(on, "integer", rows))
   end
 end
 
@@ -146,6 +172,8 @@ local function by_callback(run, f)
   local function evaluate(batch)
     if sifting and not run.state.current.exact_points then
       sifting(batch)
+    elseif run.task.objectives then
+      run:launch(unflatten, batch.points.rows, batch.objective, find(batch.points))
     else
       find(batch.points, batch.objective)
     end
@@ -175,8 +203,8 @@ end
 function evaluator.open(run)
   local t = run.task
   if t.foreign then return by_callback(run, t.foreign) end
-  if run.compiled then return on_device(run) end
-  local own = t.command and by_command(t) or in_luajit(t.spec.f)
+  if run.compiled then return (t.objectives and front_evaluator.on_device or on_device)(run) end
+  local own = t.command and by_command(t) or in_luajit(t)
   local find = run.ranks > 1 and function(points) return across_ranks(own, points) end
     or own.evaluate
   local latest = {}

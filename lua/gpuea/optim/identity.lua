@@ -115,6 +115,8 @@ local function settings_of(t, more)
     settings[name] = t[name]
   end
   settings.integer, settings.variables = t.integers, t.space and t.space.variables
+  settings.objectives, settings.directions, settings.front_size =
+    t.objectives, t.signs, t.front_size
   if t.start_from then settings.start = nil end -- That file may have grown.
   return settings
 end

@@ -12,7 +12,8 @@ local methods = {}
 ---@field options ea.Option[]
 ---@field start fun(run: ea.Run, last: table?): table? a state's `method` can name another file
 ---@field ask fun(state: table, run: ea.Run): ea.Array|number[][]|nil
----@field tell fun(state: table, run: ea.Run, points: any, costs: any, values: ea.Array?): integer?
+---@field tell fun(state: table, run: ea.Run, points: any, costs: any, ...: any): integer?
+---@field fronts? boolean it is for several objectives
 ---@field poll? fun(state: table, run: ea.Run) may read from the device, to set `state.done`
 ---@field migrate? fun(old: table, run: ea.Run): table? a state from a checkpoint of version 1
 ---@field advance? fun(state: table, run: ea.Run, most: integer): integer?, integer? see `Run:step`
@@ -77,14 +78,19 @@ local REGISTRY = {
   { name = "pso", file = "evolution", options = { population(1, 2 ^ 30, 50) } },
 }
 
-local entries = {} -- by name
+-- The methods for several objectives.
+local FRONT_REGISTRY = {}
+
+local entries, front_entries = {}, {} -- by name
 methods.NAMES = {} ---@type string[]
 
 ---The options of all built-in methods. They have no defaults, since no method is chosen yet.
 methods.OPTIONS = {} ---@type ea.Option[]
 
-for k, entry in ipairs(REGISTRY) do
-  methods.NAMES[k], entries[entry.name] = entry.name, entry
+for k, entry in ipairs(tables.joined({ REGISTRY, FRONT_REGISTRY })) do
+  local by_name = k <= #REGISTRY and entries or front_entries
+  methods.NAMES[#methods.NAMES + 1] = not entries[entry.name] and entry.name or nil
+  by_name[entry.name] = entry
   -- The first three lead the help, and give `population` its widest range.
   for _, option in ipairs({ POPULATION, ISLANDS, RESTARTS, unpack(entry.options) }) do
     local copy = tables.copy(option)
@@ -93,12 +99,13 @@ for k, entry in ipairs(REGISTRY) do
   end
 end
 
----@param option string
----@return string # the methods that have it, as a message lists them
-local function methods_with(option)
+---@param registry table[]
+---@param option? string
+---@return string # its methods that have the option, as a message lists them
+local function methods_with(registry, option)
   local names = {}
-  for _, entry in ipairs(REGISTRY) do
-    names[#names + 1] = schema.find(entry.options, option) and entry.name
+  for _, entry in ipairs(registry) do
+    names[#names + 1] = (not option or schema.find(entry.options, option)) and entry.name or nil
   end
   return (table.concat(names, ", "):gsub(", ([^,]+)$", " or %1"))
 end
@@ -111,12 +118,25 @@ function methods.load(file) return require("gpuea.optim.methods." .. file) end
 ---@param name string
 ---@param given table<string, any>
 ---@param caller string
+---@param several? boolean the search has several objectives
 ---@return ea.Method
-function methods.built_in(name, given, caller)
-  local entry = entries[name]
+function methods.built_in(name, given, caller, several)
+  local registry = several and FRONT_REGISTRY or REGISTRY
+  local entry = (several and front_entries or entries)[name]
+  if not entry and several then
+    local form = "%s: %s is for one objective: for several, the algorithm is %s"
+    errors.fail(form, caller, name, methods_with(registry))
+  elseif not entry then
+    errors.fail("%s: %s is for several objectives, so it needs the option objectives", caller, name)
+  end
   for _, key in ipairs(tables.sorted_keys(given)) do
     if not schema.find(entry.options, key) then
-      errors.fail("%s: %s is for the algorithm %s, not %s", caller, key, methods_with(key), name)
+      local others = methods_with(registry, key)
+      if others == "" then
+        local form = several and "one objective" or "several objectives"
+        errors.fail("%s: %s is only for methods for %s", caller, key, form)
+      end
+      errors.fail("%s: %s is for the algorithm %s, not %s", caller, key, others, name)
     end
   end
   local method = tables.copy(methods.load(entry.file or name))

@@ -6,6 +6,8 @@ local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local driver = require("gpuea.optim.driver")
 local errors = require("gpuea.base.errors")
+local front_evaluator = require("gpuea.base.lazy").module("gpuea.optim.front.evaluator")
+local front_run = require("gpuea.base.lazy").module("gpuea.optim.front.run")
 local history = require("gpuea.optim.history")
 local identity = require("gpuea.optim.identity")
 local matrix = require("gpuea.compute.matrix")
@@ -24,8 +26,14 @@ local minimize = {}
 local FEW_GENES = 2 ^ 15 -- in a batch, or in a covariance matrix
 
 ---@class ea.Result
----@field best number the objective's value
----@field x number[]|table<string, any> by name, with `variables`
+---@field best number the objective's value, unless there are several
+---@field x number[]|table<string, any> by name, with `variables`. With a front, it is the knee's
+---@field front? ea.FrontPoint[] with several `objectives`, by the first of their values
+---@field knee? integer the position in it of a good compromise
+---@field values? number[] the objectives' values there
+---@field directions? string[] min or max for each objective
+---@field hypervolume? number of a feasible front
+---@field reference_point? number[] of that hypervolume, and of those in the history
 ---@field standard_error? number of `best`, with `noisy`
 ---@field samples? integer the values of which `best` is then the mean
 ---@field feasible boolean
@@ -95,15 +103,17 @@ end
 ---@return ea.Run? # nil for many problems whose objective does not compile
 local function begin(t)
   local on, automatic = device_for(t), device.is_automatic(t.device)
-  local compiled = not t.external and objective.compiles(t.spec, on, not automatic)
+  local compiled = t.spec.several and front_evaluator.compiles(t, on, not automatic)
+    or not (t.external or t.objectives) and objective.compiles(t.spec, on, not automatic)
   t.spec.automatic_choice = automatic and on or nil
   if t.data and not compiled then return nil end
   if t.precision == "fp32" and not (compiled or t.foreign) then
     errors.fail("%s: fp32 needs an objective that compiles", t.caller)
   end
-  local known_by, run = t.checkpoint and identity.of_task(t, on), driver.new(t, on)
+  local known_by = t.checkpoint and identity.of_task(t, on)
+  local run = (t.objectives and front_run or driver).new(t, on)
   run.compiled = compiled or t.foreign ~= nil and t.foreign.on_device and on.name ~= "cpu"
-  run.fused = compiled and t.box_only and not (t.scaled_apart or t.noisy)
+  run.fused = compiled and t.box_only and not (t.scaled_apart or t.noisy or t.objectives)
   run.noise_watch = noise_watch.new(run)
   if run.ranks > 1 then identity.check_ranks(t, on) end
   if known_by then resume(run, known_by) end
@@ -117,9 +127,9 @@ end
 ---@param result ea.Result
 local function check_found(run, result)
   local t = run.task
-  if result.evaluations == 0 and result.stopped == "evaluations" and not result.best then
+  if result.evaluations == 0 and result.stopped == "evaluations" and not result.x then
     errors.fail("%s: evaluations: %d are fewer than one generation", t.caller, t.evaluations)
-  elseif not (result.best or t.data or driver.SIGNALS[run.stopped]) then
+  elseif not (result.x or t.data or driver.SIGNALS[run.stopped]) then
     errors.fail("the objective gave no finite value in %.0f evaluations", result.evaluations)
   end
 end
@@ -128,14 +138,14 @@ end
 ---@param reason string
 ---@return ea.Result?
 local function result_so_far(run, reason)
-  if not (run and run:best()) then return nil end
+  if not (run and run:has_points()) then return nil end
   -- Workers fail in this way only if their answers may have been matched to the wrong points.
   if reason == "error" and run.evaluating and run.task.command then return nil end
   run.stopped = driver.SIGNALS[run.stopped] and run.stopped or reason
   local result = run:result() --[[@as table]]
   -- Python adds the values of the last batch, unless its objective got infeasible points too.
   result.mixed_batch = run.task.ranges and run.state.current and run.state.current.exact_points
-  return result
+  return result.x and result
 end
 
 ---Solves many problems one after another.
@@ -198,6 +208,7 @@ function minimize.solve(options, caller, watch, loaded)
     function(reason) return result_so_far(run, reason) end
   )
   local result = run:result()
+  if run.front then run.front:free() end
   check_found(run, result)
   return result
 end
@@ -243,7 +254,7 @@ function minimize.asked(self)
 end
 
 ---@param self ea.Optimizer
----@param write fun(values: ea.Array) fills in a value for each point that was asked for
+---@param write fun(values: ea.Array) fills in each point's value, or its row of several
 function minimize.told(self, write)
   local run = object.state(self, Optimizer, "tell").run
   if not run.asked then errors.fail("tell: ask comes first") end
@@ -264,17 +275,32 @@ function Optimizer:ask()
   return genes and tables.map(genes:get(), function(x) return space.point(run.task, x) end)
 end
 
----Takes the values of the points that were asked for.
----@param values number[] one for each point of `ask`, in order; NaN where there is none
+---@param given any what `tell` got for a point
+---@param i integer the point's number
+---@param objectives? integer if there are several
+local function check_told(given, i, objectives)
+  local list = objectives and given or { given }
+  if objectives and (type(given) ~= "table" or #given ~= objectives) then
+    local got = type(given) == "table" and text.count(#given, "value") or text.show(given)
+    errors.fail("tell: point %d: expected a list of %d values, got %s", i, objectives, got)
+  end
+  for m = 1, objectives or 1 do
+    if type(list[m]) ~= "number" then
+      local place = objectives and ("point %d: value %d"):format(i, m) or "value " .. i
+      errors.fail("tell: %s: expected a number, got %s", place, text.show(list[m]))
+    end
+  end
+end
+
+---Takes the values of the points that were asked for. With several objectives, each is a list.
+---@param values number[]|number[][] one for each point of `ask`, in order; NaN where there is none
 function Optimizer:tell(values)
   minimize.told(self, function(into)
     if type(values) ~= "table" or #values ~= into.rows then
       errors.fail("tell: expected a list of %s", text.count(into.rows, "value"))
     end
     for i = 1, #values do
-      if type(values[i]) ~= "number" then
-        errors.fail("tell: value %d: expected a number, got %s", i, text.show(values[i]))
-      end
+      check_told(values[i], i, into.columns)
     end
     into:set(values)
   end)

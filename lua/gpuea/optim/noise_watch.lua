@@ -26,7 +26,7 @@ Watch.__index = Watch
 ---@return ea.NoiseWatch? # nil if there is no need to look at values, or it would make a card wait
 function noise_watch.new(run)
   local t = run.task
-  if t.noisy or t.data then return nil end
+  if t.noisy or t.data or t.objectives then return nil end
   if run.compiled and t.spec.draws then
     program.notice_once("the objective draws random numbers" .. ADVICE)
   end

@@ -70,7 +70,9 @@ local function language_of(given)
   if type(given) ~= "string" or not given:find("(", 1, true) then return nil end
   local is_file = (given:find("%.lua$") or given:find("%.c$")) and not given:find("\n")
   if is_file then return nil end
-  if given:find("double%s+objective%s*%(") then return "c" end
+  if given:find("double%s+objective%s*%(") or given:find("void%s+objective%s*%(") then
+    return "c"
+  end
   return given:find(";") and not given:find("%f[%w_]function%f[^%w_]") and "c" or "lua"
 end
 
@@ -106,15 +108,37 @@ function objective.composed(f, convert)
   return composed
 end
 
+---@param f function an objective or a constraint
+---@return string # its file and line
+function objective.place_of(f)
+  local info = debug.getinfo(inner[f] or f, "S")
+  return ("%s:%d"):format(info.short_src, info.linedefined)
+end
+
 ---@param f function
 ---@param value any what it returned
 ---@param role string
 ---@return number
 function objective.expect_number(f, value, role)
   if type(value) == "number" then return value end
-  local info = debug.getinfo(inner[f] or f, "S")
-  local form = "%s:%d: expected %s to return a number, got %s"
-  error(form:format(info.short_src, info.linedefined, role, text.show(value)), 0)
+  local form = "%s: expected %s to return a number, got %s"
+  error(form:format(objective.place_of(f), role, text.show(value)), 0)
+end
+
+---@param ... any
+---@return number
+local function weighted_sum(...)
+  local sum = 0
+  for k = 1, select("#", ...) do
+    sum = sum + k * (tonumber((select(k, ...))) or 0)
+  end
+  return sum
+end
+
+---@param f function that returns several values
+---@return function
+local function summed(f)
+  return function(x, n) return weighted_sum(f(x, n)) end
 end
 
 ---@param given any
@@ -122,33 +146,40 @@ end
 ---@param fp64 boolean
 ---@param fast_math boolean
 ---@param data? any[] for each of many problems, the third argument of a Lua objective
+---@param objectives? integer if there are several. The spec's objective is then a weighted sum,
+---which identifies them and tells their cost, and its `several` is the function or the C file
 ---@return ea.ProblemSpec spec without the box
 ---@return number[] usual its lower and upper bound, if it has any
-function objective.resolve(given, dim, fp64, fast_math, data)
+function objective.resolve(given, dim, fp64, fast_math, data, objectives)
   local extension, f = type(given) == "string" and given:match("%.(%l+)$"), objective.in_lua(given)
   local compiled, refusal
-  local language = language_of(given)
+  local language, several = language_of(given), objectives and f ---@type string?, any
   if f then
+    f = several and summed(f) or f
     local called = data and function(x, n, k) return f(x, n, data[k]) end or f
     compiled, refusal = require("gpuea.compute.compiler").objective(
       called,
       dim,
       { fp64 = fp64, problems = data and #data }
     )
-  elseif language then
-    compiled = c_file.objective(run_files.load(c_text.read, TEXT_NAME, "objective", given), dim)
+  elseif language or extension == "c" then
+    local path, source = language and TEXT_NAME or given, language and given
+    local file = run_files.load(c_text.read, path, "objective", source)
+    compiled, several = c_file.objective(file, dim, objectives), objectives and file
   elseif native.is(given) then
     compiled = native.objective(given, dim)
   else
-    compiled = extension == "c"
-        and c_file.objective(run_files.load(c_text.read, given, "objective"), dim)
-      or built_in(given, dim)
+    compiled = built_in(given, dim)
+  end
+  if objectives and not several then
+    local name = type(given) == "string" and given or "the objective"
+    errors.fail("problem: objectives is %d, but %s gives 1 value", objectives, name)
   end
   ---@type any
   local spec = program.of(compiled, refusal, fp64, fast_math and "fast" or "fused")
   spec.f, spec.built_in = f, BUILT_IN[given] and given
   spec.name = type(given) == "string" and not language and given or "a function"
-  spec.problems = data and #data
+  spec.problems, spec.several = data and #data, several
   return spec, BUILT_IN[given] or {}
 end
 

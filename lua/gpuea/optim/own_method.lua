@@ -17,6 +17,7 @@ local MEMBERS = {
   { "ask", "function" },
   { "tell", "function" },
   { "poll", "function" },
+  { "fronts", "boolean" },
   { "options", "any", default = {} },
 }
 local REQUIRED = 4 -- of the members
@@ -67,6 +68,16 @@ local function checked_points(asked, t)
   return points
 end
 
+---@param method ea.Method a user's
+---@param several boolean the search has several objectives
+---@param caller string
+function own_method.check_objectives(method, several, caller)
+  if several == (method.fronts or false) then return end
+  local form = several and "%s: %s is for one objective: a method for several has `fronts = true`"
+    or "%s: %s is for several objectives, so it needs the option objectives"
+  errors.fail(form, caller, method.name)
+end
+
 ---Checks a user's method, and wraps it so that a bad point or state is reported at once.
 ---@param given any
 ---@param caller string
@@ -85,7 +96,7 @@ function own_method.adopt(given, caller)
   for k, option in ipairs(own.options) do
     options[k] = schema.declare(option)
   end
-  local method = { name = own.name, options = options }
+  local method = { name = own.name, options = options, fronts = own.fronts }
   function method.start(run, last)
     local state = own.start(run, last and last.state)
     if type(state) == "table" then return { state = state } end
@@ -96,8 +107,8 @@ function own_method.adopt(given, caller)
     return object.is(asked, array.class) and checked_array(asked, run)
       or checked_points(asked, run.task)
   end
-  function method.tell(stage, run, points, costs, values)
-    own.tell(stage.state, run, points, costs, values)
+  function method.tell(stage, run, ...)
+    own.tell(stage.state, run, ...)
     stage.done = stage.state.done
     if run.checkpoint then
       packing.check(stage.state, own.name .. ": its state", "saved", 3, array.class)

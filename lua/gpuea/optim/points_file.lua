@@ -1,5 +1,5 @@
 -- The CSV file of `points` and `start_from`. It has a column for each variable and one for the
--- value, and with constraints one for the violation.
+-- value or for each of several, and with constraints one for the violation.
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
@@ -17,7 +17,7 @@ local NOT_FINITE = { nan = 0 / 0, [""] = 0 / 0, inf = math.huge, ["-inf"] = -mat
 ---@class ea.StoredPoint
 ---@field x table as the user sees it
 ---@field genes number[]
----@field value number
+---@field value any a number, or a list for several objectives
 ---@field violation number
 
 ---A spreadsheet would run a text that starts as a formula does, unless it has a ' in front. Control
@@ -62,14 +62,18 @@ local function variable_of(t, j)
 end
 
 ---@param t ea.Task
----@return string[] # of the variables, the value and the violation, which yield to a variable
+---@return string[] # of the variables, the values and the violation, which yield to a variable
 local function names_of(t)
   local names = {}
   for j = 1, t.dim do
     names[j] = variable_of(t, j).name or ("x" .. j)
   end
-  local taken = tables.positions(names)
-  for _, name in ipairs({ "value", t.constrained and "violation" or nil }) do
+  local taken, more = tables.positions(names), { "value" }
+  for m = 1, t.objectives or 0 do
+    more[m] = "value" .. m
+  end
+  more[#more + 1] = t.constrained and "violation" or nil
+  for _, name in ipairs(more) do
     local free = name
     while taken[free] do
       free = free .. "_"
@@ -120,7 +124,7 @@ jit.off(append) -- Compiled code would try a failed write again, and so hide the
 
 ---Points are dear, so an existing file is added to and never replaced.
 ---@param t ea.Task
----@return fun(keys: string[], values: number[], violations: number[]) writes
+---@return fun(keys: string[], values: any[], violations: number[]) writes
 function points_file.open(t)
   if not cluster.writes() then
     return function() end
@@ -136,7 +140,8 @@ function points_file.open(t)
     local lines = { pending }
     for k, key in ipairs(keys) do
       local violation = t.constrained and "," .. cell_of(violations[k]) or ""
-      lines[k + 1] = ("%s,%s%s\n"):format(key, cell_of(values[k]), violation)
+      local cells = tables.map(t.objectives and values[k] or { values[k] }, cell_of)
+      lines[k + 1] = ("%s,%s%s\n"):format(key, table.concat(cells, ","), violation)
     end
     pending = table.concat(lines)
     output.try_writing(path, flush)
@@ -183,8 +188,12 @@ local function point_in(t, cells, columns, names, place)
     local value = value_in(v, cells[columns[j]], names[j], place)
     x[v.name or j], inside = value, inside and value ~= nil
   end
-  local value = number_in(cells[columns[t.dim + 1]], names[t.dim + 1], place)
-  local violation = columns[t.dim + 2] and number_in(cells[columns[t.dim + 2]], "violation", place)
+  local values, last = {}, t.dim + (t.objectives or 1)
+  for k = t.dim + 1, last do
+    values[k - t.dim] = number_in(cells[columns[k]], names[k], place)
+  end
+  local value = t.objectives and values or values[1]
+  local violation = columns[last + 1] and number_in(cells[columns[last + 1]], "violation", place)
   if not inside then return nil end
   local genes = t.space and t.space:genes(x, place) or x
   return { x = x, genes = genes, value = value, violation = violation or 0 }
@@ -214,7 +223,7 @@ function points_file.read(t)
   local positions = tables.positions(header)
   for k, name in ipairs(lines[1] and names or {}) do
     columns[k] = positions[as_read(name)]
-    if not columns[k] and k <= t.dim + 1 then
+    if not columns[k] and k <= t.dim + (t.objectives or 1) then
       errors.fail("%s:1: there is no column %s", path, name)
     end
   end

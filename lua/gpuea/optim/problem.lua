@@ -112,12 +112,14 @@ end
 
 ---@param options table
 ---@param data? any[] see `objective.resolve`
+---@param objectives? integer likewise
 ---@return ea.Problem
-function problem.with_data(options, data)
+function problem.with_data(options, data, objectives)
   local settings = schema.apply(OPTIONS, options, "problem")
   local dim, fp64 = dim_of(settings), settings.precision == "fp64"
   device.check_host_room(6 * dim, "a problem's bounds") -- as given, as rounded, and the core's copy
-  local spec, usual = objective.resolve(settings.objective, dim, fp64, settings.fast_math, data)
+  local spec, usual =
+    objective.resolve(settings.objective, dim, fp64, settings.fast_math, data, objectives)
   local lower = bounds_of(settings.lower == nil and usual[1] or settings.lower, "lower", dim)
   local upper = bounds_of(settings.upper == nil and usual[2] or settings.upper, "upper", dim)
   spec.dim, spec.maximize = dim, settings.maximize

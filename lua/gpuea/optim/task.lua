@@ -4,6 +4,7 @@ local context = require("gpuea.base.context")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local foreign = require("gpuea.optim.foreign")
+local front_task = require("gpuea.base.lazy").module("gpuea.optim.front.task")
 local methods = require("gpuea.optim.methods")
 local objective = require("gpuea.optim.objective")
 local population = require("gpuea.optim.population")
@@ -37,6 +38,10 @@ task.LIMITS = {
 function task.flags(own, kind)
   -- stylua: ignore
   return {
+    { "objectives", "integer", min = 1, max = 32,
+      help = "how many values the objective gives; with several, the result is a front" },
+    { "directions", "list", help = "min or max for each of them" },
+    { "front_size", "integer", min = 1, max = 1e5, help = "points of that front (default: 100)" },
     { "workers", "integer", min = 1, max = 1024,
       help = "points evaluated at a time (default: a copy of the command for each core)" },
     { "timeout", "number", min = 1e-3, help = "seconds that it may take for one point" },
@@ -112,6 +117,8 @@ local FEW_EVALUATIONS, FEW_COMPILED, MOST_COSTLY = 1000, 100, 2e4
 ---@field costly boolean
 ---@field stored? ea.StoredPoint[] those of `start_from`
 ---@field sign 1|-1 turns a value into a cost
+---@field objectives? integer if there are several
+---@field signs integer[] as `sign`, for each of several objectives
 ---@field goal number the cost at which to stop. A noisy search goes by its estimate instead
 
 ---@param t ea.Task
@@ -172,7 +179,7 @@ local function describe_problem(t)
     refuse(t, "lower and upper are both needed")
   end
   given.objective = t.external and "sphere" or t.objective
-  t.problem = problem.with_data(given, t.data)
+  t.problem = problem.with_data(given, t.data, not t.external and t.objectives or nil)
   t.spec = problem.spec(t.problem, t.caller)
   if t.foreign and t.foreign.on_device then t.spec.cost = FOREIGN_COST end
 end
@@ -324,7 +331,10 @@ function task.read(options, caller)
   for name in pairs(given) do
     t[name] = nil
   end
-  t.method, t.own = own or methods.built_in(t.algorithm, given, caller), own ~= nil
+  t.objectives = t.objectives ~= 1 and t.objectives or nil
+  local several = t.objectives ~= nil
+  if own then require("gpuea.optim.own_method").check_objectives(own, several, caller) end
+  t.method, t.own = own or methods.built_in(t.algorithm, given, caller, several), own ~= nil
   t.algorithm, t.given, t.maximize = t.method.name, given, t.maximize or caller == "maximize"
   t.foreign = foreign.is(t.objective) and t.objective or nil
   t.caller, t.seed, t.external =
@@ -341,7 +351,10 @@ function task.read(options, caller)
     refuse(t, "give start or start_from, not both")
   elseif t.data ~= nil and (t.points or t.start_from) then
     refuse(t, "points and start_from are for one problem, so they do not go with data")
+  elseif not several and (t.directions or t.front_size) then
+    refuse(t, "directions and front_size are for several objectives, so they need objectives")
   end
+  if several then front_task.read(t) end
   if t.data ~= nil then
     t.objective = objective.in_lua(t.objective) or refuse(t, "data needs an objective in Lua")
     if type(t.data) ~= "table" or t.data[1] == nil then

@@ -77,12 +77,50 @@ EA_OBJECTIVE(EA_NAME(compiled))
         for (int j = 0; j < EA_GENES_GIVEN; j++)
             copy[j] = EA_GENE(j);
 #endif
-        value = EA_USERS(objective)(copy, EA_GENES_GIVEN);
+        %s
     }
     return (real)ea_team_sum(value);
 }
 
 #define EA_CHOSEN compiled
+]]
+
+local ONE_VALUE = "value = EA_USERS(objective)(copy, EA_GENES_GIVEN);"
+
+-- Several values go into a list with room to spare, which starts full of a number that no objective
+-- gives, so that they can be counted.
+local SEVERAL_VALUES = [[
+double values[EA_ROOM_GIVEN];
+        for (int m = 0; m < EA_ROOM_GIVEN; m++)
+            values[m] = -0x1.23456789abcdep1000;
+        EA_USERS(objective)(copy, EA_GENES_GIVEN, values);
+        int count = 0;
+        for (int m = 0; m < EA_ROOM_GIVEN; m++)
+            count += values[m] != -0x1.23456789abcdep1000;]]
+local SPARE_VALUES = 32
+
+local THEIR_SUM = [[
+
+        for (int m = 0; m < count; m++)
+            value += (m + 1) * values[m];]]
+
+local OBJECTIVES = [[
+EA_KERNEL(ea_kernel_body)
+{
+    const ea_argument *given = x->arguments;
+    size_t i = x->individual;
+    if (EA_LANE == 0) {
+        OPEN_STREAM
+        double copy[EA_GENES_GIVEN], *row = (double *)given[0].at + i * given[0].pitch;
+        for (int j = 0; j < EA_GENES_GIVEN; j++)
+            copy[j] = ((const double *)given[1].at)[i * given[1].pitch + j];
+        %s
+        for (int m = 0; m < %d; m++)
+            row[m] = count == %d ? values[m] : EA_NAN;
+        if (count != %d)
+            *(int *)given[2].at = count + 2;
+    }
+}
 ]]
 
 local KERNEL = [[
@@ -100,12 +138,38 @@ local MAX_C_GENES = 100000 -- the copy is on a thread's stack
 
 ---@param file ea.CFile
 ---@param dim integer
+---@param entry string
+---@param count? integer of objectives
 ---@return ea.Compiled
-function c_file.objective(file, dim)
+local function with_sizes(file, dim, entry, count)
+  local sizes = { GENES = dim, ROOM = (count or 0) + SPARE_VALUES }
+  return wrapped(file, dim, (entry:gsub("EA_(%u+)_GIVEN", sizes)))
+end
+
+---@param file ea.CFile
+---@param dim integer
+---@param count? integer of its values, if it has several. The objective is then a weighted sum
+---@return ea.Compiled
+function c_file.objective(file, dim, count)
   if dim > MAX_C_GENES then
     errors.fail("%s: an objective in C takes at most %d variables", file.path, MAX_C_GENES)
   end
-  return wrapped(file, dim, (OBJECTIVE:format(MAX_COPIED):gsub("EA_GENES_GIVEN", dim)))
+  if count and not file.text:find("void%s+objective%s*%([^,()]*,[^,()]*,[^,()]*%)") then
+    local form = "%s: for %d objectives, expected %s"
+    errors.fail(form, file.path, count, "void objective(const double *x, int n, double *values)")
+  end
+  local call = count and SEVERAL_VALUES .. THEIR_SUM or ONE_VALUE
+  return with_sizes(file, dim, OBJECTIVE:format(MAX_COPIED, call), count)
+end
+
+---Makes a kernel of an objective with several values. Its arguments are a table for those, the
+---points, and a list whose first item takes a wrong number of values, plus 2.
+---@param file ea.CFile
+---@param dim integer
+---@param count integer
+---@return ea.Compiled
+function c_file.objectives(file, dim, count)
+  return with_sizes(file, dim, OBJECTIVES:format(SEVERAL_VALUES, count, count, count), count)
 end
 
 ---Adds the statements that lend a kernel a copy of its own row of a table.
