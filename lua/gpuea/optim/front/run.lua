@@ -46,7 +46,11 @@ FrontRun.new_batch = front_batch.new
 function FrontRun.expect_rows() end
 
 ---@return table
-function FrontRun:snapshot() return tables.copy(Run.snapshot(self), { front = self.front:save() }) end
+function FrontRun:snapshot()
+  local saved = tables.copy(Run.snapshot(self))
+  saved.front = self.front:save()
+  return saved
+end
 
 ---@param state table
 ---@param arrays table[]
