@@ -23,6 +23,11 @@ local SHAPES = {
     end
     return point
   end,
+  -- With three objectives, the CPU's sweep gives up on this curve.
+  curve = function(m)
+    local along, off = uniform(), math.floor(math.random(40) / 40) / 64
+    return list_of(m, function(k) return off + (k == 2 and 1 - along or along) end)
+  end,
   chain = function(m)
     local value = uniform()
     return list_of(m, function() return value end)
@@ -80,7 +85,7 @@ local function check_selection(shape, count, m, constrained, enough)
 end
 
 math.randomseed(1)
-for k, shape in ipairs({ "cloud", "ties", "plane", "chain", "wild" }) do
+for k, shape in ipairs({ "cloud", "ties", "plane", "curve", "chain", "wild" }) do
   for j, count in ipairs(quick and { 1, 33 } or { 1, 2, 31, 32, 33, 257, 513, 1100 }) do
     for m = 1, quick and 3 or 5 do
       local enough = ({ 1, math.ceil(count / 2), count - math.floor(count / 8) })[(k + j + m) % 5]
@@ -100,7 +105,7 @@ if not quick then
   for k = 0, 28 ^ 3 - 1 do
     local at = k * 7919 % 28 ^ 3
     local x, y, z = at % 28, math.floor(at / 28) % 28, math.floor(at / 28 ^ 2)
-    points[k + 1], want[k + 1] = { x, y, z }, x + y + z + 1
+    points[k + 1], want[k + 1] = { x, y, z, x }, x + y + z + 1
   end
   local on = tap.emulated and devices[2] or devices[#devices]
   local got = ea.pareto_ranks(ea.array({ values = points, device = on }))

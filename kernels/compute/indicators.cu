@@ -7,6 +7,17 @@ EA_INLINE size_t own_thread()
     return (size_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
+typedef struct {
+    uint32_t first, end;
+} run;
+
+/* Shares all boxes among the threads of one block. */
+EA_INLINE run own_run(const ea_indicator_job &job)
+{
+    uint32_t length = (job.values.rows + blockDim.x - 1) / blockDim.x;
+    return {threadIdx.x * length, min((threadIdx.x + 1) * length, job.values.rows)};
+}
+
 EA_STOPPABLE_KERNEL(find_boxes, ea_indicator_job, EA_INDICATOR_THREADS)
 {
     size_t row = own_thread();
@@ -31,18 +42,17 @@ EA_INLINE double height_at(const ea_indicator_job &job, uint32_t place)
 EA_STOPPABLE_KERNEL(add_strips, ea_indicator_job, EA_TOTAL_THREADS)
 {
     __shared__ double highest[EA_TOTAL_THREADS];
-    uint32_t run = (job.values.rows + blockDim.x - 1) / blockDim.x, first = threadIdx.x * run;
-    uint32_t end = min(first + run, job.values.rows);
+    run own = own_run(job);
     double height = 0, area = 0;
     ea_await_previous();
-    for (uint32_t place = first; place < end; place++)
+    for (uint32_t place = own.first; place < own.end; place++)
         height = fmax(height, height_at(job, place));
     highest[threadIdx.x] = height;
     __syncthreads();
     height = 0;
-    for (uint32_t k = 0; first < end && k < threadIdx.x; k++)
+    for (uint32_t k = 0; own.first < own.end && k < threadIdx.x; k++)
         height = fmax(height, highest[k]);
-    for (uint32_t place = first; place < end; place++) {
+    for (uint32_t place = own.first; place < own.end; place++) {
         double next = fmax(height, height_at(job, place));
         area += box_at(job, place)[0] * (next - height);
         height = next;
@@ -77,23 +87,30 @@ EA_STOPPABLE_KERNEL(add_slabs, ea_indicator_job, EA_INDICATOR_THREADS)
         job.terms[own] = area * (depth - next_depth);
 }
 
-/* A block takes an objective. */
-EA_STOPPABLE_KERNEL(find_extent, ea_indicator_job, EA_TOTAL_THREADS)
+/* It has one block, in which each thread takes a run of boxes. */
+EA_STOPPABLE_KERNEL(sum_volumes, ea_indicator_job, EA_TOTAL_THREADS)
 {
-    double longest = 0;
+    __shared__ double of_run[EA_TOTAL_THREADS];
+    run own = own_run(job);
+    double sum = 0, earlier = 0;
     ea_await_previous();
-    for (size_t row = threadIdx.x; row < job.values.rows; row += blockDim.x)
-        longest = fmax(longest, job.sides[row * job.values.columns + blockIdx.x]);
-    longest = -ea_key_cost(ea_block_first(ea_ranked_of(ea_key(-longest), 0)).key);
-    if (threadIdx.x == 0)
-        job.extent[blockIdx.x] = fabs(longest);
+    for (size_t row = own.first; row < own.end; row++) {
+        sum += ea_box_volume(job.sides + row * job.values.columns, job.values.columns);
+        job.sums[row] = sum;
+    }
+    of_run[threadIdx.x] = sum;
+    __syncthreads();
+    for (uint32_t k = 0; own.first < own.end && k < threadIdx.x; k++)
+        earlier += of_run[k];
+    for (uint32_t row = own.first; row < own.end; row++)
+        job.sums[row] += earlier;
 }
 
 EA_STOPPABLE_KERNEL(cast_rays, ea_indicator_job, EA_INDICATOR_THREADS)
 {
     ea_await_previous();
     if (own_thread() < EA_RAYS)
-        job.terms[own_thread()] = ea_ray_term(&job, job.values.rows, own_thread());
+        job.terms[own_thread()] = ea_ray_term(&job, own_thread());
 }
 
 /* A warp takes a point of the reference front. */

@@ -9,8 +9,8 @@ enum {
     EA_MAX_VOLUME_OBJECTIVES = 64,
     EA_INDICATOR_THREADS = 128,
     EA_TOTAL_THREADS = 1024,
-    EA_RAYS = 65521, /* a prime, which with this factor gives an even Korobov lattice */
-    EA_RAY_FACTOR = 17364
+    EA_RAYS = 16381, /* a prime, which with this factor gives an even Korobov lattice */
+    EA_RAY_FACTOR = 665
 };
 
 /* A point dominates a box, whose sides are its distances from the reference point. */
@@ -18,8 +18,8 @@ typedef struct {
     ea_matrix values, result;
     ea_matrix second; /* the reference front, or the reference point if that is an array */
     double reference[EA_MAX_VOLUME_OBJECTIVES];
-    double *sides;  /* [point][objective] */
-    double *extent; /* for an estimate, the longest side in each objective */
+    double *sides; /* [point][objective] */
+    double *sums;  /* for an estimate, of the boxes' volumes up to each one */
     double *terms;
     uint32_t term_count;
     bool averages;    /* the terms are to be averaged and not added */
@@ -40,28 +40,51 @@ EA_INLINE bool ea_find_box(const ea_indicator_job *job, uint32_t row, double *si
     return inside;
 }
 
-/* A ray goes from the reference point through a point of the box that holds all the others. If the
- * boxes cover the share r of its length, they cover r^objectives of a thin cone about it. This
- * returns that share of the whole volume, so the mean over all rays is the hypervolume. */
-EA_INLINE double ea_ray_term(const ea_indicator_job *job, uint32_t boxes, uint32_t ray)
+EA_INLINE double ea_box_volume(const double *sides, uint32_t objectives)
 {
-    uint32_t objectives = job->values.columns;
-    double inverse[EA_MAX_VOLUME_OBJECTIVES], longest = 0, reach = 0, volume = 1;
-    for (uint32_t m = 0; m < objectives; m++, ray = ray * EA_RAY_FACTOR % EA_RAYS) {
-        if (job->extent[m] == 0 || job->extent[m] == EA_INFINITY)
-            return job->extent[m];
-        inverse[m] = 1 / (ray + 0.5) / job->extent[m];
+    double volume = 1;
+    for (uint32_t m = 0; m < objectives; m++)
+        volume *= sides[m];
+    return volume;
+}
+
+/* Returns the first box whose sum is above `share`. */
+EA_INLINE const double *ea_box_by_volume(const ea_indicator_job *job, double share)
+{
+    uint32_t low = 0;
+    for (uint32_t length = job->values.rows; length > 1; length -= length / 2)
+        low += job->sums[low + length / 2 - 1] <= share ? length / 2 : 0;
+    return job->sides + (size_t)low * job->values.columns;
+}
+
+/* A ray goes from the reference point through a point of a box, which is chosen by its volume. A box
+ * that reaches r along the ray holds r^objectives of a thin cone about it. The union holds the
+ * greatest of those, and their sum is how likely the ray was. So the mean of this term over all
+ * rays is the hypervolume, and it varies less than the term of Karp and Luby's single point. */
+EA_INLINE double ea_ray_term(const ea_indicator_job *job, uint32_t ray)
+{
+    uint32_t objectives = job->values.columns, boxes = job->values.rows;
+    double total = boxes ? job->sums[boxes - 1] : 0, longest = 0, most = 0, sum = 0;
+    double inverse[EA_MAX_VOLUME_OBJECTIVES];
+    if (!(total > 0 && total < EA_INFINITY))
+        return total;
+    const double *chosen = ea_box_by_volume(job, (ray + 0.5) / EA_RAYS * total);
+    for (uint32_t m = 0; m < objectives; m++) {
+        ray = ray * EA_RAY_FACTOR % EA_RAYS;
+        inverse[m] = 1 / (ray + 0.5) / chosen[m];
         longest = ray + 0.5 > longest ? ray + 0.5 : longest;
     }
     for (const double *sides = job->sides; boxes--; sides += objectives) {
-        double within = EA_INFINITY;
+        double reach = EA_INFINITY, held = 1;
         for (uint32_t m = 0; m < objectives; m++)
-            within = sides[m] * inverse[m] < within ? sides[m] * inverse[m] : within;
-        reach = within > reach ? within : reach;
+            reach = sides[m] * inverse[m] < reach ? sides[m] * inverse[m] : reach;
+        reach *= longest; /* it is 1 for the chosen box, which keeps its powers in range */
+        for (uint32_t power = objectives; power; power /= 2, reach *= reach)
+            held *= power % 2 ? reach : 1;
+        most = held > most ? held : most;
+        sum += held;
     }
-    for (uint32_t m = 0; m < objectives; m++)
-        volume *= reach * longest * job->extent[m];
-    return volume;
+    return most / sum * total;
 }
 
 /* Returns the least square of a distance from a target to every `step`th point. NaN is never least.

@@ -93,7 +93,7 @@ static size_t lay_out(ea_indicator_job *job, void *base, size_t rows, size_t mor
 {
     size_t total = 0, terms = job->averages ? EA_RAYS : ea_max(rows, EA_TOTAL_THREADS);
     job->sides = ea_place_in(base, &total, rows * job->values.columns, sizeof *job->sides);
-    job->extent = ea_place_in(base, &total, job->values.columns, sizeof *job->extent);
+    job->sums = ea_place_in(base, &total, rows, sizeof *job->sums);
     job->terms = ea_place_in(base, &total, terms, sizeof *job->terms);
     job->order = ea_place_in(base, &total, 1, more_bytes);
     return total;
@@ -127,12 +127,10 @@ static ea_status sweep_on_card(ea_device *dev, ea_indicator_job *job, ea_error *
 static ea_status measure_on_card(ea_array *values, ea_indicator_job *job, ea_error *err)
 {
     ea_device *dev = values->dev;
-    size_t objectives = job->values.columns;
     EA_TRY(reserve(values, job, ea_sort_bytes(1, values->root->matrix.rows), err));
     EA_TRY(launch(dev, "find_boxes", job->values.rows, EA_INDICATOR_THREADS, job, err));
     if (job->averages) {
-        EA_TRY(
-            launch(dev, "find_extent", objectives * EA_TOTAL_THREADS, EA_TOTAL_THREADS, job, err));
+        EA_TRY(launch(dev, "sum_volumes", 1, EA_TOTAL_THREADS, job, err));
         EA_TRY(launch(dev, "cast_rays", EA_RAYS, EA_INDICATOR_THREADS, job, err));
     } else {
         EA_TRY(sweep_on_card(dev, job, err));
@@ -140,23 +138,28 @@ static ea_status measure_on_card(ea_array *values, ea_indicator_job *job, ea_err
     return add_terms_on_card(dev, job, err);
 }
 
-/* Keeps only the boxes that have a volume, which then count as the job's rows. */
-static void find_boxes_on_cpu(ea_indicator_job *job)
+/* Keeps only the boxes that have a volume, which then count as the job's rows. Returns whether all
+ * their sides are finite. */
+static bool find_boxes_on_cpu(ea_indicator_job *job)
 {
     uint32_t count = 0, objectives = job->values.columns;
-    memset(job->extent, 0, objectives * sizeof *job->extent);
+    double sum = 0;
+    bool finite = true;
     for (uint32_t row = 0; row < job->values.rows; row++) {
         double *sides = job->sides + (size_t)count * objectives;
-        count += ea_find_box(job, row, sides);
+        if (!ea_find_box(job, row, sides))
+            continue;
+        job->sums[count++] = sum += ea_box_volume(sides, objectives);
         for (uint32_t m = 0; m < objectives; m++)
-            job->extent[m] = sides[m] > job->extent[m] ? sides[m] : job->extent[m];
+            finite &= sides[m] < INFINITY;
     }
     job->values.rows = count;
+    return finite;
 }
 
 static double ray_term(const ea_indicator_job *job, uint32_t ray)
 {
-    return ea_ray_term(job, job->values.rows, ray);
+    return ea_ray_term(job, ray);
 }
 
 static ea_status measure_on_cpu(ea_array *values, ea_indicator_job *job, ea_error *err)
@@ -165,13 +168,11 @@ static ea_status measure_on_cpu(ea_array *values, ea_indicator_job *job, ea_erro
     size_t bytes =
         job->averages ? 0 : ea_volume_scratch_bytes(values->root->matrix.rows, objectives);
     EA_TRY(reserve(values, job, bytes, err));
-    find_boxes_on_cpu(job);
+    bool finite = find_boxes_on_cpu(job);
     if (job->averages)
         return add_terms_on_cpu(values->dev, (summing){job, ray_term}, err);
-    double volume = 0;
-    for (uint32_t m = 0; m < objectives; m++)
-        volume = isinf(job->extent[m]) ? INFINITY : volume;
-    if (volume == 0)
+    double volume = INFINITY;
+    if (finite)
         EA_TRY(
             ea_volume_of_boxes(job->sides, job->values.rows, objectives, job->order, &volume, err));
     ea_set_item(&job->result, 0, 0, ea_indicator_of(job, volume));

@@ -128,14 +128,6 @@ static uint32_t add_box(const double *box, double *list, uint32_t count, uint32_
 
 static double volume_of(workspace *w, const double *sides, uint32_t count, uint32_t dimensions);
 
-static double own_volume(const double *box, uint32_t dimensions)
-{
-    double volume = 1;
-    for (uint32_t m = 0; m < dimensions; m++)
-        volume *= box[m];
-    return volume;
-}
-
 /* Returns how much of a base the earlier ones cover. */
 static double covered_volume(workspace *w, const level *at, uint32_t bases, const double *base,
                              uint32_t dimensions)
@@ -160,7 +152,7 @@ static double sweep_bases(workspace *w, const double *sides, uint32_t count, uin
         const double *box = sides + (size_t)dimensions * at->order[place].index;
         if (lies_inside_any(box, at->bases, bases, lower))
             continue;
-        volume += box[lower] * (own_volume(box, lower) - covered_volume(w, at, bases, box, lower));
+        volume += box[lower] * (ea_box_volume(box, lower) - covered_volume(w, at, bases, box, lower));
         bases = add_box(box, at->bases, bases, lower);
     }
     return volume;
@@ -169,7 +161,7 @@ static double sweep_bases(workspace *w, const double *sides, uint32_t count, uin
 static double volume_of(workspace *w, const double *sides, uint32_t count, uint32_t dimensions)
 {
     if (count <= 1)
-        return count ? own_volume(sides, dimensions) : 0;
+        return count ? ea_box_volume(sides, dimensions) : 0;
     ea_ranked *order = w->levels[dimensions].order;
     for (uint32_t k = 0; k < count; k++)
         order[k] = ea_ranked_of(ea_key(-sides[(size_t)k * dimensions + dimensions - 1]), k);

@@ -43,8 +43,8 @@ local VOLUME_OPTIONS = {
 ---@type ea.Option[]
 local IGD_OPTIONS = { OBJECTIVES, INTO }
 
--- For each number of objectives, the most points whose exact hypervolume takes under a second.
-local MOST_EXACT = { math.huge, math.huge, math.huge, 10000, 2000, 500, 200, 120, 80, 60 }
+-- For each number of objectives, the most points whose exact hypervolume takes up to about a second.
+local MOST_EXACT = { math.huge, math.huge, math.huge, 30000, 5000, 1000, 300, 150, 80, 60 }
 local ALWAYS_EXACT = 20
 local CARD_EXACT_OBJECTIVES = 3
 
