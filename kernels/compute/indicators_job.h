@@ -57,8 +57,8 @@ EA_INLINE const double *ea_box_by_volume(const ea_indicator_job *job, double sha
     return job->sides + (size_t)low * job->values.columns;
 }
 
-/* A ray goes from the reference point through a point of a box, which is chosen by its volume. A box
- * that reaches r along the ray holds r^objectives of a thin cone about it. The union holds the
+/* A ray goes from the reference point through a point of a box, which is chosen by its volume. A
+ * box that reaches r along the ray holds r^objectives of a thin cone about it. The union holds the
  * greatest of those, and their sum is how likely the ray was. So the mean of this term over all
  * rays is the hypervolume, and it varies less than the term of Karp and Luby's single point. */
 EA_INLINE double ea_ray_term(const ea_indicator_job *job, uint32_t ray)

@@ -11,8 +11,9 @@
 #include "pareto_job.h"
 #include "settings.h"
 
-#define RANKED 0x80000000u /* marks a state that is a rank, which is 0 if the point is infeasible  \
-                            */
+#define RANKED                                                                                     \
+    0x80000000u /* marks a state that is a rank, which is 0 if the point is infeasible             \
+                 */
 #define NOBODY (~0u)
 #define FOR_OBJECTIVES(m) _Pragma("unroll 8") for (uint32_t m = 0; m < EA_PARETO_OBJECTIVES; m++)
 

@@ -156,9 +156,16 @@ local function time_hypervolume(report, values, options)
 end
 
 local PARTS = {
-  { "ranks", time_ranks, "fronts", "us", "moocore_us" },
-  { "selection", time_selection, "ranks_us", "crowding_us" },
-  { "hypervolume", time_hypervolume, "us", "moocore_us", "estimate_us", "error_percent" },
+  { name = "ranks", time = time_ranks, "fronts", "us", "moocore_us" },
+  { name = "selection", time = time_selection, "ranks_us", "crowding_us" },
+  {
+    name = "hypervolume",
+    time = time_hypervolume,
+    "us",
+    "moocore_us",
+    "estimate_us",
+    "error_percent",
+  },
 }
 
 ---@param report ea.Report
@@ -171,10 +178,8 @@ return function(report, device, options)
     wanted[name] = true
   end
   for _, part in ipairs(PARTS) do
-    local name, time = part[1], part[2]
-    if wanted[name] then
-      report:table(name, { "shape", "points", "objectives", unpack(part, 3) })
-    end
+    local name, time = part.name, part.time
+    if wanted[name] then report:table(name, { "shape", "points", "objectives", unpack(part) }) end
     for _, case in ipairs(wanted[name] and CASES[name] or {}) do
       if device.name ~= "cpu" or not case.card_only then
         local values = ea.array({ values = points_of(case, options.scale), device = device })

@@ -152,7 +152,8 @@ static double sweep_bases(workspace *w, const double *sides, uint32_t count, uin
         const double *box = sides + (size_t)dimensions * at->order[place].index;
         if (lies_inside_any(box, at->bases, bases, lower))
             continue;
-        volume += box[lower] * (ea_box_volume(box, lower) - covered_volume(w, at, bases, box, lower));
+        volume +=
+            box[lower] * (ea_box_volume(box, lower) - covered_volume(w, at, bases, box, lower));
         bases = add_box(box, at->bases, bases, lower);
     }
     return volume;
