@@ -20,6 +20,9 @@ struct uint3 {
 struct alignas(16) uint4 {
     unsigned x, y, z, w;
 };
+struct alignas(16) ulonglong2 {
+    unsigned long long x, y;
+};
 struct alignas(8) float2 {
     float x, y;
 };
@@ -42,6 +45,7 @@ template <class T> __device__ T __shfl_up_sync(unsigned mask, T value, unsigned 
 template <class T> __device__ T __shfl_xor_sync(unsigned mask, T value, unsigned x, int width = 32);
 
 template <class T, class U> __device__ T atomicAdd(T *to, U value);
+template <class T> __device__ T atomicAnd(T *to, T value);
 template <class T> __device__ T atomicMax(T *to, T value);
 template <class T> __device__ T atomicOr(T *to, T value);
 template <class T> __device__ T __ldg(const T *from);
@@ -51,6 +55,7 @@ template <class T, class U> __device__ auto min(T a, U b) -> decltype(a + b);
 template <class T, class U> __device__ auto max(T a, U b) -> decltype(a + b);
 
 __device__ int __ffs(unsigned word);
+__device__ int __ffsll(unsigned long long word);
 __device__ int __popc(unsigned word);
 __device__ double __longlong_as_double(long long bits);
 

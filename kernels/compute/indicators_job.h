@@ -79,8 +79,10 @@ EA_INLINE double ea_ray_term(const ea_indicator_job *job, uint32_t ray)
         for (uint32_t m = 0; m < objectives; m++)
             reach = sides[m] * inverse[m] < reach ? sides[m] * inverse[m] : reach;
         reach *= longest; /* it is 1 for the chosen box, which keeps its powers in range */
-        for (uint32_t power = objectives; power; power /= 2, reach *= reach)
+        for (uint32_t power = objectives; power; power /= 2) {
             held *= power % 2 ? reach : 1;
+            reach *= reach;
+        }
         most = held > most ? held : most;
         sum += held;
     }

@@ -67,7 +67,7 @@ EA_INLINE uint32_t ea_front_of(const ea_crowding_job *job, uint32_t row)
     bool counts = (rank >= 1) & (rank <= job->values.rows);
     for (uint32_t m = 0; m < job->values.columns; m++) {
         double value = ea_item(&job->values, row, m);
-        counts &= (value > -EA_INFINITY) & (value < EA_INFINITY);
+        counts &= value > -EA_INFINITY && value < EA_INFINITY;
     }
     return counts ? (uint32_t)rank : 0;
 }

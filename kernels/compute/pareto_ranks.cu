@@ -108,7 +108,7 @@ EA_INLINE void write_prefixes(const ea_ranks_job &job, uint32_t m, uint32_t word
     }
     EA_UNROLL
     for (int bit = 0; bit < LEVEL_BITS; bit++)
-        planes[bit] = __ballot_sync(~0u, level >> bit & 1);
+        planes[bit] = __ballot_sync(~0u, (level >> bit & 1) != 0);
     for (uint32_t top = own_lane(); top < EA_PARETO_LEVELS; top += 32) {
         uint32_t within = ~0u;
         EA_UNROLL
@@ -210,8 +210,8 @@ EA_INLINE uint32_t find_dominator(const ea_ranks_job &job, const uint32_t *remai
  * round reads one set of remaining points and writes the other, so a point leaves them in turn. */
 EA_INLINE uint32_t peel_points(const ea_ranks_job &job, uint32_t round, uint32_t row)
 {
-    const uint32_t *remaining = job.remaining + round % 2 * job.words;
-    uint32_t *next = job.remaining + (round + 1) % 2 * job.words;
+    const uint32_t *remaining = job.remaining + (round % 2 ? job.words : 0);
+    uint32_t *next = job.remaining + (round % 2 ? 0 : job.words);
     uint32_t state = row < job.values.rows ? job.states[row] : NOBODY;
     bool searches = state < RANKED && (round == 1 || !(remaining[state / 32] >> state % 32 & 1));
     for (uint32_t lanes = __ballot_sync(~0u, searches); lanes; lanes &= lanes - 1) {
