@@ -174,6 +174,16 @@ local bounded = { workers = 7, instances = 1, inequalities = { function(x) retur
 local sizes = select(3, search(valley, box(4, 300, tables.copy(bounded, { integer = true }))))
 tap.ok(tables.positions(sizes)[14], "so does a population of the usual schedule")
 
+do -- SQP gives the probes around a point to the workers that would wait for that point.
+  local options = box(4, 500, { algorithm = "sqp", costly = true })
+  options.inequalities = { function(x) return x[1] ^ 2 + x[2] ^ 2 + x[3] ^ 2 + x[4] ^ 2 - 4 end }
+  local alone, _, singly = search(valley, options)
+  local shared, points, together = search(valley, tables.copy(options, { workers = 9 }))
+  tap.near(shared.best, alone.best, 1e-6, "with workers, sqp finds the same minimum")
+  tap.ok(#together < 0.8 * #singly, "in fewer rounds", ("%d of %d"):format(#together, #singly))
+  tap.is(distinct(points), #points, "and evaluates no probe twice")
+end
+
 -- Checkpoints.
 
 for _, workers in ipairs({ 1, 3 }) do

@@ -1,12 +1,14 @@
--- What `auto` finds with few evaluations. The sets are hartmann, workers, and for BBOB any
--- VARIABLESxBUDGET, whose budget is evaluations for each variable.
+-- What `auto` finds with few evaluations. The sets are hartmann, workers, constrained, and for BBOB
+-- any VARIABLESxBUDGET, whose budget is evaluations for each variable.
 local coco = require("bench.coco")
 local ea = require("gpuea")
 local measure = require("bench.measure")
+local tables = require("gpuea.base.tables")
 
-local USUAL_SETS = { "hartmann", "workers", "10x100", "10x1000", "20x1000" }
+local USUAL_SETS = { "hartmann", "workers", "constrained", "10x100", "10x1000", "20x1000" }
 local MOST_PEER_EVALUATIONS = 2000 -- pycma takes milliseconds for each
 local SEEDS = 20
+local WORKERS = 8 -- for the constrained problems
 
 local DEPTHS = { 1, 1.2, 3, 3.2 }
 local WIDTHS = {
@@ -36,21 +38,21 @@ local function hartmann(x)
   return sum
 end
 
+---@param f fun(x: number[], n: integer): number
 ---@param options table
----@return number best
+---@return ea.Result
 ---@return integer rounds in which the workers each evaluate at most one point
-local function search_hartmann(options)
-  options.dim, options.lower, options.upper, options.evaluations = 6, 0, 1, 200
+local function search_in_rounds(f, options)
   local optimizer, rounds = ea.optimizer(options), 0
   for points in optimizer.ask, optimizer do
     local values = {}
     for i, x in ipairs(points) do
-      values[i] = hartmann(x)
+      values[i] = f(x, #x)
     end
     optimizer:tell(values)
     rounds = rounds + math.ceil(#points / options.workers)
   end
-  return optimizer:result().best, rounds
+  return optimizer:result(), rounds
 end
 
 ---@param report ea.Report
@@ -63,14 +65,38 @@ local function tabulate_hartmann(report, cases, options)
   for _, case in ipairs(cases) do
     local found, rounds, costly = {}, 0, case.costly ~= false
     for k = 1, seeds do
-      local seed = options.seed + k - 1
-      local best, own =
-        search_hartmann { algorithm = case[1], workers = case[2], costly = costly, seed = seed }
-      found[k], rounds = best, rounds + own
+      local settings = { dim = 6, lower = 0, upper = 1, evaluations = 200, costly = costly }
+      settings.algorithm, settings.workers, settings.seed = case[1], case[2], options.seed + k - 1
+      local result, own = search_in_rounds(hartmann, settings)
+      found[k], rounds = result.best, rounds + own
     end
     local median, busy = measure.middle(found), 200 * seeds / (rounds * case[2])
     report:row(case[1], tostring(costly), case[2], median, found[seeds], math.min(busy, 1))
   end
+end
+
+---@param report ea.Report
+---@param options table<string, any>
+local function tabulate_constrained(report, options)
+  local title = "CEC 2006 with %d workers, in up to 1,000 evaluations, %d seeds"
+  report:table(title:format(WORKERS, options.repeats), { "problem", "solved", "rounds", "busy" })
+  local problems, mean = require("bench.cec2006"), 0
+  for _, p in ipairs(problems) do
+    local settings = tables.copy(p, { evaluations = 1000, costly = true, workers = WORKERS })
+    settings.tolerance, settings.target = 1e-4, p.best + 1e-4
+    settings.name, settings.best, settings.objective = nil, nil, nil
+    local solved, rounds, evaluations = 0, 0, 0
+    for k = 1, options.repeats do
+      settings.seed = options.seed + k - 1
+      local result, own = search_in_rounds(p.objective, settings)
+      solved = solved + (result.stopped == "target" and 1 or 0)
+      rounds, evaluations = rounds + own, evaluations + result.evaluations
+    end
+    local busy = evaluations / (rounds * WORKERS)
+    report:row(p.name, solved, rounds / options.repeats, busy)
+    mean = mean + busy / #problems
+  end
+  report:row("all", nil, nil, mean)
 end
 
 ---@param path string of COCO's library
@@ -97,7 +123,9 @@ end
 ---@param options table<string, any>
 local function tabulate_bbob(report, set, options)
   local dim, each = set:match("^(%d+)x(%d+)$")
-  if not dim then error("--sets: expected hartmann, workers or one like 10x100, got " .. set, 0) end
+  if not dim then
+    error("--sets: expected hartmann, workers, constrained or one like 10x100, got " .. set, 0)
+  end
   local search = { dim = tonumber(dim), evaluations = dim * each }
   coco.with_library(options.python or "python3", function(library, path)
     local title = "BBOB, %s variables, %s evaluations for each, %d instances: share of targets"
@@ -126,6 +154,8 @@ return function(report, _, options)
     local cases = HARTMANN_CASES[set]
     if cases then
       tabulate_hartmann(report, cases, options)
+    elseif set == "constrained" then
+      tabulate_constrained(report, options)
     else
       tabulate_bbob(report, tostring(set), options)
     end

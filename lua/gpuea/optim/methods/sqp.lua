@@ -74,21 +74,42 @@ function sqp.start(run)
   return sqp.new(run, point.in_box(run.task, point.draws(run), 0), math.huge, best.cost)
 end
 
+---@param s table
+---@param t ea.Task
+---@return ea.Probe[] # for the gradients at `x`
+local function probes_of(s, t)
+  local kind = s.coarse and "coarse" or (s.round > 1 or s.has_walls) and "central" or "forward"
+  return gradients.probes(t, s.x, s.free, kind)
+end
+
+---Workers that would wait for a single point take its probes, in the hope that the search stays
+---there (Byrd, Schnabel and Shultz, 1988). The archive keeps their values until they are asked for.
+---@param s table
+---@param run ea.Run
+---@return ea.Probe[]
+local function early_probes(s, run)
+  local idle = math.min(run.workers, run:evaluations_left()) - 1
+  local is_likely = s.exact_points and (s.wants_slopes or not s.solver)
+  if idle < 1 or not (is_likely and run.state.known) then return {} end
+  local probes = probes_of(s, run.task)
+  local over = #probes % run.workers -- Any others would not save a round.
+  return table.move(probes, 1, over <= idle and over or 0, 1, {})
+end
+
 ---A batch is either the point `x`, or else the probes around it.
-function sqp.ask(s)
-  if not s.probes then return { s.x } end
-  return tables.map(s.probes, function(probe)
-    local x = tables.copy_list(s.x)
-    x[probe.variable] = probe.gene
-    return x
-  end)
+function sqp.ask(s, run)
+  local points = { not s.probes and s.x or nil }
+  for _, probe in ipairs(s.probes or early_probes(s, run)) do
+    points[#points + 1] = tables.copy_list(s.x)
+    points[#points][probe.variable] = probe.gene
+  end
+  return points
 end
 
 ---@param s table
 ---@param t ea.Task
 local function ask_for_gradients(s, t)
-  local kind = s.coarse and "coarse" or (s.round > 1 or s.has_walls) and "central" or "forward"
-  s.probes = gradients.probes(t, s.x, s.free, kind)
+  s.probes = probes_of(s, t)
   s.done = s.done or not s.probes[1]
 end
 
@@ -192,13 +213,13 @@ function sqp.tell(s, run)
   for _, row in ipairs(rows) do
     row[1] = t.sign * row[1]
   end
+  s.left = s.left - (s.probes and #rows or 1)
   if s.probes then
     take_probes(s, t, rows)
   else
     s.x, s.row = run.batch.points:get()[1], rows[1] -- whose integer variables are now rounded
     take_point(s, t)
   end
-  s.left = s.left - #rows
   s.done = s.done or s.left <= 0
   if s.done and s.solver then solver.free(s.solver) end
 end
