@@ -120,6 +120,8 @@ for _, case in ipairs({
   { "right field", "0|0|" },
   { "after its context", "1" },
   { "failed search", "1|0|7.25|error" },
+  { "front", "(0 9)(1 8)(2 5)(3 0)" },
+  { "told front", "(0 9)(1 8)(2 5)(3 0)" },
   { "cancelled", "cancelled|going|interrupted" },
   { "cancelled with a checkpoint", "cancelled|going|interrupted" },
   { "interruptible", "cancelled|going|false|interrupted" },

@@ -68,6 +68,18 @@ below(
   run("minimize --objective rastrigin --dim 5 --chains 32 --algorithm", example("annealing.lua")),
   "best: (%S+)"
 )
+-- The stiffest beam is the largest that the bounds allow, and the cheapest costs 2.38.
+local beam = example("welded-beam.lua") .. " --evaluations 5000 --front-size 5"
+for _, method in ipairs({ "auto", example("pareto-de.lua") }) do
+  local front = run(beam, "--algorithm " .. method)
+  tap.near(
+    tonumber(front:match("\n +5 +%S+ +(%S+)")),
+    2.1952 / 5000,
+    2e-5,
+    method .. ": the stiffest beam"
+  )
+  tap.near(tonumber(front:match("\n +1 +(%S+)")), 3.38, 1, method .. ": the cheapest")
+end
 
 example("embed.c") -- t/90-whole-embedding.t builds it
 

@@ -9,8 +9,8 @@
 #include "inputs.h"
 #include "ranking.h"
 
-/* Returns 0 and sets results[0], or else has failed. The last three arguments are for a card's
- * teams, and are 0, 0 and 1 here. */
+/* Returns 0 and sets a result for each objective, or else has failed. The last three arguments are
+ * for a card's teams, and are 0, 0 and 1 here. */
 typedef int ea_native_function(const void *genes, const void *arrays, double *results, int phase,
                                uint32_t lane, uint32_t team);
 
@@ -38,7 +38,32 @@ EA_INLINE double *ea_report_point(const ea_inputs *inputs, uint32_t gene_count)
     return first ? (double *)inputs->data : (double *)0;
 }
 
-#if defined __CUDACC__ && defined EA_PHASES
+#ifdef EA_NATIVE_VALUES
+#include "compiled.h"
+
+/* With several objectives it is a kernel, whose arguments are a table for the values and one of the
+ * points. A card's source defines ea_native_phase, as below, with one phase. */
+EA_KERNEL(ea_kernel_body)
+{
+    if (EA_LANE != 0)
+        return;
+    const ea_argument *given = x->arguments;
+    double *row = (double *)given[0].at + (size_t)x->individual * given[0].pitch;
+    const double *genes = (const double *)given[1].at + (size_t)x->individual * given[1].pitch;
+    const ea_native_head *head = ea_native_of(x->inputs, EA_NATIVE_GENES);
+    double results[EA_NATIVE_VALUES] = {0};
+#ifdef __CUDACC__
+    int failed = ea_native_phase(genes, head + 1, results, 0, 0, 1);
+#else
+    int failed = head->function(genes, head->arrays, results, 0, 0, 1);
+#endif
+    for (int m = 0; m < EA_NATIVE_VALUES; m++)
+        row[m] = failed ? EA_NAN : results[m];
+    double *point = failed ? ea_report_point(x->inputs, EA_NATIVE_GENES) : (double *)0;
+    for (int j = 0; point && j < EA_NATIVE_GENES; j++)
+        point[j] = genes[j];
+}
+#elif defined __CUDACC__ && defined EA_PHASES
 /* A team shares an objective's loops in phases. In phase p, each lane runs its iterations of loop p
  * and leaves its part of that loop's results. The last phase gives the value. The source defines:
  *   EA_PHASES, EA_RESULTS   how many there are of each, with the value as result 0

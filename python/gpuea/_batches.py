@@ -57,11 +57,15 @@ class Function:
     def __init__(self, name: str, call: Callable[..., Any], form: str) -> None:
         self.name, self.call, self.form = name, call, form
         self.map: Callable[..., Any] = map
+        self.column_stack: Callable[..., Any] | None = None  # if it may return a tuple of columns
         self.unfinished: list[tuple[Any, Any]] = []  # what a batch had found before an exception
 
     def __call__(self, points: Any) -> Any:
         if self.form != "point":
-            return self.call(points if self.form == "rows" else points.T)
+            found = self.call(points if self.form == "rows" else points.T)
+            if not (self.column_stack and isinstance(found, tuple)):
+                return found
+            return self.column_stack(found) if self.form == "rows" else self.column_stack(found).T
         values: list[Any] = []
         try:
             values.extend(self.map(self.call, points))
@@ -130,6 +134,9 @@ class Evaluator:
     def at(self, x: np.ndarray) -> np.ndarray:
         """The function's values at one point."""
         return self.function.as_numbers(self.function(x[np.newaxis].copy())).ravel()
+
+    def column_stack(self, columns: tuple[Any, ...]) -> Any:
+        return np.column_stack(columns)
 
     def close(self) -> None:
         self.views.clear()

@@ -123,10 +123,13 @@ def _compile(call: Call, dim: int, options: Mapping[str, Any], context: Context)
         if options.get("compile"):
             raise
         raise Refusal(f"it needs Numba: {error}") from error
-    from ._compiled_loops import share
+    from ._compiled_loops import Sharing, share
 
     points = points[: max(int(SAMPLING_SECONDS / each), 2)]
-    native = Native(call, points, share(function.__code__, profile))
+    width = options.get("objectives", 1)
+    native = Native(
+        call, points, share(function.__code__, profile) if width == 1 else Sharing(), width
+    )
     cost: float = sum(profile.costs.values())
     if profile.lines == survey.MOST_LINES:
         cost = max(cost, native.measured_cost())

@@ -40,13 +40,14 @@ class Option(dict):  # type: ignore[type-arg]
 class Build:
     function: Any  # jitted
     entry: Any
+    width: int
     card_sources: dict[Any, bytes] = field(default_factory=dict)  # by the code with shared loops
 
     @functools.cached_property
     def card_obstacle(self) -> str | None:
         try:
             with _compiled_numba.refusing():
-                _compiled_ptx.check(self.entry)
+                _compiled_ptx.check(self.entry, self.width)
         except Refusal as refusal:
             return f"{self.function.__name__}: {refusal}"
         return None
@@ -65,8 +66,12 @@ def _key(copier: Copier, values: list[Any], arguments: _compiled_numba.Arguments
     return (*copier.parts, *items, *large, *arguments.types.items())
 
 
-def _number(returned: Any) -> float:
-    return float(np.asarray(returned).item())
+def _numbers(returned: Any, width: int) -> Any:
+    """A number, or an array of several."""
+    found = np.asarray(returned)
+    if width > 1 and found.shape != (width,):
+        raise ValueError(f"fun must return {width} numbers, but returned the shape {found.shape}")
+    return found.astype(float) if width > 1 else float(found.item())
 
 
 def _address(function: Any) -> int | None:
@@ -76,26 +81,26 @@ def _address(function: Any) -> int | None:
 class Native:
     """Compiles for the CPU at once, and for a card when the engine has chosen one."""
 
-    def __init__(self, call: Call, points: np.ndarray, sharing: Sharing) -> None:
-        self.call, self.points, self.sharing = call, points, sharing
+    def __init__(self, call: Call, points: np.ndarray, sharing: Sharing, width: int) -> None:
+        self.call, self.points, self.sharing, self.width = call, points, sharing, width
         copier = _compiled_numba.jitting_copier()
         function, values = call.copied(copier)
         with _compiled_numba.refusing():
             self.arguments = _compiled_numba.Arguments(
                 values, call.position, points.shape[1], points.dtype
             )
-            key = _key(copier, values, self.arguments)
+            key = _key(copier, values, self.arguments), width
             if key not in _builds:
-                _builds[key] = Build(function, self.arguments.entry(function))
+                _builds[key] = Build(function, self.arguments.entry(function, width=width), width)
         self.build, self.entry = _builds[key], _builds[key].entry
         started = time.thread_time()
         self.values = [self._value(self.entry, point, []) for point in points]
         self.seconds = (time.thread_time() - started) / len(points)
         self._compare(self._python_value, "Python")
 
-    def _value(self, entry: Any, point: np.ndarray, loops: list[list[str]]) -> float | None:
+    def _value(self, entry: Any, point: np.ndarray, loops: list[list[str]]) -> Any:
         """Does what a card's team would, one lane after another. None stands for an exception."""
-        results, first = np.zeros(1 + sum(map(len, loops))), 1
+        results, first = np.zeros(self.width + sum(map(len, loops))), 1
         for phase, operators in enumerate([*loops, []]):
             lanes = np.tile(results, (CHECKED_TEAM if operators else 1, 1))
             for lane, own in enumerate(lanes):
@@ -109,30 +114,31 @@ class Native:
             for k, operator in enumerate(operators, first):
                 results[k] = (sum if operator == "+" else math.prod)(lanes[:, k].tolist())
             first += len(operators)
-        return float(lanes[0, 0])
+        return _numbers(lanes[0, : self.width], self.width)
 
     def _run_checked(self, point: np.ndarray) -> Any:
         """Runs the function as Python would, except that jitted code checks its indices."""
         function, values = self.call.copied(_compiled_numba.checking_copier())
         return function(*self.call.at(point, values))
 
-    def _python_value(self, k: int) -> float | None:
+    def _python_value(self, k: int) -> Any:
         point = self.points[k].astype(float)
         with np.errstate(all="ignore"), contextlib.suppress(Exception):
             if self.values[k] is None:
-                return _number(self._run_checked(point))
-            return _number(self.call.function(*self.call.at(point, self.call.values)))
+                return _numbers(self._run_checked(point), self.width)
+            return _numbers(self.call.function(*self.call.at(point, self.call.values)), self.width)
         return None
 
-    def _compare(self, value_at: Callable[[int], float | None], other: str) -> None:
-        sizes = [abs(value) for value in self.values if value and math.isfinite(value)]
+    def _compare(self, value_at: Callable[[int], Any], other: str) -> None:
+        found = np.ravel([value for value in self.values if value is not None])
+        sizes = [abs(value) for value in found if value and math.isfinite(value)]
         tolerance = TOLERANCES[self.points.itemsize]
         for k, compiled in enumerate(self.values):
             expected = value_at(k)
             same = compiled is expected
             if compiled is not None and expected is not None:
                 margin = tolerance * min(sizes, default=0)
-                same = bool(np.isclose(compiled, expected, tolerance, margin, equal_nan=True))
+                same = bool(np.allclose(compiled, expected, tolerance, margin, equal_nan=True))
             if not same:
                 shown = ["an exception" if each is None else each for each in (compiled, expected)]
                 raise Refusal(
@@ -150,7 +156,7 @@ class Native:
                 )
                 self._compare(lambda k: self._value(entry, self.points[k], loops), "a team")
                 return _compiled_ptx.source_of(entry, loops)
-        return _compiled_ptx.source_of(self.entry, [])
+        return _compiled_ptx.source_of(self.entry, [], self.width)
 
     def measured_cost(self) -> float:
         """A power of ten, so that it seldom differs between runs."""
@@ -166,7 +172,7 @@ class Native:
     def _explain(self, genes: Any) -> int:
         """Compiled code says only where it failed. Python then raises the exception itself."""
         point = np.array(genes[: self.points.shape[1]])
-        _number(self._run_checked(point))
+        _numbers(self._run_checked(point), self.width)
         raise RuntimeError(
             f"the compiled objective failed at {point}, but Python's did not: pass compile=False"
         )

@@ -25,7 +25,7 @@ SIGNATURE = types.int32(
 ENTRY = """
 def entry(genes, arrays, results, phase, lane, team):
     try:
-        results[0] = function({})
+        {} = function({})
     except Exception:
         return 1
     return 0
@@ -128,11 +128,12 @@ class Arguments:
         readable = types.Array(numba.from_dtype(kind), len(shape), "C", readonly=True)
         self.types[f"carray({address}, {shape}, {name})"] = readable
 
-    def entry(self, function: Any, shared: bool = False) -> Any:
+    def entry(self, function: Any, shared: bool = False, width: int = 1) -> Any:
         """Compiles a call of a jitted function. A `shared` one also takes a team's arguments."""
         passed = {**(TEAM_ARGUMENTS if shared else {}), **self.types}
         scope = {**self.scope, "function": function, "__name__": __name__}
-        exec(ENTRY.format(", ".join(passed)), scope)  # noqa: S102 - it holds none of the user's text
+        source = ENTRY.format(", ".join(f"results[{m}]" for m in range(width)), ", ".join(passed))
+        exec(source, scope)  # noqa: S102 - it holds none of the user's text
         function.compile(tuple(passed.values()))
         function.disable_compile()  # or it would be compiled again, for writable arrays
         return numba.cfunc(SIGNATURE)(scope["entry"])

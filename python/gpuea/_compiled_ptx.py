@@ -198,7 +198,7 @@ def _assembly(text: str) -> str:
     return "\n".join([*data, re.sub(r"@(\d)", r"%\1", body), "ea_end:"])
 
 
-def _module(entry: Any, phase: int, count: int, maths: dict[str, str]) -> str:
+def _module(entry: Any, phase: int, count: int, maths: dict[str, str], shared: bool = False) -> str:
     """The IR of one phase, with `count` results. It needs only what it adds to `maths`."""
     text = entry.inspect_llvm()
     if "numba.dynamic.globals" in text:
@@ -209,7 +209,7 @@ def _module(entry: Any, phase: int, count: int, maths: dict[str, str]) -> str:
     if len(re.findall(r"(?m)^define ", text)) > 1:  # A list has a destructor.
         raise Refusal("it makes a list, or is recursive")
     if runtime.ALLOCATION.search(text):
-        if count > 1:  # One iteration could leave something in an array for the next.
+        if shared:  # One iteration could leave something in an array for the next.
             raise Refusal("a team cannot share the loops of a function that makes arrays")
         text = _inlined(text)  # A second pass finds the sizes that come from a reshaped array.
         text = _inlined(runtime.with_stack_arrays(text, FUNCTION))
@@ -219,17 +219,17 @@ def _module(entry: Any, phase: int, count: int, maths: dict[str, str]) -> str:
     return _with_maths(text, maths)
 
 
-def check(entry: Any) -> None:
+def check(entry: Any, width: int = 1) -> None:
     """Refuses what a card cannot run. It takes a few hundredths of a second."""
-    _module(entry, 0, 1, {})
+    _module(entry, 0, width, {})
 
 
-def _call(entry: Any, phase: int, count: int, maths: dict[str, str]) -> str:
+def _call(entry: Any, phase: int, count: int, maths: dict[str, str], shared: bool) -> str:
     results = ", ".join(f'"+d"(results[{k}])' for k in range(count))
-    return CALL.format(_assembly(_module(entry, phase, count, maths)), results)
+    return CALL.format(_assembly(_module(entry, phase, count, maths, shared)), results)
 
 
-def source_of(entry: Any, loops: list[list[str]]) -> str:
+def source_of(entry: Any, loops: list[list[str]], width: int = 1) -> str:
     """The engine's source for an entry. `loops` has the operators of each shared loop's results."""
     maths: dict[str, str] = {}
     gathers: list[str] = []
@@ -237,8 +237,10 @@ def source_of(entry: Any, loops: list[list[str]]) -> str:
         for operator in operators:
             result, gather = f"results[{len(gathers) + 1}]", "sum" if operator == "+" else "product"
             gathers.append(f"if (phase == {phase}) {result} = ea_team_{gather}({result});")
-    phases, count = len(loops) + 1, len(gathers) + 1
-    calls = [f"if (phase == {p}) {_call(entry, p, count, maths)}" for p in range(phases)]
+    phases, count = len(loops) + 1, len(gathers) + width
+    calls = [
+        f"if (phase == {p}) {_call(entry, p, count, maths, bool(loops))}" for p in range(phases)
+    ]
     return SOURCE.format(
         phases=phases,
         results=count,

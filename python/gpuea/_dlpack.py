@@ -125,6 +125,11 @@ class SharingEvaluator(Evaluator):
             self.event = Event()
         return [Export(batch, part, owner, self.event) for part in ("points", "values")]
 
+    def column_stack(self, columns: tuple[Any, ...]) -> Any:
+        return getattr(self.library, "numpy", self.library).column_stack(
+            columns
+        )  # JAX has it there
+
     def shaped(self, found: Any, wanted: tuple[int, ...]) -> Any:
         if "complex" in str(found.dtype):
             raise TypeError(f"{self.function.name} must return real numbers, not {found.dtype}")

@@ -21,16 +21,12 @@ from ._columns import Piece, text_of
 from ._engine import Context, Object, declare
 from ._frames import Column, Frame, Table
 from ._model import Model
+from ._notebook import framed
 from ._sklearn import BaseEstimator, DataConversionWarning, NotFittedError
 
 _learn = declare("gpuea_learn", c_void_p, c_void_p, c_void_p)
 
 COLUMN_LISTS = ("ignore", "nominal", "numeric")
-# The sandbox keeps the page's styles and the notebook's apart, and lets nothing run.
-IFRAME = (
-    '<iframe sandbox="" title="gpuea report" srcdoc="{}" '
-    'style="width: 100%; height: 48em; border: 0; resize: vertical"></iframe>'
-)
 
 
 def _seed_of(random_state: Any) -> int | None:
@@ -360,7 +356,7 @@ class Learner(BaseEstimator):
             )
         if self._page is None:
             return f"<pre>{html.escape(str(self))}</pre>"
-        return IFRAME.format(html.escape(self._page))
+        return framed(self._page)
 
     def _repr_mimebundle_(self, **keywords: Any) -> dict[str, str]:
         if not self.__sklearn_is_fitted__():

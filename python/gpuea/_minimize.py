@@ -19,6 +19,7 @@ from . import _scipy_forms as forms
 from ._batches import FP32, FUNCTION, Evaluator, Function
 from ._dlpack import LIBRARIES, Jax, SharingEvaluator
 from ._engine import Context, Object, declare
+from ._front import FrontResult, read_front
 from ._scipy_forms import OptimizeResult
 from ._variables import Point, Variables
 
@@ -67,6 +68,11 @@ MESSAGES = {
 _latest = threading.local()
 
 
+def count_objectives(given: Any) -> int:
+    """The engine is the one to refuse a bad value."""
+    return int(float(given)) if isinstance(given, numbers.Real) and 1 < float(given) < 1e3 else 1
+
+
 class Search:
     """The engine's options for one search, and the callbacks that they refer to."""
 
@@ -76,6 +82,7 @@ class Search:
             raise TypeError(f"{name} is not an option in Python: use {IN_PYTHON[name]}")
         self.settings, self.prints = given, given.pop("disp", False)
         self.context = Context()
+        self.objectives = count_objectives(given.get("objectives", 1))
         self.variables = Variables(given["variables"]) if "variables" in given else None
         if self.variables and (bounds is not None or integrality is not None):
             raise TypeError("variables takes the place of bounds and integrality")
@@ -153,7 +160,7 @@ class Search:
         self, fun: Any, args: Any, plain: bool, beside: dict[str, Any]
     ) -> dict[str, Any] | None:
         """The options that stand for an objective which the engine can run by itself."""
-        known = {**self.settings, **beside}
+        known = {**self.settings, **beside, "objectives": self.objectives}
         wanted = self.settings.pop("compile", None)
         if plain and not self.variables or not callable(fun):
             return _compiled.lower(fun, args, self.dim, known, self.context)
@@ -173,6 +180,7 @@ class Search:
         function = self.function("fun", forms.with_arguments(fun, args, "fun"))
         function.map = mapper
         self.objective = made = self.evaluator(function, self.settings.get("precision") == "fp32")
+        function.column_stack = made.column_stack if self.objectives > 1 else None
         call = self.callback(FUNCTION, made)
         self.context.call(_set_objective, self.options, call, None, made.flags, quick=True)
 
@@ -209,7 +217,8 @@ class Search:
             finally:
                 so_far._as_parameter_.value = None  # The engine releases it.
             if self.prints:
-                print(f"gpuea step {result.nit}: f(x)= {result.fun}")
+                size = f", at the knee of {len(result.front)} points" if "front" in result else ""
+                print(f"gpuea step {result.nit}: f(x)= {result.fun}{size}")
             result.convergence = 0.0  # as in SciPy with tol=0
             try:
                 if takes_result:
@@ -237,15 +246,18 @@ class Search:
         x = np.full(self.dim, np.nan)
         if known:
             x = self.variables.numbers(found.get("x")) if self.variables else found.numbers("x")
-        result = OptimizeResult(
+        several = self.objectives > 1
+        result = (FrontResult if several else OptimizeResult)(
             message=MESSAGES[None],
             success=feasible,
-            fun=found.number("best") if known else np.nan,
+            fun=found.number("best") if known and not several else np.nan,
             x=Point() if self.variables and not known else self.named(x),
             nit=int(found.number("generations")),
             nfev=int(found.number("evaluations")),
             seconds=found.number("seconds"),
         )
+        if several:
+            result.update(read_front(found, self.dim, self.variables))
         if found.field("standard_error"):
             result.standard_error = found.number("standard_error")
             result.samples = int(found.number("samples"))
@@ -253,7 +265,8 @@ class Search:
             result.nfev = self.objective.evaluations
         if self.constraints and known:
             ends = np.cumsum([len(lower) for _, lower, _ in self.constraints])
-            result.constr_values = np.split(found.numbers("constraints"), ends[:-1])
+            point = found.field("front").field(result.knee + 1) if several else found
+            result.constr_values = np.split(point.numbers("constraints"), ends[:-1])
             pairs = zip(result.constr_values, self.constraints)
             result.constr = [self.excess(values, low, high) for values, (_, low, high) in pairs]
             result.maxcv = result.constr_violation = float(np.max(np.concatenate(result.constr)))
@@ -289,19 +302,23 @@ class Search:
         self.context.call(_unfinished_result, self.context, found.out, quick=True)
         result = self.conclude(found) if found else OptimizeResult(nit=0, nfev=0)
         self.constraints = constraints
-        sign = -1 if self.settings.get("maximize") else 1
-        feasible = bool(found and found.number("feasible"))
-        least = sign * result.fun if feasible else np.inf
-        # The engine never saw the values of the last batch, whose points are usually all feasible.
-        trusted = not (found and found.field("mixed_batch") and found.number("mixed_batch"))
-        for x, returned in self.objective.function.unfinished if self.objective else []:
-            value, result.nfev = np.asarray(returned, float).item(), result.nfev + 1
-            if trusted and sign * value < least and "standard_error" not in result:
-                least, result.fun, result.x, feasible = sign * value, value, self.named(x), True
+        result.feasible = bool(found and found.number("feasible"))
+        if self.objective and self.objectives == 1:
+            mixed = found and found.field("mixed_batch") and found.number("mixed_batch")
+            self.add_last_batch(result, self.objective.function.unfinished, not mixed)
         stopped = "interrupted" if isinstance(exception, KeyboardInterrupt) else "error"
         result.update(stopped=stopped, message=MESSAGES[stopped], success=False, status=1)
-        result.feasible = feasible
         return result if "x" in result else None
+
+    def add_last_batch(self, result: OptimizeResult, batch: list[Any], trusted: bool) -> None:
+        """The engine never saw its values. Its points are usually all feasible, and so `trusted`."""
+        sign = -1 if self.settings.get("maximize") else 1
+        least = sign * result.fun if result.feasible else np.inf
+        for x, returned in batch:
+            value, result.nfev = np.asarray(returned, float).item(), result.nfev + 1
+            if trusted and sign * value < least and "standard_error" not in result:
+                least = sign * value
+                result.update(fun=value, x=self.named(x), feasible=True)
 
     def close(self) -> None:
         """The callbacks refer to this search, which would otherwise wait for Python's collector."""
@@ -354,6 +371,8 @@ def minimize(
     batch: `fun` and the constraints take an array with a row for each point.
     arrays: "torch", "jax" or "cupy". They take such a batch as that library's array, on a card if
         it has one. That is the search's own memory: do not change it, and copy what you keep.
+    objectives: `fun` returns so many values. The result's `front` then has the best trade-offs as
+        the arrays `x` and `fun`. See also `directions`, `front_size` and `objective_names`.
     points, start_from: a CSV file that gets every point and its value, and one to start from.
     options: `seed` or `rng`; the limits `evaluations`, `generations`, `seconds`, `target` and
         `stall`; and `algorithm`, `population`, `maximize`, `device`, `precision`, `checkpoint`
@@ -485,16 +504,23 @@ class Optimizer:
         return [search.named(row) for row in rows] if search.variables else rows
 
     def tell(self, values: Any) -> None:
-        """Takes a value for each point of `ask`, in order, with NaN where there is none."""
-        found = forms.floats(values, "values")
-        if found.size != max(found.shape, default=1):
+        """Takes a value for each point of `ask`, in order, with NaN where there is none.
+
+        With several `objectives`, it takes a row of values for each point.
+        """
+        found, width = forms.floats(values, "values"), self._search.objectives
+        fits = (
+            found.shape[1:] == (width,) if width > 1 else found.size == max(found.shape, default=1)
+        )
+        if not fits:
+            wanted = f"a row of {width} numbers" if width > 1 else "a number"
             raise ValueError(
-                f"values: expected a number for each point, got the shape {found.shape}"
+                f"values: expected {wanted} for each point, got the shape {found.shape}"
             )
-        self._search.context.call(_tell, self._handle, found.tobytes(), found.size)
+        self._search.context.call(_tell, self._handle, found.tobytes(), found.size // width)
 
     def result(self) -> OptimizeResult:
-        """The best point so far, as `gpuea.minimize` gives it."""
+        """The best point or the front so far, as `gpuea.minimize` gives it."""
         found = Object(self._search.context)
         self._search.context.call(_result, self._handle, found.out)
         return self._search.conclude(found)

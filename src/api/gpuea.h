@@ -203,10 +203,10 @@ typedef struct {
  * result other than 0 makes the search fail. */
 typedef int gpuea_function(const gpuea_batch *batch, void *data);
 
-/* Makes a function the objective. `data` must stay valid while the options are in use. If there are
- * constraints from gpuea_add_constraint, it gets infeasible points only from the local search
- * "sqp", which the option keep_feasible rules out. With GPUEA_BATCH_ON_DEVICE it gets all points.
- */
+/* Makes a function the objective. Its batches' `width` is the option objectives, or else 1. `data`
+ * must stay valid while the options are in use. If there are constraints from gpuea_add_constraint,
+ * it gets infeasible points only from the local search "sqp", which the option keep_feasible rules
+ * out. With GPUEA_BATCH_ON_DEVICE it gets all points. */
 gpuea_status gpuea_set_objective(gpuea_object *options, gpuea_function *function, void *data,
                                  unsigned flags);
 
@@ -223,7 +223,8 @@ gpuea_status gpuea_keep_batch(const gpuea_batch *batch, gpuea_object **kept);
 
 /* Is called after each generation. It may read the result so far, which has the fields best, x,
  * feasible, violation, evaluations, generations and seconds; the first two only once there is a
- * finite value. It must not release it. Anything but 0 ends the search, which still succeeds. */
+ * finite value. With several objectives it has front, knee and values in place of best. It must not
+ * release it. Anything but 0 ends the search, which still succeeds. */
 typedef int gpuea_monitor(const gpuea_object *so_far, void *data);
 
 gpuea_status gpuea_set_monitor(gpuea_object *options, gpuea_monitor *monitor, void *data);
@@ -241,6 +242,8 @@ gpuea_status gpuea_optimizer(const gpuea_object *options, gpuea_object **optimiz
 /* Gives the next points, one after another, and the same ones until they have been told. They are
  * valid until the context's next call. `rows` is 0 once the search has stopped. */
 gpuea_status gpuea_ask(gpuea_object *optimizer, const double **points, size_t *rows);
+
+/* Takes the values of those points: one for each, or with several objectives a row for each. */
 gpuea_status gpuea_tell(gpuea_object *optimizer, const double *values, size_t rows);
 
 /* The optimizer's result so far. */

@@ -16,8 +16,8 @@ typedef struct {
     gpuea_monitor *monitor;
     void *data;
     unsigned flags;
-    size_t width;
-    const double *lower, *upper; /* of a constraint, and only while it is being added */
+    size_t width;                /* of a constraint, and only while it is being added */
+    const double *lower, *upper; /* the same */
     const gpuea_object *options; /* the same */
 } callback;
 
@@ -49,7 +49,7 @@ static int call_function(lua_State *L)
                         .rows = rows,
                         .columns = columns,
                         .stride = points->matrix.rows == rows ? points->matrix.pitch : columns,
-                        .width = c->width,
+                        .width = (size_t)lua_tointeger(L, 5),
                         .card = -1,
                         .flags = c->flags},
                        .context = (gpuea_context *)ea_current,
@@ -243,8 +243,9 @@ static int tell(lua_State *L)
     const request *r = begin_request(L);
     if (r->count > INT32_MAX / sizeof *r->numbers || (r->count && !r->numbers))
         ea_raise(L, "tell: cannot take %zu values from there", r->count);
-    lua_pushlstring(L, r->count ? (const char *)r->numbers : "", r->count * sizeof *r->numbers);
-    lua_call(L, 2, 0);
+    lua_pushlightuserdata(L, (void *)r->numbers); /* only the search knows how long a row is */
+    lua_pushnumber(L, (double)r->count);
+    lua_call(L, 3, 0);
     return 0;
 }
 

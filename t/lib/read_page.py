@@ -68,7 +68,16 @@ def chart(figure):
         "ticks": ticks,
         "keys": [text(key) for key in of_class(figure, "key")],
         "dots": len(list(figure.iter("circle"))),
+        "tips": [
+            {"text": text(dot), "at": 1 - float(dot.get("cy")[:-1]) / 100}
+            for dot in figure.iter("circle")
+            if len(dot)
+        ],
     }
+
+
+def is_chart(figure):
+    return of_class(figure, "plot") or of_class(figure, "parallel")
 
 
 def content(element):
@@ -80,7 +89,7 @@ def content(element):
             for item in element
         ]
     if element.tag == "section":
-        return [chart(f) for f in element.iter("figure") if of_class(f, "plot")]
+        return [chart(f) for f in element.iter("figure") if is_chart(f)]
     return text(element)
 
 

@@ -100,6 +100,7 @@ def with_emulated_cupy(monkeypatch):
         ndarray=np.ndarray,
         asarray=np.asarray,
         asnumpy=np.asarray,
+        column_stack=np.column_stack,
         from_dlpack=lambda producer: np.asarray(Imported(producer)),
         cuda=SimpleNamespace(get_current_stream=lambda: stream, Device=lambda: device),
     )
@@ -151,6 +152,17 @@ def test_as_with_numpy(library, algorithm):
         return distance(x)
 
     assert_as_with_numpy(library, checked, algorithm=algorithm)
+
+
+def test_several_objectives(library):
+    def both(x):
+        return distance(x), abs(x[:, 0] + 1)
+
+    options = {"objectives": 2, "algorithm": "nsga2", "generations": 4}
+    expected = search(both, batch=True, device=library.options["device"], **options)
+    found = search(both, **library.options, **options)
+    assert len(found.front) > 1
+    np.testing.assert_array_equal(found.front.fun, expected.front.fun)
 
 
 def test_defaults(library):

@@ -139,6 +139,10 @@ def test_nvrtc_takes_the_card_source(root):
         assert source.startswith(f"#define EA_PHASES {phases}\n")
         given = context.options(card=card, settings=settings, source=source)
         assert context.run(build, given).get() > 0
+    source = lowered(trade_off, (SHIFT,), compile=True, objectives=3).alive[0].card_source()
+    sizes = f"#define EA_NATIVE_GENES {DIM}\n#define EA_NATIVE_VALUES 3\n"
+    given = context.options(card=90, settings=settings, source=sizes + source)
+    assert context.run(build.replace("de.cu", "user_kernel.cu"), given).get() > 0
 
 
 def test_what_a_card_cannot_run_stays_on_the_cpu(device):
@@ -359,3 +363,21 @@ def test_long_constrained_search_sees_only_feasible_points():
     limit = {"type": "ineq", "fun": lambda x: x[0]}
     found = gpuea.minimize(root, [(-1, 1)], constraints=limit, evaluations=10**9, target=0.1)
     assert found.fun <= 0.1
+
+
+def trade_off(x, shift):
+    near, far = 0.0, 0.0
+    for i in range(len(x)):
+        near += x[i] ** 2
+        far += math.sqrt(x[0] + 2.5) * (x[i] - shift[i]) ** 2
+    return near, 1, far
+
+
+@pytest.mark.filterwarnings("error::gpuea.Notice")
+def test_several_objectives(device):
+    options = {"objectives": 3, "compile": True, "device": device, "evaluations": 600, "seed": 1}
+    front = gpuea.minimize(trade_off, BOUNDS, (SHIFT,), **options).front
+    assert len(front) > 3
+    np.testing.assert_allclose(front.fun, [trade_off(x, SHIFT) for x in front.x], rtol=1e-12)
+    with pytest.raises(ValueError, match="math domain error|expected a nonnegative input"):
+        gpuea.minimize(trade_off, [(-2.6, 2)] * DIM, (SHIFT,), **options)

@@ -312,6 +312,60 @@ static void on_signal(int number)
     (void)number;
 }
 
+/* Each of the four whole numbers is on the front of these two. */
+static int rise_and_fall(const gpuea_batch *batch, void *data)
+{
+    (void)data;
+    for (size_t i = 0; i < batch->rows; i++) {
+        double x = ((const double *)batch->points)[i * batch->stride];
+        double *values = (double *)batch->values + i * batch->width;
+        values[0] = x, values[1] = 9 - x * x;
+    }
+    return batch->width != 2;
+}
+
+static void tell_front(const char *name, gpuea_object *result)
+{
+    gpuea_object *front, *point;
+    char place[] = "1";
+    gpuea_get_object(result, "front", &front);
+    fprintf(report, "%s\t", name);
+    for (; gpuea_get_object(front, place, &point) == GPUEA_OK && point; place[0]++) {
+        const double *values;
+        size_t count;
+        gpuea_get_numbers(point, "values", &values, &count);
+        fprintf(report, "(%g %g)", values[0], values[count - 1]);
+        gpuea_release(point);
+    }
+    fprintf(report, "\n");
+    gpuea_release(front), gpuea_release(result);
+}
+
+static void try_fronts(void)
+{
+    gpuea_context *context = gpuea_new();
+    gpuea_object *options = gpuea_options(context), *optimizer, *result;
+    gpuea_set_json(options, "variables",
+                   "[{\"name\": \"a\", \"lower\": 0, \"upper\": 3, \"integer\": true}]");
+    gpuea_set_number(options, "generations", 3);
+    gpuea_set_number(options, "objectives", 2);
+    gpuea_optimizer(options, &optimizer);
+    const double *points;
+    for (size_t rows; gpuea_ask(optimizer, &points, &rows) == GPUEA_OK && rows;) {
+        double values[2 * rows];
+        rise_and_fall(&(gpuea_batch){points, values, rows, 1, 1, 2, .card = -1}, NULL);
+        if (gpuea_tell(optimizer, values, rows) != GPUEA_OK)
+            break;
+    }
+    gpuea_optimizer_result(optimizer, &result);
+    tell_front("told front", result);
+    gpuea_set_objective(options, rise_and_fall, NULL, 0);
+    gpuea_minimize(options, &result);
+    tell_front("front", result);
+    gpuea_release(optimizer), gpuea_release(options);
+    gpuea_free(context);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 4 || !(report = fopen(argv[1], "w")))
@@ -324,6 +378,7 @@ int main(int argc, char **argv)
     try_messages();
     try_objects();
     try_failing_search();
+    try_fronts();
     try_cancelling(argv[2]);
     try_cancelling_anywhere(argv[3]);
     gpuea_free(NULL);

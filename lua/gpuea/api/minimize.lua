@@ -2,6 +2,7 @@
 local array = require("gpuea.compute.array")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
+local ffi = require("ffi")
 local foreign = require("gpuea.optim.foreign")
 local minimize = require("gpuea.optim.minimize")
 local object = require("gpuea.base.object")
@@ -78,9 +79,11 @@ api.unfinished_result = unfinished.result
 function api.result(optimizer) return minimize.Optimizer.result(optimizer) end
 
 ---@param result ea.Result
----@return number[] # the evaluations, the best value and the violation of each entry in turn
+---@return number[] # each entry's evaluations, best value or hypervolume, and violation
 function api.history(result)
-  local function row(entry) return { entry.evaluations, entry.best, entry.violation or 0 } end
+  local function row(entry)
+    return { entry.evaluations, entry.best or entry.hypervolume or 0, entry.violation or 0 }
+  end
   return tables.joined(tables.map(result.history, row))
 end
 
@@ -104,13 +107,15 @@ function api.ask(optimizer)
 end
 
 ---@param optimizer any
----@param bytes string of the values
-function api.tell(optimizer, bytes)
+---@param values lightuserdata
+---@param rows integer
+function api.tell(optimizer, values, rows)
   minimize.told(optimizer, function(into)
-    local count = #bytes / DOUBLE_BYTES
-    if count ~= into.rows then
-      errors.fail("tell: expected %s, got %d", text.count(into.rows, "value"), count)
+    if rows ~= into.rows then
+      local wanted = text.count(into.rows, into.columns and "row" or "value")
+      errors.fail("tell: expected %s, got %d", wanted, rows)
     end
+    local bytes = ffi.string(values, rows * (into.columns or 1) * DOUBLE_BYTES)
     core.restore_array(object.state(into, array.class, "tell").handle, bytes)
   end)
 end

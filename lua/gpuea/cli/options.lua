@@ -33,7 +33,7 @@ local COMMON = {
 
 -- These say where a rank works and what it writes, and may differ between the ranks of a job.
 local OWN_TO_A_RANK = text.word_set([[config device device_memory threads quiet json
-  command workers timeout model log report checkpoint checkpoint_every]])
+  command workers timeout model log front report checkpoint checkpoint_every]])
 
 local PLACEHOLDERS = { integer = "N", number = "X", path = "FILE", list = "A,B", string = "TEXT" }
 PLACEHOLDERS.table = PLACEHOLDERS.list

@@ -6,6 +6,7 @@ local core = require("gpuea.core")
 local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local flags = require("gpuea.cli.search.flags")
+local front = require("gpuea.base.lazy").module("gpuea.cli.search.front")
 local history = require("gpuea.optim.history")
 local log = require("gpuea.cli.search.log")
 local minimize = require("gpuea.optim.minimize")
@@ -13,6 +14,7 @@ local object = require("gpuea.base.object")
 local options = require("gpuea.cli.options")
 local output = require("gpuea.base.output")
 local problem = require("gpuea.optim.problem")
+local process = require("gpuea.cli.process")
 local program = require("gpuea.compute.program")
 local report = require("gpuea.report")
 local schema = require("gpuea.base.schema")
@@ -30,7 +32,8 @@ local search = {}
 local Search = object.class("a search")
 
 local USUAL_GENERATIONS, LOGGED_STEP, MAX_GENES_SHOWN = 1000, 10, 20
-local LOG_HEADER = "generation,evaluations,seconds,best"
+local LOG_HEADER = log.HEADER .. ",best"
+local USUAL_WIDTH = 120 -- of a front's table, unless it goes to a terminal
 
 ---Like `ea.options`, with the options of a problem and of when to stop added. With `minimize`, it
 ---adds all the flags of the script `minimize`, for `search:minimize`.
@@ -40,7 +43,9 @@ local LOG_HEADER = "generation,evaluations,seconds,best"
 function search.parse(declaration)
   if type(declaration) ~= "table" then errors.fail("search_options: expected a list of options") end
   local values, method = flags.parse(declaration)
-  local settings, public = flags.problem_options(values), {}
+  -- A call of `minimize` may bring the objective, so the problem is read only then.
+  local is_later = declaration.minimize and not values.show_source
+  local settings, public = not is_later and flags.problem_options(values) or {}, {}
   if declaration.minimize then
     options.check_alike(values)
   elseif not (values.generations or values.evaluations or values.seconds or values.stall) then
@@ -58,7 +63,7 @@ function search.parse(declaration)
     io.write(public.problem:source())
     error(options.HELP_SHOWN)
   end
-  local state = { values = values, declared = declaration, settings = settings, method = method }
+  local state = { values = values, declared = declaration, method = method }
   return values, object.new(Search, public, state)
 end
 
@@ -134,6 +139,19 @@ function search.note_for_report(reported, run)
   reported.spreads = reported.trace.entries
 end
 
+---@param path? string of the log
+---@return fun(run: ea.Run) # which shows the progress after a step, and writes the log
+local function follow_best(path)
+  local write, logged = path and log.open(path, LOG_HEADER), -1
+  return function(run)
+    local now, best = run.state, run:best() and run:best().value
+    local shown, seconds = best or (0 / 0), core.now()
+    output.progress("%.0f evaluations, best %.10g, %.1f s", now.evaluations, shown, seconds)
+    if write and now.generations > logged then write(now.generations, now.evaluations, best) end
+    logged = now.generations
+  end
+end
+
 ---Runs `ea.minimize` as the flags say, and writes the log. Ctrl-C ends only the search. After an
 ---error in the objective, it prints the best point so far and raises that error.
 ---@param more? table further options of `ea.minimize`, apart from `data`. They replace the flags
@@ -144,19 +162,17 @@ function Search:minimize(more)
   if more ~= nil and (type(more) ~= "table" or more.data) then
     errors.fail("minimize: expected a table of options, without data")
   end
-  tables.update(settings, state.settings, more)
-  local reported, logged, write = { options = values }, -1, nil
+  local has_objective = more and (more.objective or more.command)
+  tables.update(settings, flags.problem_options(values, has_objective), more)
+  local reported, follow = { options = values }, nil
   local function loaded(t)
-    reported.space = t.space
+    reported.space, reported.front_file = t.space, values.front
     flags.check_outputs(values)
-    write = values.log and log.open(values.log, LOG_HEADER)
+    flags.check_front(values, t.objectives)
+    follow = t.objectives and front.follow(values.log, t) or follow_best(values.log)
   end
   local function watch(run)
-    local now, best = run.state, run:best() and run:best().value
-    local shown, seconds = best or (0 / 0), core.now()
-    output.progress("%.0f evaluations, best %.10g, %.1f s", now.evaluations, shown, seconds)
-    if write and now.generations > logged then write(now.generations, now.evaluations, best) end
-    logged = now.generations
+    assert(follow)(run)
     if values.report then search.note_for_report(reported, run) end
   end
   local ok, outcome =
@@ -185,20 +201,27 @@ local function shown_point(x, own)
   return table.concat(words, ", ")
 end
 
----Writes the report and prints the result.
+---@param result table
+---@return string
+local function shown_counts(result)
+  local form = "generations: %d, evaluations: %.0f, stopped by: %s"
+  return form:format(result.generations, result.evaluations, result.stopped)
+end
+
 ---@param result table
 ---@param run ea.ReportedSearch
-function search.print(result, run)
-  result.seconds, result.history = core.now(), nil
-  report.write("optimum", run, result)
+---@return string
+local function shown_best(result, run)
   local best = ("%.15g"):format(result.best)
   if result.standard_error then
     local estimate = "%.6g, with a standard error of %.2g from %d values"
     best = estimate:format(result.best, result.standard_error, result.samples)
   end
-  local form = "best: %s\nx: %s\ngenerations: %d, evaluations: %.0f, stopped by: %s"
-  local x = shown_point(result.x, run.space)
-  local shown = form:format(best, x, result.generations, result.evaluations, result.stopped)
+  local shown = ("best: %s\nx: %s\n%s"):format(
+    best,
+    shown_point(result.x, run.space),
+    shown_counts(result)
+  )
   for _, name in ipairs({ "inequalities", "equalities" }) do
     shown = shown .. (result[name] and ("\n%s: %s"):format(name, shown_point(result[name])) or "")
   end
@@ -206,6 +229,27 @@ function search.print(result, run)
     shown = shown
       .. ("\nNOT feasible: it misses the constraints by %.3g in all"):format(result.violation)
   end
+  return shown
+end
+
+---@param result table
+---@param run ea.ReportedSearch
+---@return string
+local function shown_front(result, run)
+  if context.json then return "" end
+  local width = process.terminal_width(1) or USUAL_WIDTH
+  local listed = front.table(result, run.space and run.space:names(), width)
+  return ("%s\n%s\n%s"):format(listed, front.summary(result), shown_counts(result))
+end
+
+---Writes the front and the report, and prints the result.
+---@param result table
+---@param run ea.ReportedSearch
+function search.print(result, run)
+  result.seconds, result.history = core.now(), nil
+  if run.front_file then front.write(result, run) end
+  report.write("optimum", run, result)
+  local shown = (result.front and shown_front or shown_best)(result, run)
   if (result.failures or 0) > 0 then
     shown = shown .. ("\n%s failed"):format(text.count(result.failures, "evaluation"))
   end
@@ -219,7 +263,7 @@ end
 function Search:report()
   local state = object.state(self, Search, "report")
   local values, algorithm, result = state.values, state.algorithm, state.result
-  if result and result.best then return search.print(result, state.reported) end
+  if result and result.x then return search.print(result, state.reported) end
   if result then
     return output.notice(result.stopped .. " before the first generation was complete")
   end

@@ -106,7 +106,7 @@ function program.obstacle(made, on, insisted, file)
   end
   if made.serial then program.notice_once(made.serial .. ", so it runs on one thread") end
   if made.in_order then program.notice_once(made.in_order) end
-  if made.native then return nil end
+  if made.native and file == "objective.c" then return nil end -- The core calls it by itself.
   return made.refusal or on.name == "cpu" and core.try_native(device.handle(on), made, file) or nil
 end
 

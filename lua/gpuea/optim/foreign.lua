@@ -10,7 +10,7 @@ local workspace = require("gpuea.optim.workspace")
 local foreign = {}
 
 ---@class ea.Foreign
----@field call fun(points: ea.Handle, values: ea.Handle, rows: integer, columns: integer)
+---@field call fun(points: ea.Handle, values: ea.Handle, rows: integer, dim: integer, width: number)
 ---@field width integer the values that it gives for each point
 ---@field type "fp32"|"fp64" of its points and values
 ---@field on_device boolean it takes them on the run's device, and not always in host memory
@@ -81,7 +81,13 @@ function foreign.open(f, on)
     end
     into = into or returned:rows(home, kind, count)
     local values = home == on and kind == f.type and into or found:rows(on, f.type, count)
-    f.call(state_of(points).handle, state_of(values).handle, rows, columns --[[@as integer]])
+    f.call(
+      state_of(points).handle,
+      state_of(values).handle,
+      rows,
+      columns --[[@as integer]],
+      f.width
+    )
     if home ~= on then return workspace.transfer(values, into) end
     if values ~= into then bundled.launch(site, widen, count, into, values) end
     return into

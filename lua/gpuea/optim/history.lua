@@ -11,6 +11,7 @@ local FIRST_DENSITY = 32
 ---@class ea.HistoryEntry
 ---@field evaluations integer
 ---@field best number
+---@field hypervolume? number in place of `best`, with several objectives
 ---@field violation? number while the best point is not feasible
 
 ---Plain data, which a checkpoint holds.

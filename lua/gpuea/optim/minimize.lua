@@ -32,6 +32,7 @@ local FEW_GENES = 2 ^ 15 -- in a batch, or in a covariance matrix
 ---@field knee? integer the position in it of a good compromise
 ---@field values? number[] the objectives' values there
 ---@field directions? string[] min or max for each objective
+---@field objective_names? string[] a name for each
 ---@field hypervolume? number of a feasible front
 ---@field reference_point? number[] of that hypervolume, and of those in the history
 ---@field standard_error? number of `best`, with `noisy`

@@ -32,16 +32,22 @@ local function pointer(kind, address) return ffi.cast(kind, ffi.cast("uintptr_t"
 -- LuaJIT would make a new type at each mention of these.
 local EXPLAIN, CARD_SOURCE =
   ffi.typeof("int (*)(const char *)"), ffi.typeof("int (*)(const char **)")
+local FUNCTION =
+  ffi.typeof("int (*)(const void *, const void *, double *, int, uint32_t, uint32_t)")
+
+---@param given ea.NativeOption
+---@param point string its bytes
+local function fail_at(given, point)
+  pointer(EXPLAIN, given.explain)(point)
+  errors.fail("the objective raised an exception")
+end
 
 ---@param given ea.NativeOption
 ---@param dim integer
 ---@return ea.Compiled
 function native.objective(given, dim)
   local head = ffi.new("uintptr_t[2]", given._native, given.arrays)
-  local function fail_at(point)
-    pointer(EXPLAIN, given.explain)(point)
-    errors.fail("the objective raised an exception")
-  end
+  local function fail(point) fail_at(given, point) end
   return {
     source = "",
     data = ("\0"):rep(8 * dim) .. ffi.string(head, ffi.sizeof(head)),
@@ -49,7 +55,7 @@ function native.objective(given, dim)
     cost = given.cost,
     parallelism = given.parallelism,
     branches = true,
-    native = { given = given, cpu_only = given.cpu_only, fail_at = fail_at },
+    native = { given = given, cpu_only = given.cpu_only, fail_at = fail },
   }
 end
 
@@ -64,6 +70,46 @@ function native.prepare_for_card(spec)
   end
   spec.source = ffi.string(source[0])
   spec.data = spec.data .. ffi.string(pointer("const char *", given.arrays), given.array_bytes)
+end
+
+---@param given ea.NativeOption
+---@param dim integer
+---@param count integer of its values
+---@return function # which LuaJIT can call as it does a user's objective
+function native.as_function(given, dim, count)
+  local call, arrays = pointer(FUNCTION, given._native), pointer("void *", given.arrays)
+  ---@type any, any
+  local genes, results = ffi.new("double[?]", dim), ffi.new("double[?]", count)
+  return function(x)
+    local values = {}
+    for j = 1, dim do
+      genes[j - 1] = x[j]
+    end
+    if call(genes, arrays, results, 0, 0, 1) ~= 0 then
+      fail_at(given, ffi.string(genes, 8 * dim))
+    end
+    for m = 1, count do
+      values[m] = results[m - 1]
+    end
+    return unpack(values)
+  end
+end
+
+---The kernel around an objective with several values.
+---@param spec ea.ProblemSpec
+---@param count integer
+---@param on ea.Device
+---@return ea.Compiled
+function native.kernel(spec, count, on)
+  local made = native.objective(spec.native.given, spec.dim) --[[@as ea.Program]]
+  if on.name == "cpu" then
+    made.source = '#include "native.h"\n'
+  elseif not made.native.cpu_only then
+    native.prepare_for_card(made)
+  end
+  local sizes = "#define EA_NATIVE_GENES %d\n#define EA_NATIVE_VALUES %d\n"
+  made.source = sizes:format(spec.dim, count) .. made.source
+  return made
 end
 
 return native

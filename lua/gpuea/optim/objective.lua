@@ -168,6 +168,8 @@ function objective.resolve(given, dim, fp64, fast_math, data, objectives)
     compiled, several = c_file.objective(file, dim, objectives), objectives and file
   elseif native.is(given) then
     compiled = native.objective(given, dim)
+    several = objectives and native.as_function(given, dim, objectives)
+    f = several and summed(several)
   else
     compiled = built_in(given, dim)
   end

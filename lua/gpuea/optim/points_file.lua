@@ -33,6 +33,8 @@ local function cell_of(value)
   return plain and cell or '"' .. cell:gsub('"', '""') .. '"'
 end
 
+points_file.cell = cell_of
+
 ---@param line string
 ---@return string[] # without their quotes
 local function cells_of(line)
@@ -68,17 +70,14 @@ local function names_of(t)
   for j = 1, t.dim do
     names[j] = variable_of(t, j).name or ("x" .. j)
   end
-  local taken, more = tables.positions(names), { "value" }
-  for m = 1, t.objectives or 0 do
-    more[m] = "value" .. m
-  end
+  local taken, more = tables.positions(names), tables.copy_list(t.objective_names or { "value" })
   more[#more + 1] = t.constrained and "violation" or nil
   for _, name in ipairs(more) do
     local free = name
     while taken[free] do
       free = free .. "_"
     end
-    names[#names + 1] = free
+    names[#names + 1], taken[free] = free, #names + 1
   end
   return names
 end

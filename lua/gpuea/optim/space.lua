@@ -71,6 +71,9 @@ function space.new(list)
   return setmetatable(self, Space)
 end
 
+---@return string[]? # of the variables, if they have any
+function Space:names() return self.named and tables.pluck(self.variables, "name") or nil end
+
 ---@param v ea.Variable
 ---@param given any
 ---@param place string

@@ -41,6 +41,7 @@ function task.flags(own, kind)
     { "objectives", "integer", min = 1, max = 32,
       help = "how many values the objective gives; with several, the result is a front" },
     { "directions", "list", help = "min or max for each of them" },
+    { "objective_names", "list", help = "for tables and charts (default: value1, value2...)" },
     { "front_size", "integer", min = 1, max = 1e5, help = "points of that front (default: 100)" },
     { "workers", "integer", min = 1, max = 1024,
       help = "points evaluated at a time (default: a copy of the command for each core)" },
@@ -336,7 +337,10 @@ function task.read(options, caller)
   if own then require("gpuea.optim.own_method").check_objectives(own, several, caller) end
   t.method, t.own = own or methods.built_in(t.algorithm, given, caller, several), own ~= nil
   t.algorithm, t.given, t.maximize = t.method.name, given, t.maximize or caller == "maximize"
-  t.foreign = foreign.is(t.objective) and t.objective or nil
+  if foreign.is(t.objective) then -- It is told how many values to give.
+    t.foreign = foreign.new(tables.copy(t.objective, { width = t.objectives or 1 }))
+    t.objective = t.foreign
+  end
   t.caller, t.seed, t.external =
     caller, t.seed or context.seed, t.objective == nil or t.foreign ~= nil
   t.slack, t.tolerance = t.tolerance or task.TOLERANCE / 1000, t.tolerance or task.TOLERANCE
@@ -351,6 +355,8 @@ function task.read(options, caller)
     refuse(t, "give start or start_from, not both")
   elseif t.data ~= nil and (t.points or t.start_from) then
     refuse(t, "points and start_from are for one problem, so they do not go with data")
+  elseif not several and t.objective_names then
+    refuse(t, "objective_names is for several objectives, so it needs objectives")
   elseif not several and (t.directions or t.front_size) then
     refuse(t, "directions and front_size are for several objectives, so they need objectives")
   end

@@ -5,10 +5,11 @@ local h = require("gpuea.report.html").element
 local chart = {}
 
 ---@class ea.Series
----@field [integer] number[] x and y; in a band, x and two y
+---@field [integer] {[integer]: number, tip: string?} x and y; in a band, x and two y
 ---@field style string its class in the style sheet
 ---@field name? string for the legend
 ---@field unmarked? boolean a short line gets no dots
+---@field radius? number of its dots
 ---@field shape? "band"|"steps"|"dots" a line if not given
 
 ---@class ea.Chart
@@ -52,7 +53,8 @@ local function dots_of(c, series)
   local all = series.shape == "dots" or #series <= most
   for k, point in ipairs(all and series or {}) do
     local x, y = percentage(c.x.place(point[1])), percentage(1 - c.y.place(point[2]))
-    dots[k] = h("circle", { cx = x, cy = y, r = #series > 100 and 2 or 3 })
+    local radius = series.radius or #series > 100 and 2 or 3
+    dots[k] = h("circle", { cx = x, cy = y, r = radius, point.tip and h("title", point.tip) })
   end
   return h("g.dots." .. series.style, dots)
 end
@@ -76,6 +78,15 @@ local function axes_of(c)
   return marks, width
 end
 
+---@param paths ea.Markup[]
+---@return ea.Markup # their square, which fills the chart
+local function stretched(paths)
+  return h(
+    "svg",
+    { viewBox = ("0 0 %d %d"):format(SIDE, SIDE), preserveAspectRatio = "none", paths }
+  )
+end
+
 ---@param c ea.Chart
 ---@return ea.Markup
 function chart.draw(c)
@@ -89,12 +100,11 @@ function chart.draw(c)
     legend[#legend + 1] = series[1] and series.name and h("span.key" .. class, series.name) or false
   end
   local axes, width = axes_of(c)
-  local square = ("0 0 %d %d"):format(SIDE, SIDE)
   local drawing = h("svg", {
     role = "img",
     ["aria-label"] = ("%s, against %s"):format(c.y_title, c.x_title),
     h("g.axes", axes),
-    h("svg", { viewBox = square, preserveAspectRatio = "none", paths }),
+    stretched(paths),
     dots,
   })
   return h("figure", {
@@ -104,6 +114,34 @@ function chart.draw(c)
       drawing,
       h("div.across", c.x_title),
     }),
+  })
+end
+
+---Parallel axes, one under another.
+---@param title string
+---@param axes {name: string, left: string, right: string}[] with the labels of their ends
+---@param lines {[integer]: number, style: string, tip: string}[] a share of the way along each axis
+---@return ea.Markup
+function chart.parallel(title, axes, lines)
+  local left, right, marks, paths = {}, {}, {}, {}
+  for m, axis in ipairs(axes) do
+    local y = percentage((m - 1) / (#axes - 1))
+    left[m] = h("div", { h("b", { title = axis.name, axis.name }), axis.left })
+    right[m], marks[m] = h("div", axis.right), h("line", { x1 = 0, x2 = "100%", y1 = y, y2 = y })
+  end
+  for k, line in ipairs(lines) do
+    local moves = {}
+    for m, share in ipairs(line) do
+      moves[m] = ("%.1f %.1f"):format(SIDE * share, SIDE * (m - 1) / (#axes - 1))
+    end
+    paths[k] =
+      h("path.line." .. line.style, { d = "M" .. table.concat(moves, "L"), h("title", line.tip) })
+  end
+  local drawing =
+    h("svg", { role = "img", ["aria-label"] = title, stretched(paths), h("g.axes", marks) })
+  return h("figure", {
+    h("figcaption", h("span.title", title)),
+    h("div.parallel", { h("div.ends", left), h("div.lines", drawing), h("div.ends", right) }),
   })
 end
 

@@ -10,8 +10,9 @@ local MOST_ROWS = 200
 
 ---@param result table<string, any>
 ---@param tolerance? number of the equalities
+---@param title? string
 ---@return ea.Markup?
-function constraints.section(result, tolerance)
+function constraints.section(result, tolerance, title)
   local rows = {}
   local function add(name, wanted, holds)
     for k, value in ipairs(result[name] or {}) do
@@ -30,7 +31,7 @@ function constraints.section(result, tolerance)
   local about = #rows > MOST_ROWS and ("The first %d; --json has all."):format(MOST_ROWS) or nil
   local shown = table.move(rows, 1, MOST_ROWS, 1, {})
   local grid = page.table("constraint-values", { "", "#Value", "Must be", "Holds" }, shown)
-  return page.section("constraints", "The constraints", about, { grid })
+  return page.section("constraints", title or "The constraints", about, { grid })
 end
 
 return constraints

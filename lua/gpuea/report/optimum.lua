@@ -1,7 +1,8 @@
--- The report on a search for a minimum or a maximum.
+-- The report on a search for a minimum, a maximum or a front.
 local constraints = require("gpuea.report.constraints")
 local context = require("gpuea.base.context")
 local figures = require("gpuea.report.figures")
+local front = require("gpuea.base.lazy").module("gpuea.report.front")
 local page = require("gpuea.report.page")
 local point = require("gpuea.report.point")
 local progress = require("gpuea.report.progress")
@@ -13,6 +14,7 @@ local optimum = {}
 ---@field options table<string, any> the script's
 ---@field problem? ea.Problem
 ---@field space? ea.Space
+---@field front_file? string
 ---@field device? ea.Device
 ---@field history? ea.HistoryEntry[]
 ---@field spreads? table[] entries of a history that have the islands' `spread`
@@ -27,7 +29,8 @@ local function tiles_of(result)
   local spread = result.standard_error
     and ("standard error %s"):format(figures.real(result.standard_error, 2))
   return {
-    page.tile("best", "Best value", figures.real(result.best, spread and 6 or 10), spread),
+    result.front and front.tiles(result)
+      or page.tile("best", "Best value", figures.real(result.best, spread and 6 or 10), spread),
     page.tile(
       "evaluations",
       "Evaluations",
@@ -43,6 +46,7 @@ end
 ---@return string?
 local function warning_of(result)
   if result.feasible == false then
+    if result.front then return front.warning(result) end
     return ("The best point is not feasible: it misses the constraints by %s in all."):format(
       figures.real(result.violation, 3)
     )
@@ -75,13 +79,45 @@ end
 
 ---@param run ea.ReportedSearch
 ---@param result table<string, any>
+---@return any[]
+local function point_sections(run, result)
+  local entries = assert(run.history)
+  return {
+    progress.convergence(entries),
+    progress.islands(run.spreads or {}, entries),
+    page.section("point", "The best point", nil, point.parts(result.x, run.problem, run.space)),
+    constraints.section(result, run.options.tolerance),
+  }
+end
+
+---@param run ea.ReportedSearch
+---@param result table<string, any>
+---@return any[]
+local function front_sections(run, result)
+  local name = result.feasible and "knee" or "least violating point"
+  local about_knee = {
+    page.section("point", "The " .. name, ("It is point %d."):format(result.knee), {
+      result.feasible and front.knee_table(result),
+      point.parts(result.x, run.problem, run.space),
+    }),
+    constraints.section(
+      result.front[result.knee],
+      run.options.tolerance,
+      "The constraints at the " .. name
+    ),
+  }
+  return front.sections(result, assert(run.history), run.space and run.space:names(), about_knee)
+end
+
+---@param run ea.ReportedSearch
+---@param result table<string, any>
 ---@return string
 function optimum.page(run, result)
-  local options, box, entries = run.options, assert(run.problem), assert(run.history)
+  local options, box = run.options, assert(run.problem)
   local script = context.command:gsub("^gpuea run ", "")
   return page.document({
-    title = (box.maximize and "Maximum of " or "Minimum of ")
-      .. (options.objective or options.command),
+    title = (result.front and "Front of " or box.maximize and "Maximum of " or "Minimum of ")
+      .. (options.objective or options.command or script),
     subtitle = ("%s · %s · %s"):format(
       result.algorithm and ("%s (%s)"):format(script, result.algorithm) or script,
       figures.counted(box.dim, "variable"),
@@ -89,10 +125,7 @@ function optimum.page(run, result)
     ),
     warning = warning_of(result),
     tiles = tiles_of(result),
-    progress.convergence(entries),
-    progress.islands(run.spreads or {}, entries),
-    point.section(result.x, box, run.space),
-    constraints.section(result, options.tolerance) or "",
+    (result.front and front_sections or point_sections)(run, result),
     repeat_section(run, result),
   })
 end

@@ -1,4 +1,4 @@
--- The section of a report on the best point: its variables, and where they lie in the box.
+-- What a report shows of the best point or the knee: its variables, and where they lie in the box.
 local chart = require("gpuea.report.chart")
 local figures = require("gpuea.report.figures")
 local h = require("gpuea.report.html").element
@@ -28,7 +28,7 @@ end
 ---@param upper number
 ---@param share number
 ---@return ea.Markup
-local function within(lower, upper, share)
+function point.within(lower, upper, share)
   return h("div.within", {
     h("span", figures.real(lower, 5)),
     chart.slider(share),
@@ -40,8 +40,8 @@ end
 ---@param x table<string, any>
 ---@param box ea.Problem of the genes
 ---@param own ea.Space
----@return ea.Markup
-local function named_section(x, box, own)
+---@return any[]
+local function named_parts(x, box, own)
   local rows, genes = {}, own:genes(x, "report")
   for j, v in ipairs(own.variables) do
     local value, note = x[v.name], v.scale == "log" and " (log scale)" or ""
@@ -49,15 +49,15 @@ local function named_section(x, box, own)
       { h("code", v.name), note },
       v.choices and space.written(value) or figures.real(value, 10),
       v.choices and "one of " .. table.concat(tables.map(v.choices, space.written), ", ")
-        or within(v.lower, v.upper, position(genes, box, j)),
+        or point.within(v.lower, v.upper, position(genes, box, j)),
     }
   end
   local function exact(v) return v.name .. "=" .. space.written(x[v.name]) end
   local listed = table.concat(tables.map(own.variables, exact), ", ")
-  return page.section("point", "The best point", nil, {
+  return {
     page.table("variables", { "", "#Value", "Between its bounds" }, rows),
     page.folded("Exact values", h("pre", { id = "x", listed })),
-  })
+  }
 end
 
 ---@param x number[]
@@ -66,7 +66,7 @@ end
 local function table_of(x, box)
   local rows = {}
   for j, value in ipairs(x) do
-    local slider = within(box.lower[j], box.upper[j], position(x, box, j))
+    local slider = point.within(box.lower[j], box.upper[j], position(x, box, j))
     rows[j] = { h("code", ("x[%d]"):format(j)), figures.real(value, 10), slider }
   end
   return page.table("variables", { "", "#Value", "Between its bounds" }, rows)
@@ -113,9 +113,9 @@ end
 ---@param x table
 ---@param box ea.Problem
 ---@param own? ea.Space
----@return ea.Markup
-function point.section(x, box, own)
-  if own and own.named then return named_section(x, box, own) end
+---@return any[]
+function point.parts(x, box, own)
+  if own and own.named then return named_parts(x, box, own) end
   if own then
     local lower, upper = tables.pluck(own.variables, "lower"), tables.pluck(own.variables, "upper")
     box = tables.copy(box, { lower = lower, upper = upper })
@@ -123,10 +123,10 @@ function point.section(x, box, own)
   local listed = text.texts(table.move(x, 1, MOST_LISTED, 1, {}))
   local summary = #listed == #x and "Exact values"
     or ("The first %s exact values; --json has all"):format(figures.count(#listed))
-  return page.section("point", "The best point", nil, {
+  return {
     #x <= MOST_ROWS and table_of(x, box) or chart_of(x, box),
     page.folded(summary, h("pre", { id = "x", table.concat(listed, ", ") })),
-  })
+  }
 end
 
 return point

@@ -4,8 +4,11 @@ local figures = require("gpuea.report.figures")
 local h = require("gpuea.report.html").element
 local page = require("gpuea.report.page")
 local scale = require("gpuea.report.scale")
+local tables = require("gpuea.base.tables")
 
 local progress = {}
+
+local COUNTS = { whole = true, tight = true, label = scale.count_label } -- the style of an axis
 
 ---Makes a step chart with a point for each entry that has a finite value.
 ---@param series table how it looks
@@ -27,6 +30,7 @@ end
 ---@return string title
 local function evaluations_axis(entries)
   local first, last, early = entries[1], entries[#entries], entries[1]
+  if not last.best then return scale.linear(0, last.evaluations, COUNTS), "evaluations" end
   for _, entry in ipairs(entries) do
     if entry.evaluations <= last.evaluations / 10 then early = entry end
   end
@@ -35,8 +39,7 @@ local function evaluations_axis(entries)
   if settled and not gaining_digits and last.evaluations >= 100 * first.evaluations then
     return scale.growing(first.evaluations, last.evaluations), "evaluations (logarithmic)"
   end
-  local style = { whole = true, tight = true, label = scale.count_label }
-  return scale.linear(0, last.evaluations, style), "evaluations"
+  return scale.linear(0, last.evaluations, COUNTS), "evaluations"
 end
 
 ---@param title string
@@ -107,6 +110,28 @@ function progress.convergence(entries)
     not logarithmic and remainder_chart(entries),
     violation_chart(entries),
   })
+end
+
+---@param entries table[] of a search for a front
+---@param reference? number[] the point that bounds the hypervolume
+---@return ea.Markup
+function progress.hypervolume(entries, reference)
+  local series = steps({ style = "first" }, entries, function(e) return e.hypervolume end)
+  local function brief(value) return figures.real(value, 6) end
+  local about = reference
+    and (
+      "The hypervolume is the size of the region that the front dominates, as far as the "
+      .. "reference point (%s). A curve that still rises says that more evaluations would help."
+    ):format(table.concat(tables.map(reference, brief), ", "))
+  local drawn = series[1]
+    and chart.draw({
+      x = scale.linear(0, entries[#entries].evaluations, COUNTS),
+      y = scale.linear(scale.range_of(tables.pluck(series, 2))),
+      x_title = "evaluations",
+      y_title = "Hypervolume",
+      series,
+    })
+  return page.section("convergence", "Convergence", about, { drawn, violation_chart(entries) })
 end
 
 ---@param spreads {evaluations: integer, spread: number[]?}[]

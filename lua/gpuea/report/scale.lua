@@ -7,6 +7,12 @@ local scale = {}
 ---@field place fun(value: number): number from 0 to 1
 ---@field ticks {place: number, label: string}[]
 
+---@class ea.ScaleStyle
+---@field label? fun(value: number): string
+---@field whole? boolean
+---@field tight? boolean the axis ends at the values, not at ticks
+---@field steps? integer between ticks, of which the values span at most so many; 5 if not given
+
 local LARGEST = 1e300 -- leaves room to subtract and round up
 local FINEST = 1e-12 -- a range under this share of its values is drawn as a constant
 
@@ -49,10 +55,18 @@ function scale.range_of(values)
   return low, high
 end
 
+---@param value number
+---@param from number
+---@param to number
+---@return number # of the way from one to the other, or a half if they are equal
+function scale.share(value, from, to)
+  local half_way = to / 2 - from / 2 -- Halves do not overflow.
+  return half_way == 0 and 0.5 or (value / 2 - from / 2) / half_way
+end
+
 ---@param low number
 ---@param high number
----@param style? {label: (fun(value: number): string)?, whole: boolean?, tight: boolean?} `tight`
----ends the axis at the values, not at ticks
+---@param style? ea.ScaleStyle
 ---@return ea.Scale
 function scale.linear(low, high, style)
   style, low, high = style or {}, clamp(low, -LARGEST, LARGEST), clamp(high, -LARGEST, LARGEST)
@@ -61,7 +75,8 @@ function scale.linear(low, high, style)
     local margin = (style.whole or size < 1 / LARGEST) and 1 or size / 10
     low, high = low - margin, high + margin
   end
-  local step, ticks = math.max(round_step((high - low) / 5), style.whole and 1 or 0), {}
+  local step, ticks =
+    math.max(round_step((high - low) / (style.steps or 5)), style.whole and 1 or 0), {}
   if not style.tight then
     low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
   end

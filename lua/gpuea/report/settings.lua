@@ -10,7 +10,8 @@ local text = require("gpuea.base.text")
 local settings = {}
 
 -- These shape no result, and a repeat should neither overwrite files nor resume from one.
-local LEFT_OUT = text.word_set("config report model log checkpoint checkpoint_every json quiet")
+local LEFT_OUT =
+  text.word_set("config report model log front checkpoint checkpoint_every json quiet")
 
 local MOST_SHOWN = 300 -- bytes of a value in the table; the command has it whole
 

@@ -148,6 +148,23 @@ path.line {
 }
 path.plain { stroke-width: 1; stroke-dasharray: 4 4; }
 path.band { fill: rgb(var(--colour)); }
+.front .plot [role] { height: min(420px, 75vw); }
+.key.dot::before { width: 8px; height: 8px; border-radius: 50%; }
+.dots.knee { stroke: var(--card); stroke-width: 2; }
+circle:has(title):hover { stroke: var(--ink); stroke-width: 2; }
+tr:has(.knee) { background: rgb(var(--second) / 0.14); }
+#front-points :is(td, th) { padding-inline: 8px; white-space: nowrap; }
+#knee-values { margin-bottom: 16px; }
+#knee-values .slider { fill: rgb(var(--second)); }
+.parallel { display: flex; gap: 8px; color: var(--faint); font-size: 12px; }
+.ends div { display: grid; align-content: center; height: 88px; white-space: nowrap; }
+.ends:first-child { max-width: 28%; text-align: right; }
+.ends b { overflow: hidden; color: var(--ink); text-overflow: ellipsis; }
+.lines { position: relative; flex: 1; margin: 44px 0; }
+.lines svg { position: absolute; width: 100%; height: 100%; overflow: visible; }
+.lines line { stroke: var(--faint); }
+.lines path.line { stroke-width: 1; stroke-dasharray: none; opacity: 0.35; }
+.lines path.knee, .lines path.line:hover { stroke-width: 3; opacity: 1; }
 .within { display: flex; align-items: center; gap: 8px; color: var(--faint); font-size: 12px; }
 .within span { min-width: 6ch; white-space: nowrap; }
 .within span:first-child { text-align: right; }

@@ -1,4 +1,7 @@
--- A convergence plot in characters.
+-- Plots in characters: of convergence, and of a front.
+local scale = require("gpuea.report.scale")
+local text = require("gpuea.base.text")
+
 local plot = {}
 
 local ROWS, MAX_COLUMNS, MIN_COLUMNS, LABEL = 10, 60, 16, 10
@@ -71,6 +74,43 @@ local function label_format(low, high)
   return "%.17g"
 end
 
+---@param low number
+---@param high number
+---@return string[] labels of the rows, which are all as wide
+local function side_labels(low, high)
+  local form = label_format(low, high)
+  local ends = { low < high and form:format(high) or "", [ROWS] = form:format(low) }
+  local margin, labels = math.max(LABEL, #ends[1], #ends[ROWS]), {}
+  for row = 1, ROWS do
+    labels[row] = ((" "):rep(margin) .. (ends[row] or "")):sub(-margin)
+  end
+  return labels
+end
+
+---@param labels string[]
+---@param width integer of the terminal
+---@return integer
+local function columns_beside(labels, width)
+  return math.max(math.min(width - #labels[1] - 3, MAX_COLUMNS), MIN_COLUMNS)
+end
+
+---@param title string
+---@param labels string[]
+---@param grid string[][]
+---@param left string under the horizontal axis
+---@param right string
+---@return string
+local function framed(title, labels, grid, left, right)
+  local lines, blank, columns = { title }, (" "):rep(#labels[1]), #grid[1]
+  for row, marks in ipairs(grid) do
+    lines[row + 1] = (labels[row] .. " |" .. table.concat(marks)):gsub(" +$", "")
+  end
+  local gap = (" "):rep(math.max(columns - #left - text.length(right), 1))
+  lines[#lines + 1] = blank .. " +" .. ("-"):rep(columns)
+  lines[#lines + 1] = blank .. "  " .. left .. gap .. right
+  return table.concat(lines, "\n")
+end
+
 ---@param history any a list of `{ evaluations = n, best = value }`, in order
 ---@param width integer of the terminal
 ---@return string? # nil if it has nothing to draw
@@ -84,24 +124,36 @@ function plot.convergence(history, width)
     local span = height(high) - height(low)
     return span > 0 and math.floor((height(high) - height(best)) / span * (ROWS - 1) + 1.5) or ROWS
   end
-  local form = label_format(low, high)
-  local labels = { low < high and form:format(high) or "", [ROWS] = form:format(low) }
-  local margin = math.max(LABEL, #labels[1], #labels[ROWS])
-  local columns = math.max(math.min(width - margin - 3, MAX_COLUMNS), MIN_COLUMNS)
-  local lines, blank = { floor and "best (log scale)" or "best" }, (" "):rep(margin)
-  for row, marks in ipairs(trace(points, columns, row_of)) do
-    local label = (blank .. (labels[row] or "")):sub(-margin)
-    lines[row + 1] = (label .. " |" .. table.concat(marks)):gsub(" +$", "")
-  end
+  local labels = side_labels(low, high)
+  local grid = trace(points, columns_beside(labels, width), row_of)
   local left = ("%.0f"):format(points[1].evaluations)
   local right = ("%.0f evaluations"):format(points[#points].evaluations)
-  lines[#lines + 1] = blank .. " +" .. ("-"):rep(columns)
-  lines[#lines + 1] = blank
-    .. "  "
-    .. left
-    .. (" "):rep(math.max(columns - #left - #right, 1))
-    .. right
-  return table.concat(lines, "\n")
+  return framed(floor and "best (log scale)" or "best", labels, grid, left, right)
+end
+
+---@param across ea.FrontColumn
+---@param up ea.FrontColumn
+---@param knee? integer
+---@param width integer of the terminal
+---@return string
+function plot.scatter(across, up, knee, width)
+  local first, last = scale.range_of(across.values)
+  local low, high = scale.range_of(up.values)
+  local labels, grid = side_labels(low, high), {}
+  local columns = columns_beside(labels, width)
+  for row = 1, ROWS do
+    grid[row] = text.matches((" "):rep(columns), ".")
+  end
+  local function mark(i, sign)
+    local row = math.floor(scale.share(up.values[i], high, low) * (ROWS - 1) + 1.5)
+    grid[row][math.floor(scale.share(across.values[i], first, last) * (columns - 1) + 1.5)] = sign
+  end
+  for i = 1, #up.values do
+    mark(i, "*")
+  end
+  if knee then mark(knee, "K") end
+  local form = label_format(first, last)
+  return framed(up.name, labels, grid, form:format(first), form:format(last) .. " " .. across.name)
 end
 
 return plot

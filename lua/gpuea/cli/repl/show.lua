@@ -1,4 +1,5 @@
 -- Any value, as the REPL prints it.
+local front = require("gpuea.base.lazy").module("gpuea.cli.repl.front")
 local layout = require("gpuea.cli.repl.layout")
 local manual = require("gpuea.cli.manual")
 local object = require("gpuea.base.object")
@@ -29,13 +30,13 @@ local function show_key(key)
 end
 
 ---@param t table
----@param hidden? string
+---@param hidden? table<string, true>
 ---@return {key: any, name: string}[] # those outside its list, by name
 local function fields_of(t, hidden)
   local fields = {}
   for key in next, t do
     local listed = type(key) == "number" and key % 1 == 0 and key >= 1 and key <= #t
-    if not listed and key ~= hidden then
+    if not listed and not (hidden and hidden[key]) then
       fields[#fields + 1] = { key = key, name = show_key(key) }
     end
   end
@@ -66,7 +67,7 @@ end
 ---@param value any
 ---@param width integer
 ---@param around table[] the tables that it is in
----@param hidden? string a key to leave out
+---@param hidden? table<string, true> keys to leave out
 ---@return string
 local function nested(value, width, around, hidden)
   if type(value) == "string" then return text.quote(value) end
@@ -91,6 +92,15 @@ local function nested(value, width, around, hidden)
   return in_braces(items, numbers, width)
 end
 
+---@param list any
+---@return boolean
+local function seems_front(list)
+  local first = type(list) == "table" and rawget(list, 1)
+  return type(first) == "table"
+    and rawget(first, "values") ~= nil
+    and rawget(first, "violation") ~= nil
+end
+
 ---@param value any
 ---@param width integer of the terminal
 ---@return string
@@ -98,8 +108,12 @@ function show.value(value, width)
   if type(value) == "string" then return value end
   if type(value) ~= "table" then return nested(value, width, {}) end
   if object.class_of(value) and prints_itself(value) then return views.object(value, width) end
-  local drawn = plot.convergence(rawget(value, "history"), width)
-  if drawn then return nested(value, width, {}, "history") .. "\n" .. drawn end
+  local listed = seems_front(value) and front.view(value, width)
+  if listed then return listed end
+  local points = seems_front(rawget(value, "front")) and front.view(value, width)
+  local drawn = points or plot.convergence(rawget(value, "history"), width)
+  local hidden = { history = true, front = points and true or nil }
+  if drawn then return nested(value, width, {}, hidden) .. "\n" .. drawn end
   return not prints_itself(value) and views.rules(value) or nested(value, width, {})
 end
 

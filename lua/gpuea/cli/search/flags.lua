@@ -48,6 +48,7 @@ local FOR_MINIMIZE = {
   { "constraints", "path",
     help = "a Lua file that returns { inequalities = {...}, equalities = {...} }" },
   { "command", "string", help = "a program that reads a point a line, and prints a value a line" },
+  { "front", "path", help = "with several objectives: write the front to this CSV file" },
 }
 -- stylua: ignore end
 
@@ -116,13 +117,32 @@ function flags.check_outputs(values)
   run_files.check_output(others, "points")
 end
 
+---Fails now if the file of `--front` could not be written later.
 ---@param values table<string, any>
+---@param objectives? integer if there are several
+function flags.check_front(values, objectives)
+  if not values.front then return end
+  if not objectives then errors.usage("--front needs --objectives 2 or more") end
+  if values.front == "-" then
+    errors.usage("--front: expected a file's name, not standard output")
+  end
+  run_files.check_output(values, "front")
+  output.write_file(values.front)
+end
+
+---@param values table<string, any>
+---@param has_objective? any the script brings its own
 ---@return table<string, any> # the options of `ea.problem`
-function flags.problem_options(values)
+function flags.problem_options(values, has_objective)
   local lower, upper =
     flags.numbers_of(values.lower, "lower"), flags.numbers_of(values.upper, "upper")
   flags.check_outputs(values)
-  if not (values.objective or values.command) then
+  if has_objective and (values.objective or values.command) then
+    errors.usage(
+      "%s: this script has its own objective",
+      values.command and "--command" or "--objective"
+    )
+  elseif not (has_objective or values.objective or values.command) then
     if values.variables then errors.usage("--variables needs --objective or --command") end
     output.notice("no --objective given, so searching the bundled example, Rastrigin's function")
     values.objective = "rastrigin"

@@ -7,6 +7,8 @@ local text = require("gpuea.base.text")
 
 local log = {}
 
+log.HEADER = "generation,evaluations,seconds" -- how each header starts
+
 -- When a flush fails in compiled code, the interpreter does it again. That finds nothing left to
 -- write and succeeds, so a full disk would go unnoticed.
 jit.off(true, true)
@@ -23,12 +25,12 @@ end
 ---the script opened the log before it loaded the objective.
 ---@param path string
 ---@param header string
----@return fun(generation: integer, evaluations: integer, best: number?, more: string?)
+---@return fun(generation: integer, evaluations: integer, figure: number?, more: string?)
 function log.open(path, header)
   local file, begun, failed = open(path, "a"), false, false
-  return function(generation, evaluations, best, more)
+  return function(generation, evaluations, figure, more)
     if failed then return end
-    local seconds, shown = core.now(), best and text.number(best) or ""
+    local seconds, shown = core.now(), figure and text.number(figure) or ""
     local line = ("%d,%.0f,%.6f,%s%s\n"):format(generation, evaluations, seconds, shown, more or "")
     if not begun then
       run_files.check_output({ log = path }, "log")

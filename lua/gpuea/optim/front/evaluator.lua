@@ -5,6 +5,7 @@ local buffer = require("gpuea.optim.buffer")
 local bundled = require("gpuea.compute.bundled")
 local c_file = require("gpuea.compute.serial_c.file")
 local errors = require("gpuea.base.errors")
+local native = require("gpuea.optim.native")
 local objective = require("gpuea.optim.objective")
 local program = require("gpuea.compute.program")
 local tables = require("gpuea.base.tables")
@@ -50,15 +51,16 @@ function front_evaluator.in_luajit(t)
   local f, zeros = t.spec.several, tables.map(t.signs, function() return 0 end)
   return function(x)
     local row = tables.copy_list(zeros)
-    local count = store(row, f(x, #x))
+    local count = store(row, f(t.scaled_apart and t.space.point(x) or x, #x))
     if count ~= #row then refuse(t, count) end
     return row
   end
 end
 
 ---@param t ea.Task
+---@param on ea.Device
 ---@return ea.Bundled # whose last argument takes a count that was wrong, plus 2
-local function kernel_of(t)
+local function kernel_of(t, on)
   local f, dim, wanted = t.spec.several, t.dim, #t.signs
   local kernel = bundled.around("objectives", KINDS, function(i, values, points, wrong)
     local count = store(values[i], f(points[i], dim))
@@ -66,8 +68,10 @@ local function kernel_of(t)
       wrong[1], values[i][1] = count + 2, 0 / 0
     end
   end, { fused = true })
-  if type(f) == "function" then return kernel end
-  local made = program.of(c_file.objectives(f, dim, wanted), nil, true, "fused") --[[@as table]]
+  if type(f) == "function" and not t.spec.native then return kernel end
+  local compiled = t.spec.native and native.kernel(t.spec, wanted, on)
+    or c_file.objectives(f, dim, wanted)
+  local made = program.of(compiled, nil, true, "fused") --[[@as table]]
   made.launch = program.launch_of({
     { position = 1, written = true },
     { position = 2, read = true },
@@ -84,12 +88,12 @@ end
 ---@return boolean # false, with a notice, if LuaJIT must run the objective
 function front_evaluator.compiles(t, on, insisted)
   if t.spec.refusal then return objective.compiles(t.spec, on, insisted) end
-  local kernel = kernel_of(t)
+  local kernel = kernel_of(t, on)
   local obstacle = kernel.program
     and program.obstacle(kernel.program, on, insisted, "user_kernel.c")
-  if obstacle then error(obstacle, 0) end
+  if obstacle and not t.spec.f then error(obstacle, 0) end
   local shapes = { { columns = t.objectives }, { columns = t.dim }, {} }
-  obstacle = not kernel.program and bundled.obstacle(on, kernel, shapes) or nil
+  if not kernel.program then obstacle = bundled.obstacle(on, kernel, shapes) end
   if obstacle then
     program.notice_once(obstacle .. ", so LuaJIT runs the objective on one thread")
   end

@@ -76,6 +76,7 @@ function front_result.describe(run, rough)
   local front, knee = front_of(run, rough)
   local described = { front = front, knee = knee, feasible = false }
   described.directions = tables.map(run.task.signs, function(s) return s > 0 and "min" or "max" end)
+  described.objective_names = tables.copy_list(run.task.objective_names)
   if not knee then return described end
   local point = front[knee]
   point.knee, described.feasible, described.violation = true, point.violation == 0, point.violation

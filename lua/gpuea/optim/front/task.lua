@@ -36,6 +36,29 @@ local function signs_of(t)
   return signs
 end
 
+---Names go into the headers of tables, beside those of the variables.
+---@param t ea.Task
+---@return string[]
+local function names_of(t)
+  local given, names, taken = t.objective_names, {}, {}
+  if given and #given ~= t.objectives then
+    local form = "%s: objective_names has %s, but objectives is %d"
+    errors.fail(form, t.caller, text.count(#given, "item"), t.objectives)
+  end
+  for _, v in ipairs(given and type(t.variables) == "table" and t.variables or {}) do
+    if type(v) == "table" and type(v.name) == "string" then taken[v.name] = true end
+  end
+  for m = 1, t.objectives do
+    local name = given and tostring(given[m]) or "value" .. m
+    if not name:find("^%C+$") or taken[name] then
+      local form = "%s: objective_names: expected a line of text that names nothing else, got %s"
+      errors.fail(form, t.caller, text.show(name))
+    end
+    names[m], taken[name] = name, true
+  end
+  return names
+end
+
 ---@param t ea.Task
 ---@param values number[] of the objectives
 ---@return number[] # their costs. The same turns costs into values
@@ -55,11 +78,8 @@ function front_task.read(t)
   for _, each in ipairs(REFUSED) do
     if t[each[1]] then refuse(each[1], each[2]) end
   end
-  if t.precision == "fp32" then refuse("fp32", "a front is found in fp64") end
-  if t.foreign and t.foreign.width ~= t.objectives then
-    local form = "%s: objectives is %d, but the objective gives %s"
-    errors.fail(form, t.caller, t.objectives, text.count(t.foreign.width, "value"))
-  end
+  if t.precision == "fp32" and not t.foreign then refuse("fp32", "a front is found in fp64") end
+  t.objective_names = names_of(t)
   t.signs, t.front_size = signs_of(t), t.front_size or USUAL_SIZE
 end
 
