@@ -66,6 +66,14 @@ function core.workers(command, count, timeout, width) end
 ---@return string cause of the latest
 function core.work(workers, lines, into) end
 
+---Exchanges chosen points with three objectives for others that add more to the hypervolume.
+---@param points number[][] normalised
+---@param chosen integer[] positions, which it changes
+---@param fixed integer how many of the first of those stay
+---@param reference number of each objective
+---@param passes integer at most
+function core.improve_volume(points, chosen, fixed, reference, passes) end
+
 ---@param bytes string
 ---@return integer # CRC-32
 function core.checksum(bytes) end

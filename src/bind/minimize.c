@@ -1,9 +1,11 @@
-/* What the optimisers that are written in Lua need: random numbers, workers, and a checksum. */
+/* What the optimisers that are written in Lua need: random numbers, workers, a checksum, and
+ * the choice of a front. */
 #include <math.h>
 #include <zlib.h>
 
 #include "bind/program.h"
 #include "compute/workers.h"
+#include "optim/volume_subset.h"
 
 /* Returns a list of uniform numbers between 0 and 1, with neither end included. */
 static int uniform(lua_State *L)
@@ -84,6 +86,35 @@ static int work(lua_State *L)
     return 3;
 }
 
+static int improve_volume(lua_State *L)
+{
+    size_t count = ea_check_length(L, 1), size = ea_check_length(L, 2);
+    size_t fixed = ea_check_integer(L, 3, "fixed", 0, (double)size);
+    double reference = ea_check_number(L, 4, "reference", 0, 1e100);
+    size_t passes = ea_check_integer(L, 5, "passes", 0, 1e6);
+    ea_triple *points = ea_push_scratch(L, count, sizeof *points);
+    size_t *chosen = ea_push_scratch(L, size, sizeof *chosen);
+    for (size_t i = 0; i < count; i++) {
+        double row[3];
+        lua_rawgeti(L, 1, (int)i + 1);
+        ea_check_numbers(L, lua_gettop(L), "a point", row, 3);
+        points[i] = (ea_triple){row[0], row[1], row[2]};
+        lua_pop(L, 1);
+    }
+    for (size_t k = 0; k < size; k++) {
+        lua_rawgeti(L, 2, (int)k + 1);
+        chosen[k] = ea_check_integer(L, lua_gettop(L), "a position", 1, (double)count) - 1;
+        lua_pop(L, 1);
+    }
+    ea_volume_subset subset = {points, count, chosen, size, fixed, reference};
+    EA_CALL(L, ea_volume_subset_improve(subset, size > fixed ? passes : 0, err));
+    for (size_t k = 0; k < size; k++) {
+        lua_pushnumber(L, (double)chosen[k] + 1);
+        lua_rawseti(L, 2, (int)k + 1);
+    }
+    return 0;
+}
+
 static int checksum(lua_State *L)
 {
     size_t size;
@@ -92,8 +123,7 @@ static int checksum(lua_State *L)
     return 1;
 }
 
-const luaL_Reg ea_minimize_functions[] = {{"uniform", uniform},
-                                          {"workers", new_workers},
-                                          {"work", work},
-                                          {"checksum", checksum},
-                                          {NULL, NULL}};
+const luaL_Reg ea_minimize_functions[] = {
+    {"uniform", uniform},   {"workers", new_workers},
+    {"work", work},         {"improve_volume", improve_volume},
+    {"checksum", checksum}, {NULL, NULL}};

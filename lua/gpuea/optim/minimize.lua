@@ -104,6 +104,7 @@ end
 ---@return ea.Run? # nil for many problems whose objective does not compile
 local function begin(t)
   local on, automatic = device_for(t), device.is_automatic(t.device)
+  if t.spec.several and automatic then on = front_evaluator.able_device(t, on) end
   local compiled = t.spec.several and front_evaluator.compiles(t, on, not automatic)
     or not (t.external or t.objectives) and objective.compiles(t.spec, on, not automatic)
   t.spec.automatic_choice = automatic and on or nil

@@ -5,7 +5,6 @@ local along_curve = {}
 -- The hypervolume alone would leave long stretches where the curve is nearly parallel to an axis.
 local EVENNESS = 0.1 -- the weight of a stretch's squared length, beside the area that it loses
 local REACH = 4 -- strides that a point may move in one pass
-local MOST_PASSES = 8 -- with one stride
 
 ---@class ea.Curve
 ---@field x number[] ascending
@@ -78,13 +77,14 @@ end
 
 ---@param points number[][] normalised, distinct, sorted, and more than `size`
 ---@param size integer at least 2
+---@param passes integer the most with each stride
 ---@return integer[] # their positions
-function along_curve.choose(points, size)
+function along_curve.choose(points, size, passes)
   local curve = curve_of(points, size)
   local chosen, stride = evenly(curve, size), 2 * #points / size / REACH
   repeat
     stride = math.ceil(stride / 2)
-    for _ = 1, MOST_PASSES do
+    for _ = 1, passes do
       if not improve(curve, chosen, stride) then break end
     end
   until stride == 1

@@ -164,7 +164,7 @@ function Archive:merge()
 end
 
 ---Reads the best of what it holds, without a merge, so that looking does not change the search.
----@param most? integer to which the points are thinned
+---@param most integer to which the points are thinned
 ---@return number violation the least. It is infinite if no point has had values
 ---@return integer[] rows
 ---@return number[][]? costs of those rows, if they are feasible
@@ -172,7 +172,7 @@ function Archive:candidates(most)
   local violation = self.state.count > 0 and self:sift() or math.huge
   if violation == math.huge then return violation, {} end
   if violation > 0 then return violation, self.sieve.rows:get() end
-  self.sieve:thin(most or math.huge)
+  self.sieve:thin(most)
   return 0, self.sieve.rows:get(), self.sieve:costs():get()
 end
 

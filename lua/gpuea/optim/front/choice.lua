@@ -2,7 +2,7 @@
 -- on the host, once a search.
 local along_curve = require("gpuea.optim.front.along_curve")
 local array = require("gpuea.compute.array")
-local by_volume = require("gpuea.base.lazy").module("gpuea.optim.front.by_volume")
+local core = require("gpuea.core")
 local pareto = require("gpuea.compute.pareto")
 local tables = require("gpuea.base.tables")
 
@@ -12,7 +12,8 @@ choice.MARGIN = 0.1 -- of each objective's range, from its worst value to the re
 
 -- A point that gains less than this share of what it loses against another is taken for a stray.
 local LEAST_TRADE = { 0.001, 0.01 } -- with two objectives, and with more
-local MOST_RESCALINGS = 4
+local MOST_RESCALINGS, MOST_PASSES, QUICK_PASSES = 4, 12, 1
+local MOST_VISITS = 1e8 -- of a chosen point for a candidate, in all passes
 local LEAST_BULGE = 0.02 -- of a front that has a true knee
 
 ---@class ea.Extents
@@ -48,6 +49,18 @@ function choice.normalised(costs, extents)
   end)
 end
 
+---Calls a primitive on Lua rows, on the CPU whatever the default device.
+---@param rows number[][]
+---@param primitive fun(rows: ea.Array, ...: any): any
+---@param ... any its further arguments
+---@return any
+function choice.on_host(rows, primitive, ...)
+  local uploaded = array.new({ values = rows, device = "cpu" })
+  local found = primitive(uploaded, ...)
+  uploaded:free()
+  return found
+end
+
 ---@param list any[]
 ---@param places integer[]
 ---@return any[]
@@ -58,22 +71,13 @@ end
 ---@param costs number[][]
 ---@return integer[] # the positions of the rows in sorted order, without the repeats
 function choice.distinct(costs)
-  local function before(a, b)
-    for m, cost in ipairs(costs[a]) do
-      if cost ~= costs[b][m] then return cost < costs[b][m] end
+  local places, last = {}, {}
+  for _, i in ipairs(choice.on_host(costs, array.class.order)) do
+    local row, differs = costs[i], false
+    for m = 1, #row do
+      differs = differs or row[m] ~= last[m]
     end
-    return nil
-  end
-  local order, places = {}, {}
-  for i = 1, #costs do
-    order[i] = i
-  end
-  table.sort(order, function(a, b)
-    local known = before(a, b)
-    return known or known == nil and a < b
-  end)
-  for _, i in ipairs(order) do
-    if not places[1] or before(places[#places], i) then places[#places + 1] = i end
+    places[#places + 1], last = differs and i or nil, row
   end
   return places
 end
@@ -89,11 +93,9 @@ local function fair_trades(points)
       row[m] = row[m] + share * sum
     end
   end
-  local on_host = array.new({ values = points, device = "cpu" })
-  for i, rank in ipairs(pareto.ranks(on_host, { enough = 1 })) do
+  for i, rank in ipairs(choice.on_host(points, pareto.ranks, { enough = 1 })) do
     places[#places + 1] = rank == 1 and i or nil
   end
-  on_host:free()
   return places
 end
 
@@ -162,13 +164,16 @@ end
 
 ---@param points number[][] normalised, distinct, sorted, and more than `size`
 ---@param size integer
+---@param passes integer the most that improve on the first choice
 ---@return integer[]
-local function spread_over(points, size)
+local function spread_over(points, size, passes)
   if size == 1 then return { choice.knee(points) } end
-  if #points[1] == 2 then return along_curve.choose(points, size) end
+  if #points[1] == 2 then return along_curve.choose(points, size, passes - 1) end
   local chosen = furthest_first(points, size)
   if #points[1] > 3 or size <= 3 then return chosen end
-  return by_volume.improve(points, chosen, 1 + choice.MARGIN)
+  passes = math.min(passes, math.ceil(MOST_VISITS / #points / size))
+  core.improve_volume(points, chosen, 3, 1 + choice.MARGIN, passes)
+  return chosen
 end
 
 ---@param costs number[][] that do not dominate each other
@@ -180,7 +185,24 @@ function choice.choose(costs, size)
   local fair, extents = without_strays(picked(costs, places))
   if #fair == size then return picked(places, fair) end
   places = #fair > size and picked(places, fair) or places
-  return picked(places, spread_over(choice.normalised(picked(costs, places), extents), size))
+  return picked(
+    places,
+    spread_over(choice.normalised(picked(costs, places), extents), size, MOST_PASSES)
+  )
+end
+
+---A quicker choice, from an earlier front, for its hypervolume on the scales of the last one.
+---@param costs number[][]
+---@param size integer
+---@param extents ea.Extents
+---@return number[][] # the costs of at most `size` points, which are inside the reference point
+function choice.for_history(costs, size, extents)
+  local points, inside = choice.normalised(costs, extents), {}
+  for _, i in ipairs(choice.distinct(costs)) do
+    inside[#inside + 1] = math.max(unpack(points[i])) < 1 + choice.MARGIN and i or nil
+  end
+  if #inside <= size then return picked(costs, inside) end
+  return picked(costs, picked(inside, spread_over(picked(points, inside), size, QUICK_PASSES)))
 end
 
 ---The knee is the point that lies furthest ahead of the plane through the extremes. A flat or

@@ -7,6 +7,7 @@ local c_file = require("gpuea.compute.serial_c.file")
 local errors = require("gpuea.base.errors")
 local native = require("gpuea.optim.native")
 local objective = require("gpuea.optim.objective")
+local population = require("gpuea.optim.population")
 local program = require("gpuea.compute.program")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
@@ -79,6 +80,18 @@ local function kernel_of(t, on)
   })
   kernel.program = made
   return kernel
+end
+
+---A card that was only the automatic choice yields to the CPU if NVRTC rejects the user's C.
+---@param t ea.Task
+---@param on ea.Device that choice
+---@return ea.Device
+function front_evaluator.able_device(t, on)
+  if on.name == "cpu" or t.spec.f then return on end
+  t.spec.automatic_choice = on
+  local trial = population.rowless(t.problem, 1, on, t.seed)
+  trial:free()
+  return trial.device
 end
 
 ---Builds `t.kernel`, as `objective.compiles` builds an objective with one value.

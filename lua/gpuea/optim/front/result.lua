@@ -1,5 +1,4 @@
 -- Describes a front as the user sees it: its points, their hypervolume, and how that grew.
-local array = require("gpuea.compute.array")
 local choice = require("gpuea.optim.front.choice")
 local constraints = require("gpuea.optim.constraints")
 local front_task = require("gpuea.optim.front.task")
@@ -9,6 +8,8 @@ local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
 
 local front_result = {}
+
+local MOST_PAIRS = 1e8 -- of a candidate and a chosen point, which the host compares
 
 ---@class ea.FrontPoint
 ---@field x number[]|table<string, any> by name, with `variables`
@@ -59,7 +60,8 @@ end
 ---@return ea.FrontPoint[] front
 ---@return integer? knee
 local function front_of(run, rough)
-  local violation, rows, costs = run.front:candidates(rough and run.front_size or nil)
+  local most = math.max(run.front_size, rough and 0 or math.floor(MOST_PAIRS / run.front_size))
+  local violation, rows, costs = run.front:candidates(most)
   if violation == math.huge then return {}, nil end
   if not costs then return least_violating(run, rows), 1 end
   local chosen = choice.choose(costs, run.front_size)
@@ -84,10 +86,10 @@ function front_result.describe(run, rough)
   return described
 end
 
----@param costs number[][]
+---@param extents ea.Extents
 ---@return number[] # a little worse than the worst of each objective
-function front_result.reference_for(costs)
-  local extents, reference = choice.extents(costs), {}
+local function reference_for(extents)
+  local reference = {}
   for m, least in ipairs(extents.least) do
     reference[m] = least + (1 + choice.MARGIN) * extents.range[m]
   end
@@ -95,31 +97,32 @@ function front_result.reference_for(costs)
 end
 
 ---@param costs number[][]
----@param reference number[]
+---@param extents ea.Extents that give the reference point
 ---@return number
-function front_result.hypervolume(costs, reference)
-  local on_host = array.new({ values = costs, device = "cpu" })
-  local volume = pareto.hypervolume(on_host, reference)
-  on_host:free()
-  return volume
+function front_result.hypervolume(costs, extents)
+  return costs[1] and choice.on_host(costs, pareto.hypervolume, reference_for(extents)) or 0
 end
 
 ---Adds the hypervolume and the history. The reference point is known only now, so the history has
----kept the costs of earlier fronts.
+---kept the costs of earlier fronts. An entry gives the best choice from any of them up to then.
 ---@param run ea.FrontRun
 ---@param result table
 function front_result.add_history(run, result)
-  local costs = result.feasible and costs_of(run.task, result.front) or nil
-  local reference = costs and front_result.reference_for(costs)
-  local last = result.knee and { costs = costs, violation = not costs and result.violation or nil }
+  local last = result.knee and { violation = not result.feasible and result.violation or nil }
   result.history = history.list(run.state.history, result.evaluations, last)
+  if not result.feasible then return end
+  local costs, best = costs_of(run.task, result.front), 0
+  local extents = choice.extents(costs)
   for _, entry in ipairs(result.history) do
-    entry.hypervolume = entry.costs and front_result.hypervolume(entry.costs, reference)
-    entry.costs = nil
+    if entry.costs then
+      local chosen = choice.for_history(entry.costs, run.front_size, extents)
+      best = math.max(best, front_result.hypervolume(chosen, extents))
+      entry.hypervolume, entry.costs = best, nil
+    end
   end
-  if not reference then return end
-  result.hypervolume = result.history[#result.history].hypervolume
-  result.reference_point = front_task.costs(run.task, reference)
+  result.hypervolume = front_result.hypervolume(costs, extents)
+  result.reference_point = front_task.costs(run.task, reference_for(extents))
+  last.hypervolume = result.hypervolume
 end
 
 return front_result

@@ -2,6 +2,7 @@
 -- the place of the best point.
 local array = require("gpuea.compute.array")
 local archive = require("gpuea.optim.front.archive")
+local choice = require("gpuea.optim.front.choice")
 local constraints = require("gpuea.optim.constraints")
 local core = require("gpuea.core")
 local driver = require("gpuea.optim.driver")
@@ -14,7 +15,7 @@ local front_run = {}
 
 -- An entry of the history needs a merge, for which a card must wait.
 local ENTRIES_A_DOUBLING = { cpu = 4, card = 2 }
-local MOST_REMEMBERED = 1000 -- points of an earlier front
+local REMEMBERED, MOST_REMEMBERED = 3, 1000 -- points of an earlier front, for each of the result's
 local LEAST_GROWTH = 1e-4 -- of the hypervolume in `stall` generations
 
 local Run = driver.Run
@@ -78,22 +79,22 @@ function FrontRun:stage_method()
   return method and self.starts and not self.state.has_stored and stored_points or method
 end
 
----@return table? # an entry of the history, with the costs of about as many points as a result has
+---@return table? # an entry of the history, with the costs of some of the archive's points
 function FrontRun:recall()
   self.front:merge()
-  local violation, _, costs = self.front:candidates(math.min(self.front_size, MOST_REMEMBERED))
+  local violation, _, costs =
+    self.front:candidates(math.min(REMEMBERED * self.front_size, MOST_REMEMBERED))
   if violation == math.huge then return nil end
   return { costs = costs, violation = violation > 0 and violation or nil }
 end
 
 ---@return boolean
 function FrontRun:tell()
-  local of_stored = self.asked.method == stored_points
   local looked, state = Run.tell(self), self.state
   if state.evaluations > 0 then
     history.note(state.history, state.evaluations, self.recall, self)
   end
-  return looked or of_stored
+  return looked
 end
 
 ---@return boolean # whether the front is better than at the last call
@@ -102,9 +103,9 @@ function FrontRun:has_grown()
   self.state.mark = now
   if not (before and now) then return now ~= nil end
   if not before.costs then return (now.violation or 0) < before.violation end
-  local reference = front_result.reference_for(now.costs)
-  local volume = front_result.hypervolume(now.costs, reference)
-  return volume > (1 + LEAST_GROWTH) * front_result.hypervolume(before.costs, reference)
+  local extents = choice.extents(now.costs)
+  local volume = front_result.hypervolume(now.costs, extents)
+  return volume > (1 + LEAST_GROWTH) * front_result.hypervolume(before.costs, extents)
 end
 
 function FrontRun:end_step()

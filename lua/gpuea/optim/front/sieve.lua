@@ -48,11 +48,11 @@ function(i, keys, heights, costs, leaders, means)
   keys[i], heights[i] = key, height
 end)
 
----About the size of the least cell that holds both keys.
+---About the size of the least cell that holds both keys, in units of half a key.
 local function apart(a, b)
   local a_high, b_high = math.floor(a / HALF_KEY), math.floor(b / HALF_KEY)
   local low = bit.bxor(a - a_high * HALF_KEY, b - b_high * HALF_KEY)
-  return bit.bxor(a_high, b_high) * HALF_KEY + low
+  return bit.bxor(a_high, b_high) + low / HALF_KEY
 end
 
 ---A point's claim is the size of the largest cell in which it is the best, so the greatest claims
@@ -60,7 +60,7 @@ end
 ---point has the greatest of all. The search for a better point goes at most `reach` rows each way.
 local claim = bundled.kernel("front.claim", "fp64[] fp64[] fp64[] integer[] integer[] integer",
 function(i, claims, keys, heights, order, leaders, reach)
-  local own, size = order[i], HALF_KEY * HALF_KEY
+  local own, size = order[i], HALF_KEY
   for step = 1, reach do
     local before, after = order[math.max(i - step, 1)], order[math.min(i + step, #order)]
     local left = i - step >= 1 and apart(keys[own], keys[before]) or size
