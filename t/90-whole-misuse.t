@@ -218,4 +218,17 @@ for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
     tap.ok(done > 100, ("random calls, set %d, on %s"):format(k, device.name))
   end
 end
+
+local Long = require("gpuea.base.object").class("a long text")
+function Long.__tostring()
+  local long = ("%s%s"):format(("x"):rep(1e5), "y")
+  collectgarbage()
+  collectgarbage()
+  return long
+end
+local formatted = 0
+for _ = 1, 20 do
+  formatted = formatted + #("%s."):format(setmetatable({}, Long))
+end
+tap.is(formatted, 20 * 100002, "an object can be formatted while the collector runs")
 tap.done()

@@ -11,11 +11,36 @@ object.classes = {}
 -- Each object's hidden state. It must not refer to the object, or neither would be collected.
 local private = setmetatable({}, { __mode = "k" })
 
+-- `string.format` calls `__tostring` and then writes on in LuaJIT's one buffer for strings. If the
+-- collector has shrunk that buffer to less than it last held, the write goes past its end. So every
+-- `__tostring` ends by emptying the buffer.
+---@param describe fun(self: any): string
+---@return fun(self: any): string
+local function emptying_buffer(describe)
+  local function guarded(self)
+    local described, _ = describe(self), string.format("")
+    return described
+  end
+  jit.off(guarded) -- Compiled code would leave that call out.
+  return guarded
+end
+
+local GUARD = {
+  __newindex = function(class, key, value)
+    rawset(class, key, key == "__tostring" and emptying_buffer(value) or value)
+  end,
+}
+
+---Makes a metatable that may be given a `__tostring`.
+---@param fields? table
+---@return table
+function object.metatable(fields) return setmetatable(fields or {}, GUARD) end
+
 ---@param name string as messages call an instance
 ---@param parent? table whose methods, as they are now, it also has
 ---@return table
 function object.class(name, parent)
-  local class = tables.copy(parent or {})
+  local class = object.metatable(tables.copy(parent or {}))
   class.__name, class.__index, class.__parent = name, class, parent
   object.classes[name] = class
   return class

@@ -1,5 +1,6 @@
 -- How well a model predicts a number.
 local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
 local tables = require("gpuea.base.tables")
 
 local numeric_quality = {}
@@ -9,7 +10,7 @@ local numeric_quality = {}
 ---@field rows integer
 ---@field r2? number the share of the target's variance that it explains; nil if there is none
 ---@field rmse number the root of the mean squared error
-local NumericQuality = {}
+local NumericQuality = object.metatable()
 
 ---@class (private) ea.Errors
 ---@field rows integer

@@ -1,5 +1,6 @@
 -- How well a model does on labelled rows, from its confusion matrix and its probabilities.
 local errors = require("gpuea.base.errors")
+local object = require("gpuea.base.object")
 local ranking = require("gpuea.model.ranking")
 local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.base.tables")
@@ -15,7 +16,7 @@ local quality = {}
 ---@field log_loss? number the mean of -log(the probability of a row's own class)
 ---@field classes {class: string, rows: integer, precision: number?, recall: number?}[]
 ---@field confusion integer[][] by true class and then by prediction, both in the order of `classes`
-local Quality = {}
+local Quality = object.metatable()
 
 local MAX_CLASSES_SHOWN = 30
 local MAX_CLASSES_FILLED = 1000 -- beyond this, the confusion matrix is made only when it is read

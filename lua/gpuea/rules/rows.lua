@@ -59,7 +59,7 @@ local OPTIONS = {
   { "effort", "number", default = 1, min = 0, help = "the work ahead in classic lists, for auto" },
 }
 
-local CountList = {}
+local CountList = object.metatable()
 
 function CountList:__tostring()
   local lines = {}
