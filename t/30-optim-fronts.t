@@ -113,6 +113,17 @@ do
       same(search({ device = device, objective = CURVE_IN_C }), "C, on " .. tap.label(device))
     end
   end
+  local count = 2
+  local function unpacked(x)
+    local values = {}
+    for m = 1, count do
+      values[m] = select(m, curve(x))
+    end
+    return unpack(values)
+  end
+  same(search({ objective = unpacked, device = tap.card() or "cpu" }), "a list that a loop fills")
+  count = 1
+  tap.raises("to return 2 numbers, but it gave 1", search, { objective = unpacked })
   tap.is(notices, {}, "which LuaJIT does not run")
   local program = [[gpuea -e 'for line in io.lines() do local a, b = line:match("(.*) (.*)")
     print(("%.17g, %.17g"):format(a, 1 - a * (1 - b))) io.stdout:flush() end']]

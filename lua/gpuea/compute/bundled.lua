@@ -27,6 +27,7 @@ local CHECKED = os.getenv("GPUEA_CHECK_KERNELS") ~= nil
 ---@field program? ea.Program what `bundled.obstacle` compiled
 ---@field captures? ea.Captures if it calls a user's functions
 ---@field trusted? boolean though it is built at run time
+---@field objectives? integer as for the compiler
 
 ---The seed and the round key a launch's random numbers.
 ---@class ea.Launcher
@@ -74,13 +75,13 @@ end
 ---@param name string
 ---@param kinds string
 ---@param f function
----@param options? {fused: boolean?, trusted: boolean?}
+---@param options? {fused: boolean?, trusted: boolean?, objectives: integer?}
 ---@return ea.Bundled
 function bundled.around(name, kinds, f, options)
   local kernel = declare(name, kinds, f)
   kernel.captures = require("gpuea.compute.compiler").captures()
   kernel.rounding = options and options.fused and "fused" or "exact"
-  kernel.trusted = options and options.trusted
+  kernel.trusted, kernel.objectives = options and options.trusted, options and options.objectives
   return kernel
 end
 
@@ -105,6 +106,7 @@ local function compile(kernel, fp64, arrays)
   end
   local options = { fp64 = fp64, independent = true, captures = kernel.captures }
   options.bundled, options.literal = not around, kernel.rounding == "exact"
+  options.objectives = kernel.objectives
   options.trusted = kernel.trusted or not (around or CHECKED and next(arrays))
   local compiled, refusal =
     require("gpuea.compute.compiler").kernel(kernel.f, ANY_COUNT, parameters, options)

@@ -39,6 +39,7 @@ local compiler = { captures = captured.new }
 ---@field bundled? boolean a kernel of the library's own, whose normal draws in loops come in pairs
 ---@field trusted? boolean its indices are not checked
 ---@field independent? boolean no individual of the kernel touches a cell that another writes
+---@field objectives? integer it calls an objective with so many values, which may unpack a list
 ---@field literal? boolean every operation is done as written, and in order
 
 local OBJECTIVE = [[
@@ -54,6 +55,16 @@ local OBJECTIVE = [[
 -- The CPU's other form of a long function would seldom be chosen, and doubles the time to build.
 local ACROSS_ONLY = "#define EA_ACROSS_ONLY (%d <= EA_MAX_GENES_ACROSS)\n"
 local KERNEL = '#include "compiled.h"\n\n%sEA_KERNEL(ea_kernel_body)\n{\n%s\n}\n'
+
+local SPARE_UNPACKED = 4 -- so that an error can say how many values came
+
+---@param options ea.CompilerOptions
+---@return ea.Graph
+local function new_graph(options)
+  local g = graph.new()
+  g.most_unpacked = options.objectives and options.objectives + SPARE_UNPACKED
+  return g
+end
 
 ---@param g ea.Graph
 local function settle(g)
@@ -120,7 +131,7 @@ end
 ---@return string? refusal with the file, the line and the construct
 function compiler.objective(f, dim, options)
   return attempt(function()
-    local g = graph.new()
+    local g = new_graph(options)
     local given = { arguments.genes(g, dim), value.of_plain(g, dim) }
     given[3] = options.problems
       and value.of_number(g, g:append({ op = "problem", count = options.problems }))
@@ -151,7 +162,7 @@ end
 ---@return string? refusal
 function compiler.kernel(f, count, parameters, options)
   return attempt(function()
-    local g = graph.new()
+    local g = new_graph(options)
     g.trusted, g.bundled = options.trusted, options.bundled
     translate.call(g, f, arguments.of_kernel(g, count, parameters), options.captures)
     local compiled = finish(g, options, false)

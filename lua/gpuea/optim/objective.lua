@@ -160,7 +160,7 @@ function objective.resolve(given, dim, fp64, fast_math, data, objectives)
     compiled, refusal = require("gpuea.compute.compiler").objective(
       called,
       dim,
-      { fp64 = fp64, problems = data and #data }
+      { fp64 = fp64, problems = data and #data, objectives = objectives }
     )
   elseif language or extension == "c" then
     local path, source = language and TEXT_NAME or given, language and given

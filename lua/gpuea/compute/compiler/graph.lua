@@ -41,6 +41,7 @@ local bit, math = original.bit, original.math
 ---@field defers? boolean whether choice.lua has put anything off
 ---@field replaces? boolean whether a kernel stores whole rows
 ---@field sorting? boolean whether the code being read is that of table.sort
+---@field most_unpacked? integer if `unpack` may give a number of items that only a run can tell
 ---@field grows? boolean whether a local list can outgrow its room
 ---@field fixed_rooms? boolean none may
 ---@field constants table<string, ea.Node>

@@ -198,15 +198,39 @@ builtins[base.select] = function(g, given, _, wanted)
   return results
 end
 
+---Unpacks a number of items that only a run can tell, as an objective with many values does.
+---@param g ea.Graph whose `most_unpacked` bounds that number
+---@param first integer
+---@param last ea.Node
+---@param item_at fun(key: ea.Value): ea.Value
+---@return ea.Value[]
+local function unpack_varying(g, first, last, item_at)
+  local items, most = {}, g.most_unpacked
+  local message = ("unpack gives more than %d values, which is too many"):format(most)
+  value.require(g, g:apply("lt", last, first + most), message)
+  for k = first, first + most - 1 do
+    local present = g:apply("le", k, last)
+    local item = item_at(value.of_number(g, g:apply("select", present, k, first)))
+    item = value.choose(g, present, item, value.of_plain(g, nil))
+    item.present, items[#items + 1] = present, item
+  end
+  return items
+end
+
 builtins[base.unpack] = function(g, given)
   local list, items = argument(g, given, 1), {}
   local object = value.object(g, list, "index", "unpacking")
   local own = object.own and object:own(g) or object
   local first = given[2] and value.number(g, given[2], "unpacking from") or g:constant(1)
-  local fixed = not given[3] and object.fixed_length and object:fixed_length(g, list)
+  local varies = g.most_unpacked and object.is_filled_in_loop and object:is_filled_in_loop()
+  local fixed = not (given[3] or varies) and object.fixed_length and object:fixed_length(g, list)
   local last = given[3] and value.number(g, given[3], "unpacking to")
     or fixed and g:constant(fixed)
     or object:length(g, list)
+  local function item_at(key) return own:index(g, list, key, true) end
+  if g.most_unpacked and first.value and first.value % 1 == 0 and not last.value then
+    return unpack_varying(g, first.value, last, item_at)
+  end
   if
     not (first.value and last.value and last.value - first.value < MAX_UNPACKED)
     or first.value % 1 ~= 0
@@ -215,7 +239,7 @@ builtins[base.unpack] = function(g, given)
     g:refuse("unpack, except of up to %d items whose number never varies", MAX_UNPACKED)
   end
   for k = first.value, last.value do
-    items[#items + 1] = own:index(g, list, value.of_plain(g, k), true)
+    items[#items + 1] = item_at(value.of_plain(g, k))
   end
   return items
 end

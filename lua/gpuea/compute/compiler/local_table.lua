@@ -162,6 +162,9 @@ function LocalTable:length(g, of)
   return length
 end
 
+---@return boolean # whether its length is unknown before a run
+function LocalTable:is_filled_in_loop() return self:cell(true).top == math.huge end
+
 ---@param g ea.Graph
 ---@param of ea.Value
 ---@return number? # its length, for `unpack`, which a run then checks

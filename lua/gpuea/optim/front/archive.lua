@@ -28,7 +28,7 @@ function(i, points, values, violations, all_points, all_values, all_violations, 
 end)
 
 ---Arrays with a row for each point. `values` has the objectives', and then the constraints'.
----@class ea.Pool
+---@class ea.ArchivePool
 ---@field points ea.Array
 ---@field values ea.Array
 ---@field violations ea.Array
@@ -38,11 +38,11 @@ end)
 ---@field count integer rows in use
 ---@field kept integer the first rows, which the last merge left
 ---@field violation number the least, at the last merge
----@field pool? ea.Pool
+---@field pool? ea.ArchivePool
 
 ---@class ea.FrontArchive
 ---@field state ea.FrontState
----@field spare? ea.Pool into which the next merge copies
+---@field spare? ea.ArchivePool into which the next merge copies
 ---@field site ea.Launcher
 ---@field signs ea.Array
 ---@field sieve ea.Sieve
@@ -65,9 +65,9 @@ function archive.new(t, on)
   return setmetatable(self, Archive)
 end
 
----@param like ea.Pool
+---@param like ea.ArchivePool
 ---@param rows integer
----@return ea.Pool
+---@return ea.ArchivePool
 local function new_pool(like, rows)
   local pool = {}
   for _, name in ipairs(PARTS) do
@@ -76,9 +76,9 @@ local function new_pool(like, rows)
   return pool
 end
 
----@param pool ea.Pool
+---@param pool ea.ArchivePool
 ---@param count integer
----@return ea.Pool # its first rows
+---@return ea.ArchivePool # its first rows
 local function head_of(pool, count)
   local head = {}
   for _, name in ipairs(PARTS) do
@@ -87,15 +87,15 @@ local function head_of(pool, count)
   return head
 end
 
----@param pool? ea.Pool
+---@param pool? ea.ArchivePool
 local function free_pool(pool)
   for _, part in pairs(pool or {}) do
     part:free()
   end
 end
 
----@param from ea.Pool
----@param to ea.Pool
+---@param from ea.ArchivePool
+---@param to ea.ArchivePool
 ---@param before integer rows of `to` that stay
 function Archive:copy(from, to, before)
   -- stylua: ignore
@@ -103,7 +103,7 @@ function Archive:copy(from, to, before)
     to.points, to.values, to.violations, before)
 end
 
----@param like ea.Pool
+---@param like ea.ArchivePool
 ---@param rows integer
 function Archive:reserve(like, rows)
   local state, old = self.state, self.state.pool

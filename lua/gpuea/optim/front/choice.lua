@@ -13,7 +13,7 @@ choice.MARGIN = 0.1 -- of each objective's range, from its worst value to the re
 -- A point that gains less than this share of what it loses against another is taken for a stray.
 local LEAST_TRADE = { 0.001, 0.01 } -- with two objectives, and with more
 local MOST_RESCALINGS, MOST_PASSES, QUICK_PASSES = 4, 12, 1
-local MOST_VISITS = 1e8 -- of a chosen point for a candidate, in all passes
+local MOST_VISITS = 4e7 -- of a chosen point for a candidate, in all passes
 local LEAST_BULGE = 0.02 -- of a front that has a true knee
 
 ---@class ea.Extents

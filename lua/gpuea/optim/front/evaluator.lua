@@ -68,7 +68,7 @@ local function kernel_of(t, on)
     if count ~= wanted then
       wrong[1], values[i][1] = count + 2, 0 / 0
     end
-  end, { fused = true })
+  end, { fused = true, objectives = wanted })
   if type(f) == "function" and not t.spec.native then return kernel end
   local compiled = t.spec.native and native.kernel(t.spec, wanted, on)
     or c_file.objectives(f, dim, wanted)

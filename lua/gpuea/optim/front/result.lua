@@ -9,7 +9,7 @@ local tables = require("gpuea.base.tables")
 
 local front_result = {}
 
-local MOST_PAIRS = 1e8 -- of a candidate and a chosen point, which the host compares
+local MOST_PAIRS = 2e7 -- of a candidate and a chosen point, with over two objectives
 
 ---@class ea.FrontPoint
 ---@field x number[]|table<string, any> by name, with `variables`
@@ -60,7 +60,8 @@ end
 ---@return ea.FrontPoint[] front
 ---@return integer? knee
 local function front_of(run, rough)
-  local most = math.max(run.front_size, rough and 0 or math.floor(MOST_PAIRS / run.front_size))
+  local affordable = run.objectives > 2 and math.floor(MOST_PAIRS / run.front_size) or math.huge
+  local most = math.max(run.front_size, rough and 0 or affordable)
   local violation, rows, costs = run.front:candidates(most)
   if violation == math.huge then return {}, nil end
   if not costs then return least_violating(run, rows), 1 end

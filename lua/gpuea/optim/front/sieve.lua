@@ -80,7 +80,7 @@ end)
 ---@field site ea.Launcher
 ---@field signs ea.Array
 ---@field buffers table<string, ea.Buffer>
----@field pool ea.Pool
+---@field pool ea.ArchivePool
 ---@field rows ea.Array the numbers of the pool's rows that are left
 ---@field turn string the buffer that holds them
 local Sieve = {}
@@ -126,7 +126,7 @@ function Sieve:find(list, wanted, name)
 end
 
 ---Starts with the feasible rows.
----@param pool ea.Pool
+---@param pool ea.ArchivePool
 ---@param violations ea.Array of the rows in use, of which some are 0
 function Sieve:take_feasible(pool, violations)
   self.pool = pool
@@ -134,7 +134,7 @@ function Sieve:take_feasible(pool, violations)
 end
 
 ---Starts with the rows of least violation, from the least up.
----@param pool ea.Pool
+---@param pool ea.ArchivePool
 ---@param violations ea.Array of the rows in use
 ---@param most integer
 function Sieve:take_least_violating(pool, violations, most)
