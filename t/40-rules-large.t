@@ -74,6 +74,26 @@ tap.is(
   2 * data.rows * #data.attributes,
   "the CPU keeps no codes"
 )
+
+-- A long list is matched a group of rules at a time. Rules that repeat the default change nothing.
+local function focused_scores(idle_rules)
+  local rows, list, seen = ea.upload(data, { device = cpu }), { default = "c2" }, {}
+  for r = 1, #removals + idle_rules do
+    list[r] = removals[r] or { class = "c2", x1 = { min = r % 10 } }
+  end
+  rows:reset({ data }, { list })
+  for r = 1, #removals do
+    rows:focus(1)
+    local population = ea.rule_population(rows, { size = 8, goals = { { rule = list[r] } } })
+    seen[r] = { population:best() }
+    population:free()
+    rows:remove({ class = "c1", x1 = { max = r - 1 } })
+  end
+  rows:free()
+  return seen
+end
+tap.is(focused_scores(3000), focused_scores(0), "the tails of a long list")
+
 if not tap.card() then return tap.done() end
 
 -- A card compacts only many rows. With 16 bytes for each it has room for the maps alone.

@@ -6,34 +6,37 @@
 #include "rules/rows.h"
 #include "rules/rule_set.h"
 
+enum { MATCH_WORDS = 1 << 20 }; /* covering matches about as many rules at once as fill these */
+
 typedef struct {
     ea_count_job job;
     bool checks;
 } upload;
 
-static ea_status upload_rules(ea_rows *rows, const ea_rule_list *list, upload *up, ea_error *err)
+static ea_status upload_rules(ea_rows *rows, const ea_plain_rule *rules, size_t count, upload *up,
+                              ea_error *err)
 {
     size_t longest = 0;
-    for (size_t r = 0; r < list->count; r++)
-        longest = ea_max(longest, list->rules[r].clause_count);
+    for (size_t r = 0; r < count; r++)
+        longest = ea_max(longest, rules[r].clause_count);
     ea_rule_set *set = &up->job.rules;
     *set = ea_rule_set_shape(&rows->index, (uint32_t)longest);
-    size_t bytes = ea_rule_set_place(set, list->count, NULL);
+    size_t bytes = ea_rule_set_place(set, count, NULL);
     void *memory = ea_alloc_zeroed(bytes, 1);
     if (!memory)
         return ea_no_memory(err, "rules");
-    ea_rule_set_place(set, list->count, memory);
+    ea_rule_set_place(set, count, memory);
     bool needs_values = false;
-    for (size_t r = 0; r < list->count; r++) {
-        needs_values |= ea_rule_encode(&rows->index, &list->rules[r], ea_rule_at(set, r));
+    for (size_t r = 0; r < count; r++) {
+        needs_values |= ea_rule_encode(&rows->index, &rules[r], ea_rule_at(set, r));
         up->checks |= set->first.head[r].checks > 0;
     }
     ea_status status = ea_buffer_upload(rows->dev, &rows->d_rules, memory, bytes, "rules", err);
     free(memory);
     EA_TRY(status);
-    ea_rule_set_place(set, list->count, rows->d_rules.at);
+    ea_rule_set_place(set, count, rows->d_rules.at);
     up->job.runs = 1;
-    up->job.slots = (uint32_t)list->count;
+    up->job.slots = (uint32_t)count;
     return needs_values ? ea_index_need_values(&rows->index, err) : EA_OK;
 }
 
@@ -75,7 +78,7 @@ ea_status ea_rows_evaluate(ea_rows *rows, const ea_rule_list *list, size_t strat
         return ea_fail(err, EA_INVALID, "evaluate: the rows are set for several lists");
     ea_strata_plan one_run = {.subsets_a_split = 1, .seed = rows->options.index.seed};
     EA_TRY(ea_rows_window(rows, &rows->strata, one_run, stratum, &up.job.window, err));
-    EA_TRY(upload_rules(rows, list, &up, err));
+    EA_TRY(upload_rules(rows, list->rules, list->count, &up, err));
     EA_TRY(ea_buffer_reserve(rows->dev, &rows->d_results, bytes, "counts", err));
     for (size_t i = 0; i < repeats; i++)
         EA_TRY(count(rows, &up, bytes, err));
@@ -110,18 +113,19 @@ static ea_status find_whole(ea_rows *rows, ea_error *err)
     return EA_OK;
 }
 
-ea_status ea_rows_match(ea_rows *rows, const ea_rule_list *rules, uint32_t *matches, ea_error *err)
+static ea_status match(ea_rows *rows, const ea_plain_rule *rules, size_t rule_count,
+                       uint32_t *matches, ea_error *err)
 {
     EA_TRY(ea_rows_check(rows, err));
     EA_TRY(find_whole(rows, err));
-    if (!rules->count)
+    if (!rule_count)
         return EA_OK;
     upload up = {.job.window = rows->whole};
-    EA_TRY(upload_rules(rows, rules, &up, err));
+    EA_TRY(upload_rules(rows, rules, rule_count, &up, err));
     up.job.runs = up.job.slots;
     up.job.slots = 1;
-    size_t bytes = 0, match_bytes = rules->count * rows->whole.piece_count * EA_BLOCK_ROWS / 8;
-    ea_place(&bytes, rules->count, sizeof *up.job.sums);
+    size_t bytes = 0, match_bytes = rule_count * rows->whole.piece_count * EA_BLOCK_ROWS / 8;
+    ea_place(&bytes, rule_count, sizeof *up.job.sums);
     size_t offset = ea_place(&bytes, match_bytes, 1);
     EA_TRY(ea_buffer_reserve(rows->dev, &rows->d_results, bytes, "matches", err));
     up.job.matches = ea_buffer_at(rows->d_results, offset);
@@ -129,8 +133,13 @@ ea_status ea_rows_match(ea_rows *rows, const ea_rule_list *rules, uint32_t *matc
     EA_TRY(ea_device_read(rows->dev, matches, up.job.matches, match_bytes, err));
     if (!rows->table->share)
         return EA_OK;
-    return ea_index_unite_matches(&rows->index, matches, rules->count, rows->whole.piece_count,
+    return ea_index_unite_matches(&rows->index, matches, rule_count, rows->whole.piece_count,
                                   ea_rows_match_words(rows) / EA_BLOCK_WORDS, err);
+}
+
+ea_status ea_rows_match(ea_rows *rows, const ea_rule_list *rules, uint32_t *matches, ea_error *err)
+{
+    return match(rows, rules->rules, rules->count, matches, err);
 }
 
 static ea_status use_matches(ea_rows *rows, ea_list *list, uint32_t class_id, uint32_t *matches,
@@ -151,14 +160,20 @@ static ea_status use_matches(ea_rows *rows, ea_list *list, uint32_t class_id, ui
 ea_status ea_rows_cover(ea_rows *rows, const ea_rule_list *rules, const uint32_t *owners,
                         ea_covering covering, double *by_class, ea_error *err)
 {
+    EA_TRY(ea_rows_check(rows, err));
     size_t words = ea_rows_match_words(rows);
-    uint32_t *matches = ea_alloc(rules->count, words * sizeof *matches);
-    ea_status status =
-        matches ? ea_rows_match(rows, rules, matches, err) : ea_no_memory(err, "matches");
+    size_t group = ea_min(rules->count, ea_ceil_div(MATCH_WORDS, words));
+    uint32_t *matches = ea_alloc(group, words * sizeof *matches);
+    ea_status status = matches ? EA_OK : ea_no_memory(err, "matches");
     for (size_t r = 0; r < rules->count && status == EA_OK; r++) {
-        status = use_matches(rows, &rows->lists[owners[r]], rules->rules[r].class_id,
-                             matches + r * words, covering,
-                             by_class ? by_class + r * rows->class_count : NULL, err);
+        if (r % group == 0)
+            status = match(rows, rules->rules + r, ea_min(group, rules->count - r), matches, err);
+        if (status != EA_OK && r == 0) /* nothing has changed yet */
+            break;
+        if (status == EA_OK)
+            status = use_matches(rows, &rows->lists[owners[r]], rules->rules[r].class_id,
+                                 matches + r % group * words, covering,
+                                 by_class ? by_class + r * rows->class_count : NULL, err);
         rows->broken = status != EA_OK;
     }
     free(matches);

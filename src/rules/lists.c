@@ -20,7 +20,7 @@ void ea_rows_clear_lists(ea_rows *rows)
     for (uint32_t l = 0; l < rows->list_count; l++) {
         ea_row_set_clear(&rows->lists[l].remaining);
         ea_row_set_clear(&rows->lists[l].focus);
-        free(rows->lists[l].right);
+        ea_tails_clear(&rows->lists[l].tails);
     }
     free(rows->lists);
     free(rows->splits);
@@ -171,18 +171,8 @@ ea_status ea_rows_add_tail(ea_rows *rows, ea_list *list, uint32_t class_id, cons
     size_t words = ea_word_count(rows->index.host.row_count);
     if (rows->index.host.position_count != rows->index.host.row_count)
         return ea_fail(err, EA_INVALID, "rows have been removed since the reset");
-    if (!(list->tails & (list->tails + 1))) { /* room doubles */
-        uint32_t *grown = reallocarray(list->right, 2 * list->tails + 1, words * sizeof *grown);
-        if (!grown)
-            return ea_no_memory(err, "the rows");
-        list->right = grown;
-    }
-    uint32_t *right = list->right + list->tails * words;
-    for (size_t word = 0; word < words; word++)
-        right[word] = (matches[word] & class_mask(rows, class_id, word)) |
-                      (list->tails ? ~matches[word] & (right - words)[word] : 0);
-    list->tails++;
-    return EA_OK;
+    return ea_tails_push(&list->tails, words, matches, rows->class_starts[class_id],
+                         rows->class_starts[class_id + 1], err);
 }
 
 /* Gathers a word of positions from bits that go by row number. */
@@ -201,7 +191,7 @@ static uint32_t by_position(const ea_index *index, const uint32_t *by_number, si
 ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_error *err)
 {
     const ea_index *index = &rows->index.host;
-    if (list->tails < 2)
+    if (list->tails.count < 2)
         return ea_fail(err, EA_INVALID, "focus: the list has no rule left to revisit");
     if (!list->focus.bits) {
         ea_row_set focus;
@@ -209,7 +199,8 @@ ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_erro
                   ea_row_set_clear(&focus));
         list->focus = focus;
     }
-    const uint32_t *right = list->right + (--list->tails - 1) * ea_word_count(index->row_count);
+    ea_tails_pop(&list->tails, ea_word_count(index->row_count));
+    const uint32_t *right = list->tails.right;
     for (size_t word = 0; word < (size_t)list->remaining.block_count * EA_BLOCK_WORDS; word++) {
         uint32_t remaining = list->remaining.bits[word];
         list->focus.bits[word] =

@@ -8,6 +8,7 @@
 #include "rules/count.h"
 #include "rules/index.h"
 #include "rules/strata.h"
+#include "rules/tails.h"
 
 enum { EA_MAX_STRATA = 1000, EA_MAX_LISTS = 100000, EA_MAX_COPIES = 64 };
 
@@ -34,9 +35,7 @@ typedef struct {
     ea_row_set remaining;
     ea_row_set focus;     /* the rows whose fate a rule of `focus_class` would change */
     uint32_t focus_class; /* or EA_NO_CLASS. Runs see the focus, if there is one */
-    uint32_t *right;      /* [tail][row number]: the rows that the last rules of an older list get
-                           * right. The first tail is its default alone */
-    size_t tails;
+    ea_tails tails;       /* of an older list */
     ea_gradients gradients;
     uint32_t seed_rows[EA_GRADIENT_SEEDS]; /* positions, drawn by the size of their gradients */
 } ea_list;
@@ -118,7 +117,7 @@ void ea_rows_weigh(const ea_rows *rows, const uint32_t *bits, double *by_class);
 void ea_rows_remove(ea_rows *rows, ea_list *list, const uint32_t *matches);
 ea_status ea_rows_compact(ea_rows *rows, ea_error *err);
 
-/* Puts a rule before a list's longest tail (see ea_list). No row may be gone since the reset. */
+/* Puts a rule before a list's longest tail. No row may be gone since the reset. */
 ea_status ea_rows_add_tail(ea_rows *rows, ea_list *list, uint32_t class_id, const uint32_t *matches,
                            ea_error *err);
 

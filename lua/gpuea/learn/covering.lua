@@ -131,6 +131,7 @@ local function classic(setup, tasks, learn)
   end
   local jobs = tables.map(tasks, function(task) return input.add_jobs(setup, task, false) end)
   learn(rows, tables.joined(jobs), settings)
+  rows:free()
 end
 
 ---@param setup ea.Setup
@@ -174,6 +175,9 @@ function covering.auto(setup, tasks, learn)
     end
   end
   learn_by_upload(jobs, settings_for(setup, members > 1 and "member" or "single"))
+  for _, rows in pairs(uploads) do
+    rows:free() -- a list for rare classes would need the room
+  end
 end
 
 ---@param setup ea.Setup
