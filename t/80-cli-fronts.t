@@ -144,7 +144,7 @@ for i, tip in ipairs(scatter.tips) do
   tap.near(value_at(scatter, tip.at), result.front[place].values[2], 1e-3, "a dot's height")
 end
 tap.is(page["front-points"][result.knee][1], result.knee .. " knee", "the table marks the knee")
-tap.near(tonumber(page["knee-values"][2][2]), result.values[2], 1e-9, "which has its section")
+tap.near(tonumber(page["knee-values"][2][2]), result.values[2], 1e-4, "which has its section")
 local line = growth.lines[1]
 tap.near(value_at(growth, line[#line][2]), result.hypervolume, 1e-3, "the hypervolume's curve")
 tap.is(outcome(HERE .. page.command).front, result.front, "its command repeats the search")

@@ -381,3 +381,13 @@ def test_several_objectives(device):
     np.testing.assert_allclose(front.fun, [trade_off(x, SHIFT) for x in front.x], rtol=1e-12)
     with pytest.raises(ValueError, match="math domain error|expected a nonnegative input"):
         gpuea.minimize(trade_off, [(-2.6, 2)] * DIM, (SHIFT,), **options)
+
+
+def test_several_objectives_without_a_c_compiler(monkeypatch, tmp_path):
+    """Bounds this wide get a scale of their own, which LuaJIT must then apply."""
+    monkeypatch.setenv("GPUEA_CC", "absent")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    options = {"objectives": 3, "compile": True, "device": "cpu", "evaluations": 200, "seed": 1}
+    with pytest.warns(gpuea.Notice, match="LuaJIT runs the objective"):
+        front = gpuea.minimize(trade_off, [(0, 1e15)] * DIM, (SHIFT,), **options).front
+    np.testing.assert_allclose(front.fun, [trade_off(x, SHIFT) for x in front.x], rtol=1e-12)

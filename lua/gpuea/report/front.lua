@@ -1,10 +1,10 @@
 -- The parts of a report on a search with several objectives.
+local chart = require("gpuea.report.chart")
 local columns = require("gpuea.report.front.columns")
 local figures = require("gpuea.report.figures")
 local h = require("gpuea.report.html").element
 local page = require("gpuea.report.page")
 local plots = require("gpuea.report.front.plots")
-local point = require("gpuea.report.point")
 local progress = require("gpuea.report.progress")
 local scale = require("gpuea.report.scale")
 local tables = require("gpuea.base.tables")
@@ -87,11 +87,11 @@ function front.knee_table(result)
     local value, best, worst = objective.values[result.knee], columns.ends(objective)
     rows[m] = {
       h("code", columns.heading(objective)),
-      figures.real(value, 10),
-      point.within(best, worst, scale.share(value, best, worst)),
+      columns.writer(objective)(value),
+      chart.slider(scale.share(value, best, worst)),
     }
   end
-  return page.table("knee-values", { "", "#Value", "From best to worst" }, rows)
+  return page.table("knee-values", { "", "#Value", "From the best to the worst" }, rows)
 end
 
 ---@param result table<string, any>
@@ -104,7 +104,7 @@ function front.sections(result, history, names, about_knee)
     plots_section(result),
     about_knee,
     table_section(result, names),
-    progress.hypervolume(history, result.reference_point),
+    progress.hypervolume(history, result.feasible and columns.reference(result) or nil),
   }
 end
 

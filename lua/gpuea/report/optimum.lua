@@ -117,7 +117,7 @@ function optimum.page(run, result)
   local script = context.command:gsub("^gpuea run ", "")
   return page.document({
     title = (result.front and "Front of " or box.maximize and "Maximum of " or "Minimum of ")
-      .. (options.objective or options.command or script),
+      .. (options.objective or options.command or script:match("[^/]*$")),
     subtitle = ("%s · %s · %s"):format(
       result.algorithm and ("%s (%s)"):format(script, result.algorithm) or script,
       figures.counted(box.dim, "variable"),

@@ -28,7 +28,7 @@ end
 ---@param upper number
 ---@param share number
 ---@return ea.Markup
-function point.within(lower, upper, share)
+local function within(lower, upper, share)
   return h("div.within", {
     h("span", figures.real(lower, 5)),
     chart.slider(share),
@@ -49,7 +49,7 @@ local function named_parts(x, box, own)
       { h("code", v.name), note },
       v.choices and space.written(value) or figures.real(value, 10),
       v.choices and "one of " .. table.concat(tables.map(v.choices, space.written), ", ")
-        or point.within(v.lower, v.upper, position(genes, box, j)),
+        or within(v.lower, v.upper, position(genes, box, j)),
     }
   end
   local function exact(v) return v.name .. "=" .. space.written(x[v.name]) end
@@ -66,7 +66,7 @@ end
 local function table_of(x, box)
   local rows = {}
   for j, value in ipairs(x) do
-    local slider = point.within(box.lower[j], box.upper[j], position(x, box, j))
+    local slider = within(box.lower[j], box.upper[j], position(x, box, j))
     rows[j] = { h("code", ("x[%d]"):format(j)), figures.real(value, 10), slider }
   end
   return page.table("variables", { "", "#Value", "Between its bounds" }, rows)

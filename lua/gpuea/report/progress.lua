@@ -113,16 +113,15 @@ function progress.convergence(entries)
 end
 
 ---@param entries table[] of a search for a front
----@param reference? number[] the point that bounds the hypervolume
+---@param reference? string the point that bounds the hypervolume
 ---@return ea.Markup
 function progress.hypervolume(entries, reference)
   local series = steps({ style = "first" }, entries, function(e) return e.hypervolume end)
-  local function brief(value) return figures.real(value, 6) end
   local about = reference
     and (
       "The hypervolume is the size of the region that the front dominates, as far as the "
       .. "reference point (%s). A curve that still rises says that more evaluations would help."
-    ):format(table.concat(tables.map(reference, brief), ", "))
+    ):format(reference)
   local drawn = series[1]
     and chart.draw({
       x = scale.linear(0, entries[#entries].evaluations, COUNTS),

@@ -11,7 +11,7 @@ local scale = {}
 ---@field label? fun(value: number): string
 ---@field whole? boolean
 ---@field tight? boolean the axis ends at the values, not at ticks
----@field steps? integer between ticks, of which the values span at most so many; 5 if not given
+---@field steps? number between ticks, of which the values span at most so many; 5 if not given
 
 local LARGEST = 1e300 -- leaves room to subtract and round up
 local FINEST = 1e-12 -- a range under this share of its values is drawn as a constant

@@ -155,7 +155,9 @@ circle:has(title):hover { stroke: var(--ink); stroke-width: 2; }
 tr:has(.knee) { background: rgb(var(--second) / 0.14); }
 #front-points :is(td, th) { padding-inline: 8px; white-space: nowrap; }
 #knee-values { margin-bottom: 16px; }
-#knee-values .slider { fill: rgb(var(--second)); }
+#knee-values td:last-child { width: 50%; }
+#knee-values .slider { width: 100%; fill: rgb(var(--second)); }
+#constraint-values td { overflow-wrap: normal; white-space: nowrap; }
 .parallel { display: flex; gap: 8px; color: var(--faint); font-size: 12px; }
 .ends div { display: grid; align-content: center; height: 88px; white-space: nowrap; }
 .ends:first-child { max-width: 28%; text-align: right; }

@@ -99,9 +99,8 @@ function front.summary(result)
     local form = "NOT feasible: the nearest of %s misses the constraints by %.3g in all"
     return form:format(size, result.violation)
   end
-  local reference = tables.map(result.reference_point, function(x) return ("%.6g"):format(x) end)
   local form = "front: %s, hypervolume: %.6g, reference point: %s"
-  return form:format(size, result.hypervolume, table.concat(reference, ", "))
+  return form:format(size, result.hypervolume, columns.reference(result))
 end
 
 ---Its cells are as in the file of `points`, so it is exact, and a spreadsheet runs none of it.

@@ -88,6 +88,17 @@ function columns.writer(column)
   end
 end
 
+---@param result table<string, any> that is feasible
+---@return string # its reference point, with the decimals of its objectives
+function columns.reference(result)
+  local words = {}
+  for m, objective in ipairs(columns.objectives(result)) do
+    table.insert(objective.values, result.reference_point[m])
+    words[m] = columns.writer(objective)(result.reference_point[m])
+  end
+  return table.concat(words, ", ")
+end
+
 ---@param list ea.FrontColumn[]
 ---@param points integer[] their places in the front
 ---@return string[][] # a row for each

@@ -9,6 +9,7 @@ local plots = {}
 
 local MOST_DRAWN = 1000 -- points
 local MOST_IN_PAIRS = 4 -- objectives, which make six charts
+local MARGIN = 0.04 -- of an objective's range, at each end of its axis
 
 ---@class ea.Plotted
 ---@field objectives ea.FrontColumn[]
@@ -37,17 +38,25 @@ local function plotted(result)
   }
 end
 
+---@param objective ea.FrontColumn
+---@param steps number
+---@return ea.Scale
+local function axis_of(objective, steps)
+  local low, high = scale.range_of(objective.values)
+  local margin = MARGIN * high - MARGIN * low
+  return scale.linear(low - margin, high + margin, { tight = true, steps = steps })
+end
+
 ---@param p ea.Plotted
 ---@param across ea.FrontColumn
 ---@param up ea.FrontColumn
----@param steps integer on the horizontal axis, whose labels must not meet
+---@param steps number on the horizontal axis, whose labels must not meet
 ---@return ea.Markup
 local function scatter(p, across, up, steps)
   local function dot(i) return { across.values[i], up.values[i], tip = p.tips[i] } end
-  local low, high = scale.range_of(across.values)
   return chart.draw({
-    x = scale.linear(low, high, { steps = steps }),
-    y = scale.linear(scale.range_of(up.values)),
+    x = axis_of(across, steps),
+    y = axis_of(up, 7),
     x_title = columns.heading(across),
     y_title = columns.heading(up),
     tables.copy(tables.map(p.points, dot), { style = p.style, shape = "dots", radius = 3 }),
@@ -59,10 +68,10 @@ end
 ---@return ea.Markup
 local function pairs_of(p)
   local charts, objectives = {}, p.objectives
-  if #objectives == 2 then return h("div.front", scatter(p, objectives[1], objectives[2], 5)) end
+  if #objectives == 2 then return h("div.front", scatter(p, objectives[1], objectives[2], 6)) end
   for a, across in ipairs(objectives) do
     for b = a + 1, #objectives do
-      charts[#charts + 1] = scatter(p, across, objectives[b], 3)
+      charts[#charts + 1] = scatter(p, across, objectives[b], 4.5)
     end
   end
   return h("div.charts", charts)
