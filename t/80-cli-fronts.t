@@ -77,6 +77,7 @@ for _, case in ipairs({
   { TWO .. "--front two.lua", 2, "also the file of --objective" },
   { TWO .. "--front same --log same", 2, "also the file of --front" },
   { TWO .. "--front none/front.csv", 1, "cannot write none/front.csv" },
+  { TWO .. "--show-source", 2, "that gives one value" },
   { TWO .. "--objective-names a", 1, "objective_names has 1 item, but objectives is 2" },
   { TWO .. "--objective-names a,kind", 1, 'names nothing else, got "kind"' },
   { "gpuea run examples/welded-beam.lua --objective sphere", 2, "has its own objective" },

@@ -389,5 +389,5 @@ def test_several_objectives_without_a_c_compiler(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     options = {"objectives": 3, "compile": True, "device": "cpu", "evaluations": 200, "seed": 1}
     with pytest.warns(gpuea.Notice, match="LuaJIT runs the objective"):
-        front = gpuea.minimize(trade_off, [(0, 1e15)] * DIM, (SHIFT,), **options).front
+        front = gpuea.minimize(trade_off, [(0, 1e15)] * 2, (SHIFT,), **options).front
     np.testing.assert_allclose(front.fun, [trade_off(x, SHIFT) for x in front.x], rtol=1e-12)

@@ -35,6 +35,12 @@ local USUAL_GENERATIONS, LOGGED_STEP, MAX_GENES_SHOWN = 1000, 10, 20
 local LOG_HEADER = log.HEADER .. ",best"
 local USUAL_WIDTH = 120 -- of a front's table, unless it goes to a terminal
 
+---@param described ea.Problem
+local function show_source(described)
+  io.write(described:source())
+  error(options.HELP_SHOWN)
+end
+
 ---Like `ea.options`, with the options of a problem and of when to stop added. With `minimize`, it
 ---adds all the flags of the script `minimize`, for `search:minimize`.
 ---@param declaration {about: string?, minimize: boolean?, [integer]: ea.Option}
@@ -43,28 +49,19 @@ local USUAL_WIDTH = 120 -- of a front's table, unless it goes to a terminal
 function search.parse(declaration)
   if type(declaration) ~= "table" then errors.fail("search_options: expected a list of options") end
   local values, method = flags.parse(declaration)
-  -- A call of `minimize` may bring the objective, so the problem is read only then.
-  local is_later = declaration.minimize and not values.show_source
-  local settings, public = not is_later and flags.problem_options(values) or {}, {}
-  if declaration.minimize then
+  local state = { values = values, declared = declaration, method = method }
+  if declaration.minimize then -- Its call may bring the objective, so the problem is read then.
     options.check_alike(values)
-  elseif not (values.generations or values.evaluations or values.seconds or values.stall) then
+    return values, object.new(Search, {}, state)
+  end
+  if not (values.generations or values.evaluations or values.seconds or values.stall) then
     -- A target may be out of reach, so it comes with a limit too.
     values[values.target and "stall" or "generations"] = USUAL_GENERATIONS
   end
-  if values.show_source and declaration.minimize and values.variables then
-    local given = tables.copy(flags.minimize_options(values, method), settings)
-    public.problem = task.complete(task.read(given, "minimize")).problem
-  elseif values.show_source or not declaration.minimize then
-    public.problem = problem.new(settings)
-  end
+  local described = problem.new(flags.problem_options(values))
   flags.check_outputs(values)
-  if values.show_source then
-    io.write(public.problem:source())
-    error(options.HELP_SHOWN)
-  end
-  local state = { values = values, declared = declaration, method = method }
-  return values, object.new(Search, public, state)
+  if values.show_source then show_source(described) end
+  return values, object.new(Search, { problem = described }, state)
 end
 
 ---The device for a generation of `size` individuals, given how long this search may run.
@@ -164,6 +161,13 @@ function Search:minimize(more)
   end
   local has_objective = more and (more.objective or more.command)
   tables.update(settings, flags.problem_options(values, has_objective), more)
+  if values.show_source then
+    local t = task.read(settings, "minimize")
+    if t.external or t.objectives then
+      errors.usage("--show-source is for an --objective that gives one value")
+    end
+    show_source(task.complete(t).problem)
+  end
   local reported, follow = { options = values }, nil
   local function loaded(t)
     reported.space, reported.front_file = t.space, values.front

@@ -91,7 +91,7 @@ function front.knee_table(result)
       chart.slider(scale.share(value, best, worst)),
     }
   end
-  return page.table("knee-values", { "", "#Value", "From the best to the worst" }, rows)
+  return page.table("knee-values", { "", "#Value", "From best to worst" }, rows)
 end
 
 ---@param result table<string, any>
