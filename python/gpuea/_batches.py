@@ -82,7 +82,11 @@ class Function:
             if self.form == "point":
                 given, expected = given[1:], expected[1:]
             what = f"an array of shape {expected}" if expected else "one number"
-            raise ValueError(f"{self.name} must return {what}, but returned the shape {given}")
+            several = self.name == "fun" and not expected and len(given) == 1 and given[0] > 1
+            hint = f"; for a front of so many, pass objectives={given[0]}" if several else ""
+            raise ValueError(
+                f"{self.name} must return {what}, but returned the shape {given}{hint}"
+            )
         values = values.reshape(expected)
         return values.T if self.form == "columns" and len(wanted) > 1 else values
 

@@ -83,6 +83,8 @@ class Native:
 
     def __init__(self, call: Call, points: np.ndarray, sharing: Sharing, width: int) -> None:
         self.call, self.points, self.sharing, self.width = call, points, sharing, width
+        if width > 1:
+            self._check_width()
         copier = _compiled_numba.jitting_copier()
         function, values = call.copied(copier)
         with _compiled_numba.refusing():
@@ -97,6 +99,13 @@ class Native:
         self.values = [self._value(self.entry, point, []) for point in points]
         self.seconds = (time.thread_time() - started) / len(points)
         self._compare(self._python_value, "Python")
+
+    def _check_width(self) -> None:
+        """Numba's own message about a tuple of another length would name none of the user's code."""
+        returned = np.zeros(self.width)
+        with np.errstate(all="ignore"), contextlib.suppress(Exception):
+            returned = self._run_checked(self.points[0].astype(float))
+        _numbers(returned, self.width)
 
     def _value(self, entry: Any, point: np.ndarray, loops: list[list[str]]) -> Any:
         """Does what a card's team would, one lane after another. None stands for an exception."""

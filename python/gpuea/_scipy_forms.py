@@ -200,7 +200,7 @@ def translate_keywords(options: dict[str, Any], free_variables: int) -> None:
         pass_as("maxiter", "generations", count("maxiter", 0))
     if "popsize" in options:
         pass_as("popsize", "population", max(5, count("popsize", 1) * max(free_variables, 1)))
-        options.setdefault("algorithm", "de")
+        options.setdefault("algorithm", "de" if options.get("objectives", 1) == 1 else "auto")
     if "polish" in options:
         polish = options.pop("polish")
         algorithm = options.setdefault("algorithm", "auto" if polish else "de")

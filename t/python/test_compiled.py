@@ -381,6 +381,8 @@ def test_several_objectives(device):
     np.testing.assert_allclose(front.fun, [trade_off(x, SHIFT) for x in front.x], rtol=1e-12)
     with pytest.raises(ValueError, match="math domain error|expected a nonnegative input"):
         gpuea.minimize(trade_off, [(-2.6, 2)] * DIM, (SHIFT,), **options)
+    with pytest.raises(ValueError, match=r"2 numbers, but returned the shape \(3,\)"):
+        gpuea.minimize(trade_off, BOUNDS, (SHIFT,), **{**options, "objectives": 2})
 
 
 def test_several_objectives_without_a_c_compiler(monkeypatch, tmp_path):

@@ -91,6 +91,12 @@ def test_another_number_of_values(fun, form, message):
         gpuea.minimize(fun, BOUNDS, **form, **SMALL)
 
 
+def test_a_user_of_scipy():
+    with pytest.raises(ValueError, match="pass objectives=2"):
+        gpuea.minimize(both, BOUNDS)
+    assert gpuea.minimize(both, BOUNDS, objectives=2, popsize=10, maxiter=3).nfev == 60
+
+
 def test_constraints():
     found = gpuea.minimize(both, BOUNDS, constraints=NonlinearConstraint(np.sum, 2, 9), **SMALL)
     assert 2 <= found.front.x.sum(axis=1).min() < 2.2 and found.maxcv == 0

@@ -113,14 +113,16 @@ end
 ---@param names? string[] of the variables
 ---@return string
 function front.page(result, names)
+  local facts = { result.algorithm, figures.counted(result.evaluations, "evaluation") }
+  facts[3] = result.hypervolume and "hypervolume " .. figures.real(result.hypervolume, 6)
   return page.document({
-    title = "Front of " .. figures.counted(#result.directions, "objective"),
-    subtitle = ("%s · %s"):format(
-      result.algorithm,
-      figures.counted(result.evaluations, "evaluation")
+    title = ("%s, %s"):format(
+      figures.counted(#result.front, "point"),
+      figures.counted(#result.directions, "objective")
     ),
+    subtitle = table.concat(facts, " · "),
     warning = front.warning(result),
-    tiles = front.tiles(result),
+    tiles = {}, -- They would push the plot out of the frame.
     front.sections(result, result.history, names),
   })
 end
