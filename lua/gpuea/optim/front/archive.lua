@@ -143,8 +143,9 @@ function Archive:sift()
     own:take_least_violating(pool, violations, self.most_kept)
     return least
   end
-  own:take_feasible(pool, violations)
-  if state.kept == state.count then return 0 end
+  local is_merged = state.kept == state.count
+  own:take_feasible(pool, violations, is_merged and state.count or nil)
+  if is_merged then return 0 end
   own:thin(RANKED_A_KEPT * math.max(self.most_kept, USUAL_KEPT))
   own:drop_dominated()
   own:thin(self.most_kept)

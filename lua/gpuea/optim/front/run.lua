@@ -13,6 +13,8 @@ local tables = require("gpuea.base.tables")
 
 local front_run = {}
 
+-- An entry of the history needs a merge, and a hypervolume, which is slow for many objectives.
+local ENTRIES_A_DOUBLING, MANY_OBJECTIVES = 2, 5
 local REMEMBERED, MOST_REMEMBERED = 3, 1000 -- points of an earlier front, for each of the result's
 local LEAST_GROWTH = 1e-4 -- of the hypervolume in `stall` generations
 
@@ -28,16 +30,6 @@ local Run = driver.Run
 local FrontRun = setmetatable({}, Run)
 FrontRun.__index = FrontRun
 
----An entry of the history needs a merge, for which a card must wait, and a hypervolume, which is
----slow for many objectives.
----@param t ea.Task
----@param on ea.Device
----@return integer # for each doubling of the evaluations
-local function history_entries(t, on)
-  if t.objectives > 5 then return 1 end
-  return on.name == "cpu" and 4 or 2
-end
-
 ---@param t ea.Task
 ---@param on ea.Device
 ---@return ea.FrontRun
@@ -45,7 +37,7 @@ function front_run.new(t, on)
   local run = setmetatable(driver.new(t, on), FrontRun) --[[@as ea.FrontRun]]
   run.objectives, run.front_size, run.constrained = t.objectives, t.front_size, t.constrained
   run.front, run.starts = archive.new(t, on), t.starts
-  run.state.history.rungs = history_entries(t, on)
+  run.state.history.rungs = t.objectives > MANY_OBJECTIVES and 1 or ENTRIES_A_DOUBLING
   return run
 end
 

@@ -112,25 +112,27 @@ function Sieve:keep(places)
   self.rows = rows
 end
 
----This waits for the device.
+---This waits for the device, unless their number is `known`.
 ---@param list ea.Array
 ---@param wanted number which it holds at least once
 ---@param name string of a buffer
+---@param known? integer
 ---@return ea.Array # the positions where it does
-function Sieve:find(list, wanted, name)
+function Sieve:find(list, wanted, name, known)
   local flags, count =
     self:scratch("flags", "integer", list.rows), self:scratch("count", "integer", 1)
   bundled.launch(self.site, flag_equal, list.rows, flags, list, wanted)
   flags:nonzero(self:scratch(name, "integer", list.rows), count)
-  return self:scratch(name, "integer", count:get()[1])
+  return self:scratch(name, "integer", known or count:get()[1])
 end
 
 ---Starts with the feasible rows.
 ---@param pool ea.ArchivePool
 ---@param violations ea.Array of the rows in use, of which some are 0
-function Sieve:take_feasible(pool, violations)
+---@param known? integer how many
+function Sieve:take_feasible(pool, violations, known)
   self.pool = pool
-  self.rows = self:find(violations, 0, "first")
+  self.rows = self:find(violations, 0, "first", known)
 end
 
 ---Starts with the rows of least violation, from the least up.
