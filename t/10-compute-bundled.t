@@ -17,6 +17,12 @@ for _, name in ipairs(optim.ALGORITHMS) do
   tap.ok(result and result.best < 30 and ran.err == "", name .. " needs no compiler", tap.dump(ran))
 end
 
+local FRONT = "gpuea run minimize --objectives 3 --dim 2 --lower 0 --upper 1 --generations 3 --json "
+  .. "--device cpu --objective 'function(x) return x[1], x[2], -x[1] - x[2] end' --front-size 9"
+local without = tap.shell("export XDG_CACHE_HOME=$TEST_FOLDER GPUEA_CC=/none; " .. FRONT)
+local found = core.read_json(without.out)
+tap.ok(found and #found.front == 9, "nor does a front", tap.dump(without))
+
 if tap.card() then
   local build, builds = core.kernel, 0
   function core.kernel(...)

@@ -7,7 +7,7 @@ local optim = {}
 
 -- The methods for costly objectives take only small problems, and have tests of their own.
 optim.ALGORITHMS = require("gpuea.base.tables").filter(
-  require("gpuea.optim.methods").NAMES,
+  require("gpuea.optim.methods").FOR_ONE_OBJECTIVE,
   function(name) return name ~= "surrogate" and name ~= "bobyqa" end
 )
 

@@ -89,6 +89,7 @@ local FRONT_REGISTRY = {
 
 local entries, front_entries = {}, {} -- by name
 methods.NAMES = {} ---@type string[]
+methods.FOR_ONE_OBJECTIVE = tables.pluck(REGISTRY, "name") ---@type string[]
 
 ---The options of all built-in methods. They have no defaults, since no method is chosen yet.
 methods.OPTIONS = {} ---@type ea.Option[]
