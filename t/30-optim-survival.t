@@ -128,7 +128,7 @@ end
 
 local function start(name, device, case)
   local run = Run.new({ seed = 5, generations = HORIZON, options = {} }, device)
-  run.objectives, run.round = case.objectives, 0
+  run.objectives, run.round, run.constrained = case.objectives, 0, true
   local survival, p =
     require("gpuea.optim.methods." .. name).survival, pool.new(run, case.size, case.islands)
   survival.start(p, run)
@@ -183,7 +183,7 @@ local function follow(name, device, case)
     local children = tap.list_of(total, function() return random_child(case.objectives) end)
     local survivors = tables.map(
       select(children),
-      function(k) return children[k] or members[k - total] or { violation = HUGE } end
+      function(k) return children[k] or members[k - total] or children[k - total] end
     )
     seen.generation, seen.scales = generation, p.scales and p.scales:get()
     observe(seen, children, members)
@@ -232,5 +232,16 @@ for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
   optim.close(scales_after(plane), { 2, 300, 0.5 }, 1e-6, "NSGA-III scales by the intercepts")
   local line = { { 0, -4, -2 }, { -1, -3, -2 }, { -2, -2, -2 }, { -3, -1, -2 }, { -6, 0, -2 } }
   optim.close(scales_after(line), { 6, 4, 0.5 }, 1e-6, "or by the ranges, if they are not 0")
+end
+
+-- Products of such numbers of islands and rows do not fit 32 bits.
+for _, name in ipairs(os.getenv("GPUEA_QUICK") and {} or { "nsga2", "rvea" }) do
+  local case = { objectives = 2, size = 2, islands = name == "rvea" and 2 ^ 15 or 24000 }
+  local _, select = start(name, ea.device("cpu"), case)
+  local total, strays = 2 * case.islands, 0
+  for k, source in ipairs(select(tap.list_of(total, function() return random_child(2) end))) do
+    strays = strays + (math.ceil((source - total) / 2) == math.ceil(k / 2) and 0 or 1)
+  end
+  tap.is(strays, 0, name .. " keeps many islands apart")
 end
 tap.done()

@@ -2,6 +2,8 @@
 -- The children that the methods for several objectives breed, against the distributions of their
 -- operators.
 local Run = require("gpuea.optim.run")
+local mixture = require("gpuea.optim.methods.fronts.mixture")
+local tables = require("gpuea.base.tables")
 local tap = require("tap")
 local variation = require("gpuea.optim.methods.fronts.variation")
 
@@ -19,12 +21,14 @@ local function children_of(device, case, member)
   end
   local run = Run.new(task, device)
   run.round = 1
-  local genes = variation.new(run, SIZE)
+  local kind = case.operator and mixture or variation
+  local genes = kind.new(run, SIZE)
+  if case.operator then genes.operators:set(tap.list_of(SIZE, case.operator)) end
   genes.x:set(tap.list_of(SIZE, function(i) return each((member(i))) end))
   local violations = tap.list_of(SIZE, function(i) return select(2, member(i)) or 0 end)
   local p =
     { generation = 1, size = case.size or SIZE, violations = run:array({ values = violations }) }
-  return variation.breed(genes, run, p, case):get()
+  return kind.breed(genes, run, p, case):get(), case.operator and genes.scratch.used:get()
 end
 
 local function samples_of(children, sample)
@@ -115,6 +119,34 @@ for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
     samples_of(children, function(gene) return math.abs(gene) > 1e-9 or nil end),
     {},
     "in the box"
+  )
+
+  -- The members lie on the diagonal, and all were made by steps between neighbours.
+  local used, mixed = nil, { dim = 8, operator = function() return 1 end }
+  children, used = children_of(device, mixed, function(i) return math.sin(i) end)
+  local counts, straight, few = { [0] = 0, 0, 0 }, 0, 0
+  for i, child in ipairs(children) do
+    table.sort(child)
+    counts[used[i]] = counts[used[i]] + 1
+    straight = straight + (used[i] == 1 and child[1] == child[8] and 1 or 0)
+    few = few + (used[i] == 2 and (child[1] == child[7] or child[2] == child[8]) and 1 or 0)
+  end
+  about(counts[0], SIZE, 0.3, "a mixture gives SBX its least share")
+  about(counts[1], SIZE, 0.55, "and most to the operator that made the members")
+  about(straight, counts[1], 0.9, "which follows them, unless it mutates")
+  about(few, counts[2], 0.9 ^ 7 * (0.9 + 0.1 / 8), "while DE/rand/1 often moves a single gene")
+
+  mixed = { dim = 2, operator = function() return 0 end }
+  children, used = children_of(device, mixed, function() return 0 end)
+  steps = samples_of(
+    children,
+    function(gene, i) return used[i] == 0 and gene ~= 0 and gene / 16 or nil end
+  )
+  local inside = tables.filter(steps, function(d) return math.abs(d) < 6.25 end)
+  follows(
+    inside,
+    function(d) return 0.5 + math.atan(d) / math.atan(6.25) / 2 end,
+    "by a Cauchy step"
   )
 end
 tap.done()

@@ -35,6 +35,20 @@ for _, algorithm in ipairs({ "auto", "cmaes", "de", "lshade", "ga", "islands", "
   local r = o:result()
   print(algorithm, asked, r.evaluations, ("%.17g %.17g"):format(r.best, r.x[1]))
 end]],
+  ["fronts.lua"] = [[
+local function spheres(x)
+  local rest = (x[3] - 0.5) ^ 2 + x[4] ^ 2
+  return x[1] ^ 2 + x[2] ^ 2 + rest, (x[1] - 1) ^ 2 + x[2] ^ 2 + rest, x[1] ^ 2 + (x[2] - 1) ^ 2 + rest
+end
+local function two(x) local a, b = spheres(x) return a, b end
+for _, algorithm in ipairs({ "auto", "nsga2", "nsga3", "rvea" }) do
+  for _, o in ipairs({ { objective = spheres, objectives = 3 },
+    { objective = two, objectives = 2, islands = 2, integer = { 4 }, inequalities = dofile("disc.lua").inequalities } }) do
+    o.algorithm, o.dim, o.lower, o.upper, o.evaluations, o.front_size = algorithm, 4, -2, 2, 1500, 21
+    local r = ea.minimize(o)
+    print(algorithm, r.generations, #r.front, ("%.17g %.17g"):format(r.hypervolume, r.x[1]))
+  end
+end]],
   ["library.lua"] = [[
 local f = dofile("valley.lua")
 local function show(name, r) print(name, r.evaluations, r.stopped, ("%.17g %.17g"):format(r.best, r.x[1])) end
@@ -91,6 +105,7 @@ goldens.RUNS = {
   { "minimize", VALLEY .. "--evaluations 4000 --integer 1,2 --start 1 --seed 2 --json" },
   { "tell.lua", "" },
   { "library.lua", "" },
+  { "fronts.lua", "" },
 }
 for algorithm in ("cmaes de lshade line polish ga islands pso"):gmatch("%S+") do
   for _, more in ipairs({ "", "--constraints disc.lua --seed 2 " }) do

@@ -81,7 +81,7 @@ local REGISTRY = {
 -- The methods for several objectives.
 local ON_ISLANDS = { population(4, 2 ^ 28), { "islands", "integer", min = 1, max = 2 ^ 20 } }
 local FRONT_REGISTRY = {
-  { name = "auto", file = "nsga2", options = ON_ISLANDS },
+  { name = "auto", file = "fronts.auto", options = ON_ISLANDS },
   { name = "nsga2", options = ON_ISLANDS },
   { name = "nsga3", options = ON_ISLANDS },
   { name = "rvea", options = ON_ISLANDS },

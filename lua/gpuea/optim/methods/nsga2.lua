@@ -19,7 +19,7 @@ end)
 
 local to_keys = bundled.kernel("nsga2.to_keys", "fp64[] integer[] fp64[] integer",
 function(i, keys, fronts, distances, size)
-  keys[i] = island_of(i, size) * (#keys + 1) + fronts[i] + 1 / (2 + distances[i])
+  keys[i] = island_of(i, size) + (fronts[i] + 1 / (2 + distances[i])) / (#keys + 2)
 end)
 -- stylua: ignore end
 
@@ -30,7 +30,7 @@ end
 
 function survival.judge(p, run)
   local w = p.scratch
-  pool.rank(p)
+  pool.rank(p, run)
   if w.labels then run:launch(label, w.labels.rows, w.labels, w.fronts, p.size) end
   local options = { objectives = run.objectives, ranks = w.labels or w.fronts, into = w.distances }
   pareto.crowding_distances(w.costs, options)

@@ -87,7 +87,7 @@ end
 ---A pool's `pull` makes a niche prefer candidates that are nearer to the ideal point.
 function survival.judge(p, run)
   local w = p.scratch
-  pool.rank(p)
+  pool.rank(p, run)
   niches.lower_ideal(p, run)
   -- stylua: ignore
   run:launch(find_extremes, run.objectives, p.extremes, w.ranges, w.costs, w.violations, w.fronts,

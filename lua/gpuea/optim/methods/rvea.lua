@@ -58,7 +58,7 @@ function survival.start(p, run)
 end
 
 ---Stretches the directions to the ranges of the members' costs.
----@param p ea.Pool
+---@param p ea.Members
 ---@param run ea.Run
 local function adapt(p, run)
   run:launch(find_ranges, run.objectives, p.ranges, p.costs, p.violations, p.ideal)

@@ -29,8 +29,8 @@ end)
 ---@param b number[]
 ---@return number
 local function dot(a, b)
-  local sum = 0
-  for m = 1, #a do sum = sum + a[m] * b[m] end
+  local sum = a[1] * b[1] + a[2] * b[2]
+  for m = 3, #a do sum = sum + a[m] * b[m] end
   return sum
 end
 
@@ -61,7 +61,7 @@ end)
 
 ---@return number # the first of the two keys that sort the candidates by island, niche and tier
 local function niche_key(i, niche, tier, size, rows)
-  return (island_of(i, size) * size + niche - 1) * (rows + 1) + tier - 1
+  return island_of(i, size) * size + niche + (tier - 1) / (rows + 1)
 end
 
 ---Finds the start of a candidate's niche by a binary search. Niches take their turns at random.
@@ -74,8 +74,8 @@ function(position, keys, order, merits, nearest, fronts, size)
     local middle = math.floor((low + high) / 2)
     if merits[order[middle]][1] < least then low = middle + 1 else high = middle end
   end
-  local front = island_of(i, size) * (#keys + 1) + fronts[i]
-  keys[i] = front * 2 * size + position - low + math.random() / 2
+  local turn = (position - low + math.random() / 2) / (2 * size)
+  keys[i] = island_of(i, size) + (fronts[i] + turn) / (#keys + 2)
 end)
 -- stylua: ignore end
 
@@ -107,7 +107,7 @@ function niches.directions(run, count)
 end
 
 ---Gives a pool a direction for each member of an island, and its `ideal` point.
----@param p ea.Pool
+---@param p ea.Members
 ---@param run ea.Run
 function niches.start(p, run)
   local w = p.scratch
@@ -120,14 +120,14 @@ function niches.start(p, run)
 end
 
 ---Lowers the ideal point to the least feasible costs.
----@param p ea.Pool
+---@param p ea.Members
 ---@param run ea.Run
 function niches.lower_ideal(p, run)
   run:launch(lower_ideal, run.objectives, p.ideal, p.scratch.costs, p.scratch.violations)
 end
 
 ---Finds each candidate's `nearest` direction, and how far it lies `along` and `across` that.
----@param p ea.Pool
+---@param p ea.Members
 ---@param run ea.Run
 ---@param scales ea.Array the unit of each objective
 function niches.associate(p, run, scales)
@@ -139,7 +139,7 @@ end
 
 ---Sets the pool's keys from each candidate's front, and then its place in its niche. A row of
 ---`merits` must hold a `niches.key` and a number that breaks its ties, where less is better.
----@param p ea.Pool
+---@param p ea.Members
 ---@param run ea.Run
 function niches.take_turns(p, run)
   local w = p.scratch

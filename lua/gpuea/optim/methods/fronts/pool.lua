@@ -8,7 +8,7 @@ local pool = {}
 
 local MIGRATE_EVERY, MIGRANT_SHARE = 10, 0.25 -- generations, and of the children
 
----@class ea.Pool
+---@class ea.Members
 ---@field size integer of an island
 ---@field islands integer
 ---@field generation integer how many it has been through
@@ -19,8 +19,8 @@ local MIGRATE_EVERY, MIGRANT_SHARE = 10, 0.25 -- generations, and of the childre
 
 ---A survival says which candidates are best.
 ---@class ea.Survival
----@field start fun(p: ea.Pool, run: ea.Run) adds its arrays to the pool
----@field judge fun(p: ea.Pool, run: ea.Run) fills `scratch.keys`, which sort by island, best first
+---@field start fun(p: ea.Members, run: ea.Run) adds its arrays to the pool
+---@field judge fun(p: ea.Members, run: ea.Run) fills `scratch.keys`: by island, and best first
 
 ---@param row integer of the pool
 ---@param size integer
@@ -52,16 +52,17 @@ function(i, costs, violations, origins, new, new_violations, old, old_violations
 end)
 
 local keep = bundled.kernel("pool.keep",
-  "fp64[][] fp64[] integer[] fp64[][] fp64[] integer[] integer[] integer",
-function(i, costs, violations, sources, all_costs, all_violations, origins, order, size)
+  "fp64[][] fp64[] integer[] fp64[][] fp64[] integer[] integer[] integer integer",
+function(i, costs, violations, sources, all_costs, all_violations, origins, order, size, generation)
   local k = order[i + math.floor((i - 1) / size) * size]
-  violations[i], sources[i] = all_violations[k], origins[k]
+  violations[i] = all_violations[k]
+  sources[i] = generation == 0 and #costs + (origins[k] - 1) % #costs + 1 or origins[k]
   for m = 1, #costs[i] do costs[i][m] = all_costs[k][m] end
 end)
 -- stylua: ignore end
 
 ---Makes an array with a row for each candidate.
----@param p ea.Pool
+---@param p ea.Members
 ---@param run ea.Run
 ---@param kind? string
 ---@param columns? integer
@@ -73,7 +74,7 @@ end
 ---@param run ea.Run
 ---@param size integer of an island
 ---@param islands integer
----@return ea.Pool # whose members lose to any child
+---@return ea.Members # who have no costs yet
 function pool.new(run, size, islands)
   local p, members = { size = size, islands = islands, generation = 0 }, size * islands
   p.costs = run:array({ rows = members, columns = run.objectives })
@@ -92,14 +93,17 @@ function pool.new(run, size, islands)
 end
 
 ---Sorts each island's candidates into non-dominated fronts, which go to `scratch.fronts`.
----@param p ea.Pool
-function pool.rank(p)
+---@param p ea.Members
+---@param run ea.Run
+function pool.rank(p, run)
   local w, enough = p.scratch, p.islands == 1 and p.size or nil
-  pareto.ranks(w.costs, { violations = w.violations, enough = enough, into = w.fronts })
+  local violations = run.constrained and w.violations or nil -- Infinite costs come last anyway.
+  pareto.ranks(w.costs, { violations = violations, enough = enough, into = w.fronts })
 end
 
----Replaces the members with the better half of the members and their children.
----@param p ea.Pool
+---Replaces the members with the better half of the members and their children. In the first
+---generation, the costs are those of the members themselves.
+---@param p ea.Members
 ---@param run ea.Run
 ---@param survival ea.Survival
 ---@param costs ea.Array of the children, who may be fewer than the members
@@ -114,7 +118,7 @@ function pool.select(p, run, survival, costs, violations)
   w.keys:order(w.order)
   -- stylua: ignore
   run:launch(keep, p.costs.rows, p.costs, p.violations, w.sources, w.costs, w.violations,
-    w.origins, w.order, p.size)
+    w.origins, w.order, p.size, p.generation)
   p.generation = p.generation + 1
   return w.sources
 end

@@ -9,7 +9,8 @@ local MUTATION_INDEX = 20
 ---The members' genes. The pool keeps their costs, in the same order.
 ---@class ea.Genes
 ---@field x ea.Array
----@field scratch {children: ea.Array, next_x: ea.Array}
+---@field scratch table<string, ea.Array>
+---@field operators? ea.Array that made the members, in a mixture
 
 ---How a method breeds.
 ---@class ea.Breeding
@@ -30,33 +31,49 @@ local function pick(i, violations, size, tournament)
   return violations[b] < violations[a] and b or a
 end
 
----Half of the genes stay `own`. The others are spread about either parent's.
----@param own number
----@param other number
+---Half of the child's genes are its first parent's. The others are spread about either parent's.
+---@param child number[]
+---@param own number[]
+---@param other number[]
 ---@param index number
----@return number
-local function crossed(own, other, index)
-  local choice, u = math.random(), math.random()
-  local spread = (u < 0.5 and 2 * u or 0.5 / (1 - u)) ^ (1 / (index + 1))
-  local gene = (own + other + (choice < 0.25 and spread or -spread) * (own - other)) / 2
-  return choice < 0.5 and gene or own
+---@param lower number[]
+---@param upper number[]
+local function cross(child, own, other, index, lower, upper)
+  for j = 1, #child do
+    local draw = 4 * math.random() -- Its whole part makes the choices, and its fraction the spread.
+    local u = draw - math.floor(draw)
+    local spread = math.exp(math.log(u < 0.5 and 2 * u or 0.5 / (1 - u)) / (index + 1))
+    local gene = (own[j] + other[j] + (draw < 1 and spread or -spread) * (own[j] - other[j])) / 2
+    child[j] = math.min(math.max(draw < 2 and gene or own[j], lower[j]), upper[j])
+  end
 end
 
----Mutates one gene in `dim`, but at most one in two. An integer moves by at least 1.
----@param gene number
----@param dim integer
----@param lower number
----@param upper number
----@param integer integer 1 or 0
----@return number
-local function mutated(gene, dim, lower, upper, integer)
-  local u = math.random() * math.max(dim, 2) -- which is uniform again if it is below 1
-  if u < 1 then
+---Moves a gene by a share of its range. An integer moves by at least 1.
+---@param child number[]
+---@param j integer
+---@param share number
+---@param lower number[]
+---@param upper number[]
+---@param integer integer[] 1 or 0
+local function move(child, j, share, lower, upper, integer)
+  local step = math.max(math.abs(share) * (upper[j] - lower[j]), integer[j])
+  child[j] = math.min(math.max(child[j] + (share < 0 and -step or step), lower[j]), upper[j])
+end
+
+---Mutates one gene on average, but at most one in two. It draws the gaps between them.
+---@param child number[]
+---@param lower number[]
+---@param upper number[]
+---@param integer integer[]
+local function mutate(child, lower, upper, integer)
+  local decay, j = math.log(1 - 1 / math.max(#child, 2)), 0
+  while true do
+    j = j + 1 + math.floor(math.min(math.log(1 - math.random()) / decay, #child))
+    if j > #child then break end
+    local u = math.random()
     local share = 1 - (2 * math.min(u, 1 - u)) ^ (1 / (MUTATION_INDEX + 1))
-    local step = math.max(share * (upper - lower), integer)
-    gene = gene + (u < 0.5 and -step or step)
+    move(child, j, u < 0.5 and -share or share, lower, upper, integer)
   end
-  return math.min(math.max(gene, lower), upper)
 end
 
 -- stylua: ignore start
@@ -67,19 +84,13 @@ function(i, x, lower, upper)
   end
 end)
 
-local copy = bundled.kernel("variation.copy", "fp64[][] fp64[][]", function(i, to, from)
-  to[i] = from[i]
-end)
-
 local breed = bundled.kernel("variation.breed",
   "fp64[][] fp64[][] fp64[] fp64[] fp64[] integer[] integer number number integer",
 function(i, children, x, violations, lower, upper, integer, size, index, rate, tournament)
   local first = pick(i, violations, size, tournament == 1)
   local second = math.random() < rate and pick(i, violations, size, tournament == 1) or first
-  local child, own, other = children[i], x[first], x[second]
-  for j = 1, #child do
-    child[j] = mutated(crossed(own[j], other[j], index), #child, lower[j], upper[j], integer[j])
-  end
+  cross(children[i], x[first], x[second], index, lower, upper)
+  mutate(children[i], lower, upper, integer)
 end)
 
 local inherit = bundled.kernel("variation.inherit", "fp64[][] fp64[][] fp64[][] integer[]",
@@ -89,7 +100,7 @@ function(i, next_x, children, x, sources)
 end)
 -- stylua: ignore end
 
-variation.pick, variation.crossed, variation.mutated = pick, crossed, mutated
+variation.pick, variation.cross, variation.move = pick, cross, move
 
 ---@param run ea.Run
 ---@param members integer
@@ -105,18 +116,14 @@ end
 
 ---@param g ea.Genes
 ---@param run ea.Run
----@param p ea.Pool
+---@param p ea.Members
 ---@param how ea.Breeding
----@return ea.Array children which at first are the members themselves
+---@return ea.Array children
 function variation.breed(g, run, p, how)
   local children, box = g.scratch.children, run.box
-  if p.generation == 0 then
-    run:launch(copy, children.rows, children, g.x)
-  else
-    -- stylua: ignore
-    run:launch(breed, children.rows, children, g.x, p.violations, box.lower, box.upper, box.integer,
-      p.size, how.index, how.rate, how.tournament and 1 or 0)
-  end
+  -- stylua: ignore
+  run:launch(breed, children.rows, children, g.x, p.violations, box.lower, box.upper, box.integer,
+    p.size, how.index, how.rate, how.tournament and 1 or 0)
   return children
 end
 
