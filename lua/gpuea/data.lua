@@ -99,14 +99,20 @@ function data.unshared(source, caller)
   return data.wrap(core.gather_rows(state.handle), state.origin, false, state.splits)
 end
 
+---@param state table a data set's
+---@param bytes string one for each row
+---@return string # those of this rank's rows
+local function own_bytes(state, bytes)
+  return state.first and bytes:sub(state.first, state.first + state.own - 1) or bytes
+end
+
 ---@param source ea.Data
 ---@param bytes string a part, as the core takes it
 ---@return ea.Data
 function data.select(source, bytes)
   local state = object.state(source, Data, "data")
-  local own = state.first and bytes:sub(state.first, state.first + state.own - 1) or bytes
   local kept = state.splits and splits.select(state.splits, state.outline, bytes)
-  local handle = core.select_rows(state.handle, own, context.threads)
+  local handle = core.select_rows(state.handle, own_bytes(state, bytes), context.threads)
   return data.wrap(handle, nil, state.first ~= nil, kept)
 end
 
@@ -146,11 +152,13 @@ function data.constant_target(source) return object.state(source, Data, "data").
 ---@param source ea.Data
 ---@param lists any rule lists
 ---@param caller string
+---@param bytes? string of a part, if only its rows count
 ---@return table<string, integer>[] rows for each rule and each default: those it decides, by class
 ---@return table<string, number>[] weights the same, by weight
-function data.tally(source, lists, caller)
+function data.tally(source, lists, caller, bytes)
   local state = object.state(source, Data, caller)
-  local both = { core.tally(state.handle, lists, context.threads) }
+  local both =
+    { core.tally(state.handle, lists, context.threads, bytes and own_bytes(state, bytes)) }
   both = state.first and cluster.all_reduce(both) or both
   return both[1], both[2]
 end

@@ -310,9 +310,10 @@ function core.read_rule(population, slot) end
 ---@param data ea.Handle
 ---@param lists ea.RuleList[]
 ---@param threads integer
+---@param part? string a byte for each row, not 0 if it counts
 ---@return table<string, integer>[] rows that each rule decides
 ---@return table<string, number>[] weights of those rows, summed
-function core.tally(data, lists, threads) end
+function core.tally(data, lists, threads, part) end
 
 ---@param data ea.Handle
 ---@param lists ea.RuleList[] a sum's terms are one list

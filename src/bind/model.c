@@ -28,7 +28,7 @@ typedef struct {
     uint32_t *touched;            /* the rules that have any */
 } tallier;
 
-static tallier push_tallier(lua_State *L, const ea_table *table, size_t rules)
+static tallier push_tallier(lua_State *L, const ea_table *table, const char *part, size_t rules)
 {
     const ea_column *target = ea_table_target(table);
     ea_cell_scan classes = {.cells = &target->cells};
@@ -39,11 +39,12 @@ static tallier push_tallier(lua_State *L, const ea_table *table, size_t rules)
     t.weights = ea_push_scratch(L, rules, sizeof *t.weights);
     t.touched = ea_push_scratch(L, rules, sizeof *t.touched);
     for (size_t row = 0; row < table->rows; row++)
-        t.class_ends[(size_t)ea_scan_cell(&classes, row) + 1]++;
+        t.class_ends[(size_t)ea_scan_cell(&classes, row) + 1] += ea_has_row(part, row);
     for (size_t c = 1; c < target->values.count; c++)
         t.class_ends[c] += t.class_ends[c - 1];
     for (size_t row = 0; row < table->rows; row++)
-        t.order[t.class_ends[(size_t)ea_scan_cell(&classes, row)]++] = (uint32_t)row;
+        if (ea_has_row(part, row))
+            t.order[t.class_ends[(size_t)ea_scan_cell(&classes, row)]++] = (uint32_t)row;
     return t;
 }
 
@@ -81,13 +82,13 @@ static void push_tables(lua_State *L, size_t count)
     }
 }
 
-static void tally_by_class(lua_State *L, const ea_table *table, ea_rule_lists lists,
-                           ea_matcher *matcher)
+static void tally_by_class(lua_State *L, const ea_table *table, const char *part,
+                           ea_rule_lists lists, ea_matcher *matcher)
 {
     size_t rules = lists.starts[lists.count], classes = ea_table_target(table)->values.count;
     size_t step = ea_min(lists.count, EA_DECISIONS_AT_ONCE / (table->rows + 1) + 1);
     uint32_t *decided = ea_push_scratch(L, step * table->rows, sizeof *decided);
-    tallier t = push_tallier(L, table, rules);
+    tallier t = push_tallier(L, table, part, rules);
     push_tables(L, rules);
     push_tables(L, rules);
     for (size_t first = 0; first < lists.count; first += step) {
@@ -102,9 +103,9 @@ static void tally_by_class(lua_State *L, const ea_table *table, ea_rule_lists li
 /* With no weights, the order does not matter, so the threads count as they go. `counts` has zeros.
  */
 static void tally_at_once(lua_State *L, const ea_dictionary *classes, size_t rules,
-                          ea_matcher *matcher, uint32_t *counts)
+                          ea_matcher *matcher, const char *part, uint32_t *counts)
 {
-    ea_matcher_count(matcher, counts);
+    ea_matcher_count(matcher, part, counts);
     push_tables(L, rules);
     push_tables(L, rules);
     for (uint32_t rule = 0; rule < rules; rule++)
@@ -117,6 +118,7 @@ static int tally(lua_State *L)
 {
     const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
     int threads = (int)ea_check_integer(L, 3, "threads", 1, EA_MAX_THREADS);
+    const char *part = ea_check_part(L, 4, table);
     ea_rule_lists lists = ea_check_rule_lists(L, 2, table);
     ea_matcher *matcher = push_matcher(L, table, lists, threads);
     int matcher_index = lua_gettop(L);
@@ -124,9 +126,10 @@ static int tally(lua_State *L)
     size_t rules = lists.starts[lists.count];
     size_t counts = ea_times(ea_times(rules, classes->count), (size_t)threads);
     if (table->weights || counts > 2 * table->rows) /* whichever takes less memory */
-        tally_by_class(L, table, lists, matcher);
+        tally_by_class(L, table, part, lists, matcher);
     else
-        tally_at_once(L, classes, rules, matcher, ea_push_scratch(L, counts, sizeof(uint32_t)));
+        tally_at_once(L, classes, rules, matcher, part,
+                      ea_push_scratch(L, counts, sizeof(uint32_t)));
     ea_close_handle(L, matcher_index);
     return 2;
 }

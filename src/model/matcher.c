@@ -341,24 +341,32 @@ static size_t count_size(const ea_matcher *m)
     return m->lists.starts[m->lists.count] * ea_table_target(m->table)->values.count;
 }
 
+typedef struct {
+    const char *part;
+    uint32_t *counts;
+} counting;
+
 static void count_batch(const ea_match_batch *batch, const void *state)
 {
     const ea_matcher *m = batch->matcher;
     const ea_column *target = ea_table_target(m->table);
-    uint32_t *counts = (uint32_t *)state + batch->worker * count_size(m), decided[BATCH_ROWS];
+    const counting *c = state;
+    uint32_t *counts = c->counts + batch->worker * count_size(m), decided[BATCH_ROWS];
     double classes[BATCH_ROWS];
     ea_cells_read(&target->cells, batch->rows.first, batch->rows.count, classes);
     for (size_t l = 0; l < m->lists.count; l++) {
         decide_list(batch, l, decided);
         for (size_t i = 0; i < batch->rows.count; i++)
-            counts[decided[i] * target->values.count + (uint32_t)classes[i]]++;
+            counts[decided[i] * target->values.count + (uint32_t)classes[i]] +=
+                ea_has_row(c->part, batch->rows.first + i);
     }
 }
 
-void ea_matcher_count(ea_matcher *matcher, uint32_t *counts)
+void ea_matcher_count(ea_matcher *matcher, const char *part, uint32_t *counts)
 {
     size_t size = count_size(matcher);
-    ea_matcher_visit(matcher, (ea_slice){0, matcher->table->rows}, count_batch, counts);
+    ea_matcher_visit(matcher, (ea_slice){0, matcher->table->rows}, count_batch,
+                     &(counting){part, counts});
     for (size_t worker = 1; worker < matcher->workers; worker++)
         for (size_t i = 0; i < size; i++)
             counts[i] += counts[worker * size + i];

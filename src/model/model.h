@@ -23,9 +23,9 @@ void ea_matcher_free(ea_matcher *matcher);
  * i-th of these rows. Rules are numbered through all the lists. */
 void ea_matcher_decide(ea_matcher *matcher, ea_slice lists, ea_slice rows, uint32_t *decided);
 
-/* Adds to counts[r * classes + c] the rows of class c that the rule r decides for its list. There
- * must be room for that once for each of the matcher's threads. */
-void ea_matcher_count(ea_matcher *matcher, uint32_t *counts);
+/* Adds to counts[r * classes + c] the part's rows of class c that the rule r decides for its list.
+ * There must be room for that once for each of the matcher's threads. */
+void ea_matcher_count(ea_matcher *matcher, const char *part, uint32_t *counts);
 
 enum { EA_BATCH_WORDS = 8, EA_BATCH_ROWS = 64 * EA_BATCH_WORDS };
 

@@ -6,7 +6,7 @@
 #include "rules/rows.h"
 #include "rules/rule_set.h"
 
-enum { MATCH_WORDS = 1 << 20 }; /* covering matches about as many rules at once as fill these */
+enum { MATCH_WORDS = 1 << 18 }; /* covering matches about as many rules at once as fill these */
 
 typedef struct {
     ea_count_job job;

@@ -150,7 +150,7 @@ end
 ---@param trials ea.Trial[]
 ---@return table<ea.Candidate, ea.Validation> # of the candidates whose trials all came to an end
 local function validate(tuner, trials)
-  local sums, copies, class_weights = {}, {}, tuner.setup.class_weights or {}
+  local sums, train, class_weights = {}, tuner.setup.train, tuner.setup.class_weights or {}
   for _, trial in ipairs(trials) do
     local none = { errors = 0, excess = 0, variance = 0 }
     sums[trial.candidate] =
@@ -160,17 +160,12 @@ local function validate(tuner, trials)
     local sum, part = trial.done and sums[trial.candidate] or nil, trial.held_out
     sums[trial.candidate] = sum
     if sum then
-      copies[part] = copies[part] or part:data()
-      local classes = copies[part].classes
-      local _, weighted, counted = rule_list.accuracy(trial.rules, copies[part])
-      add_agreement(sum.weighted, classes, weighted, class_weights, tuner.share * part.rows)
-      add_agreement(sum.counted, classes, counted, {}, part.rows)
+      local weighted, counted = rule_list.decisions(trial.rules, train, part)
+      add_agreement(sum.weighted, train.classes, weighted, class_weights, tuner.share * part.rows)
+      add_agreement(sum.counted, train.classes, counted, {}, part.rows)
       sum.rows = sum.rows + part.rows
       sum.rules, sum.lists = sum.rules + #trial.rules, sum.lists + 1
     end
-  end
-  for _, copy in pairs(copies) do
-    copy:free()
   end
   return sums
 end

@@ -3,6 +3,7 @@ local core = require("gpuea.core")
 local data = require("gpuea.data")
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
+local part_module = require("gpuea.data.part")
 local tables = require("gpuea.base.tables")
 local text = require("gpuea.base.text")
 
@@ -155,6 +156,18 @@ function rule_list.accuracy(rules, source)
     right = right + (counted[class][class] or 0)
   end
   return right / source.rows, by_prediction(rules, classes, weights), counted, rows
+end
+
+---What `accuracy` gives by class and prediction, for a part of a data set and with no copy of it.
+---@param rules ea.RuleList
+---@param source ea.Data
+---@param some ea.Part
+---@return table<string, table<string, number>> decided summed row weights
+---@return table<string, table<string, number>> counted the same, in rows
+function rule_list.decisions(rules, source, some)
+  local bytes = part_module.bytes(some, (data.outline(source, "decisions")), "decisions")
+  local rows, weights = data.tally(source, { rules }, "decisions", bytes)
+  return by_prediction(rules, source.classes, weights), by_prediction(rules, source.classes, rows)
 end
 
 ---@param rules ea.RuleList that has been checked
