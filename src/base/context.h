@@ -2,6 +2,8 @@
 #ifndef EA_BASE_CONTEXT_H
 #define EA_BASE_CONTEXT_H
 
+#include <stddef.h>
+
 #include "base/error.h"
 
 typedef enum {
@@ -16,6 +18,7 @@ typedef struct {
     struct ea_job *job;       /* the ranks that share its work */
     double started;           /* on the clock of ea_now */
     const char *shell_prefix; /* goes before each of the user's shell commands */
+    size_t unseen_bytes;      /* held by handles, and not yet told to Lua's collector */
 
     /* Signal handlers and other threads use these three. While a search is `holding` signals, the
      * first SIGINT or SIGTERM only goes in `held_signal`, so that it can end after a whole step. */

@@ -73,9 +73,14 @@ void *ea_check_handle(lua_State *L, int index, ea_handle_type type)
     return h->object;
 }
 
+/* The Lua heap is small, so a step for each array would start a whole cycle every MiB or two. */
 void ea_note_memory(lua_State *L, size_t bytes)
 {
-    lua_gc(L, LUA_GCSTEP, (int)ea_min(bytes >> 10, INT32_MAX >> 10));
+    enum { MOST_UNSEEN_BYTES = 16 << 20 };
+    bytes += ea_current->unseen_bytes;
+    ea_current->unseen_bytes = bytes < MOST_UNSEEN_BYTES ? bytes : 0;
+    if (bytes >= MOST_UNSEEN_BYTES)
+        lua_gc(L, LUA_GCSTEP, (int)ea_min(bytes >> 10, INT32_MAX >> 10));
 }
 
 const luaL_Reg ea_handle_functions[] = {{"free", free_handle}, {NULL, NULL}};
