@@ -97,7 +97,7 @@ end
 check_selection("wild", 150, 11, true)
 -- A card reads the sets of this many in several steps, and sorts them for their distances.
 check_selection("plane", 4200, 3, true, quick and 1 or 3900)
-if not quick then check_selection("ties", 4101, 2, false, 500) end
+if not quick then check_selection("ties", 4501, 2, false, 500) end
 
 -- The CPU shares this many among threads. Points of a grid have the sum of their places as rank.
 if not quick then

@@ -75,11 +75,12 @@ EA_STOPPABLE_KERNEL(add_slabs, ea_indicator_job, EA_INDICATOR_THREADS)
         __syncthreads();
 #pragma unroll 8
         for (uint32_t k = 0; k < EA_INDICATOR_THREADS; k++) {
-            bool through = start + k <= own ? tile[k][2] >= depth : tile[k][2] > depth;
-            if (through && tile[k][1] > height)
-                area += tile[k][0] * (tile[k][1] - height), height = tile[k][1];
-            if (!through && tile[k][2] > next_depth)
-                next_depth = tile[k][2];
+            double width = tile[k][0], top = tile[k][1], end = tile[k][2];
+            bool through = (end > depth) | ((end == depth) & (start + k <= own));
+            double next = through && top > height ? top : height;
+            area += width * (next - height);
+            height = next;
+            next_depth = !through && end > next_depth ? end : next_depth;
         }
         __syncthreads();
     }

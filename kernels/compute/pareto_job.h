@@ -9,8 +9,7 @@ enum {
     EA_PARETO_LEVELS = 256, /* into which a card cuts each objective */
     EA_PEEL_THREADS = 1024,
     EA_CROWDING_THREADS = 256,
-    EA_PAIRS_THREADS = 512,
-    EA_MAX_PAIRED = 4000 /* points, whose fronts and one objective then fit in shared memory */
+    EA_COUNTING_THREADS = 512
 };
 
 /* Odd and even rounds count apart, so that a quick block cannot change what a slow one reads. */
@@ -54,8 +53,9 @@ typedef struct {
 typedef struct {
     ea_matrix values, ranks, distances; /* there may be no ranks */
     /* The rest is for a card. */
-    double *keys;     /* [objective][point]: its front and its value */
-    ea_ranked *order; /* [objective][place] */
+    double *keys;     /* [objective][point]: its front and its value, for a sort */
+    ea_ranked *order; /* [objective][place], from that sort */
+    double *sorted;   /* [objective][place] */
     uint32_t *places; /* [objective][point] */
     ea_front_span *spans;
 } ea_crowding_job;

@@ -6,6 +6,9 @@
 #include "compute/sort.h"
 #include "device/cuda.h"
 
+/* On a card, counting is quicker than sorting for up to this many comparisons. */
+enum { MAX_COMPARISONS = 40000000 };
+
 /* While one objective is walked in order, this is what is known of a front. */
 typedef struct {
     double least, most;
@@ -94,39 +97,56 @@ static size_t lay_out_for_card(ea_crowding_job *job, void *base, uint32_t rows)
     size_t total = 0, items = (size_t)rows * job->values.columns;
     job->keys = ea_place_in(base, &total, items, 2 * sizeof *job->keys);
     job->order = ea_place_in(base, &total, 1, ea_sort_bytes(job->values.columns, rows));
+    job->sorted = ea_place_in(base, &total, items, sizeof *job->sorted);
     job->places = ea_place_in(base, &total, items, sizeof *job->places);
     job->spans = ea_place_in(base, &total, rows + 1, sizeof *job->spans);
     return total;
 }
 
-static ea_status launch(ea_device *dev, const char *kernel, size_t threads, unsigned block,
-                        const ea_crowding_job *job, ea_error *err)
+/* Launches a thread for each point. */
+static ea_status launch(ea_device *dev, const char *kernel, const ea_crowding_job *job,
+                        ea_error *err)
 {
-    ea_grid grid = {.blocks = ea_ceil_div(threads, block), .threads = block, .early = true};
+    ea_grid grid = {.blocks = ea_ceil_div(job->values.rows, EA_CROWDING_THREADS),
+                    .threads = EA_CROWDING_THREADS,
+                    .early = true};
     return ea_cuda_launch(dev->cuda, "crowding.cu", kernel, grid, job, err);
+}
+
+static ea_status count_places(ea_device *dev, const ea_crowding_job *job, ea_error *err)
+{
+    ea_grid grid = {.blocks = ea_ceil_div(job->values.rows, 32),
+                    .block_rows = job->values.columns,
+                    .threads = EA_COUNTING_THREADS,
+                    .early = true};
+    return ea_cuda_launch(dev->cuda, "crowding.cu", "count_places", grid, job, err);
+}
+
+static ea_status sort_places(ea_device *dev, const ea_crowding_job *job, ea_error *err)
+{
+    ea_sort_job sorting = {
+        .keys = {.at = job->keys, .columns = 2, .pitch = 2, .element = EA_OF_FP64},
+        .order = job->order,
+        .segments = job->values.columns,
+        .size = job->values.rows,
+        .keep = job->values.rows,
+        .sign = 1};
+    EA_TRY(launch(dev, "write_keys", job, err));
+    EA_TRY(ea_sort(dev, &sorting, err));
+    return launch(dev, "note_places", job, err);
 }
 
 static ea_status crowd_on_card(ea_array *values, ea_crowding_job job, ea_error *err)
 {
     ea_device *dev = values->dev;
-    uint32_t rows = job.values.rows;
-    if (rows <= EA_MAX_PAIRED)
-        return launch(dev, "compare_pairs", (size_t)rows * 32, EA_PAIRS_THREADS, &job, err);
+    size_t rows = job.values.rows;
     void *scratch;
     EA_TRY(ea_array_scratch(values, lay_out_for_card(&job, NULL, values->root->matrix.rows),
                             "crowding distances", &scratch, err));
-    lay_out_for_card(&job, scratch, rows);
-    ea_sort_job sorting = {
-        .keys = {.at = job.keys, .columns = 2, .pitch = 2, .element = EA_OF_FP64},
-        .order = job.order,
-        .segments = job.values.columns,
-        .size = rows,
-        .keep = rows,
-        .sign = 1};
-    EA_TRY(launch(dev, "write_keys", rows, EA_CROWDING_THREADS, &job, err));
-    EA_TRY(ea_sort(dev, &sorting, err));
-    EA_TRY(launch(dev, "note_places", rows, EA_CROWDING_THREADS, &job, err));
-    return launch(dev, "add_shares", rows, EA_CROWDING_THREADS, &job, err);
+    lay_out_for_card(&job, scratch, job.values.rows);
+    bool few = ea_times(rows * rows, job.values.columns) <= MAX_COMPARISONS;
+    EA_TRY(few ? count_places(dev, &job, err) : sort_places(dev, &job, err));
+    return launch(dev, "add_shares", &job, err);
 }
 
 ea_status ea_crowding_distances(const ea_pareto_call *call, ea_error *err)
