@@ -1,7 +1,9 @@
 #!/usr/bin/env t/run
--- `auto` widens its turns on a card, if the objective is costly and the budget is large.
+-- The turns of `auto` change as a search goes on. They widen on a card, if the objective is costly
+-- and the budget is large.
 local auto = require("gpuea.optim.methods.auto")
 local card_time = require("gpuea.optim.methods.card_time")
+local minimize = require("gpuea.optim.minimize")
 local tables = require("gpuea.base.tables")
 local tap = require("tap")
 local task = require("gpuea.optim.task")
@@ -27,12 +29,30 @@ tap.is(
 tap.ok(card_time.points_at_once(costly) < card_time.points_at_once(cheap), "and needs larger teams")
 tap.is((select(2, auto.shape(task_of(10, {})))), nil, "the usual budget is not worth a card")
 
+require("gpuea.base.context").quiet = true
+
+do -- A search that lasts has runs from the best point, and a walk that hops between minima.
+  local on = tap.card() or "cpu"
+  local options = { objective = "rastrigin", dim = 2, evaluations = 6000, device = on }
+  local near, walk
+  local whole = minimize.solve(options, "minimize", function(run)
+    local stage, state = run.state.current, run.state
+    near = near or stage.turn == "near" and { stage.runs[1].mean, state.best.x }
+    walk = walk or stage.walkers and { at = state.generations, after = state.evaluations }
+  end)
+  tap.near(near[1][1], near[2][1], 1e-6, "a late run starts from the best point")
+  tap.ok(walk.after >= 2000, "the walk waits until the search has lasted", walk.after)
+  local path = tap.folder .. "/walk"
+  ea.minimize(tables.copy(options, { checkpoint = path, generations = walk.at + 30 }))
+  local resumed = ea.minimize(tables.copy(options, { checkpoint = path }))
+  tap.is({ resumed.x, resumed.generations }, { whole.x, whole.generations }, "and resumes")
+end
+
 if not tap.card() then return tap.done() end
 
 -- The rest makes a cheap objective pass for a costly one, on a card that takes 24 points at once.
 function card_time.is_costly() return true end
 function card_time.points_at_once() return 24 end
-require("gpuea.base.context").quiet = true
 
 local start, stages = auto.start, {}
 function auto.start(run, last)

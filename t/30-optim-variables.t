@@ -203,4 +203,17 @@ do -- CMA-ES also runs on the values themselves, and such a run is in the checkp
   tap.is({ resumed.x, resumed.generations }, { whole.x, whole.generations }, "and resumes")
 end
 
+do -- A late run starts from the best point's values, in a box of their size.
+  local minimize, near = require("gpuea.optim.minimize"), nil
+  local function objective(x) return (x[1] / 1e7 - 3) ^ 2 + (x[2] / 1e7 - 2) ^ 2 end
+  local options = { objective = objective, dim = 2, lower = 0, upper = 1e12, evaluations = 1e4 }
+  minimize.solve(
+    options,
+    "minimize",
+    function(run) near = near or run.state.current.turn == "near" and run.state.current or nil end
+  )
+  tap.near(near.runs[1].mean[2] / 2e7, 1, 1e-6, "a run from the best point works on its values")
+  tap.near(near.box.upper[2] / 6e7, 1, 1e-6, "and in a smaller box")
+end
+
 tap.done()

@@ -1,7 +1,8 @@
 -- The default method, which combines the others. It opens with a few cheap stages. After that, each
 -- turn goes to the kind of stage that is furthest behind its share of the evaluations. The kind
--- that last made real progress has a larger share. If the budget allows, a card widens the turns,
--- since it runs many instances or a large population in about the time of one point.
+-- that last made real progress has a larger share. A search that lasts gives more to the methods
+-- for many minima. If the budget allows, a card widens the turns instead, since it runs many
+-- instances or a large population in about the time of one point.
 local card_time = require("gpuea.optim.methods.card_time")
 local cmaes = require("gpuea.optim.methods.cmaes")
 local frugal = require("gpuea.base.lazy").module("gpuea.optim.methods.frugal")
@@ -11,6 +12,7 @@ local lshade = require("gpuea.optim.methods.lshade")
 local noisy = require("gpuea.base.lazy").module("gpuea.optim.methods.noisy")
 local point = require("gpuea.optim.methods.point")
 local polish = require("gpuea.optim.methods.polish")
+local regimes = require("gpuea.optim.methods.regimes")
 local restarts = require("gpuea.optim.methods.restarts")
 local sqp_turns = require("gpuea.base.lazy").module("gpuea.optim.methods.sqp.turns")
 local unscaled = require("gpuea.optim.methods.unscaled")
@@ -19,9 +21,11 @@ local auto = {}
 
 local OPENING = { "probe", "finish", "first" }
 local COSTLY_OPENING = { "probe", "lshade", "finish", "first" }
-local KINDS = { "large", "small", "lshade", "hop", "line" }
+local KINDS = { "large", "small", "lshade", "hop", "line", "near" }
 local SHARES = { large = 1, small = 1, lshade = 0.05, hop = 0.15, line = 0.05 }
+local LATE_SHARES = { large = 1, small = 0.5, lshade = 0.15, hop = 0.3, line = 0.05, near = 0.5 }
 local CONSTRAINED_SHARES = { large = 1, small = 0.5, lshade = 2, hop = 0.3, line = 0.1 }
+local LATE = 1000 -- evaluations for each variable, from which LATE_SHARES hold
 local START_MARGIN = 0.3 -- of each range
 local LEADER_BONUS = 2
 local MOST_LSHADE_VARIABLES = 100
@@ -54,6 +58,18 @@ local function is_costly(run) return could_widen(run) and card_time.is_costly(ru
 ---@return boolean
 local function is_wide(run)
   return is_costly(run) or could_widen(run) and run.state.generations >= PATIENCE
+end
+
+---@param before number
+---@param cost number
+---@return boolean
+local function is_progress(before, cost) return cost < before - 1e-6 * math.abs(cost) end
+
+---A search that lasts most likely has many minima. A card meets those with width instead.
+---@param run ea.Run
+---@return boolean
+local function is_late(run)
+  return run.task.box_only and run.state.evaluations >= LATE * run.dim and not could_widen(run)
 end
 
 ---A target may be met long before the budget is spent, so only the usual budget counts for a card.
@@ -90,9 +106,20 @@ function turns.first(run)
   return state
 end
 
-function turns.large(run, best) return unscaled.new(run, best) or cmaes.restart(run, false) end
+function turns.large(run)
+  local regime = is_late(run) and regimes.large or nil
+  if unscaled.suits(run) then return unscaled.new(run, false, regime) end
+  return cmaes.restart(run, false, nil, { regime = regime })
+end
 
-function turns.small(run) return cmaes.restart(run, true) end
+function turns.small(run)
+  return cmaes.restart(run, true, nil, { regime = is_late(run) and regimes.small or nil })
+end
+
+function turns.near(run, best)
+  if unscaled.suits(run) then return unscaled.new(run, true, regimes.near) end
+  return best and cmaes.restart(run, true, best.x, { regime = regimes.near })
+end
 
 ---The population fills the card, unless its first turn would take over a hundredth of the budget.
 ---@param run ea.Run
@@ -129,10 +156,22 @@ local function wide_hop(run, best, memory)
   return state
 end
 
----Basin hopping. A narrow turn is one local search, from a random point or from near the best one.
+---Each turn is twice as long as the last. It starts at the best point if no walk has yet.
+---@param run ea.Run
+---@param best? table
+---@param memory table
+---@return table state
+local function late_hop(run, best, memory)
+  local is_new = best and (not memory.walked or is_progress(memory.walked, best.cost))
+  memory.walked, memory.walk = best and best.cost, 2 * (memory.walk or WALK / 2)
+  return hopping.alone(run, is_new and best or nil, memory.walk * run.dim)
+end
+
+---Basin hopping. An early turn is one local search, from a random point or from near the best one.
 ---It starts at the best one itself after CMA-ES has crawled, as it follows a valley much faster.
 function turns.hop(run, best, memory)
   if is_wide(run) and run.task.box_only then return wide_hop(run, best, memory) end
+  if is_late(run) and not memory.crawled then return late_hop(run, best, memory) end
   local t, draws = run.task, point.draws(run)
   local x, reach = point.in_box(t, draws, 0.1), 0.03 ^ draws[t.dim + 1]
   for j = 1, best and memory.draws % 2 == 0 and t.dim or 0 do
@@ -156,10 +195,11 @@ end
 local function account(memory, run, last)
   local kind, cost = last.turn == "first" and "large" or last.turn, run:best_cost()
   if last.turn == "first" and last.runs[1].stop == "spent" then memory.crawled = true end
+  if last.turn == "large" then regimes.review(memory.restarts, last.runs[1], cost) end
   if last.large then restarts.grow(memory.restarts, last.runs[1]) end
   local side_by_side = last.runs and #last.runs or last.side_by_side or 1 -- in the time of one
   memory.spent[kind] = (memory.spent[kind] or 0) + math.max(last.evaluations / side_by_side, 10)
-  if cost < memory.cost - 1e-6 * math.abs(cost) and SHARES[kind] then memory.leader = kind end
+  if is_progress(memory.cost, cost) and LATE_SHARES[kind] then memory.leader = kind end
   memory.cost = cost
 end
 
@@ -168,7 +208,8 @@ end
 ---@param kind string
 ---@return number
 local function share_of(memory, run, kind)
-  local share = (run.task.box_only and SHARES or CONSTRAINED_SHARES)[kind]
+  local shares = is_late(run) and LATE_SHARES or run.task.box_only and SHARES or CONSTRAINED_SHARES
+  local share = shares[kind] or 0
   if kind == "hop" and not (run.task.box_only or sqp_turns.can_hop(run.task)) then return 0 end
   if kind ~= memory.leader then return share end
   return math.max(LEADER_BONUS * share, share > 0 and is_wide(run) and WIDE_LEADER_SHARE or 0)

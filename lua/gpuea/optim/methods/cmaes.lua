@@ -42,7 +42,8 @@ end
 ---@param run ea.Run
 ---@param small boolean whether it is of BIPOP's regime of small populations
 ---@param from? number[] where its runs start
----@param wanted? {size: integer?, diagonal: boolean?} a `size` asks for one run of that size
+---@param wanted? {size: integer?, diagonal: boolean?, regime: ea.Regime?} a `size` asks for one run
+---of that size
 ---@return table state of the next stage
 function cmaes.restart(run, small, from, wanted)
   local t, memory, size = run.task, run.state.memory, wanted and wanted.size
@@ -52,6 +53,7 @@ function cmaes.restart(run, small, from, wanted)
   end
   local function next_run()
     local own = restarts.next(memory.restarts, t, small, run:best_cost(), from, size)
+    if wanted and wanted.regime then wanted.regime(own, t, memory.restarts) end
     local workers = t.costly and t.algorithm == "auto" and run.workers or 1
     own.size = workers * math.ceil(own.size / workers) -- so that none of them waits
     return own

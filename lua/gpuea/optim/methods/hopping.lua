@@ -133,10 +133,14 @@ function(k, walks, homes, lowest, record, statuses, points, lower, upper, intege
   differences.plan(s, { counts = counts, variables = variables, genes = genes }, k, width)
 end)
 
+---@param run ea.Run
+---@return table
+local function walkers_of(run) return run.state.current.walkers or run.state.memory.walkers end
+
 ---Moves on the walkers whose searches have ended.
 ---@param run ea.Run
 local function move_on(run)
-  local w, box = run.state.memory.walkers, run.box
+  local w, box = walkers_of(run), run.box
   local all, p = w.searches, w.searches.plan
   run:launch(hop, all.count, w.walks, w.homes, w.lowest, w.record, all.statuses, all.points,
     box.lower, box.upper, box.integer, p.counts, p.variables, p.genes, all.width)
@@ -205,17 +209,29 @@ function hopping.new(run, options)
   return { method = "hopping", left = options.budget or math.huge, scratch = scratch }
 end
 
+---Makes a stage with one walker of its own, whose small batches need not be made on a card.
+---@param run ea.Run
+---@param from? ea.Beginning
+---@param budget number evaluations
+---@return table state
+function hopping.alone(run, from, budget)
+  run:expect_rows(searches.width(run.dim))
+  local s = { method = "hopping", left = budget, scratch = { room = searches.room(run, 1) } }
+  s.walkers = new_walkers(run, 1)
+  if from then searches.place(s.walkers.searches, from, true) end
+  searches.prepare(run, s.walkers.searches)
+  return s
+end
+
 function hopping.start(run)
   local from = run.start and { x = run.start }
   return hopping.new(run, { instances = run.options.instances, from = from })
 end
 
-function hopping.ask(s, run)
-  return searches.ask(run, run.state.memory.walkers.searches, s.scratch.room)
-end
+function hopping.ask(s, run) return searches.ask(run, walkers_of(run).searches, s.scratch.room) end
 
 function hopping.tell(s, run, _, costs)
-  local all = run.state.memory.walkers.searches
+  local all = walkers_of(run).searches
   s.left = s.left - all.rows
   searches.tell(run, all, costs, move_on)
   s.done = s.left <= 0

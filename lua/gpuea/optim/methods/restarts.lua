@@ -30,6 +30,7 @@ local STREAM = 0 -- of the seed's random numbers
 ---@field count integer runs so far
 ---@field doublings integer
 ---@field last_large integer the evaluations of the latest large run
+---@field patience? number by which regimes.lua lengthens the large runs
 
 ---@return ea.Restarts
 function restarts.new() return { count = 0, doublings = 0, last_large = 0 } end
@@ -64,6 +65,15 @@ end
 
 ---@param state ea.Restarts
 ---@param t ea.Task
+---@return integer # the population of the next large run
+function restarts.large_size(state, t)
+  local usual = restarts.usual_size(t)
+  local most = math.max(usual, math.min(MOST_SIZE, math.floor(MOST_GENES / t.dim)))
+  return math.min(usual * 2 ^ state.doublings, most)
+end
+
+---@param state ea.Restarts
+---@param t ea.Task
 ---@param small boolean
 ---@param best_cost number the least cost so far
 ---@param from? number[] where to start; anywhere if not given
@@ -71,8 +81,7 @@ end
 ---@return ea.CmaRun
 function restarts.next(state, t, small, best_cost, from, given_size)
   local draws, usual = core.uniform(t.seed, STREAM, state.count, t.dim + 2), restarts.usual_size(t)
-  local most = math.max(usual, math.min(MOST_SIZE, math.floor(MOST_GENES / t.dim)))
-  local size, sigma = math.min(usual * 2 ^ state.doublings, most), USUAL_SIGMA
+  local size, sigma = restarts.large_size(state, t), USUAL_SIGMA
   if small then
     size = math.floor(usual * math.max(size / usual / 2, 1) ^ (draws[t.dim + 1] ^ 2))
     sigma = sigma * 0.01 ^ draws[t.dim + 2]
