@@ -175,6 +175,9 @@ on_devices("a recording", function(array, label)
     label
   )
   tap.is(ea.pareto_ranks(stairs, { violations = { 2, 0, 0, 1, 0 } }), { 5, 1, 2, 4, 3 }, label)
+  local origin = array({ { 0, 0, 0, 0 } })
+  ea.record(function() ea.hypervolume(origin, { 1, 1, 1, 7 }, { into = volume }) end):run(20)
+  tap.is(volume:get(), { 7 }, "an exact volume of four objectives: " .. label)
   ea.hypervolume({ { 0, 0, 0, 0 } }, { 1, 2, 3, 4 }, { into = volume })
   tap.is(volume:get(), { 24 }, "a list's volume goes to an array: " .. label)
 end)
@@ -217,6 +220,13 @@ tap.is(
 )
 local layers = ea.reference_directions(8, 156)
 tap.is({ layers[120][8], layers[121][1], layers[121][2] }, { 1, 9 / 16, 1 / 16 }, "two layers")
+
+local shells = {}
+for _, direction in ipairs(ea.reference_directions(15, 100)) do
+  local least = math.min(unpack(direction))
+  shells[least] = (shells[least] or 0) + 1
+end
+tap.is({ shells[0], shells[1 / 30] }, { 85, 15 }, "there are never more than two layers")
 
 local values, three = ea.array({ values = STAIRS }), ea.array({ rows = 3 })
 tap.raises("pareto_ranks: values: expected an array or a list, got 3", ea.pareto_ranks, 3)

@@ -4,6 +4,7 @@ local schema = require("gpuea.base.schema")
 local directions = {}
 
 local MAX_ITEMS = 1e7
+local INNER_SCALE = 0.5 -- as in Deb and Jain (2014)
 
 ---@param objectives integer
 ---@param divisions integer
@@ -14,6 +15,17 @@ local function lattice_size(objectives, divisions)
     size = size * (divisions + k) / k
   end
   return size
+end
+
+---@param objectives integer
+---@param count integer
+---@return integer # of the smallest lattice that has so many points
+local function divisions_for(objectives, count)
+  local divisions = 1
+  while lattice_size(objectives, divisions) < count do
+    divisions = divisions + 1
+  end
+  return divisions
 end
 
 ---All points whose coordinates are multiples of 1 / divisions (Das and Dennis, 1998).
@@ -36,14 +48,15 @@ local function walk_lattice(objectives, divisions, visit)
   deal(1, divisions, false)
 end
 
----Adds `count` points of a lattice, shrunk about the centre. It keeps the corners if it can, and
----leaves others out at even steps.
+---Adds `count` points of the smallest lattice that has enough, shrunk about the centre. It keeps
+---the corners if it can, and leaves others out at even steps. A lone point is the centre.
 ---@param list number[][]
 ---@param objectives integer
----@param divisions integer
 ---@param count integer
 ---@param scale number
-local function add_layer(list, objectives, divisions, count, scale)
+local function add_layer(list, objectives, count, scale)
+  if count == 1 then scale = 0 end
+  local divisions = divisions_for(objectives, count)
   local corners = count >= objectives and objectives or 0
   local wanted, offered = count - corners, lattice_size(objectives, divisions) - corners
   local credit = math.floor(offered / 2)
@@ -61,6 +74,19 @@ local function add_layer(list, objectives, divisions, count, scale)
   end)
 end
 
+---A lattice with fewer divisions than objectives lies wholly on the boundary, so it is joined by an
+---inner one, which is never the finer of the two.
+---@param objectives integer
+---@param count integer
+---@return integer
+local function inner_count(objectives, count)
+  local divisions = divisions_for(objectives, count + 1) - 1
+  local outer = lattice_size(objectives, divisions)
+  if count < objectives or divisions >= objectives then return 0 end
+  if count <= 2 * outer then return count - outer end
+  return divisions + 1 < objectives and objectives or 0
+end
+
 ---Exactly `count` evenly spread directions, whose coordinates are not negative and add up to 1.
 ---They are a Das-Dennis lattice, with an inner layer if all of that lattice is on the boundary.
 ---@param objectives integer
@@ -71,19 +97,9 @@ function directions.reference(objectives, count)
   schema.argument({ "objectives", "integer", min = 2, max = 1000 }, objectives, caller)
   local most = math.floor(MAX_ITEMS / objectives)
   schema.argument({ "count", "integer", min = 1, max = most }, count, caller)
-  local list, scale = {}, 1
-  while #list < count do
-    local left, divisions = count - #list, 1
-    while lattice_size(objectives, divisions + 1) <= left do
-      divisions = divisions + 1
-    end
-    local size = math.min(lattice_size(objectives, divisions), left)
-    if size < left and divisions >= objectives then
-      divisions, size = divisions + 1, left
-    end
-    add_layer(list, objectives, divisions, size, left == 1 and 0 or scale)
-    scale = scale / 2 -- as in Deb and Jain (2014)
-  end
+  local list, inner = {}, inner_count(objectives, count)
+  add_layer(list, objectives, count - inner, 1)
+  if inner > 0 then add_layer(list, objectives, inner, INNER_SCALE) end
   return list
 end
 

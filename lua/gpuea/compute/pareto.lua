@@ -43,7 +43,7 @@ local VOLUME_OPTIONS = {
 ---@type ea.Option[]
 local IGD_OPTIONS = { OBJECTIVES, INTO }
 
--- For each number of objectives, the most points whose exact hypervolume takes up to about a second.
+-- For each number of objectives, the most points whose exact hypervolume takes about a second.
 local MOST_EXACT = { math.huge, math.huge, math.huge, 30000, 5000, 1000, 300, 150, 80, 60 }
 local ALWAYS_EXACT = 20
 local CARD_EXACT_OBJECTIVES = 3
@@ -182,20 +182,26 @@ local function finite_point(reference)
   return point
 end
 
----Finds an exact hypervolume on the CPU, wherever its arrays are.
+---Finds an exact hypervolume on the CPU, wherever its arrays are by the time that it runs.
 ---@param call ea.ParetoCall
 ---@param into any
 ---@return number?
 local function measure_on_host(call, into)
+  local function on_card(given) return given and given.device.name ~= "cpu" end
   local function measure()
+    if not (on_card(call.values) or on_card(call.second) or on_card(into)) then
+      return finish_number(call, into)
+    end
     local copy = { name = call.name, objectives = call.objectives, setting = true }
     copy.values = array.new({ values = call.values:get(), device = "cpu" })
     copy.reference = call.second and call.second:get() or call.reference
-    return finish_number(copy, nil)
+    local volume = finish_number(copy, nil)
+    if into then into:set({ volume }) end
+    return volume
   end
   if into == nil then return measure() end
   object.state(into, array.class, "hypervolume: into")
-  sequence.step(function() into:set({ measure() }) end)
+  sequence.step(measure)
 end
 
 ---The volume that the points dominate, up to a reference point.
@@ -204,22 +210,17 @@ end
 ---@param options? table
 ---@return any
 function pareto.hypervolume(values, reference, options)
-  local settings, into =
-    schema.apply(VOLUME_OPTIONS, options, "hypervolume"), options and options.into
+  local settings = schema.apply(VOLUME_OPTIONS, options, "hypervolume")
   local point = is_list(reference) and finite_point(reference) or nil
   local second = not point and array_of(reference, "hypervolume", "reference") or nil
-  if is_empty(values) and into == nil then return 0 end
+  if is_empty(values) and not settings.into then return 0 end
   local call = new_call("hypervolume", values, settings, "reference", second)
   call.reference, call.setting = point, settings.exact
   if settings.exact == nil then
     call.setting = call.values.rows <= (MOST_EXACT[call.objectives] or ALWAYS_EXACT)
   end
-  if call.setting and call.objectives > CARD_EXACT_OBJECTIVES then
-    for _, each in ipairs({ call.values, second or call.values, array.of(into) }) do
-      if each.device.name ~= "cpu" then return measure_on_host(call, into) end
-    end
-  end
-  return finish_number(call, into)
+  local needs_host = call.setting and call.objectives > CARD_EXACT_OBJECTIVES
+  return (needs_host and measure_on_host or finish_number)(call, settings.into)
 end
 
 ---The inverted generational distance: the mean distance from a point of a reference front to the
