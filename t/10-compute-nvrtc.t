@@ -103,6 +103,19 @@ local fused = require("gpuea.compute.fusion").source({
 })
 compiles("fused_kernels.cu", 90, "TEAM=1024 MAX_BLOCK=1024 MIN_BLOCKS=0", fused)
 
+-- Local searches.
+local function walk_source(kind, range, options)
+  local genome = { kind = kind, length = 9, range = range, lower = {}, upper = {} }
+  local prices = { 3, 1, 4, 1, 5, 9, 2, 6, 5 }
+  function options.objective(x) return prices[x[1] % 9 + 1] end
+  return assert(require("gpuea.optim.walk.source").compile(options, genome)).source
+end
+local function first_gene(x) return x[1] end
+local walks = "FP64=1 TEAM=128 MAX_BLOCK=128 MIN_BLOCKS=0"
+compiles("user_kernel.cu", 75, walks, walk_source("permutation", { 1, 9 }, { moves = {} }))
+local flips = { moves = { flip = first_gene }, violation = first_gene }
+compiles("user_kernel.cu", 90, walks, walk_source("bits", { 0, 1 }, flips))
+
 local function compile(cache)
   local code = "print(require('gpuea.core').compile('build_index.cu', 90))"
   return tap.shell(('XDG_CACHE_HOME=%s gpuea -e "%s"'):format(cache, code)).out

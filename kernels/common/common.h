@@ -11,6 +11,7 @@ typedef unsigned long long uint64_t;
 #define EA_INLINE static __device__ __forceinline__
 #define EA_INFINITY __longlong_as_double(0x7ff0000000000000LL)
 #define EA_UNROLL _Pragma("unroll")
+#define EA_ROLLED _Pragma("unroll 1")
 #define ea_popcount __popc
 #define ea_lowest_bit(word) (__ffs(word) - 1)
 #else
@@ -20,6 +21,7 @@ typedef unsigned long long uint64_t;
 #define EA_INLINE static inline __attribute__((always_inline))
 #define EA_INFINITY __builtin_inf()
 #define EA_UNROLL _Pragma("GCC unroll 16")
+#define EA_ROLLED _Pragma("GCC unroll 1")
 #define EA_VECTORISE _Pragma("GCC unroll 1") /* unrolled first, GCC would leave it scalar */
 #define ea_popcount __builtin_popcount
 #define ea_lowest_bit __builtin_ctz

@@ -18,9 +18,12 @@
 #define EA_NAN (EA_INFINITY - EA_INFINITY)
 
 /* Captured data starts with a slot of eight bytes for each scalar, or for the offset of a list. */
-#define EA_SLOT(k) ((const uint64_t *)x->inputs->data + (k))
+#ifndef EA_DATA /* unless the kernel has a copy in faster memory */
+#define EA_DATA (x->inputs->data)
+#endif
+#define EA_SLOT(k) ((const uint64_t *)EA_DATA + (k))
 #define EA_SCALAR(type, k) (*(const type *)EA_SLOT(k))
-#define EA_LIST(type, k) ((const type *)((const char *)x->inputs->data + *EA_SLOT(k)))
+#define EA_LIST(type, k) ((const type *)((const char *)EA_DATA + *EA_SLOT(k)))
 
 #ifdef __CUDACC__
 #define EA_CLEAR(array) memset(array, 0, sizeof(array))
@@ -76,10 +79,12 @@
     }
 
 EA_DEFINE_EXTREMES(int, int)
+EA_DEFINE_EXTREMES(long, long long)
 EA_DEFINE_EXTREMES(exact, double)
 EA_DEFINE_EXTREMES(real, real)
 
 #define ea_int_abs(a) ea_int_max(a, -(a))
+#define ea_long_abs(a) ea_long_max(a, -(a))
 #define ea_exact_abs fabs
 #define ea_real_abs EA_MATH(fabs)
 

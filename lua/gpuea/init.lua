@@ -36,6 +36,7 @@ local rule_population = lazy.module("gpuea.rules.population") ---@module "gpuea.
 local search = lazy.module("gpuea.cli.search") ---@module "gpuea.cli.search"
 local sum_tuning = lazy.module("gpuea.learn.sum_tuning") ---@module "gpuea.learn.sum_tuning"
 local sums = lazy.module("gpuea.rules.sums") ---@module "gpuea.rules.sums"
+local walk = lazy.module("gpuea.optim.walk") ---@module "gpuea.optim.walk"
 
 -- These add methods to arrays.
 require("gpuea.compute.indexing")
@@ -81,6 +82,7 @@ local ea = {
   optimizer = minimize.optimizer,
   unfinished_result = unfinished.result,
   fit = fit.fit,
+  local_search = walk.new,
 
   array = array.new,
   kernel = kernel.new,

@@ -4,6 +4,7 @@ local captured = require("gpuea.compute.compiler.captured")
 local data_race = require("gpuea.compute.compiler.data_race")
 local emit = require("gpuea.compute.compiler.emit")
 local graph = require("gpuea.compute.compiler.graph")
+local integers = require("gpuea.compute.compiler.integers")
 local parallel = require("gpuea.compute.compiler.parallel")
 local parts = require("gpuea.compute.compiler.parts")
 local plan = require("gpuea.compute.compiler.plan")
@@ -55,6 +56,15 @@ local OBJECTIVE = [[
 -- The CPU's other form of a long function would seldom be chosen, and doubles the time to build.
 local ACROSS_ONLY = "#define EA_ACROSS_ONLY (%d <= EA_MAX_GENES_ACROSS)\n"
 local KERNEL = '#include "compiled.h"\n\n%sEA_KERNEL(ea_kernel_body)\n{\n%s\n}\n'
+local ON_GENOME = [[
+#undef EA_NAME
+#define EA_NAME(name) %s_##name
+%sEA_INLINE double EA_NAME(of)(const ea_point *x)
+{
+%s
+}
+
+]]
 
 local SPARE_UNPACKED = 4 -- so that an error can say how many values came
 
@@ -76,9 +86,9 @@ end
 
 ---@param g ea.Graph
 ---@param options ea.CompilerOptions
----@param objective boolean
----@return table compiled whose data is not yet packed
-local function finish(g, options, objective)
+---@return number cost
+---@return number width
+local function optimise(g, options)
   settle(g)
   if not options.literal then
     rewrite.divisions(g)
@@ -92,14 +102,24 @@ local function finish(g, options, objective)
   if g.trusted then prove.assume(g) end
   local cost, width = parallel.loops(g, not options.literal)
   parts.mark_long(g)
+  return cost, width
+end
+
+---@param g ea.Graph
+---@param options ea.CompilerOptions
+---@param objective boolean
+---@return table compiled whose data is not yet packed
+local function finish(g, options, objective)
+  local cost, width = optimise(g, options)
   vector_loads.find(g, options.fp64)
   local across = objective and parallel.across_individuals(g)
-  local made = plan.make(g, options.fp64)
+  local made = plan.new(options.fp64)
+  plan.add(made, g)
   if not objective then strips.find(g, options.fp64) end
   local result = objective and (across and "value" or "real") or nil
   return {
     source = (objective and OBJECTIVE or KERNEL):format(emit.body(g, made, result)),
-    pack = function() return plan.pack(made, options.fp64) end,
+    pack = function() return plan.pack(made) end,
     faults = made.faults,
     cost = cost,
     parallelism = width,
@@ -124,6 +144,16 @@ local function attempt(work)
   return nil, result.refusal
 end
 
+---@param g ea.Graph
+---@param result? ea.Value
+---@param role string of the function, for a message
+local function give_back(g, result, role)
+  if not g.block then return end
+  local message = ("expected %s to return a number"):format(role)
+  result = result or value.of_plain(g, nil)
+  g:append({ op = "result", value.number(g, result, "an objective that returns", message) })
+end
+
 ---@param f function of the genes and their number
 ---@param dim integer
 ---@param options ea.CompilerOptions
@@ -135,22 +165,56 @@ function compiler.objective(f, dim, options)
     local given = { arguments.genes(g, dim), value.of_plain(g, dim) }
     given[3] = options.problems
       and value.of_number(g, g:append({ op = "problem", count = options.problems }))
-    local result = translate.call(g, f, given)[1]
-    if g.block then
-      g:append({
-        op = "result",
-        value.number(
-          g,
-          result or value.of_plain(g, nil),
-          "an objective that returns",
-          "expected the objective to return a number"
-        ),
-      })
-    end
+    give_back(g, translate.call(g, f, given)[1], "the objective")
     local compiled = finish(g, options, true)
     g:each(function(node) compiled.draws = compiled.draws or node.op == "draw" end)
     if g.long then compiled.source = compiled.source .. ACROSS_ONLY:format(dim) end
     return compiled
+  end)
+end
+
+---@class ea.GenomeFunction
+---@field name string in C
+---@field role string in a message
+---@field f function of the genes, their number and the operands
+---@field operands integer[][] the range of each
+---@field cost? number what the compiler found
+
+---Compiles functions of one genome of integers. They share their data, and round as LuaJIT does.
+---@param functions ea.GenomeFunction[]
+---@param length integer of the genome
+---@param range integer[] the least gene and the greatest
+---@return ea.Compiled?
+---@return string? refusal
+function compiler.on_genome(functions, length, range)
+  local options, captures = { fp64 = true, literal = true }, captured.new()
+  local made, sources, draws = plan.new(true, true), {}, false
+  local function add(each)
+    local g = new_graph(options)
+    local given = { arguments.genes(g, length, range), value.of_plain(g, length) }
+    for k, span in ipairs(each.operands) do
+      given[k + 2] = value.of_number(g, g:append({ op = "operand", number = k, range = span }))
+    end
+    give_back(g, translate.call(g, each.f, given, captures)[1], each.role)
+    each.cost = optimise(g, options)
+    if not g.long then integers.find(g) end
+    g:each(function(node) draws = draws or node.op == "draw" end)
+    plan.add(made, g)
+    table.insert(sources, ON_GENOME:format(each.name, emit.body(g, made, "real")))
+  end
+  return attempt(function()
+    for _, each in ipairs(functions) do
+      add(each)
+    end
+    return {
+      source = table.concat(sources),
+      pack = function() return plan.pack(made) end,
+      faults = made.faults,
+      cost = functions[1].cost,
+      parallelism = 0,
+      branches = true,
+      draws = draws,
+    }
   end)
 end
 

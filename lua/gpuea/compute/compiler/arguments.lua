@@ -25,14 +25,16 @@ local arguments = {}
 
 ---@param g ea.Graph
 ---@param dim integer
+---@param range? integer[] the least and the greatest, if the genes are integers
 ---@return ea.Value
-function arguments.genes(g, dim)
+function arguments.genes(g, dim, range)
   local genes = { kind = "table", or_local = either.new }
   genes.outside = genes
   function genes.length() return g:constant(dim) end
   function genes.index(_, _, of, key, tested)
     local offset, found = value.index(g, of, key, 1, g:constant(dim), tested)
-    return value.if_found(g, value.of_number(g, g:append({ op = "gene", offset })), found)
+    local gene = g:append({ op = "gene", range = range, offset })
+    return value.if_found(g, value.of_number(g, gene), found)
   end
   function genes.store(_, _, of) g:refuse("writing to the genes, %s", of.name or "x") end
   return { tag = g:constant(value.OBJECT + 1), number = g:constant(0), object = genes }

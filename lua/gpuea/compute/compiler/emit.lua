@@ -180,7 +180,7 @@ local function declare_inputs(w, made)
     slot.code, slot.number = w:name(slot.label), k - 1
     local form = slot.scalar and "const %s %s = EA_SCALAR(%s, %d);"
       or "const %s *%s = EA_LIST(%s, %d);"
-    w:declare(form, w.c_type(slot.type), slot.code, w.c_type(slot.type), slot.number)
+    w:declare(form, slot.element, slot.code, slot.element, slot.number)
   end
   for _, array in ipairs(made.arrays) do
     local element, given = ELEMENTS[array.type], ("x->arguments[%d]"):format(array.position - 1)

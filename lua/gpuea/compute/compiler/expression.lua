@@ -7,7 +7,7 @@ local types = require("gpuea.compute.compiler.types")
 
 local expression = {}
 
-expression.C_TYPES = { int = "int", exact = "double", real = "real" }
+expression.C_TYPES = { int = "int", long = "long long", exact = "double", real = "real" }
 
 local OPERATORS = {
   add = "+",
@@ -33,6 +33,7 @@ local function literal(x, kind)
   if kind == "int" then
     return x == -2 ^ 31 and "(-2147483647 - 1)" or (x < 0 and "(%d)" or "%d"):format(x)
   end
+  if kind == "long" then return ("(%.0fLL)"):format(x) end
   local written = x ~= x and "EA_NAN"
     or math.abs(x) == math.huge and "EA_INFINITY"
     or text.number(math.abs(x))
@@ -86,6 +87,7 @@ local function widest(node)
   local a, b = node[1].type, node[2].type
   return (a == "real" or b == "real") and "real"
     or (a == "exact" or b == "exact") and "exact"
+    or (a == "long" or b == "long") and "long"
     or "int"
 end
 
@@ -122,6 +124,8 @@ end
 function WRITE.tobit(node) return call("ea_tobit", node, "exact") end
 
 function WRITE.gene(node) return call("EA_GENE", node, "int") end
+
+function WRITE.operand(node) return ("x->operands[%d]"):format(node.number - 1) end
 
 function WRITE.individual() return "((int)x->individual + 1)" end
 

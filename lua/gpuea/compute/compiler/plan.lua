@@ -9,7 +9,7 @@ local plan = {}
 
 ---@class ea.Slot
 ---@field column ea.Column
----@field type string
+---@field element string the C type of its items
 ---@field scalar boolean
 ---@field label? string
 ---@field code? string
@@ -19,6 +19,9 @@ local plan = {}
 ---@field slots ea.Slot[]
 ---@field faults {message: string, shows_value: boolean}[] by the code that a check reports
 ---@field arrays ea.Parameter[]
+---@field by_column table<string, table<ea.Column, ea.Slot>> for each form of slot
+---@field fp64 boolean
+---@field narrow? boolean lists of integers take as few bytes as they can
 
 local OUT_OF_ROOM = "compiled, %s has room for the indices %d to %d (for more, first fill it in a "
   .. "for loop), but got "
@@ -71,27 +74,48 @@ end
 
 ---@param made ea.Plan
 ---@param node ea.Node
----@param given table<boolean, table<ea.Column, ea.Slot>> the slots of scalars, and those of lists
-local function give_slot(made, node, given)
-  local scalar = node[1].value == 0
-  local slots, column = given[scalar], node.column
-  if not slots[column] then
-    slots[column] = { column = column, type = node.type, scalar = scalar, label = node.label }
-    table.insert(made.slots, slots[column])
-  end
-  node.slot, node.label = slots[column], nil
+---@param scalar boolean
+---@return string
+local function element_of(made, node, scalar)
+  if node.type ~= "int" then return node.type == "exact" and "double" or "real" end
+  if scalar or not made.narrow then return "int" end
+  local low, high = node.column.low, node.column.high
+  return low >= 0 and high < 2 ^ 8 and "uint8_t"
+    or low >= 0 and high < 2 ^ 16 and "uint16_t"
+    or low >= -2 ^ 15 and high < 2 ^ 15 and "short"
+    or "int"
 end
 
----@param g ea.Graph
+---@param made ea.Plan
+---@param node ea.Node
+local function give_slot(made, node)
+  local scalar, column = node[1].value == 0, node.column
+  local element = element_of(made, node, scalar)
+  local form = scalar and element or element .. "[]"
+  local slots = made.by_column[form] or {}
+  if not slots[column] then
+    slots[column] = { column = column, element = element, scalar = scalar, label = node.label }
+    table.insert(made.slots, slots[column])
+  end
+  made.by_column[form], node.slot, node.label = slots, slots[column], nil
+end
+
 ---@param fp64 boolean
+---@param narrow? boolean
 ---@return ea.Plan
-function plan.make(g, fp64)
-  local made, draws, open = { slots = {}, faults = {}, arrays = {} }, 0, {}
-  local given = { [true] = {}, [false] = {} }
+function plan.new(fp64, narrow)
+  return { slots = {}, faults = {}, arrays = {}, by_column = {}, fp64 = fp64, narrow = narrow }
+end
+
+---Adds a function to a plan. The functions of one plan share their data.
+---@param made ea.Plan
+---@param g ea.Graph
+function plan.add(made, g)
+  local draws, open, fp64 = 0, {}, made.fp64
   count_uses(g)
   g:each(function(node)
     local loop = node.block.loop
-    if node.op == "data" then give_slot(made, node, given) end
+    if node.op == "data" then give_slot(made, node) end
     for _, array in ipairs(node.array and node.array.members or { node.array }) do
       if not array.listed then table.insert(made.arrays, array) end
       array.listed = true
@@ -123,26 +147,23 @@ function plan.make(g, fp64)
       loop.has[graph.CHECKS[node.op] and "check" or node.op], loop = true, loop.parent
     end
   end)
-  return made
 end
 
 ---Packs the data to upload: a slot for each scalar or offset of a list, and then the lists.
 ---@param made ea.Plan
----@param fp64 boolean
 ---@return string
-function plan.pack(made, fp64)
-  local pointers =
-    { int = "int32_t *", exact = "double *", real = fp64 and "double *" or "float *" }
+function plan.pack(made)
+  local function element(slot)
+    return slot.element == "real" and (made.fp64 and "double" or "float") or slot.element
+  end
   local starts, bytes = {}, #made.slots * SLOT_BYTES
   for k, slot in ipairs(made.slots) do
     starts[k] = slot.scalar and (k - 1) * SLOT_BYTES or math.ceil(bytes / ALIGNMENT) * ALIGNMENT
-    if not slot.scalar then
-      bytes = starts[k] + #slot.column.values * (pointers[slot.type] == "double *" and 8 or 4)
-    end
+    if not slot.scalar then bytes = starts[k] + #slot.column.values * ffi.sizeof(element(slot)) end
   end
   local buffer = ffi.new("char[?]", bytes) --[[@as any]]
   for k, slot in ipairs(made.slots) do
-    local to = ffi.cast(pointers[slot.type], buffer + starts[k]) --[[@as any]]
+    local to = ffi.cast(element(slot) .. " *", buffer + starts[k]) --[[@as any]]
     for i = 1, slot.scalar and 1 or #slot.column.values do
       to[i - 1] = slot.column.values[i]
     end

@@ -166,7 +166,7 @@ end
 local function code_of(w, node)
   local cut_here = (node.block.loop or w.g).long
   if cut_here and node.slot and node.slot.scalar then -- there are many, so it is loaded in place
-    return ("EA_SCALAR(%s, %d)"):format(w.c_type(node.slot.type), node.slot.number)
+    return ("EA_SCALAR(%s, %d)"):format(node.slot.element, node.slot.number)
   end
   local code = expression.of(node)
   local bulky = parts.HEAVY[node.op] and node.type ~= "int" or code:find("^EA_APPLY")

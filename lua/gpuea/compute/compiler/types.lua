@@ -2,6 +2,7 @@
 --   int    proved to be a 32-bit integer
 --   exact  a double, as in Lua, because an index, a count or a comparison depends on it
 --   real   anything else, in the problem's precision
+--   long   a 64-bit integer, which only integers.lua gives
 -- Ranges come from the captured data as it is now. They prove indices, and size local tables.
 local graph = require("gpuea.compute.compiler.graph")
 local value = require("gpuea.compute.compiler.value")
@@ -65,7 +66,8 @@ local function find_rough(g)
   repeat
     local changed = false
     g:each(function(node)
-      local rough = node.op == "gene" or node.op == "load" and node.array.type ~= "integer"
+      local rough = node.op == "gene" and not node.range
+        or node.op == "load" and node.array.type ~= "integer"
       for _, source in ipairs(types.sources(node)) do
         rough = rough or source.rough
       end
@@ -207,7 +209,12 @@ end
 ---@type table<string, fun(node: ea.Node): string, number?, number?>
 local INFER = { parameter = infer_choice, select = infer_choice, get = infer_choice }
 
-function INFER.gene() return "real" end
+function INFER.gene(node)
+  if not node.range then return "real" end
+  return "int", node.range[1], node.range[2]
+end
+
+INFER.operand = INFER.gene
 
 function INFER.tag() return "int", 0, value.LAST_TAG end
 
@@ -309,7 +316,7 @@ end
 ---@param node ea.Node
 ---@param outer? ea.Loop
 ---@return number # the most times that it runs in one iteration of `outer`
-local function most_runs(node, outer)
+function types.most_runs(node, outer)
   local runs, loop = 1, node.block.loop
   while loop and loop ~= outer do
     runs, loop = runs * types.most_trips(loop), loop.parent
@@ -334,7 +341,8 @@ end
 local function size_cell(g, cell)
   local needed, picked, stores, endless, grew = 0, 0, 0, false, cell.grows
   for _, put in ipairs(cell.puts) do
-    local index, runs = put[2].op == "room" and put[2][1] or put[2], most_runs(put, cell.table.home)
+    local index, runs =
+      put[2].op == "room" and put[2][1] or put[2], types.most_runs(put, cell.table.home)
     needed = math.max(needed, math.floor(index.high))
     picked = math.max(picked, appends(put) and 0 or math.floor(index.high))
     cell.only_appended = cell.only_appended and appends(put)
@@ -427,7 +435,7 @@ function types.count_instances(g)
   end
   g:each(function(node)
     if node.op ~= "new" then return end
-    local made, count = node.table, most_runs(node, node.table.home)
+    local made, count = node.table, types.most_runs(node, node.table.home)
     if not made.held then count = math.max(#node + 1 - (made.instances or 0), 0) end
     made.instances, total = (made.instances or 0) + count, total + count
     for _, cell in ipairs(made.cells) do
