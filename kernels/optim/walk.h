@@ -298,9 +298,10 @@ EA_INLINE void ea_write_statistics(const ea_walk *w, double *row, bool adds)
     row[EA_SAW_UNIT] = w->unit, row[EA_SAW_PENALTY] = w->penalty, row[EA_SAW_LAST] = w->now.cost;
     row[EA_SAW_RISES] = w->rises + (adds ? row[EA_SAW_RISES] : 0);
     EA_ROLLED
-    for (int k = 0; k < 2 * EA_MOVE_KINDS; k++) {
-        double own = k < EA_MOVE_KINDS ? w->memory->trials[k] : w->memory->gains[k - EA_MOVE_KINDS];
-        row[EA_SAW_TRIALS + k] = own + (adds ? row[EA_SAW_TRIALS + k] : 0);
+    for (int kind = 0; kind < EA_MOVE_KINDS; kind++) {
+        double *trials = row + EA_SAW_TRIALS + kind, *gains = trials + EA_MOVE_KINDS;
+        *trials = w->memory->trials[kind] + (adds ? *trials : 0);
+        *gains = w->memory->gains[kind] + (adds ? *gains : 0);
     }
 }
 

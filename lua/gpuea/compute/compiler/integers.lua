@@ -4,6 +4,7 @@
 -- Each whole node gets a bound on its magnitude. Around a loop, a value that is only passed on or
 -- has bounded terms added to it cannot exceed the largest start plus all the terms of all the runs.
 local graph = require("gpuea.compute.compiler.graph")
+local tables = require("gpuea.base.tables")
 local types = require("gpuea.compute.compiler.types")
 
 local integers = {}
@@ -59,15 +60,30 @@ local function find_tallies(open, bounds)
   return tallies
 end
 
+---Only a loop's parameters and local tables carry a value from one iteration to the next.
+---@param node ea.Node
+---@param tallies table<ea.Node, boolean>
+---@param stored boolean whether a local table holds one of them
+---@return number # the most times that one value can pass through the node
+local function most_passes(node, tallies, stored)
+  local passes, loop = 1, node.block.loop
+  while loop do
+    local carries = stored or tables.any(loop.head.parameters, function(p) return tallies[p] end)
+    passes, loop = passes * (carries and types.most_trips(loop) or 1), loop.parent
+  end
+  return passes
+end
+
 ---@param open ea.Node[]
 ---@param bounds ea.Bounds
 ---@return boolean changed
 local function bound_tallies(open, bounds)
   local tallies, start, growth, found = find_tallies(open, bounds), 0, 0, false
+  local stored = tables.any(open, function(node) return node.op == "get" and tallies[node] end)
   for _, node in ipairs(open) do
     for _, source in ipairs(tallies[node] and types.sources(node) or {}) do
       local own = bounds[source] or 0
-      if SUMS[node.op] and own > 0 then growth = growth + own * types.most_runs(node) end
+      if SUMS[node.op] and own > 0 then growth = growth + own * most_passes(node, tallies, stored) end
       if not SUMS[node.op] then start = math.max(start, own) end
     end
   end

@@ -316,7 +316,7 @@ end
 ---@param node ea.Node
 ---@param outer? ea.Loop
 ---@return number # the most times that it runs in one iteration of `outer`
-function types.most_runs(node, outer)
+local function most_runs(node, outer)
   local runs, loop = 1, node.block.loop
   while loop and loop ~= outer do
     runs, loop = runs * types.most_trips(loop), loop.parent
@@ -342,7 +342,7 @@ local function size_cell(g, cell)
   local needed, picked, stores, endless, grew = 0, 0, 0, false, cell.grows
   for _, put in ipairs(cell.puts) do
     local index, runs =
-      put[2].op == "room" and put[2][1] or put[2], types.most_runs(put, cell.table.home)
+      put[2].op == "room" and put[2][1] or put[2], most_runs(put, cell.table.home)
     needed = math.max(needed, math.floor(index.high))
     picked = math.max(picked, appends(put) and 0 or math.floor(index.high))
     cell.only_appended = cell.only_appended and appends(put)
@@ -435,7 +435,7 @@ function types.count_instances(g)
   end
   g:each(function(node)
     if node.op ~= "new" then return end
-    local made, count = node.table, types.most_runs(node, node.table.home)
+    local made, count = node.table, most_runs(node, node.table.home)
     if not made.held then count = math.max(#node + 1 - (made.instances or 0), 0) end
     made.instances, total = (made.instances or 0) + count, total + count
     for _, cell in ipairs(made.cells) do
