@@ -40,7 +40,7 @@ local function is_fair(r, truth)
   return math.abs(r.best - (truth or bowl(r.x))) < 5 * r.standard_error
 end
 
-for _, algorithm in ipairs(require("gpuea.optim.methods").FOR_ONE_OBJECTIVE) do
+for _, algorithm in ipairs({ "surrogate", "bobyqa", unpack(require("optim").ALGORITHMS) }) do
   local r = search({ algorithm = algorithm, evaluations = 1200 })
   tap.ok(is_fair(r) and r.evaluations == calls and calls <= 1200, algorithm, tap.dump(r))
 end

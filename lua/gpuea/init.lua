@@ -20,6 +20,7 @@ local data = lazy.module("gpuea.data") ---@module "gpuea.data"
 local directions = lazy.module("gpuea.compute.directions") ---@module "gpuea.compute.directions"
 local fit = lazy.module("gpuea.optim.fit") ---@module "gpuea.optim.fit"
 local generate = lazy.module("gpuea.data.generate") ---@module "gpuea.data.generate"
+local genome = lazy.module("gpuea.optim.genome") ---@module "gpuea.optim.genome"
 local kernel = lazy.module("gpuea.compute.kernel") ---@module "gpuea.compute.kernel"
 local learn = lazy.module("gpuea.learn") ---@module "gpuea.learn"
 local minimize = lazy.module("gpuea.optim.minimize") ---@module "gpuea.optim.minimize"
@@ -88,6 +89,8 @@ local ea = {
   kernel = kernel.new,
   record = sequence.record,
   normal = normal,
+
+  genome = genome.new,
 
   pareto_ranks = pareto.ranks,
   crowding_distances = pareto.crowding_distances,

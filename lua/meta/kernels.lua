@@ -96,6 +96,26 @@ function core.hypervolume(values, objectives, reference, into, exact) end
 ---@param into ea.Handle
 function core.igd(values, objectives, front, into) end
 
+---Queues an operator on discrete genomes. kernels/optim/genome_job.h numbers the operations.
+---@param caller string
+---@param operation integer
+---@param kind integer
+---@param length integer
+---@param ranges? ea.Handle
+---@param neighbours? ea.Handle
+---@param seed integer
+---@param stream integer
+---@param round integer
+---@param to ea.Handle
+---@param from? ea.Handle
+---@param others? ea.Handle
+---@param choice ea.Handle|integer
+---@param most_choice integer
+---@param count ea.Handle|integer
+-- stylua: ignore
+function core.genome_operator(caller, operation, kind, length, ranges, neighbours, seed, stream,
+  round, to, from, others, choice, most_choice, count) end
+
 ---Raises the error that a primitive has met on the device, if there is one.
 ---@param device ea.Handle
 function core.take_fault(device) end

@@ -5,10 +5,11 @@ local tap = require("tap")
 
 local optim = {}
 
--- The methods for costly objectives take only small problems, and have tests of their own.
+-- The methods for costly objectives take only small problems, and memetic only discrete ones. They
+-- have tests of their own.
 optim.ALGORITHMS = require("gpuea.base.tables").filter(
   require("gpuea.optim.methods").FOR_ONE_OBJECTIVE,
-  function(name) return name ~= "surrogate" and name ~= "bobyqa" end
+  function(name) return name ~= "surrogate" and name ~= "bobyqa" and name ~= "memetic" end
 )
 
 local function sum(x, term)

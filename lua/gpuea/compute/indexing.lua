@@ -14,8 +14,9 @@ local Array = array.class
 ---@type table<ea.Device, fun()>
 local checks = setmetatable({}, { __mode = "k" })
 
+---Has the next wait for a device raise the fault of any primitive that was queued there.
 ---@param on ea.Device
-local function watch(on)
+function array.watch_faults(on)
   if not checks[on] then
     local handle = device.handle(on)
     checks[on] = function() core.take_fault(handle) end
@@ -52,7 +53,7 @@ local function queue(caller, primitive, arrays, can_fault, number)
     end
     given[#given + 1] = number
     primitive(unpack(given))
-    if can_fault then watch(arrays[1].device) end
+    if can_fault then array.watch_faults(arrays[1].device) end
   end, arrays, { heeds_latch = true })
 end
 

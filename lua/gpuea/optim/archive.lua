@@ -33,7 +33,10 @@ Archive.__index = Archive
 ---@return number
 local function count_points(t)
   local count = 1
-  for j = 1, t.dim do
+  for j = 2, t.permutation or 0 do
+    count = count * j
+  end
+  for j = 1, t.permutation and 0 or t.dim do
     local v = t.space and t.space.variables[j]
     local low, high = v and v.lower or t.problem.lower[j], v and v.upper or t.problem.upper[j]
     local whole = t.integers[j] or v and v.integer

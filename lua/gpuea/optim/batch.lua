@@ -22,6 +22,10 @@ function(i, points, proposed, lower, upper, integer)
   end
 end)
 
+local rank = bundled.kernel("batch.rank", "fp64[][] fp64[][]", function(i, points, proposed)
+  constraints.rank(points[i], proposed[i])
+end)
+
 local to_costs = bundled.kernel("batch.to_costs", "fp64[] fp64[][] real[] number",
 function(i, costs, values, objective, sign)
   local value = objective[i]
@@ -87,7 +91,7 @@ function Batch:grow(capacity)
 end
 
 ---Takes a method's points, rounds their integer variables and moves them onto the equalities,
----unless the stage has `exact_points`.
+---unless the stage has `exact_points`. For a permutation it only ranks their genes.
 ---@param proposed ea.Array
 function Batch:fill(proposed)
   local run, count = self.run, proposed.rows
@@ -98,6 +102,7 @@ function Batch:fill(proposed)
     self[name] = workspace.slice(whole, 1, count)
   end
   if not self.whole.points then return end
+  if run.task.permutation then return run:launch(rank, count, self.points, proposed) end
   run:launch(round, count, self.points, proposed, run.box.lower, run.box.upper, run.box.integer)
   local moves = run.task.equalities[1] and not run.state.current.exact_points
   if moves then self.constraints.project(self.points, proposed) end

@@ -22,6 +22,28 @@ function constraints.rounded(gene, lower, upper)
   return math.min(math.max(math.floor(gene + 0.5), math.ceil(lower)), math.floor(upper)) + 0
 end
 
+---Makes a permutation of any genes, as of random keys: each becomes its rank, and the earlier of
+---two equal ones ranks lower. So a permutation stays as it is, which is the quick case.
+---@param order number[]
+---@param genes number[]
+function constraints.rank(order, genes)
+  local n, found = #genes, 0
+  for j = 1, n do
+    order[j] = 0
+  end
+  for j = 1, n do
+    local item = math.min(math.max(math.floor(genes[j]), 1), n)
+    found, order[item] = found + (item == genes[j] and order[item] == 0 and 1 or 0), 1
+  end
+  for j = 1, n do
+    local rank = found == n and genes[j] or 1
+    for k = 1, found == n and 0 or n do
+      rank = rank + ((genes[k] < genes[j] or genes[k] == genes[j] and k < j) and 1 or 0)
+    end
+    order[j] = rank
+  end
+end
+
 ---@param cost number of the objective alone
 ---@param violation number
 ---@return number
@@ -31,6 +53,8 @@ local function cost_of(cost, violation)
   return INFEASIBLE_UNIT * math.min(math.max(violation, LEAST_VIOLATION), INFEASIBLE_UNIT)
 end
 
+constraints.cost_of, constraints.MOST_FEASIBLE = cost_of, MOST_FEASIBLE
+
 -- stylua: ignore
 local conclude = bundled.kernel("constraints.conclude", "fp64[] fp64[][] fp64[] fp64[] number",
 function(i, costs, values, objective_values, violations, sign)
@@ -39,7 +63,7 @@ function(i, costs, values, objective_values, violations, sign)
 end)
 
 ---Writes the numbers that a constraint returned into a row, as far as that has room.
----@param row number[]
+---@param row? number[]
 ---@param filled integer items of the row
 ---@param violation number so far
 ---@param tolerance? number for an equality
@@ -53,7 +77,7 @@ local function take(row, filled, violation, tolerance, ...)
     if value then
       local excess = tolerance and math.abs(value) or value
       filled, violation = filled + 1, violation + (excess <= (tolerance or 0) and 0 or excess)
-      if filled <= #row then row[filled] = value end
+      if row and filled <= #row then row[filled] = value end
     end
   end
   return filled, violation
@@ -82,14 +106,17 @@ end
 
 ---@param t ea.Task
 ---@param point number[]
----@return number[] # a copy, with the integer variables rounded
+---@return number[] # a copy, with the integer variables rounded, or else ranked
 local function rounded_point(t, point)
   local x = tables.copy_list(point)
+  if t.permutation then constraints.rank(x, point) end
   for j in pairs(t.integers) do
     x[j] = constraints.rounded(x[j], t.lower[j], t.upper[j])
   end
   return x
 end
+
+constraints.rounded_point = rounded_point
 
 ---@param t ea.Task
 ---@param functions function[]
@@ -197,6 +224,22 @@ local function measuring(t, below, level)
   end
 end
 
+---@param t ea.Task whose constraints are in Lua
+---@return fun(x: number[], n: integer): number # a point's violation. It compiles if they do
+function constraints.violation_of(t)
+  local below, level, tolerance = t.inequalities, t.equalities, t.tolerance
+  return function(x, n)
+    local violation = 0
+    for _, g in ipairs(below) do
+      violation = select(2, take(nil, 0, violation, nil, g(x, n)))
+    end
+    for _, h in ipairs(level) do
+      violation = select(2, take(nil, 0, violation, tolerance, h(x, n)))
+    end
+    return violation == violation and violation or math.huge
+  end
+end
+
 ---Judges one point on the host, as a batch's points are judged.
 ---@param t ea.Task whose constraints are in Lua
 ---@param x number[]
@@ -219,6 +262,7 @@ end
 ---@return number[] # a new list, in the user's box
 function constraints.repair(t, point, on)
   local rows = { rounded_point(t, point) }
+  if t.permutation then return rows[1] end
   if t.equalities[1] and t.ranges then
     ranges.projecting(t, on)(rows, next(t.integers) and { point })
   elseif t.equalities[1] then
@@ -302,6 +346,7 @@ function constraints.open(run)
   local kinds = "fp64[][] fp64[] fp64[][] fp64[] fp64[]"
   local measure = bundled.around("constraints", kinds, measuring(t, t.inequalities, t.equalities))
   local project = level[1]
+    and not t.permutation
     and bundled.around("equalities", "fp64[][] fp64[][]", projecting(t, t.equalities))
   self.compiled = run.compiled
     and run.site.device == run.device

@@ -311,7 +311,8 @@ function Run:step(source)
   local most = self:check_limits()
   local method = most and self:stage_method()
   if not (most and method) then return end
-  if self.fused and method.advance and not self.state.current.unfused then
+  local fused = self.fused and method.advance and not self.state.current.unfused
+  if fused or method.walks and method.walks(self) then
     self.stream = STEP_STREAMS
     local generations, evaluations = method.advance(self.state.current, self, most)
     if not generations then return self:finish("evaluations") end

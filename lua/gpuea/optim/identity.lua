@@ -37,12 +37,14 @@ local function probe(value_at, box, strict)
 end
 
 ---@param described ea.Problem
+---@param repair? fun(x: number[]): number[] gives a point that the objective can take
 ---@return any
-function identity.of_objective(described)
+function identity.of_objective(described, repair)
   local spec = problem.spec(described, "checkpoint")
   if spec.built_in then return spec.built_in end
   local single = not spec.f and population.new(described, { size = 1, device = "cpu" })
   return probe(function(x)
+    x = repair and repair(x) or x
     if not single then return spec.f(x, #x) end
     single:set_genes({ x })
     single:evaluate()
@@ -102,6 +104,7 @@ end
 ---@return any
 local function of_constraint(t, f, on)
   if type(f) == "function" then return of_function(t, f, on) end
+  if t.permutation then return { of_function(t, summed(f, on), on), f.lower, f.upper } end
   -- Its equalities would all be met at a repaired point.
   return { probe(summed(f, on), t.problem, true), f.lower, f.upper }
 end
@@ -111,7 +114,7 @@ end
 ---@return table<string, any> # as a checkpoint would give them back
 local function settings_of(t, more)
   local settings = packing.unpack(packing.pack(t.given))
-  for name in ("algorithm seed start tolerance target noisy " .. more):gmatch("%S+") do
+  for name in ("algorithm seed start tolerance target noisy permutation " .. more):gmatch("%S+") do
     settings[name] = t[name]
   end
   settings.integer, settings.variables = t.integers, t.space and t.space.variables
@@ -126,6 +129,7 @@ end
 ---@param on ea.Device
 ---@return table<string, any>
 function identity.of_task(t, on)
+  local repair = t.permutation and function(x) return constraints.repair(t, x, on) end
   local known = settings_of(t, "precision command" .. (t.data and " evaluations" or ""))
   known.lower, known.upper, known.maximize = t.problem.lower, t.problem.upper, t.sign < 0
   known.data, known.constraints = t.data and core.checksum(packing.pack(t.data)), {}
@@ -141,7 +145,7 @@ function identity.of_task(t, on)
     known.objective =
       identity.of_objective(problem.new(tables.copy(box, { objective = t.objective })))
   elseif not t.external then
-    known.objective = identity.of_objective(t.problem)
+    known.objective = identity.of_objective(t.problem, repair)
   end
   return known
 end

@@ -19,6 +19,7 @@ local methods = {}
 ---@field advance? fun(state: table, run: ea.Run, most: integer): integer?, integer? see `Run:step`
 ---@field shape? fun(t: ea.Task): integer, integer?, ea.Work? a population's size, and their number
 ---@field check? fun(t: ea.Task) refuses a task that is too large
+---@field walks? fun(run: ea.Run): boolean whether it can `advance`, though the run is not fused
 ---@field fp32? boolean
 ---@field keeps_budget? boolean only the points that the archive knows take a batch past the budget
 
@@ -44,11 +45,16 @@ local LEARNING_RATE = { "learning_rate", "number", min = 1e-30, max = 1, default
   help = "how far openai-es first moves, as a share of the range" }
 local DECAY = { "decay", "number", min = 0.5, max = 1,
   help = "multiplies its sigma and learning_rate in each generation" }
+local CROSSOVER = { "crossover", { "order", "pmx", "cycle", "edge", "uniform", "k-point", "none" },
+  help = "the only one that memetic uses" }
+local SEARCH = { "search", { "descent", "annealing", "tabu" }, help = "its only local search" }
 -- stylua: ignore end
 
 local function population(min, max, default)
   return { "population", "integer", min = min, max = max, default = default }
 end
+
+local SOME_ISLANDS = { "islands", "integer", min = 1, max = 2 ^ 20 }
 
 -- A method is in the file of its name unless `file` says otherwise. Where an option has no default
 -- here, the method chooses a value from the size of the problem.
@@ -76,10 +82,11 @@ local REGISTRY = {
   { name = "ga", file = "evolution", options = { population(1, 2 ^ 30, 100) } },
   { name = "islands", file = "evolution", options = { population(1, 2 ^ 30, 32), ISLANDS } },
   { name = "pso", file = "evolution", options = { population(1, 2 ^ 30, 50) } },
+  { name = "memetic", options = { population(1, 1024), SOME_ISLANDS, CROSSOVER, SEARCH } },
 }
 
 -- The methods for several objectives.
-local ON_ISLANDS = { population(4, 2 ^ 28), { "islands", "integer", min = 1, max = 2 ^ 20 } }
+local ON_ISLANDS = { population(4, 2 ^ 28), SOME_ISLANDS }
 local FRONT_REGISTRY = {
   { name = "auto", file = "fronts.auto", options = ON_ISLANDS },
   { name = "nsga2", options = ON_ISLANDS },

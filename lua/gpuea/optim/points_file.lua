@@ -3,6 +3,7 @@
 local cluster = require("gpuea.base.cluster")
 local core = require("gpuea.core")
 local errors = require("gpuea.base.errors")
+local genome = require("gpuea.base.lazy").module("gpuea.optim.genome")
 local output = require("gpuea.base.output")
 local space = require("gpuea.optim.space")
 local tables = require("gpuea.base.tables")
@@ -193,7 +194,7 @@ local function point_in(t, cells, columns, names, place)
   end
   local value = t.objectives and values or values[1]
   local violation = columns[last + 1] and number_in(cells[columns[last + 1]], "violation", place)
-  if not inside then return nil end
+  if not inside or t.permutation and genome.flaw_in_order(x, t.dim) then return nil end
   local genes = t.space and t.space:genes(x, place) or x
   return { x = x, genes = genes, value = value, violation = violation or 0 }
 end

@@ -38,6 +38,7 @@ local workspace = require("gpuea.optim.workspace")
 ---@field workspace ea.Workspace
 ---@field box {lower: ea.Array, upper: ea.Array, integer: ea.Array}
 ---@field batch? ea.PointBatch
+---@field operators? ea.Genome
 
 ---@class ea.Asked
 ---@field method ea.Method
@@ -65,6 +66,8 @@ local workspace = require("gpuea.optim.workspace")
 ---@field rescued? {best: ea.Best?, evaluations: integer} from a batch that was cut short
 ---@field checkpoint? ea.Checkpoint
 ---@field archive? ea.Archive
+---@field genome? ea.GenomeShape
+---@field search? ea.LocalSearch|false the compiled local search for that genome
 ---@field workers integer the points that can be evaluated at a time
 ---@field [string] any
 local Run = {}
@@ -99,7 +102,7 @@ function Run.new(t, on)
   state.history, run.ranks = history.new(), t.caller == "optimizer" and 1 or cluster.ranks()
   run.dim, run.lower, run.upper, run.start, run.options =
     t.dim, t.lower, t.upper, t.start, t.options
-  run.seed, run.precision, run.sites = t.seed, t.precision, {}
+  run.seed, run.precision, run.genome, run.sites = t.seed, t.precision, t.genome, {}
   run.workers = t.workers or t.command and context.threads or 1
   local is_shared = run.ranks > 1 and (t.command or t.spec and t.spec.refusal)
   if is_shared then run.workers = cluster.first(run.workers) * run.ranks end

@@ -2,6 +2,7 @@
 local archive = require("gpuea.optim.archive")
 local context = require("gpuea.base.context")
 local device = require("gpuea.compute.device")
+local discrete = require("gpuea.base.lazy").module("gpuea.optim.discrete")
 local errors = require("gpuea.base.errors")
 local foreign = require("gpuea.optim.foreign")
 local front_task = require("gpuea.base.lazy").module("gpuea.optim.front.task")
@@ -38,6 +39,7 @@ task.LIMITS = {
 function task.flags(own, kind)
   -- stylua: ignore
   return {
+    { "permutation", "integer", min = 2, max = 2 ^ 14, help = "seek an order of 1 to this number" },
     { "objectives", "integer", min = 1, max = 32,
       help = "how many values the objective gives; with several, the result is a front" },
     { "directions", "list", help = "min or max for each of them" },
@@ -72,6 +74,12 @@ local function all_options(own)
       { "start", "any", help = "a first guess" },
       { "integer", "any", help = "the numbers of the whole variables, or true" },
       { "binary", "any", help = "those that are 0 or 1" },
+      { "moves", "any", help = "functions that give the change that a move makes in the value" },
+      {
+        "neighbours",
+        "any",
+        help = "for each item of a permutation, those that go well beside it",
+      },
       { "inequalities", "any", help = "functions that must be at most 0" },
       { "equalities", "any", help = "functions that must be 0" },
       { "keep_feasible", "boolean", help = "a callback of C or Python gets no infeasible point" },
@@ -115,6 +123,7 @@ local FEW_EVALUATIONS, FEW_COMPILED, MOST_COSTLY = 1000, 100, 2e4
 ---@field equalities function[]|ea.Foreign[] a foreign one may have inequalities too
 ---@field slack number by which a search may choose to miss an equality: a tolerance that was given
 ---@field box_only boolean it has no constraints and no integer variables
+---@field genome? ea.GenomeShape if it is a permutation, or all its variables are small integers
 ---@field costly boolean
 ---@field stored? ea.StoredPoint[] those of `start_from`
 ---@field sign 1|-1 turns a value into a cost
@@ -293,7 +302,9 @@ end
 local function set_budget(t)
   if t.evaluations or t.generations or t.seconds or t.stall then return end
   local many = t.data or t.one_of_many
-  if t.target then -- The target may be out of reach.
+  if t.permutation and not (t.external or many or t.costly or t.objectives or t.spec.refusal) then
+    t.evaluations = discrete.usual_budget(t)
+  elseif t.target then -- The target may be out of reach.
     t.evaluations = (many and 1e4 or 1e6) * t.dim
   else
     t.evaluations = (t.external or many or t.costly) and 2000 * t.dim
@@ -306,7 +317,7 @@ end
 ---@param t ea.Task
 ---@return boolean
 local function seems_costly(t)
-  if t.command then return true end
+  if t.command or t.moves then return not t.moves end
   if t.data or t.one_of_many or t.precision == "fp32" then return false end
   local compiles = not (t.external or t.spec.refusal) or t.foreign and t.foreign.on_device
   local each = not compiles and FEW_EVALUATIONS or t.algorithm == "auto" and FEW_COMPILED or 0
@@ -368,6 +379,7 @@ function task.read(options, caller)
     end
   end
   read_constraints(t)
+  if t.permutation or t.moves ~= nil or t.neighbours ~= nil then discrete.read(t) end
   space.adopt(t)
   return t
 end
@@ -393,6 +405,8 @@ function task.complete(t)
   local describe = t.foreign and describe_for_foreign or describe_problem
   describe(t)
   widen_for_integers(t)
+  t.genome = (next(t.integers) or t.moves or t.algorithm == "memetic") and discrete.genome_of(t)
+    or nil
   t.box_only = not (next(t.integers) or t.constrained)
   t.sign = t.maximize and -1 or 1
   t.goal = t.target and not t.noisy and t.sign * t.target or -math.huge

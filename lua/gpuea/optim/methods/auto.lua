@@ -3,12 +3,14 @@
 -- that last made real progress has a larger share. A search that lasts gives more to the methods
 -- for many minima. If the budget allows, a card widens the turns instead, since it runs many
 -- instances or a large population in about the time of one point.
+local auto_discrete = require("gpuea.base.lazy").module("gpuea.optim.methods.auto_discrete")
 local card_time = require("gpuea.optim.methods.card_time")
 local cmaes = require("gpuea.optim.methods.cmaes")
 local frugal = require("gpuea.base.lazy").module("gpuea.optim.methods.frugal")
 local hopping = require("gpuea.optim.methods.hopping")
 local line = require("gpuea.optim.methods.line")
 local lshade = require("gpuea.optim.methods.lshade")
+local memetic = require("gpuea.base.lazy").module("gpuea.optim.methods.memetic")
 local noisy = require("gpuea.base.lazy").module("gpuea.optim.methods.noisy")
 local point = require("gpuea.optim.methods.point")
 local polish = require("gpuea.optim.methods.polish")
@@ -21,10 +23,11 @@ local auto = {}
 
 local OPENING = { "probe", "finish", "first" }
 local COSTLY_OPENING = { "probe", "lshade", "finish", "first" }
-local KINDS = { "large", "small", "lshade", "hop", "line", "near" }
+local KINDS = { "large", "small", "lshade", "hop", "line", "near", "memetic" }
 local SHARES = { large = 1, small = 1, lshade = 0.05, hop = 0.15, line = 0.05 }
 local LATE_SHARES = { large = 1, small = 0.5, lshade = 0.15, hop = 0.3, line = 0.05, near = 0.5 }
-local CONSTRAINED_SHARES = { large = 1, small = 0.5, lshade = 2, hop = 0.3, line = 0.1 }
+local CONSTRAINED_SHARES =
+  { large = 1, small = 0.5, lshade = 2, hop = 0.3, line = 0.1, memetic = 1 }
 local LATE = 1000 -- evaluations for each variable, from which LATE_SHARES hold
 local START_MARGIN = 0.3 -- of each range
 local LEADER_BONUS = 2
@@ -74,6 +77,7 @@ end
 
 ---A target may be met long before the budget is spent, so only the usual budget counts for a card.
 function auto.shape(t)
+  if t.genome and not (next(t.given) or t.costly or t.noisy) then return memetic.shape(t) end
   local size, count, work = cmaes.shape(t)
   if count or t.external or not has_wide_budget(t) then return size, count, work end
   size = math.min(card_time.points_at_once(t), MOST_WIDE_SIZE)
@@ -184,6 +188,8 @@ function turns.hop(run, best, memory)
   return polish.renewable(polish.new(run, from, 200 * t.dim), run)
 end
 
+turns.memetic = auto_discrete.turn
+
 function turns.line(run, best, memory)
   memory.rounds = math.min(2 * (memory.rounds or 25), 800)
   return best and line.new(run, best, memory.rounds)
@@ -199,7 +205,9 @@ local function account(memory, run, last)
   if last.large then restarts.grow(memory.restarts, last.runs[1]) end
   local side_by_side = last.runs and #last.runs or last.side_by_side or 1 -- in the time of one
   memory.spent[kind] = (memory.spent[kind] or 0) + math.max(last.evaluations / side_by_side, 10)
-  if is_progress(memory.cost, cost) and LATE_SHARES[kind] then memory.leader = kind end
+  if is_progress(memory.cost, cost) and (LATE_SHARES[kind] or CONSTRAINED_SHARES[kind]) then
+    memory.leader = kind
+  end
   memory.cost = cost
 end
 
@@ -211,6 +219,7 @@ local function share_of(memory, run, kind)
   local shares = is_late(run) and LATE_SHARES or run.task.box_only and SHARES or CONSTRAINED_SHARES
   local share = shares[kind] or 0
   if kind == "hop" and not (run.task.box_only or sqp_turns.can_hop(run.task)) then return 0 end
+  if kind == "memetic" and not (run.genome and auto_discrete.shares(run)) then return 0 end
   if kind ~= memory.leader then return share end
   return math.max(LEADER_BONUS * share, share > 0 and is_wide(run) and WIDE_LEADER_SHARE or 0)
 end
@@ -234,6 +243,8 @@ local function next_turn(memory, run)
 end
 
 function auto.start(run, last)
+  local discrete = run.genome and auto_discrete.start(run)
+  if discrete then return discrete end
   if run.task.noisy then return noisy.start(run, last) end
   local memory = run.state.memory
   if (run.task.costly or memory.frugal) and frugal.applies(run) then

@@ -1,5 +1,6 @@
 -- Joins a survival and a variation into a method, in which each generation breeds as many children
 -- as there are members, and keeps the better half of them all.
+local discrete = require("gpuea.base.lazy").module("gpuea.optim.methods.fronts.discrete")
 local pool = require("gpuea.optim.methods.fronts.pool")
 local workspace = require("gpuea.optim.workspace")
 
@@ -24,6 +25,7 @@ function elitist.work(t) return { genes = 2 * t.dim + 4 * SURVIVAL_GENES * t.obj
 ---@return table method with its `survival`, and `new`, which starts it with any sizes
 function elitist.method(survival, variation, how)
   local method = { survival = survival }
+  local function variation_for(run) return run.genome and discrete or variation end
 
   function method.shape(t)
     local size = t.options.population or math.min(math.max(t.front_size, LEAST_SIZE), MOST_SIZE)
@@ -34,7 +36,7 @@ function elitist.method(survival, variation, how)
     local members = size * islands
     run:expect_rows(math.ceil(members * (1 + SURVIVAL_GENES / run.dim)))
     run:check_room(8 * members * (3 * run.dim + 8 * run.objectives + 32), members, "a population")
-    local s = { pool = pool.new(run, size, islands), genes = variation.new(run, members) }
+    local s = { pool = pool.new(run, size, islands), genes = variation_for(run).new(run, members) }
     survival.start(s.pool, run)
     return s
   end
@@ -44,13 +46,13 @@ function elitist.method(survival, variation, how)
   ---The first children are the members themselves. The last batch is cut to fit the budget.
   function method.ask(s, run)
     local is_first = s.pool.generation == 0
-    local children = is_first and s.genes.x or variation.breed(s.genes, run, s.pool, how)
+    local children = is_first and s.genes.x or variation_for(run).breed(s.genes, run, s.pool, how)
     local affordable = math.max(run:evaluations_left(), 1) -- One too many ends the search.
     return workspace.slice(children, 1, math.min(children.rows, affordable))
   end
 
   function method.tell(s, run, _, costs, violations)
-    variation.inherit(s.genes, run, pool.select(s.pool, run, survival, costs, violations))
+    variation_for(run).inherit(s.genes, run, pool.select(s.pool, run, survival, costs, violations))
   end
 
   return method

@@ -1,0 +1,85 @@
+-- The part of `auto` for a discrete genome. The memetic method has the whole search, unless the
+-- genes behave as quantities, where the methods for real variables see much that it cannot. A probe
+-- finds that out: of three values in a row, a quantity's middle one tends to have the middle cost.
+local frugal = require("gpuea.base.lazy").module("gpuea.optim.methods.frugal")
+local memetic = require("gpuea.optim.methods.memetic")
+local tables = require("gpuea.base.tables")
+
+local auto_discrete = {}
+
+local TRIPLES = 16
+local ORDERED_SHARE = 0.6 -- of the triples. Labels give a third
+local LEAST_BUDGET = 500 -- for the probe to be worth its evaluations
+local FIRST_TURN = 500 -- evaluations for each variable
+
+---@param run ea.Run
+---@return integer[] # the variables that have three values or more, and are not choices
+local function candidates(run)
+  local shape, space, found = run.genome, run.task.space, {}
+  for j = 1, shape.kind == "integers" and run.dim or 0 do
+    local is_choice = space and space.variables[j].choices
+    found[#found + 1] = shape.upper[j] - shape.lower[j] >= 2 and not is_choice and j or nil
+  end
+  return found
+end
+
+function auto_discrete.ask(_, run)
+  local shape, points, list = run.genome, {}, candidates(run)
+  for k = 1, TRIPLES do
+    local draws, x = run:random(run.dim + 1), {}
+    local varied = list[math.ceil(draws[run.dim + 1] * #list)]
+    for j = 1, run.dim do
+      local values = shape.upper[j] - shape.lower[j] + (j == varied and -1 or 1)
+      x[j] = shape.lower[j] + math.floor(draws[j] * values)
+    end
+    for step = 0, 2 do
+      points[3 * k - 2 + step] = tables.copy(x, { [varied] = x[varied] + step })
+    end
+  end
+  return points
+end
+
+function auto_discrete.tell(s, run, _, costs)
+  local ordered, telling = 0, 0
+  for k = 1, #costs, 3 do
+    local a, b, c = costs[k], costs[k + 1], costs[k + 2]
+    ordered = ordered + ((a < b and b < c or a > b and b > c) and 1 or 0)
+    telling = telling + ((a ~= b or b ~= c) and 1 or 0)
+  end
+  s.done, run.state.memory.quantities = true, ordered >= ORDERED_SHARE * telling
+end
+
+---@param t ea.Task
+---@return boolean # whether the options ask for methods that take the genes as real numbers
+local function wants_reals(t) return t.noisy or next(t.given) ~= nil end
+
+---@param run ea.Run
+---@return table? # a turn of the memetic method among those of the others
+function auto_discrete.turn(run)
+  local memory = run.state.memory
+  memory.memetic_turns = (memory.memetic_turns or 0) + 1
+  local state = memetic.new(run, FIRST_TURN * run.dim * 2 ^ memory.memetic_turns)
+  state.side_by_side = run.device.name ~= "cpu" and state.walkers.rows or nil
+  return state
+end
+
+---@param run ea.Run
+---@return boolean # whether the memetic method takes turns with the others
+function auto_discrete.shares(run) return not wants_reals(run.task) end
+
+---Equalities need the driver's repairs, which only those other methods have.
+---@param run ea.Run
+---@return table? # the next stage; nil if the schedule for real variables is to choose it
+function auto_discrete.start(run)
+  local t, memory = run.task, run.state.memory
+  if t.permutation or t.moves then return memetic.new(run) end
+  if wants_reals(t) or t.equalities[1] then return nil end
+  if (t.costly or memory.frugal) and frugal.applies(run) then return nil end
+  if memory.quantities == false or not candidates(run)[1] then return memetic.new(run) end
+  local is_due = memory.turns
+    and memory.quantities == nil
+    and run:evaluations_left() >= LEAST_BUDGET
+  return is_due and { method = "auto_discrete" } or nil
+end
+
+return auto_discrete
