@@ -100,6 +100,7 @@ if not os.getenv("GPUEA_QUICK") then
     generations = "best_peer_ratio",
     fitting = "first_call",
     variables = "solved_if_linear",
+    ranking = "crowding_us",
     ["costly --sets hartmann,workers"] = "busy",
   }) do
     tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)
