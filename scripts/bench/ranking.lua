@@ -1,11 +1,13 @@
 -- Times the Pareto primitives. Its parts are `ranks`, `selection` and `hypervolume`. With --python,
--- moocore does the same work on one core, and its results must agree.
+-- moocore does the same work on one core, and its results must agree. One core is timed in CPU
+-- seconds, so that other processes matter less.
 local core = require("gpuea.core")
 local ea = require("gpuea")
 local json = require("gpuea.base.json")
 local measure = require("bench.measure")
 
 local REFERENCE = 1.1
+local BATCH_SECONDS = 0.01
 
 ---@param objectives integer
 ---@param item fun(): number
@@ -81,13 +83,18 @@ end
 ---@param call fun()
 ---@return number microseconds for one of many calls, queued back to back
 local function time_of(report, device, call)
-  return 1e6
-    * report:step_seconds(function(steps)
-      for _ = 1, steps do
-        call()
-      end
-      device:wait()
-    end)
+  local clock = device.name == "cpu" and device.threads == 1 and os.clock or ea.clock
+  local function seconds(calls)
+    local start = clock()
+    for _ = 1, calls do
+      call()
+    end
+    device:wait()
+    return (clock() - start) / calls
+  end
+  seconds(1)
+  local calls = math.ceil(BATCH_SECONDS / math.max(seconds(1), 1e-5))
+  return 1e6 * report:median(function() return seconds(calls) end)
 end
 
 ---@param python string?

@@ -6,6 +6,7 @@ The job has a `primitive` and its `points`. This prints the result and median ti
 import json
 import statistics
 import sys
+import time
 import timeit
 from collections.abc import Callable
 from typing import Any
@@ -28,7 +29,7 @@ def measure(job: dict[str, Any]) -> dict[str, Any]:
     if job["primitive"] == "ranks":
         result = result - result.min() + 1
     number = max(1, int(0.01 / timeit.timeit(work, number=1)))
-    times = timeit.repeat(work, number=number, repeat=job["repeats"])
+    times = timeit.repeat(work, timer=time.process_time, number=number, repeat=job["repeats"])
     return {"result": result.tolist(), "seconds": statistics.median(times) / number}
 
 
