@@ -105,7 +105,7 @@ for objectives = 2, 3 do
 end
 
 local function first_batch(more)
-  return #ea.optimizer(tables.copy({ objectives = 2, dim = 14, lower = 0, upper = 1 }, more)):ask()
+  return #ea.optimizer(tables.copy({ objectives = 2, dim = 20, lower = 0, upper = 1 }, more)):ask()
 end
 local sizes = tables.map({ 100, 1e4, 1e9 }, function(n) return first_batch({ evaluations = n }) end)
 tap.is(sizes, { 12, 50, 256 }, "its population follows the budget")

@@ -131,8 +131,8 @@ for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
     straight = straight + (used[i] == 1 and child[1] == child[8] and 1 or 0)
     few = few + (used[i] == 2 and (child[1] == child[7] or child[2] == child[8]) and 1 or 0)
   end
-  about(counts[0], SIZE, 0.3, "a mixture gives SBX its least share")
-  about(counts[1], SIZE, 0.55, "and most to the operator that made the members")
+  about(counts[0], SIZE, 0.2, "a mixture gives SBX its least share")
+  about(counts[1], SIZE, 0.7, "and most to the operator that made the members")
   about(straight, counts[1], 0.9, "which follows them, unless it mutates")
   about(few, counts[2], 0.9 ^ 7 * (0.9 + 0.1 / 8), "while DE/rand/1 often moves a single gene")
 

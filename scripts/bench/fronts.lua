@@ -2,6 +2,7 @@
 -- (`clock`) and a generation (`generations`). With --python, pymoo does the first two as well.
 local context = require("gpuea.base.context")
 local core = require("gpuea.core")
+local devices = require("gpuea.compute.device")
 local ea = require("gpuea")
 local json = require("gpuea.base.json")
 local measure = require("bench.measure")
@@ -10,6 +11,9 @@ local problems = require("bench.front_problems")
 local tables = require("gpuea.base.tables")
 
 local METHODS = { "nsga2", "nsga3", "rvea" }
+-- A population's size, and the generations that are timed.
+local ON_CPU, ON_CARD =
+  { { 100, 500 }, { 1000, 100 } }, { { 1e3, 1000 }, { 1e4, 1000 }, { 1e5, 40 } }
 local SAMPLES = 5 -- points at which pymoo must agree with each definition
 
 local ZDT1 = [[
@@ -145,37 +149,40 @@ end
 ---The mean of a search's generations after the first, with the driver's archive but without the
 ---choice of the final front.
 ---@param settings table
+---@param count integer
 ---@return number seconds
-local function generation_seconds(settings)
-  local method, times = methods.load(settings.algorithm), {}
-  local tell, count = method.tell, settings.population > 3e4 and 64 or 256
+---@return number bytes on the device at the end
+local function generation_seconds(settings, count)
+  local method, times, bytes = methods.load(settings.algorithm), {}, 0
+  local tell = method.tell
   method.tell = function(state, run, ...)
     tell(state, run, ...)
     if run.state.generations % count > 0 then return end
     run.device:wait()
-    times[#times + 1] = ea.clock()
+    times[#times + 1], bytes = ea.clock(), core.used_bytes(devices.handle(run.device))
   end
   local budget = { evaluations = (count + 1) * settings.population }
   local front = ea.minimize(tables.copy(by_name.dtlz2.options, settings, budget)).front
   method.tell = tell
   local volume = ea.hypervolume(checked_values(by_name.dtlz2, front), by_name.dtlz2.reference)
   assert(volume > 0.6 or settings.population < 100, "the front is wrong")
-  return (times[2] - times[1]) / count
+  return (times[2] - times[1]) / count, bytes
 end
 
 function parts.generations(report, device, options)
   report:table(
-    ("Microseconds for a generation of DTLZ2 on %s"):format(device),
-    { "population", unpack(METHODS) }
+    ("A generation of DTLZ2 on %s"):format(device),
+    { "population", "method", "generations", "microseconds", "megabytes" }
   )
-  for _, size in ipairs(device.name == "cpu" and { 1e2, 1e3 } or { 1e3, 1e4, 1e5 }) do
-    local row = { math.max(math.ceil(size * options.scale), 4) }
-    for k, method in ipairs(METHODS) do
-      local settings = { algorithm = method, population = row[1], device = device }
-      generation_seconds(settings) -- which builds the kernels
-      row[1 + k] = 1e6 * report:median(function() return generation_seconds(settings) end)
+  for _, case in ipairs(device.name == "cpu" and ON_CPU or ON_CARD) do
+    local size, count = math.max(math.ceil(case[1] * options.scale), 4), case[2]
+    for _, method in ipairs(METHODS) do
+      local settings = { algorithm = method, population = size, device = device }
+      local seconds, _, bytes = report:median(
+        function() return generation_seconds(settings, count) end
+      )
+      report:row(size, method, count, 1e6 * seconds, bytes / 1e6)
     end
-    report:row(unpack(row))
   end
 end
 

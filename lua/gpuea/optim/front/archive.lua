@@ -9,7 +9,8 @@ local workspace = require("gpuea.optim.workspace")
 local archive = {}
 
 local USUAL_KEPT, KEPT_A_POINT = 4096, 8 -- after a merge; for each point of the result
-local BATCHES_A_MERGE, LEAST_WAITING, MOST_WAITING = 32, 2048, 2 ^ 18
+local BATCHES_A_MERGE, ON_CARD = 32, 128 -- A card's merge takes as long as several generations.
+local LEAST_WAITING, MOST_WAITING = 2048, 2 ^ 18
 local MOST_GENES = 2 ^ 23 -- kept, and as many waiting, unless a front or a batch has more
 local RANKED_A_KEPT = 4 -- Ranking is quadratic, so more candidates than that are thinned first.
 local PARTS = { "points", "values", "violations" }
@@ -123,7 +124,8 @@ end
 ---@param room integer the most rows that such a batch has
 function Archive:add(points, values, violations, room)
   local batch = { points = points, values = values, violations = violations }
-  local usual = math.min(math.max(BATCHES_A_MERGE * room, LEAST_WAITING), MOST_WAITING)
+  local batches = self.site.device.name == "cpu" and BATCHES_A_MERGE or ON_CARD
+  local usual = math.min(math.max(batches * room, LEAST_WAITING), MOST_WAITING)
   local most_waiting = math.max(math.min(usual, self.most_rows), room)
   if self.state.count - self.state.kept + points.rows > most_waiting then self:merge() end
   local state = self.state

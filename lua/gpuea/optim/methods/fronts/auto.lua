@@ -37,8 +37,8 @@ local auto = elitist.method(survival, mixture)
 local function shape_for(t, on_card)
   local planned = on_card and CARD_RATE * math.min(t.seconds or 1, 1e3) or USUAL_BUDGET
   local budget, islands = t.evaluations or planned, t.options.islands or 1
-  local members = math.sqrt(6 * budget / (t.dim + 10))
-  if on_card then members = math.max(members, budget / (50 * (t.dim + 10))) end
+  local members = math.sqrt(10 * budget / (t.dim + 20))
+  if on_card then members = math.max(members, budget / (50 * (t.dim + 20))) end
   members = math.min(members, on_card and MOST_ON_CARD or MOST_ON_CPU, MOST_GENES / t.dim)
   local size = math.max(math.floor(members / islands), LEAST_SIZE, 4 * t.objectives)
   return t.options.population or size, islands

@@ -10,9 +10,9 @@ local mixture = {}
 local pick, cross, move = variation.pick, variation.cross, variation.move
 
 local SBX, NEIGHBOURS, FEW_GENES = 0, 1, 2
-local SBX_SHARE, NEIGHBOURS_SHARE, FEW_GENES_SHARE = 0.3, 0.1, 0.15 -- of the children, at least
+local SBX_SHARE, NEIGHBOURS_SHARE, FEW_GENES_SHARE = 0.2, 0.15, 0.1 -- of the children, at least
 local SBX_INDEX, CROSSOVER_RATE = 20, 0.1
-local TRIES = 12 -- members, of which the nearest counts as a neighbour
+local TRIES = 8 -- members, of which the nearest counts as a neighbour
 local MUTATED_SHARE = 0.1 -- of the children of differences. All those of SBX are mutated
 local MUTATION_SCALE = 0.08 -- of a gene's range
 
