@@ -102,6 +102,7 @@ if not os.getenv("GPUEA_QUICK") then
     variables = "solved_if_linear",
     ranking = "crowding_us",
     ["costly --sets hartmann,workers"] = "busy",
+    ["fronts --sets generations"] = "megabytes",
   }) do
     tap.has(tap.shell(bench .. " --scale 0.001 --suite " .. suite).out, column)
   end

@@ -98,12 +98,13 @@ function parts.quality(report, device, options)
     ("Fronts on %s, the median of %d seeds"):format(device, options.repeats),
     { "problem", "auto", "auto_igd", "pymoo", "pymoo_igd", unpack(METHODS) }
   )
-  for _, p in ipairs(problems) do
+  for _, whole in ipairs(problems) do
+    local budget = { evaluations = math.ceil(whole.options.evaluations * options.scale) }
+    local p = tables.copy(whole, { options = tables.copy(whole.options, budget) })
     local function search(algorithm)
       local fronts, last = {}, nil
       for k = 1, options.repeats do
         local settings = { algorithm = algorithm, seed = options.seed + k - 1, device = device }
-        settings.evaluations = math.ceil(p.options.evaluations * options.scale)
         last = ea.minimize(tables.copy(p.options, settings))
         fronts[k] = checked_values(p, last.feasible and last.front or {})
       end
@@ -161,6 +162,7 @@ local function generation_seconds(settings, count)
     run.device:wait()
     times[#times + 1], bytes = ea.clock(), core.used_bytes(devices.handle(run.device))
   end
+  collectgarbage() -- so that the bytes are this search's own
   local budget = { evaluations = (count + 1) * settings.population }
   local front = ea.minimize(tables.copy(by_name.dtlz2.options, settings, budget)).front
   method.tell = tell
