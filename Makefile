@@ -45,7 +45,8 @@ OBJECTS  := $(BASE) $(BUNDLED)
 ENGINE   := $(filter-out $(BUILD)/src/cli/%,$(OBJECTS))
 SONAME   := libgpuea.so.0
 EMBEDDED := $(sort $(shell find lua/gpuea lua/compat scripts kernels -type f ! -name '*.pyc') \
-                   $(wildcard examples/*.csv) examples/de.lua examples/ga.lua examples/pso.lua)
+                   $(wildcard examples/*.csv) $(patsubst %,examples/%.lua,de ga pso tsp qap \
+                     flow-shop vrp max-cut knapsack reader tsplib))
 
 # A file named for an instruction set is built for it, and called only where the processor has it.
 AVX2   := -mavx2 -mfma -mbmi2 -mpopcnt

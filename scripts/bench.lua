@@ -8,13 +8,15 @@ local options = ea.options {
   { "suite", { "rules", "learning", "auto", "small", "ensembles", "calibration", "values",
     "predict", "loading", "layouts", "islands", "generations", "work", "compiler", "bbob",
     "constraints", "clock", "scaling", "sums", "fitting", "costly", "variables", "ranking",
-    "fronts", "profile" },
+    "fronts", "discrete", "profile" },
     default = "rules", help = "what to measure" },
   { "scale", "number", default = 1, min = 1e-6, max = 100, help = "shrinks or grows the sizes" },
-  { "data", "path", help = "a folder of NAME-train.arff and NAME-test.arff, to learn from" },
+  { "data", "path", help = "a folder of NAME-train.arff and NAME-test.arff, or of instances" },
   { "sets", "list", help = "those names, or a suite's parts, dimensions or values" },
   { "other", "path", help = "small: another build of gpuea, to time it too" },
   { "python", "string", help = "a Python that has the suite's peers, to time them too" },
+  { "until_target", "boolean", default = false,
+    help = "discrete: end each run at its target, and give the time that took" },
   { "repeats", "integer", default = 5, min = 1, help = "timings behind each median" },
 }
 

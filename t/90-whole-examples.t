@@ -81,6 +81,9 @@ for _, method in ipairs({ "auto", example("pareto-de.lua") }) do
   tap.near(tonumber(front:match("\n +1 +(%S+)")), 4.88, 2.5, method .. ": a cheap one")
 end
 
+for name in ("tsp qap flow-shop vrp max-cut knapsack reader tsplib"):gmatch("%S+") do
+  example(name .. ".lua") -- t/90-whole-instances.t has them
+end
 example("embed.c") -- t/90-whole-embedding.t builds it
 
 for name in tap.shell("ls examples").out:gmatch("%S+") do

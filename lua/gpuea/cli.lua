@@ -108,7 +108,12 @@ local function prepare_script(name, ...)
   ---@cast name -nil
   local source, path = find_script(name)
   context.command, ours = "gpuea run " .. name, source == core.embedded(path)
-  package.path = (path:match("^[^;?]*/") or "./") .. "?.lua;" .. package.path
+  local folder = path:match("^[^;?]*/") or "./"
+  package.path = folder .. "?.lua;" .. package.path
+  table.insert(package.loaders, function(module) -- for a bundled example, away from its files
+    local file = folder .. module .. ".lua"
+    return core.embedded(file) and load(assert(core.embedded(file)), "@" .. file) or nil
+  end)
   local arguments = { ... }
   return function(compile) run_source(source, "@" .. path, arguments, compile) end
 end

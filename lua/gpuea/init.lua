@@ -118,6 +118,14 @@ context.wiring = { bundled = { "biohel", "rulesum" }, options = options, report 
 ---@return number
 function ea.clock() return core.now() end
 
+---Reads a whole text file, plain or gzipped, as UTF-8 in which each line ends in LF. The name `-`
+---is standard input.
+---@param path string
+---@return string
+function ea.read_text(path)
+  return core.read_text(schema.argument({ "path", "path" }, path, "read_text"))
+end
+
 ---Ends the script with a message about its command line, and status 2.
 ---@param message string
 function ea.usage_error(message)

@@ -18,6 +18,11 @@ function core.open_file(path, encoding, threads, together) end
 ---@return string
 function core.decode_text(bytes, path) end
 
+---Reads a file, unpacks it if it is gzipped, and decodes it as `decode_text` does.
+---@param path string
+---@return string
+function core.read_text(path) end
+
 ---@param s string
 ---@param form "composed"|"decomposed"|"folded"
 ---@return string # the same if it is not UTF-8

@@ -44,18 +44,39 @@ static int open_file(lua_State *L)
     return 2;
 }
 
-static int decode_text(lua_State *L)
+/* The text belongs to a handle on the stack, so that an error cannot leak it. */
+static ea_text *push_empty_text(lua_State *L, const char *name)
 {
-    size_t size;
-    const char *bytes = luaL_checklstring(L, 1, &size), *name = ea_check_text(L, 2, "path");
     ea_file **slot = ea_push_file_handle(L);
     *slot = calloc(1, sizeof **slot);
     if (!*slot)
         ea_raise(L, "out of host memory for %s", name);
-    EA_CALL(L, ea_text_copy(bytes, size, &(*slot)->text, err));
-    EA_CALL(L, ea_text_decode(&(*slot)->text, name, NULL, 1, err));
-    lua_pushlstring(L, (*slot)->text.bytes, (*slot)->text.size);
+    return &(*slot)->text;
+}
+
+static int push_decoded(lua_State *L, ea_text *text, const char *name)
+{
+    EA_CALL(L, ea_text_decode(text, name, NULL, 1, err));
+    lua_pushlstring(L, text->bytes, text->size);
     return 1;
+}
+
+static int decode_text(lua_State *L)
+{
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size), *name = ea_check_text(L, 2, "path");
+    ea_text *text = push_empty_text(L, name);
+    EA_CALL(L, ea_text_copy(bytes, size, text, err));
+    return push_decoded(L, text, name);
+}
+
+static int read_text(lua_State *L)
+{
+    const char *path = ea_check_text(L, 1, "path");
+    ea_text *text = push_empty_text(L, path);
+    ea_error err; /* no second try, as a pipe can be read only once */
+    ea_raise_if_failed(L, ea_text_read(path, path, 1, text, &err), &err);
+    return push_decoded(L, text, path);
 }
 
 static void fill_words(lua_State *L, const char *key, ea_dictionary *words)
@@ -181,10 +202,8 @@ static int read_rows(lua_State *L)
     return 1;
 }
 
-const luaL_Reg ea_file_functions[] = {{"open_file", open_file},
-                                      {"decode_text", decode_text},
-                                      {"set_missing", set_missing},
-                                      {"read_header", read_header},
-                                      {"declared_values", declared_values},
-                                      {"read_rows", read_rows},
-                                      {NULL, NULL}};
+const luaL_Reg ea_file_functions[] = {
+    {"open_file", open_file},     {"decode_text", decode_text},
+    {"read_text", read_text},     {"set_missing", set_missing},
+    {"read_header", read_header}, {"declared_values", declared_values},
+    {"read_rows", read_rows},     {NULL, NULL}};

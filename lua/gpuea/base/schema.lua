@@ -14,6 +14,7 @@ local schema = {}
 ---@field min? number
 ---@field max? number
 ---@field help? string
+---@field alone? string what its flag stands for if no value follows
 
 local LARGEST_INTEGER = 2 ^ 53
 local LUA_TYPES = { integer = "number", path = "string", list = "table" } -- where the names differ
@@ -239,6 +240,7 @@ local DECLARATION = {
   { "min", "number" },
   { "max", "number" },
   { "help", "string" },
+  { "alone", "string" },
 }
 
 ---Checks an option that a script declares.

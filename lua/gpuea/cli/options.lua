@@ -150,8 +150,9 @@ local function read_arguments(words, declaration, declared)
       if not written then
         at, written = at + 1, words[at + 1]
         if not written or written:match("^%-%-%a") then
-          errors.usage("%s needs a value", schema.flag(option[1]))
+          at, written = at - 1, option.alone
         end
+        if not written then errors.usage("%s needs a value", schema.flag(option[1])) end
       end
       set(values, option, written)
     end

@@ -23,6 +23,7 @@ local stepper = require("gpuea.optim.stepper")
 local tables = require("gpuea.base.tables")
 local task = require("gpuea.optim.task")
 local text = require("gpuea.base.text")
+local tour = require("gpuea.base.lazy").module("gpuea.cli.search.tour")
 local unfinished = require("gpuea.optim.unfinished")
 
 local search = {}
@@ -43,7 +44,7 @@ end
 
 ---Like `ea.options`, with the options of a problem and of when to stop added. With `minimize`, it
 ---adds all the flags of the script `minimize`, for `search:minimize`.
----@param declaration {about: string?, minimize: boolean?, [integer]: ea.Option}
+---@param declaration {about: string?, words: string[]?, minimize: boolean?, [integer]: ea.Option}
 ---@return table<string, any> options
 ---@return ea.Search search
 function search.parse(declaration)
@@ -170,7 +171,11 @@ function Search:minimize(more)
   end
   local reported, follow = { options = values }, nil
   local function loaded(t)
-    reported.space, reported.front_file = t.space, values.front
+    reported.space, reported.front_file, reported.genome = t.space, values.front, t.genome
+    if values.coordinates then
+      if not t.permutation then errors.usage("--coordinates needs --permutation") end
+      reported.coordinates = tour.read_coordinates(values.coordinates, t.permutation)
+    end
     flags.check_outputs(values)
     flags.check_front(values, t.objectives)
     follow = t.objectives and front.follow(values.log, t) or follow_best(values.log)
@@ -205,6 +210,21 @@ local function shown_point(x, own)
   return table.concat(words, ", ")
 end
 
+---An order or a selection is of no use in part, so it is shown whole.
+---@param result table
+---@param run ea.ReportedSearch
+---@return string
+local function shown_answer(result, run)
+  local x, kind = result.x, run.genome and not (run.space and run.space.named) and run.genome.kind
+  if not kind or #x <= MAX_GENES_SHOWN then return "x: " .. shown_point(x, run.space) end
+  if kind ~= "bits" then return "x: " .. table.concat(x, ", ") end
+  local ones = {}
+  for j, value in ipairs(x) do
+    ones[#ones + 1] = value == 1 and j or nil
+  end
+  return ("x: %s\nones (%d of %d): %s"):format(shown_point(x), #ones, #x, table.concat(ones, ", "))
+end
+
 ---@param result table
 ---@return string
 local function shown_counts(result)
@@ -221,11 +241,11 @@ local function shown_best(result, run)
     local estimate = "%.6g, with a standard error of %.2g from %d values"
     best = estimate:format(result.best, result.standard_error, result.samples)
   end
-  local shown = ("best: %s\nx: %s\n%s"):format(
-    best,
-    shown_point(result.x, run.space),
-    shown_counts(result)
-  )
+  local lines = { "best: " .. best, shown_answer(result, run) }
+  for r, route in ipairs(result.routes or {}) do
+    lines[#lines + 1] = ("route %d: %s"):format(r, table.concat(route, ", "))
+  end
+  local shown = table.concat(lines, "\n") .. "\n" .. shown_counts(result)
   for _, name in ipairs({ "inequalities", "equalities" }) do
     shown = shown .. (result[name] and ("\n%s: %s"):format(name, shown_point(result[name])) or "")
   end
@@ -263,11 +283,20 @@ function search.print(result, run)
   end
 end
 
----Prints the result of `steps` or `minimize`, and writes the report.
-function Search:report()
+---Prints the result of `steps` or `minimize`, and writes the report. After `minimize`, that draws
+---an order as a tour through the `coordinates`, or else the `routes` that a function makes of `x`.
+---@param shown? {coordinates: number[][]?, routes: (fun(x: table): integer[][])?}
+function Search:report(shown)
   local state = object.state(self, Search, "report")
   local values, algorithm, result = state.values, state.algorithm, state.result
-  if result and result.x then return search.print(result, state.reported) end
+  if result and result.x then
+    local ok, failure = xpcall(function()
+      if shown ~= nil then tour.add(shown, result, state.reported) end
+    end, errors.remember_place)
+    search.print(result, state.reported) -- A fault in the drawing must not lose the result.
+    if not ok then error(failure, 0) end
+    return
+  end
   if result then
     return output.notice(result.stopped .. " before the first generation was complete")
   end

@@ -1,6 +1,7 @@
 -- The report on a search for a minimum, a maximum or a front.
 local constraints = require("gpuea.report.constraints")
 local context = require("gpuea.base.context")
+local discrete = require("gpuea.report.discrete")
 local figures = require("gpuea.report.figures")
 local front = require("gpuea.base.lazy").module("gpuea.report.front")
 local page = require("gpuea.report.page")
@@ -14,6 +15,8 @@ local optimum = {}
 ---@field options table<string, any> the script's
 ---@field problem? ea.Problem
 ---@field space? ea.Space
+---@field genome? ea.GenomeShape
+---@field coordinates? number[][] of an order's items, or of the points of the result's routes
 ---@field front_file? string
 ---@field device? ea.Device
 ---@field history? ea.HistoryEntry[]
@@ -21,6 +24,10 @@ local optimum = {}
 ---@field implied? table<string, any> options that were not given, and that a repeat may need
 
 local BY_THE_CLOCK = { seconds = true, interrupted = true, terminated = true, error = true }
+
+---@param run ea.ReportedSearch
+---@return boolean
+local function is_order(run) return run.genome and run.genome.kind == "permutation" or false end
 
 ---@param result table<string, any>
 ---@return any[]
@@ -81,11 +88,12 @@ end
 ---@param result table<string, any>
 ---@return any[]
 local function point_sections(run, result)
-  local entries = assert(run.history)
+  local entries, noun = assert(run.history), is_order(run) and "order" or "point"
   return {
+    discrete.section(result.x, run.coordinates, result.routes) or false,
     progress.convergence(entries),
     progress.islands(run.spreads or {}, entries),
-    page.section("point", "The best point", nil, point.parts(result.x, run.problem, run.space)),
+    page.section("point", "The best " .. noun, nil, point.parts(result.x, run)),
     constraints.section(result, run.options.tolerance),
   }
 end
@@ -98,8 +106,9 @@ local function front_sections(run, result)
   local about_knee = {
     page.section("point", "The " .. name, ("It is point %d."):format(result.knee), {
       result.feasible and front.knee_table(result),
-      point.parts(result.x, run.problem, run.space),
+      point.parts(result.x, run),
     }),
+    discrete.section(result.x, run.coordinates, result.routes) or false,
     constraints.section(
       result.front[result.knee],
       run.options.tolerance,
@@ -120,7 +129,8 @@ function optimum.page(run, result)
       .. (options.objective or options.command or script:match("[^/]*$")),
     subtitle = ("%s · %s · %s"):format(
       result.algorithm and ("%s (%s)"):format(script, result.algorithm) or script,
-      figures.counted(box.dim, "variable"),
+      is_order(run) and "an order of " .. figures.counted(box.dim, "item")
+        or figures.counted(box.dim, "variable"),
       box.precision
     ),
     warning = warning_of(result),

@@ -1,5 +1,6 @@
 -- What a report shows of the best point or the knee: its variables, and where they lie in the box.
 local chart = require("gpuea.report.chart")
+local discrete = require("gpuea.report.discrete")
 local figures = require("gpuea.report.figures")
 local h = require("gpuea.report.html").element
 local page = require("gpuea.report.page")
@@ -111,10 +112,10 @@ local function chart_of(x, box)
 end
 
 ---@param x table
----@param box ea.Problem
----@param own? ea.Space
+---@param run ea.ReportedSearch
 ---@return any[]
-function point.parts(x, box, own)
+function point.parts(x, run)
+  local box, own, kind = assert(run.problem), run.space, run.genome and run.genome.kind
   if own and own.named then return named_parts(x, box, own) end
   if own then
     local lower, upper = tables.pluck(own.variables, "lower"), tables.pluck(own.variables, "upper")
@@ -124,7 +125,9 @@ function point.parts(x, box, own)
   local summary = #listed == #x and "Exact values"
     or ("The first %s exact values; --json has all"):format(figures.count(#listed))
   return {
-    #x <= MOST_ROWS and table_of(x, box) or chart_of(x, box),
+    kind == "permutation" and discrete.order(x)
+      or kind == "bits" and #x <= discrete.MOST_CELLS and discrete.bits(x)
+      or (#x <= MOST_ROWS and table_of or chart_of)(x, box),
     page.folded(summary, h("pre", { id = "x", table.concat(listed, ", ") })),
   }
 end

@@ -172,6 +172,22 @@ tr:has(.knee) { background: rgb(var(--second) / 0.14); }
 .within span:first-child { text-align: right; }
 .slider { flex: 1; width: 30px; height: 12px; overflow: visible; fill: rgb(var(--first)); }
 .slider line { stroke: var(--rule); stroke-width: 4; stroke-linecap: round; }
+.map { display: block; width: 100%; max-height: min(720px, 90vh); overflow: visible; }
+.map circle { fill: var(--ink); }
+.map .start { fill: rgb(var(--second)); stroke: var(--card); stroke-width: 2; }
+.map text { fill: var(--faint); font-size: 16px; text-anchor: middle; }
+.map path.line:has(title):hover { stroke-width: 4; }
+#routes { margin-top: 12px; }
+.cells {
+  display: grid; grid-template-columns: repeat(auto-fill, minmax(44px, 1fr)); gap: 3px;
+  margin: 0; padding: 0; list-style: none; text-align: center; white-space: nowrap;
+}
+.cells li { overflow: hidden; border-radius: 4px; background: var(--well); }
+.cells i, .cells b { display: block; }
+.cells i { color: var(--faint); font-size: 11px; font-style: normal; }
+.bits { grid-template-columns: repeat(auto-fill, minmax(32px, 1fr)); }
+.bits i, .bits b { font-size: 11px; line-height: 22px; }
+.bits b { background: rgb(var(--first)); color: var(--card); }
 
 @media (max-width: 700px) {
   body { padding: 20px 10px; }

@@ -43,8 +43,11 @@ local FOR_MINIMIZE = {
     help = "by name, as in rate=1e-6:1:log,layers=1:8:integer,kind=relu/tanh" },
   { "start", "table",
     help = "a first guess: one number for all variables, one for each, or NAME=VALUE" },
-  { "integer", "list", help = "the numbers of the variables that are whole, or all" },
-  { "binary", "list", help = "those that are 0 or 1" },
+  { "integer", "list", alone = "all",
+    help = "the numbers of the variables that are whole; all, if it has no value" },
+  { "binary", "list", alone = "all", help = "the same, for those that are 0 or 1" },
+  { "moves", "path", help = "a Lua file that returns { moves = {...}, neighbours = {...} }" },
+  { "coordinates", "path", help = "a line of x,y for each item of an order, to draw it as a tour" },
   { "constraints", "path",
     help = "a Lua file that returns { inequalities = {...}, equalities = {...} }" },
   { "command", "string", help = "a program that reads a point a line, and prints a value a line" },
@@ -85,7 +88,8 @@ function flags.parse(declaration)
     declaration.minimize and { flags.COMMON, FOR_MINIMIZE, passed_on, declaration }
       or { FOR_STEPS, flags.COMMON, declaration }
   )
-  local values = options.parse({ about = declaration.about, unpack(all) })
+  local values =
+    options.parse({ about = declaration.about, words = declaration.words, unpack(all) })
   if declaration.minimize and values.objective and values.command then
     errors.usage("--objective and --command cannot both be given")
   end
@@ -143,7 +147,8 @@ function flags.problem_options(values, has_objective)
       values.command and "--command" or "--objective"
     )
   elseif not (has_objective or values.objective or values.command) then
-    if values.variables then errors.usage("--variables needs --objective or --command") end
+    local needy = values.variables and "--variables" or values.permutation and "--permutation"
+    if needy then errors.usage("%s needs --objective or --command", needy) end
     output.notice("no --objective given, so searching the bundled example, Rastrigin's function")
     values.objective = "rastrigin"
     values.dim = values.dim or (type(lower) ~= "table" and type(upper) ~= "table") and 10 or nil
@@ -153,22 +158,30 @@ function flags.problem_options(values, has_objective)
   return settings
 end
 
+---@param path? string of a Lua file that returns either of two options, or both
+---@param first string
+---@param second string
+---@return table<string, any>
+local function options_in(path, first, second)
+  if not path then return {} end
+  local given = run_file(path)
+  local valid = type(given) == "table" and next(given) ~= nil
+  for key in pairs(valid and given or {}) do
+    valid = valid and (key == first or key == second)
+  end
+  if not valid then
+    errors.fail("%s: expected `return { %s = {...}, %s = {...} }`", path, first, second)
+  end
+  return given
+end
+
 ---@param values table<string, any>
 ---@param method? table
 ---@return table<string, any> # the options of `ea.minimize`, apart from those of the problem
 function flags.minimize_options(values, method)
   local settings = schema.pick(tables.joined({ task.flags(method), task.LIMITS }), values)
-  local constraints = values.constraints and run_file(values.constraints)
-  local valid = type(constraints) == "table" and next(constraints) ~= nil
-  for key, list in pairs(valid and constraints or {}) do
-    settings[key], valid = list, valid and (key == "inequalities" or key == "equalities")
-  end
-  if values.constraints and not valid then
-    errors.fail(
-      "%s: expected `return { inequalities = {...}, equalities = {...} }`",
-      values.constraints
-    )
-  end
+  tables.update(settings, options_in(values.constraints, "inequalities", "equalities"))
+  tables.update(settings, options_in(values.moves, "moves", "neighbours"))
   settings.algorithm, settings.command = method or values.algorithm, values.command
   if values.variables then
     settings.variables = variables.list(values.variables)
