@@ -122,6 +122,7 @@ for _, case in ipairs({
   { "failed search", "1|0|7.25|error" },
   { "front", "(0 9)(1 8)(2 5)(3 0)" },
   { "told front", "(0 9)(1 8)(2 5)(3 0)" },
+  { "order", "4 3 2 1" },
   { "cancelled", "cancelled|going|interrupted" },
   { "cancelled with a checkpoint", "cancelled|going|interrupted" },
   { "interruptible", "cancelled|going|false|interrupted" },

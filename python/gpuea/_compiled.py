@@ -20,6 +20,8 @@ from ._engine import Context, notify
 COMPILE_SECONDS = 1.5  # to import Numba and compile a short function
 CALL_SECONDS = 1e-6  # that any call of Python costs
 USUAL_EVALUATIONS, USUAL_POPULATION = 2000, 10  # for each variable
+MOVES = {"reverse": 2, "swap": 2, "insert": 2, "flip": 1, "change": 2}  # with their operands
+MOST_VALUES = 256  # of each integer variable, if the engine's local search is to take them
 # Two points check compiled code, and more of them within these limits.
 SAMPLES, SAMPLED_GENES, SAMPLING_SECONDS = 16, 100_000, 0.05
 
@@ -57,14 +59,15 @@ class Call:
 
 def _sample_points(dim: int, options: Mapping[str, Any]) -> np.ndarray:
     """Points in the box that are the same in each run, with whole numbers where those belong."""
-    shares = np.random.default_rng(0).random((min(SAMPLES, 2 + SAMPLED_GENES // dim), dim))
+    count = min(SAMPLES, 2 + SAMPLED_GENES // dim)
+    if options.get("genome"):
+        return options["genome"].samples(count)
+    shares = np.random.default_rng(0).random((count, dim))
     lower, upper = np.asarray(options.get("lower", 0)), np.asarray(options.get("upper", 1))
     points = lower + shares * (upper - lower)
-    for name in ("integer", "binary"):
-        listed = options.get(name)
-        if listed is not None and listed is not False:
-            whole = slice(None) if listed is True else np.asarray(listed, int) - 1
-            points[:, whole] = np.clip(points.round(), np.ceil(lower), np.floor(upper))[:, whole]
+    if options.get("integer") is not None:
+        whole = np.asarray(options["integer"], int) - 1
+        points[:, whole] = np.clip(points.round(), np.ceil(lower), np.floor(upper))[:, whole]
     return points.astype(np.float32 if options.get("precision") == "fp32" else np.float64)
 
 
@@ -78,7 +81,8 @@ def _seconds_in_python(each: float, dim: int, options: Mapping[str, Any]) -> flo
     population = limit("population", USUAL_POPULATION * dim) * limit("islands", 1)
     evaluations = min(limit("evaluations"), limit("generations") * population)
     seconds = min(evaluations * each, limit("seconds"))
-    return seconds if seconds < math.inf else USUAL_EVALUATIONS * dim * each
+    usual = USUAL_EVALUATIONS * dim * (dim if options.get("genome") else 1)  # with a local search
+    return seconds if seconds < math.inf else usual * each
 
 
 def _names_card(options: Mapping[str, Any]) -> bool:
@@ -106,14 +110,51 @@ def _check_company(copier: Copier, options: Mapping[str, Any]) -> None:
         raise Refusal("the callback could change what it reads; if it does not, pass compile=True")
 
 
-def _compile(call: Call, dim: int, options: Mapping[str, Any], context: Context) -> Any:
+def _read_moves(given: Any, args: Sequence[Any]) -> dict[str, Call]:
+    """The engine is the one to refuse a move of another kind of genome."""
+    if not isinstance(given, Mapping):
+        raise TypeError(f"moves: expected a dict of functions, got {type(given).__name__}")
+    calls = {}
+    for name, function in given.items():
+        if name not in MOVES:
+            raise ValueError(f"moves: expected {', '.join(MOVES)}, got {name!r}")
+        try:
+            calls[name] = Call(function, (*range(MOVES[name]), *args))
+        except Refusal as refusal:
+            raise Refusal(f"moves[{name!r}]: {refusal}") from None
+    return calls
+
+
+def _is_discrete(dim: int, options: Mapping[str, Any]) -> bool:
+    if options.get("genome"):
+        return True
+    whole = options.get("integer")
+    if whole is None or len(whole) < dim:
+        return False
+    return bool((np.floor(options["upper"]) - np.ceil(options["lower"])).max() < MOST_VALUES)
+
+
+def _walk(native: Any, moves: dict[str, Call], cost: float) -> Any:
+    from ._compiled_walk import Walk
+
+    costs, point = [cost], native.as_given(native.points[0]).astype(int)
+    for call in moves.values():
+        function, values = call.copied(Copier())
+        costs.append(sum(survey.profile(function, call.at(point, values)).costs.values()) + 1)
+    return Walk(native, moves, costs)
+
+
+def _compile(
+    call: Call, moves: dict[str, Call], dim: int, options: Mapping[str, Any], context: Context
+) -> Any:
     """Returns the engine's objective, or None if compiling would not pay."""
     copier = Copier()
     function, values = call.copied(copier)
     if not options.get("compile"):
         _check_company(copier, options)
-    points = _sample_points(dim, options)
-    profile = survey.profile(function, call.at(points[0].astype(float), values))
+    points, genome = _sample_points(dim, options), options.get("genome")
+    first = genome.whole(points[0]) if genome else points[0].astype(float)
+    profile = survey.profile(function, call.at(first, values))
     each = profile.seconds + CALL_SECONDS
     if not _pays(each, dim, options):
         return None
@@ -127,16 +168,19 @@ def _compile(call: Call, dim: int, options: Mapping[str, Any], context: Context)
 
     points = points[: max(int(SAMPLING_SECONDS / each), 2)]
     width = options.get("objectives", 1)
-    native = Native(
-        call, points, share(function.__code__, profile) if width == 1 else Sharing(), width
-    )
+    sharing = share(function.__code__, profile) if width == 1 and not genome else Sharing()
+    native = Native(call, points, sharing, width, genome)
     cost: float = sum(profile.costs.values())
     if profile.lines == survey.MOST_LINES:
         cost = max(cost, native.measured_cost())
     elif profile.lines < dim or max(profile.hits.values(), default=0) < 2:  # NumPy has the loops
         cost += sum(array.size for array in copier.arrays) + cost * dim / 4
-    on_cpu = options.get("device") == "cpu"
-    return native.option(context, cost + 1, None if on_cpu else native.build.card_obstacle)
+    walks = width == 1 and not options.get("constraints") and _is_discrete(dim, options)
+    walk = _walk(native, moves, cost + dim) if walks else None
+    obstacle = None
+    if options.get("device") != "cpu":
+        obstacle = native.build.card_obstacle or (walk.card_obstacle() if walk else None)
+    return native.option(context, cost + 1, obstacle, walk)
 
 
 def lower(
@@ -154,18 +198,28 @@ def lower(
     wanted = options.get("compile")
     if wanted is not None and not isinstance(wanted, (bool, np.bool_)):
         raise TypeError(f"compile: expected True, False or None, got {wanted!r}")
+    given = options.get("moves")
     if isinstance(fun, (str, os.PathLike)):
         if len(args):
             raise TypeError("args: only a Python function can take them")
-        return {"objective": fun}
+        if given is not None and not isinstance(given, str):
+            raise TypeError("moves: with an objective in Lua, expected Lua that returns them")
+        return {"objective": fun, "moves": given and context.run(given)}
+    needy = next((name for name in ("moves", "neighbours") if name in options), None)
     if wanted is not None and not wanted:
         return None
+    if needy and (options.get("constraints") or options.get("objectives", 1) > 1):
+        raise ValueError(f"{needy}: Python's go with neither constraints nor several objectives")
     try:
-        objective = _compile(Call(fun, args), dim, options, context)
+        moves = {} if given is None else _read_moves(given, args)
+        settings = {**options, "compile": wanted or bool(needy)}
+        objective = _compile(Call(fun, args), moves, dim, settings, context)
     except Refusal as refusal:
+        if needy:
+            raise ValueError(f"{needy} need functions that compile: {refusal}") from None
         if wanted:
             raise ValueError(f"compile: the objective is not compiled: {refusal}") from None
         if _names_card(options):
             notify(f"Python runs the objective, as it is not compiled: {refusal}")
         return None
-    return objective and {"objective": objective}
+    return objective and {"objective": objective, "moves": dict.fromkeys(moves, True) or None}

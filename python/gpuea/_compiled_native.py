@@ -21,7 +21,9 @@ from ._compiled_survey import Copier, Refusal
 
 if TYPE_CHECKING:
     from ._compiled import Call
+    from ._compiled_walk import Walk
     from ._engine import Context
+    from ._genome import Genome
 
 CARD_SOURCE, EXPLAIN = CFUNCTYPE(c_int, POINTER(c_char_p)), CFUNCTYPE(c_int, POINTER(c_double))
 TOLERANCES = {8: 1e-7, 4: 1e-3}  # by the bytes of a gene, as a share of the largest value
@@ -57,15 +59,6 @@ class Build:
 _builds: dict[Any, Build] = {}
 
 
-def _key(copier: Copier, values: list[Any], arguments: _compiled_numba.Arguments) -> Any:
-    """A captured array is compiled in, by its items or if it is large by its address."""
-    passed = [id(value) for value in values if isinstance(value, np.ndarray) and value.ndim]
-    captured = [array for array in copier.arrays if id(array) not in passed]
-    items = [hashlib.sha256(array.data).digest() for array in captured]
-    large = [array.ctypes.data for array in captured if array.nbytes > LARGE_ARRAY_BYTES]
-    return (*copier.parts, *items, *large, *arguments.types.items())
-
-
 def _numbers(returned: Any, width: int) -> Any:
     """A number, or an array of several."""
     found = np.asarray(returned)
@@ -81,17 +74,24 @@ def _address(function: Any) -> int | None:
 class Native:
     """Compiles for the CPU at once, and for a card when the engine has chosen one."""
 
-    def __init__(self, call: Call, points: np.ndarray, sharing: Sharing, width: int) -> None:
+    def __init__(
+        self, call: Call, points: np.ndarray, sharing: Sharing, width: int, genome: Genome | None
+    ) -> None:
         self.call, self.points, self.sharing, self.width = call, points, sharing, width
+        self.genome = genome
         if width > 1:
             self._check_width()
         copier = _compiled_numba.jitting_copier()
         function, values = call.copied(copier)
         with _compiled_numba.refusing():
             self.arguments = _compiled_numba.Arguments(
-                values, call.position, points.shape[1], points.dtype
+                values,
+                call.position,
+                points.shape[1],
+                points.dtype,
+                genome.first if genome else None,
             )
-            key = _key(copier, values, self.arguments), width
+            self.key = key = self.key_of(copier, values, self.arguments.passed), width
             if key not in _builds:
                 _builds[key] = Build(function, self.arguments.entry(function, width=width), width)
         self.build, self.entry = _builds[key], _builds[key].entry
@@ -100,11 +100,24 @@ class Native:
         self.seconds = (time.thread_time() - started) / len(points)
         self._compare(self._python_value, "Python")
 
+    @staticmethod
+    def key_of(copier: Copier, values: list[Any], passed: list[tuple[str, Any]]) -> Any:
+        """A captured array is compiled in, by its items or if it is large by its address."""
+        given = [id(value) for value in values if isinstance(value, np.ndarray) and value.ndim]
+        captured = [array for array in copier.arrays if id(array) not in given]
+        items = [hashlib.sha256(array.data).digest() for array in captured]
+        large = [array.ctypes.data for array in captured if array.nbytes > LARGE_ARRAY_BYTES]
+        return (*copier.parts, *items, *large, *passed)
+
+    def as_given(self, point: np.ndarray) -> np.ndarray:
+        """One of the engine's points, as Python's function gets it."""
+        return self.genome.whole(point) if self.genome else point.astype(float)
+
     def _check_width(self) -> None:
         """Numba's own message about a tuple of another length would name none of the user's code."""
         returned = np.zeros(self.width)
         with np.errstate(all="ignore"), contextlib.suppress(Exception):
-            returned = self._run_checked(self.points[0].astype(float))
+            returned = self._run_checked(self.as_given(self.points[0]))
         _numbers(returned, self.width)
 
     def _value(self, entry: Any, point: np.ndarray, loops: list[list[str]]) -> Any:
@@ -131,7 +144,7 @@ class Native:
         return function(*self.call.at(point, values))
 
     def _python_value(self, k: int) -> Any:
-        point = self.points[k].astype(float)
+        point = self.as_given(self.points[k])
         with np.errstate(all="ignore"), contextlib.suppress(Exception):
             if self.values[k] is None:
                 return _numbers(self._run_checked(point), self.width)
@@ -151,7 +164,8 @@ class Native:
             if not same:
                 shown = ["an exception" if each is None else each for each in (compiled, expected)]
                 raise Refusal(
-                    f"at {self.points[k]} it gives {shown[0]}, but {other} gives {shown[1]}"
+                    f"at {self.as_given(self.points[k])} it gives {shown[0]}, "
+                    f"but {other} gives {shown[1]}"
                 )
 
     def card_source(self) -> str:
@@ -178,17 +192,24 @@ class Native:
         source[0] = sources[self.sharing.code]
         return 0
 
-    def _explain(self, genes: Any) -> int:
+    def explain(self, genes: Any) -> int:
         """Compiled code says only where it failed. Python then raises the exception itself."""
-        point = np.array(genes[: self.points.shape[1]])
+        point = self.as_given(np.array(genes[: self.points.shape[1]]))
         _numbers(self._run_checked(point), self.width)
         raise RuntimeError(
             f"the compiled objective failed at {point}, but Python's did not: pass compile=False"
         )
 
-    def option(self, context: Context, cost: float, cpu_only: str | None) -> Option:
-        card_source = context.callback(CARD_SOURCE, self._give_source)
-        explain = context.callback(EXPLAIN, self._explain)
+    def option(
+        self, context: Context, cost: float, cpu_only: str | None, walk: Walk | None
+    ) -> Option:
+        alive: list[Any] = [self, walk]
+
+        def callbacks(give_source: Callable[..., int], explain: Callable[..., int]) -> Any:
+            alive.append(context.callback(CARD_SOURCE, give_source))
+            alive.append(context.callback(EXPLAIN, explain))
+            return {"card_source": _address(alive[-2]), "explain": _address(alive[-1])}
+
         made = Option(
             _native=self.entry.address,
             arrays=self.arguments.block.ctypes.data,
@@ -196,8 +217,8 @@ class Native:
             cost=cost,
             parallelism=self.sharing.parallelism,
             cpu_only=cpu_only,
-            card_source=_address(card_source),
-            explain=_address(explain),
+            walk=walk and walk.option() | callbacks(walk.give_source, walk.explain),
+            **callbacks(self._give_source, self.explain),
         )
-        made.alive = self, card_source, explain
+        made.alive = alive
         return made

@@ -12,7 +12,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from ._compiled_survey import Copier, Refusal, is_jitted
@@ -42,6 +44,33 @@ def _advance(_: Any, address: Any, offset: Any) -> Any:
         return builder.gep(given[0], [given[1]])
 
     return types.voidptr(types.voidptr, types.intp), generate
+
+
+def _stack(size_bytes: int) -> Any:
+    """A function for compiled code that gives room on its caller's stack, as a card has no heap."""
+
+    @intrinsic
+    def stack(_: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            with builder.goto_entry_block():
+                room = builder.alloca(ir.ArrayType(ir.IntType(8), size_bytes))
+            room.align = ALIGNMENT
+            return builder.bitcast(room, cgutils.voidptr_t)
+
+        return types.voidptr(), generate
+
+    return stack
+
+
+@numba.njit(inline="always")
+def _whole(genes: Any, point: Any, first: int) -> Any:
+    for j in range(len(genes)):
+        point[j] = genes[j] - first
+    return point
+
+
+def _readable(kind: np.dtype[Any], rank: int) -> Any:
+    return types.Array(numba.from_dtype(kind), rank, "C", readonly=True)
 
 
 def _raising(function: Callable[[float], float]) -> Any:
@@ -100,40 +129,59 @@ def refusing() -> Iterator[None]:
         raise Refusal(f"Numba cannot compile it: {plain.strip()}") from error
 
 
+def compile_for(function: Any, passed: list[tuple[str, Any]]) -> None:
+    function.compile(tuple(kind for _, kind in passed))
+    function.disable_compile()  # or it would be compiled again, for writable arrays
+
+
 class Arguments:
     """How an entry gets the function's arguments. Arrays are packed in one block, which a card can
-    be given. All else is a constant. `values` has None at `position`, which is the point's."""
+    be given. All else is a constant. `values` has None at `position`, which is the point's.
 
-    def __init__(self, values: list[Any], position: int, dim: int, real: np.dtype[Any]) -> None:
-        self.scope: dict[str, Any] = {"carray": numba.carray, "advance": _advance}
-        self.scope["int64"] = np.int64
-        self.types: dict[str, Any] = {}  # by the text of each argument
-        offsets, size = {}, 0
-        for k, value in enumerate(values):
-            if k == position:
-                self._add_array(f"type{k}", "genes", (dim,), real)
-            elif isinstance(value, np.ndarray) and value.ndim:
-                self._add_array(f"type{k}", f"advance(arrays, {size})", value.shape, value.dtype)
-                offsets[k], size = size, size - value.nbytes // -ALIGNMENT * ALIGNMENT
-            else:
-                self.scope[f"value{k}"] = value[()] if isinstance(value, np.ndarray) else value
-                self.types[f"value{k}"] = numba.typeof(self.scope[f"value{k}"])
-        self.block = np.zeros(size, np.uint8)
-        for k, offset in offsets.items():
-            packed = values[k].reshape(-1).view(np.uint8)
-            self.block[offset : offset + len(packed)] = packed
+    With `first`, the point is an array of integers, which are less than the genes by so much.
+    """
 
-    def _add_array(self, name: str, address: str, shape: Any, kind: np.dtype[Any]) -> None:
-        self.scope[name] = kind
-        readable = types.Array(numba.from_dtype(kind), len(shape), "C", readonly=True)
-        self.types[f"carray({address}, {shape}, {name})"] = readable
+    def __init__(
+        self, values: list[Any], position: int, dim: int, real: np.dtype[Any], first: int | None
+    ) -> None:
+        kind = real if first is None else np.dtype(np.int64)
+        self.scope: dict[str, Any] = {"carray": numba.carray, "advance": _advance, "whole": _whole}
+        self.scope.update(int32=np.int32, int64=np.int64, gene_type=real, point_type=kind)
+        self.scope.update(stack=_stack(dim * kind.itemsize), __name__=__name__)
+        self.block = np.zeros(0, np.uint8)
+        self.packed: dict[Any, tuple[str, Any, np.ndarray]] = {}
+        point = f"carray(genes, {dim}, gene_type)"
+        if first is not None:
+            point = f"whole({point}, carray(stack(), {dim}, point_type), {first})"
+        self.passed = self.listed(values, {position: (point, _readable(kind, 1))})
+
+    def listed(self, values: list[Any], own: dict[int, tuple[str, Any]]) -> list[tuple[str, Any]]:
+        """The text and the type of each argument. `own` has those that are not among the values."""
+        return [own.get(k) or self._add(value) for k, value in enumerate(values)]
+
+    def _add(self, value: Any) -> tuple[str, Any]:
+        name = f"value{len(self.scope)}"
+        if not (isinstance(value, np.ndarray) and value.ndim):
+            self.scope[name] = value[()] if isinstance(value, np.ndarray) else value
+            return name, numba.typeof(self.scope[name])
+        key = value.ctypes.data, value.shape, value.dtype  # Move functions get the same arrays.
+        if key not in self.packed:
+            self.scope[name], packed = value.dtype, value.reshape(-1).view(np.uint8)
+            text = f"carray(advance(arrays, {len(self.block)}), {value.shape}, {name})"
+            padding = np.zeros(-len(packed) % ALIGNMENT, np.uint8)
+            self.block = np.concatenate([self.block, packed, padding])
+            self.packed[key] = text, _readable(value.dtype, value.ndim), value
+        return self.packed[key][:2]
+
+    def compile_entry(self, source: str, functions: dict[str, Any]) -> Any:
+        scope = {**self.scope, **functions}
+        exec(source, scope)  # noqa: S102 - it holds none of the user's text
+        return numba.cfunc(SIGNATURE)(scope["entry"])
 
     def entry(self, function: Any, shared: bool = False, width: int = 1) -> Any:
         """Compiles a call of a jitted function. A `shared` one also takes a team's arguments."""
-        passed = {**(TEAM_ARGUMENTS if shared else {}), **self.types}
-        scope = {**self.scope, "function": function, "__name__": __name__}
-        source = ENTRY.format(", ".join(f"results[{m}]" for m in range(width)), ", ".join(passed))
-        exec(source, scope)  # noqa: S102 - it holds none of the user's text
-        function.compile(tuple(passed.values()))
-        function.disable_compile()  # or it would be compiled again, for writable arrays
-        return numba.cfunc(SIGNATURE)(scope["entry"])
+        passed = [*(TEAM_ARGUMENTS.items() if shared else ()), *self.passed]
+        compile_for(function, passed)
+        results = ", ".join(f"results[{m}]" for m in range(width))
+        source = ENTRY.format(results, ", ".join(text for text, _ in passed))
+        return self.compile_entry(source, {"function": function})

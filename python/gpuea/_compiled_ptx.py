@@ -59,6 +59,16 @@ EA_INLINE void ea_native_gather(double *results, int phase)
 #include "native.h"
 """
 
+FUNCTION_OF_PHASE = """
+static __device__ __noinline__ int ea_native_{}(const void *genes, const void *arrays,
+                                                double *results, uint32_t lane, uint32_t team)
+{{
+int failed = 0;
+{}
+return failed;
+}}
+"""
+
 
 @functools.cache
 def _machine() -> Any:
@@ -219,9 +229,9 @@ def _module(entry: Any, phase: int, count: int, maths: dict[str, str], shared: b
     return _with_maths(text, maths)
 
 
-def check(entry: Any, width: int = 1) -> None:
+def check(entry: Any, width: int = 1, phase: int = 0) -> None:
     """Refuses what a card cannot run. It takes a few hundredths of a second."""
-    _module(entry, 0, width, {})
+    _module(entry, phase, width, {})
 
 
 def _call(entry: Any, phase: int, count: int, maths: dict[str, str], shared: bool) -> str:
@@ -248,3 +258,12 @@ def source_of(entry: Any, loops: list[list[str]], width: int = 1) -> str:
         calls="\n".join(calls),
         gathers="\n".join(gathers),
     )
+
+
+def functions_of(entry: Any, phases: int, count: int) -> str:
+    """A function for each phase. They are not inlined, as each copy would repeat what it captures."""
+    maths: dict[str, str] = {}
+    made = [
+        FUNCTION_OF_PHASE.format(p, _call(entry, p, count, maths, False)) for p in range(phases)
+    ]
+    return "\n".join([*maths.values(), *made])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._engine import Context, Object
+from ._genome import Genome
 from ._notebook import framed
 from ._scipy_forms import OptimizeResult
 from ._variables import Variables
@@ -70,12 +71,14 @@ class FrontResult(OptimizeResult):
         }
 
 
-def read_front(found: Object, dim: int, variables: Variables | None) -> dict[str, Any]:
+def read_front(
+    found: Object, dim: int, variables: Variables | None, genome: Genome | None
+) -> dict[str, Any]:
     """The keys of a result that describe its front, which may still be empty."""
     names, points = found.get("objective_names"), found.get("front")
     listed = [variables.numbers(point["x"]) if variables else point["x"] for point in points]
     rows = np.array(listed, float).reshape(-1, dim)
-    x = variables.columns(rows, "rows") if variables else rows
+    x = variables.columns(rows, "rows") if variables else genome.whole(rows) if genome else rows
     fun = np.array([point["values"] for point in points], float).reshape(-1, len(names))
     violation = np.array([point["violation"] for point in points], float)
     knee = int(found.number("knee")) - 1 if len(fun) else None

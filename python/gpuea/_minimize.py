@@ -20,6 +20,7 @@ from ._batches import FP32, FUNCTION, Evaluator, Function
 from ._dlpack import LIBRARIES, Jax, SharingEvaluator
 from ._engine import Context, Object, declare
 from ._front import FrontResult, read_front
+from ._genome import Genome
 from ._scipy_forms import OptimizeResult
 from ._variables import Point, Variables
 
@@ -41,8 +42,8 @@ _result = declare("gpuea_optimizer_result", c_void_p, c_void_p)
 IN_PYTHON = {
     **dict.fromkeys(("objective", "command", "timeout"), "fun"),
     **dict.fromkeys(("dim", "lower", "upper"), "bounds"),
-    **dict.fromkeys(("integer", "binary"), "integrality"),
     **dict.fromkeys(("inequalities", "equalities"), "constraints"),
+    "integer": "integrality",
     "start": "x0",
     "data": "args",
 }
@@ -84,13 +85,18 @@ class Search:
         self.context = Context()
         self.objectives = count_objectives(given.get("objectives", 1))
         self.variables = Variables(given["variables"]) if "variables" in given else None
-        if self.variables and (bounds is not None or integrality is not None):
-            raise TypeError("variables takes the place of bounds and integrality")
-        self.sample = (  # where constraints show how many values they have
-            self.set_variables(self.variables, x0)
-            if self.variables
-            else self.set_bounds(bounds, x0, integrality)
-        )
+        self.genome: Genome | None = None
+        kinds = [name for name in ("variables", "permutation", "binary") if name in given]
+        if kinds[1:]:
+            raise TypeError(f"give {kinds[0]} or {kinds[1]}, not both")
+        if kinds and (bounds is not None or integrality is not None):
+            raise TypeError(f"{kinds[0]} takes the place of bounds and integrality")
+        if self.variables:  # At the sample, constraints show how many values they have.
+            self.sample = self.set_variables(self.variables, x0)
+        elif kinds:
+            self.sample = self.set_genome(Genome(kinds[0], given[kinds[0]]), x0)
+        else:
+            self.sample = self.set_bounds(bounds, x0, integrality)
         self.dim = len(self.sample)
         given["seed"] = forms.read_seed(given.get("seed"), given.pop("rng", None))
         self.options = self.context.options()
@@ -119,9 +125,21 @@ class Search:
         self.settings.update(own)
         return variables.numbers(self.context.run(FIRST_POINT, self.context.options(own)).get())
 
+    def set_genome(self, genome: Genome, x0: Any) -> np.ndarray:
+        given, self.genome = self.settings, genome
+        given.update(genome.options())
+        if x0 is not None:
+            given["start"] = genome.start(x0)
+        if genome.is_order and "neighbours" in given:
+            given["neighbours"] = genome.neighbours(given["neighbours"])
+        return given.get("start", genome.samples(1)[0])
+
     def function(self, name: str, call: Callable[..., Any]) -> Function:
         named = self.variables.around(call, self.form) if self.variables else call
-        return Function(name, named, self.form)
+        return Function(name, self.for_genome(named), self.form)
+
+    def for_genome(self, call: Callable[..., Any]) -> Callable[..., Any]:
+        return self.genome.around(call) if self.genome else call
 
     def choose_form(self, batch: bool, vectorized: bool, arrays: str = "numpy") -> None:
         if batch and vectorized:
@@ -160,7 +178,7 @@ class Search:
         self, fun: Any, args: Any, plain: bool, beside: dict[str, Any]
     ) -> dict[str, Any] | None:
         """The options that stand for an objective which the engine can run by itself."""
-        known = {**self.settings, **beside, "objectives": self.objectives}
+        known = {**self.settings, **beside, "objectives": self.objectives, "genome": self.genome}
         wanted = self.settings.pop("compile", None)
         if plain and not self.variables or not callable(fun):
             return _compiled.lower(fun, args, self.dim, known, self.context)
@@ -177,6 +195,8 @@ class Search:
         if lowered:
             self.settings.update(lowered)
             return
+        for name in self.settings.keys() & {"moves", "neighbours"}:
+            raise ValueError(f"{name} need a function of one array that is compiled")
         function = self.function("fun", forms.with_arguments(fun, args, "fun"))
         function.map = mapper
         self.objective = made = self.evaluator(function, self.settings.get("precision") == "fp32")
@@ -189,7 +209,7 @@ class Search:
             self.settings.setdefault("keep_feasible", True)
         for name, function, lower, upper, ours in forms.read_constraints(constraints, self.dim):
             if ours:
-                made = Evaluator(Function(name, function, "rows"))
+                made = Evaluator(Function(name, self.for_genome(function), "rows"))
             else:
                 made = self.evaluator(self.function(name, function), self.lacks_fp64())
             width = len(made.at(self.sample))
@@ -238,6 +258,8 @@ class Search:
         return made
 
     def named(self, x: np.ndarray) -> Any:
+        if self.genome:
+            return self.genome.whole(x)
         return self.variables.point(x) if self.variables else x
 
     def read(self, found: Object) -> OptimizeResult:
@@ -251,13 +273,13 @@ class Search:
             message=MESSAGES[None],
             success=feasible,
             fun=found.number("best") if known and not several else np.nan,
-            x=Point() if self.variables and not known else self.named(x),
+            x=self.named(x) if known else Point() if self.variables else x,
             nit=int(found.number("generations")),
             nfev=int(found.number("evaluations")),
             seconds=found.number("seconds"),
         )
         if several:
-            result.update(read_front(found, self.dim, self.variables))
+            result.update(read_front(found, self.dim, self.variables, self.genome))
         if found.field("standard_error"):
             result.standard_error = found.number("standard_error")
             result.samples = int(found.number("samples"))
@@ -368,6 +390,11 @@ def minimize(
 
     variables: in place of bounds, a list of dicts with a `name`, and either `lower`, `upper` and
         perhaps `scale="log"` or `integer=True`, or else `choices`. Points are then like `x.rate`.
+    permutation, binary: in place of bounds, the length of an order of 0 to n - 1, or of a string
+        of 0s and 1s. Points are then arrays of integers.
+    moves: for those, functions that give the change in `fun` that a move would make. They are
+        `reverse`, `swap` and `insert` of `(p, i, j, *args)`, or `flip(x, i, *args)`. Numba must be
+        able to compile them and `fun`. `neighbours` lists the items that go well beside each.
     batch: `fun` and the constraints take an array with a row for each point.
     arrays: "torch", "jax" or "cupy". They take such a batch as that library's array, on a card if
         it has one. That is the search's own memory: do not change it, and copy what you keep.
@@ -501,7 +528,7 @@ class Optimizer:
                 return None
             items = (ctypes.c_double * (count.value * search.dim)).from_address(points.value or 0)
             rows = np.frombuffer(items).reshape(count.value, search.dim).copy()
-        return [search.named(row) for row in rows] if search.variables else rows
+        return [search.named(row) for row in rows] if search.variables else search.named(rows)
 
     def tell(self, values: Any) -> None:
         """Takes a value for each point of `ask`, in order, with NaN where there is none.

@@ -187,8 +187,8 @@ enum {
 };
 
 /* Variable j of point i is points[i * stride + j], and must not be changed. Its k-th value goes in
- * values[i * width + k]. NaN counts as the worst value. Later releases may add fields at the end.
- */
+ * values[i * width + k]. NaN counts as the worst value. With the option permutation, a point has
+ * each of the numbers from 1 to `columns` once. Later releases may add fields at the end. */
 typedef struct {
     const void *points;
     void *values;

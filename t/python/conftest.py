@@ -61,3 +61,15 @@ def card():
 def device(request):
     """Runs the test on the CPU and on a card."""
     return "cpu" if request.param == "cpu" else request.getfixturevalue("card")
+
+
+@pytest.fixture
+def without_ptx_in_an_emulator(monkeypatch):
+    """It cannot run PTX, so there a card calls the same function as compiled for the CPU."""
+
+    def call(entry, phase, *_):
+        kind = "int (*)(const void *, const void *, double *, int, uint32_t, uint32_t)"
+        return f"failed = (({kind}){entry.address})(genes, arrays, results, {phase}, lane, team);"
+
+    if os.environ.get("CUDA_ON_CPU"):
+        monkeypatch.setattr("gpuea._compiled_ptx._call", call)

@@ -14,8 +14,6 @@ from gpuea._engine import Context
 
 numba = pytest.importorskip("numba", minversion="0.62")
 
-from gpuea import _compiled_ptx
-
 DIM = 12
 BOUNDS = [(-2, 2)] * DIM
 WEIGHTS = np.linspace(1, 2, DIM)
@@ -62,16 +60,7 @@ def fragile(x, table):
     return -total
 
 
-@pytest.fixture(autouse=True)
-def without_ptx_in_an_emulator(monkeypatch):
-    """It cannot run PTX, so there a card calls the same function as compiled for the CPU."""
-
-    def call(entry, phase, *_):
-        kind = "int (*)(const void *, const void *, double *, int, uint32_t, uint32_t)"
-        return f"failed = (({kind}){entry.address})(genes, arrays, results, {phase}, lane, team);"
-
-    if os.environ.get("CUDA_ON_CPU"):
-        monkeypatch.setattr(_compiled_ptx, "_call", call)
+pytestmark = pytest.mark.usefixtures("without_ptx_in_an_emulator")
 
 
 def lowered(fun, args=(), context=None, **options):

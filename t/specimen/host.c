@@ -366,6 +366,35 @@ static void try_fronts(void)
     gpuea_free(context);
 }
 
+/* The least sum of each item times its position has the items in falling order. */
+static int weigh_order(const gpuea_batch *batch, void *data)
+{
+    (void)data;
+    for (size_t i = 0; i < batch->rows; i++) {
+        double sum = 0;
+        for (size_t j = 0; j < batch->columns; j++)
+            sum += (double)j * ((const double *)batch->points)[i * batch->stride + j];
+        ((double *)batch->values)[i] = sum;
+    }
+    return 0;
+}
+
+static void try_orders(void)
+{
+    gpuea_context *context = gpuea_new();
+    gpuea_object *options = gpuea_options(context), *result;
+    gpuea_set_number(options, "permutation", 4);
+    gpuea_set_number(options, "evaluations", 500);
+    gpuea_set_objective(options, weigh_order, NULL, 0);
+    const double *p;
+    size_t count;
+    if (gpuea_minimize(options, &result) == GPUEA_OK &&
+        gpuea_get_numbers(result, "x", &p, &count) == GPUEA_OK && count == 4)
+        fprintf(report, "order\t%g %g %g %g\n", p[0], p[1], p[2], p[3]);
+    gpuea_release(result), gpuea_release(options);
+    gpuea_free(context);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 4 || !(report = fopen(argv[1], "w")))
@@ -379,6 +408,7 @@ int main(int argc, char **argv)
     try_objects();
     try_failing_search();
     try_fronts();
+    try_orders();
     try_cancelling(argv[2]);
     try_cancelling_anywhere(argv[3]);
     gpuea_free(NULL);

@@ -14,6 +14,7 @@ local native = {}
 ---@field cpu_only? string why a card cannot run it
 ---@field card_source number the address of a function that compiles it for a card
 ---@field explain number the address of one that is given the point at which it failed
+---@field walk? ea.NativeWalk its form for a local search, if its variables are discrete
 
 ---@class ea.Native
 ---@field given ea.NativeOption
@@ -32,12 +33,11 @@ local function pointer(kind, address) return ffi.cast(kind, ffi.cast("uintptr_t"
 -- LuaJIT would make a new type at each mention of these.
 local EXPLAIN, CARD_SOURCE =
   ffi.typeof("int (*)(const char *)"), ffi.typeof("int (*)(const char **)")
-local FUNCTION =
-  ffi.typeof("int (*)(const void *, const void *, double *, int, uint32_t, uint32_t)")
+local FUNCTION = ffi.typeof("int (*)(const void *, const void *, double *, int, int32_t, int32_t)")
 
 ---@param given ea.NativeOption
 ---@param point string its bytes
-local function fail_at(given, point)
+function native.fail_at(given, point)
   pointer(EXPLAIN, given.explain)(point)
   errors.fail("the objective raised an exception")
 end
@@ -47,7 +47,7 @@ end
 ---@return ea.Compiled
 function native.objective(given, dim)
   local head = ffi.new("uintptr_t[2]", given._native, given.arrays)
-  local function fail(point) fail_at(given, point) end
+  local function fail(point) native.fail_at(given, point) end
   return {
     source = "",
     data = ("\0"):rep(8 * dim) .. ffi.string(head, ffi.sizeof(head)),
@@ -73,11 +73,18 @@ function native.prepare_for_card(spec)
 end
 
 ---@param given ea.NativeOption
+---@return fun(genes: any, results: any, phase: integer, lane: integer, team: integer): boolean
+function native.caller(given)
+  local call, arrays = pointer(FUNCTION, given._native), pointer("void *", given.arrays)
+  return function(genes, ...) return call(genes, arrays, ...) == 0 end
+end
+
+---@param given ea.NativeOption
 ---@param dim integer
 ---@param count integer of its values
 ---@return function # which LuaJIT can call as it does a user's objective
 function native.as_function(given, dim, count)
-  local call, arrays = pointer(FUNCTION, given._native), pointer("void *", given.arrays)
+  local call = native.caller(given)
   ---@type any, any
   local genes, results = ffi.new("double[?]", dim), ffi.new("double[?]", count)
   return function(x)
@@ -85,9 +92,7 @@ function native.as_function(given, dim, count)
     for j = 1, dim do
       genes[j - 1] = x[j]
     end
-    if call(genes, arrays, results, 0, 0, 1) ~= 0 then
-      fail_at(given, ffi.string(genes, 8 * dim))
-    end
+    if not call(genes, results, 0, 0, 1) then native.fail_at(given, ffi.string(genes, 8 * dim)) end
     for m = 1, count do
       values[m] = results[m - 1]
     end

@@ -145,11 +145,13 @@ end
 
 ---As `walk.new`, but what cannot be built is no error.
 ---@param given table
+---@param compiled? ea.NativeOption Python's objective and moves, in place of those options
 ---@return ea.LocalSearch? search
 ---@return string? obstacle
-function walk.try(given)
+function walk.try(given, compiled)
   local options = schema.apply(OPTIONS, given, "local_search")
   local genome = genome_of(options)
+  if compiled then require("gpuea.optim.walk.native").adopt(options, compiled, genome) end
   if not options.objective then errors.fail("local_search: give an objective") end
   options.moves = options.moves or {}
   moves.check_names(genome.kind, options.moves, "local_search")

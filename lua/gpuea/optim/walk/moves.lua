@@ -127,11 +127,15 @@ local function pairs_to_check(n, count, draw)
   return found
 end
 
+---@param options table of the search
 ---@param name string of the move
 ---@param i integer
 ---@param j? integer
 ---@return string
-local function describe(name, i, j)
+local function describe(options, name, i, j)
+  if options.native then -- Python's positions count from 0.
+    i, j = i - 1, j and name ~= "change" and j - 1 or j
+  end
   local form = name == "flip" and "at the position %d"
     or name == "change" and "at the position %d and the value %d"
     or "at the positions %d and %d"
@@ -153,10 +157,10 @@ local function check_move(options, name, x, before, i, j)
   local change, size = after - before, math.max(math.abs(before), math.abs(after))
   local agrees = type(said) == "number" and math.abs(said - change) <= TOLERANCE * size
   if not ok then
-    errors.fail("moves: %s fails %s: %s", name, describe(name, i, j), tostring(said))
+    errors.fail("moves: %s fails %s: %s", name, describe(options, name, i, j), tostring(said))
   elseif change - change == 0 and not agrees then
     local form = "moves: %s gives %s %s, but the objective changes by %s"
-    errors.fail(form, name, text.show(said), describe(name, i, j), text.number(change))
+    errors.fail(form, name, text.show(said), describe(options, name, i, j), text.number(change))
   end
   return after
 end

@@ -1,5 +1,7 @@
 -- Compiles a local search: the user's functions, between the headers of kernels/optim/walk*.h.
+local compiler = require("gpuea.base.lazy").module("gpuea.compute.compiler")
 local moves = require("gpuea.optim.walk.moves")
+local native = require("gpuea.base.lazy").module("gpuea.optim.walk.native")
 local program = require("gpuea.compute.program")
 local tables = require("gpuea.base.tables")
 
@@ -39,10 +41,12 @@ local function list_functions(options, genome)
   return list
 end
 
+---@param made ea.WalkProgram
 ---@param range integer[]
 ---@return string type
 ---@return integer bytes
-local function gene_type(range)
+local function gene_type(made, range)
+  if made.native then return "int", 4 end
   if range[1] >= 0 and range[2] < 2 ^ 8 then return "uint8_t", 1 end
   if range[1] >= 0 and range[2] < 2 ^ 16 then return "uint16_t", 2 end
   return "int", 4
@@ -71,10 +75,12 @@ local function lay_out(made, genome)
   end
   local slots = n * values <= MOST_TABU_SLOTS and n * values
     or math.max(LEAST_TABU_SLOTS, 2 * n) + 1
-  local each = 2 * select(2, gene_type(genome.range)) + (genome.kind == "permutation" and 2 or 0)
+  local each = 2 * select(2, gene_type(made, genome.range))
+    + (genome.kind == "permutation" and 2 or 0)
   made.memory_bytes = 16 * #moves.MOVES + n * each + 2 * slots + 16
   made.in_shared = made.memory_bytes <= SHARED_BYTES
   made.data = made.data .. ("\0"):rep(-#made.data % 8)
+  local staged = not made.native and made.memory_bytes + #made.data <= SHARED_BYTES
   return {
     GENES = n,
     GENES_LOG2 = math.max(math.floor(math.log(n, 2)), 1),
@@ -82,7 +88,7 @@ local function lay_out(made, genome)
     VALUES = widest,
     TABU_SLOTS = slots,
     IN_SHARED = made.in_shared and 1 or 0,
-    STAGED_WORDS = made.memory_bytes + #made.data <= SHARED_BYTES and #made.data / 8 or 0,
+    STAGED_WORDS = staged and #made.data / 8 or 0,
   }
 end
 
@@ -105,7 +111,7 @@ local function definitions(made, options, genome)
   for k, name in ipairs(tables.sorted_keys(defined)) do
     lines[k] = ("#define EA_%s (%d)\n"):format(name, defined[name])
   end
-  return ("%s#define ea_gene %s\n"):format(table.concat(lines), (gene_type(genome.range)))
+  return ("%s#define ea_gene %s\n"):format(table.concat(lines), (gene_type(made, genome.range)))
 end
 
 ---@param options table of the search
@@ -114,8 +120,12 @@ end
 ---@return string? refusal
 function source.compile(options, genome)
   local functions = list_functions(options, genome)
-  local compiled, refusal =
-    require("gpuea.compute.compiler").on_genome(functions, genome.length, genome.range)
+  local compiled, refusal
+  if options.native then
+    compiled = native.compile(options.native, functions, genome.length, options.device)
+  else
+    compiled, refusal = compiler.on_genome(functions, genome.length, genome.range)
+  end
   if not compiled then return nil, refusal end
   if compiled.draws then return nil, "a local search cannot compare costs that are random" end
   local message = ("expected each row to be %s, but not so the row "):format(NOUNS[genome.kind])

@@ -30,7 +30,8 @@ local function reason_for_batches(run)
   if t.noisy or t.costly or t.points then
     return "the search is noisy, costly or keeps its points"
   end
-  if not t.spec.f or t.external then return "the objective is not in Lua" end
+  local native = t.spec.native and t.spec.native.given.walk and not t.constrained
+  if not (t.spec.f or native) or t.external then return "the objective is not in Lua" end
   if t.ranges then return "the constraints are not in Lua" end
   if t.callback and t.constrained and not (t.permutation or t.moves) then
     return "a callback could change the constraints"
@@ -47,7 +48,8 @@ local function open(run)
     options.objective, options.maximize = t.spec.f, t.sign < 0
     options.violation = t.constrained and constraints.violation_of(t) or nil
     options.moves, options.neighbours = t.moves, t.neighbours
-    search, obstacle = walk.try(tables.update(options, { device = run.device, seed = t.seed }))
+    options.device, options.seed = run.device, t.seed
+    search, obstacle = walk.try(options, t.spec.native and t.spec.native.given)
     if not (search or t.moves or t.spec.draws) then
       program.notice_once(obstacle .. ", so the search evaluates its moves in batches")
     end
