@@ -94,6 +94,20 @@ local function focused_scores(idle_rules)
 end
 tap.is(focused_scores(3000), focused_scores(0), "the tails of a long list")
 
+-- The shuffle takes rows in stretches, and threads share out the classes.
+local poker = ea.generate("poker", { rows = 2 ^ 18 + 4099 })
+local function stratum_counts(threads)
+  local rows = upload(poker, true, { device = ea.device("cpu", { threads = threads }), strata = 7 })
+  local rules = tap.list_of(
+    4,
+    function(c) return { class = poker.classes[c], rank1 = { max = 6 } } end
+  )
+  local counts = tap.list_of(7, function(s) return rows:evaluate(rules, rows:stratum(s)) end)
+  rows:free()
+  return counts
+end
+tap.is(stratum_counts(5), stratum_counts(1), "threads do not change the strata")
+
 if not tap.card() then return tap.done() end
 
 -- A card compacts only many rows. With 16 bytes for each it has room for the maps alone.

@@ -163,7 +163,7 @@ ea_status ea_rows_cover(ea_rows *rows, const ea_rule_list *rules, const uint32_t
     EA_TRY(ea_rows_check(rows, err));
     size_t words = ea_rows_match_words(rows);
     size_t group = ea_min(rules->count, ea_ceil_div(MATCH_WORDS, words));
-    uint32_t *matches = ea_alloc(group, words * sizeof *matches);
+    uint32_t *matches = ea_scratch_reserve(&rows->matches, group * words * sizeof *matches);
     ea_status status = matches ? EA_OK : ea_no_memory(err, "matches");
     for (size_t r = 0; r < rules->count && status == EA_OK; r++) {
         if (r % group == 0)
@@ -176,7 +176,6 @@ ea_status ea_rows_cover(ea_rows *rows, const ea_rule_list *rules, const uint32_t
                                  by_class ? by_class + r * rows->class_count : NULL, err);
         rows->broken = status != EA_OK;
     }
-    free(matches);
     return status == EA_OK && covering == EA_REMOVE && rules->count ? ea_rows_compact(rows, err)
                                                                     : status;
 }

@@ -201,7 +201,10 @@ ea_status ea_rows_focus(ea_rows *rows, ea_list *list, uint32_t class_id, ea_erro
     }
     ea_tails_pop(&list->tails, ea_word_count(index->row_count));
     const uint32_t *right = list->tails.right;
-    for (size_t word = 0; word < (size_t)list->remaining.block_count * EA_BLOCK_WORDS; word++) {
+    size_t words = (size_t)list->remaining.block_count * EA_BLOCK_WORDS;
+    int threads = ea_rows_word_threads(rows);
+#pragma omp parallel for copyin(ea_current) num_threads(threads) if (threads > 1)
+    for (size_t word = 0; word < words; word++) {
         uint32_t remaining = list->remaining.bits[word];
         list->focus.bits[word] =
             remaining

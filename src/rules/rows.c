@@ -3,40 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "random.h"
-
-enum { SHUFFLE_BATCH = 256 };
-
-/* Numbers the rows: class by class, in random order within each. The draws of a batch come first,
- * so that the places which they name are on their way to the cache together. */
-static void shuffle_rows(ea_rows *rows)
-{
-    ea_cell_scan classes = {.cells = &ea_table_target(rows->table)->cells};
-    uint32_t count = (uint32_t)rows->table->rows, *starts = rows->class_starts,
-             *order = rows->order;
-    for (uint32_t row = 0; row < count; row++)
-        starts[(uint32_t)ea_scan_cell(&classes, row) + 1]++;
-    for (uint32_t c = 0; c < rows->class_count; c++)
-        starts[c + 1] += starts[c];
-    for (uint32_t first = 0; first < count; first += SHUFFLE_BATCH) {
-        uint32_t some = (uint32_t)ea_min(SHUFFLE_BATCH, count - first);
-        uint32_t lasts[SHUFFLE_BATCH], places[SHUFFLE_BATCH];
-        ea_rng rng;
-        for (uint32_t i = 0; i < some; i++) {
-            if (i % 4 == 0)
-                rng = ea_rng_open(rows->options.index.seed, 0, 0, first + i, EA_FOR_SHUFFLE);
-            uint32_t c = (uint32_t)ea_scan_cell(&classes, first + i),
-                     last = rows->class_totals[c]++;
-            lasts[i] = starts[c] + last;
-            places[i] = starts[c] + ea_below(ea_rng_word(&rng), last + 1);
-            __builtin_prefetch(&order[places[i]], 1);
-        }
-        for (uint32_t i = 0; i < some; i++) {
-            order[lasts[i]] = places[i] < lasts[i] ? order[places[i]] : first + i;
-            order[places[i]] = first + i;
-        }
-    }
-}
+#include "rules/shuffle.h"
 
 static ea_status set_up(ea_rows *rows, ea_error *err)
 {
@@ -53,7 +20,8 @@ static ea_status set_up(ea_rows *rows, ea_error *err)
         return ea_no_memory(err, "the rows");
     /* A rank cannot repeat an exchange alone, so a full card must not make it try again. */
     rows->dev->was_full |= rows->table->share && rows->dev->cuda;
-    shuffle_rows(rows);
+    EA_TRY(ea_shuffle_rows(rows->table, rows->options.index.seed, rows->dev->threads, rows->order,
+                           rows->class_totals, err));
     rows->index = (ea_row_index){.dev = rows->dev,
                                  .table = rows->table,
                                  .order = rows->order,
@@ -95,6 +63,7 @@ void ea_rows_free(ea_rows *rows)
     ea_buffer_free(rows->dev, &rows->d_rules);
     ea_buffer_free(rows->dev, &rows->d_results);
     ea_buffer_free(rows->dev, &rows->d_scratch);
+    free(rows->matches.at);
     free(rows->order);
     free(rows->class_totals);
     free(rows->class_starts);

@@ -20,29 +20,40 @@ typedef struct {
     uint32_t ranks, rank; /* among which the blocks are dealt */
 } cutting;
 
+static void add_piece(cutting *out, ea_piece piece, const uint32_t *mask, uint32_t rows,
+                      uint32_t weight)
+{
+    out->positives[piece.class_id] += rows * weight;
+    if (!rows || piece.block % out->ranks != out->rank)
+        return;
+    size_t p = out->piece_count++;
+    memcpy(out->masks + p * EA_BLOCK_WORDS, mask, EA_BLOCK_ROWS / 8);
+    out->pieces[p] = (ea_piece){piece.block / out->ranks, piece.class_id};
+    out->piece_weights[p] = weight;
+}
+
 /* Adds the remaining rows of a block, from position `first` up to `end`. It makes a piece for each
  * bit of their weights. */
 static void add_block(cutting *out, ea_piece piece, uint32_t first, uint32_t end)
 {
-    bool own = piece.block % out->ranks == out->rank;
-    for (size_t plane = 0; plane < out->weights->plane_count; plane++) {
-        if (!out->pieces) {
-            out->piece_count += own;
-            continue;
-        }
-        uint32_t mask[EA_BLOCK_WORDS],
-            weight = (out->weights->plain ? 1 : out->weights->class_units[piece.class_id]) << plane;
-        for (uint32_t i = 0, word = piece.block * EA_BLOCK_WORDS; i < EA_BLOCK_WORDS; i++, word++)
+    const ea_weights *weights = out->weights;
+    if (!out->pieces) {
+        out->piece_count += piece.block % out->ranks == out->rank ? weights->plane_count : 0;
+        return;
+    }
+    uint32_t units = weights->plain ? 1 : weights->class_units[piece.class_id];
+    uint32_t start = piece.block * EA_BLOCK_ROWS;
+    const uint32_t *before = out->remaining->before + piece.block;
+    if (!weights->planes && first <= start && start + EA_BLOCK_ROWS <= end) {
+        add_piece(out, piece, out->remaining->bits + start / 32, before[1] - before[0], units);
+        return;
+    }
+    for (size_t plane = 0; plane < weights->plane_count; plane++) {
+        uint32_t mask[EA_BLOCK_WORDS];
+        for (uint32_t i = 0, word = start / 32; i < EA_BLOCK_WORDS; i++, word++)
             mask[i] = out->remaining->bits[word] & ea_range_mask(first, end, word) &
-                      ea_weight_plane(out->weights, plane, word);
-        uint32_t rows = ea_block_rows(mask);
-        out->positives[piece.class_id] += rows * weight;
-        if (!rows || !own)
-            continue;
-        size_t p = out->piece_count++;
-        memcpy(out->masks + p * EA_BLOCK_WORDS, mask, sizeof mask);
-        out->pieces[p] = (ea_piece){piece.block / out->ranks, piece.class_id};
-        out->piece_weights[p] = weight;
+                      ea_weight_plane(weights, plane, word);
+        add_piece(out, piece, mask, ea_block_rows(mask), units << plane);
     }
 }
 
@@ -123,9 +134,12 @@ static void cut_subset(const ea_strata_plan *d, ea_window w, uint32_t run, uint3
                    .positives = (uint32_t *)w.positives};
     ea_split split = d->splits[run / d->subsets_a_split];
     ea_subset_size size = {d->weights->rows_a_unit * split.strata, 0};
+    memset(out.positives, 0, w.class_count * sizeof *out.positives);
     cut_stratum(&out, d, run, stratum);
-    while (out.piece_count < w.piece_count)
-        out.pieces[out.piece_count++].class_id = EA_NO_CLASS;
+    for (size_t p = out.piece_count; p < w.piece_count; p++) {
+        out.pieces[p] = (ea_piece){0, EA_NO_CLASS};
+        memset(out.masks + p * EA_BLOCK_WORDS, 0, EA_BLOCK_ROWS / 8);
+    }
     for (uint32_t c = 0; c < w.class_count; c++)
         size.units += w.positives[c];
     *(ea_subset_size *)w.sizes = size;
@@ -147,6 +161,8 @@ static size_t place(ea_window *w, size_t strata, char *memory)
 
 static void cut_all(const ea_strata_plan *d, ea_window host, size_t strata, int threads)
 {
+    memset((uint32_t *)host.weights, 0,
+           strata * host.subsets * host.piece_count * sizeof(uint32_t));
     for (uint32_t run = 0; run < host.subsets; run++)
         ((uint32_t *)host.strata)[run] = d->splits[run / d->subsets_a_split].strata;
 #pragma omp parallel for copyin(ea_current) num_threads(threads)
@@ -170,19 +186,15 @@ ea_status ea_strata_deal(ea_strata *strata, ea_device *dev, const ea_strata_plan
                         .runs_a_subset = 1,
                         .stamp = first_stamp};
     size_t bytes = place(&window, count, NULL);
-    char *memory = ea_alloc_zeroed(bytes, 1); /* spare pieces have no rows, in block 0 */
+    EA_TRY(ea_buffer_reserve(dev, &strata->d_memory, bytes, "the strata", err));
+    char *memory = dev->cuda ? ea_scratch_reserve(&strata->staged, bytes) : strata->d_memory.at;
     if (!memory)
         return ea_no_memory(err, "the strata");
     place(&window, count, memory);
     cut_all(plan, window, count, threads);
-    size_t piece_bytes = (size_t)count * subsets * window.piece_count * sizeof(ea_piece);
-    free(strata->host_pieces);
-    strata->host_pieces = plan->streamed && even ? malloc(piece_bytes) : NULL;
-    if (strata->host_pieces) /* without them, every block is streamed */
-        window.host_pieces = memcpy(strata->host_pieces, window.pieces, piece_bytes);
-    ea_status status = ea_buffer_upload(dev, &strata->d_memory, memory, bytes, "the strata", err);
-    free(memory);
-    EA_TRY(status);
+    window.host_pieces = plan->streamed && even ? window.pieces : NULL;
+    if (dev->cuda)
+        EA_TRY(ea_device_write(dev, strata->d_memory.at, memory, bytes, err));
     place(&window, count, strata->d_memory.at);
     window.weights = plan->weights->plain ? NULL : window.weights;
     window.strata = even ? NULL : window.strata;
@@ -194,7 +206,7 @@ ea_status ea_strata_deal(ea_strata *strata, ea_device *dev, const ea_strata_plan
 void ea_strata_clear(ea_strata *strata, ea_device *dev)
 {
     ea_buffer_free(dev, &strata->d_memory);
-    free(strata->host_pieces);
+    free(strata->staged.at);
 }
 
 ea_window ea_strata_window(const ea_strata *strata, size_t number)

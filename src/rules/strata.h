@@ -3,6 +3,7 @@
 #ifndef EA_RULES_STRATA_H
 #define EA_RULES_STRATA_H
 
+#include "base/memory.h"
 #include "device/device.h"
 #include "rules/row_set.h"
 #include "rules/weights.h"
@@ -26,9 +27,9 @@ typedef struct {
 
 typedef struct {
     ea_buffer d_memory;
-    ea_window first;       /* on the device */
-    ea_piece *host_pieces; /* for free() */
-    uint32_t count;        /* the most that a list has */
+    ea_scratch staged; /* where they are cut for a card */
+    ea_window first;   /* on the device */
+    uint32_t count;    /* the most that a list has */
 } ea_strata;
 
 /* Stratum k gets the stamp first_stamp + k. */
