@@ -1,5 +1,6 @@
 -- Makes the model of the jobs that were learned, and measures it.
 local core = require("gpuea.core")
+local measures = require("gpuea.model.measures")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
 local permutation = require("gpuea.model.permutation")
@@ -78,10 +79,11 @@ end
 ---@return ea.Learned
 local function measure(setup, members, validated)
   local model, result = model_of(setup, members, setup.train), {}
-  local trained, tested = model:assess(setup.train), setup.test and model:assess(setup.test)
-  for prefix, measures in pairs({ train_ = trained, test_ = tested, cv_ = validated }) do
+  local trained = measures.of(models.content(model, "learn"), setup.train, true)
+  local tested = setup.test and model:assess(setup.test)
+  for prefix, figures in pairs({ train_ = trained, test_ = tested, cv_ = validated }) do
     for _, name in ipairs(MEASURES) do
-      result[prefix .. name] = measures[name]
+      result[prefix .. name] = figures[name]
     end
   end
   local quality = tested or validated or trained

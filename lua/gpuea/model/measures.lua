@@ -114,14 +114,16 @@ end
 ---The rows that a rule decides all get the same answer, so a list needs only their counts.
 ---@param content ea.ModelContent
 ---@param source ea.Data
+---@param counted? boolean
 ---@return ea.Quality
-local function rule_by_rule(content, source)
+local function rule_by_rule(content, source, counted)
   local classes, numbers = measures.classes(content, source)
   local outcomes = scores.outcomes(content, measures.has_loss(content))
-  local lists = contents.rule_lists(content, source.attributes, "assess", true)
+  local tallies = counted and tables.pluck(content.lists[1], "rows")
+    or data.tally(source, contents.rule_lists(content, source.attributes, "assess", true), "assess")
   local labels = data.by_class(select(2, data.handle(source, "assess")), numbers)
   local counts, predictions, each = no_counts(classes), tables.positions(content.classes), {}
-  for r, by_class in ipairs((data.tally(source, lists, "assess"))) do
+  for r, by_class in ipairs(tallies) do
     local rows, predicted = {}, predictions[outcomes[r].class]
     for class, count in pairs(by_class) do
       local c = labels[class]
@@ -230,11 +232,13 @@ end
 ---All ranks must call it together if they share the rows.
 ---@param content ea.ModelContent
 ---@param source ea.Data
+---@param counted? boolean the model's counts are of these very rows, so a list needs no pass
 ---@return ea.Quality|ea.NumericQuality
-function measures.of(content, source)
+function measures.of(content, source, counted)
   measures.check_task(content, source, "assess")
   if not content.classes[1] then return numeric(content, source) end
-  return (content.kind == "list" and rule_by_rule or row_by_row)(content, source)
+  if content.kind == "list" then return rule_by_rule(content, source, counted) end
+  return row_by_row(content, source)
 end
 
 return measures
