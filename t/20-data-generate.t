@@ -92,6 +92,13 @@ tap.ok(
   "so do seeds"
 )
 
+local generate = require("gpuea.data.generate")
+local usual_margin = generate.TIE_MARGIN
+generate.TIE_MARGIN = 0.25
+local remade = columns_of(ea.generate("waveform", { rows = 3e4, noise = 1 }))
+generate.TIE_MARGIN = usual_margin
+tap.is(remade, waves, "a piece that is made again without vectors has the same rows")
+
 for _, kind in ipairs({ "waveform", "poker", "multiplexer" }) do
   local csv = tap.write(
     "made.csv",

@@ -288,10 +288,15 @@ EA_INLINE double ea_exact_draw(ea_words words, int k)
 }
 
 /* A card's fast logarithm can have the wrong sign just below 1. */
+EA_INLINE real ea_box_muller(real first, real second)
+{
+    real radius = EA_MATH(sqrt)(ea_real_abs(2 * EA_MATH(log)(1 - first)));
+    return radius * ea_cos(2 * EA_PI * second);
+}
+
 EA_INLINE real ea_normal_draw(ea_words words, int k)
 {
-    real radius = EA_MATH(sqrt)(ea_real_abs(2 * EA_MATH(log)(1 - ea_real_draw(words, k))));
-    return radius * ea_cos(2 * EA_PI * ea_real_draw(words, k + 1 + EA_FP64));
+    return ea_box_muller(ea_real_draw(words, k), ea_real_draw(words, k + 1 + EA_FP64));
 }
 
 /* In the library's own loops, neighbouring iterations take the two results of one Box-Muller

@@ -132,6 +132,7 @@ EA_INLINE void ea_store4(ea_vec4 *to, ea_vec4 vec4)
     for (int j##_from = 1, j##_to = (last) + 1, j##_strip = 0; j##_strip < 1; j##_strip++)
 #define EA_DRAW_STRIP(drawn, j, kind, each, position, number) ((void)j##_from, (void)j##_to)
 #define EA_DRAWN(drawn, j, each, k, on_a_card) on_a_card
+#define EA_DRAWN_NORMAL EA_DRAWN
 
 #define ea_inverse_root EA_MATH(rsqrt)
 

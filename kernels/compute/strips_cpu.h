@@ -37,6 +37,8 @@ enum {
                       &x->inputs->keys)
 
 #define EA_DRAWN(drawn, j, each, k, on_a_card) (drawn)[((j)-j##_from) * (each) + (k)]
+#define EA_DRAWN_NORMAL(drawn, j, each, k, on_a_card)                                              \
+    ea_box_muller(EA_DRAWN(drawn, j, each, k, 0), EA_DRAWN(drawn, j, each, (k) + 1, 0))
 
 /* Each lane has a word in its low half, and anything in its high half. */
 typedef uint64_t ea_lanes __attribute__((vector_size(8 * EA_BLOCK_LANES)));

@@ -45,8 +45,10 @@ static void fill_segment(const filling *f, uint32_t c, size_t number)
     ea_column *column = &f->table->columns[c];
     size_t first = number * TASK_ROWS, rows = ea_min(TASK_ROWS, f->count - first);
     double cells[TASK_ROWS], values = (double)column->values.count;
+    size_t pitch = f->items->pitch;
+    const double *items = (const double *)f->items->at + (f->from + first) * pitch + c;
     for (size_t i = 0; i < rows; i++)
-        cells[i] = ea_item(f->items, f->from + first + i, c) + 0.0;
+        cells[i] = items[i * pitch] + 0.0;
     for (size_t i = 0; column->nominal && i < rows; i++)
         cells[i] = cells[i] >= 1 && cells[i] <= values ? (uint32_t)cells[i] - 1 : 0;
     ea_segment *segment = column->cells.segments + column->cells.count - f->segments + number;
@@ -96,8 +98,9 @@ static void fill(lua_State *L, ea_table *table, int threads)
         EA_CALL(L, ea_array_open(array, true, err));
         size_t from = ea_check_integer(L, -1, "first", 1, array->matrix.rows) - 1;
         size_t count = ea_min(table->rows - filled, array->matrix.rows - from);
-        if (array->dev->cuda || array->matrix.columns != table->attributes + 1)
-            ea_raise(L, "expected an array on the CPU, with an item for each column");
+        if (array->dev->cuda || array->matrix.element != EA_OF_FP64 || array->matrix.group ||
+            array->matrix.columns != table->attributes + 1)
+            ea_raise(L, "expected an fp64 array on the CPU, with an item for each column");
         if (!add_rows(
                 (filling){.items = &array->matrix, .table = table, .from = from, .count = count},
                 threads))

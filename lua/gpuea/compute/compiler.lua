@@ -42,6 +42,7 @@ local compiler = { captures = captured.new }
 ---@field independent? boolean no individual of the kernel touches a cell that another writes
 ---@field objectives? integer it calls an objective with so many values, which may unpack a list
 ---@field literal? boolean every operation is done as written, and in order
+---@field vectors? boolean loops go in vectors, even if literal or if that changes a last digit
 
 local OBJECTIVE = [[
 #include "compiled.h"
@@ -100,7 +101,7 @@ local function optimise(g, options)
   end
   types.size_tables(g)
   if g.trusted then prove.assume(g) end
-  local cost, width = parallel.loops(g, not options.literal)
+  local cost, width = parallel.loops(g, options.vectors or not options.literal)
   parts.mark_long(g)
   return cost, width
 end
@@ -115,7 +116,7 @@ local function finish(g, options, objective)
   local across = objective and parallel.across_individuals(g)
   local made = plan.new(options.fp64)
   plan.add(made, g)
-  if not objective then strips.find(g, options.fp64) end
+  if not objective then strips.find(g, options.fp64, options.vectors or g.bundled) end
   local result = objective and (across and "value" or "real") or nil
   return {
     source = (objective and OBJECTIVE or KERNEL):format(emit.body(g, made, result)),

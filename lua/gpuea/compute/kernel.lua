@@ -144,6 +144,7 @@ local function compile(state, count, parameters)
     compiled, refusal = compiler.kernel(state.f, count, parameters, {
       fp64 = fp64,
       literal = state.literal,
+      vectors = state.vectors,
       captures = state.captures,
       independent = state.independent,
     })
@@ -321,11 +322,13 @@ end
 ---Prepares CPU calls of the library's own, whose draws depend only on the seed and their number.
 ---@param f function
 ---@param seed integer
----@param rows ea.Array
+---@param vectors boolean its loops go in vectors, where maths functions differ in their last digits
+---@param ... ea.Array
 ---@return fun(number: integer)
-function kernel.numbered(f, seed, rows)
+function kernel.numbered(f, seed, vectors, ...)
   local state = { f = f, literal = true, seed = seed, stream = 0, calls = 0, variants = {} }
-  local prepared = prepare(state, call_of(nil, rows))
+  state.vectors = vectors
+  local prepared = prepare(state, call_of(nil, ...))
   return function(number)
     state.calls = number - 1
     if prepared.obstacle then math.randomseed(seed + number / 2 ^ 20) end

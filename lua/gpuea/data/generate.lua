@@ -17,6 +17,10 @@ local generate = {}
 local PIECE_CELLS = 2 ^ 20 -- with the seed, this decides every row, so it must not change
 local PREFIX = "generated:"
 
+-- A number that is this near a whole one could have another floor if vectors computed it. It is a
+-- hundred times their greatest error. Tests raise it.
+generate.TIE_MARGIN = 1e-10
+
 generate.KINDS = { "waveform", "multiplexer", "poker", "friedman" }
 
 ---@type ea.Option[]
@@ -42,7 +46,8 @@ local OPTIONS = {
 
 ---@class ea.Generator
 ---@field columns ea.Attribute[] the target last
----@field fill fun(i: integer, rows: number[][]) a nominal cell gets its value's number
+---@field fill fun(i: integer, rows: number[][], ties: integer[]) a nominal cell is a value's number
+---@field counts_ties? boolean `fill` gives `ties[i]` how many cells are within TIE_MARGIN
 
 ---@param columns ea.Attribute[]
 ---@param stem string
@@ -63,17 +68,21 @@ function kinds.waveform(settings)
   add_columns(columns, "x", 21)
   add_columns(columns, "noise", noise)
   columns[#columns + 1] = { name = "class", values = { "0", "1", "2" } }
-  local function fill(i, rows)
-    local class, share = math.random(3), math.random()
+  local most_offset = 0.5 - generate.TIE_MARGIN
+  local function fill(i, rows, ties)
+    local class, share, tied = math.random(3), math.random(), 0
     local first, second = class == 3 and 15 or 7, class == 1 and 15 or 11
     for j = 1, 21 + noise do
       local wave = share * math.max(6 - math.abs(j - first), 0)
         + (1 - share) * math.max(6 - math.abs(j - second), 0)
-      rows[i][j] = math.floor(100 * (wave + normal()) + 0.5) / 100
+      local scaled = 100 * (wave + normal()) + 0.5
+      local whole = math.floor(scaled)
+      rows[i][j] = whole / 100
+      tied = tied + (math.abs(scaled - whole - 0.5) > most_offset and 1 or 0)
     end
-    rows[i][22 + noise] = class
+    rows[i][22 + noise], ties[i] = class, tied
   end
-  return { columns = columns, fill = fill }
+  return { columns = columns, fill = fill, counts_ties = true }
 end
 
 ---The class is the data bit that the address names, from 0, with its highest bit first.
@@ -174,6 +183,23 @@ function kinds.friedman(settings)
   return { columns = columns, fill = fill }
 end
 
+---Vectors are several times quicker. The rare piece in which their last digits could matter is made
+---again without them, so that a seed gives the same rows on every processor.
+---@param fill function
+---@param seed integer
+---@param piece ea.Array
+---@return fun(number: integer)
+local function in_vectors(fill, seed, piece)
+  local ties = array.new({ rows = piece.rows, type = "integer", device = device.resolve("cpu", 0) })
+  local quickly, exactly = kernel.numbered(fill, seed, true, piece, ties), nil
+  return function(number)
+    quickly(number)
+    if ties:max() == 0 then return end
+    exactly = exactly or kernel.numbered(fill, seed, false, piece, ties)
+    exactly(number)
+  end
+end
+
 ---A table's rows in pieces, each of which can be made without those before it.
 ---@param kind string
 ---@param settings table<string, any>
@@ -191,9 +217,10 @@ function generate.pieces(kind, settings)
     columns = width,
     device = device.resolve("cpu", 0),
   })
-  return generator.columns,
-    piece,
-    kernel.numbered(generator.fill, settings.seed or context.seed, piece)
+  local seed = settings.seed or context.seed
+  local make = generator.counts_ties and in_vectors(generator.fill, seed, piece)
+    or kernel.numbered(generator.fill, seed, false, piece)
+  return generator.columns, piece, make
 end
 
 ---Generates a data set. With the same seed, a smaller table is the start of a larger one.

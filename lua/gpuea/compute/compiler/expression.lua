@@ -321,7 +321,8 @@ function WRITE.draw(node)
   local code = ("%s(EA_DRAW(%s, %d), %s)"):format(name, position(loop, sharers), draw.number, word)
   if not draw.each then return code end
   local k = node.word / draw.words_a_real
-  return ("EA_DRAWN(%s, %s, %d, %d, %s)"):format(draw.code, loop.index.code, draw.each, k, code)
+  local macro = node.normal and not draw.paired and "EA_DRAWN_NORMAL" or "EA_DRAWN"
+  return ("%s(%s, %s, %d, %d, %s)"):format(macro, draw.code, loop.index.code, draw.each, k, code)
 end
 
 ---@param node ea.Node whose operands have their `code`

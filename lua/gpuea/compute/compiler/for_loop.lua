@@ -154,6 +154,8 @@ function for_loop.open_shared(w, loop)
     or ("%s_iteration, 0, %s"):format(index.code, trip_count(index))
   if loop.strips then
     open_strips(w, loop)
+    -- Beside integers, a compiler takes 16 doubles at a time, and leaves up to 15 to scalar calls.
+    if loop.transforms then table.insert(clauses, "simdlen(8)") end
     range = ("%s, %s_from, %s_to"):format(index.code, index.code, index.code)
   end
   if loop.vec4s then
