@@ -305,7 +305,7 @@ for _, on in ipairs({ cpu, tap.card() }) do
     own:cross(child, integers(parents, on), integers({ mates }, on), crossover or "edge")
     child:get()
   end
-  tap.raises("row 2 is no order of 1 to 3", cross, { { 1, 2, 3 }, { 1, 4, 3 } }, { 1, 2 })
+  tap.raises("row 2 is no order of 1 to 3", cross, { { 1, 2, 3 }, { 4, 2, 3 } }, { 1, 2 })
   tap.raises(
     "cross: the index 3 is outside the array's rows, 1 to 1",
     cross,

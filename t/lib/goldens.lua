@@ -49,6 +49,22 @@ for _, algorithm in ipairs({ "auto", "nsga2", "nsga3", "rvea" }) do
     print(algorithm, r.generations, #r.front, ("%.17g %.17g"):format(r.hypervolume, r.x[1]))
   end
 end]],
+  ["discrete.lua"] = [[
+local function tour(p, n)
+  local sum = 0
+  for k = 1, n do sum = sum + (p[k] * p[k % n + 1] * 37 + (p[k] + p[k % n + 1]) * 11) % 53 end
+  return sum
+end
+local function in_luajit(x, n) return tonumber(tostring(tour(x, n))) end
+local function two(p, n) return in_luajit(p, n), p[1] * p[2] + p[n] end
+for _, o in ipairs({ { permutation = 30, objective = tour, evaluations = 2e5 },
+  { permutation = 30, objective = in_luajit }, { permutation = 30, objective = two, objectives = 2 },
+  { binary = true, dim = 50, objective = in_luajit, maximize = true },
+  { integer = true, dim = 30, lower = 1, upper = 9, objective = in_luajit } }) do
+  o.evaluations, o.costly = o.evaluations or 3000, false
+  local r = ea.minimize(o)
+  print(r.best or r.hypervolume, r.generations, table.concat(r.x, " "))
+end]],
   ["library.lua"] = [[
 local f = dofile("valley.lua")
 local function show(name, r) print(name, r.evaluations, r.stopped, ("%.17g %.17g"):format(r.best, r.x[1])) end
@@ -106,6 +122,7 @@ goldens.RUNS = {
   { "tell.lua", "" },
   { "library.lua", "" },
   { "fronts.lua", "" },
+  { "discrete.lua", "" },
 }
 for algorithm in ("cmaes de lshade line polish ga islands pso"):gmatch("%S+") do
   for _, more in ipairs({ "", "--constraints disc.lua --seed 2 " }) do

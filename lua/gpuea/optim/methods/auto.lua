@@ -17,6 +17,7 @@ local polish = require("gpuea.optim.methods.polish")
 local regimes = require("gpuea.optim.methods.regimes")
 local restarts = require("gpuea.optim.methods.restarts")
 local sqp_turns = require("gpuea.base.lazy").module("gpuea.optim.methods.sqp.turns")
+local tables = require("gpuea.base.tables")
 local unscaled = require("gpuea.optim.methods.unscaled")
 
 local auto = {}
@@ -26,8 +27,7 @@ local COSTLY_OPENING = { "probe", "lshade", "finish", "first" }
 local KINDS = { "large", "small", "lshade", "hop", "line", "near", "memetic" }
 local SHARES = { large = 1, small = 1, lshade = 0.05, hop = 0.15, line = 0.05 }
 local LATE_SHARES = { large = 1, small = 0.5, lshade = 0.15, hop = 0.3, line = 0.05, near = 0.5 }
-local CONSTRAINED_SHARES =
-  { large = 1, small = 0.5, lshade = 2, hop = 0.3, line = 0.1, memetic = 1 }
+local CONSTRAINED_SHARES = { large = 1, small = 0.5, lshade = 2, hop = 0.3, line = 0.1 }
 local LATE = 1000 -- evaluations for each variable, from which LATE_SHARES hold
 local START_MARGIN = 0.3 -- of each range
 local LEADER_BONUS = 2
@@ -205,9 +205,7 @@ local function account(memory, run, last)
   if last.large then restarts.grow(memory.restarts, last.runs[1]) end
   local side_by_side = last.runs and #last.runs or last.side_by_side or 1 -- in the time of one
   memory.spent[kind] = (memory.spent[kind] or 0) + math.max(last.evaluations / side_by_side, 10)
-  if is_progress(memory.cost, cost) and (LATE_SHARES[kind] or CONSTRAINED_SHARES[kind]) then
-    memory.leader = kind
-  end
+  if is_progress(memory.cost, cost) and tables.positions(KINDS)[kind] then memory.leader = kind end
   memory.cost = cost
 end
 
@@ -219,7 +217,7 @@ local function share_of(memory, run, kind)
   local shares = is_late(run) and LATE_SHARES or run.task.box_only and SHARES or CONSTRAINED_SHARES
   local share = shares[kind] or 0
   if kind == "hop" and not (run.task.box_only or sqp_turns.can_hop(run.task)) then return 0 end
-  if kind == "memetic" and not (run.genome and auto_discrete.shares(run)) then return 0 end
+  if kind == "memetic" and run.genome then share = auto_discrete.share(run) end
   if kind ~= memory.leader then return share end
   return math.max(LEADER_BONUS * share, share > 0 and is_wide(run) and WIDE_LEADER_SHARE or 0)
 end
@@ -233,7 +231,7 @@ local function next_turn(memory, run)
   if opening[memory.turns] then return opening[memory.turns] end
   local chosen, least = "large", math.huge
   for _, kind in ipairs(KINDS) do
-    local first_turn = kind == "lshade" and 1000 * t.dim or 50 * t.dim -- about what one costs
+    local first_turn = (kind == "lshade" and 1000 or kind == "memetic" and 500 or 50) * t.dim
     local behind = ((memory.spent[kind] or 0) + first_turn) / share_of(memory, run, kind)
     if behind < least then
       chosen, least = kind, behind

@@ -10,6 +10,7 @@ local auto_discrete = {}
 local TRIPLES = 16
 local ORDERED_SHARE = 0.6 -- of the triples. Labels give a third
 local LEAST_BUDGET = 500 -- for the probe to be worth its evaluations
+local QUANTITY_SHARE, LABEL_SHARE = 0.25, 4 -- of the evaluations, as in auto.lua
 local FIRST_TURN = 500 -- evaluations for each variable
 
 ---@param run ea.Run
@@ -57,15 +58,17 @@ local function wants_reals(t) return t.noisy or next(t.given) ~= nil end
 ---@return table? # a turn of the memetic method among those of the others
 function auto_discrete.turn(run)
   local memory = run.state.memory
-  memory.memetic_turns = (memory.memetic_turns or 0) + 1
-  local state = memetic.new(run, FIRST_TURN * run.dim * 2 ^ memory.memetic_turns)
+  memory.memetic_turn = 2 * (memory.memetic_turn or FIRST_TURN / 2)
+  local state = memetic.new(run, memory.memetic_turn * run.dim)
   state.side_by_side = run.device.name ~= "cpu" and state.walkers.rows or nil
   return state
 end
 
 ---@param run ea.Run
----@return boolean # whether the memetic method takes turns with the others
-function auto_discrete.shares(run) return not wants_reals(run.task) end
+---@return number # that of the memetic method, where it takes turns with the others
+function auto_discrete.share(run)
+  return wants_reals(run.task) and 0 or candidates(run)[1] and QUANTITY_SHARE or LABEL_SHARE
+end
 
 ---Equalities need the driver's repairs, which only those other methods have.
 ---@param run ea.Run
