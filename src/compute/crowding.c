@@ -7,7 +7,7 @@
 #include "device/cuda.h"
 
 /* On a card, counting is quicker than sorting for up to this many comparisons. */
-enum { MAX_COMPARISONS = 40000000 };
+enum { MAX_COMPARISONS = 25000000 };
 
 /* While one objective is walked in order, this is what is known of a front. */
 typedef struct {
