@@ -52,6 +52,28 @@ local function request(content, source, wanted, caller)
   return handle, lists, plan
 end
 
+---As `outputs.of`, for a table whose cells change between calls. A large model is slow to prepare.
+---@param content ea.ModelContent
+---@param source ea.Data
+---@param wanted? {values: boolean?, rules: boolean?}
+---@param caller? string
+---@return fun(): ea.Outputs
+function outputs.prepare(content, source, wanted, caller)
+  local known = staleness.has_probabilities(content)
+  wanted = tables.copy(wanted or { values = true }, known and {} or { values = false })
+  local handle, lists, plan = request(content, source, wanted, caller or "predict")
+  return function()
+    local blocks, rows = core.apply_model(handle, lists, plan)
+    if not content.classes[1] then blocks.decisions = nil end
+    if not (content.classes[1] and known) then blocks.confidences = nil end
+    local result = { rows = rows, width = math.max(#content.classes, 1), blocks = blocks }
+    for name, block in pairs(blocks) do
+      result[name] = ffi.cast(POINTERS[name], block)
+    end
+    return result
+  end
+end
+
 ---A numeric target has no `decisions` or `confidences`. A list or an ensemble that was edited by
 ---hand has no probabilities, so it has no `values` or `confidences`.
 ---@param content ea.ModelContent
@@ -61,16 +83,7 @@ end
 ---@param caller? string for messages
 ---@return ea.Outputs
 function outputs.of(content, source, wanted, caller)
-  local known = staleness.has_probabilities(content)
-  wanted = tables.copy(wanted or { values = true }, known and {} or { values = false })
-  local blocks, rows = core.apply_model(request(content, source, wanted, caller or "predict"))
-  if not content.classes[1] then blocks.decisions = nil end
-  if not (content.classes[1] and known) then blocks.confidences = nil end
-  local result = { rows = rows, width = math.max(#content.classes, 1), blocks = blocks }
-  for name, block in pairs(blocks) do
-    result[name] = ffi.cast(POINTERS[name], block)
-  end
-  return result
+  return outputs.prepare(content, source, wanted, caller)()
 end
 
 ---Gives what `ea_predict_into` in src/bind/model.c takes, for a model of any kind. For a numeric

@@ -76,9 +76,10 @@ function permutation.shuffle(content, source, seed)
   local which = { first = 0, rows = sample.rows, copies = SHUFFLES + 1 }
   local copies, loss_of = measures.copy_rows(content, sample, which), loss_for(content, sample)
   local handle = data.handle(copies, "assess")
+  local apply = outputs.prepare(content, copies, { values = true }, "assess")
   for a, attribute in ipairs(content.attributes) do
     core.shuffle_copies(handle, a, sample.rows, seed)
-    local said, own = outputs.of(content, copies, { values = true }, "assess"), {}
+    local said, own = apply(), {}
     local unshuffled = loss_of(said.values, 0)
     for s = 1, SHUFFLES do
       own[s] = loss_of(said.values, s * sample.rows) - unshuffled
