@@ -251,6 +251,8 @@ for _, algorithm in ipairs({ "auto", "nsga2", "nsga3" }) do
   tap.is(tables.pluck(r.front, "values"), front, "the whole front by " .. algorithm)
 end
 
+if os.getenv("GPUEA_QUICK") then return tap.done() end
+
 local function worth(x, n)
   local sum = 0
   for j = 1, n do
@@ -305,8 +307,9 @@ r, stages =
 tap.is({ r.best, stages }, { most_worth, "memetic" }, "and in batches")
 r, stages = staged(COLOURS)
 tap.is({ r.best, stages }, { fewest_clashes, "auto_discrete memetic point" }, "integers as labels")
-r, stages =
-  staged(with(COLOURS, { objective = "sphere", dim = 3, lower = -9, upper = 40, evaluations = 30000 }))
+r, stages = staged(
+  with(COLOURS, { objective = "sphere", dim = 3, lower = -9, upper = 40, evaluations = 30000 })
+)
 tap.ok(r.best == 0 and stages:find("cmaes") and stages:find("memetic"), "as quantities", stages)
 r, stages =
   staged(with(COLOURS, { algorithm = "de", objective = recorded(clashes), evaluations = 3000 }))
@@ -331,6 +334,8 @@ do
   end
   r, stages = staged({ variables = variables, objective = wrong, target = 0, start = { v1 = "a" } })
   tap.is({ r.x, stages }, { { v1 = "c", v2 = "c", v3 = "b" }, "memetic" }, "choices")
+  r, stages = staged({ variables = variables, objective = wrong, evaluations = 99, costly = true })
+  tap.is({ r.best, r.evaluations, stages }, { 0, 27, "memetic" }, "also if they are costly")
 end
 
 local path = tap.folder .. "/saved"
@@ -362,6 +367,7 @@ os.remove(path)
 local unordered =
   { integer = true, dim = 8, lower = 1, upper = 8, objective = tour, checkpoint = path }
 search({ generations = 1, checkpoint = path })
+tap.raises("it differs in moves", search, { checkpoint = path, moves = { reverse = turn } })
 tap.raises("it differs in permutation", ea.minimize, unordered)
 
 local STORED = "t/stored/permutation-2.checkpoint"

@@ -30,6 +30,17 @@ local RESTARTS = [[
   end
 ]]
 
+local ORDERS = [[
+  local function misplaced(p, n)
+    local sum = 0
+    for k = 1, n do sum = sum + math.abs(p[k] - k * 7 % n) end
+    return tonumber(tostring(sum))
+  end
+  local r = ea.minimize { permutation = 20, objective = misplaced, evaluations = 1200, costly = false }
+  say(r.best, r.x, r.evaluations, r.generations)
+]]
+ranks.alike("a permutation", ORDERS)
+
 local function outcome(count, arguments)
   local ran = ranks.run(count, arguments)
   local result = core.read_json(ran.out) or ran

@@ -23,17 +23,6 @@ EA_INLINE uint32_t ea_team_sum(uint32_t value)
 #endif
 }
 
-EA_INLINE uint32_t ea_team_least(uint32_t value)
-{
-#if __CUDA_ARCH__ >= 800
-    return __reduce_min_sync(~0u, value);
-#else
-    for (int step = 16; step; step /= 2)
-        value = min(value, __shfl_xor_sync(~0u, value, step));
-    return value;
-#endif
-}
-
 /* Returns the sum over the lanes below this one, which is an exclusive prefix sum. */
 EA_INLINE uint32_t ea_team_before(uint32_t value)
 {
@@ -52,7 +41,6 @@ EA_INLINE uint32_t ea_team_before(uint32_t value)
 #define ea_team_sync() ((void)0)
 #define ea_team_all(holds) (holds)
 #define ea_team_sum(value) (value)
-#define ea_team_least(value) (value)
 #define ea_team_before(value) 0u
 
 #endif

@@ -77,7 +77,7 @@ EA_INLINE void ea_cross_orders(const ea_genome_job *job, const int32_t *mates, u
     else if (choice == EA_BY_CYCLES)
         ea_cross_by_cycles(a, b, n, rng, child);
     else
-        ea_cross_edges(job, a, b, count, rng, work + 2 * n, child);
+        ea_cross_edges(job, a, b, count, rng, work + 2 * (size_t)n, child);
 }
 
 /* Sets the bits from each odd cut to the next, in a mask of zeros. The cuts are different places

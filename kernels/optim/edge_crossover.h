@@ -9,14 +9,16 @@
 
 enum { EA_NO_ITEM = 0xffff };
 
+typedef uint16_t ea_pair[2];
+
 typedef struct {
     uint32_t n;
-    ea_order mate;
+    ea_order first, mate;
     const ea_matrix *neighbours;
-    uint16_t *links;  /* [item][side]: the child's edges */
-    uint16_t *trail;  /* 2 n + 2: the walk that finds a cycle, and later the size of each loop */
-    uint16_t *visits; /* [item][parity]: its step in that walk, and later [item]: its loop */
-    ea_order first;
+    ea_pair *links;  /* the child's edges, on each side of an item */
+    ea_pair *visits; /* the even and the odd step at which a walk met an item */
+    uint16_t *trail; /* 2 n + 2: that walk, then the size of each loop, and then the child */
+    uint16_t *loops; /* each item's, in the memory of `visits` */
 } ea_ring;
 
 /* Beside the two parents. */
@@ -33,24 +35,24 @@ EA_INLINE uint32_t ea_beside(ea_order order, uint32_t n, uint32_t item, uint32_t
 
 EA_INLINE bool ea_linked(const ea_ring *ring, uint32_t u, uint32_t v)
 {
-    return (ring->links[2 * u] == v) | (ring->links[2 * u + 1] == v);
+    return ring->links[u][0] == v || ring->links[u][1] == v;
 }
 
 EA_INLINE void ea_relink(const ea_ring *ring, uint32_t u, uint32_t was, uint32_t now)
 {
-    ring->links[2 * u + (ring->links[2 * u] != was)] = (uint16_t)now;
+    ring->links[u][ring->links[u][0] != was] = (uint16_t)now;
 }
 
 /* The item after `now`, for one who comes from `before`. */
 EA_INLINE uint32_t ea_onward(const ea_ring *ring, uint32_t before, uint32_t now)
 {
-    return ring->links[2 * now + (ring->links[2 * now] == before)];
+    return ring->links[now][ring->links[now][0] == before];
 }
 
 /* The far end of an edge that only the mate has, or else only the child, if that side has one. */
 EA_INLINE uint32_t ea_unshared(const ea_ring *ring, uint32_t u, bool of_mate, uint32_t side)
 {
-    uint32_t v = of_mate ? ea_beside(ring->mate, ring->n, u, side) : ring->links[2 * u + side];
+    uint32_t v = of_mate ? ea_beside(ring->mate, ring->n, u, side) : ring->links[u][side];
     bool shared = of_mate ? ea_linked(ring, u, v) : ea_adjacent(ring->mate, ring->n, u, v);
     return shared ? (uint32_t)EA_NO_ITEM : v;
 }
@@ -64,10 +66,10 @@ EA_INLINE uint32_t ea_draw_unshared(const ea_ring *ring, ea_rng *rng)
         uint32_t key = ea_scramble(turns, u) << 16 | u;
         bool same = (ea_unshared(ring, u, true, 0) & ea_unshared(ring, u, true, 1)) == EA_NO_ITEM;
         least = !same && key < least ? key : least;
-        ring->visits[2 * u] = ring->visits[2 * u + 1] = EA_NO_ITEM;
+        ring->visits[u][0] = ring->visits[u][1] = EA_NO_ITEM;
     }
     ea_team_sync();
-    return ea_team_least(least) & EA_NO_ITEM;
+    return ea_lanes_least(least) & EA_NO_ITEM;
 }
 
 /* Walks by an edge of the child at even steps and of the mate at odd ones, until a cycle closes. An
@@ -76,15 +78,15 @@ EA_INLINE void ea_exchange_cycle(const ea_ring *ring, uint32_t u, ea_rng rng)
 {
     uint16_t *trail = ring->trail;
     uint32_t last = 0;
-    for (; ring->visits[2 * u + last % 2] == EA_NO_ITEM; last++) {
-        uint32_t odd = last % 2, earlier = ring->visits[2 * u + 1 - odd], side = ea_draw(&rng, 2);
+    for (; ring->visits[u][last % 2] == EA_NO_ITEM; last++) {
+        uint32_t odd = last % 2, earlier = ring->visits[u][1 - odd], side = ea_draw(&rng, 2);
         uint32_t used = earlier && earlier != EA_NO_ITEM ? trail[earlier - 1] : EA_NO_ITEM;
         uint32_t v = ea_unshared(ring, u, odd, side);
-        ring->visits[2 * u + odd] = (uint16_t)last, trail[last] = (uint16_t)u;
+        ring->visits[u][odd] = (uint16_t)last, trail[last] = (uint16_t)u;
         u = v == EA_NO_ITEM || v == used ? ea_unshared(ring, u, odd, 1 - side) : v;
     }
     trail[last] = (uint16_t)u;
-    uint32_t first = ring->visits[2 * u + last % 2];
+    uint32_t first = ring->visits[u][last % 2];
     for (uint32_t k = first; k < last; k++) {
         uint32_t behind = trail[k > first ? k - 1 : last - 1], ahead = trail[k + 1];
         ea_relink(ring, trail[k], k % 2 ? behind : ahead, k % 2 ? ahead : behind);
@@ -94,10 +96,10 @@ EA_INLINE void ea_exchange_cycle(const ea_ring *ring, uint32_t u, ea_rng rng)
 /* Names the loop through an item, and returns its size. */
 EA_INLINE uint32_t ea_name_loop(const ea_ring *ring, uint32_t u, uint32_t name)
 {
-    uint32_t size = 0, before = ring->links[2 * u], now = u;
+    uint32_t size = 0, before = ring->links[u][0], now = u;
     do {
         uint32_t next = ea_onward(ring, before, now);
-        ring->visits[now] = (uint16_t)name;
+        ring->loops[now] = (uint16_t)name;
         before = now, now = next, size++;
     } while (now != u);
     return size;
@@ -108,11 +110,11 @@ EA_INLINE uint32_t ea_name_loops(const ea_ring *ring)
 {
     uint32_t loops = 0;
     EA_LANE_FOR (u, ring->n) {
-        ring->visits[u] = EA_NO_ITEM;
+        ring->loops[u] = EA_NO_ITEM;
     }
     ea_team_sync();
     for (uint32_t u = 0, named = 0; EA_LEADER && named < ring->n; u++)
-        if (ring->visits[u] == EA_NO_ITEM) {
+        if (ring->loops[u] == EA_NO_ITEM) {
             ring->trail[loops] = (uint16_t)ea_name_loop(ring, u, loops);
             named += ring->trail[loops++];
         }
@@ -155,7 +157,7 @@ EA_INLINE uint32_t ea_candidate(const ea_ring *ring, uint32_t u, uint32_t number
 EA_INLINE ea_join ea_join_of(const ea_ring *ring, uint32_t u, uint32_t way)
 {
     uint32_t v = ea_candidate(ring, u, way / 4);
-    ea_join join = {u, v, ring->links[2 * u + way % 2], ring->links[2 * v + way / 2 % 2]};
+    ea_join join = {u, v, ring->links[u][way % 2], ring->links[v][way / 2 % 2]};
     return join;
 }
 
@@ -176,15 +178,15 @@ EA_INLINE ea_join ea_best_join(const ea_ring *ring, uint32_t loop, uint32_t star
     uint32_t least = ~0u, n = ring->n, candidates = 2 + ring->neighbours->columns;
     EA_LANE_FOR (k, n) {
         uint32_t u = start + k < n ? start + k : start + k - n;
-        for (uint32_t number = 0; ring->visits[u] == loop && number < candidates; number++) {
-            bool leaves = ring->visits[ea_candidate(ring, u, number)] != loop;
+        for (uint32_t number = 0; ring->loops[u] == loop && number < candidates; number++) {
+            bool leaves = ring->loops[ea_candidate(ring, u, number)] != loop;
             for (uint32_t way = 4 * number; leaves && way < 4 * number + 4; way++) {
                 uint32_t key = ea_join_score(ring, ea_join_of(ring, u, way)) << 21 | k << 7 | way;
                 least = key < least ? key : least;
             }
         }
     }
-    least = ea_team_least(least);
+    least = ea_lanes_least(least);
     return ea_join_of(ring, (start + (least >> 7) % EA_MAX_ORDERED) % n, least % 128);
 }
 
@@ -200,7 +202,7 @@ EA_INLINE void ea_join_loops(const ea_ring *ring, ea_rng *rng)
         ea_join j = ea_best_join(ring, loop, ea_draw(rng, ring->n));
         ea_team_sync();
         if (EA_LEADER) {
-            sizes[ring->visits[j.v]] += (uint16_t)ea_name_loop(ring, j.u, ring->visits[j.v]);
+            sizes[ring->loops[j.v]] += (uint16_t)ea_name_loop(ring, j.u, ring->loops[j.v]);
             sizes[loop] = EA_NO_ITEM;
             ea_relink(ring, j.u, j.u_end, j.v), ea_relink(ring, j.u_end, j.u, j.v_end);
             ea_relink(ring, j.v, j.v_end, j.u), ea_relink(ring, j.v_end, j.v, j.u_end);
@@ -212,7 +214,7 @@ EA_INLINE void ea_join_loops(const ea_ring *ring, ea_rng *rng)
 /* The child begins as the first parent does, and runs the way of most of that parent's edges. */
 EA_INLINE void ea_write_ring(const ea_ring *ring, int32_t *child)
 {
-    uint32_t n = ring->n, now = ring->first.items[0], before = ring->links[2 * now], backward = 0;
+    uint32_t n = ring->n, now = ring->first.items[0], before = ring->links[now][0], backward = 0;
     for (uint32_t k = 0; EA_LEADER && k < n; k++) {
         uint32_t next = ea_onward(ring, before, now);
         ring->trail[k] = (uint16_t)now;
@@ -233,10 +235,17 @@ EA_INLINE void ea_cross_edges(const ea_genome_job *job, ea_order first, ea_order
                               uint32_t cycles, ea_rng *rng, uint32_t *work, int32_t *child)
 {
     uint32_t n = job->length;
-    uint16_t *links = (uint16_t *)work;
-    const ea_ring ring = {n, mate, &job->neighbours, links, links + 4 * n, links + 2 * n, first};
+    ea_pair *links = (ea_pair *)work, *visits = links + n;
+    const ea_ring ring = {n,
+                          first,
+                          mate,
+                          &job->neighbours,
+                          links,
+                          visits,
+                          (uint16_t *)(visits + n),
+                          (uint16_t *)visits};
     EA_LANE_FOR (k, 2 * n) {
-        links[k] = (uint16_t)ea_beside(first, n, k / 2, k % 2);
+        links[k / 2][k % 2] = (uint16_t)ea_beside(first, n, k / 2, k % 2);
     }
     ea_team_sync();
     for (uint32_t made = 0; made < cycles; made++) {

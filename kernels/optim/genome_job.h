@@ -9,6 +9,13 @@
 #include "random.h"
 #include "team.h"
 
+#ifdef __CUDACC__
+#include "blocks.h"
+#define ea_lanes_least ea_warp_least
+#else
+#define ea_lanes_least(value) (value)
+#endif
+
 enum { EA_MAX_ORDERED = 1 << 14, EA_MAX_NEAR = 16 }; /* items, and neighbours of each */
 
 typedef enum { EA_PERMUTATIONS, EA_BIT_STRINGS, EA_INTEGER_STRINGS } ea_genome_kind;
@@ -88,7 +95,7 @@ EA_INLINE bool ea_load_order(const ea_genome_job *job, uint32_t row, uint32_t *w
 EA_INLINE bool ea_adjacent(ea_order order, uint32_t n, uint32_t u, uint32_t v)
 {
     uint32_t first = order.places[u], second = order.places[v];
-    return (ea_next_place(first, n) == second) | (ea_next_place(second, n) == first);
+    return ea_next_place(first, n) == second || ea_next_place(second, n) == first;
 }
 
 #endif

@@ -33,7 +33,7 @@ EA_INLINE uint32_t ea_draw_neighbour(const ea_genome_job *job, const int32_t *x,
         place = x[k] == wanted ? k : place;
     }
     ea_team_sync();
-    return ea_team_least(place);
+    return ea_lanes_least(place);
 }
 
 /* With neighbours, most moves bring an item beside one of them, unless it is there already. */

@@ -345,8 +345,8 @@ function constraints.open(run)
   local self, points = { columns = columns }, { columns = t.dim }
   local kinds = "fp64[][] fp64[] fp64[][] fp64[] fp64[]"
   local measure = bundled.around("constraints", kinds, measuring(t, t.inequalities, t.equalities))
-  local project = level[1]
-    and not t.permutation
+  local project = not t.permutation
+    and level[1]
     and bundled.around("equalities", "fp64[][] fp64[][]", projecting(t, t.equalities))
   self.compiled = run.compiled
     and run.site.device == run.device
@@ -354,7 +354,7 @@ function constraints.open(run)
     and compiles(run, measure, { points, {}, { columns = columns }, {}, {} }, 1)
     and (not project or compiles(run, project, { points, points }))
   function self.project(rows, proposed)
-    if self.compiled then return run:launch(project, rows.rows, rows, proposed) end
+    if self.compiled then return run:launch(assert(project), rows.rows, rows, proposed) end
     interpret(projecting(t, level), { 1 }, rows, proposed)
   end
   function self.measure(rows, ...)

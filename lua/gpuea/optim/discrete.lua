@@ -38,7 +38,7 @@ local function read_permutation(t)
   end
   local flaw = t.start ~= nil and genome.flaw_in_order(t.start, n)
   if flaw then refuse(t, "start: expected an order of 1 to %d, but %s", n, flaw) end
-  t.dim, t.lower, t.upper, t.integer = n, 1, n, true
+  tables.update(t, { dim = n, lower = 1, upper = n, integer = true })
 end
 
 -- What `moves` cannot go with, as it spares the objective most of the points.
@@ -72,6 +72,9 @@ function discrete.read(t)
     check_hint(t, "moves")
     if type(t.moves) ~= "table" or not next(t.moves) then
       refuse(t, "moves: expected functions by name, as in { swap = function(p, n, i, j) ... end }")
+    end
+    if t.external then
+      refuse(t, "moves needs a compiled local search, but the objective is not in Lua")
     end
     for _, each in ipairs(AGAINST_MOVES) do
       if t[each[1]] then refuse(t, "moves does not go with %s, as %s", each[1], each[2]) end

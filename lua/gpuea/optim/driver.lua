@@ -312,7 +312,7 @@ function Run:step(source)
   local method = most and self:stage_method()
   if not (most and method) then return end
   local fused = self.fused and method.advance and not self.state.current.unfused
-  if fused or method.walks and method.walks(self) then
+  if fused or method.walks and not self.state.current.on_host and method.walks(self) then
     self.stream = STEP_STREAMS
     local generations, evaluations = method.advance(self.state.current, self, most)
     if not generations then return self:finish("evaluations") end

@@ -109,6 +109,11 @@ local function of_constraint(t, f, on)
   return { probe(summed(f, on), t.problem, true), f.lower, f.upper }
 end
 
+---@param a any
+---@param b any
+---@return boolean
+local function by_text(a, b) return tostring(a) < tostring(b) end
+
 ---@param t ea.Task
 ---@param more string the names of further options, with spaces between them
 ---@return table<string, any> # as a checkpoint would give them back
@@ -117,6 +122,9 @@ local function settings_of(t, more)
   for name in ("algorithm seed start tolerance target noisy permutation " .. more):gmatch("%S+") do
     settings[name] = t[name]
   end
+  settings.moves = t.moves and tables.sorted_keys(t.moves, by_text)
+  settings.neighbours = t.neighbours
+    and core.checksum(packing.pack(tables.map(t.neighbours, tables.copy_list)))
   settings.integer, settings.variables = t.integers, t.space and t.space.variables
   settings.objectives, settings.directions, settings.front_size =
     t.objectives, t.signs, t.front_size

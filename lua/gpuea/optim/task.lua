@@ -317,8 +317,8 @@ end
 ---@param t ea.Task
 ---@return boolean
 local function seems_costly(t)
-  if t.command or t.moves then return not t.moves end
-  if t.data or t.one_of_many or t.precision == "fp32" then return false end
+  if t.command then return true end
+  if t.moves or t.data or t.one_of_many or t.precision == "fp32" then return false end
   local compiles = not (t.external or t.spec.refusal) or t.foreign and t.foreign.on_device
   local each = not compiles and FEW_EVALUATIONS or t.algorithm == "auto" and FEW_COMPILED or 0
   return (t.evaluations or math.huge) <= math.min(each * t.dim, MOST_COSTLY)

@@ -13,19 +13,26 @@ local LEAST_BUDGET = 500 -- for the probe to be worth its evaluations
 local QUANTITY_SHARE, LABEL_SHARE = 0.25, 4 -- of the evaluations, as in auto.lua
 local FIRST_TURN = 500 -- evaluations for each variable
 
+---@param choice ea.Choice
+---@return boolean
+local function is_name(choice) return type(choice) ~= "number" end
+
 ---@param run ea.Run
----@return integer[] # the variables that have three values or more, and are not choices
+---@return integer[] # the variables that have three values or more, all of them numbers
+---@return boolean # whether another has as many choices, which are names
 local function candidates(run)
-  local shape, space, found = run.genome, run.task.space, {}
+  local shape, space, found, has_names = assert(run.genome), run.task.space, {}, false
   for j = 1, shape.kind == "integers" and run.dim or 0 do
-    local is_choice = space and space.variables[j].choices
-    found[#found + 1] = shape.upper[j] - shape.lower[j] >= 2 and not is_choice and j or nil
+    local is_wide = shape.upper[j] - shape.lower[j] >= 2
+    local is_named = tables.any(space and space.variables[j].choices or {}, is_name)
+    found[#found + 1] = is_wide and not is_named and j or nil
+    has_names = has_names or is_wide and is_named
   end
-  return found
+  return found, has_names
 end
 
 function auto_discrete.ask(_, run)
-  local shape, points, list = run.genome, {}, candidates(run)
+  local shape, points, list = assert(run.genome), {}, candidates(run)
   for k = 1, TRIPLES do
     local draws, x = run:random(run.dim + 1), {}
     local varied = list[math.ceil(draws[run.dim + 1] * #list)]
@@ -77,8 +84,10 @@ function auto_discrete.start(run)
   local t, memory = run.task, run.state.memory
   if t.permutation or t.moves then return memetic.new(run) end
   if wants_reals(t) or t.equalities[1] then return nil end
-  if (t.costly or memory.frugal) and frugal.applies(run) then return nil end
-  if memory.quantities == false or not candidates(run)[1] then return memetic.new(run) end
+  local numbers, has_names = candidates(run)
+  local suits_surrogate = t.costly and (numbers[1] or not has_names)
+  if (suits_surrogate or memory.frugal) and frugal.applies(run) then return nil end
+  if memory.quantities == false or not numbers[1] then return memetic.new(run) end
   local is_due = memory.turns
     and memory.quantities == nil
     and run:evaluations_left() >= LEAST_BUDGET

@@ -13,15 +13,17 @@ local INFEASIBLE = constraints.MOST_FEASIBLE
 local MEMORY = 0.97 -- of a walker's counts, at each success
 local LEAST_WEIGHT = 0.08 -- of a kind of move, as a share of all
 local PACE = 0.2 -- at which a temperature follows the uphill moves
-local IDLE_A_MOVE = 4 -- batches without a new point, after which a trial makes one more move
+local LONE_HOT = 0.3 -- the temperature of a single walker, whose few walks teach a bandit nothing
+local SHORT_BUDGET, LONG_WALK = 20, 100 -- in passes over all the moves
+local REACH_PACE = 0.25 -- moves, by which a batch without a new point lengthens the next trials
 
 local COST, HEAT = 1, 2 -- of a walker's numbers
 
 -- stylua: ignore start
 ---The trials go to the walkers in turn. A walk begins with a trial of its own point.
 local propose = bundled.kernel("memetic.propose",
-  "integer[] integer[][] integer[][] fp64[][] fp64[][] integer",
-function(i, kinds, trials, walkers, tries, wins, begins)
+  "integer[] integer[] integer[][] integer[][] fp64[][] fp64[][] integer number",
+function(i, kinds, counts, trials, walkers, tries, wins, begins, reach)
   local k, total = (i - 1) % #walkers + 1, 0
   local own_tries, own_wins, count = tries[k], wins[k], #tries[k]
   for m = 1, count do total = total + ((own_wins[m] + 1) / (own_tries[m] + 1)) ^ 2 end
@@ -30,7 +32,7 @@ function(i, kinds, trials, walkers, tries, wins, begins)
     left = left - ((own_wins[m] + 1) / (own_tries[m] + 1)) ^ 2 / total - LEAST_WEIGHT
     if left < 0 and kind == count then kind = m end
   end
-  kinds[i] = begins == 1 and i == k and 0 or kind
+  kinds[i], counts[i] = begins == 1 and i == k and 0 or kind, 1 + math.floor(reach * math.random())
   for j = 1, #trials[i] do trials[i][j] = walkers[k][j] end
 end)
 
@@ -76,21 +78,23 @@ local function make_arrays(s, run)
   s.tries, s.wins = s.tries or run:array(counts), s.wins or run:array(counts)
   w.trials = run:array({ rows = rows, columns = s.walkers.columns, type = "integer" })
   w.kinds = run:array({ rows = rows, type = "integer" })
+  w.counts = run:array({ rows = rows, type = "integer" })
   w.points, w.shares =
     run:array({ rows = rows, columns = run.dim }), run:array({ rows = #s.recipes })
 end
 
----A costly objective gets no point twice. Once all that are near are known, the trials go further.
 ---@param s ea.Memetic
 ---@param run ea.Run
 ---@return ea.Array
 function batches.ask(s, run)
-  local w, operators, known = s.scratch, discrete.operators(run), run.state.known
+  local w, operators = s.scratch, discrete.operators(run)
   if not w.trials then make_arrays(s, run) end
   local begins = s.tried == 0 and 1 or 0
-  run:launch(propose, w.kinds.rows, w.kinds, w.trials, s.walkers, s.tries, s.wins, begins)
+  -- stylua: ignore
+  run:launch(propose, w.kinds.rows, w.kinds, w.counts, w.trials, s.walkers, s.tries, s.wins, begins,
+    s.reach or 0)
   operators:set_round(run.round)
-  operators:mutate(w.trials, w.kinds, 1 + math.floor((known and known.idle or 0) / IDLE_A_MOVE))
+  operators:mutate(w.trials, w.kinds, w.counts)
   operators:unpack(w.trials, w.points)
   return workspace.slice(w.points, 1, math.min(w.points.rows, math.max(run:evaluations_left(), 1)))
 end
@@ -103,18 +107,37 @@ end
 ---@return number # the share of uphill moves to accept now
 local function uphill_share(s, run, how)
   local passes = s.length / s.neighbourhood
-  local first = math.min((how.hot or 0) * run.dim, passes - 1)
+  local is_lone = s.walkers.rows == 1 and run.options.search ~= "descent"
+  local first = math.min((is_lone and LONE_HOT or how.hot or 0) * run.dim, passes - 1)
   if first <= 0 then return 0 end
   local last = math.min(first / 10, 0.5)
   return first * (last / first) ^ (s.tried / s.length) / s.neighbourhood
 end
 
+---With so few evaluations, one slow annealing beats many quick ones. Unless the budget is short,
+---the first walks are quick all the same, so that a search which is stopped early has an answer.
+---@param s ea.Memetic
+---@param run ea.Run
+local function lengthen(s, run)
+  local each = math.floor(math.min(s.left, run:evaluations_left()) / s.walkers.rows)
+  local long = s.has_walked and LONG_WALK * s.neighbourhood or 0
+  if each < math.huge then
+    local takes_all = each < math.max(SHORT_BUDGET * s.neighbourhood, 1.5 * long)
+    s.length = math.max(s.length, takes_all and each or long)
+  end
+  s.has_walked = true
+end
+
+---A costly objective gets no point twice. Once most that are near are known, the trials go further.
 ---@param s ea.Memetic
 ---@param run ea.Run
 ---@param costs ea.Array
 ---@return integer # the moves that each walker has tried
 function batches.tell(s, run, costs)
   local p, w, shares = s.islands, s.scratch, {}
+  local pace = run.asked.count == 0 and REACH_PACE or -REACH_PACE
+  s.reach = math.min(math.max((s.reach or 0) + pace, 0), 2 * run.dim)
+  if s.tried == 0 then lengthen(s, run) end
   for k, recipe in ipairs(s.recipes) do
     shares[k] = uphill_share(s, run, s.searches[recipe.search])
   end

@@ -22,7 +22,7 @@ end
 ---@param t ea.Task
 ---@return integer # about how many moves of one kind a genome has
 local function neighbourhood_of(t)
-  local shape, n, values = t.genome, t.dim, 0
+  local shape, n, values = assert(t.genome), t.dim, 0
   if t.permutation then return t.neighbours and n * math.min(NEAR, n) or n * (n - 1) / 2 end
   for j = 1, n do
     values = values + (shape.lower and shape.upper[j] - shape.lower[j] or 1)
@@ -74,7 +74,8 @@ local function width_for(run, rows)
   if run.compiled and run.device.name ~= "cpu" then return CARD_WIDTH end
   local budget = run.task.evaluations or run.task.costly and 1 or math.huge
   local points = math.min(math.ceil(budget / LEAST_BATCHES), MOST_WIDTH)
-  return math.ceil(math.ceil(points / run.workers) * run.workers / rows)
+  local workers = run.task.costly and run.workers or 1
+  return math.ceil(math.ceil(points / workers) * workers / rows)
 end
 
 ---Sets the lengths of a new state, and chooses the site of its stage.
