@@ -8,6 +8,9 @@ from importlib.util import find_spec
 import gpuea
 import numpy as np
 import pytest
+from gpuea import _compiled
+from gpuea._engine import Context
+from gpuea._genome import Genome
 from scipy.optimize import LinearConstraint
 
 N = 7
@@ -173,3 +176,25 @@ def test_compiled_moves_that_are_wrong():
         search(swap=lambda p, i, j, d: p[j + N])
     with pytest.raises(ValueError, match="not a move of a permutation"):
         search(flip=lambda p, i, d: 0.0)
+
+
+CARD_BUILD = """
+local given, genome = ..., { kind = "permutation", length = 7, range = { 1, 7 }, lower = {} }
+local options = { device = { name = "cuda" } }
+require("gpuea.optim.walk.native").adopt(options, given.objective, genome)
+local made = require("gpuea.optim.walk.source").compile(options, genome)
+return require("gpuea.core").compile("user_kernel.cu", 90, given.settings, made.source)
+"""
+
+
+@needs_numba
+@pytest.mark.skipif("CUDA_ON_CPU" in os.environ, reason="this needs the real NVRTC")
+def test_nvrtc_takes_compiled_moves(root):
+    context = Context()
+    if context.run("return require('gpuea.core').nvrtc_version() == nil").get():
+        (pytest.fail if os.environ.get("GPUEA_REQUIRE_NVRTC") else pytest.skip)("no NVRTC")
+    options = {"genome": Genome("permutation", N), "moves": {"reverse": reverse}}
+    lowered = _compiled.lower(length, (DISTANCES,), N, options, context)
+    settings = (root / "t/specimen/settings.h").read_text().replace("TEAM 1", "TEAM 128")
+    given = context.options(lowered, settings="#define EA_FP64 1\n" + settings)
+    assert context.run(CARD_BUILD, given).get() > 0
