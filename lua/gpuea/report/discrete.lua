@@ -11,6 +11,10 @@ local SIDE, MARGIN = 1000, 24 -- of a map's longer side, and around it
 local MOST_LABELS = 60 -- points that have their numbers beside them
 local STYLES = { "first", "second", "third", "fourth", "fifth", "sixth" }
 
+---@param route integer its number
+---@return string
+local function style_of(route) return STYLES[(route - 1) % #STYLES + 1] end
+
 ---@param order integer[]
 ---@return any[]
 function discrete.order(order)
@@ -89,7 +93,7 @@ local function map_of(coordinates, routes, title)
       steps[k] = ("%.1f %.1f"):format(unpack(places[point]))
     end
     local line = { d = "M" .. table.concat(steps, "L"), routes[2] and h("title", "route " .. r) }
-    paths[r], starts[route[1]] = h("path.line." .. STYLES[(r - 1) % #STYLES + 1], line), true
+    paths[r], starts[route[1]] = h("path.line." .. style_of(r), line), true
   end
   local marks = marks_of(places, starts)
   return h("svg.map", { role = "img", ["aria-label"] = title, viewBox = view_box, paths, marks })
@@ -104,7 +108,7 @@ function discrete.section(order, coordinates, routes)
   local rows, tour = {}, table.move(order, 1, #order, 1, {})
   tour[#tour + 1] = order[1]
   for r, route in ipairs(routes or {}) do
-    rows[r] = { r, table.concat(route, ", ") }
+    rows[r] = { coordinates and h("span.key." .. style_of(r), r) or r, table.concat(route, ", ") }
   end
   local title = routes and "The routes" or "The tour"
   return page.section("tour", title, coordinates and "A larger dot marks the start.", {

@@ -175,9 +175,13 @@ tr:has(.knee) { background: rgb(var(--second) / 0.14); }
 .map { display: block; width: 100%; max-height: min(720px, 90vh); overflow: visible; }
 .map circle { fill: var(--ink); }
 .map .start { fill: rgb(var(--second)); stroke: var(--card); stroke-width: 2; }
-.map text { fill: var(--faint); font-size: 16px; text-anchor: middle; }
+.map text {
+  fill: var(--faint); stroke: var(--card); stroke-width: 4; paint-order: stroke; font-size: 16px;
+  text-anchor: middle;
+}
 .map path.line:has(title):hover { stroke-width: 4; }
 #routes { margin-top: 12px; }
+#routes td:first-child { width: 10ch; }
 .cells {
   display: grid; grid-template-columns: repeat(auto-fill, minmax(44px, 1fr)); gap: 3px;
   margin: 0; padding: 0; list-style: none; text-align: center; white-space: nowrap;

@@ -85,7 +85,7 @@ function flags.parse(declaration)
     and (run_file(path) or errors.fail("%s: expected it to return a method", path))
   local passed_on = task.flags(path and own_method.adopt(method, path) or nil, "path")
   local all = tables.joined(
-    declaration.minimize and { flags.COMMON, FOR_MINIMIZE, passed_on, declaration }
+    declaration.minimize and { declaration, flags.COMMON, FOR_MINIMIZE, passed_on }
       or { FOR_STEPS, flags.COMMON, declaration }
   )
   local values =
