@@ -45,7 +45,7 @@ tap.has(
   "a report has each item under its position"
 )
 page_of("order.html")
-local resumed = outcome(SORT .. "24 --generations 1 --start '" .. falling .. "'")
+local resumed = outcome(SORT .. "24 --moves swap.lua --generations 1 --start '" .. falling .. "'")
 tap.is(resumed.best, 2600, "--start takes a printed order")
 
 printed = tap.shell(MINIMIZE .. "--objective odd.lua --binary --dim 30 --report bits.html").out

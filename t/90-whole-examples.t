@@ -82,7 +82,7 @@ for _, method in ipairs({ "auto", example("pareto-de.lua") }) do
 end
 
 for name in ("tsp qap flow-shop vrp max-cut knapsack reader tsplib"):gmatch("%S+") do
-  example(name .. ".lua") -- t/90-whole-instances.t has them
+  example(name .. ".lua") -- t/90-whole-instances.t and t/80-cli-discrete.t have them
 end
 example("embed.c") -- t/90-whole-embedding.t builds it
 

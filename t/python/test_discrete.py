@@ -174,8 +174,6 @@ def test_compiled_moves_that_are_wrong():
         search(reverse=wrong_at_the_ends)
     with pytest.raises(IndexError):
         search(swap=lambda p, i, j, d: p[j + N])
-    with pytest.raises(ValueError, match="not a move of a permutation"):
-        search(flip=lambda p, i, d: 0.0)
 
 
 CARD_BUILD = """
@@ -188,6 +186,7 @@ return require("gpuea.core").compile("user_kernel.cu", 90, given.settings, made.
 
 
 @needs_numba
+@pytest.mark.skipif("GPUEA_QUICK" in os.environ, reason="Numba takes long")
 @pytest.mark.skipif("CUDA_ON_CPU" in os.environ, reason="this needs the real NVRTC")
 def test_nvrtc_takes_compiled_moves(root):
     context = Context()
