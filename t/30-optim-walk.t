@@ -171,15 +171,11 @@ local function check_permutations(name, search, objective)
   for k, kind in ipairs(kinds) do
     if MAKE[kind] then
       local seen = got.seen[k]
-      tap.is(
-        {
-          best_neighbour(objective, got.rows[k], kind) >= got.costs[k],
-          seen.rises,
-          seen[kind .. "_trials"],
-        },
-        { true, 0, 3000 },
-        ("%s: a descent ends where no %s helps"):format(name, kind)
-      )
+      tap.is({
+        best_neighbour(objective, got.rows[k], kind) >= got.costs[k],
+        seen.rises,
+        seen[kind .. "_trials"],
+      }, { true, 0, 3000 }, ("%s: a descent ends where no %s helps"):format(name, kind))
       local count = N * (N - 1) / (kind == "insert" and 1 or 2)
       local settings = { only(search, kind, { tabu = 1, unit = 1 }) }
       local step = improve(search, starts, { trials = count, settings = settings })

@@ -35,6 +35,7 @@ struct alignas(16) double2 {
 extern const __device__ uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 __device__ void __syncwarp(unsigned mask = ~0u);
+__device__ int __syncthreads_or(int predicate);
 __device__ int __all_sync(unsigned mask, int predicate);
 __device__ int __any_sync(unsigned mask, int predicate);
 __device__ unsigned __ballot_sync(unsigned mask, int predicate);

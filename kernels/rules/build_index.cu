@@ -68,20 +68,22 @@ extern "C" __global__ void build_maps(const __grid_constant__ ea_index index)
     planes codes = read_planes(&index, a, word);
     if (attribute.missing_map)
         maps[attribute.missing_map * words] = codes.missing;
-    if (attribute.encoding == EA_PLANES) {
-        EA_UNROLL
-        for (uint32_t p = 0; p < CODE_BITS; p++)
-            if (p < attribute.map_count)
-                own[p * words] = codes.bit[p];
-        return;
-    }
     if (attribute.encoding == EA_DIGITS) {
         for (uint32_t map = 0; map < attribute.map_count; map++)
             own[map * words] =
                 map < 32 ? with_digit(codes, map, 0, 5) : with_digit(codes, map - 32, 5, CODE_BITS);
         return;
     }
-    for (uint32_t map = 0; map < attribute.map_count; map++)
-        own[map * words] =
-            attribute.encoding == EA_UNIONS ? union_of(codes, map) : at_least(codes, map + 1);
+    if (attribute.encoding == EA_UNIONS) {
+        for (uint32_t map = 0; map < attribute.map_count; map++)
+            own[map * words] = union_of(codes, map);
+        return;
+    }
+    uint32_t bounds = ea_bound_maps(&attribute);
+    for (uint32_t map = 0; map < bounds; map++)
+        own[map * words] = at_least(codes, map + 1);
+    EA_UNROLL
+    for (uint32_t p = 0; p < CODE_BITS; p++)
+        if (bounds + p < attribute.map_count)
+            own[(bounds + p) * words] = codes.bit[p];
 }

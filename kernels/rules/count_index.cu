@@ -21,15 +21,14 @@ EA_INLINE void count_span(const ea_count_job &job, uint32_t slot, uint32_t first
         uint4 rows = __ldg((const uint4 *)job.window.masks + (own + p) * VEC4S_IN_BLOCK + part);
         if (SUBSETS && __all_sync(~0u, piece.class_id == EA_NO_CLASS))
             break;
-        bool away = SUBSETS && job.tile.end_block &&
-                    (piece.block < job.tile.first_block || piece.block >= job.tile.end_block);
+        bool away = SUBSETS && is_away(job.tile, piece);
         if (SUBSETS && __all_sync(~0u, away))
             continue;
         if (away)
             piece.block = job.tile.first_block, rows = {0, 0, 0, 0};
         rows = match<RANGES, CHECKS>(&job.index, rule, head, piece.block * VEC4S_IN_BLOCK + part,
                                      SUBSETS ? job.tile.origin : 0, rows);
-        uint32_t count = __popc(rows.x) + __popc(rows.y) + __popc(rows.z) + __popc(rows.w);
+        uint32_t count = row_count(rows);
         if (SUBSETS && job.window.weights)
             count *= job.window.weights[own + p];
         matched += count;

@@ -18,6 +18,23 @@ struct column {
     }
 };
 
+/* `vec4` numbers the lane's rows in the index, whose maps begin with the block `origin`. */
+EA_INLINE column column_at(const ea_index *index, uint32_t vec4, uint32_t origin)
+{
+    return {(const char *)((const uint4 *)index->maps + (vec4 - origin * VEC4S_IN_BLOCK)),
+            index->block_count * EA_BLOCK_WORDS * 4};
+}
+
+EA_INLINE bool is_away(const ea_tile &tile, ea_piece piece)
+{
+    return tile.end_block && (piece.block < tile.first_block || piece.block >= tile.end_block);
+}
+
+EA_INLINE uint32_t row_count(uint4 rows)
+{
+    return __popc(rows.x) + __popc(rows.y) + __popc(rows.z) + __popc(rows.w);
+}
+
 EA_INLINE bool any_row(uint4 rows)
 {
     return __any_sync(~0u, (rows.x | rows.y | rows.z | rows.w) != 0);
@@ -115,8 +132,7 @@ template <bool RANGES, bool CHECKS>
 EA_INLINE uint4 match(const ea_index *index, ea_rule rule, const ea_rule_head &head, uint32_t vec4,
                       uint32_t origin, uint4 rows)
 {
-    column maps = {(const char *)((const uint4 *)index->maps + (vec4 - origin * VEC4S_IN_BLOCK)),
-                   index->block_count * EA_BLOCK_WORDS * 4};
+    column maps = column_at(index, vec4, origin);
     uint32_t i = 0;
     for (; i + 2 <= head.literal_fours; i += 2) {
         keep_literals<2>(rows, maps, rule.terms + i);

@@ -245,6 +245,13 @@ EA_INLINE bool ea_is_nominal(const ea_attribute *attribute)
     return attribute->encoding >= EA_UNIONS;
 }
 
+/* Returns how many of a number's maps are cumulative. Any others are its planes, which a card
+ * may keep for its panels. */
+EA_INLINE uint32_t ea_bound_maps(const ea_attribute *attribute)
+{
+    return attribute->encoding == EA_CUMULATIVE ? attribute->levels - 1 : 0;
+}
+
 EA_INLINE bool ea_is_wide(const ea_attribute *attribute)
 {
     return ea_is_nominal(attribute) && attribute->levels > EA_NARROW_VALUES;

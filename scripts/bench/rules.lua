@@ -3,10 +3,12 @@
 local core = require("gpuea.core")
 local data = require("gpuea.data")
 local ea = require("gpuea")
+local measure = require("bench.measure")
 local rows_module = require("gpuea.rules.rows")
 
 local RULES, CONDITIONS, LEVELS = 500, 8, 256
 local SCALAR_RULES = 10 -- the reference is timed on the first few
+local GENERATIONS = 40
 local STUDY_ATTRIBUTES = 30
 local VALUES = { "a", "b", "c", "d", "e" }
 
@@ -118,6 +120,31 @@ local function compare_kernels(report, device, row_count, attributes)
   source:free()
 end
 
+---A population's rules have far more in common than random ones, so they are timed too.
+---@param report ea.Report
+---@param device ea.Device
+---@param row_count integer
+local function time_generations(report, device, row_count)
+  local source = ea.generate("waveform", { rows = row_count, noise = 19 })
+  for _, form in ipairs({ { "planes", 0 }, { "mixed", 400 * row_count }, { "index" } }) do
+    local rows = ea.upload(source, { device = device, strata = 2, index_memory = form[2] })
+    local options = { runs = 2, patience = 0, coverage_breakpoint = 0.0025 }
+    local population = ea.rule_population(rows, options)
+    local function evolve(generations)
+      for generation = 1, generations do
+        population:breed()
+        population:evaluate(rows:stratum(generation))
+      end
+      population:best()
+    end
+    evolve(1)
+    report:row(form[1], measure.seconds(evolve, GENERATIONS) / GENERATIONS * 1e6)
+    population:free()
+    rows:free()
+  end
+  source:free()
+end
+
 ---@param report ea.Report
 ---@param device ea.Device
 ---@param kind string
@@ -159,6 +186,8 @@ return function(report, device, options)
     compare_kernels(report, device, scaled(shape[1]), shape[2])
   end
   if options.sets and options.sets[1] == "kernels" then return end
+  report:table("A generation of 2 runs of 500 rules on waveform, timed once", { "kernel", "us" })
+  time_generations(report, device, scaled(2e6))
   report:table(
     "Speed-up over the scalar reference, on one stratum and against all rows",
     { "data", "rows", "strata", "scalar_us", "index_us", "speed_up", "with_strata" }

@@ -3,7 +3,7 @@
 #define EA_RULES_COUNT_H
 
 #include "device/device.h"
-#include "rule.h"
+#include "rules/index.h"
 
 typedef enum {
     EA_BY_INDEX,     /* bit-parallel, on either device */
@@ -15,7 +15,7 @@ ea_status ea_count_cpu(const ea_device *dev, const ea_count_job *job, ea_error *
 ea_status ea_count_by_row(const ea_count_job *job, ea_error *err);
 
 /* `checks` says whether any rule may have conditions that must be checked row by row. */
-ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_error *err);
+ea_status ea_count_cuda(ea_row_index *index, const ea_count_job *job, bool checks, ea_error *err);
 ea_status ea_count_published(ea_device *dev, const ea_count_job *job, ea_buffer *scratch,
                              ea_error *err);
 

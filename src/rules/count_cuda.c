@@ -48,8 +48,14 @@ static ea_status sum_gradients(ea_cuda *cuda, const ea_count_job *job, bool chec
                           err);
 }
 
-ea_status ea_count_cuda(ea_cuda *cuda, const ea_count_job *job, bool checks, ea_error *err)
+ea_status ea_count_cuda(ea_row_index *index, const ea_count_job *job, bool checks, ea_error *err)
 {
+    bool done = false;
+    if (!checks && !job->gradients && !job->matches)
+        EA_TRY(ea_panels_count(&index->panels, index->dev, &index->host, job, &done, err));
+    if (done)
+        return EA_OK;
+    ea_cuda *cuda = index->dev->cuda;
     const ea_card *card;
     EA_TRY(ea_cuda_card(cuda, &card, err));
     size_t rules = (size_t)job->runs * job->slots,

@@ -281,6 +281,7 @@ void ea_index_clear(ea_row_index *index)
                             &index->stream.d_tiles[1]};
     for (size_t i = 0; i < sizeof buffers / sizeof(ea_buffer *); i++)
         ea_buffer_free(index->dev, buffers[i]);
+    ea_panels_clear(&index->panels, index->dev);
     free((void *)index->host.attributes);
     free((void *)index->host.level_genes);
     free((void *)index->host.level_spans);

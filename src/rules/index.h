@@ -7,6 +7,7 @@
 #include "device/device.h"
 #include "rule_population.h"
 #include "rules/levels.h"
+#include "rules/panels.h"
 #include "rules/row_set.h"
 
 enum { EA_MAX_CUMULATIVE_LEVELS = 512 };
@@ -40,6 +41,7 @@ typedef struct {
     bool has_lookups, lookups_need_values;
     ea_buffer d_attributes, d_level_genes, d_level_spans, d_codes, d_numbers, d_values, d_maps;
     ea_buffer d_packing;
+    ea_panels panels;
 
     /* Counting needs only the maps, which take far less room than the codes. An index that is lean
      * has no codes, and builds its maps from the table. */

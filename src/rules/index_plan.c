@@ -20,6 +20,8 @@ typedef struct {
 typedef struct {
     size_t maps, numeric_maps; /* up to which a nominal attribute is upgraded, and a numeric one */
     bool streamed;
+    bool
+        panels; /* the numbers that a panel splits keep their planes beside their cumulative maps */
 } allowance;
 
 static uint32_t count_maps(ea_encoding encoding, uint32_t levels)
@@ -36,6 +38,13 @@ static uint32_t count_maps(ea_encoding encoding, uint32_t levels)
     default:
         return 0;
     }
+}
+
+static uint32_t maps_taken(ea_encoding encoding, uint32_t levels, allowance most)
+{
+    bool split = encoding == EA_CUMULATIVE && levels > EA_SPLIT_PLACES && levels <= EA_SPLIT_LEVELS;
+    return count_maps(encoding, levels) +
+           (most.panels && split ? count_maps(EA_PLANES, levels) : 0);
 }
 
 /* Returns the quickest encoding, which is the present one if the attribute has too many levels. */
@@ -71,6 +80,14 @@ static ea_status default_budget(const ea_row_index *index, size_t *bytes, ea_err
     return EA_OK;
 }
 
+static size_t all_quick_maps(const ea_attribute *attributes, size_t count)
+{
+    size_t maps = 1;
+    for (const ea_attribute *attribute = attributes; attribute < attributes + count; attribute++)
+        maps += count_maps(quick_encoding(attribute), attribute->levels) + attribute->has_missing;
+    return maps;
+}
+
 /* Every attribute starts in its small encoding, and takes the quick one while the budget lasts. If
  * maps are streamed, numbers keep the fewest, as each is copied, but lookups are still avoided. */
 static void spend(ea_attribute *attributes, size_t count, allowance most, upgrade *upgrades)
@@ -81,7 +98,7 @@ static void spend(ea_attribute *attributes, size_t count, allowance most, upgrad
         uint32_t levels = attributes[a].levels, small = count_maps(attributes[a].encoding, levels);
         maps += small + attributes[a].has_missing;
         upgrades[a] =
-            (upgrade){a, count_maps(quick_encoding(&attributes[a]), levels) - small, nominal};
+            (upgrade){a, maps_taken(quick_encoding(&attributes[a]), levels, most) - small, nominal};
     }
     qsort(upgrades, count, sizeof *upgrades, by_priority);
     for (const upgrade *u = upgrades; u < upgrades + count; u++) {
@@ -94,10 +111,10 @@ static void spend(ea_attribute *attributes, size_t count, allowance most, upgrad
     }
 }
 
-static void assign_maps(ea_row_index *index, ea_attribute *attribute)
+static void assign_maps(ea_row_index *index, ea_attribute *attribute, allowance most)
 {
     attribute->first_map = (uint32_t)index->map_count;
-    attribute->map_count = count_maps(attribute->encoding, attribute->levels);
+    attribute->map_count = maps_taken(attribute->encoding, attribute->levels, most);
     index->map_count += attribute->map_count;
     index->host.plane_attributes += attribute->encoding == EA_PLANES;
     index->host.digit_attributes += attribute->encoding == EA_DIGITS;
@@ -126,12 +143,13 @@ size_t ea_index_least_bytes(const ea_row_index *index)
  * ranks that sum their counts must choose alike, or one would count a rule that another skips. */
 static ea_status agree_on(allowance *most, ea_error *err)
 {
-    size_t own[] = {most->maps, most->streamed, most->numeric_maps}, (*all)[3];
+    size_t own[] = {most->maps, most->streamed, most->numeric_maps, most->panels}, (*all)[4];
     EA_TRY(ea_cluster_gather(own, sizeof own, (void **)&all, NULL, err));
     for (int r = 0; r < ea_cluster.size; r++) {
         most->maps = ea_min(most->maps, all[r][0]);
         most->numeric_maps = ea_min(most->numeric_maps, all[r][2]);
         most->streamed |= all[r][1] != 0;
+        most->panels &= all[r][3] != 0;
     }
     free(all);
     return EA_OK;
@@ -147,9 +165,11 @@ ea_status ea_index_plan(ea_row_index *index, ea_attribute *attributes, ea_error 
         EA_TRY(default_budget(index, &budget_bytes, err));
     size_t map_bytes = (ea_ceil_div(index->own_rows, EA_BLOCK_ROWS) | 1) * (EA_BLOCK_ROWS / 8);
     allowance most = {budget_bytes / map_bytes, ea_min(budget_bytes, numeric_bytes) / map_bytes,
-                      index->streamed};
+                      index->streamed, index->dev->cuda != NULL};
     if (index->table->share)
         EA_TRY(agree_on(&most, err));
+    /* Panels serve only an index in which some numbers stay planes. */
+    most.panels &= !most.streamed && all_quick_maps(attributes, count) > most.numeric_maps;
     upgrade *upgrades = ea_alloc(count, sizeof *upgrades);
     if (!upgrades)
         return ea_no_memory(err, "the index");
@@ -157,6 +177,7 @@ ea_status ea_index_plan(ea_row_index *index, ea_attribute *attributes, ea_error 
     free(upgrades);
     index->map_count = 1;
     for (size_t a = 0; a < count; a++)
-        assign_maps(index, &attributes[a]);
+        assign_maps(index, &attributes[a], most);
+    ea_panels_init(&index->panels, &index->host, index->map_count);
     return EA_OK;
 }

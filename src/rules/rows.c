@@ -141,7 +141,7 @@ static ea_status count_own(ea_rows *rows, ea_count_job *job, bool checks, ea_err
     checks |= rows->index.has_lookups || job->index.digit_attributes;
     if (rows->index.streamed)
         return ea_stream_count(&rows->index, job, checks, err);
-    return rows->dev->cuda ? ea_count_cuda(rows->dev->cuda, job, checks, err)
+    return rows->dev->cuda ? ea_count_cuda(&rows->index, job, checks, err)
                            : ea_count_cpu(rows->dev, job, err);
 }
 

@@ -108,7 +108,7 @@ static ea_status count_tiles(ea_row_index *index, ea_count_job job, bool checks,
         job.index.maps = buffer.at;
         job.index.block_count = (uint32_t)pitch;
         job.tile.origin = (uint32_t)origin;
-        EA_TRY(ea_count_cuda(cuda, &job, checks, err));
+        EA_TRY(ea_count_cuda(index, &job, checks, err));
         if (!resident)
             EA_TRY(ea_cuda_release_tile(cuda, slot, err));
     }

@@ -83,7 +83,9 @@ local function bound_tallies(open, bounds)
   for _, node in ipairs(open) do
     for _, source in ipairs(tallies[node] and types.sources(node) or {}) do
       local own = bounds[source] or 0
-      if SUMS[node.op] and own > 0 then growth = growth + own * most_passes(node, tallies, stored) end
+      if SUMS[node.op] and own > 0 then
+        growth = growth + own * most_passes(node, tallies, stored)
+      end
       if not SUMS[node.op] then start = math.max(start, own) end
     end
   end

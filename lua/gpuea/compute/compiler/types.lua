@@ -341,8 +341,7 @@ end
 local function size_cell(g, cell)
   local needed, picked, stores, endless, grew = 0, 0, 0, false, cell.grows
   for _, put in ipairs(cell.puts) do
-    local index, runs =
-      put[2].op == "room" and put[2][1] or put[2], most_runs(put, cell.table.home)
+    local index, runs = put[2].op == "room" and put[2][1] or put[2], most_runs(put, cell.table.home)
     needed = math.max(needed, math.floor(index.high))
     picked = math.max(picked, appends(put) and 0 or math.floor(index.high))
     cell.only_appended = cell.only_appended and appends(put)
