@@ -291,11 +291,12 @@ void ea_matcher_visit(ea_matcher *matcher, ea_slice rows,
                       void (*visit)(const ea_match_batch *batch, const void *state),
                       const void *state)
 {
-    size_t workers = matcher->workers;
+    size_t workers = matcher->workers, batches = ea_ceil_div(rows.count, BATCH_ROWS);
 #pragma omp parallel for copyin(ea_current) num_threads((int)workers)
     for (size_t worker = 0; worker < workers; worker++) {
         row_set *sets = matcher->sets + worker * matcher->set_count;
-        for (size_t i = worker * BATCH_ROWS; i < rows.count; i += workers * BATCH_ROWS) {
+        size_t end = batches * (worker + 1) / workers * BATCH_ROWS;
+        for (size_t i = batches * worker / workers * BATCH_ROWS; i < end; i += BATCH_ROWS) {
             ea_slice batch = {rows.first + i, ea_min(BATCH_ROWS, rows.count - i)};
             fill_sets(matcher, batch, sets);
             visit(&(ea_match_batch){matcher, batch, sets, worker}, state);
