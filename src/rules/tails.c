@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "rule.h"
 
 static bool make_room(ea_tails *tails, size_t words, size_t more_words)
@@ -27,13 +28,17 @@ ea_status ea_tails_push(ea_tails *tails, size_t words, const uint32_t *matches, 
     if (!make_room(tails, words, words + marks))
         return ea_no_memory(err, "the rows");
     uint32_t *next = tails->changes + tails->used_words, *changed = next + words;
-    memset(changed, 0, marks * sizeof *changed);
-    for (uint32_t word = 0; word < words; word++) {
-        uint32_t flipped = matches[word] & (tails->right[word] ^ ea_range_mask(first, end, word));
-        tails->right[word] ^= flipped;
-        changed[word / 32] |= (uint32_t)(flipped != 0) << word % 32;
-        *next = flipped;
-        next += flipped != 0;
+    uint32_t *right = tails->right;
+    for (uint32_t mark = 0; mark < marks; mark++) {
+        uint32_t marked = 0;
+        for (uint32_t word = 32 * mark; word < ea_min(32 * mark + 32, words); word++) {
+            uint32_t flipped = matches[word] & (right[word] ^ ea_range_mask(first, end, word));
+            right[word] ^= flipped;
+            marked |= (uint32_t)(flipped != 0) << word % 32;
+            *next = flipped;
+            next += flipped != 0;
+        }
+        changed[mark] = marked;
     }
     memmove(next, changed, marks * sizeof *changed);
     tails->used_words = (size_t)(next - tails->changes) + marks;
@@ -43,11 +48,14 @@ ea_status ea_tails_push(ea_tails *tails, size_t words, const uint32_t *matches, 
 
 void ea_tails_pop(ea_tails *tails, size_t words)
 {
-    const uint32_t *changed = tails->changes + tails->used_words - ea_word_count((uint32_t)words);
-    const uint32_t *last = changed;
-    for (uint32_t word = (uint32_t)words; word-- > 0;)
-        if (ea_bit(changed, word))
-            tails->right[word] ^= *--last;
+    size_t marks = ea_word_count((uint32_t)words);
+    const uint32_t *changed = tails->changes + tails->used_words - marks, *last = changed;
+    for (size_t mark = marks; mark-- > 0;)
+        for (uint32_t left = changed[mark]; left;) {
+            int bit = 31 - __builtin_clz(left);
+            tails->right[32 * mark + bit] ^= *--last;
+            left ^= 1u << bit;
+        }
     tails->used_words = (size_t)(last - tails->changes);
     tails->count--;
 }
