@@ -96,8 +96,8 @@ tap.is(focused_scores(3000), focused_scores(0), "the tails of a long list")
 
 -- The shuffle takes rows in stretches, and threads share out the classes.
 local poker = ea.generate("poker", { rows = 2 ^ 18 + 4099 })
-local function stratum_counts(threads)
-  local rows = upload(poker, true, { device = ea.device("cpu", { threads = threads }), strata = 7 })
+local function stratum_counts(name, threads)
+  local rows = upload(poker, true, { device = ea.device(name, { threads = threads }), strata = 7 })
   local rules = tap.list_of(
     4,
     function(c) return { class = poker.classes[c], rank1 = { max = 6 } } end
@@ -106,9 +106,16 @@ local function stratum_counts(threads)
   rows:free()
   return counts
 end
-tap.is(stratum_counts(5), stratum_counts(1), "threads do not change the strata")
+local lone_counts = stratum_counts("cpu", 1)
+tap.is(stratum_counts("cpu", 5), lone_counts, "threads do not change the strata")
 
 if not tap.card() then return tap.done() end
+
+tap.is(
+  stratum_counts("cuda", 2),
+  lone_counts,
+  "nor does a card, which gets codes from pinned memory"
+)
 
 -- A card compacts only many rows. With 16 bytes for each it has room for the maps alone.
 data, columns = tables.random(80000, { "few", "byte?", "few", "few" }, 2)

@@ -40,15 +40,6 @@ void *ea_alloc_zeroed(size_t count, size_t size)
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
-void *ea_scratch_reserve(ea_scratch *scratch, size_t bytes)
-{
-    if (scratch->at && scratch->bytes >= bytes)
-        return scratch->at;
-    free(scratch->at);
-    *scratch = (ea_scratch){ea_alloc(bytes, 1), bytes};
-    return scratch->at;
-}
-
 size_t ea_place(size_t *total, size_t count, size_t size)
 {
     size_t offset = *total;

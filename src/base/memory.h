@@ -61,15 +61,6 @@ size_t ea_physical_memory(void);
 void *ea_alloc(size_t count, size_t size);
 void *ea_alloc_zeroed(size_t count, size_t size);
 
-/* Scratch memory is kept between uses, as fresh pages cost more than the work on them. */
-typedef struct {
-    void *at; /* for free() */
-    size_t bytes;
-} ea_scratch;
-
-/* Returns room for so many bytes, which hold anything, or NULL. */
-void *ea_scratch_reserve(ea_scratch *scratch, size_t bytes);
-
 /* Lays several arrays out in one allocation: returns the offset of the next, and grows *total. */
 size_t ea_place(size_t *total, size_t count, size_t size);
 /* Like ea_place, but returns the address in `base`. Pass NULL at first, to measure the total. */

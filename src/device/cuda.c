@@ -362,6 +362,15 @@ ea_status ea_cuda_alloc(ea_cuda *cuda, size_t bytes, bool pinned, void **d_at, e
     return status == EA_NOMEM ? EA_OK : status;
 }
 
+void *ea_cuda_stage(ea_cuda *cuda, size_t bytes)
+{
+    ea_error ignored;
+    void *at = NULL;
+    if (enter(cuda, &ignored) != EA_OK || cuda->driver.alloc_pinned(&at, bytes, EA_CU_MAPPED))
+        return NULL;
+    return at;
+}
+
 void ea_cuda_release(ea_cuda *cuda, void *d_at, bool pinned)
 {
     ea_error ignored;

@@ -61,6 +61,8 @@ ea_status ea_cuda_release_tile(ea_cuda *cuda, int tile, ea_error *err);
 ea_status ea_cuda_wait(ea_cuda *cuda, ea_error *err);
 ea_status ea_cuda_free_bytes(ea_cuda *cuda, size_t *bytes, ea_error *err);
 ea_status ea_cuda_alloc(ea_cuda *cuda, size_t bytes, bool pinned, void **d_at, ea_error *err);
+/* Returns pinned memory that only the host and copies will use, or NULL. */
+void *ea_cuda_stage(ea_cuda *cuda, size_t bytes);
 void ea_cuda_release(ea_cuda *cuda, void *d_at, bool pinned);
 ea_status ea_cuda_write(ea_cuda *cuda, void *d_to, const void *from, size_t bytes, ea_error *err);
 ea_status ea_cuda_read(ea_cuda *cuda, void *to, const void *d_from, size_t bytes, ea_error *err);

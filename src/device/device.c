@@ -11,6 +11,11 @@
 #include "device/cuda_algebra.h"
 #include "device/native.h"
 
+enum {
+    MIN_PINNED_BYTES = 1 << 19, /* the driver copies fewer about as quickly from anywhere */
+    STAGING_SPARE = 32          /* a share to spare, so that slight growth does not pin anew */
+};
+
 ea_simd ea_best_simd(void)
 {
 #ifdef __x86_64__
@@ -167,6 +172,27 @@ void ea_buffer_free(ea_device *dev, ea_buffer *buffer)
         free(buffer->at);
     *(buffer->pinned ? &dev->pinned_bytes : &dev->used_bytes) -= buffer->bytes;
     *buffer = (ea_buffer){0};
+}
+
+ea_status ea_staging_reserve(ea_device *dev, ea_staging *staging, size_t bytes, const char *what,
+                             ea_error *err)
+{
+    if (staging->at && staging->bytes >= bytes)
+        return staging->pinned ? ea_cuda_wait(dev->cuda, err) : EA_OK;
+    ea_staging_free(dev, staging);
+    bytes = ea_plus(bytes, bytes / STAGING_SPARE);
+    void *pinned = dev->cuda && bytes >= MIN_PINNED_BYTES ? ea_cuda_stage(dev->cuda, bytes) : NULL;
+    *staging = (ea_staging){pinned ? pinned : ea_alloc(bytes, 1), bytes, pinned != NULL};
+    return staging->at ? EA_OK : ea_no_memory(err, what);
+}
+
+void ea_staging_free(ea_device *dev, ea_staging *staging)
+{
+    if (staging->pinned)
+        ea_cuda_release(dev->cuda, staging->at, true);
+    else
+        free(staging->at);
+    *staging = (ea_staging){0};
 }
 
 ea_status ea_device_write(ea_device *dev, void *d_to, const void *from, size_t bytes, ea_error *err)

@@ -83,7 +83,20 @@ static inline void *ea_buffer_at(ea_buffer buffer, size_t offset)
     return (char *)buffer.at + offset;
 }
 
-/* These keep their order with launches. The host memory is free for reuse on return. */
+/* A staging area is host memory for copies that are made again and again. A large one is pinned if
+ * it can be, which makes those several times quicker. All zero is empty. */
+typedef struct {
+    void *at;
+    size_t bytes;
+    bool pinned;
+} ea_staging;
+
+/* Call before each use, since a write from it may still be under way. It may lose its contents. */
+ea_status ea_staging_reserve(ea_device *dev, ea_staging *staging, size_t bytes, const char *what,
+                             ea_error *err);
+void ea_staging_free(ea_device *dev, ea_staging *staging);
+
+/* These keep their order with launches. Other host memory is free for reuse on return. */
 ea_status ea_device_write(ea_device *dev, void *d_to, const void *from, size_t bytes,
                           ea_error *err);
 ea_status ea_device_read(ea_device *dev, void *to, const void *d_from, size_t bytes, ea_error *err);

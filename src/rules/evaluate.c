@@ -163,8 +163,9 @@ ea_status ea_rows_cover(ea_rows *rows, const ea_rule_list *rules, const uint32_t
     EA_TRY(ea_rows_check(rows, err));
     size_t words = ea_rows_match_words(rows);
     size_t group = ea_min(rules->count, ea_ceil_div(MATCH_WORDS, words));
-    uint32_t *matches = ea_scratch_reserve(&rows->matches, group * words * sizeof *matches);
-    ea_status status = matches ? EA_OK : ea_no_memory(err, "matches");
+    ea_status status = ea_staging_reserve(rows->dev, &rows->matches,
+                                          group * words * sizeof(uint32_t), "matches", err);
+    uint32_t *matches = rows->matches.at;
     for (size_t r = 0; r < rules->count && status == EA_OK; r++) {
         if (r % group == 0)
             status = match(rows, rules->rules + r, ea_min(group, rules->count - r), matches, err);

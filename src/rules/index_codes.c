@@ -83,14 +83,17 @@ ea_status ea_index_each_attribute(ea_row_index *index, bool stoppable, ea_attrib
     size_t rows = index->table->rows, bytes = rows * sizeof(uint16_t);
     bool on_card = dev->cuda && !index->streamed;
     ea_buffer d_by_row = {0}, d_order = {0};
-    uint16_t *by_row = ea_alloc(bytes, 1);
-    ea_status status = by_row ? EA_OK : ea_no_memory(err, "the index");
-    if (status == EA_OK && on_card)
+    ea_staging staged = {0};
+    ea_status status = EA_OK;
+    if (on_card)
         status = ea_buffer_upload(dev, &d_order, index->order, rows * sizeof *index->order,
                                   "the index", err);
     for (uint32_t a = 0; a < index->table->attributes && status == EA_OK; a++) {
         ea_levels levels = ea_index_levels(index, a);
-        if (!ea_levels_code(&levels, &index->table->columns[a].cells, dev->threads, by_row))
+        status = ea_staging_reserve(dev, &staged, bytes, "the index", err);
+        uint16_t *by_row = staged.at;
+        if (status == EA_OK &&
+            !ea_levels_code(&levels, &index->table->columns[a].cells, dev->threads, by_row))
             status = ea_no_memory(err, "the index");
         if (status == EA_OK && on_card)
             status = ea_buffer_upload(dev, &d_by_row, by_row, bytes, "the index", err);
@@ -102,7 +105,7 @@ ea_status ea_index_each_attribute(ea_row_index *index, bool stoppable, ea_attrib
     }
     ea_buffer_free(dev, &d_by_row);
     ea_buffer_free(dev, &d_order);
-    free(by_row);
+    ea_staging_free(dev, &staged);
     return status;
 }
 

@@ -63,7 +63,7 @@ void ea_rows_free(ea_rows *rows)
     ea_buffer_free(rows->dev, &rows->d_rules);
     ea_buffer_free(rows->dev, &rows->d_results);
     ea_buffer_free(rows->dev, &rows->d_scratch);
-    free(rows->matches.at);
+    ea_staging_free(rows->dev, &rows->matches);
     free(rows->order);
     free(rows->class_totals);
     free(rows->class_starts);

@@ -62,7 +62,7 @@ typedef struct {
     ea_strata_cache all_unweighted;
     ea_window whole; /* every position, block by block; it has no pieces until it is needed */
     ea_buffer d_whole, d_rules, d_results, d_scratch, d_gradients;
-    ea_scratch matches;
+    ea_staging matches;
 } ea_rows;
 
 typedef struct {

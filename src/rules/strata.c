@@ -187,9 +187,9 @@ ea_status ea_strata_deal(ea_strata *strata, ea_device *dev, const ea_strata_plan
                         .stamp = first_stamp};
     size_t bytes = place(&window, count, NULL);
     EA_TRY(ea_buffer_reserve(dev, &strata->d_memory, bytes, "the strata", err));
-    char *memory = dev->cuda ? ea_scratch_reserve(&strata->staged, bytes) : strata->d_memory.at;
-    if (!memory)
-        return ea_no_memory(err, "the strata");
+    if (dev->cuda)
+        EA_TRY(ea_staging_reserve(dev, &strata->staged, bytes, "the strata", err));
+    char *memory = dev->cuda ? strata->staged.at : strata->d_memory.at;
     place(&window, count, memory);
     cut_all(plan, window, count, threads);
     window.host_pieces = plan->streamed && even ? window.pieces : NULL;
@@ -206,7 +206,7 @@ ea_status ea_strata_deal(ea_strata *strata, ea_device *dev, const ea_strata_plan
 void ea_strata_clear(ea_strata *strata, ea_device *dev)
 {
     ea_buffer_free(dev, &strata->d_memory);
-    free(strata->staged.at);
+    ea_staging_free(dev, &strata->staged);
 }
 
 ea_window ea_strata_window(const ea_strata *strata, size_t number)

@@ -3,7 +3,6 @@
 #ifndef EA_RULES_STRATA_H
 #define EA_RULES_STRATA_H
 
-#include "base/memory.h"
 #include "device/device.h"
 #include "rules/row_set.h"
 #include "rules/weights.h"
@@ -27,7 +26,7 @@ typedef struct {
 
 typedef struct {
     ea_buffer d_memory;
-    ea_scratch staged; /* where they are cut for a card */
+    ea_staging staged; /* where they are cut for a card */
     ea_window first;   /* on the device */
     uint32_t count;    /* the most that a list has */
 } ea_strata;
