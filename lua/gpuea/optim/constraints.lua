@@ -346,15 +346,16 @@ function constraints.open(run)
   local kinds = "fp64[][] fp64[] fp64[][] fp64[] fp64[]"
   local measure = bundled.around("constraints", kinds, measuring(t, t.inequalities, t.equalities))
   local project = not t.permutation
-    and level[1]
-    and bundled.around("equalities", "fp64[][] fp64[][]", projecting(t, t.equalities))
+      and level[1]
+      and bundled.around("equalities", "fp64[][] fp64[][]", projecting(t, t.equalities))
+    or nil
   self.compiled = run.compiled
     and run.site.device == run.device
     and not t.callback
     and compiles(run, measure, { points, {}, { columns = columns }, {}, {} }, 1)
     and (not project or compiles(run, project, { points, points }))
   function self.project(rows, proposed)
-    if self.compiled then return run:launch(assert(project), rows.rows, rows, proposed) end
+    if project and self.compiled then return run:launch(project, rows.rows, rows, proposed) end
     interpret(projecting(t, level), { 1 }, rows, proposed)
   end
   function self.measure(rows, ...)

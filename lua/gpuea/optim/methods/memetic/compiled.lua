@@ -132,7 +132,7 @@ end
 ---@param run ea.Run
 ---@return integer? # the moves that each has tried; nil if the budget allows none
 function compiled.step(s, run)
-  local p, w, search = s.islands, s.scratch, assert(run.search)
+  local p, w, search = s.islands, s.scratch, run.search --[[@as ea.LocalSearch]]
   local rows = p.costs.rows
   local most = run.device.name == "cpu" and math.ceil(CPU_OPERATIONS / rows / search.cost)
     or search:trials_for(rows, CARD_SECONDS)

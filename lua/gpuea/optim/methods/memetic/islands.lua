@@ -68,8 +68,7 @@ function(i, members, costs, children, child_costs, rivals, size)
   for j = 1, #members[i] do members[i][j] = children[winner][j] end
 end)
 
----An island that has stalled forgets its members. The best of all lives on in the children of the
----next island, and in the driver.
+---An island that has stalled forgets its members. The driver still has the best point.
 local review = bundled.kernel("islands.review", "fp64[] integer[] fp64[] integer integer",
 function(i, bests, idle, costs, size, patience)
   local before, least = (i - 1) * size, math.huge
