@@ -53,12 +53,7 @@ local text, lists, rules, conditions = tostring(model), model:size()
 if options.all and model.kind == "ensemble" then
   text = text .. summary.every_list(models.content(model, "show"))
 end
-ea.result({
-  kind = model.kind,
-  task = model.task,
-  target = model.target,
-  lists = lists,
-  rules = rules,
-  conditions = conditions,
-  text = text,
-}, text)
+local result = model.formula and { formula = model.formula, size = conditions }
+  or { lists = lists, rules = rules, conditions = conditions }
+result.kind, result.task, result.target, result.text = model.kind, model.task, model.target, text
+ea.result(result, text)

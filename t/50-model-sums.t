@@ -134,7 +134,7 @@ for message, change in pairs({
   },
   ["unit: expected a positive number"] = { '"unit": 1', '"unit": 0' },
   ['an unknown key "treshold" (did you mean threshold?)'] = { '"unit"', '"treshold"' },
-  ['kind: expected list, ensemble or sum, got "tree"'] = { '"sum"', '"tree"' },
+  ['kind: expected list, ensemble, sum or formula, got "tree"'] = { '"sum"', '"tree"' },
 }) do
   tap.raises(message, ea.load_model, tap.write("bad.json", (stored:gsub(unpack(change)))))
 end

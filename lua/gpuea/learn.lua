@@ -21,7 +21,7 @@ local learn = {}
 ---@field about? string
 ---@field words? string[]
 ---@field options? ea.Option[]
----@field kind? "list"|"sum"
+---@field kind? "list"|"sum"|"formula"
 ---@field tasks? ("classify"|"regress")[]
 ---@field upload? fun(data: ea.Data, options: table): table
 ---@field fit? fun(rows: ea.Rows, data: ea.Data, options: table): table
@@ -37,7 +37,7 @@ local LEARNER = {
   { "kind", tables.sorted_keys(kinds), default = "list", help = "of its models" },
   { "tasks", "list", help = "classify, regress or both (default: all that its kind can do)" },
   { "upload", "function", help = "gives strata, levels, counting or effort, for ea.upload" },
-  { "fit", "function", help = "learns one rule list or sum" },
+  { "fit", "function", help = "learns one rule list, sum or formula" },
   { "fit_batch", "function", help = "learns a model and its folds together" },
   { "cover", "function", help = "learns a batch of lists, under BioHEL's presets" },
   { "evolve", "function", help = "finds one rule for each list of a batch" },
@@ -50,7 +50,7 @@ local FLAGS = { {
   { "train", "path", help = "ARFF, KEEL or delimited text, plain or gzipped; - is standard input" },
   { "test", "path", help = "rows to measure the model on" },
   { "folds", "integer", min = 2, max = 1000, help = "measure it by cross-validation" },
-  { "model", "path", help = "save the rules here, for predict and export" },
+  { "model", "path", help = "save the model here, for predict and export" },
   { "report", "path", help = "write a page of HTML on the run here" },
   { "class_weights", "list", help = "balanced, or CLASS=WEIGHT,..." },
   { "threshold", "string",

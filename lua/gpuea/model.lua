@@ -1,11 +1,13 @@
--- A model: a rule list, an ensemble of them or a rule sum, with all that is needed to use it away
--- from its training data.
+-- A model: a rule list, an ensemble of them, a rule sum or a formula, with all that is needed to
+-- use it away from its training data.
 local contents = require("gpuea.model.contents")
 local data = require("gpuea.data")
 local decisions = require("gpuea.model.decisions")
 local errors = require("gpuea.base.errors")
 local export = require("gpuea.model.export")
 local file = require("gpuea.model.file")
+local formula_text = require("gpuea.model.formula.text")
+local formulas = require("gpuea.model.formula")
 local measures = require("gpuea.model.measures")
 local object = require("gpuea.base.object")
 local recount = require("gpuea.model.recount")
@@ -19,10 +21,11 @@ local thresholds = require("gpuea.model.thresholds")
 local model = {}
 
 ---@class ea.Model
----@field kind "list"|"ensemble"|"sum"
+---@field kind "list"|"ensemble"|"sum"|"formula"
 ---@field task "classify"|"regress"
 ---@field target string
 ---@field classes string[] none for a numeric target
+---@field formula? string of that kind of model
 local Model = object.class("a model")
 
 ---@param content ea.ModelContent
@@ -33,6 +36,7 @@ local function wrap(content)
     task = content.classes[1] and "classify" or "regress",
     target = content.target,
     classes = tables.copy_list(content.classes),
+    formula = content.tree and formula_text.of(content.tree),
   }
   return object.new(Model, public, { content = content })
 end
@@ -68,9 +72,14 @@ local OPTIONS = { { "class_weights", "any" }, { "threshold", "any" } }
 local function content_for(rules, source, class_weights)
   if type(rules) == "table" and rules.base ~= nil then
     return sums.content(rules, source, class_weights)
+  elseif type(rules) == "table" and rules.formula ~= nil then
+    if class_weights then errors.fail("model: class_weights: a formula has no classes") end
+    return formulas.content(rules, source, "model")
   end
   if source.task == "regress" then
-    errors.fail("model: a numeric target needs a rule sum, which is a table with a base")
+    errors.fail(
+      "model: a numeric target needs a rule sum, which is a table with a base, or a formula"
+    )
   end
   local content =
     contents.of(is_ensemble(rules) and rules or { rules or false }, source, class_weights)
@@ -78,9 +87,10 @@ local function content_for(rules, source, class_weights)
   return content
 end
 
----Makes a model of a rule list, of several that vote, or of a rule sum. The rows give each rule its
----counts.
----@param rules ea.RuleList|ea.RuleList[]|ea.RuleSum a list needs a default, and a sum a base
+---Makes a model of a rule list, of several that vote, of a rule sum or of a formula. The rows give
+---each rule its counts.
+---@param rules ea.RuleList|ea.RuleList[]|ea.RuleSum|ea.FormulaModel a list needs a default, and a
+---sum a base
 ---@param source ea.Data
 ---@param options? ea.ModelOptions
 ---@return ea.Model
@@ -158,19 +168,20 @@ end
 function Model:recount(source) return wrap(recount(content_of(self, "recount"), source)) end
 
 ---Its rule list, an ensemble's list of them, or its rule sum, with conditions keyed by the numbers
----of this data set's attributes.
+---of this data set's attributes. A formula comes as `ea.model` takes it.
 ---@param source ea.Data
----@return ea.RuleList|ea.RuleList[]|ea.RuleSum
+---@return ea.RuleList|ea.RuleList[]|ea.RuleSum|ea.FormulaModel
 function Model:rules(source)
   data.handle(source, "rules")
   local content = content_of(self, "rules")
+  if content.tree then return formulas.in_lua(content) end
   if content.terms then return sums.in_lua(content, source.attributes, "rules") end
   local lists = contents.rule_lists(content, source.attributes, "rules")
   return lists[2] and lists or lists[1]
 end
 
 ---Says which outcome each row gets. A single list has an outcome for each rule, with the `else`
----last, and an ensemble or a sum has one for each row.
+---last, and any other model has one for each row.
 ---@param rows string|ea.Data|table[] a file, a data set, or for each row its values by name
 ---@return integer[] decided for each row, the number of its outcome
 ---@return ea.Outcome[] outcomes
@@ -199,9 +210,9 @@ end
 function Model:assess(source) return measures.of(content_of(self, "assess"), source) end
 
 ---Counts the model's lists, rules and conditions.
----@return integer lists 1 for a sum
----@return integer rules in all of them, without each one's `else`, or the terms of a sum
----@return integer conditions
+---@return integer lists 1 for a sum or a formula
+---@return integer rules in all of them, without each one's `else`, or the terms of a sum or formula
+---@return integer conditions or the nodes of a formula
 function Model:size() return summary.size(content_of(self, "size")) end
 
 ---How many rules test each attribute, and each pair of attributes. The most used come first.

@@ -261,21 +261,77 @@ static void apply_sum(lua_State *L, const request *r, const ea_results *results)
     ea_close_handle(L, -1);
 }
 
+#define STEP_NAME(name, value) #name,
+
+/* Reads the step on top of the stack. Its marks are kept alive by the table at `anchors`. */
+static ea_formula_step check_step(lua_State *L, const ea_table *table, int anchors)
+{
+    static const char *const names[] = {"number", "name", "is", "missing",
+                                        EA_FORMULA_BINARY(STEP_NAME) EA_FORMULA_UNARY(STEP_NAME)
+                                            NULL};
+    int at = lua_gettop(L);
+    luaL_checktype(L, at, LUA_TTABLE);
+    ea_formula_step step = {.code = (ea_step_code)ea_choice_field(L, at, "op", names)};
+    if (step.code <= EA_STEP_CELL)
+        step.value = ea_number_field(L, at, "value", -DBL_MAX, DBL_MAX);
+    if (step.code == EA_STEP_NUMBER || ea_step_operands(step.code))
+        return step;
+    size_t a = ea_integer_field(L, at, "attribute", 1, (double)table->attributes) - 1;
+    const ea_column *column = &table->columns[a];
+    step.cells = &column->cells;
+    if (step.code == EA_STEP_IS) {
+        if (!column->nominal)
+            ea_raise(L, "an indicator needs a nominal attribute");
+        step.marks = ea_numbers_field(L, at, "marks", column->values.count);
+        lua_pop(L, 1);
+        lua_rawseti(L, anchors, (int)lua_objlen(L, anchors) + 1);
+    }
+    return step;
+}
+
+static void apply_formula(lua_State *L, const request *r, const ea_results *results)
+{
+    ea_applied_formula f = {.rows = r->table->rows, .threads = r->threads};
+    f.otherwise = ea_number_field(L, r->plan, "otherwise", -DBL_MAX, DBL_MAX);
+    ea_push_field(L, r->plan, "steps");
+    int list = lua_gettop(L);
+    f.count = ea_check_length(L, list);
+    ea_formula_step *steps = ea_push_scratch(L, f.count, sizeof *steps);
+    lua_newtable(L);
+    int anchors = lua_gettop(L);
+    size_t waiting = 0;
+    for (size_t s = 0; s < f.count; s++, lua_settop(L, anchors)) {
+        lua_rawgeti(L, list, (int)s + 1);
+        steps[s] = check_step(L, r->table, anchors);
+        if (waiting < ea_step_operands(steps[s].code))
+            ea_raise(L, "a step of the formula lacks an operand");
+        waiting = waiting + 1 - ea_step_operands(steps[s].code);
+        f.depth = ea_max(f.depth, waiting);
+    }
+    if (waiting != 1 || f.depth > EA_MAX_FORMULA_DEPTH)
+        ea_raise(L, "the steps are not one formula");
+    f.steps = steps;
+    EA_CALL(L, ea_apply_formula(&f, results, err));
+}
+
 typedef void applier(lua_State *L, const request *r, const ea_results *results);
 
 /* The table, the lists and the plan are on the stack from `first` on. */
 static applier *check_request(lua_State *L, int first, request *r)
 {
-    static const char *const kinds[] = {"list", "ensemble", "sum", NULL};
-    static applier *const appliers[] = {apply_list, apply_ensemble, apply_sum};
+    static const char *const kinds[] = {"list", "ensemble", "sum", "formula", NULL};
+    static applier *const appliers[] = {apply_list, apply_ensemble, apply_sum, apply_formula};
     luaL_checkstack(L, 2 * LUA_MINSTACK, "predict");
     r->table = ea_check_handle(L, first, EA_TABLE_HANDLE);
     r->plan = first + 2;
     applier *apply = appliers[ea_choice_field(L, r->plan, "kind", kinds)];
+    r->threads = (int)ea_integer_field(L, r->plan, "threads", 1, EA_MAX_THREADS);
+    r->classes = 0;
+    if (apply == apply_formula)
+        return apply;
     r->classes = ea_integer_field(L, r->plan, "classes", apply != apply_sum, EA_MAX_ROWS);
     if (apply == apply_sum && r->classes == 1)
         ea_raise(L, "a rule sum has no class, or at least two");
-    r->threads = (int)ea_integer_field(L, r->plan, "threads", 1, EA_MAX_THREADS);
     r->lists = ea_check_rule_lists(L, first + 1, r->table);
     return apply;
 }

@@ -111,4 +111,53 @@ typedef struct {
 ea_status ea_add_up(const ea_rule_sum *sum, ea_matcher *matcher, const ea_results *results,
                     ea_error *err);
 
+/* A formula is a list of steps in postfix order. */
+
+#define EA_FORMULA_BINARY(X)                                                                       \
+    X(add, a + b)                                                                                  \
+    X(sub, a - b)                                                                                  \
+    X(mul, (a * b)) X(div, a / b) X(pow, b == 2 ? a * a : pow(a, b)) X(min, fmin(a, b))            \
+        X(max, fmax(a, b)) X(atan2, atan2(a, b))
+#define EA_FORMULA_UNARY(X)                                                                        \
+    X(neg, -a)                                                                                     \
+    X(abs, fabs(a))                                                                                \
+    X(sqrt, sqrt(a)) X(exp, exp(a)) X(log, log(a)) X(log10, log10(a)) X(sin, sin(a))               \
+        X(cos, cos(a)) X(tan, tan(a)) X(asin, asin(a)) X(acos, acos(a)) X(atan, atan(a))           \
+            X(sinh, sinh(a)) X(cosh, cosh(a)) X(tanh, tanh(a))
+
+#define EA_FORMULA_CODE(name, value) EA_STEP_##name,
+typedef enum {
+    EA_STEP_NUMBER,  /* gives `value` */
+    EA_STEP_CELL,    /* gives the cell, or `value` if that is missing */
+    EA_STEP_IS,      /* gives 1 if `marks` has the cell's value, and else 0 */
+    EA_STEP_MISSING, /* gives 1 if the cell is missing, and else 0 */
+    EA_FORMULA_BINARY(EA_FORMULA_CODE) EA_FORMULA_UNARY(EA_FORMULA_CODE)
+} ea_step_code;
+
+typedef struct {
+    ea_step_code code;
+    double value;
+    const ea_cells *cells;
+    const double *marks; /* 1 or 0 for each value of a nominal column */
+} ea_formula_step;
+
+enum { EA_MAX_FORMULA_DEPTH = 1024 };
+
+typedef struct {
+    const ea_formula_step *steps;
+    size_t count, rows;
+    size_t depth;     /* the most values that wait for a later step */
+    double otherwise; /* the answer for a row in which any step is NaN or infinite */
+    int threads;
+} ea_applied_formula;
+
+static inline size_t ea_step_operands(ea_step_code code)
+{
+    return code < EA_STEP_add ? 0 : code < EA_STEP_neg ? 2 : 1;
+}
+
+/* A backer is 1 where the answer is `otherwise`, and else 0. */
+ea_status ea_apply_formula(const ea_applied_formula *formula, const ea_results *results,
+                           ea_error *err);
+
 #endif

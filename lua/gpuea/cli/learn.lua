@@ -68,12 +68,36 @@ local function folds_text(learned)
     or folds
 end
 
+---@param result table<string, any>
+---@return string
+local function size_text(result)
+  if not result.formula then
+    return ("rules: %d, conditions: %d"):format(result.rules, result.conditions)
+  end
+  local size, front = ("size: %d"):format(result.size), result.front
+  if not front[2] then return size end
+  local any = tables.any(front, function(entry) return entry.validation_rmse end)
+  local grid = { { "", "size", "train RMSE", any and "validation RMSE" or nil } }
+  for k, entry in ipairs(front) do
+    local validated = entry.validation_rmse and ("%.5g"):format(entry.validation_rmse)
+      or any and "-"
+      or nil
+    local trained = ("%.5g"):format(entry.train_rmse)
+    grid[k + 1] = { entry.chosen and "*" or "", tostring(entry.size), trained, validated }
+  end
+  local lines = text.aligned(grid, 0)
+  for k, line in ipairs(lines) do
+    lines[k] = ("%s  %s"):format(line, k == 1 and "formula" or front[k - 1].formula)
+  end
+  return ("%s\n\n%s"):format(table.concat(lines, "\n"), size)
+end
+
 ---@param learned ea.Learned
 ---@return string
 local function text_of(learned)
   local result, rows = learned.result, "of %d rows"
   local lines = {
-    ("%s\n\nrules: %d, conditions: %d"):format(learned.model, result.rules, result.conditions),
+    ("%s\n\n%s"):format(learned.model, size_text(result)),
     measures_line(result, "train", rows:format(learned.train.rows)),
   }
   local validated = result.cv_accuracy or result.cv_rmse

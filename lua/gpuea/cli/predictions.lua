@@ -57,7 +57,8 @@ local function probability_field(p) return p and ("%.6g"):format(p) or "" end
 ---@param options table<string, any>
 ---@return string[] # the names of the columns that `predict` makes
 local function header_of(model, options)
-  local names = model.task == "regress" and { "prediction", "rule" }
+  local names = model.formula and { "prediction" }
+    or model.task == "regress" and { "prediction", "rule" }
     or { "prediction", "confidence", "rule" }
   for _, class in ipairs(options.scores and model.classes or {}) do
     names[#names + 1] = "p_" .. class
@@ -74,6 +75,7 @@ local function line_writer(model, scores, safe)
   local fields, classes = {}, scores and #model.classes or 0
   return function(outcome)
     local class = outcome.class
+    if model.formula then return ("%.15g"):format(outcome.value) end
     if not class then return ("%.15g,%d"):format(outcome.value, outcome.rule) end
     fields[class] = fields[class] or field(safe(class))
     local cells = { fields[class], probability_field(outcome.confidence), outcome.rule }

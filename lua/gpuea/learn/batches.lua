@@ -17,6 +17,7 @@ local batches = {}
 ---@field part ea.Data|ea.Part the rows to learn from
 ---@field rules any the list or sum learned so far, which must be a usable model at every moment
 ---@field goal? ea.Goal with the preset `auto`
+---@field so_far? fun(): table? of a formula: gives what to use if learning ends early
 ---@field done? boolean
 
 ---Models that are learned side by side, as the lists of one upload.
@@ -154,6 +155,17 @@ local function settings_of(setup)
   return settings
 end
 
+---@param setup ea.Setup
+---@param learner ea.Learner
+---@param source ea.Data
+---@param options table<string, any>
+---@param jobs integer
+---@return any # an `ea.Rows`, or nil for a kind of model that has no rules
+local function uploaded(setup, learner, source, options, jobs)
+  if setup.kind.unindexed then return nil end
+  return input.upload(setup, learner.upload and learner.upload(source, options) or {}, jobs, source)
+end
+
 ---Calls a learner's `fit` for each job.
 ---@param setup ea.Setup
 ---@param tasks ea.LearningTask[]
@@ -166,11 +178,10 @@ function batches.fit_each(setup, tasks, learner)
     local job, seed = batch[1], input.derived_seed(setup.options.seed, batch.first - 1)
     local source = job.part == train and train or (job.part --[[@as ea.Part]]):data()
     local options = tables.copy(settings_of(setup), { seed = seed })
-    local rows =
-      input.upload(setup, learner.upload and learner.upload(source, options) or {}, #jobs, source)
+    local rows = uploaded(setup, learner, source, options, #jobs)
     local function fit() return learner.fit(rows, source, options) end
     job.rules = setup.kind.checked(input.with_defaults({ seed = seed }, fit), "fit")
-    rows:free()
+    if rows then rows:free() end
     if source ~= train then source:free() end
     return true
   end)
@@ -182,8 +193,7 @@ end
 ---@param learner ea.Learner
 function batches.fit_together(setup, tasks, learner)
   local jobs, settings = all_jobs(setup, tasks), settings_of(setup)
-  local rows =
-    input.upload(setup, learner.upload and learner.upload(setup.train, settings) or {}, #jobs)
+  local rows = uploaded(setup, learner, setup.train, settings, #jobs)
   batches.run(setup.train, jobs, #jobs, function(batch)
     learner.fit_batch(batches.prepare(batch, setup, #jobs, rows, settings))
     for _, job in ipairs(batch.stopped and {} or batch) do
@@ -191,7 +201,7 @@ function batches.fit_together(setup, tasks, learner)
     end
     return not batch.stopped
   end)
-  rows:free()
+  if rows then rows:free() end
 end
 
 return batches

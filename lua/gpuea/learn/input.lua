@@ -231,6 +231,7 @@ function input.read(options, started, sets, learner)
   local tasks, folds = learner and learner.tasks or kind.tasks, options.folds or 0
   local train = sets.train and given_rows(sets.train, options) or loaded_rows(options, tasks)
   check_rows(train, sets.test, options, tasks)
+  if kind.check_rows then kind.check_rows(train) end
   local weights, totals = class_weights(train, options.class_weights)
   local threshold = options.threshold and threshold_of(train, options.threshold, kind)
   if weights and threshold and not kind.weighs_classes then

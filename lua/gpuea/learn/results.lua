@@ -12,7 +12,7 @@ local MEASURES = { "accuracy", "auc", "log_loss", "r2", "rmse" } -- each with a 
 
 ---@class (private) ea.Learned: ea.Setup
 ---@field model ea.Model
----@field members table[] the model as its learner gave it: rule lists, or one sum
+---@field members table[] the model as its learner gave it: rule lists, one sum or one formula
 ---@field lists? ea.RuleList[] the same, if they are rule lists
 ---@field quality ea.Quality on the test rows, or else the folds, or else the training rows
 ---@field cut_short? string why learning ended early
@@ -112,7 +112,10 @@ function results.of(setup, tasks, finished, attempt)
     end)
   local cause = finished and "time is up" or "interrupted"
   local unvalidated = setup.options.folds and not validated
-  if not (done and finished) then output.notice(cause .. ": these are the rules learned so far") end
+  if not (done and finished) then
+    local what = members[1].formula and "this is the best formula" or "these are the rules learned"
+    output.notice(("%s: %s so far"):format(cause, what))
+  end
   if done and setup.kind.explain then setup.kind.explain(setup, tasks[1], members) end
   if done and not tuned then
     output.notice("time ran out in the tuning, so these rules may be worse than a full run's")

@@ -1,6 +1,7 @@
 -- Checks of what a model file holds, which may be anything at all.
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
+local formulas = require("gpuea.model.formula")
 local kinds = require("gpuea.model.kinds")
 local staleness = require("gpuea.model.staleness")
 local sums = require("gpuea.model.sums")
@@ -17,7 +18,10 @@ local KEYS = text.word_set(
     .. "class_weights threshold calibration checksum"
 )
 local LIST_KEYS = text.word_set("rules lists")
-local SUM_KEYS = text.word_set("positive rows unit base terms")
+local OWN_KEYS = {
+  sum = text.word_set("positive rows unit base terms"),
+  formula = text.word_set("formula fills otherwise"),
+}
 local TERM_KEYS = text.word_set("weight linear conditions rows")
 
 local FIELDS = {
@@ -279,17 +283,37 @@ local function calibration_in(given, kind)
   return { [key] = value }
 end
 
+---@param document table
+---@param kind string
+local function check_keys(document, kind)
+  local known = tables.copy(KEYS, OWN_KEYS[kind] or LIST_KEYS)
+  for _, key in ipairs(tables.sorted_keys(document)) do
+    if not known[key] then
+      local hint = text.suggest(tostring(key), tables.sorted_keys(known))
+      errors.fail("an unknown key %s%s", text.show(key), hint)
+    end
+  end
+end
+
+---A formula has no counts, so it needs no checksum, and any edit is as good as the original.
+---@param document table
+---@return ea.ModelContent
+local function formula_in(document)
+  check_keys(document, "formula")
+  for _, key in ipairs({ "classes", "class_weights", "threshold", "calibration", "checksum" }) do
+    expect(document[key] == nil, "%s: a formula has none", key)
+  end
+  document.classes = {}
+  declared_in(document)
+  return formulas.read(document)
+end
+
 ---Reads what version 3 adds for every kind.
 ---@param content ea.ModelContent
 ---@param document table
 ---@param declared ea.Declared
 local function add_settings(content, document, declared)
-  for _, key in ipairs(tables.sorted_keys(document)) do
-    if not (KEYS[key] or (content.terms and SUM_KEYS or LIST_KEYS)[key]) then
-      local hint = text.suggest(key, tables.sorted_keys(KEYS))
-      errors.fail("an unknown key %s%s", text.show(key), hint)
-    end
-  end
+  check_keys(document, content.kind)
   content.stale = document.checksum ~= staleness.checksum(content) or nil
   if document.class_weights ~= nil then
     content.class_weights = class_weights_in(document.class_weights, declared)
@@ -311,9 +335,10 @@ function check.content(document)
   -- The first files of version 3 differed from version 2 only by their dates.
   local recent = document.version >= 3 and (document.kind or document.checksum) ~= nil
   if recent then
-    local form = "kind: expected list, ensemble or sum, got %s"
+    local form = "kind: expected list, ensemble, sum or formula, got %s"
     expect(tables.positions(kinds.NAMES)[document.kind or false], form, text.show(document.kind))
   end
+  if recent and document.kind == "formula" then return formula_in(document) end
   local is_sum = recent and document.kind == "sum"
   if is_sum and document.classes == nil then document.classes = {} end
   local declared = declared_in(document)

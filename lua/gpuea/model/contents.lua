@@ -1,6 +1,7 @@
 -- The contents of a model, and their conversion from and to rule lists.
 local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
+local formula_tree = require("gpuea.model.formula.tree")
 local model_attributes = require("gpuea.model.attributes")
 local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.base.tables")
@@ -43,7 +44,7 @@ local contents = {}
 ---@field rows table<string, integer> the training rows that it matches, by class
 
 ---@class ea.ModelContent
----@field kind "list"|"ensemble"|"sum"
+---@field kind "list"|"ensemble"|"sum"|"formula"
 ---@field target string
 ---@field missing? string[] what meant a missing value in the training file, if not the usual words
 ---@field classes string[] none for a numeric target
@@ -53,6 +54,9 @@ local contents = {}
 ---@field base number[] as the weights of a term
 ---@field unit number
 ---@field rows table<string, integer> all the training rows, by class
+---@field tree ea.FormulaTerm only in a formula, as are the next two
+---@field fills table<string, number> what stands for a missing cell of each numeric attribute
+---@field otherwise number the prediction where the formula is undefined
 ---@field positive? string of two classes: the one whose log odds a sum gives
 ---@field threshold? {class: string, least: number} the least probability that predicts the class
 ---@field class_weights? table<string, number> of every class, if any were given
@@ -61,7 +65,7 @@ local contents = {}
 ---@field stale? boolean its conditions were edited after its rows were counted
 
 ---@param content ea.ModelContent
----@return (ea.ModelRule|ea.ModelTerm)[][] # its lists, or the terms of a sum as one list
+---@return (ea.ModelRule|ea.ModelTerm)[][] # its lists, or a sum's terms as one; a formula has none
 function contents.groups(content) return content.lists or { content.terms } end
 
 ---Visits every rule, list by list, or every term.
@@ -85,11 +89,14 @@ function contents.names_in(rule)
   return names
 end
 
----Visits every nominal value that a rule names, in order.
+---Visits every nominal value that a rule or a formula names, in order.
 ---@param content ea.ModelContent
 ---@param visit fun(attribute: string, value: string)
 function contents.each_value(content, visit)
   local none = {}
+  for _, leaf in ipairs(content.tree and formula_tree.cells(content.tree) or none) do
+    if leaf.op == "is" then visit(leaf.name, leaf.value) end
+  end
   contents.each_rule(content, function(rule)
     for _, clause in ipairs(rule.conditions) do
       for _, value in ipairs(clause.values or clause.except or none) do
@@ -215,6 +222,9 @@ function contents.add_columns(content, source)
       if clause.except then negated[clause.attribute] = true end
     end
   end)
+  for _, leaf in ipairs(content.tree and formula_tree.cells(content.tree) or {}) do
+    used[leaf.name] = true
+  end
   local named = contents.named_values(content)
   for _, attribute in ipairs(source.attributes) do
     local name = attribute.name
@@ -291,7 +301,7 @@ end
 ---@param attributes ea.Attribute[]
 ---@param numbers table<string, integer> among those, of the model's
 ---@return table<string, fun(values: string[]): string[]> # by name, for the nominal ones
-local function translators_of(content, attributes, numbers)
+function contents.translators(content, attributes, numbers)
   local named, translators = contents.named_values(content), {}
   for _, own in ipairs(content.attributes) do
     local values = attributes[numbers[own.name]].values
@@ -310,7 +320,7 @@ end
 ---@return ea.RuleList[]
 function contents.rule_lists(content, attributes, caller, private)
   local numbers = model_attributes.locate(content.attributes, attributes, caller)
-  local translators, lists, made = translators_of(content, attributes, numbers), {}, {}
+  local translators, lists, made = contents.translators(content, attributes, numbers), {}, {}
   for l, list in ipairs(contents.groups(content)) do
     lists[l] = { default = content.lists and list[#list].class }
     for r = 1, content.lists and #list - 1 or #list do

@@ -19,7 +19,8 @@ local decisions = {}
 ---@field class? string absent for a numeric target, as are `confidence` and `scores`
 ---@field value? number the prediction for a numeric target
 ---@field confidence? number absent also if the model's counts are stale, when `scores` is empty
----@field rule integer|string its number, or in an ensemble "LIST:RULE"; 0 if no term of a sum helps
+---@field rule integer|string its number, or in an ensemble "LIST:RULE"; 0 if no term of a sum
+---helps; 1 where a formula is defined, and 2 elsewhere
 ---@field scores? number[] a probability for each class
 
 ---@param content ea.ModelContent
@@ -90,6 +91,7 @@ local function row_by_row(content, source, with_scores, caller)
       end
     else
       outcome.value = all.values[row]
+      if content.tree then outcome.rule = all.rules[row] + 1 end
     end
     decided[row + 1], outcomes[row + 1] = row + 1, outcome
   end

@@ -4,10 +4,11 @@ local kinds = require("gpuea.model.kinds")
 local explanations = {}
 
 ---@param reason ea.Reason
+---@param part string
 ---@return string
-local function reason_text(reason)
+local function reason_text(reason, part)
   local amount = reason.contribution
-  return (reason.rule and "rule " .. reason.rule or "base")
+  return (reason.rule and part .. " " .. reason.rule or "base")
     .. (amount and (" %+.7g"):format(amount == 0 and 0 or amount) or "")
     .. (reason.text and " [" .. reason.text .. "]" or "")
 end
@@ -26,7 +27,7 @@ function explanations.writer(content, source)
     local function before(a, b) return sizes[a] > sizes[b] or sizes[a] == sizes[b] and a < b end
     table.sort(order, before)
     for place, k in ipairs(order) do
-      order[place] = reason_text(reasons[k])
+      order[place] = reason_text(reasons[k], kinds.of(content).part or "rule")
     end
     return table.concat(order, "; ")
   end

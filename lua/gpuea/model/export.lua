@@ -59,6 +59,7 @@ end
 ---@return string
 function export.source(content, format, options)
   options = options or {}
+  if content.tree then errors.fail("export: a formula has no exports") end
   local wanted = wanted_of(content, options.result or "prediction", options.class)
   return require("gpuea.model.export." .. format)(content, wanted)
 end

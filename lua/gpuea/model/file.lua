@@ -5,6 +5,7 @@ local contents = require("gpuea.model.contents")
 local core = require("gpuea.core")
 local dates = require("gpuea.data.dates")
 local errors = require("gpuea.base.errors")
+local formula_text = require("gpuea.model.formula.text")
 local json = require("gpuea.base.json")
 local output = require("gpuea.base.output")
 local rule_text = require("gpuea.model.rule_text")
@@ -207,13 +208,14 @@ local function oldest_version(content)
   contents.each_rule(content, function(rule)
     recent = recent or tables.any(rule.conditions, function(each) return each.missing == "only" end)
   end)
-  if recent or next(dated(content)) then return 3 end
+  if recent or content.tree or next(dated(content)) then return 3 end
   return is_flat(content) and 1 or 2
 end
 
 ---@param content ea.ModelContent
 ---@return string # the last member of the file
 local function rules_text(content)
+  if content.tree then return '"formula": ' .. json.encode(formula_text.of(content.tree)) end
   local numbers = tables.positions(content.classes)
   local w = {
     flat = is_flat(content),
@@ -247,6 +249,7 @@ function file.text(content)
     if value then add(key, json.encode(value)) end
   end
   file.check_texts({ content.target, content.classes, content.attributes, content.missing })
+  file.check_texts(content.tree)
   add_value("format", FORMAT)
   add_value("version", version)
   add_value("kind", version >= 3 and content.kind)
@@ -257,8 +260,11 @@ function file.text(content)
   add_value("threshold", threshold and { [threshold.class] = threshold.least })
   add_value("calibration", content.calibration)
   add_value("missing", content.missing)
-  add_value("checksum", version >= 3 and not content.stale and staleness.checksum(content))
+  local counted = version >= 3 and not (content.stale or content.tree)
+  add_value("checksum", counted and staleness.checksum(content))
   add("attributes", lines(content.attributes, json.encode, "  "))
+  add_value("fills", content.fills and next(content.fills) and content.fills)
+  add_value("otherwise", content.otherwise)
   if content.terms then
     add("rows", rows_json(content, content.rows))
     add_value("unit", content.unit)

@@ -14,9 +14,10 @@ local kinds = {}
 ---@class (private) ea.Kind
 ---@field plan fun(content: ea.ModelContent, attributes: ea.Attribute[], values: boolean?): table
 ---@field explainer fun(content: ea.ModelContent, source: ea.Data): ea.Explainer
+---@field part? string what an explanation calls its parts, if not rules
 ---@field text fun(content: ea.ModelContent): string
 
-kinds.NAMES = { "list", "ensemble", "sum" }
+kinds.NAMES = { "list", "ensemble", "sum", "formula" }
 
 ---@param content ea.ModelContent
 ---@return ea.Kind

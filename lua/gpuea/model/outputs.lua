@@ -6,8 +6,10 @@ local data = require("gpuea.data")
 local errors = require("gpuea.base.errors")
 local ffi = require("ffi")
 local kinds = require("gpuea.model.kinds")
+local output = require("gpuea.base.output")
 local staleness = require("gpuea.model.staleness")
 local tables = require("gpuea.base.tables")
+local text = require("gpuea.base.text")
 
 local outputs = {}
 
@@ -74,6 +76,18 @@ function outputs.prepare(content, source, wanted, caller)
   end
 end
 
+---@param content ea.ModelContent of a formula
+---@param said ea.Outputs
+local function notice_undefined(content, said)
+  local count, rules = 0, said.rules --[[@as any]]
+  for row = 0, said.rows - 1 do
+    count = count + rules[row]
+  end
+  if count == 0 then return end
+  local form = "the formula is undefined or infinite in %d of %s, where it predicts %s instead"
+  output.notice(form:format(count, text.count(said.rows, "row"), text.number(content.otherwise)))
+end
+
 ---A numeric target has no `decisions` or `confidences`. A list or an ensemble that was edited by
 ---hand has no probabilities, so it has no `values` or `confidences`.
 ---@param content ea.ModelContent
@@ -83,24 +97,27 @@ end
 ---@param caller? string for messages
 ---@return ea.Outputs
 function outputs.of(content, source, wanted, caller)
-  return outputs.prepare(content, source, wanted, caller)()
+  if not content.tree then return outputs.prepare(content, source, wanted, caller)() end
+  local said = outputs.prepare(content, source, { values = true, rules = true }, caller)()
+  notice_undefined(content, said)
+  return said
 end
 
 ---Gives what `ea_predict_into` in src/bind/model.c takes, for a model of any kind. For a numeric
 ---target, both "prediction" and "scores" are the number.
 ---@param content ea.ModelContent
 ---@param source ea.Data
----@param output "prediction"|"confidence"|"rule"|"scores"
+---@param which "prediction"|"confidence"|"rule"|"scores"
 ---@return ea.Handle rows
 ---@return ea.RuleList[] lists
 ---@return ea.Plan plan
-function outputs.for_host(content, source, output)
-  if output == "confidence" and not content.classes[1] then
+function outputs.for_host(content, source, which)
+  if which == "confidence" and not content.classes[1] then
     errors.fail("predict: a predicted number has no confidence")
-  elseif output == "confidence" or output == "scores" then
+  elseif which == "confidence" or which == "scores" then
     staleness.need_probabilities(content, "predict")
   end
-  return request(content, source, { output = output, values = output == "scores" }, "predict")
+  return request(content, source, { output = which, values = which == "scores" }, "predict")
 end
 
 return outputs

@@ -64,6 +64,9 @@ end
 ---@return ea.ModelContent # a copy
 return function(content, source)
   data.handle(source, "recount")
+  if content.tree then
+    errors.fail("recount: a formula has no counts, so an edit needs no recount")
+  end
   if (source.task == "regress") ~= (content.classes[1] == nil) then
     errors.fail(
       "recount: expected rows with %s",

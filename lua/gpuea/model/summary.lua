@@ -1,5 +1,6 @@
 -- Describes a model for people: its size, the attributes that it tests most, and its text.
 local contents = require("gpuea.model.contents")
+local formula_tree = require("gpuea.model.formula.tree")
 local kinds = require("gpuea.model.kinds")
 local rule_list = require("gpuea.rules.list")
 local tables = require("gpuea.base.tables")
@@ -12,6 +13,8 @@ local summary = {}
 ---@return integer rules without each list's `else`, or the terms of a sum
 ---@return integer conditions
 function summary.size(content)
+  local tree = content.tree
+  if tree then return 1, #formula_tree.terms(tree), formula_tree.size(tree) end
   local rules, conditions = content.lists and -#content.lists or 0, 0
   contents.each_rule(content, function(rule)
     rules, conditions = rules + 1, conditions + #rule.conditions

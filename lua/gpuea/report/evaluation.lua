@@ -32,7 +32,10 @@ function evaluation.page(run)
   local rows = figures.counted(run.data.rows, "row")
   local origin = options and (options.model or "the bundled example") .. " on " or ""
   return page.document({
-    title = "Evaluation of the rules for " .. content.target,
+    title = ("Evaluation of the %s for %s"):format(
+      content.tree and "formula" or "rules",
+      content.target
+    ),
     subtitle = origin .. model.subtitle(options and options.data, run.data),
     tiles = { model.measure_tiles(result, "", MEASURES, rows), model.size_tiles(content) },
     model.sections({

@@ -2,6 +2,7 @@
 local confusion = require("gpuea.report.confusion")
 local curves = require("gpuea.report.curves")
 local figures = require("gpuea.report.figures")
+local formula = require("gpuea.report.formula")
 local growth = require("gpuea.report.growth")
 local importance = require("gpuea.report.importance")
 local listing = require("gpuea.report.listing")
@@ -62,6 +63,7 @@ end
 ---@return ea.Markup[]
 function model.size_tiles(content)
   local lists, rules, conditions = summary.size(content)
+  if content.tree then return { page.tile("size", "Size", figures.count(conditions), "nodes") } end
   local each = conditions > 0 and ("%.1f a rule"):format(conditions / rules) or nil
   local within = content.lists and "in " .. figures.counted(lists, "list") or "terms of a sum"
   return {
@@ -102,6 +104,8 @@ function KINDS.ensemble(m)
 end
 
 function KINDS.sum(m) return scorecard.section(m.content, m.sets) end
+
+function KINDS.formula(m) return formula.sections(m.content, m.result.front) end
 
 ---@param m ea.ReportedModel
 ---@return any[]

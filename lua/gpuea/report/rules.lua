@@ -39,6 +39,10 @@ local function repeat_section(run)
   if run.from_lua then return settings.section(run.options, about) end
   if run.cut_short then
     about = about .. " It was cut short, so a repeat will stop elsewhere."
+  elseif run.result.formula then
+    about = about
+      .. " This command gives the same formula on the same kind of device, "
+      .. "unless the clock ends the search."
   else
     about = about .. " This command gives the same rules on any device."
   end
@@ -62,7 +66,7 @@ function rules.page(run)
       and { name = "test", style = "second", data = run.test, accuracy = result.test_accuracy },
   }
   return page.document({
-    title = "Rules for " .. train.target,
+    title = (content.tree and "A formula for " or "Rules for ") .. train.target,
     subtitle = model.subtitle(run.options.train, train, true),
     warning = run.cut_short and ("Cut short (%s): this is what had been learned."):format(
       run.cut_short

@@ -154,6 +154,10 @@ path.band { fill: rgb(var(--colour)); }
 circle:has(title):hover { stroke: var(--ink); stroke-width: 2; }
 tr:has(.knee) { background: rgb(var(--second) / 0.14); }
 #front-points :is(td, th) { padding-inline: 8px; white-space: nowrap; }
+#formula { font-size: 16px; }
+#formulas td:last-child { width: 70%; min-width: 36ch; padding-left: 20px; }
+#formulas th:last-child { padding-left: 20px; }
+#formulas td:first-child { min-width: 0; }
 #knee-values { margin-bottom: 16px; }
 #knee-values td:last-child { width: 50%; }
 #knee-values .slider { width: 100%; fill: rgb(var(--second)); }
