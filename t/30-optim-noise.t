@@ -114,4 +114,20 @@ for name, f in pairs({
   tap.is(notice_of({ objective = counted }), nil, "no notice: " .. name)
 end
 
+do -- A fractal is as rough as noise at one scale, but calmer at a finer one.
+  local function notice_for(f)
+    local t = { dim = 1, lower = { 0 }, upper = { 1 }, sign = 1 }
+    local watch = assert(require("gpuea.optim.noise_watch").new({ task = t } --[[@as any]]))
+    for i = 1, 60 do
+      local x = i <= 20 and i / 20 or 0.52 + 1e-6 * math.floor((i - 21) / 4) + 1e-9 * (i % 4)
+      watch.points[i], watch.values[i] = { x }, f(x) + (i == 1 and -5 or 0)
+    end
+    notices = {}
+    watch:finish()
+    return notices[1]
+  end
+  tap.is(notice_for(function(x) return math.sin(1e6 * x) end), nil, "no notice: a fine ripple")
+  tap.has(notice_for(function(x) return math.sin(1e12 * x) end), "seems noisy", "unlike scatter")
+end
+
 tap.done()

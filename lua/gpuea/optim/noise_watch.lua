@@ -11,6 +11,7 @@ local MOST_POINTS, MOST_GENES, FIRST_LOOK = 2048, 2 ^ 16, 32
 local NEAR, FAR = 1e-5, 1000 -- as a share of the range, and as a multiple of the nearer distances
 local LEAST_NEAR, MOST_CLUSTERS = 6, 8
 local STEEPER = 100 -- than the usual slope: no smooth function changes so fast between near points
+local NEARER, CALMER = 100, 30 -- So much nearer points of a fractal differ at least so much less.
 
 ---@class ea.NoiseWatch
 ---@field task ea.Task
@@ -75,15 +76,30 @@ function Watch:find_repeat(scale)
   end
 end
 
+---Noise is as great between the nearest points as between others, but a fractal's roughness is not.
+---@param cluster integer[] the positions of points that are near each other
+---@param reach number of that cluster
+---@return boolean
+function Watch:is_calmer_close_up(cluster, reach)
+  local close, apart = {}, {}
+  for k = 2, #cluster do
+    local i, before = cluster[k], cluster[k - 1]
+    local is_close = self:distance(self.points[i], self.points[before]) < reach / NEARER
+    table.insert(is_close and close or apart, math.abs(self.values[i] - self.values[before]))
+  end
+  return #close >= LEAST_NEAR and CALMER * median_of(close) < (median_of(apart) or 0)
+end
+
 ---Around a step, near points share a few values, and around a cusp, far points are worse.
 ---@param centre number[]
 ---@param slope number that is usual between far points
 ---@return boolean? # whether the values near that point scatter as noise makes them; nil if unclear
 function Watch:is_rough_at(centre, slope)
-  local distances, near, reach = {}, {}, 0
+  local distances, cluster, near, reach = {}, {}, {}, 0
   for i, x in ipairs(self.points) do
     distances[i] = self:distance(x, centre)
     if distances[i] < NEAR then
+      cluster[#cluster + 1] = i
       near[#near + 1], reach = self.task.sign * self.values[i], math.max(reach, distances[i])
     end
   end
@@ -96,6 +112,7 @@ function Watch:is_rough_at(centre, slope)
   end
   if levels == 1 and #near >= LEAST_NEAR then return false end
   if levels < LEAST_NEAR then return nil end
+  if self:is_calmer_close_up(cluster, reach) then return false end
   for i, distance in ipairs(distances) do
     if distance > FAR * reach and self.task.sign * self.values[i] < near[2] then return true end
   end
