@@ -72,12 +72,14 @@ tap.ok(nearest:find("^point +violation") and not nearest:find("knee"), "no feasi
 tap.has(nearest, "NOT feasible: the nearest of 4 points misses the constraints by 1")
 tap.has(read("never.csv")[1], "value3,violation")
 
+local source = tap.shell(TWO .. "--show-source")
+tap.ok(source.status == 0 and source.out:find("EA_KERNEL"), "the C source", source.err)
+
 for _, case in ipairs({
   { HERE .. "gpuea run minimize --front one.csv", 2, "--front needs --objectives 2 or more" },
   { TWO .. "--front two.lua", 2, "also the file of --objective" },
   { TWO .. "--front same --log same", 2, "also the file of --front" },
   { TWO .. "--front none/front.csv", 1, "cannot write none/front.csv" },
-  { TWO .. "--show-source", 2, "that gives one value" },
   { TWO .. "--objective-names a", 1, "objective_names has 1 item, but objectives is 2" },
   { TWO .. "--objective-names a,kind", 1, 'names nothing else, got "kind"' },
   { "gpuea run examples/welded-beam.lua --objective sphere", 2, "has its own objective" },

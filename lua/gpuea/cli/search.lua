@@ -7,6 +7,7 @@ local device = require("gpuea.compute.device")
 local errors = require("gpuea.base.errors")
 local flags = require("gpuea.cli.search.flags")
 local front = require("gpuea.base.lazy").module("gpuea.cli.search.front")
+local front_evaluator = require("gpuea.base.lazy").module("gpuea.optim.front.evaluator")
 local history = require("gpuea.optim.history")
 local log = require("gpuea.cli.search.log")
 local minimize = require("gpuea.optim.minimize")
@@ -36,9 +37,9 @@ local USUAL_GENERATIONS, LOGGED_STEP, MAX_GENES_SHOWN = 1000, 10, 20
 local LOG_HEADER = log.HEADER .. ",best"
 local USUAL_WIDTH = 120 -- of a front's table, unless it goes to a terminal
 
----@param described ea.Problem
-local function show_source(described)
-  io.write(described:source())
+---@param source string
+local function show_source(source)
+  io.write(source)
   error(options.HELP_SHOWN)
 end
 
@@ -61,7 +62,7 @@ function search.parse(declaration)
   end
   local described = problem.new(flags.problem_options(values))
   flags.check_outputs(values)
-  if values.show_source then show_source(described) end
+  if values.show_source then show_source(described:source()) end
   return values, object.new(Search, { problem = described }, state)
 end
 
@@ -164,10 +165,10 @@ function Search:minimize(more)
   tables.update(settings, flags.problem_options(values, has_objective), more)
   if values.show_source then
     local t = task.read(settings, "minimize")
-    if t.external or t.objectives then
-      errors.usage("--show-source is for an --objective that gives one value")
-    end
-    show_source(task.complete(t).problem)
+    if t.external then errors.usage("--show-source needs an --objective, not a --command") end
+    task.complete(t)
+    local cpu = device.resolve("cpu", 0)
+    show_source(t.objectives and front_evaluator.source(t, cpu) or t.problem:source())
   end
   local reported, follow = { options = values }, nil
   local function loaded(t)

@@ -82,6 +82,21 @@ local function kernel_of(t, on)
   return kernel
 end
 
+---@param t ea.Task
+---@return {columns: integer?}[] # of that kernel's arguments
+local function shapes_of(t) return { { columns = t.objectives }, { columns = t.dim }, {} } end
+
+---The C of the kernel around the objective. It is an error if the objective does not compile.
+---@param t ea.Task
+---@param on ea.Device
+---@return string
+function front_evaluator.source(t, on)
+  if t.spec.refusal then error(t.spec.refusal, 0) end
+  local kernel = kernel_of(t, on)
+  if not kernel.program then bundled.obstacle(on, kernel, shapes_of(t)) end
+  return kernel.program.refusal and error(kernel.program.refusal, 0) or kernel.program.source
+end
+
 ---A card that was only the automatic choice yields to the CPU if NVRTC rejects the user's C.
 ---@param t ea.Task
 ---@param on ea.Device that choice
@@ -105,8 +120,7 @@ function front_evaluator.compiles(t, on, insisted)
   local obstacle = kernel.program
     and program.obstacle(kernel.program, on, insisted, "user_kernel.c")
   if obstacle and not t.spec.f then error(obstacle, 0) end
-  local shapes = { { columns = t.objectives }, { columns = t.dim }, {} }
-  if not kernel.program then obstacle = bundled.obstacle(on, kernel, shapes) end
+  if not kernel.program then obstacle = bundled.obstacle(on, kernel, shapes_of(t)) end
   if obstacle then
     program.notice_once(obstacle .. ", so LuaJIT runs the objective on one thread")
   end
