@@ -125,6 +125,12 @@ do
   count = 1
   tap.raises("to return 2 numbers, but it gave 1", search, { objective = unpacked })
   tap.is(notices, {}, "which LuaJIT does not run")
+  tap.raises(
+    "as in `return cost, mass`",
+    search,
+    { objective = function(x) return { x[1], 1 } end }
+  )
+  tap.ok(notices[1]:find("fronts.t:%d+: cannot compile a result"), "the notice has the user's line")
   local program = [[gpuea -e 'for line in io.lines() do local a, b = line:match("(.*) (.*)")
     print(("%.17g, %.17g"):format(a, 1 - a * (1 - b))) io.stdout:flush() end']]
   same(
@@ -223,6 +229,8 @@ do -- Directions, names and constraints.
   found = search({ objective = function(x) return x[1], x[1] < 0.5 and 0 / 0 or -x[1] end })
   tap.ok(found.front[1].values[1] >= 0.5 and #found.front > 50, "a point with NaN is left out")
   tap.raises("no finite value in 200", search, { objective = function(x) return x[1], 1 / 0 end })
+  local undefined = { inequalities = function() return 0 / 0 end }
+  tap.raises("no point had finite values and constraints in 200", search, undefined)
 end
 
 do -- The choice of points, from more than the archive keeps.
@@ -295,6 +303,9 @@ do -- The choice of points, from more than the archive keeps.
     search({ objective = recorded(strayed), front_size = 9 }).front[1].values[2] < 1,
     "no strays"
   )
+  local function hyperbola(x) return 10 ^ (6 * x[1]), 10 ^ (-6 * x[1]) end
+  local ends = values_of(search({ objective = recorded(hyperbola), front_size = 9 }))
+  tap.ok(ends[1][1] < 2 and ends[9][1] > 5e5, "but a curve keeps its long ends")
 end
 
 do -- Limits, checkpoints and files of points.

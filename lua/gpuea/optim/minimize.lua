@@ -132,7 +132,9 @@ local function check_found(run, result)
   if result.evaluations == 0 and result.stopped == "evaluations" and not result.x then
     errors.fail("%s: evaluations: %d are fewer than one generation", t.caller, t.evaluations)
   elseif not (result.x or t.data or driver.SIGNALS[run.stopped]) then
-    errors.fail("the objective gave no finite value in %.0f evaluations", result.evaluations)
+    local lack = t.objectives and t.constrained and "no point had finite values and constraints"
+      or "the objective gave no finite value"
+    errors.fail("%s in %.0f evaluations", lack, result.evaluations)
   end
 end
 

@@ -141,6 +141,15 @@ local function summed(f)
   return function(x, n) return weighted_sum(f(x, n)) end
 end
 
+---@param f function that returns several values
+---@param refusal? string of its weighted sum
+---@return string? # which names the user's function, if the fault is in what that returns
+local function in_users_terms(f, refusal)
+  local here = debug.getinfo(weighted_sum, "S").short_src
+  if not (refusal and refusal:sub(1, #here) == here) then return refusal end
+  return objective.place_of(f) .. ": cannot compile a result that may be no number"
+end
+
 ---@param given any
 ---@param dim integer
 ---@param fp64 boolean
@@ -162,6 +171,7 @@ function objective.resolve(given, dim, fp64, fast_math, data, objectives)
       dim,
       { fp64 = fp64, problems = data and #data, objectives = objectives }
     )
+    refusal = several and in_users_terms(several, refusal) or refusal
   elseif language or extension == "c" then
     local path, source = language and TEXT_NAME or given, language and given
     local file = run_files.load(c_text.read, path, "objective", source)

@@ -367,9 +367,9 @@ function task.read(options, caller)
   elseif t.data ~= nil and (t.points or t.start_from) then
     refuse(t, "points and start_from are for one problem, so they do not go with data")
   elseif not several and t.objective_names then
-    refuse(t, "objective_names is for several objectives, so it needs objectives")
+    refuse(t, "objective_names is for a front, so it needs objectives of 2 or more")
   elseif not several and (t.directions or t.front_size) then
-    refuse(t, "directions and front_size are for several objectives, so they need objectives")
+    refuse(t, "directions and front_size are for a front, so they need objectives of 2 or more")
   end
   if several then front_task.read(t) end
   if t.data ~= nil then

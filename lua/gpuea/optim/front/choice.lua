@@ -12,6 +12,8 @@ choice.MARGIN = 0.1 -- of each objective's range, from its worst value to the re
 
 -- A point that gains less than this share of what it loses against another is taken for a stray.
 local LEAST_TRADE = { 0.001, 0.01 } -- with two objectives, and with more
+-- On a curve each stray must beat the last, so there are few. More than these are its long ends.
+local MOST_STRAYS, MOST_STRAYS_SHARE = 20, 0.25
 local MOST_RESCALINGS, MOST_PASSES, QUICK_PASSES = 4, 12, 1
 local MOST_VISITS = 4e7 -- of a chosen point for a candidate, in all passes
 local LEAST_BULGE = 0.02 -- of a front that has a true knee
@@ -183,6 +185,9 @@ function choice.choose(costs, size)
   local places = choice.distinct(costs)
   if #places <= size then return places end
   local fair, extents = without_strays(picked(costs, places))
+  if #costs[1] == 2 and #places - #fair > math.max(MOST_STRAYS, MOST_STRAYS_SHARE * #places) then
+    fair, extents = {}, choice.extents(costs)
+  end
   if #fair == size then return picked(places, fair) end
   places = #fair > size and picked(places, fair) or places
   return picked(
