@@ -96,7 +96,8 @@ end
 ---@param format? string
 ---@return example.Map
 local function read_matrix(file, n, format)
-  local columns = FORMATS[format] or file:fail("expected an EDGE_WEIGHT_FORMAT before this")
+  local columns = FORMATS[format]
+  if not columns then file:fail("expected an EDGE_WEIGHT_FORMAT before this") end
   local matrix, symmetric = {}, true
   for a = 1, n do
     matrix[a] = {}

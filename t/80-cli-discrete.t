@@ -98,13 +98,11 @@ for shown, complaint in pairs({
   tap.has(ran.out, "x: 4, 3, 2, 1\n", "but the result is printed")
 end
 
--- Each example searches the problem that it makes up, away from its files too.
+-- An example searches the problem that it makes up, away from its files too.
 
 local load_example = require("bench.examples")
 local QUICK = os.getenv("GPUEA_QUICK")
-for _, name in
-  ipairs(QUICK and { "vrp" } or { "tsp", "qap", "flow-shop", "vrp", "max-cut", "knapsack" })
-do
+for _, name in ipairs({ "vrp", not QUICK and "knapsack" or nil }) do
   local command = "%sgpuea run examples/%s.lua --device cpu --evaluations 50000 --report %s.html"
   local found, problem = outcome(command:format(HERE, name, name)), load_example(name, {})
   tap.is(found.best, problem.objective(found.x, #found.x), name .. ": the value is its point's")

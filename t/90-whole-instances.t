@@ -1,5 +1,6 @@
 #!/usr/bin/env t/run
 -- The examples for orders and selections: their readers, their costs and their moves.
+local compiler = require("gpuea.compute.compiler")
 local load_example = require("bench.examples")
 local tap = require("tap")
 local text = require("gpuea.base.text")
@@ -105,6 +106,21 @@ for label, matrices in pairs({
   ["neither is"] = UNEVEN .. "2 7 1 8 3 8 4 5 9",
 }) do
   check_moves(problem_in("qap", "3\n" .. matrices), { 3, 1, 2 }, label)
+end
+
+-- All their functions compile, on the problems that they make up.
+
+for _, name in ipairs({ "tsp", "qap", "flow-shop", "vrp", "max-cut", "knapsack" }) do
+  local problem, refusals = load_example(name, {}), {}
+  local functions = { problem.objective, unpack(problem.inequalities or {}) }
+  for _, change in pairs(problem.moves or {}) do
+    functions[#functions + 1] = function(x, n) return change(x, n, x[1], x[2]) end
+  end
+  for k, f in ipairs(functions) do
+    local _, refusal = compiler.objective(f, problem.permutation or problem.dim, { fp64 = true })
+    refusals[k] = refusal
+  end
+  tap.is(refusals, {}, name .. " compiles")
 end
 
 -- Bad files

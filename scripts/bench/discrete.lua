@@ -87,7 +87,7 @@ local function gap_of(case, value) return 100 * math.abs(value - case.best) / ca
 ---@param problem table<string, any>
 ---@param settings table<string, any>
 ---@param options table<string, any>
----@return {best: number, seconds: number, evaluations: number}[] # for each seed
+---@return table<string, number>[] # the best value, seconds and evaluations of each seed
 local function runs_of(problem, settings, options)
   ea.minimize(tables.copy(problem, settings, { generations = 2, seconds = 1 }))
   local runs = {}

@@ -152,9 +152,9 @@ local function read_arguments(words, declaration, declared)
         if not written or written:match("^%-%-%a") then
           at, written = at - 1, option.alone
         end
-        if not written then errors.usage("%s needs a value", schema.flag(option[1])) end
       end
-      set(values, option, written)
+      if not written then errors.usage("%s needs a value", schema.flag(option[1])) end
+      set(values, option, written --[[@as string]])
     end
     at = at + 1
   end

@@ -213,6 +213,7 @@ tr:has(.knee) { background: rgb(var(--second) / 0.14); }
   .weights { min-width: 5ch; }
   #conversion td, #conversion th { min-width: 0; padding: 5px 2px; font-size: 10px; }
   .plot [role] { height: 200px; }
+  .map text { font-size: 26px; }
   .within { gap: 5px; }
   .within span { min-width: 0; }
 }

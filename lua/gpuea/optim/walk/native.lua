@@ -13,6 +13,7 @@ local walk_native = {}
 ---@field card_source number as in an ea.NativeOption
 ---@field explain number likewise
 
+local RESULTS = 4 -- the value, and then the three parts of a move
 local FAILED_AFTER_GENES = 3 -- the phase and the operands
 
 ---@param given ea.NativeOption
@@ -26,15 +27,15 @@ local function joint(given) return tables.copy(given, given.walk) end
 local function as_function(given, phase, genome)
   local call, n = native.caller(joint(given)), genome.length
   ---@type any, any
-  local genes, results = ffi.new("int[?]", n), ffi.new("double[4]")
+  local genes, results = ffi.new("int[?]", n), ffi.new("double[?]", RESULTS)
   return function(x, _, i, j)
     for k = 1, n do
       genes[k - 1] = x[k]
     end
-    ffi.fill(results, ffi.sizeof(results), 255) -- No part of a move is pending.
-    i, j = (i or 1) - 1, (j or 1) - (genome.kind == "permutation" and 1 or 0)
-    if call(genes, results, phase, i, j) then return results[0] end
-    local failed = tables.joined({ x, { phase, i, j } })
+    ffi.fill(results, 8 * RESULTS, 255) -- No part of a move is pending.
+    local first, second = (i or 1) - 1, (j or 1) - (genome.kind == "permutation" and 1 or 0)
+    if call(genes, results, phase, first, second) then return results[0] end
+    local failed = tables.joined({ x, { phase, first, second } })
     native.fail_at(joint(given), ffi.string(ffi.new("double[?]", #failed, failed), 8 * #failed))
   end
 end
