@@ -21,6 +21,7 @@ local directions = lazy.module("gpuea.compute.directions") ---@module "gpuea.com
 local fit = lazy.module("gpuea.optim.fit") ---@module "gpuea.optim.fit"
 local generate = lazy.module("gpuea.data.generate") ---@module "gpuea.data.generate"
 local genome = lazy.module("gpuea.optim.genome") ---@module "gpuea.optim.genome"
+local trees = lazy.module("gpuea.optim.trees") ---@module "gpuea.optim.trees"
 local kernel = lazy.module("gpuea.compute.kernel") ---@module "gpuea.compute.kernel"
 local learn = lazy.module("gpuea.learn") ---@module "gpuea.learn"
 local minimize = lazy.module("gpuea.optim.minimize") ---@module "gpuea.optim.minimize"
@@ -91,6 +92,7 @@ local ea = {
   normal = normal,
 
   genome = genome.new,
+  trees = trees.new,
 
   pareto_ranks = pareto.ranks,
   crowding_distances = pareto.crowding_distances,

@@ -116,6 +116,18 @@ function core.igd(values, objectives, front, into) end
 function core.genome_operator(caller, operation, kind, length, ranges, neighbours, seed, stream,
   round, to, from, others, choice, most_choice, count) end
 
+---Queues an evaluation, a fit, predictions or bounds. kernels/optim/tree_job.h has the meanings.
+---@param call {task: integer, trees: ea.Handle, data: ea.Handle, ranges: ea.Handle, where: ea.Handle?, into: ea.Handle?, rows: integer, mean: number, spread: number, check: boolean?, steps: integer}
+---@param kind ea.TreesState
+---@param caller string
+function core.run_trees(call, kind, caller) end
+
+---Queues the making of new trees or of children.
+---@param call {children: ea.Handle, parents: ea.Handle?, mates: ea.Handle?, how: ea.Handle|integer, limits: ea.Handle|integer}
+---@param kind ea.TreesState
+---@param caller string
+function core.vary_trees(call, kind, caller) end
+
 ---Raises the error that a primitive has met on the device, if there is one.
 ---@param device ea.Handle
 function core.take_fault(device) end

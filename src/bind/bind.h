@@ -153,7 +153,7 @@ extern const luaL_Reg ea_handle_functions[], ea_system_functions[], ea_device_fu
     ea_file_functions[], ea_survey_functions[], ea_cmaes_functions[], ea_snapshot_functions[],
     ea_minimize_functions[], ea_interrupt_functions[], ea_cluster_functions[],
     ea_generated_functions[], ea_unicode_functions[], ea_measures_functions[], ea_sums_functions[],
-    ea_solver_functions[], ea_gp_functions[], ea_genome_functions[];
+    ea_solver_functions[], ea_gp_functions[], ea_genome_functions[], ea_tree_functions[];
 
 /* Makes the context's Lua code raise an error, which after a second call no pcall can catch. A
  * signal handler or another thread may call it. In interrupt.c. */

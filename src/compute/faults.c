@@ -18,7 +18,8 @@ ea_status ea_take_fault(ea_device *dev, ea_error *err)
     static const char *const callers[] = {
         [EA_GATHER_INDEX] = "gather",   [EA_ADD_INDEX] = "scatter_add",
         [EA_MIN_INDEX] = "scatter_min", [EA_MATE_INDEX] = "cross",
-        [EA_SCAN_OVERFLOW] = "scan",    [EA_ADD_OVERFLOW] = "scatter_add"};
+        [EA_SCAN_OVERFLOW] = "scan",    [EA_ADD_OVERFLOW] = "scatter_add",
+        [EA_PARENT_INDEX] = "vary"};
     uint64_t words[EA_FAULT_KINDS] = {0};
     EA_TRY(ea_device_read(dev, words, dev->faults.at, dev->faults.at ? FAULT_BYTES : 0, err));
     for (int kind = 0; kind < EA_FAULT_KINDS; kind++) {
@@ -32,6 +33,11 @@ ea_status ea_take_fault(ea_device *dev, ea_error *err)
         if (kind == EA_NO_OPERATOR)
             return ea_fail(err, EA_INVALID, "genome: expected an operator from 0 to %u, got %d",
                            most, index);
+        if (kind == EA_NO_TREE)
+            return ea_fail(err, EA_INVALID, "trees: row %d holds no tree of this kind", index);
+        if (kind == EA_NO_VARIATION)
+            return ea_fail(err, EA_INVALID, "vary: expected a variation from 0 to %u, got %d", most,
+                           index);
         if (kind >= EA_SCAN_OVERFLOW)
             return ea_fail(err, EA_INVALID, "%s: a sum does not fit a 32-bit integer",
                            callers[kind]);

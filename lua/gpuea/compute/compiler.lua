@@ -184,12 +184,12 @@ end
 ---Compiles functions of one genome of integers. They share their data, and round as LuaJIT does.
 ---@param functions ea.GenomeFunction[]
 ---@param length integer of the genome
----@param range integer[] the least gene and the greatest
+---@param range? integer[] the least gene and the greatest; without it, genes and sums are fp32
 ---@return ea.Compiled?
 ---@return string? refusal
 function compiler.on_genome(functions, length, range)
-  local options, captures = { fp64 = true, literal = true }, captured.new()
-  local made, sources, draws = plan.new(true, true), {}, false
+  local options, captures = { fp64 = range ~= nil, literal = true }, captured.new()
+  local made, sources, draws = plan.new(options.fp64, true), {}, false
   local function add(each)
     local g = new_graph(options)
     local given = { arguments.genes(g, length, range), value.of_plain(g, length) }

@@ -1,0 +1,33 @@
+/* These kernels evaluate trees. A thread translates each tree, and then a block runs it. */
+#include "settings.h"
+
+#define EA_ROWS 8
+#include "tree_blocks.h"
+
+extern "C" __global__ void prepare(const __grid_constant__ ea_tree_job job)
+{
+    uint32_t row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row < job.trees.rows)
+        job.lengths[row] =
+            ea_prepare_tree(&job, row, job.programs + (size_t)row * job.grammar.max_size);
+}
+
+extern "C" __global__ void __launch_bounds__(EA_MOST_WARPS *EA_LANES, 4)
+    evaluate(const __grid_constant__ ea_tree_job job)
+{
+    extern __shared__ ea_step shared[];
+    ea_machine m;
+    EA_EACH_TREE (job, row)
+        if (ea_load_machine(&job, row, shared, &m))
+            ea_evaluate_tree(&m, row);
+}
+
+extern "C" __global__ void __launch_bounds__(EA_MOST_WARPS *EA_LANES)
+    predict(const __grid_constant__ ea_tree_job job)
+{
+    extern __shared__ ea_step shared[];
+    ea_machine m;
+    EA_EACH_TREE (job, row)
+        if (ea_load_machine(&job, row, shared, &m))
+            ea_predict_tree(&m, row);
+}
