@@ -80,7 +80,7 @@ rawset(_G, "global_helper", function(v, by) return v * (by or 2) end)
 local PRELUDE = [[
 local nan, zero, names = 0 / 0, 0, { "low", "high" }
 local weights, from_zero, ragged = { low = 1, high = 10 }, { [0] = 5, 6, 7 }, { { 1 }, {}, { 2, 3.5 }, {} }
-local Shape = { scale = 2 }
+local Shape, moods = { scale = 2 }, { "high", false, "low" }
 Shape.__index = Shape
 function Shape:area(v) return self.scale * self.side * v end
 local shape, helpers, empty = setmetatable({ side = 3 }, Shape), require("helpers"), {}
@@ -95,6 +95,13 @@ end
 ]]
 
 local CORNERS = {
+  ["two strings that vary"] = [[local s = 0
+    for i = 2, n do
+      local name = names[x[i] > 0 and 1 or 2]
+      if name ~= names[x[i - 1] > 0 and 1 or 2] then s = s + 2 ^ i end
+      if name == moods[i % 3 + 1] then s = s + 0.1 * i end
+    end
+    return s]],
   ["negative %"] = "return x[1] % -2 + -x[2] % 0.3 + (-7) % n + (zero - 7) % 3 + 7 % (zero - 3) + (zero + 1) % 0.1",
   ["% of integers"] = "local s = 0 for i = -7, 7 do s = 2 * s + i % 3 + i % -3 + math.fmod(i, 3) end return s",
   ["NaN comparisons"] = [[local v, s = x[1] * nan, 0
@@ -295,6 +302,7 @@ for body, message in pairs({
   ["local v = x for _ = 1, n do v = { v[1] } end return v[1]"] = "v changes to another kind",
   ["local z = { x, { 1 } } return z[n % 2 + 1][1]"] = "one of several tables",
   ["local v repeat v = x[1] > 0 and x or v if x[2] > 0 then break end v = {} until x[3] > 0"] = "v changes",
+  ["local v for _ = 1, n do n = v and v[1] or n v = u end return n"] = "v, which is unset as its loop",
   ["return tonumber(10, 16)"] = "tonumber with a base",
   ["for _, v in ipairs(u), u, 1 do return v end"] = "anything but numbers or ipairs",
   ["local a, b for _ = 1, n do n = a == b and 1 or 2 a, b = t, u end return n"] = "changes to another kind",

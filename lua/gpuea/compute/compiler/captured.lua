@@ -24,16 +24,18 @@ Family.__index = Family
 
 ---@class ea.Captures
 ---@field objects table<any, ea.Family>
+---@field codes table<string, integer> of the strings that have been compared with others
+---@field strings integer how many those are
 local Captures = {}
 Captures.__index = Captures
 
 local MAX_UNROLLED = 64
 local MAX_INHERITED = 100 -- tables in a chain of __index, as in LuaJIT
-local ITEMS, LENGTHS, OWN, INHERITED = {}, {}, {}, {} -- keys that no user has
+local ITEMS, LENGTHS, OWN, INHERITED, CODES = {}, {}, {}, {}, {} -- keys that no user has
 local HEEDS_LEN = #setmetatable({}, { __len = function() return 1 end }) == 1 -- built like Lua 5.2
 
 ---@return ea.Captures
-function captured.new() return setmetatable({ objects = {} }, Captures) end
+function captured.new() return setmetatable({ objects = {}, codes = {}, strings = 0 }, Captures) end
 
 ---@param values number[]
 ---@return ea.Column
@@ -397,6 +399,21 @@ function Family:is(g, of, other)
   local function flag_of(member) return rawequal(member, other) and 1 or 0 end
   local flags = tables.map(self.members, flag_of)
   return g:apply("eq", read_unless_same(g, column_of(flags), of.number), 1)
+end
+
+---@param g ea.Graph
+---@param of ea.Value a string
+---@return ea.Node # a number that is the same for equal strings, of whatever family
+function Family:code(g, of)
+  local pool = self.pool
+  local function code_of(member)
+    if not pool.codes[member] then
+      pool.codes[member], pool.strings = pool.strings, pool.strings + 1
+    end
+    return pool.codes[member]
+  end
+  self.known[CODES] = self.known[CODES] or column_of(tables.map(self.members, code_of))
+  return read_unless_same(g, self.known[CODES], of.number)
 end
 
 return captured

@@ -338,19 +338,18 @@ local function equal(g, a, b)
       or b.object and not a.object and not a.tag.value
     )
   then
+    value.refuse_unset(g, a.object and b or a, "comparing")
     g:refuse("comparing %s with %s", value.describe(a), value.describe(b))
   end
   if a.object and b.object then
     if b.object.members and b.object.members[2] then
       a, b = b, a
     end
-    if
-      a.object.members
-      and b.object.members
-      and not b.object.members[2]
-      and a.object.kind == "string"
-    then
+    local is_text = a.object.members and b.object.members and a.object.kind == "string"
+    if is_text and not b.object.members[2] then
       same = a.object:is(g, a, b.object.members[1])
+    elseif is_text and b.object.kind == "string" then
+      same = g:apply("eq", a.object:code(g, a), b.object:code(g, b))
     elseif a.object.kind == b.object.kind or a.object == value.MIXED or b.object == value.MIXED then
       g:refuse("comparing %s with %s", value.describe(a), value.describe(b))
     else

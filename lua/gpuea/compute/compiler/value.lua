@@ -111,6 +111,16 @@ function value.number(g, v, use, message)
   return v.number
 end
 
+---A loop is read once, so its start cannot know which table or string a later line will set.
+---@param g ea.Graph
+---@param v ea.Value that is needed as one of those
+---@param use string such as "indexing"
+function value.refuse_unset(g, v, use)
+  if v.object or not v.number.blank then return end
+  local form = "%s %s, which is unset as its loop begins: carry the item's index instead"
+  g:refuse(form, use, v.name or "a variable")
+end
+
 ---@param g ea.Graph
 ---@param v ea.Value
 ---@param method string one that the object must have
@@ -120,6 +130,7 @@ function value.object(g, v, method, use)
   if v.object == value.MIXED then
     g:refuse("%s, which may be one of several tables, strings or functions", v.name or "a value")
   end
+  value.refuse_unset(g, v, use)
   if not (v.object and v.object[method]) then g:refuse("%s %s", use, value.describe(v)) end
   local message = ("%s %s, which is not a %s"):format(use, v.name or "a value", v.object.kind)
   if v.object.require then
