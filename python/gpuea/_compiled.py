@@ -205,18 +205,18 @@ def lower(
         if given is not None and not isinstance(given, str):
             raise TypeError("moves: with an objective in Lua, expected Lua that returns them")
         return {"objective": fun, "moves": given and context.run(given)}
-    needy = next((name for name in ("moves", "neighbours") if name in options), None)
+    has_moves = given is not None
     if wanted is not None and not wanted:
         return None
-    if needy and (options.get("constraints") or options.get("objectives", 1) > 1):
-        raise ValueError(f"{needy}: Python's go with neither constraints nor several objectives")
+    if has_moves and (options.get("constraints") or options.get("objectives", 1) > 1):
+        raise ValueError("moves: Python's go with neither constraints nor several objectives")
     try:
         moves = {} if given is None else _read_moves(given, args)
-        settings = {**options, "compile": wanted or bool(needy)}
+        settings = {**options, "compile": wanted or has_moves}
         objective = _compile(Call(fun, args), moves, dim, settings, context)
     except Refusal as refusal:
-        if needy:
-            raise ValueError(f"{needy} need functions that compile: {refusal}") from None
+        if has_moves:
+            raise ValueError(f"moves need functions that compile: {refusal}") from None
         if wanted:
             raise ValueError(f"compile: the objective is not compiled: {refusal}") from None
         if _names_card(options):

@@ -195,8 +195,8 @@ class Search:
         if lowered:
             self.settings.update(lowered)
             return
-        for name in self.settings.keys() & {"moves", "neighbours"}:
-            raise ValueError(f"{name} need a function of one array that is compiled")
+        if "moves" in self.settings:
+            raise ValueError("moves need a function of one array that is compiled")
         function = self.function("fun", forms.with_arguments(fun, args, "fun"))
         function.map = mapper
         self.objective = made = self.evaluator(function, self.settings.get("precision") == "fp32")

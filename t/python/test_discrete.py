@@ -147,6 +147,12 @@ def test_bad_input(options, message):
         gpuea.minimize(length, **options)
 
 
+def test_neighbours_need_no_compiled_objective():
+    near = DISTANCES.argsort(axis=1)[:, :3]
+    options = {"args": (DISTANCES,), "evaluations": 2000, "seed": 1, "compile": False}
+    check(gpuea.minimize(length, permutation=N, neighbours=near, **options))
+
+
 @needs_numba
 @pytest.mark.usefixtures("without_ptx_in_an_emulator")
 def test_compiled_moves(device):
