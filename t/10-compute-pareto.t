@@ -230,6 +230,7 @@ tap.is({ shells[0], shells[1 / 30] }, { 85, 15 }, "there are never more than two
 
 local values, three = ea.array({ values = STAIRS }), ea.array({ rows = 3 })
 tap.raises("pareto_ranks: values: expected an array or a list, got 3", ea.pareto_ranks, 3)
+tap.raises("of a front, give each .values", ea.hypervolume, { { values = { 1, 2 } } }, { 3, 3 })
 tap.raises(
   "pareto_ranks: values: row 2: expected a list of 2",
   ea.pareto_ranks,

@@ -113,6 +113,8 @@ do
       same(search({ device = device, objective = CURVE_IN_C }), "C, on " .. tap.label(device))
     end
   end
+  local as_one = { objective = CURVE_IN_C, objectives = 1, algorithm = "auto" }
+  tap.raises("gives several values, so objectives must say", search, as_one)
   local count = 2
   local function unpacked(x)
     local values = {}

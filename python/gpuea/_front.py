@@ -35,7 +35,11 @@ class Front:
         """The variables and the objectives by name, as `pandas.DataFrame` takes them."""
         named = isinstance(self.x, dict)
         found = dict(self.x) if named else {f"x{j}": each for j, each in enumerate(self.x.T, 1)}
-        return found | dict(zip(self.names, self.fun.T))
+        for name, values in zip(self.names, self.fun.T):
+            while name in found:  # as in the CSV file of a front
+                name += "_"
+            found[name] = values
+        return found
 
 
 class FrontResult(OptimizeResult):

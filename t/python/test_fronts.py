@@ -36,6 +36,8 @@ def test_the_result():
     assert list(found.front.columns()) == ["x1", "x2", "value1", "value2"]
     assert "a front of 12 points" in repr(found)
     check(pickle.loads(pickle.dumps(found)))
+    found.front.names[0] = "x1"
+    assert list(found.front.columns()) == ["x1", "x2", "x1_", "value2"]
 
 
 def test_every_form_gives_the_same_front():

@@ -74,10 +74,14 @@ local function array_of(given, caller, name)
   local found = array.of(given)
   if found then return found end
   if not is_list(given) or #given == 0 then
-    errors.fail("%s: %s: expected an array or a list, got %s", caller, name, text.show(given))
+    local got = is_empty(given) and "an empty one" or text.show(given)
+    errors.fail("%s: %s: expected an array or a list, got %s", caller, name, got)
   end
   device.forbid_recording(caller)
   local row = rawget(given, 1)
+  if is_list(row) and row.values then
+    errors.fail("%s: %s: expected rows of numbers: of a front, give each .values", caller, name)
+  end
   local columns = type(row) == "table" and math.max(#row, 1) or nil
   local made = array.new({ rows = #given, columns = columns, device = "cpu" })
   local filled, problem = pcall(made.set, made, given)

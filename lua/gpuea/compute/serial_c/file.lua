@@ -154,7 +154,13 @@ function c_file.objective(file, dim, count)
   if dim > MAX_C_GENES then
     errors.fail("%s: an objective in C takes at most %d variables", file.path, MAX_C_GENES)
   end
-  if count and not file.text:find("void%s+objective%s*%([^,()]*,[^,()]*,[^,()]*%)") then
+  local has_several = file.text:find("void%s+objective%s*%([^,()]*,[^,()]*,[^,()]*%)")
+  if has_several and not count and not file.text:find("%w%s+objective%s*%([^,()]*,[^,()]*%)") then
+    errors.fail(
+      "%s: this objective gives several values, so objectives must say how many",
+      file.path
+    )
+  elseif count and not has_several then
     local form = "%s: for %d objectives, expected %s"
     errors.fail(form, file.path, count, "void objective(const double *x, int n, double *values)")
   end
