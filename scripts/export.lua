@@ -3,9 +3,14 @@ local ea = require("gpuea")
 
 local options = ea.options {
   about = "Prints a model as an SQL expression, as a function in Python, C or Lua, "
-    .. "or as the original BioHEL's rule text.",
+    .. "as the original BioHEL's rule text, or if it is a formula, for LaTeX or SymPy.",
   { "model", "path", help = "a file that a learner saved, or rule text" },
-  { "format", { "sql", "python", "c", "lua", "biohel" }, default = "sql", help = "the language" },
+  {
+    "format",
+    { "sql", "python", "c", "lua", "biohel", "latex", "sympy" },
+    default = "sql",
+    help = "the language",
+  },
   {
     "result",
     { "prediction", "confidence", "score", "rule" },

@@ -299,4 +299,15 @@ for k = 1, os.getenv("GPUEA_QUICK") and 1 or #CASES do
   local options = { class_weights = classes > 0 and { yes = 1.5 } or nil }
   check_results(ea.model(rules, train, options), unseen, CASES[k])
 end
+
+do
+  local train = data_module.from_columns(exports.with_target(exports.awkward_columns(200), 0))
+  local model = ea.model({ formula = exports.awkward_formula(), otherwise = -7 }, train)
+  local columns, saved = exports.awkward_columns(150, true), tap.folder .. "/formula.json"
+  local want = model:predict(exports.records(columns))
+  local fallen = #tables_module.filter(want, function(value) return value == -7 end)
+  tap.ok(fallen > 20 and fallen < 100, "a formula is undefined in some rows, and not in most")
+  model:save(saved)
+  exports.check(saved, columns, want, "a formula")
+end
 tap.done()

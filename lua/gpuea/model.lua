@@ -142,7 +142,7 @@ end
 local EXPORTING = export.OPTIONS -- the manual finds options only in an upvalue
 
 ---The model as source text in another language.
----@param format "sql"|"python"|"c"|"lua"|"biohel"
+---@param format "sql"|"python"|"c"|"lua"|"biohel"|"latex"|"sympy"
 ---@param options? ea.ExportOptions
 ---@return string source
 function Model:export(format, options)

@@ -170,9 +170,9 @@ gpuea_status gpuea_export_model(const gpuea_object *model, const gpuea_object *o
  *   "scores"      row after row, a probability for each class
  *
  * For a numeric target, "prediction" is the number itself, and there is no "confidence". A sum's
- * "rule" is the term that does most for the prediction, or the number of terms if none helps. The
- * class with index 0 is the one that the getters call "1". The options, which may be NULL, are
- * threads and missing. */
+ * "rule" is the term that does most for the prediction, or the number of terms if none helps. A
+ * formula's is 1 where it is undefined, and else 0. The class with index 0 is the one that the
+ * getters call "1". The options, which may be NULL, are threads and missing. */
 gpuea_status gpuea_predict(const gpuea_object *model, const gpuea_object *table,
                            const gpuea_object *options, const char *output, double *values,
                            size_t count);

@@ -1,6 +1,7 @@
 -- Really running a model's exports, and a table that is hard to export.
 local databases = require("databases")
 local ea = require("gpuea")
+local json = require("gpuea.base.json")
 local tables = require("tables")
 local tap = require("tap")
 
@@ -229,6 +230,24 @@ function exports.awkward_sum(train, trained)
     sum[#sum + 1] = { weight = weight(3), rule = rule }
   end
   return sum
+end
+
+-- A formula for these rows with every attribute and operator. Its last line is undefined in some
+-- rows, in ways that the functions around those steps would hide.
+function exports.awkward_formula()
+  local forms = { x = "((@1 - 5) / 3)", y = "(@6 * -1e8)", u = "(0.5 + (@1 - 5) / 12)" }
+  forms.n = "([@1 is missing] + 2)"
+  local formula = ([=[
+    (@3 - 9876543212) + @5 / 1e300 + [@2 = "plain"] * exp(-900 * abs($x)) - -$y
+    + [@1 is missing] - 2 * [@2 is missing] + 4 * [@4 is missing] + 8 * [@6 is missing]
+    + 0.1 * [@4 = "O'Brien"] + 0.2 * [@4 = "say \"hi\""] + 0.3 * [@4 = "naïve"]
+    + 0.4 * [@4 = "\\"] + 0.5 * [@4 = "NULL"] + 0.6 * [@4 = "%d"] + 0.7 * [@4 = "line\nbreak"]
+    + [@2 = "a,b"] / 2 + 1 / 3 - $x^2 + $x^3 + sqrt($u) + log($u) - log10($u) + $u^$y + (-2)^$n
+    + sin($x) - cos($x) + tan($u) + asin($u) - acos($u) + atan($x) + atan2($y, $u) + aq($x, $y)
+    + sinh($x) - cosh($y) + tanh($x) + tanh(500 * $y) + min($x, $y) - max($x, -$y)
+    + min(1, log(abs(@1 - 2))) + tanh(1 / (@1 - 3)) + ((8.5 - @1)^0.5)^0 + (@1 - 6)^-3
+  ]=]):gsub("%$(%l)", forms)
+  return (formula:gsub("@(%d)", function(a) return json.encode(NAMES[tonumber(a)]) end))
 end
 
 -- The same attributes with another target: so many classes, or a number if that is 0.

@@ -149,7 +149,10 @@ function Parser:take_word(word) return self.token.text == word and self:take("wo
 ---@return ea.FormulaTerm
 function Parser:indicator()
   local name = self:take("word") or self:take("quoted") or self:expected("a name")
-  local term = { op = "missing", name = self:name(name) }
+  local term = {
+    op = "missing",
+    name = self:name(name --[[@as table]]),
+  }
   if self:take("=") then
     local value = self:take("quoted") or self:take("word") or self:take("number")
     term.op, term.value = "is", (value or self:expected("a value")).text

@@ -7,6 +7,7 @@ local explanations = require("gpuea.model.explanations")
 local files = require("gpuea.data.reading.file")
 local models = require("gpuea.model")
 local output = require("gpuea.base.output")
+local outputs = require("gpuea.model.outputs")
 local reading = require("gpuea.data.reading")
 local run_files = require("gpuea.base.run_files")
 local spreadsheet = require("gpuea.cli.spreadsheet")
@@ -86,6 +87,19 @@ local function line_writer(model, scores, safe)
   end
 end
 
+---A formula says only a number of each row, so it is spared the time to make their outcomes.
+---@param content ea.ModelContent
+---@param source ea.Data which it frees
+---@return string[] lines
+local function number_lines(content, source)
+  local said, lines = outputs.of(content, source), { "prediction" }
+  for row = 0, said.rows - 1 do
+    lines[row + 2] = ("%.15g"):format(said.values[row])
+  end
+  source:free()
+  return lines
+end
+
 ---@param model ea.Model
 ---@param file ea.DataFile
 ---@param options table<string, any>
@@ -94,6 +108,7 @@ end
 local function lines_of(model, file, options, safe)
   local content = models.content(model, "predict")
   local source = decisions.table_in(content, file)
+  if model.formula and not options.explain then return number_lines(content, source) end
   local decided, outcomes = decisions.of(content, source, options.scores, "predict")
   local explain = options.explain and explanations.writer(content, source)
   local line_of, by_outcome = line_writer(model, options.scores, safe), {}

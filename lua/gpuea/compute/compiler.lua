@@ -174,6 +174,26 @@ function compiler.objective(f, dim, options)
   end)
 end
 
+---What a function of so many numbers returns, as operations on nodes `gene` with an `operand`.
+---@param f function
+---@param count integer
+---@return ea.Node? # nil also if it has a loop, or a branch that remains after simplifying
+---@return string? refusal
+function compiler.expression(f, count)
+  local found, refusal = attempt(function()
+    local g, given, results = graph.new(), {}, {}
+    g.trusted = true -- so that the numbers it captures become constants
+    for k = 1, count do
+      given[k] = value.of_number(g, g:append({ op = "gene", operand = k, g:constant(k - 1) }))
+    end
+    give_back(g, translate.call(g, f, given)[1], "the function")
+    settle(g)
+    g:each(function(node) results[#results + 1] = node.op == "result" and node[1] or nil end)
+    return { node = not results[2] and results[1] or nil, pack = function() end }
+  end)
+  return found and (found --[[@as table]]).node, refusal
+end
+
 ---@class ea.GenomeFunction
 ---@field name string in C
 ---@field role string in a message

@@ -7,7 +7,7 @@ local thresholds = require("gpuea.model.thresholds")
 
 local export = {}
 
-export.FORMATS = { "sql", "python", "c", "lua", "biohel" }
+export.FORMATS = { "sql", "python", "c", "lua", "biohel", "latex", "sympy" }
 export.RESULTS = { "prediction", "confidence", "score", "rule" }
 export.OPTIONS = { { "result", export.RESULTS }, { "class", "string" } }
 
@@ -40,6 +40,7 @@ local function wanted_of(content, result, class)
   if class and (result ~= "score" or not content.classes[1]) then
     errors.fail("export: class: only the score of a model with classes is for one class")
   elseif result == "rule" then
+    if content.tree then errors.fail("export: a formula has no rules") end
     local kind = content.kind == "ensemble" and "text" or "integer"
     return { result = result, type = kind, subject = "The main rule" }
   elseif not content.classes[1] then
@@ -59,7 +60,11 @@ end
 ---@return string
 function export.source(content, format, options)
   options = options or {}
-  if content.tree then errors.fail("export: a formula has no exports") end
+  if content.tree and format == "biohel" then
+    errors.fail("export: the biohel format is for rule lists, and this is a formula")
+  elseif not content.tree and (format == "latex" or format == "sympy") then
+    errors.fail("export: the %s format is for formulas, and this model has rules", format)
+  end
   local wanted = wanted_of(content, options.result or "prediction", options.class)
   return require("gpuea.model.export." .. format)(content, wanted)
 end

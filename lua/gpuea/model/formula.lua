@@ -16,7 +16,7 @@ local formulas = {}
 ---@field formula string|table its text, or its tree
 ---@field fills? table<string, number> what stands for a missing number; by default the mean
 ---@field otherwise? number the prediction where it is undefined; by default the target's mean
----@field operators? table<string, string> your own, each a formula of x, or of x and y
+---@field operators? table<string, string|function> your own: a formula of x and y, or a function
 ---@field front? {formula: string|table, error: number?}[] a learner's other formulas, with their
 ---RMSE in validation
 ---@field device? string the name of the one that a learner used

@@ -55,7 +55,7 @@ local function front_section(front)
     return tables.any(front, function(entry) return entry[which.key] end)
   end)
   local rows = tables.map(front, function(entry)
-    local cells = { entry.chosen and h("b.knee", entry.size) or entry.size }
+    local cells = { entry.chosen and h("b.knee", entry.size) or entry.size } ---@type any[]
     for k, which in ipairs(errors) do
       cells[k + 1] = entry[which.key] and figures.real(entry[which.key], 4) or "–"
     end

@@ -1,5 +1,7 @@
 -- A model as a C function.
 local dialect = require("gpuea.model.export.dialect")
+local formula = require("gpuea.model.export.formula")
+local infix = require("gpuea.model.formula.infix")
 local steps = require("gpuea.model.export.steps")
 
 local d = {
@@ -15,6 +17,10 @@ local d = {
   abs = "fabs(%s)",
   exp = "exp(%s)",
   power = "pow(%s, %s)",
+  arithmetic = {
+    call = infix.calls({ abs = "fabs(%s)", min = "fmin(%s, %s)", max = "fmax(%s, %s)" }),
+    unusable = "!isfinite(%s)",
+  },
   statements = {
     first = 0,
     indent = "    ",
@@ -128,6 +134,8 @@ local function code_of(content, columns, wanted)
   end
   if method == "totals" then
     return "", "    (void)row;\n" .. steps.body(d, content, columns, wanted)
+  elseif method == "formula" then
+    return "", "    (void)row;\n" .. formula.body(d, content, columns)
   end
   local branches = dialect.answers(d, content, columns, wanted)
   return "",

@@ -25,6 +25,7 @@ local dialect = {}
 ---@field exp string likewise
 ---@field power string likewise
 ---@field statements? ea.Statements in all but SQL
+---@field arithmetic? ea.Arithmetic likewise
 
 ---A long whole number is written as a real, as it may not fit an integer.
 ---@param x number
@@ -102,7 +103,7 @@ end
 
 ---@param d ea.Dialect
 ---@param columns ea.ExportCell[]
----@return fun(rule: ea.ModelRule|ea.ModelTerm): string[] # gives the tests of its conditions
+---@return fun(rule: {conditions: ea.Clause[]}): string[] # gives the tests of its conditions
 function dialect.tester(d, columns)
   local numbers, made = rule_list.numbers(columns), {} -- an ensemble shares its clauses
   local function test(clause)
@@ -162,8 +163,9 @@ end
 ---is worked out as totals.lua describes.
 ---@param content ea.ModelContent
 ---@param wanted ea.Wanted
----@return "answers"|"vote"|"totals"
+---@return "answers"|"vote"|"totals"|"formula"
 function dialect.method(content, wanted)
+  if content.tree then return "formula" end
   if content.kind == "list" then return "answers" end
   local plain = content.kind == "ensemble" and wanted.result == "prediction"
   return plain and not content.threshold and "vote" or "totals"

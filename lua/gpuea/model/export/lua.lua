@@ -1,6 +1,8 @@
 -- A model as a chunk of Lua.
 local cells = require("gpuea.model.export.cells")
 local dialect = require("gpuea.model.export.dialect")
+local formula = require("gpuea.model.export.formula")
+local infix = require("gpuea.model.formula.infix")
 local steps = require("gpuea.model.export.steps")
 
 -- LuaJIT allows a function 65,536 constants of a kind, and each takes over four bytes of text.
@@ -37,6 +39,10 @@ local d = {
   abs = "math.abs(%s)",
   exp = "math.exp(%s)",
   power = "%s ^ %s",
+  arithmetic = {
+    call = infix.calls({ pow = "((%s) ^ (%s))" }, "math."),
+    unusable = "not (math.abs(%s) < 1 / 0)",
+  },
   statements = {
     first = 1,
     indent = "  ",
@@ -166,6 +172,7 @@ local function vote(ballot) return "{ " .. dialect.votes(ballot, "[%d] = %d", ",
 ---@return string body
 local function code_of(content, columns, wanted)
   local method = dialect.method(content, wanted)
+  if method == "formula" then return "", formula.body(d, content, columns) end
   if method == "totals" then return "", steps.body(d, content, columns, wanted) end
   if method == "answers" then return "", body(dialect.answers(d, content, columns, wanted)) end
   return list_functions(dialect.voters(d, content, columns, vote), content.classes), VOTE

@@ -1,6 +1,8 @@
 -- A model as a Python function.
 local cells = require("gpuea.model.export.cells")
 local dialect = require("gpuea.model.export.dialect")
+local formula = require("gpuea.model.export.formula")
+local infix = require("gpuea.model.formula.infix")
 local steps = require("gpuea.model.export.steps")
 local text = require("gpuea.base.text")
 
@@ -18,6 +20,10 @@ local d = {
   abs = "abs(%s)",
   exp = "exp(%s)",
   power = "%s ** %s",
+  arithmetic = {
+    call = infix.calls({ abs = "abs(%s)", min = "min(%s, %s)", max = "max(%s, %s)" }, "math."),
+    unusable = "not math.isfinite(%s)",
+  },
   statements = {
     first = 0,
     indent = "    ",
@@ -38,7 +44,7 @@ local d = {
 }
 
 local MODULE = [[
-import re
+%simport re
 from datetime import date
 from math import %sisnan, nan
 from unicodedata import normalize
@@ -122,6 +128,12 @@ _LISTS = [%s]
 _CLASSES = [%s]
 ]]
 
+local FORMULA = [[
+    try:
+    %s
+    except (ArithmeticError, ValueError):  # the formula is undefined here
+        return %s]]
+
 local VOTE = [=[
     votes = [0] * len(_CLASSES)
     for rules in _LISTS:
@@ -179,6 +191,10 @@ local function vote(ballot) return "{" .. dialect.votes(ballot, "%d: %d", ", ", 
 ---@return string body
 local function code_of(content, columns, wanted)
   local method = dialect.method(content, wanted)
+  if method == "formula" then
+    local lines = formula.body(d, content, columns):gsub("\n", "\n    ")
+    return "", FORMULA:format(lines, d.real(content.otherwise))
+  end
   if method == "totals" then return "", steps.body(d, content, columns, wanted) end
   if method == "answers" then return "", body(dialect.answers(d, content, columns, wanted)) end
   return list_functions(dialect.voters(d, content, columns, vote), content.classes), VOTE
@@ -193,6 +209,7 @@ return function(content, wanted)
   local words, among_numbers, sentinels = cells.missing(content)
   local functions, code = code_of(content, columns, wanted)
   return MODULE:format(
+    content.tree and "import math\n" or "",
     content.terms and "exp, " or "",
     dialect.list(words, d.quote),
     dialect.list(among_numbers, d.quote),

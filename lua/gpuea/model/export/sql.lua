@@ -1,5 +1,6 @@
 -- A model as one SQL expression.
 local dialect = require("gpuea.model.export.dialect")
+local of_formula = require("gpuea.model.export.sql.formula")
 local output = require("gpuea.base.output")
 local syntax = require("gpuea.model.export.sql.syntax")
 local tables = require("gpuea.base.tables")
@@ -58,6 +59,7 @@ end
 return function(content, wanted)
   notice_time_zones(content)
   local columns, method = dialect.cells(content, syntax.code_of), dialect.method(content, wanted)
+  if method == "formula" then return of_formula(content, columns) .. "\n" end
   if method == "vote" then return ensemble(content, columns) end
   if method == "totals" then return with_totals(content, columns, wanted) .. "\n" end
   return syntax.case(dialect.answers(d, content, columns, wanted)) .. "\n"

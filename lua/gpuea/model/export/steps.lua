@@ -49,6 +49,8 @@ local function when(s, test, lines)
   return table.concat({ s.open:format(test), indented(s, lines), s.close }, "\n")
 end
 
+steps.item, steps.indented, steps.when = item, indented, when
+
 ---Declares an array with an item for each class, and a variable for the greatest of them.
 ---@param w ea.Steps
 ---@param name string

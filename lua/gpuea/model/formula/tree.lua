@@ -144,12 +144,19 @@ function tree.size(node)
 end
 
 ---@param node ea.FormulaTerm
+---@return ea.FormulaTerm # its opposite, with the sign on its first factor
+local function negated(node)
+  if node.op ~= "mul" and node.op ~= "div" then return tidy("neg", node) end
+  return { op = node.op, negated(node[1]), node[2] }
+end
+
+---@param node ea.FormulaTerm
 ---@return ea.FormulaTerm[] # what it adds up, each with its sign
 function tree.terms(node)
   if not OPPOSITES[node.op] then return { node } end
   local terms = tree.terms(node[1])
   for _, term in ipairs(tree.terms(node[2])) do
-    terms[#terms + 1] = node.op == "sub" and tidy("neg", term) or term
+    terms[#terms + 1] = node.op == "sub" and negated(term) or term
   end
   return terms
 end
