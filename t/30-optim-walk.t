@@ -1,5 +1,6 @@
 #!/usr/bin/env t/run
 -- The local search over discrete genomes, on every device, against plain Lua.
+local tables = require("gpuea.base.tables")
 local tap = require("tap")
 
 local list_of = tap.list_of
@@ -330,6 +331,21 @@ end
 local function refuses(part, options)
   options.objective, options.device = options.objective or tour, cpu
   tap.raises(part, ea.local_search, options)
+end
+
+do -- Rounding is no mistake, at a value of 0 or in a change that has only the digits of fp32.
+  local weights = { 0.1, 0.2, -0.3, 0 }
+  local function total(x) return math.abs(tables.dot(weights, x)) end
+  local function check(scale)
+    local function flip(x, _, i)
+      local sum = weights[3] * x[3] + weights[2] * x[2] + weights[1] * x[1]
+      return scale * (math.abs(sum + weights[i] * (1 - 2 * x[i])) - total(x))
+    end
+    local bits = { kind = "bits", length = 4, lower = { 0, 0, 0, 0 }, upper = { 1, 1, 1, 1 } }
+    local options = { objective = total, moves = { flip = flip } }
+    return (pcall(require("gpuea.optim.walk.moves").check_functions, options, bits, 1))
+  end
+  tap.is({ check(1), check(1 + 1e-7), check(1.001) }, { true, true, false }, "rounded changes")
 end
 
 local function careless(p, n, i, j) return j == n and 0 or reverse(p, n, i, j) end

@@ -31,7 +31,9 @@ moves.FUNCTIONS =
   { permutation = { "reverse", "swap", "insert" }, bits = { "flip" }, integers = { "change" } }
 
 local NOUNS = { permutation = "a permutation", bits = "a string of bits", integers = "integers" }
-local RANDOM_CHECKS, CHECKED_OPERATIONS, TOLERANCE = 200, 1e7, 1e-9
+local RANDOM_CHECKS, CHECKED_OPERATIONS = 200, 1e7
+-- Rounding may cost these shares of a value, and of a change, which may be a sum of fp32 data.
+local VALUE_ROUNDING, CHANGE_ROUNDING = 1e-9, 1e-5
 
 ---@param kind string of genome
 ---@param given table<string, function>
@@ -142,27 +144,52 @@ local function describe(options, name, i, j)
   return form:format(i, j)
 end
 
+---@class ea.MoveSample
+---@field i integer
+---@field j? integer
+---@field said any by the move's function
+---@field change number in the objective
+---@field size number of the objective before the move
+
+---Makes moves of one kind, one after another, from a random point.
 ---@param options table of the search
 ---@param name string of the move
----@param x integer[] in which the move is then made
----@param before number the objective there
----@param i integer
----@param j? integer
----@return number after
-local function check_move(options, name, x, before, i, j)
-  local ok, said = pcall(options.moves[name], x, #x, i, j)
-  MAKE[name](x, i, j --[[@as integer]])
-  local after = options.objective(x, #x)
-  if type(before) ~= "number" or type(after) ~= "number" then return after end
-  local change, size = after - before, math.max(math.abs(before), math.abs(after))
-  local agrees = type(said) == "number" and math.abs(said - change) <= TOLERANCE * size
-  if not ok then
-    errors.fail("moves: %s fails %s: %s", name, describe(options, name, i, j), tostring(said))
-  elseif change - change == 0 and not agrees then
-    local form = "moves: %s gives %s %s, but the objective changes by %s"
-    errors.fail(form, name, text.show(said), describe(options, name, i, j), text.number(change))
+---@param genome ea.WalkGenome
+---@param count integer of random pairs
+---@return ea.MoveSample[] # of those that change the objective by a finite amount
+local function sample_moves(options, name, genome, count)
+  local draw, samples = new_draws(), {}
+  local x = random_point(genome, draw)
+  local value = tonumber((options.objective(x, #x))) or 0 / 0
+  for _, pair in ipairs(pairs_to_check(genome.length, count, draw)) do
+    local i, j = pair[1], pair[2] ---@type integer, integer?
+    if genome.kind ~= "permutation" then
+      j = name == "change" and draw(genome.lower[i], genome.upper[i]) or nil
+    elseif name ~= "insert" then
+      i, j = math.min(i, pair[2]), math.max(i, pair[2])
+    end
+    if j ~= (name == "change" and x[i] or i) then
+      local ok, said = pcall(options.moves[name], x, #x, i, j)
+      if not ok then
+        errors.fail("moves: %s fails %s: %s", name, describe(options, name, i, j), tostring(said))
+      end
+      MAKE[name](x, i, j --[[@as integer]])
+      local after = tonumber((options.objective(x, #x))) or 0 / 0
+      local sample = { i = i, j = j, said = said, change = after - value, size = math.abs(value) }
+      samples[#samples + 1], value = sample.change - sample.change == 0 and sample or nil, after
+    end
   end
-  return after
+  return samples
+end
+
+---A sum that comes to nearly 0 has the rounding errors of its terms, so one sample cannot tell.
+---@param samples ea.MoveSample[]
+---@return number # the error that rounding may cause at a usual point
+local function usual_rounding(samples)
+  local changes = tables.map(samples, function(sample) return math.abs(sample.change) end)
+  changes = tables.filter(changes, function(change) return change > 0 end)
+  table.sort(changes)
+  return CHANGE_ROUNDING * (changes[math.ceil(0.75 * #changes)] or 0)
 end
 
 ---Compares each move function with the objective in LuaJIT, and raises an error if they differ.
@@ -170,19 +197,16 @@ end
 ---@param genome ea.WalkGenome
 ---@param cost number of the objective, in operations
 function moves.check_functions(options, genome, cost)
-  local draw, count = new_draws(), math.min(RANDOM_CHECKS, math.ceil(CHECKED_OPERATIONS / cost))
+  local count = math.min(RANDOM_CHECKS, math.ceil(CHECKED_OPERATIONS / cost))
   for _, name in ipairs(moves.FUNCTIONS[genome.kind]) do
-    local x = options.moves[name] and random_point(genome, draw)
-    local value = x and options.objective(x, #x)
-    for _, pair in ipairs(x and pairs_to_check(genome.length, count, draw) or {}) do
-      local i, j = pair[1], pair[2] ---@type integer, integer?
-      if genome.kind ~= "permutation" then
-        j = name == "change" and draw(genome.lower[i], genome.upper[i]) or nil
-      elseif name ~= "insert" then
-        i, j = math.min(i, pair[2]), math.max(i, pair[2])
-      end
-      if j ~= (name == "change" and x[i] or i) then
-        value = check_move(options, name, x, value, i, j)
+    local samples = options.moves[name] and sample_moves(options, name, genome, count) or {}
+    local usual = usual_rounding(samples)
+    for _, s in ipairs(samples) do
+      local allowed = usual + VALUE_ROUNDING * s.size + CHANGE_ROUNDING * math.abs(s.change)
+      if not (type(s.said) == "number" and math.abs(s.said - s.change) <= allowed) then
+        local form = "moves: %s gives %s %s, but the objective changes by %s"
+        local place = describe(options, name, s.i, s.j)
+        errors.fail(form, name, text.show(s.said), place, text.number(s.change))
       end
     end
   end
