@@ -53,6 +53,17 @@ tap.has(printed, "\nones (4 of 30): 7, 14, 21, 28\n", "a bare --binary, and the 
 tap.is(text.matches(read("bits.html"), "<li><b>(%d+)</b>"), { "7", "14", "21", "28" }, "its report")
 page_of("bits.html")
 
+-- This compiler gets Ctrl-C with the search, as from a terminal, in its first build of a kernel.
+tap.write(
+  "cut-cc",
+  [[#!/bin/sh
+case "$*" in *user_kernel*) mkdir "$TEST_FOLDER/cut" 2>/dev/null && kill -INT $PPID $$ ;; esac
+exec cc "$@"]]
+)
+local CUT = 'chmod +x cut-cc; export GPUEA_CC="$PWD/cut-cc" XDG_CACHE_HOME="$PWD/unused"; '
+local cut = tap.shell(HERE .. CUT .. SORT .. "5 --moves swap.lua")
+tap.ok(cut.out:find("by: interrupted") and not cut.err:find("failed"), "Ctrl-C in a build", cut.err)
+
 -- A tour
 
 tap.is(

@@ -94,7 +94,8 @@ static ea_status run_compiler(const build_folder *folder, ea_simd simd, const ch
     pid_t child;
     posix_spawn_file_actions_init(&steps);
     posix_spawn_file_actions_addchdir_np(&steps, folder->path);
-    posix_spawn_file_actions_addopen(&steps, STDERR_FILENO, "log", O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&steps, STDERR_FILENO, "log", O_WRONLY | O_CREAT | O_TRUNC,
+                                     0600);
     posix_spawn_file_actions_adddup2(&steps, STDERR_FILENO, STDOUT_FILENO);
     int failure = posix_spawnp(&child, words[0], &steps, NULL, words, environ);
     posix_spawn_file_actions_destroy(&steps);
@@ -114,6 +115,9 @@ static ea_status build(const build_folder *folder, ea_simd simd, const ea_source
         EA_TRY(write_and_close(openat(dirfd(folder->listing), files->names[i], how, 0600),
                                files->texts[i], err));
     EA_TRY(run_compiler(folder, simd, files->names[0], &outcome, err));
+    /* Ctrl-C kills the compiler too, though a search that holds it back must finish its step. */
+    if (outcome && ea_current->held_signal)
+        EA_TRY(run_compiler(folder, simd, files->names[0], &outcome, err));
     if (!outcome && (*bytes = read_file(folder, "built.so", size)))
         return EA_OK;
     char *log = read_file(folder, "log", size);
