@@ -171,7 +171,7 @@ local copy = tap.write("train.csv", tap.read(TRAIN))
 local function nothing() end
 for message, options in pairs({
   ['learn: unknown option "fold" (did you mean folds?)'] = { fold = 2 },
-  ['learn: algorithm: expected one of biohel, rulesum, got "c45"'] = { algorithm = "c45" },
+  ['learn: algorithm: expected one of biohel, formula, rulesum, got "c45"'] = { algorithm = "c45" },
   ["returns no learner"] = { algorithm = tap.write("empty.lua", "") },
   ["learn: train: expected a data set"] = { train = {} },
   ["learn: target: train is a data set"] = { target = "age" },

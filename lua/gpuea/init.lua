@@ -19,6 +19,7 @@ local algorithms = lazy.module("gpuea.optim.algorithms") ---@module "gpuea.optim
 local data = lazy.module("gpuea.data") ---@module "gpuea.data"
 local directions = lazy.module("gpuea.compute.directions") ---@module "gpuea.compute.directions"
 local fit = lazy.module("gpuea.optim.fit") ---@module "gpuea.optim.fit"
+local formula = lazy.module("gpuea.learn.formula") ---@module "gpuea.learn.formula"
 local generate = lazy.module("gpuea.data.generate") ---@module "gpuea.data.generate"
 local genome = lazy.module("gpuea.optim.genome") ---@module "gpuea.optim.genome"
 local trees = lazy.module("gpuea.optim.trees") ---@module "gpuea.optim.trees"
@@ -65,6 +66,7 @@ local ea = {
   rule_population = rule_population.new,
   sums = sums.new,
   sum_tuning = sum_tuning.new,
+  formula_search = formula.new,
   accuracy = rule_list.accuracy,
   describe_rules = rule_list.describe,
   refine = refine.rules,
@@ -114,7 +116,8 @@ local ea = {
 }
 
 context.version = ea.version
-context.wiring = { bundled = { "biohel", "rulesum" }, options = options, report = report }
+context.wiring =
+  { bundled = { "biohel", "formula", "rulesum" }, options = options, report = report }
 
 ---Seconds since the program started or, in a host, since it made this context.
 ---@return number

@@ -101,6 +101,7 @@ goldens.RUNS = {
   { "biohel", "--json" },
   { "rulesum", "--max-rules 4" },
   { "rulesum", "--train noisy.csv --target x1 --max-rules 4" },
+  { "formula", "--generations 16 --max-size 20" },
   { "predict", "--model list.json --data noisy.csv --scores | cksum" },
   { "export", "--model list.json" },
   { "ga", VALLEY .. "--generations 30 --json" },

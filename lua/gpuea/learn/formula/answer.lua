@@ -1,0 +1,234 @@
+-- Makes the front and the answer of a search: it scales, simplifies, rounds and checks the best
+-- trees in fp64, and chooses among them by validation.
+local algebra = require("gpuea.learn.formula.algebra")
+local columns = require("gpuea.learn.formula.columns")
+local expression = require("gpuea.learn.formula.expression")
+local operators = require("gpuea.learn.formula.operators")
+local rounding = require("gpuea.learn.formula.rounding")
+local tables = require("gpuea.base.tables")
+
+local answer = {}
+
+-- Errors here are mean squares, as shares of the target's variance.
+local NEARLY_EXACT, EXACT = 1e-8, 1e-13
+local SNAPS = { 1e-7, 1e-9, 1e-11 } -- changes that may make a nearly exact formula exact
+local ROUNDING_COST, ROUNDING_ROWS = 1e-3, 500 -- the first as a share of the error
+local MEASURED_ROWS = 4000
+local LEAST_GAIN = 2e-3 -- of a larger formula on the front, likewise
+-- In the logarithm of the error: what a node costs, and what it gains by chance on one row.
+local NODE_COST, NODE_LUCK = 3e-4, 4
+
+---@class (private) ea.FinishedFormula
+---@field tree ea.Expression in the table's own units
+---@field size integer
+---@field error number on the rows that it was fitted to
+---@field validation? number
+---@field core ea.Expression what the search found
+---@field offset boolean whether a constant was added to that
+
+---@param search ea.FormulaSearch
+---@param tree ea.Expression
+---@param rows ea.FormulaRows
+---@return number
+local function error_of(search, tree, rows)
+  local values, targets, sum, total = expression.values(tree, rows), rows.targets, 0, 0
+  for i, weight in ipairs(rows.weights) do
+    sum, total = sum + weight * ((values[i] - targets[i]) / search.spread) ^ 2, total + weight
+  end
+  return sum == sum and sum / total or math.huge
+end
+
+---@param search ea.FormulaSearch
+---@param tree ea.Expression
+---@return ea.Expression # simplified, unless that would make it larger or take it out of the limits
+local function simplified(search, tree)
+  local own = expression.operators(tree)
+  local allowed = tables.copy(search.operators.allowed, own)
+  local simple = algebra.simplify(tree, allowed, search.variables)
+  local nesting = math.max(search.options.max_nesting, expression.nesting(tree))
+  local fits = expression.size(simple) <= expression.size(tree)
+    and operators.keeps(simple, allowed, nesting)
+    and (
+      expression.is_safe(simple, search.variables) or not expression.is_safe(tree, search.variables)
+    )
+  return fits and simple or tree
+end
+
+---Linear scaling (Keijzer, 2003).
+---@param search ea.FormulaSearch
+---@param tree ea.Expression
+---@param rows ea.FormulaRows
+---@param offset boolean
+---@return ea.Expression
+local function rescaled(search, tree, rows, offset)
+  local values, targets = expression.values(tree, rows), rows.targets
+  local mean = offset and columns.moments(values, rows.weights) or 0
+  local target_mean = offset and columns.moments(targets, rows.weights) or 0
+  local products, squares = 0, 0
+  for i, weight in ipairs(rows.weights) do
+    products = products + weight * (values[i] - mean) * (targets[i] - target_mean)
+    squares = squares + weight * (values[i] - mean) ^ 2
+  end
+  local scale = squares > 1e-24 * mean ^ 2 * #targets and products / squares or 0
+  if scale - scale ~= 0 or scale == 0 then return target_mean end
+  tree = { "*", scale, tree }
+  return simplified(search, offset and { "+", tree, target_mean - scale * mean } or tree)
+end
+
+---@param search ea.FormulaSearch
+---@param tree ea.Expression
+---@param rows ea.FormulaRows
+---@param offset boolean
+---@return ea.Expression
+local function rounded(search, tree, rows, offset)
+  local few, own = columns.stretch(rows, ROUNDING_ROWS), error_of(search, tree, rows)
+  local function round(given, share)
+    local budget = share * search.spread ^ 2
+    return simplified(search, rounding.round(given, few, budget, own < NEARLY_EXACT))
+  end
+  for _, share in ipairs(own < NEARLY_EXACT and SNAPS or {}) do
+    local snapped = rescaled(search, round(round(tree, share), share), rows, offset)
+    local new = error_of(search, snapped, rows)
+    if new <= 2 * own + EXACT and expression.is_safe(snapped, search.variables) then
+      tree, own = snapped, new
+      break
+    end
+  end
+  local allowance = own * (ROUNDING_COST + 0.5 / #rows.targets) + EXACT
+  for attempt = 0, 3 do
+    -- Simplifying multiplies constants together, so it calls for a second pass.
+    local short = round(round(tree, allowance / 30 ^ attempt), allowance / 30 ^ attempt / 2)
+    local keeps = error_of(search, short, rows) <= own + 3 * allowance
+    if keeps and expression.is_safe(short, search.variables) then return short end
+    few = columns.stretch(rows, MEASURED_ROWS)
+  end
+  return tree
+end
+
+---@param search ea.FormulaSearch
+---@param core ea.Expression of the variables as the search sees them
+---@return ea.Expression
+local function in_own_units(search, core)
+  return expression.fold(operators.expanded(search.operators, core), function(leaf)
+    local variable = type(leaf) == "table" and search.variables[leaf.variable]
+    if variable and variable.centre ~= 0 then leaf = { "-", leaf, variable.centre } end
+    return variable and variable.unit ~= 1 and { "*", 1 / variable.unit, leaf } or leaf
+  end)
+end
+
+---@param search ea.FormulaSearch
+---@param core ea.Expression
+---@param rows ea.FormulaRows
+---@param offset boolean
+---@return ea.FinishedFormula? # nothing if it is too large, or may have a pole
+local function finish(search, core, rows, offset)
+  local tree = rescaled(search, in_own_units(search, core), rows, offset)
+  if not expression.is_safe(tree, search.variables) then return nil end
+  tree = rounded(search, tree, rows, offset)
+  local made = { tree = tree, size = expression.size(tree), core = core, offset = offset }
+  made.error = error_of(search, tree, rows)
+  return made.size <= search.options.max_size and made.error < math.huge and made or nil
+end
+
+---@param search ea.FormulaSearch
+---@param core ea.Expression
+---@return boolean # whether it makes a formula that keeps all limits and leaves next to no error
+function answer.is_exact(search, core)
+  local made = finish(search, core, columns.stretch(search.train, ROUNDING_ROWS), false)
+  return made ~= nil and made.error < 1e-10
+end
+
+---@generic T
+---@param entries T[] each with a size and an error
+---@return T[] # those that do clearly better than all smaller ones, by size
+local function front_of(entries)
+  local order, front, least = tables.positions(entries), {}, math.huge
+  table.sort(entries, function(a, b)
+    if a.size ~= b.size then return a.size < b.size end
+    return a.error < b.error or a.error == b.error and order[a] < order[b]
+  end)
+  for _, entry in ipairs(entries) do
+    if math.max(entry.error, 3 * EXACT) < least * (1 - LEAST_GAIN) then
+      front[#front + 1], least = entry, entry.error
+    end
+  end
+  return front
+end
+
+---@param search ea.FormulaSearch
+---@param cores ea.Expression[]
+---@return ea.FinishedFormula[]
+local function finish_front(search, cores)
+  local rows, drafts, finished = columns.stretch(search.train, MEASURED_ROWS), {}, {}
+  for _, core in ipairs(cores) do
+    for _, offset in ipairs({ false, true }) do
+      local tree = rescaled(search, in_own_units(search, core), rows, offset)
+      local draft = { core = core, offset = offset, size = expression.size(tree) }
+      draft.error = error_of(search, tree, rows)
+      -- Rounding may take constants out of a nearly exact formula, so its size says little yet.
+      if draft.error < NEARLY_EXACT then
+        finished[#finished + 1] = finish(search, core, rows, offset)
+      elseif expression.is_safe(tree, search.variables) then
+        drafts[#drafts + 1] = draft
+      end
+    end
+  end
+  for _, draft in ipairs(front_of(drafts)) do
+    finished[#finished + 1] = finish(search, draft.core, rows, draft.offset)
+  end
+  return front_of(finished)
+end
+
+---Validation on few rows is noisy, so it shares the decision with the training error, less what a
+---formula of that size gains by chance. Rows of one group or time are not independent, so with
+---those it decides alone.
+---@param search ea.FormulaSearch
+---@param entry ea.FinishedFormula
+---@return number # lower is better
+local function score_of(search, entry)
+  local trained = math.log(entry.error + EXACT) + NODE_LUCK * entry.size / #search.train.targets
+  local validated = entry.validation and math.log(entry.validation + EXACT) or trained
+  return (search.dependent and validated or (trained + validated) / 2) + NODE_COST * entry.size
+end
+
+---Fits the chosen formula again, to the validation rows too.
+---@param search ea.FormulaSearch
+---@param chosen ea.FinishedFormula
+---@param refit fun(core: ea.Expression): ea.Expression
+---@return ea.Expression
+local function refitted(search, chosen, refit)
+  if not search.validation or chosen.error < NEARLY_EXACT then return chosen.tree end
+  local made = finish(search, refit(chosen.core), search.all, chosen.offset)
+  local better = made
+    and made.size <= chosen.size
+    and made.error < error_of(search, chosen.tree, search.all)
+  return made and better and made.tree or chosen.tree
+end
+
+---@param search ea.FormulaSearch
+---@param cores ea.Expression[] the best trees, fitted to the training rows
+---@param refit fun(core: ea.Expression): ea.Expression fits one's constants to all rows
+---@return table # as a learner of formulas returns it
+function answer.of(search, cores, refit)
+  local front, chosen = finish_front(search, tables.joined({ { 0 }, cores })), nil
+  for _, entry in ipairs(front) do
+    entry.validation = search.validation and error_of(search, entry.tree, search.validation)
+    if not chosen or score_of(search, entry) < score_of(search, chosen) then chosen = entry end
+  end
+  chosen.tree = refitted(search, chosen, refit)
+  local found = { front = {}, fills = {}, device = search.device.name }
+  for i, entry in ipairs(front) do
+    local rmse = entry.validation and math.sqrt(entry.validation) * search.spread
+    found.front[i] = {
+      formula = operators.for_model(entry.tree, search.variables),
+      error = rmse and rmse < math.huge and rmse or nil,
+    }
+    if entry == chosen then found.formula = found.front[i].formula end
+  end
+  for _, variable in ipairs(search.variables) do
+    found.fills[variable.leaf.name] = found.fills[variable.leaf.name] or variable.fill
+  end
+  return found
+end
+
+return answer
