@@ -160,7 +160,8 @@ end
 local function sample_moves(options, name, genome, count)
   local draw, samples = new_draws(), {}
   local x = random_point(genome, draw)
-  local value = tonumber((options.objective(x, #x))) or 0 / 0
+  local function evaluate() return tonumber((options.objective(x, #x))) or math.huge end
+  local value = evaluate()
   for _, pair in ipairs(pairs_to_check(genome.length, count, draw)) do
     local i, j = pair[1], pair[2] ---@type integer, integer?
     if genome.kind ~= "permutation" then
@@ -174,7 +175,7 @@ local function sample_moves(options, name, genome, count)
         errors.fail("moves: %s fails %s: %s", name, describe(options, name, i, j), tostring(said))
       end
       MAKE[name](x, i, j --[[@as integer]])
-      local after = tonumber((options.objective(x, #x))) or 0 / 0
+      local after = evaluate()
       local sample = { i = i, j = j, said = said, change = after - value, size = math.abs(value) }
       samples[#samples + 1], value = sample.change - sample.change == 0 and sample or nil, after
     end
