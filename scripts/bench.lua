@@ -8,7 +8,7 @@ local options = ea.options {
   { "suite", { "rules", "learning", "auto", "small", "ensembles", "calibration", "values",
     "predict", "loading", "layouts", "islands", "generations", "work", "compiler", "bbob",
     "constraints", "clock", "scaling", "sums", "fitting", "costly", "variables", "ranking",
-    "fronts", "discrete", "formulas", "profile" },
+    "fronts", "discrete", "formulas", "trees", "profile" },
     default = "rules", help = "what to measure" },
   { "scale", "number", default = 1, min = 1e-6, max = 100, help = "shrinks or grows the sizes" },
   { "data", "path", help = "a folder of NAME-train.arff and NAME-test.arff, or other cases" },

@@ -117,13 +117,13 @@ function core.genome_operator(caller, operation, kind, length, ranges, neighbour
   round, to, from, others, choice, most_choice, count) end
 
 ---Queues an evaluation, a fit, predictions or bounds. kernels/optim/tree_job.h has the meanings.
----@param call {task: integer, trees: ea.Handle, data: ea.Handle, ranges: ea.Handle, where: ea.Handle?, into: ea.Handle?, rows: integer, mean: number, spread: number, check: boolean?, steps: integer}
+---@param call table task, trees, data, ranges, where, into, rows, mean, spread, check and steps
 ---@param kind ea.TreesState
 ---@param caller string
 function core.run_trees(call, kind, caller) end
 
 ---Queues the making of new trees or of children.
----@param call {children: ea.Handle, parents: ea.Handle?, mates: ea.Handle?, how: ea.Handle|integer, limits: ea.Handle|integer}
+---@param call table children, parents, mates, how and limits
 ---@param kind ea.TreesState
 ---@param caller string
 function core.vary_trees(call, kind, caller) end
