@@ -11,7 +11,6 @@ extern "C" __global__ void __launch_bounds__(EA_MOST_WARPS *EA_LANES)
     extern __shared__ ea_step shared[];
     __shared__ ea_normal_equations equations;
     ea_machine m;
-    EA_EACH_TREE (job, row)
-        if (ea_load_machine(&job, row, shared, &m))
-            ea_fit_tree(&m, row, &equations);
+    for (uint32_t row; ea_take_tree(&job, shared, &m, &row);)
+        ea_fit_tree(&m, row, &equations);
 }

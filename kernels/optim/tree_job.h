@@ -84,11 +84,13 @@ typedef struct {
     const float *ranges; /* each variable's least and greatest value */
     uint32_t check, fit_steps;
     uint64_t *faults;
-    /* Only a card has these: each tree's program, and work memory if shared memory is too small. */
+    /* Only a card has these. A warp's slots lie in `work` if its tree needs more than are shared.
+     */
     ea_step *programs;
-    uint32_t *lengths;
+    uint32_t *lengths,
+        *taken; /* the steps of each tree, and how many trees the blocks have begun */
     float *work;
-    uint32_t slots; /* of each warp */
+    uint32_t slots, shared_slots;
 } ea_tree_job;
 
 /* These are numbered as in optim/trees.lua. */

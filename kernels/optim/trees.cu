@@ -7,6 +7,8 @@
 extern "C" __global__ void prepare(const __grid_constant__ ea_tree_job job)
 {
     uint32_t row = blockIdx.x * blockDim.x + threadIdx.x;
+    if (row == 0)
+        *job.taken = 0;
     if (row < job.trees.rows)
         job.lengths[row] =
             ea_prepare_tree(&job, row, job.programs + (size_t)row * job.grammar.max_size);
@@ -17,9 +19,8 @@ extern "C" __global__ void __launch_bounds__(EA_MOST_WARPS *EA_LANES, 4)
 {
     extern __shared__ ea_step shared[];
     ea_machine m;
-    EA_EACH_TREE (job, row)
-        if (ea_load_machine(&job, row, shared, &m))
-            ea_evaluate_tree(&m, row);
+    for (uint32_t row; ea_take_tree(&job, shared, &m, &row);)
+        ea_evaluate_tree(&m, row);
 }
 
 extern "C" __global__ void __launch_bounds__(EA_MOST_WARPS *EA_LANES)
@@ -27,7 +28,6 @@ extern "C" __global__ void __launch_bounds__(EA_MOST_WARPS *EA_LANES)
 {
     extern __shared__ ea_step shared[];
     ea_machine m;
-    EA_EACH_TREE (job, row)
-        if (ea_load_machine(&job, row, shared, &m))
-            ea_predict_tree(&m, row);
+    for (uint32_t row; ea_take_tree(&job, shared, &m, &row);)
+        ea_predict_tree(&m, row);
 }

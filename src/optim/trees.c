@@ -11,10 +11,10 @@
 enum {
     THREADS_A_BLOCK = 64, /* where a thread takes a tree */
     MOST_WARPS = 8,
+    ROWS_A_WARP = 1024,    /* at least, in a block of several */
     EVALUATION_TILE = 256, /* as in trees.cu */
     FIT_TILE = 128,        /* as in tree_fit.cu */
-    STATIC_SHARED_BYTES = 5 << 10,
-    MOST_BLOCKS_IN_MEMORY = 512,
+    SHARED_TAPE_SLOTS = 24,
     CHILDREN_A_TASK = 64
 };
 
@@ -111,56 +111,59 @@ static ea_status run_on_cpu(const ea_tree_job *job, ea_device *dev, const char *
     return EA_OK;
 }
 
+static ea_grid thread_per_tree(size_t trees)
+{
+    return (ea_grid){.blocks = ea_ceil_div(trees, THREADS_A_BLOCK), .threads = THREADS_A_BLOCK};
+}
+
 /* The warps of a block depend only on the data, so a tree's result does not depend on its company.
- * Returns the bytes of work memory that the blocks need outside shared memory. */
-static size_t plan_blocks(ea_tree_job *job, const ea_card *card, ea_grid *grid)
+ */
+static ea_grid plan_block(ea_tree_job *job)
 {
     bool fits = job->task == EA_FIT_TREES;
     size_t size = job->grammar.max_size, tile = fits ? FIT_TILE : EVALUATION_TILE;
-    size_t warps = ea_max(1, ea_min(job->rows / (fits ? 8 * tile : 4 * tile), MOST_WARPS >> fits));
+    size_t warps = ea_max(1, ea_min(job->rows / ROWS_A_WARP, fits ? MOST_WARPS / 2 : MOST_WARPS));
     job->slots = fits ? EA_TAPE_SLOT + (uint32_t)size : 1;
     for (size_t least = 5; !fits && least <= size; least = 2 * least + 1)
         job->slots++; /* the smallest tree in which one more value waits */
-    size_t warp_bytes = job->slots * tile * sizeof(float), step_bytes = size * sizeof(ea_step);
-    size_t room = ((size_t)card->shared_bytes - STATIC_SHARED_BYTES - step_bytes) / warp_bytes;
-    warps = room ? ea_min(warps, room) : warps;
-    *grid = (ea_grid){.blocks = job->trees.rows, .threads = 32 * (unsigned)warps};
-    grid->shared_bytes = step_bytes + (room ? warps * warp_bytes : 0);
-    if (room)
-        return 0;
-    grid->blocks = ea_min(grid->blocks, MOST_BLOCKS_IN_MEMORY);
-    return grid->blocks * warps * warp_bytes;
+    job->shared_slots = (uint32_t)ea_min(job->slots, SHARED_TAPE_SLOTS);
+    size_t slot_bytes = warps * tile * sizeof(float);
+    return (ea_grid){.threads = 32 * (unsigned)warps,
+                     .shared_bytes = size * sizeof(ea_step) + job->shared_slots * slot_bytes};
 }
 
-static ea_status launch(ea_cuda *cuda, ea_source source, const char *name, ea_grid grid,
-                        const ea_tree_job *job, ea_error *err)
+static ea_status reserve_programs(ea_tree_job *job, ea_array *trees, ea_grid grid, ea_error *err)
 {
-    ea_kernel *kernel;
-    EA_TRY(ea_cuda_kernel(cuda, &source, name, &kernel, err));
-    return ea_cuda_run(cuda, kernel, grid, job, err);
+    size_t rows = job->trees.rows, bytes = 0, warps = grid.blocks * grid.threads / 32;
+    size_t floats = job->slots > job->shared_slots ? warps * job->slots * FIT_TILE : 0;
+    size_t work = ea_place(&bytes, floats, sizeof *job->work);
+    size_t programs = ea_place(&bytes, rows * job->grammar.max_size, sizeof *job->programs);
+    size_t lengths = ea_place(&bytes, rows + 1, sizeof *job->lengths);
+    void *scratch;
+    EA_TRY(ea_array_scratch(trees, bytes, "the programs of trees", &scratch, err));
+    job->work = floats ? (float *)((char *)scratch + work) : NULL;
+    job->programs = (ea_step *)((char *)scratch + programs);
+    job->lengths = (uint32_t *)((char *)scratch + lengths), job->taken = job->lengths + rows;
+    return EA_OK;
 }
 
 static ea_status run_on_card(ea_tree_job job, const ea_tree_arrays *a, ea_error *err)
 {
     static const char *const names[] = {"evaluate", "fit", "predict"};
     ea_cuda *cuda = a->trees->dev->cuda;
-    const ea_card *card;
-    ea_grid grid,
-        each = {.blocks = ea_ceil_div(job.trees.rows, THREADS_A_BLOCK), .threads = THREADS_A_BLOCK};
-    void *scratch;
-    EA_TRY(ea_cuda_card(cuda, &card, err));
-    size_t work_bytes = plan_blocks(&job, card, &grid);
-    size_t steps = (size_t)job.trees.rows * job.grammar.max_size;
-    size_t bytes = work_bytes + steps * sizeof(ea_step) + job.trees.rows * sizeof *job.lengths;
-    EA_TRY(ea_array_scratch(a->trees, bytes, "the programs of trees", &scratch, err));
-    job.work = work_bytes ? scratch : NULL;
-    job.programs = (ea_step *)((char *)scratch + work_bytes);
-    job.lengths = (uint32_t *)(job.programs + steps);
-    EA_TRY(launch(cuda, source_of("trees.cu", a->own), "prepare", each, &job, err));
-    if (job.task == EA_BOUND_TREES)
-        return EA_OK;
-    const char *file = job.task == EA_FIT_TREES ? "tree_fit.cu" : "trees.cu";
-    return launch(cuda, source_of(file, a->own), names[job.task], grid, &job, err);
+    ea_source common = source_of("trees.cu", a->own), fit = source_of("tree_fit.cu", a->own);
+    ea_kernel *prepare, *run = NULL;
+    ea_grid grid = plan_block(&job);
+    EA_TRY(ea_cuda_kernel(cuda, &common, "prepare", &prepare, err));
+    if (job.task != EA_BOUND_TREES) {
+        const ea_source *source = job.task == EA_FIT_TREES ? &fit : &common;
+        EA_TRY(ea_cuda_kernel(cuda, source, names[job.task], &run, err));
+        EA_TRY(ea_cuda_capacity(cuda, run, grid, &grid.blocks, err));
+        grid.blocks = ea_max(1, ea_min(grid.blocks, job.trees.rows));
+    }
+    EA_TRY(reserve_programs(&job, a->trees, grid, err));
+    EA_TRY(ea_cuda_run(cuda, prepare, thread_per_tree(job.trees.rows), &job, err));
+    return run ? ea_cuda_run(cuda, run, grid, &job, err) : EA_OK;
 }
 
 ea_status ea_trees_run(ea_tree_job job, const ea_tree_arrays *a, ea_error *err)
@@ -199,7 +202,7 @@ ea_status ea_trees_vary(ea_variation_job job, const ea_variation_arrays *a, ea_e
     EA_TRY(take_list(a->how, rows, "the list of variations", &job.how, err));
     EA_TRY(take_list(a->limits, rows, "limits", &job.limit, err));
     EA_TRY(ea_fault_words(dev, &job.faults, err));
-    ea_grid grid = {.blocks = ea_ceil_div(rows, THREADS_A_BLOCK), .threads = THREADS_A_BLOCK};
+    ea_grid grid = thread_per_tree(rows);
     if (dev->cuda)
         EA_TRY(ea_cuda_launch(dev->cuda, "tree_variation.cu", "thread_per_child", grid, &job, err));
     else
