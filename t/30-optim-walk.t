@@ -224,6 +224,10 @@ local function check_knapsack(on)
     moves = { flip = function(x, _, i) return worth[i] * (1 - 2 * x[i]) end },
     device = on,
   })
+  tap.ok(
+    search.cost < search.full_cost,
+    on.name .. ": a trial skips most terms of a linear constraint"
+  )
   local settings = { search:settings(), search:settings({ tabu = 0.1 }) }
   local got = improve(search, { { -1, 31 }, { 0, 0 } }, { trials = 30000, settings = settings })
   for i, row in ipairs(got.rows) do
@@ -271,6 +275,46 @@ local function check_integers(on)
   tap.raises("but not so the row 2", function() improve(search, { lower, { 0, 4, 0 } }, {}) end)
 end
 
+-- The first two loops are separable, but the second does not always run. The others are not, and
+-- their numbers outgrow 32 bits or are not whole.
+local function mixture(x, n)
+  local total, odd = 0, 0
+  for j = 1, n do
+    total = total + price[1][j] * x[j]
+    if x[j] % 2 == 1 then odd = odd - 1 end
+  end
+  for row = 2, 4 do
+    local sum = x[row]
+    if x[row] > 0 then
+      for j = 1, n do
+        sum = sum - math.abs(price[row][j] * x[j]) * 5000
+      end
+    end
+    total = math.max(total, -sum) + odd
+  end
+  local doubled, mirrored = x[1], 0
+  for j = 1, n do
+    doubled, mirrored = 9 * doubled + doubled + x[j], mirrored + x[j] * x[n + 1 - j]
+  end
+  for j = 1, n do
+    total = total + x[1] * x[j] + 0.5
+  end
+  return total + doubled + mirrored
+end
+
+local function check_sums(on)
+  local lower, upper = list_of(N, function() return -3 end), list_of(N, function() return 300 end)
+  local search = ea.local_search({ lower = lower, upper = upper, objective = mixture, device = on })
+  local settings = { search:settings({ hot = 1e9, cold = 1e9 }), search:settings({ tabu = 0.2 }) }
+  local starts = list_of(small and 4 or 40, function(k) return k % 4 < 2 and lower or upper end)
+  local got = improve(search, starts, { trials = 7000, settings = settings, walkers = true })
+  tap.is(
+    list_of(#starts, function(i) return { got.seen[i].last_cost, got.costs[i] } end),
+    list_of(#starts, function(i) return { mixture(got.walkers[i], N), mixture(got.rows[i], N) } end),
+    on.name .. ": kept sums and integers give what Lua does"
+  )
+end
+
 for _, on in ipairs(devices) do
   local options = { permutation = N, objective = tour, neighbours = near, device = on }
   local search = ea.local_search(options)
@@ -292,6 +336,7 @@ for _, on in ipairs(devices) do
   check_permutations(on.name .. ", swap and insert", search, assignment)
   check_knapsack(on)
   check_integers(on)
+  check_sums(on)
 end
 
 -- This genome does not fit in shared memory, and the move function is wrong where no check looks.
@@ -315,13 +360,13 @@ do
   for k, on in ipairs({ cpu, ea.device("cpu", { threads = 3 }) }) do
     local options =
       { permutation = N, objective = tour, moves = { reverse = reverse }, device = on }
-    local got = improve(ea.local_search(options), starts, { trials = small and 500 or 250000 })
+    local got = improve(ea.local_search(options), starts, { trials = small and 600 or 250000 })
     local seen = got.seen[40]
     found[k] = { got.rows, seen.last_cost, seen.rises }
     local trials = seen.reverse_trials + seen.swap_trials + seen.insert_trials + seen.shift_trials
     tap.is(
       trials + 64,
-      small and 500 or 250000,
+      small and 600 or 250000,
       "a long walk makes all its trials, in several launches"
     )
   end
@@ -396,6 +441,14 @@ tap.raises(
   genomes,
   costs,
   { settings = costs }
+)
+tap.raises(
+  "genomes and walkers must not share",
+  search.improve,
+  search,
+  genomes,
+  costs,
+  { walkers = genomes }
 )
 tap.raises("cannot be recorded", ea.record, function() search:improve(genomes, costs) end)
 

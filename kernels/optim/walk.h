@@ -8,8 +8,8 @@
 #include "walk_rows.h"
 
 /* The columns of the settings and of the statistics, as optim/walk/moves.lua names them. */
-enum { EA_SET_TABU, EA_SET_HOT, EA_SET_COLD, EA_SET_KICK, EA_SET_UNIT, EA_SET_PENALTY, EA_WEIGHTS };
-enum { EA_SAW_UNIT, EA_SAW_PENALTY, EA_SAW_RISES, EA_SAW_LAST, EA_SAW_TRIALS };
+enum { EA_UNIT, EA_PENALTY, EA_SLACK, EA_TABU, EA_HOT, EA_COLD, EA_KICK, EA_WEIGHTS };
+enum { EA_RISES = EA_SLACK + 1, EA_LAST_COST, EA_TRIALS };
 
 enum {
     EA_STEPS_A_RUN = EA_TEAM > 1 ? 4 : 32, /* which share a kind of move and a temperature */
@@ -27,13 +27,13 @@ typedef struct {
 } ea_offer;
 
 typedef struct {
-    const ea_inputs *inputs;
+    ea_point at;
     ea_walk_memory *memory;
     ea_genome genome;
     ea_quick_rng own, common; /* a thread's draws, and those that the whole team makes alike */
     ea_score now, best;
     bool at_best; /* the best genome is the present one, and is copied only when the walk leaves */
-    double unit, penalty, first_penalty;
+    double unit, penalty, first_penalty, slack;
     float kind_limit; /* on a card, thread k of each warp has the sum of the weights up to kind k */
     float kind_limits[EA_TEAM > 1 ? 1 : EA_MOVE_KINDS];
     uint32_t steps, rises;
@@ -57,7 +57,7 @@ EA_INLINE ea_offer ea_elect(ea_offer own)
 #endif
 }
 
-EA_INLINE void ea_weigh_kinds(ea_walk *w, const double *weights)
+EA_SELDOM void ea_weigh_kinds(ea_walk *w, const double *weights)
 {
     float sum = 0;
     for (int kind = 0; kind < EA_MOVE_KINDS; kind++) {
@@ -72,7 +72,7 @@ EA_INLINE void ea_weigh_kinds(ea_walk *w, const double *weights)
 }
 
 /* If no kind has a weight, it is the first that the search has. */
-EA_INLINE int ea_draw_kind(ea_walk *w)
+EA_OFTEN int ea_draw_kind(ea_walk *w)
 {
     float share = (float)(ea_next(&w->common) >> 9) * 0x1p-23f;
     int kind = 0;
@@ -86,7 +86,7 @@ EA_INLINE int ea_draw_kind(ea_walk *w)
     return kind < EA_MOVE_KINDS ? kind : ea_lowest_bit(EA_KINDS);
 }
 
-EA_INLINE ea_move ea_propose(const ea_genome *g, ea_quick_rng *rng, int kind)
+EA_OFTEN ea_move ea_propose(const ea_genome *g, ea_quick_rng *rng, int kind)
 {
     ea_move move = ea_no_move();
     EA_ROLLED
@@ -137,7 +137,7 @@ EA_INLINE uint16_t *ea_tabu_slot(const ea_walk *w, const ea_move *move, int end,
 }
 
 /* A permutation's move is tabu if it undoes the last changes at both ends (Taillard, 1991). */
-EA_INLINE bool ea_is_tabu(const ea_walk *w, const ea_move *move)
+EA_OFTEN bool ea_is_tabu(const ea_walk *w, const ea_move *move)
 {
     bool first = (short)(*ea_tabu_slot(w, move, 0, EA_PARTS) - w->steps) > 0;
     bool last = (short)(*ea_tabu_slot(w, move, 1, EA_PARTS) - w->steps) > 0;
@@ -145,7 +145,7 @@ EA_INLINE bool ea_is_tabu(const ea_walk *w, const ea_move *move)
 }
 
 /* Steps are counted modulo 2^16, so old entries are cleared before they can look new. */
-EA_INLINE void ea_forbid_return(ea_walk *w, const ea_offer *taken, float mean_tenure)
+EA_OFTEN void ea_forbid_return(ea_walk *w, const ea_offer *taken, float mean_tenure)
 {
     if (++w->steps % 0x4000 == 0) {
         EA_TEAM_FOR(k, 0, EA_TABU_SLOTS)
@@ -169,19 +169,22 @@ EA_INLINE void ea_try(ea_walk *w, const ea_move *move, int kind, bool tabu, doub
                       ea_offer *offer)
 {
     uint32_t word = ea_next(&w->own);
-    ea_score score = {ea_cost_after(w->inputs, w->genome.genes, move, kind, w->now.cost), 0};
+    ea_score score = {ea_cost_after(&w->at, move, kind, w->now.cost), 0};
     double rise = ea_rise(w->now.cost, score.cost);
     double allowed = tabu ? EA_INFINITY : temperature * ea_exponential(word);
     if (EA_HAS_VIOLATION) {
-        if (rise - w->penalty * w->now.violation > allowed)
+        if (rise - w->penalty * w->now.violation > allowed && score.cost >= w->best.cost)
             return;
-        score.violation = ea_measure(w->inputs, w->genome.genes, move, ea_is_swap(kind), true);
+        score.violation = ea_measure(&w->at, move, ea_is_swap(kind), true);
         rise += w->penalty * ea_rise(w->now.violation, score.violation);
     }
+    bool is_record = score.violation == 0 && ea_is_better(score, w->best);
+    if (EA_HAS_VIOLATION && is_record) /* which the penalty may not favour */
+        rise = -EA_INFINITY;
     if (!(rise <= allowed))
         return;
-    uint32_t key = tabu ? ea_key_of_rise(rise, word) : rise == 0;
-    if (key < offer->key && !(tabu && ea_is_tabu(w, move) && !ea_is_better(score, w->best)))
+    uint32_t key = tabu ? ea_key_of_rise(rise, word) : 1 + (rise == 0) - (rise == -EA_INFINITY);
+    if (key < offer->key && (!tabu || is_record || !ea_is_tabu(w, move)))
         offer->key = key, offer->move = *move, offer->score = score;
 }
 
@@ -196,19 +199,21 @@ EA_INLINE void ea_take(ea_walk *w, const ea_offer *offer, int kind)
     bool stays_best = !ea_is_better(w->best, offer->score);
     if (w->at_best && !stays_best)
         ea_copy_genes(w->memory->best, w->genome.genes);
+    ea_update_sums(&w->at, &offer->move, kind);
     ea_make_move(w->genome.genes, w->genome.places, &offer->move, ea_is_swap(kind));
     w->now = offer->score, w->at_best = stays_best;
     if (stays_best)
         w->best = w->now;
 }
 
-/* The penalty grows while the walk is infeasible and shrinks while it is feasible, so that it stays
- * near the border, where the best points are. */
+/* The best points lie on the border, and a walk that must often be feasible can hardly move along
+ * it. So the penalty shrinks while the violation is within the slack, and grows otherwise. */
 EA_INLINE void ea_adapt_penalty(ea_walk *w, uint32_t trials)
 {
-    double factor = 1 + ea_exact_min(trials * (0.02 / EA_GENES), 0.05);
-    w->penalty = w->now.violation > 0 ? ea_exact_min(w->penalty * factor, w->first_penalty * 1e6)
-                                      : ea_exact_max(w->penalty / factor, w->first_penalty * 1e-3);
+    double factor = 1 + ea_exact_min(trials * (0.01 / EA_GENES), 0.05);
+    w->penalty = w->now.violation <= w->slack && w->best.violation == 0
+                     ? ea_exact_max(w->penalty / factor, w->first_penalty * 1e-3)
+                     : ea_exact_min(w->penalty * factor, w->first_penalty * 1e6);
 }
 
 /* Tries `count` moves, and makes one of them or none. */
@@ -231,11 +236,11 @@ EA_INLINE void ea_step(ea_walk *w, int kind, uint32_t count, float tenure, doubl
 }
 
 /* The temperature falls geometrically, from the share `from` of its way to the share `to`. */
-EA_INLINE void ea_wander(ea_walk *w, const double *settings, uint32_t trials, float from, float to)
+EA_OFTEN void ea_wander(ea_walk *w, const double *settings, uint32_t trials, float from, float to)
 {
-    float tenure = (float)ea_exact_min(settings[EA_SET_TABU] * EA_GENES, 4096);
-    double hot = ea_exact_max(settings[EA_SET_HOT], 0);
-    float fall = hot > 0 ? log2f((float)ea_exact_max(settings[EA_SET_COLD] / hot, 1e-3)) : 0;
+    float tenure = (float)ea_exact_min(settings[EA_TABU] * EA_GENES, 4096);
+    double hot = ea_exact_max(settings[EA_HOT], 0);
+    float fall = hot > 0 ? log2f((float)ea_exact_max(settings[EA_COLD] / hot, 1e-3)) : 0;
     for (uint32_t done = 0; done < trials;) {
         int kind = ea_draw_kind(w);
         uint32_t listed = ea_count_moves(kind), start = done;
@@ -259,8 +264,9 @@ EA_INLINE void ea_wander(ea_walk *w, const double *settings, uint32_t trials, fl
 }
 
 /* The unit of temperature is the geometric mean of the changes in cost that some moves would make.
- * The first penalty makes their changes in violation as large. */
-EA_INLINE void ea_set_scales(ea_walk *w, uint32_t samples)
+ * The first penalty makes their changes in violation as large, and the slack is a little less than
+ * such a change. */
+EA_SELDOM void ea_set_scales(ea_walk *w, uint32_t samples)
 {
     double logs[2] = {0, 0}, counts[2] = {0, 0};
     EA_ROLLED
@@ -269,7 +275,7 @@ EA_INLINE void ea_set_scales(ea_walk *w, uint32_t samples)
         if (k + EA_LANE >= samples)
             continue;
         ea_move move = ea_some_move(w->genome, ea_next(&w->own), kind);
-        ea_score score = ea_score_of(w->inputs, w->genome.genes, move, kind);
+        ea_score score = ea_score_of(w->at.inputs, w->genome.genes, move, kind);
         for (int c = 0; c <= EA_HAS_VIOLATION; c++) {
             double change = fabs(c ? score.violation - w->now.violation : score.cost - w->now.cost);
             if (change > 1e-12 * fabs(c ? score.violation : score.cost) && change < EA_INFINITY)
@@ -280,9 +286,10 @@ EA_INLINE void ea_set_scales(ea_walk *w, uint32_t samples)
         logs[c] = ea_team_sum(logs[c]) / ea_exact_max(ea_team_sum(counts[c]), 1);
     w->unit = w->unit > 0 ? w->unit : exp2(logs[0]);
     w->penalty = w->penalty > 0 ? w->penalty : w->unit / exp2(logs[1]);
+    w->slack = w->slack > 0 ? w->slack : 0.7 * exp2(logs[1]);
 }
 
-EA_INLINE void ea_kick(ea_walk *w, int count)
+EA_SELDOM void ea_kick(ea_walk *w, int count)
 {
     EA_ROLLED
     for (int k = 0; k < count; k++) {
@@ -293,19 +300,20 @@ EA_INLINE void ea_kick(ea_walk *w, int count)
     }
 }
 
-EA_INLINE void ea_write_statistics(const ea_walk *w, double *row, bool adds)
+EA_SELDOM void ea_write_statistics(const ea_walk *w, double *row, bool adds)
 {
-    row[EA_SAW_UNIT] = w->unit, row[EA_SAW_PENALTY] = w->penalty, row[EA_SAW_LAST] = w->now.cost;
-    row[EA_SAW_RISES] = w->rises + (adds ? row[EA_SAW_RISES] : 0);
+    row[EA_UNIT] = w->unit, row[EA_PENALTY] = w->penalty, row[EA_SLACK] = w->slack;
+    row[EA_LAST_COST] = w->now.cost;
+    row[EA_RISES] = w->rises + (adds ? row[EA_RISES] : 0);
     EA_ROLLED
     for (int kind = 0; kind < EA_MOVE_KINDS; kind++) {
-        double *trials = row + EA_SAW_TRIALS + kind, *gains = trials + EA_MOVE_KINDS;
+        double *trials = row + EA_TRIALS + kind, *gains = trials + EA_MOVE_KINDS;
         *trials = w->memory->trials[kind] + (adds ? *trials : 0);
         *gains = w->memory->gains[kind] + (adds ? *gains : 0);
     }
 }
 
-EA_INLINE ea_quick_rng ea_seeded(const ea_call *x, uint32_t stream)
+EA_SELDOM ea_quick_rng ea_seeded(const ea_call *x, uint32_t stream)
 {
     ea_words words = EA_DRAW((uint32_t)x->arguments[EA_ARG_SLICE].number, stream);
     return (uint64_t)(words.x >> 1) << 32 | words.y | 1;
@@ -320,10 +328,10 @@ EA_INLINE bool ea_search(const ea_call *x, ea_walk *w)
     double *seen = given[EA_ARG_STATISTICS].at ? EA_ROW(double, x, EA_ARG_STATISTICS) : 0;
     int *walker = given[EA_ARG_WALKERS].at ? EA_ROW(int, x, EA_ARG_WALKERS) : 0;
     float slice = (float)given[EA_ARG_SLICE].number, slices = (float)given[EA_ARG_SLICES].number;
-    int kicks = slice > 0 ? 0 : (int)ea_exact_min(ea_exact_max(settings[EA_SET_KICK], 0), EA_GENES);
+    int kicks = slice > 0 ? 0 : (int)ea_exact_min(ea_exact_max(settings[EA_KICK], 0), EA_GENES);
     uint32_t trials = (uint32_t)given[EA_ARG_TRIALS].number;
-    w->unit = slice > 0 ? seen[EA_SAW_UNIT] : settings[EA_SET_UNIT];
-    w->penalty = slice > 0 ? seen[EA_SAW_PENALTY] : settings[EA_SET_PENALTY];
+    const double *scales = slice > 0 ? seen : settings;
+    w->unit = scales[EA_UNIT], w->penalty = scales[EA_PENALTY], w->slack = scales[EA_SLACK];
     w->own = ea_seeded(x, 1 + EA_LANE), w->common = ea_seeded(x, 0);
     ea_weigh_kinds(w, settings + EA_WEIGHTS);
     EA_TEAM_FOR(k, 0, EA_TABU_SLOTS)
@@ -334,20 +342,28 @@ EA_INLINE bool ea_search(const ea_call *x, ea_walk *w)
     {
         w->memory->trials[k] = w->memory->gains[k] = 0;
     }
+    EA_TEAM_FOR(k, 0, EA_OBJECTIVE_SUMS + EA_VIOLATION_SUMS)
+    {
+        w->memory->sums[k].moment = 0;
+    }
     ea_copy_genes(w->memory->best, w->genome.genes);
     bool resumes = given[EA_ARG_RESUMES].number > 0;
     if (resumes && !ea_read_genome(x, w->genome, walker))
         return false;
     ea_kick(w, kicks);
     if (resumes || kicks)
-        w->now = ea_score_of(w->inputs, w->genome.genes, ea_no_move(), EA_REVERSE);
+        w->now = ea_score_of(w->at.inputs, w->genome.genes, ea_no_move(), EA_REVERSE);
     w->at_best = !ea_is_better(w->best, w->now);
     w->best = w->at_best ? w->now : w->best;
-    if (!(w->unit > 0) || (EA_HAS_VIOLATION && !(w->penalty > 0))) {
-        uint32_t samples = trials / 2 < EA_SAMPLED ? trials / 2 : EA_SAMPLED;
+    if (!(w->unit > 0) || (EA_HAS_VIOLATION && !(w->penalty > 0 && w->slack > 0))) {
+        uint32_t samples = trials / 8 < EA_SAMPLED ? trials / 8 : EA_SAMPLED;
         ea_set_scales(w, samples);
         trials -= samples;
     }
+    ea_move stay = ea_no_move();
+    ea_team_wait();
+    ea_update_sums(&w->at, &stay, EA_REVERSE);
+    ea_team_wait();
     w->first_penalty = w->penalty;
     ea_wander(w, settings, trials, slice / slices, (slice + 1) / slices);
     ea_team_wait();
@@ -364,18 +380,18 @@ EA_KERNEL(ea_kernel_body)
     const ea_argument *given = x->arguments, *table = given + EA_ARG_TABLE;
     ea_walk_memory *memory = ea_memory_of(x);
     ea_walk w = {
-        x->inputs,
+        {x->inputs, memory->genes, memory->sums, 1},
         memory,
         {memory->genes, memory->places, (const int *)table->at, table->columns, table->pitch}};
     int *row = EA_ROW(int, x, EA_ARG_GENOMES);
     if (!ea_read_genome(x, w.genome, row))
         return;
-    ea_score kept = ea_score_of(w.inputs, memory->genes, ea_no_move(), EA_REVERSE);
+    ea_score kept = ea_score_of(x->inputs, memory->genes, ea_no_move(), EA_REVERSE);
     w.now = w.best = kept;
     if (given[EA_ARG_TRIALS].number > 0 && ea_search(x, &w)) {
         ea_gene *best = w.at_best ? memory->genes : memory->best;
         ea_score found =
-            EA_HAS_MOVES ? ea_score_of(w.inputs, best, ea_no_move(), EA_REVERSE) : w.best;
+            EA_HAS_MOVES ? ea_score_of(x->inputs, best, ea_no_move(), EA_REVERSE) : w.best;
         if (!ea_is_better(kept, found))
             ea_write_genome(row, best), kept = found;
     }

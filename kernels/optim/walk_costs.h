@@ -33,48 +33,65 @@ EA_INLINE double ea_measure_of(const ea_point *x, bool violation)
 
 #ifdef __CUDACC__
 
-/* The cost or the violation after a move, in full. Each thread has a view of its own. */
-EA_INLINE double ea_measure(const ea_inputs *inputs, ea_gene *genes, const ea_move *move,
-                            bool is_swap, bool violation)
+/* The cost or the violation after a move from `at`. Each thread has a view of its own. */
+EA_INLINE double ea_measure(const ea_point *at, const ea_move *move, bool is_swap, bool violation)
 {
-    ea_point x = {inputs, genes, *move, EA_PARTS, {0, 0}};
+    ea_point x = *at;
+    x.move = *move, x.parts = EA_PARTS;
     return (void)is_swap, ea_measure_of(&x, violation);
 }
 
 #else
 
 /* The CPU makes the move and takes it back, as plain genes are quicker to read than a view. */
-EA_NOINLINE double ea_measure(const ea_inputs *inputs, ea_gene *genes, const ea_move *move,
-                              bool is_swap, bool violation)
+EA_NOINLINE double ea_measure(const ea_point *at, const ea_move *move, bool is_swap, bool violation)
 {
-    ea_move back = *move;
+    ea_point x = *at;
+    x.parts = 0;
     for (int k = 0; k < EA_PARTS; k++) {
-        int part = EA_PERMUTATION && !is_swap ? EA_PARTS - 1 - k : k, at = move->a[part];
-        back.a[k] = at, back.b[k] = EA_PERMUTATION || at < 0 ? move->b[part] : genes[at];
+        int part = EA_PERMUTATION && !is_swap ? EA_PARTS - 1 - k : k, a = move->a[part];
+        x.move.a[k] = a, x.move.b[k] = EA_PERMUTATION || a < 0 ? move->b[part] : x.genes[a];
     }
-    ea_make_move(genes, 0, move, is_swap);
-    double measure = ea_measure_of(&(ea_point){.inputs = inputs, .genes = genes}, violation);
-    ea_make_move(genes, 0, &back, is_swap);
+    ea_make_move(x.genes, 0, move, is_swap);
+    double measure = ea_measure_of(&x, violation);
+    ea_make_move(x.genes, 0, &x.move, is_swap);
     return measure;
 }
 
 #endif
 
 /* For what is seldom done, so that the user's code is not built again for each use. */
-EA_NOINLINE ea_score ea_score_of(const ea_inputs *inputs, ea_gene *genes, ea_move move, int kind)
+EA_NOINLINE double ea_measure_apart(ea_point at, ea_move move, int kind, bool violation)
 {
-    ea_score score = {ea_measure(inputs, genes, &move, ea_is_swap(kind), false), 0};
+    return ea_measure(&at, &move, ea_is_swap(kind), violation);
+}
+
+EA_INLINE ea_score ea_score_of(const ea_inputs *inputs, ea_gene *genes, ea_move move, int kind)
+{
+    ea_point at = {inputs, genes};
+    ea_score score = {ea_measure_apart(at, move, kind, false), 0};
     if (EA_HAS_VIOLATION)
-        score.violation = ea_measure(inputs, genes, &move, ea_is_swap(kind), true);
+        score.violation = ea_measure_apart(at, move, kind, true);
     return score;
+}
+
+/* Brings the sums of separable loops up to date with a move that is about to be made. */
+EA_INLINE void ea_update_sums(ea_point *at, const ea_move *move, int kind)
+{
+    ea_point keeping = *at;
+    keeping.keeps_sums = true;
+    if (EA_OBJECTIVE_SUMS && EA_LANE == 0)
+        ea_measure_apart(keeping, *move, kind, false);
+    if (EA_VIOLATION_SUMS && EA_LANE == 0)
+        ea_measure_apart(keeping, *move, kind, true);
+    at->moment++;
 }
 
 /* The change in the objective, from the user's move functions. A move of several parts is the sum
  * of their changes, each on a view of the parts before it. */
-EA_INLINE double ea_change_of(const ea_inputs *inputs, const ea_gene *genes, const ea_move *move,
-                              int kind)
+EA_INLINE double ea_change_of(const ea_point *at, const ea_move *move, int kind)
 {
-    ea_point x = {inputs, genes, *move, 0, {move->a[0] + 1, move->b[0] + 1}};
+    ea_point x = {at->inputs, at->genes, 0, 0, false, *move, 0, {move->a[0] + 1, move->b[0] + 1}};
     double change = 0;
 #if EA_HAS_SWAP
     if (ea_is_swap(kind))
@@ -101,12 +118,11 @@ EA_INLINE double ea_change_of(const ea_inputs *inputs, const ea_gene *genes, con
     return (void)kind, (void)x, change;
 }
 
-EA_INLINE double ea_cost_after(const ea_inputs *inputs, ea_gene *genes, const ea_move *move,
-                               int kind, double cost)
+EA_INLINE double ea_cost_after(const ea_point *at, const ea_move *move, int kind, double cost)
 {
     if (EA_HAS_MOVES)
-        return ea_or_worst(cost + EA_SIGN * ea_change_of(inputs, genes, move, kind));
-    return ea_measure(inputs, genes, move, ea_is_swap(kind), false);
+        return ea_or_worst(cost + EA_SIGN * ea_change_of(at, move, kind));
+    return ea_measure(at, move, ea_is_swap(kind), false);
 }
 
 #endif

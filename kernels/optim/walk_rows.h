@@ -24,6 +24,7 @@ enum {
 /* optim/walk/source.lua knows its size. */
 typedef struct {
     double trials[EA_MOVE_KINDS], gains[EA_MOVE_KINDS];
+    ea_sum sums[EA_OBJECTIVE_SUMS + EA_VIOLATION_SUMS + 1];
     ea_gene genes[EA_GENES], best[EA_GENES];
     uint16_t places[EA_PERMUTATION ? EA_GENES : 1];
     uint16_t tabu[EA_TABU_SLOTS]; /* the step until which a gene may not have a value, hashed */

@@ -10,6 +10,7 @@ local parts = require("gpuea.compute.compiler.parts")
 local plan = require("gpuea.compute.compiler.plan")
 local prove = require("gpuea.compute.compiler.prove")
 local rewrite = require("gpuea.compute.compiler.rewrite")
+local separable = require("gpuea.compute.compiler.separable")
 local simplify = require("gpuea.compute.compiler.simplify")
 local strips = require("gpuea.compute.compiler.strips")
 local tables = require("gpuea.base.tables")
@@ -199,7 +200,10 @@ end
 ---@field role string in a message
 ---@field f function of the genes, their number and the operands
 ---@field operands integer[][] the range of each
----@field cost? number what the compiler found
+---@field separable? boolean the sums of its separable loops are to be kept
+---@field cost? number of a call, as the compiler found
+---@field full_cost? number of one in which no sum is known
+---@field sums? integer how many it keeps
 
 ---Compiles functions of one genome of integers. They share their data, and round as LuaJIT does.
 ---@param functions ea.GenomeFunction[]
@@ -209,7 +213,7 @@ end
 ---@return string? refusal
 function compiler.on_genome(functions, length, range)
   local options, captures = { fp64 = range ~= nil, literal = true }, captured.new()
-  local made, sources, draws = plan.new(options.fp64, true), {}, false
+  local made, sources, draws, sums = plan.new(options.fp64, true), {}, false, 0
   local function add(each)
     local g = new_graph(options)
     local given = { arguments.genes(g, length, range), value.of_plain(g, length) }
@@ -217,8 +221,10 @@ function compiler.on_genome(functions, length, range)
       given[k + 2] = value.of_number(g, g:append({ op = "operand", number = k, range = span }))
     end
     give_back(g, translate.call(g, each.f, given, captures)[1], each.role)
-    each.cost = optimise(g, options)
+    each.full_cost = optimise(g, options)
     if not g.long then integers.find(g) end
+    each.sums = each.separable and not g.long and separable.find(g, length, sums) - sums or 0
+    each.cost, sums = parallel.loops(g, false), sums + each.sums
     g:each(function(node) draws = draws or node.op == "draw" end)
     plan.add(made, g)
     table.insert(sources, ON_GENOME:format(each.name, emit.body(g, made, "real")))

@@ -23,14 +23,18 @@ walk.STATISTICS, walk.STATISTIC = moves.STATISTICS, tables.positions(moves.STATI
 ---@field columns integer of an array of its genomes
 ---@field moves string[] the kinds of move that it can make
 ---@field cost number rough operations in one trial
+---@field full_cost number those in an evaluation in full
 ---@field setting table<string, integer> the column of each setting
 ---@field statistic table<string, integer> the column of each statistic
 local LocalSearch = object.class("a local search")
 
 local MOST_VALUES, MOST_NEIGHBOURS, LARGEST_GENE = 65536, 16, 2 ^ 30
 local LAUNCH_SECONDS, MOST_TRIALS_A_LAUNCH = 0.25, 2 ^ 30
-local DEFAULT_SETTINGS = { tabu = 0, hot = 0.2, cold = 0.01, kick = 0, unit = 0, penalty = 0 }
+local DEFAULT_SETTINGS =
+  { unit = 0, penalty = 0, slack = 0, tabu = 0, hot = 0.2, cold = 0.01, kick = 0 }
 local STREAM = core.checksum("local search")
+local ARRAYS =
+  text.matches("genomes costs violations walkers settings statistics neighbours", "%S+")
 local WRITTEN = 1 + 2 + 4 + 8 + 32 + 128 -- a bit for each such argument of the kernel
 
 -- Operations a second: of a CPU's thread, of a whole card, and of one of its threads alone.
@@ -174,6 +178,7 @@ function walk.try(given, compiled)
     columns = genome.kind == "bits" and math.ceil(genome.length / 32) or genome.length,
     moves = tables.copy_list(made.kinds),
     cost = made.cost,
+    full_cost = made.full_cost,
     setting = tables.copy(walk.SETTING),
     statistic = tables.copy(walk.STATISTIC),
   }
@@ -284,12 +289,24 @@ local function build_for(self, rows)
   return state.builds[team]
 end
 
+---@param arrays table<integer, ea.Array?>
+local function refuse_overlaps(arrays)
+  for k = 2, #ARRAYS do
+    for other = 1, arrays[k] and k - 1 or 0 do
+      if arrays[other] and array.overlap(array.extent(arrays[k]), array.extent(arrays[other])) then
+        errors.fail("local_search: %s and %s must not share memory", ARRAYS[other], ARRAYS[k])
+      end
+    end
+  end
+end
+
 ---@param self ea.LocalSearch
 ---@param arrays table<integer, ea.Array?> the kernel's first seven arguments
 ---@param round integer
 ---@param numbers number[] its arguments after the arrays
 local function launch(self, arrays, round, numbers)
   local state, rows = object.state(self, LocalSearch, "improve"), arrays[1].rows
+  refuse_overlaps(arrays)
   local made, built, given = state.made, build_for(self, rows), {}
   if self.device.name == "cpu" or not made.in_shared then
     local shape = { type = "fp64", rows = rows, columns = math.ceil(made.memory_bytes / 8) }

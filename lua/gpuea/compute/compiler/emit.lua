@@ -4,6 +4,7 @@ local expression = require("gpuea.compute.compiler.expression")
 local for_loop = require("gpuea.compute.compiler.for_loop")
 local growing_list = require("gpuea.compute.compiler.growing_list")
 local parts = require("gpuea.compute.compiler.parts")
+local separable = require("gpuea.compute.compiler.separable")
 local statement = require("gpuea.compute.compiler.statement")
 
 local emit = {}
@@ -145,7 +146,9 @@ end
 local function write_loop(w, loop, following)
   table.insert(w.lines, { place = loop.head })
   local from = #w.lines + 1
-  write_iterations(w, loop, loop.shared and for_loop.open_shared or for_loop.open_serial)
+  local open = loop.shared and for_loop.open_shared or loop.first_sum and separable.open
+  write_iterations(w, loop, open or for_loop.open_serial)
+  if loop.first_sum then separable.close(w, loop) end
   if loop.shared then for_loop.close_shared(w, loop) end
   if loop.shared and loop.watched then
     gather_or_repeat(w, loop, from)

@@ -123,7 +123,11 @@ end
 
 function WRITE.tobit(node) return call("ea_tobit", node, "exact") end
 
-function WRITE.gene(node) return call("EA_GENE", node, "int") end
+function WRITE.gene(node)
+  local loop = node.term_of
+  if loop then return ("ea_gene_of_term(x, %s, %s)"):format(loop.known, loop.term) end
+  return call("EA_GENE", node, "int")
+end
 
 function WRITE.operand(node) return ("x->operands[%d]"):format(node.number - 1) end
 

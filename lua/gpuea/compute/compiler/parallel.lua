@@ -6,6 +6,7 @@ local types = require("gpuea.compute.compiler.types")
 local parallel = {}
 
 local WARP, GATHER_COST, UNKNOWN_TRIPS, GROWN_TRIPS = 32, 20, 16, 512
+local CHANGED_TERMS = 8 -- that a loop of separable.lua is worth
 
 local COSTS = {
   div = 8,
@@ -174,7 +175,7 @@ end
 
 ---@param loop ea.Loop
 ---@return boolean
-local function can_share(loop)
+function parallel.can_share(loop)
   if not loop.index or loop.index.type ~= "int" or not keeps_apart(loop) then return false end
   for _, block in ipairs(loop.blocks) do
     local stays = block.exits[1] ~= nil
@@ -194,6 +195,7 @@ end
 ---@return number # about how often its body runs
 local function usual_trips(loop)
   local index = loop.index
+  if loop.first_sum then return CHANGED_TERMS end
   if not index or types.most_trips(loop) > 2 ^ 29 and index[2].low < index[2].high then
     return UNKNOWN_TRIPS
   end
@@ -223,7 +225,7 @@ local function measure(loop)
     once.widest = math.max(once.widest, cost.widest)
   end
   local alone, shared = trips * once.alone, math.ceil(trips / WARP) * once.alone + GATHER_COST
-  loop.shared = loop.head and shared < trips * once.warp and can_share(loop) or nil
+  loop.shared = loop.head and shared < trips * once.warp and parallel.can_share(loop) or nil
   if loop.shared then
     return { alone = alone, warp = shared, team = once.alone + GATHER_COST, widest = trips }
   end

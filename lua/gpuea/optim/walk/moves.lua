@@ -19,9 +19,9 @@ moves.MOVES = {
   "near_chain2", "near_chain3", "flip", "change",
 }
 moves.SETTINGS =
-  tables.joined({ { "tabu", "hot", "cold", "kick", "unit", "penalty" }, moves.MOVES })
+  tables.joined({ { "unit", "penalty", "slack", "tabu", "hot", "cold", "kick" }, moves.MOVES })
 moves.STATISTICS = tables.joined({
-  { "unit", "penalty", "rises", "last_cost" },
+  { "unit", "penalty", "slack", "rises", "last_cost" },
   tables.map(moves.MOVES, function(name) return name .. "_trials" end),
   tables.map(moves.MOVES, function(name) return name .. "_gains" end),
 })

@@ -20,6 +20,7 @@ local NOUNS = {
 ---@field memory_bytes integer of one walk
 ---@field in_shared boolean whether a card keeps that in shared memory
 ---@field kinds string[] of move
+---@field sums table<string, integer> that each function keeps: see compiler/separable.lua
 ---@field full_cost number of the objective and the violation
 
 ---@param options table of the search
@@ -30,6 +31,9 @@ local function list_functions(options, genome)
     { { name = "objective", role = "the objective", f = options.objective, operands = {} } }
   list[2] = options.violation
     and { name = "violation", role = "the violation", f = options.violation, operands = {} }
+  for k, each in ipairs(list) do
+    each.separable = genome.kind ~= "permutation" and (k == 2 or not next(options.moves))
+  end
   for _, name in ipairs(moves.FUNCTIONS[genome.kind]) do
     local n, f = genome.length, options.moves[name]
     local operands = name == "flip" and { { 1, n } }
@@ -56,11 +60,12 @@ end
 ---@param functions ea.GenomeFunction[]
 local function estimate_costs(made, functions)
   local costs, priced = { violation = 0 }, nil
+  made.full_cost, made.sums = 0, { objective = 0, violation = 0 }
   for _, each in ipairs(functions) do
-    costs[each.name] = each.cost
+    costs[each.name], made.sums[each.name] = each.cost, each.sums or 0
+    made.full_cost = made.full_cost + (each.operands[1] and 0 or each.full_cost or each.cost)
     priced = each.operands[1] and math.max(priced or 0, each.cost) or priced
   end
-  made.full_cost = costs.objective + costs.violation
   made.cost = PROPOSAL_COST + (priced or costs.objective) + costs.violation
 end
 
@@ -77,12 +82,15 @@ local function lay_out(made, genome)
     or math.max(LEAST_TABU_SLOTS, 2 * n) + 1
   local each = 2 * select(2, gene_type(made, genome.range))
     + (genome.kind == "permutation" and 2 or 0)
-  made.memory_bytes = 16 * #moves.MOVES + n * each + 2 * slots + 16
+  local sums = made.sums.objective + made.sums.violation
+  made.memory_bytes = 16 * (#moves.MOVES + sums + 1) + n * each + 2 * slots + 16
   made.in_shared = made.memory_bytes <= SHARED_BYTES
   made.data = made.data .. ("\0"):rep(-#made.data % 8)
   local staged = not made.native and made.memory_bytes + #made.data <= SHARED_BYTES
   return {
     GENES = n,
+    OBJECTIVE_SUMS = made.sums.objective,
+    VIOLATION_SUMS = made.sums.violation,
     GENES_LOG2 = math.max(math.floor(math.log(n, 2)), 1),
     LEAST = genome.range[1],
     VALUES = widest,
