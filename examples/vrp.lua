@@ -30,21 +30,26 @@ local function node_of(customer) return customer < depot and customer or custome
 -- least[j] is the cost of serving the first j customers. If `starts` is given, it gets the position
 -- at which the last of those routes starts.
 local function split(p, n, starts)
-  local least = { [0] = 0 }
+  local least = {}
+  for j = 0, n do
+    least[j] = 0
+  end
   for j = 1, n do
     local node = node_of(p[j])
-    local i, load, way, best = j, demands[node], distance(node, depot), math.huge
-    while true do -- The route grows backwards from j, for as long as it fits in a vehicle.
-      local cost = least[i - 1] + distance(depot, node) + way
-      if starts and cost < best then starts[j] = i end
-      best, i = math.min(best, cost), i - 1
-      if i == 0 then break end
+    local load, way = demands[node], distance(node, depot)
+    local best, start = least[j - 1] + distance(depot, node) + way, j
+    for i = j - 1, 1, -1 do -- The route grows backwards, for as long as it fits in a vehicle.
       local earlier = node_of(p[i])
       load = load + demands[earlier]
       if load > capacity then break end
       node, way = earlier, way + distance(earlier, node)
+      local cost = least[i - 1] + distance(depot, node) + way
+      if cost < best then
+        best, start = cost, i
+      end
     end
     least[j] = best
+    if starts then starts[j] = start end
   end
   return least[n]
 end

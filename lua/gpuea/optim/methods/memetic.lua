@@ -1,6 +1,6 @@
 -- The memetic method, for permutations and for strings of bits or small integers. In each cycle
 -- every member breeds a child, a walk improves each child, and the children compete for places.
--- Bandits learn which variations and searches pay, and the walks grow longer when few succeed.
+-- Bandits learn which variations and searches pay, and sizes.lua plans the lengths of the walks.
 local bandit = require("gpuea.optim.methods.memetic.bandit")
 local batches = require("gpuea.optim.methods.memetic.batches")
 local compiled = require("gpuea.optim.methods.memetic.compiled")
@@ -12,17 +12,18 @@ local tables = require("gpuea.base.tables")
 local memetic = { shape = sizes.shape }
 
 local MOST_RECIPES = 32 -- in one cycle
-local FEW_SUCCESSES, MANY_SUCCESSES = 0.1, 0.3 -- as shares of the children
-local LONGER = 1.5
 
--- `hot` is the first temperature, of which the share `cooling` is left at the end.
+-- `hot` is a temperature, in units of the change that a move makes. `tabu` is a tenure, in genes.
 local SEARCHES = {
-  { name = "annealing", hot = 0.1, cooling = 0.1 },
-  { name = "annealing", hot = 0.3, cooling = 0.1 },
-  { name = "annealing", hot = 0.03, cooling = 0.2 },
+  { name = "annealing", hot = 0.5 },
+  { name = "annealing", hot = 0.25 },
+  { name = "annealing", hot = 0.12 },
+  { name = "annealing", hot = 0.06 },
+  { name = "annealing", hot = 0.03 },
+  { name = "annealing", hot = 0.012 },
   { name = "descent" },
-  { name = "tabu", tabu = 0.1 },
-  { name = "tabu", tabu = 0.5 },
+  { name = "tabu", tabu = 0.02 },
+  { name = "tabu", tabu = 0.2 },
 }
 
 ---@class ea.Memetic
@@ -31,13 +32,20 @@ local SEARCHES = {
 ---@field neighbourhood integer about how many moves a genome has
 ---@field length integer the moves that each walk of this cycle tries
 ---@field tried integer of those
----@field width integer the moves of each walk in a batch
+---@field width integer the most of those in one generation
+---@field short integer the length in a short cycle
+---@field long? integer that in the next long one, if the walks are compiled
+---@field is_long? boolean whether this cycle is long
+---@field descends? boolean in the first cycle, which is all that a small budget allows
+---@field saved number the moves of each walk in the short cycles since the last long one
+---@field lessons? ea.Lessons
 ---@field left number the evaluations that the stage may still plan for
 ---@field variations {crossover: integer, kicks: number}[] the kicks are a share of the genes
 ---@field searches table[]
 ---@field recipes {variation: integer, search: integer}[] of this cycle
 ---@field varying ea.Bandit
 ---@field searching ea.Bandit
+---@field searching_long? ea.Bandit
 ---@field scratch table<string, ea.Array>
 ---@field [string] any what the walks keep
 
@@ -64,12 +72,16 @@ local function searches_for(run)
   )
 end
 
+---@param s ea.Memetic
+---@return ea.Bandit # for the kind of cycle that this is
+local function searching(s) return s.is_long and s.searching_long or s.searching end
+
 ---Draws the recipes of a cycle. Their order is random, so no member keeps to one.
 ---@param s ea.Memetic
 ---@param run ea.Run
 ---@return integer[][] # as `islands.breed` takes them
 local function draw_recipes(s, run)
-  local variations, searches = bandit.shares(s.varying), bandit.shares(s.searching)
+  local variations, searches = bandit.shares(s.varying), bandit.shares(searching(s))
   local rows, mutations = {}, #discrete.operators(run).mutations
   for k = 1, s.scratch.recipes.rows do
     local u = run:random(4)
@@ -96,16 +108,13 @@ end
 local function learn(s, tally)
   local children, successes = 0, 0
   bandit.forget(s.varying)
-  bandit.forget(s.searching)
+  bandit.forget(searching(s))
   for k, recipe in ipairs(s.recipes) do
     bandit.note(s.varying, recipe.variation, tally[k][1], tally[k][2])
-    bandit.note(s.searching, recipe.search, tally[k][1], tally[k][2])
+    bandit.note(searching(s), recipe.search, tally[k][1], tally[k][2])
     children, successes = children + tally[k][1], successes + tally[k][3]
   end
-  local factor = successes < FEW_SUCCESSES * children and LONGER
-    or successes > MANY_SUCCESSES * children and 1 / LONGER
-    or 1
-  s.length = sizes.bounded_length(s, factor * s.length)
+  sizes.plan_cycle(s, successes / children)
 end
 
 ---Takes the walks further, and if they are at their end begins the next cycle.
@@ -119,6 +128,7 @@ local function go_on(s, run, trials)
   w.tally:set(tables.map(s.recipes, function() return { 0, 0, 0 } end))
   islands.survive(p, run, w.tally)
   learn(s, w.tally:get())
+  s.descends = nil
   s.done = s.left < s.walkers.rows or sizes.can_grow(s, run) and p.bests:min() == math.huge
   w.recipes:set(draw_recipes(s, run))
   islands.breed(p, run, w.recipes)
@@ -136,6 +146,8 @@ function memetic.new(run, budget)
   s.walkers = run:array({ rows = rows, columns = s.islands.members.columns, type = "integer" })
   s.variations, s.searches = variations_for(run, rows), searches_for(run)
   s.varying, s.searching = bandit.new(#s.variations), bandit.new(#s.searches)
+  s.searching_long = s.long and bandit.new(#s.searches)
+  s.descends = not run.options.search
   s.scratch = {
     recipes = run:array({ rows = recipes, columns = 3, type = "integer" }),
     tally = run:array({ rows = recipes, columns = 3 }),

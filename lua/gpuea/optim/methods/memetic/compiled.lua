@@ -1,17 +1,18 @@
 -- Improves the children of the memetic method by a local search, compiled with the objective.
-local bandit = require("gpuea.optim.methods.memetic.bandit")
 local bundled = require("gpuea.compute.bundled")
 local constraints = require("gpuea.optim.constraints")
 local discrete = require("gpuea.optim.discrete")
 local errors = require("gpuea.base.errors")
+local lessons = require("gpuea.optim.methods.memetic.lessons")
 local program = require("gpuea.compute.program")
 local tables = require("gpuea.base.tables")
 local walk = require("gpuea.optim.walk")
 
 local compiled = {}
 
--- One generation takes about so long on a card, and so many operations on the CPU.
-local CARD_SECONDS, CPU_OPERATIONS = 0.02, 1e8
+-- An annealing ends at this share of its first temperature. A long one starts hotter too.
+local COOLING, LONG_COOLING, LONG_HEAT = 0.25, 0.125, 1.6
+local WIDE_HOT, WIDE_COOLING = 0.5, 0.025 -- in place of a descent, which would waste a long walk
 
 local cost_of = constraints.cost_of
 
@@ -78,7 +79,17 @@ local function make_scratch(s, run)
   w.sums = run:array({ rows = #walk.STATISTICS })
   w.winner = run:array({ rows = 1, type = "integer" })
   w.best = run:array({ rows = 1, columns = s.walkers.columns, type = "integer" })
-  s.moves = s.moves or bandit.new(#run.search.moves)
+  s.lessons = s.lessons or lessons.new(run)
+end
+
+---@param how table a search
+---@param is_long? boolean
+---@return number hot
+---@return number cooling
+local function schedule_of(how, is_long)
+  if not is_long then return how.hot or 0, COOLING end
+  if how.hot then return LONG_HEAT * how.hot, LONG_COOLING end
+  return WIDE_HOT, WIDE_COOLING
 end
 
 ---@param s ea.Memetic
@@ -86,32 +97,15 @@ end
 ---@param trials integer of this part of the walks
 ---@return number[][] # for each recipe
 local function settings_for(s, search, trials)
-  local usual, rows = search:settings(), {}
-  for k, share in ipairs(bandit.shares(s.moves)) do
-    usual[search.setting[search.moves[k]]] = share
-  end
+  local usual, column, rows = lessons.settings(s.lessons, search), search.setting, {}
   for k, recipe in ipairs(s.recipes) do
-    local how, row = s.searches[recipe.search], tables.copy_list(usual)
-    local function heat(tried) return (how.hot or 0) * (how.cooling or 1) ^ (tried / s.length) end
-    row[search.setting.hot], row[search.setting.cold] = heat(s.tried), heat(s.tried + trials)
-    rows[k], row[search.setting.tabu] = row, how.tabu or 0
+    local how, row = s.descends and {} or s.searches[recipe.search], tables.copy_list(usual)
+    local hot, cooling = schedule_of(how, s.is_long)
+    local function heat(tried) return hot * cooling ^ (tried / s.length) end
+    row[column.hot], row[column.cold] = heat(s.tried), heat(s.tried + trials)
+    rows[k], row[column.tabu] = row, how.tabu or 0
   end
   return rows
-end
-
----@param s ea.Memetic
----@param search ea.LocalSearch
-local function learn_moves(s, search)
-  s.scratch.statistics:sum(s.scratch.sums)
-  local sums, column = s.scratch.sums:get(), search.statistic
-  local tries = tables.map(search.moves, function(name) return sums[column[name .. "_trials"]] end)
-  local gains = tables.map(search.moves, function(name) return sums[column[name .. "_gains"]] end)
-  local all_tries, all_gains = tables.total(tries), tables.total(gains)
-  if not (all_gains > 0 and all_gains < math.huge) then return end
-  bandit.forget(s.moves)
-  for k = 1, #tries do
-    bandit.note(s.moves, k, tries[k] / all_tries, gains[k] / all_gains)
-  end
 end
 
 ---Gives the driver the best child, if it beats the best point. This waits for the device.
@@ -133,11 +127,8 @@ end
 ---@return integer? # the moves that each has tried; nil if the budget allows none
 function compiled.step(s, run)
   local p, w, search = s.islands, s.scratch, run.search --[[@as ea.LocalSearch]]
-  local rows = p.costs.rows
-  local most = run.device.name == "cpu" and math.ceil(CPU_OPERATIONS / rows / search.cost)
-    or search:trials_for(rows, CARD_SECONDS)
-  local left = s.length - s.tried
-  local trials = math.ceil(left / math.ceil(left / math.max(most, run.dim)))
+  local rows, left = p.costs.rows, s.length - s.tried
+  local trials = math.ceil(left / math.ceil(left / s.width))
   trials = math.min(trials, math.floor(run:evaluations_left() / rows))
   if trials < 1 then return nil end
   if not w.settings then make_scratch(s, run) end
@@ -149,10 +140,12 @@ function compiled.step(s, run)
     settings = w.settings,
     statistics = w.statistics,
     walkers = s.walkers,
+    neighbours = s.lessons.scales and s.lessons.neighbours,
   })
   local constrained = run.task.constrained and 1 or 0
   run:launch(to_costs, rows, p.child_costs, w.values, w.violations, constrained)
-  learn_moves(s, search)
+  w.statistics:sum(w.sums)
+  lessons.learn(s.lessons, run, s.walkers, w.sums:get())
   report(s, run)
   return trials
 end
