@@ -392,7 +392,8 @@ function LocalSearch:improve(genomes, costs, options)
   -- A CPU's slices do not depend on its threads, so neither do its results.
   local most = self.device.name == "cpu" and math.ceil(LAUNCH_SECONDS * CPU_RATE / rows / self.cost)
     or self:trials_for(rows, LAUNCH_SECONDS)
-  local slices = math.ceil(trials / math.min(math.max(most, 1000), MOST_TRIALS_A_LAUNCH))
+  local least = (self.device.name == "cpu" and 8 or 256) * math.ceil(self.full_cost / self.cost)
+  local slices = math.ceil(trials / math.min(math.max(most, least), MOST_TRIALS_A_LAUNCH))
   if slices > 1 then
     local shape = { type = "fp64", rows = rows, columns = #moves.STATISTICS }
     arrays[6] = arrays[6] or spare(self, "statistics", shape)

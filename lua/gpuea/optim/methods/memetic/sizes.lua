@@ -124,12 +124,13 @@ end
 ---@param search ea.LocalSearch
 ---@param rows integer
 local function size_compiled(s, run, search, rows)
-  local on_cpu, evaluation = run.device.name == "cpu", search.full_cost / search.cost
-  s.least_length = on_cpu and math.max(256, 8 * evaluation) or math.max(4096, 128 * evaluation)
+  local on_cpu = run.device.name == "cpu"
+  local worthwhile = (on_cpu and 8 or 128) * math.max(search.full_cost / search.cost, 1)
+  s.least_length = math.max(on_cpu and 256 or 4096, worthwhile)
   local seconds = math.min(CPU_SECONDS, (run.task.seconds or math.huge) / LEAST_GENERATIONS)
   local trials = on_cpu and seconds * CPU_RATE / search.cost / math.ceil(rows / threads_for(run))
     or search:trials_for(rows, CARD_SECONDS)
-  s.width = math.ceil(math.max(trials, on_cpu and 8 * evaluation or s.least_length))
+  s.width = math.ceil(math.max(trials, worthwhile))
 end
 
 ---Sets the lengths of a new state, and chooses the site of its stage.
