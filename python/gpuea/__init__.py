@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from ._curve_fit import curve_fit
     from ._engine import Notice, run_lua
     from ._estimators import RuleListClassifier
+    from ._formula import FormulaRegressor
     from ._loading import load_model
     from ._minimize import Optimizer, minimize, scipy_method, unfinished_result
     from ._sums import RuleSumClassifier, RuleSumRegressor
 
 # Each is imported when it is first used, as an estimator brings all of scikit-learn with it.
 _HOMES = {
+    "FormulaRegressor": "_formula",
     "Notice": "_engine",
     "Optimizer": "_minimize",
     "RuleListClassifier": "_estimators",
@@ -29,6 +31,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "FormulaRegressor",
     "Notice",
     "Optimizer",
     "RuleListClassifier",

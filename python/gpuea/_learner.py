@@ -328,9 +328,10 @@ class Learner(BaseEstimator):
         raise ValueError("label: a numeric target has no classes")
 
     def export(self, format: str = "sql", result: str = "prediction", label: Any = None) -> str:
-        """The model as source text: "sql", "python", "c", "lua" or "biohel". The code gives the
-        "prediction", its "confidence", the "rule", or the "score", which is the probability of
-        `label`, or by default of the positive one of two classes."""
+        """The model as source text: "sql", "python", "c", "lua" or "biohel", and for a formula
+        "latex" or "sympy". The code gives the "prediction", its "confidence", the "rule", or the
+        "score", which is the probability of `label`, or by default of the positive one of two
+        classes."""
         if not isinstance(format, str):
             raise TypeError(f"format: expected text, got {format!r}")
         model = self._fitted_model()

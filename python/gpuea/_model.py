@@ -45,6 +45,9 @@ class Model:
         self.text = _exported(model, "json")
         self.kind: str = about["kind"]
         self.unit = float(about.get("unit", 1))
+        self.formula: str = about.get("formula", "")
+        self.size = int(about.get("size", 0))  # of a formula
+        self.otherwise = float(about.get("otherwise", "nan"))  # where that is undefined
         self.classes: list[str] = about["classes"]
         self.attributes: list[str] = about["attributes"]  # those that it uses
         self.importance: list[float] = about["importance"]

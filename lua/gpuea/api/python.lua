@@ -3,6 +3,7 @@
 local contents = require("gpuea.model.contents")
 local decisions = require("gpuea.model.decisions")
 local evaluation = require("gpuea.model.evaluation")
+local formula_tree = require("gpuea.model.formula.tree")
 local host_model = require("gpuea.api.model")
 local kinds = require("gpuea.model.kinds")
 local models = require("gpuea.model")
@@ -43,7 +44,13 @@ function python.describe(request)
   local content = models.content(request.model, "describe")
   local names, decided =
     tables.pluck(content.attributes, "name"), summary.rows_by_attribute(content)
+  for _, leaf in ipairs(content.tree and formula_tree.cells(content.tree) or {}) do
+    decided[leaf.name] = (decided[leaf.name] or 0) + 1
+  end
   return {
+    formula = request.model.formula,
+    size = content.tree and formula_tree.size(content.tree),
+    otherwise = content.otherwise,
     kind = content.kind,
     classes = content.classes,
     unit = content.unit,
