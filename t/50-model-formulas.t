@@ -255,4 +255,7 @@ local function learning(content)
 end
 tap.fails(learning("a,b,y\n1,,1\n1,,2\n1,,4\n"), 2, "no usable column")
 tap.fails(learning("a,y\n1,low\n2,high\n"), 1, 'y: expected a finite number, got "low"')
+tap.fails(learning("a,y\n1,low\n2,high\n"), 1, "This learner needs a numeric target")
+local defining = "gpuea run formula --train %s --define 'f=min(x,max(y,2)),g=-x' --generations 1"
+tap.is(tap.shell(defining:format(line_path)).status, 0, "a definition may have commas")
 tap.done()

@@ -63,6 +63,7 @@ local FLAGS = { {
     help = "each MPI rank holds only some rows (default: for one model from a large table)" },
   unpack(reading.OPTIONS),
 } }
+local FOR_CLASSES = { class_weights = true, threshold = true }
 local WITHOUT_FLAG = { ensemble = 1, refine = false } -- for the kinds of model that lack these
 
 ---@class ea.LearnOptions
@@ -128,7 +129,11 @@ function learn.options_of(learner)
   for name in pairs(kinds[learner.kind].flags) do
     fixed[name] = nil
   end
-  local common = tables.filter(FLAGS[1], function(option) return fixed[option[1]] == nil end)
+  local classifies = tables.positions(kinds[learner.kind].tasks).classify
+  local common = tables.filter(FLAGS[1], function(option)
+    local name = option[1]
+    return fixed[name] == nil and (classifies or not FOR_CLASSES[name])
+  end)
   return tables.joined({ common, learner.options, FLAGS[2] }), fixed
 end
 

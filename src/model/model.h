@@ -113,21 +113,15 @@ ea_status ea_add_up(const ea_rule_sum *sum, ea_matcher *matcher, const ea_result
 
 /* A formula is a list of steps in postfix order. */
 
-#define EA_FORMULA_BINARY(X)                                                                       \
-    X(add, a + b)                                                                                  \
-    X(sub, a - b)                                                                                  \
-    X(mul, (a * b))                                                                                \
-    X(div, a / b)                                                                                  \
-    X(pow, b == 2 ? a * a : pow(a, b)) X(min, fmin(a, b)) X(max, fmax(a, b)) X(atan2, atan2(a, b))
-#define EA_FORMULA_UNARY(X)                                                                        \
-    X(neg, -a)                                                                                     \
-    X(abs, fabs(a))                                                                                \
-    X(sqrt, sqrt(a))                                                                               \
-    X(exp, exp(a))                                                                                 \
-    X(log, log(a))                                                                                 \
-    X(log10, log10(a))                                                                             \
-    X(sin, sin(a)) X(cos, cos(a)) X(tan, tan(a)) X(asin, asin(a)) X(acos, acos(a))                 \
-        X(atan, atan(a)) X(sinh, sinh(a)) X(cosh, cosh(a)) X(tanh, tanh(a))
+// clang-format off
+#define EA_FORMULA_BINARY(X) \
+    X(add, a + b) X(sub, a - b) X(mul, (a * b)) X(div, a / b) X(pow, b == 2 ? a * a : pow(a, b)) \
+    X(min, fmin(a, b)) X(max, fmax(a, b)) X(atan2, atan2(a, b))
+#define EA_FORMULA_UNARY(X) \
+    X(neg, -a) X(abs, fabs(a)) X(sqrt, sqrt(a)) X(exp, exp(a)) X(log, log(a)) X(log10, log10(a)) \
+    X(sin, sin(a)) X(cos, cos(a)) X(tan, tan(a)) X(asin, asin(a)) X(acos, acos(a)) \
+    X(atan, atan(a)) X(sinh, sinh(a)) X(cosh, cosh(a)) X(tanh, tanh(a))
+// clang-format on
 
 #define EA_FORMULA_CODE(name, value) EA_STEP_##name,
 typedef enum {

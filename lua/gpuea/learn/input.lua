@@ -17,6 +17,8 @@ local text = require("gpuea.base.text")
 local input = {}
 
 local JOB_NUMBERS = 25 -- the memory that a job takes before it has any rule
+local NUMERIC_ONLY = ". This learner needs a numeric target: choose one with --target, "
+  .. "or for classes use rulesum"
 local BAG_FOLDS, MOST_BAGS = 3, 60 -- each member of an ensemble learns from all folds but one
 
 ---@class (private) ea.Setup
@@ -183,7 +185,12 @@ local function loaded_rows(options, tasks)
   local how = schema.pick(reading.OPTIONS, options)
   how.explain, how.share = not options.original_config, input.sharing(options)
   how.task = input.task_to_read(options.task, tasks)
-  return reading.load(options.train, how)
+  if tables.positions(tasks).classify then return reading.load(options.train, how) end
+  -- The reader takes a word in the target for a slip, but it may be a whole column of classes.
+  local read, result = xpcall(reading.load, errors.remember_place, options.train, how)
+  if read then return result end
+  local is_word = type(result) == "string" and result:find("finite number, got .* %-%-missing%)$")
+  error(is_word and result .. NUMERIC_ONLY or result, 0)
 end
 
 ---Fails if the learner or the options do not suit the rows.

@@ -60,6 +60,19 @@ local function function_of(definition)
   return assert(loadstring(("return function(%s) return %s end"):format(parameters, body)))()
 end
 
+---A flag's list is cut at every comma, also at the one in `min(x, y)`.
+---@param items any[]
+---@return string[]
+local function rejoined(items)
+  local whole, open = {}, false
+  for _, item in ipairs(items) do
+    local last = open and #whole or #whole + 1
+    whole[last] = (open and whole[last] .. ", " or "") .. tostring(item)
+    open = whole[last]:gsub("%b()", ""):find("(", 1, true) ~= nil
+  end
+  return whole
+end
+
 ---@param given table by name, or a list of NAME=FORMULA and of files that return such a table
 ---@return table<string, string|function>
 local function definitions_in(given)
@@ -67,7 +80,7 @@ local function definitions_in(given)
   for key, item in pairs(given) do
     if type(key) == "string" then all[key] = item end
   end
-  for _, item in ipairs(given) do
+  for _, item in ipairs(rejoined(given)) do
     local name, formula = tostring(item):match("^%s*([%w_]+)%s*=(.*)$")
     local own = name and { [name] = formula } or tostring(item):find("%.lua$") and dofile(item)
     if type(own) ~= "table" or own[1] ~= nil then
