@@ -71,7 +71,7 @@ for _, case in ipairs({
   { "run biohel --pres", "--preset" },
   { "run -i biohel --preset ''", "auto classic" },
   { "run export --format = p", "python" },
-  { "run export --format =", "sql python c lua biohel" },
+  { "run export --format =", "sql python c lua biohel latex sympy" },
   { "run export --result ''", "prediction confidence score rule" },
   { "run show --recount examples/loans-tr", "examples/loans-train.csv" },
   { "run ga --no-e", "--no-elitism" },

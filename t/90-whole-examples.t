@@ -23,6 +23,10 @@ for part, flags in pairs({ train = "--rows 1500 --seed 3", test = "--rows 500 --
   local made = tap.shell(make .. " --defaults " .. flags).out
   tap.is(made, tap.read(example("defaults-" .. part .. ".csv")), "the defaults to " .. part)
 end
+for part, flags in pairs({ train = "--rows 400 --seed 1", test = "--rows 200 --seed 2" }) do
+  local made = tap.shell(("gpuea run %s %s"):format(example("make-pendulum.lua"), flags)).out
+  tap.is(made, tap.read(example("pendulum-" .. part .. ".csv")), "the pendulums to " .. part)
+end
 tap.has(
   tap.shell("gpuea run biohel --device cpu --config " .. example("loans.yaml")).out,
   "test accuracy"
