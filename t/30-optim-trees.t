@@ -121,6 +121,28 @@ local function check_edges(device, label)
   tap.is(kind:bounds(array_of(kind, safe), box), ends, label .. ": tight bounds")
 end
 
+-- Each function over a wide range, and at its edges.
+local function check_functions(device, label)
+  local x = { 0, 1, -1, 100, -100, 1e-30, 1e30, -1e30 }
+  for k = 1, 300 do
+    x[#x + 1] = single((-1.05) ^ k * 3e-5)
+  end
+  local kind, wrong = ea.trees({ variables = 1, device = device }), {}
+  local data = kind:data({ inputs = { x } })
+  for _, name in ipairs({ "exp", "log", "tanh", "sin", "cos", "sqrt" }) do
+    local wave = name == "sin" or name == "cos"
+    for i, got in ipairs(kind:predict(array_of(kind, { "(" .. name .. " x1)" }), data)[1]) do
+      local want = single(math[name](x[i]))
+      local tolerance = 3e-7 * (math.abs(want) + (wave and math.abs(x[i]) or 0)) + 1e-38
+      local near = math.abs(want) < math.huge and math.abs(got - want) <= tolerance
+      if not (near or got == want or got ~= got and want ~= want) or wave and math.abs(got) > 1 then
+        wrong[name .. " " .. x[i]] = got
+      end
+    end
+  end
+  tap.is(wrong, {}, label .. ": functions are right to a few units in the last place")
+end
+
 -- The largest finite difference of the error by a constant.
 local function steepest_slope(tree, columns, targets, weights)
   local steepest = 0
@@ -332,6 +354,7 @@ for _, device in ipairs(tap.devices()) do
   check_values(device, label, 20, { operators = { "+", "-", "aq" }, max_size = 255 }, 12)
   check_values(device, label, 2100, { max_size = 12 }, 8)
   check_edges(device, label)
+  check_functions(device, label)
   check_fits(device, label, ALL, 100)
   check_fits(device, label, { "+" }, 2100)
   check_population(device, label, 50, QUICK and 33 or 200, 40)

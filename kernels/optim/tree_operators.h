@@ -1,12 +1,10 @@
-/* This header has each operator's value, derivatives and interval, for both devices. The CPU's
- * compiler turns loops over them into vectors. None is protected: a pole gives an infinity, and an
- * undefined value NaN. */
+/* This header has each operator's value, derivatives and interval, for both devices. None is
+ * protected: a pole gives an infinity, and an undefined value NaN. */
 #ifndef EA_KERNELS_TREE_OPERATORS_H
 #define EA_KERNELS_TREE_OPERATORS_H
 
-#define EA_FP64 0
-#include "real.h"
 #include "tree_job.h"
+#include "tree_maths.h"
 
 /* The ends of an interval are NaN or infinite if it may hold a pole or an undefined value. */
 typedef struct {
@@ -36,17 +34,6 @@ EA_INLINE bool ea_commutes(int code)
     return code == EA_PLUS || code == EA_TIMES || code == EA_LESSER || code == EA_GREATER;
 }
 
-/* A card's usual forms have long paths for rare arguments, which each row would repeat. */
-#if defined __CUDACC__ && !defined CUDA_ON_CPU
-#define ea_quotient __fdividef
-#define ea_sine(a) sinpif((a) * (1 / EA_PI))
-#define ea_cosine(a) cospif((a) * (1 / EA_PI))
-#else
-#define ea_quotient(a, b) ((a) / (b))
-#define ea_sine ea_sin
-#define ea_cosine ea_cos
-#endif
-
 EA_INLINE float ea_operate(int code, float a, float b)
 {
     switch (code) { /* clang-format off */
@@ -56,16 +43,16 @@ EA_INLINE float ea_operate(int code, float a, float b)
     case EA_OVER: return ea_quotient(a, b);
     case EA_LESSER: return (a < b ? a : b) + 0 * a; /* which passes on a NaN of either */
     case EA_GREATER: return (a > b ? a : b) + 0 * a;
-    case EA_POWER: return expf(b * logf(a));
+    case EA_POWER: return ea_exponential(b * ea_logarithm(a));
     case EA_ANALYTIC_QUOTIENT: return ea_quotient(a, sqrtf(1 + b * b));
     case EA_SQUARE: return a * a;
     case EA_CUBE: return a * a * a;
     case EA_SQRT: return sqrtf(a);
-    case EA_EXP: return expf(a);
-    case EA_LOG: return logf(a);
+    case EA_EXP: return ea_exponential(a);
+    case EA_LOG: return ea_logarithm(a);
     case EA_SIN: return ea_sine(a);
     case EA_COS: return ea_cosine(a);
-    case EA_TANH: return tanhf(a);
+    case EA_TANH: return ea_hyperbolic_tangent(a);
     case EA_ABS: return fabsf(a);
     case EA_ASIN: return asinf(a);
     case EA_ATAN: return atanf(a);
@@ -85,7 +72,7 @@ EA_INLINE float ea_slope(int code, float a, float b, float v, bool right)
     case EA_OVER: return (right ? -v : 1) * ea_quotient(1, b);
     case EA_LESSER: return (a < b) != right ? 1 : 0;
     case EA_GREATER: return (a > b) != right ? 1 : 0;
-    case EA_POWER: return v * (right ? logf(a) : ea_quotient(b, a));
+    case EA_POWER: return v * (right ? ea_logarithm(a) : ea_quotient(b, a));
     case EA_ANALYTIC_QUOTIENT:
         return right ? ea_quotient(-v * b, 1 + b * b) : ea_quotient(1, sqrtf(1 + b * b));
     case EA_SQUARE: return 2 * a;
