@@ -62,7 +62,7 @@ EA_INLINE void ea_apply(int code, bool swapped, float *top, float factor, const 
 
 /* Leaves the values of the tile from the row `first` in `top`. With `taped`, each step's slot gets
  * the value that the step found. */
-EA_INLINE void ea_run_tile(const ea_machine *m, uint32_t first, bool taped, float *top)
+EA_ON_TILE void ea_run_tile(const ea_machine *m, uint32_t first, bool taped, float *top)
 {
     ea_apply(0, false, top, m->steps[0].factor, ea_source_at(m, m->steps[0], first));
     for (int i = 1; i < m->count; i++) {
@@ -152,7 +152,7 @@ EA_INLINE bool ea_correct_line(ea_line *line, const double *means, bool targets_
 
 /* Starts from a line that was good for nearly the same values, unless it is `fresh`. Most trees
  * take one pass, and those that fit the targets closely take two. */
-EA_INLINE ea_line ea_find_line(const ea_machine *m, ea_line line, bool fresh)
+EA_ON_TILE ea_line ea_find_line(const ea_machine *m, ea_line line, bool fresh)
 {
     EA_ROLLED
     for (int pass = 0; pass < 4; pass++) {

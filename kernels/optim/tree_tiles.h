@@ -13,6 +13,7 @@
 typedef float ea_wide;
 
 #define EA_MOST_WARPS 8
+#define EA_ON_TILE EA_INLINE
 #define EA_WARP (threadIdx.x / EA_LANES)
 #define EA_WARPS (blockDim.x / EA_LANES)
 #define ea_block_sync() __syncthreads()
@@ -94,12 +95,13 @@ EA_INLINE void ea_block_add(double *sums, int count)
 typedef float ea_wide __attribute__((vector_size(EA_VECTOR_BYTES), may_alias));
 
 #define EA_ROWS 128
+#define EA_ON_TILE static __attribute__((noinline)) /* its rows are in memory anyway */
 #define EA_WARP 0u
 #define EA_WARPS 1u
 #define ea_block_sync() ((void)0)
 #define ea_block_share(value) (value)
 #define ea_block_add(sums, count) ((void)0)
-#define EA_EACH_ROW(r) _Pragma("omp simd") for (int r = 0; r < EA_ROWS; r++)
+#define EA_EACH_ROW(r) _Pragma("GCC ivdep") EA_VECTORISE for (int r = 0; r < EA_ROWS; r++)
 #define EA_ROW_IN_TILE(r) (r)
 #define EA_FETCH(name, from) const float *name = from
 

@@ -1,6 +1,7 @@
 /* Runs the jobs on expression trees, on either kind of device. */
 #include "optim/trees.h"
 
+#include "base/context.h"
 #include "base/memory.h"
 #include "compute/primitives.h"
 #include "compute/program.h"
@@ -94,6 +95,8 @@ static void tree_task(const void *context, size_t number)
 {
     const cpu_work *work = context;
     uint32_t first = (uint32_t)number * work->trees_a_task;
+    if (ea_current->interrupted)
+        return;
     work->loop(work->job, first,
                (uint32_t)ea_min(work->trees_a_task, work->job->trees.rows - first));
 }
@@ -108,7 +111,7 @@ static ea_status run_on_cpu(const ea_tree_job *job, ea_device *dev, const char *
     }
     ea_parallel(ea_threads_for(dev->threads, each * job->trees.rows),
                 ea_ceil_div(job->trees.rows, work.trees_a_task), tree_task, &work);
-    return EA_OK;
+    return ea_poll_interrupt(err);
 }
 
 static ea_grid thread_per_tree(size_t trees)
