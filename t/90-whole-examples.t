@@ -108,6 +108,7 @@ if not os.getenv("GPUEA_QUICK") then
     fitting = "first_call",
     variables = "solved_if_linear",
     ranking = "crowding_us",
+    trees = "us_a_tree",
     ["costly --sets hartmann,workers"] = "busy",
     ["fronts --sets generations"] = "megabytes",
   }) do

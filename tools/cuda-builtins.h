@@ -60,7 +60,7 @@ __device__ int __ffsll(unsigned long long word);
 __device__ int __popc(unsigned word);
 __device__ double __longlong_as_double(long long bits);
 
-__device__ float __logf(float), __expf(float), __cosf(float);
+__device__ float __logf(float), __expf(float), __cosf(float), __fdividef(float, float);
 #define EA_OF_ONE(name)                                                                            \
     __device__ double name(double);                                                                \
     __device__ float name##f(float);
@@ -69,6 +69,7 @@ __device__ float __logf(float), __expf(float), __cosf(float);
     __device__ float name##f(float, float);
 /* clang-format off */
 EA_OF_ONE(sin) EA_OF_ONE(cos) EA_OF_ONE(exp) EA_OF_ONE(exp2) EA_OF_ONE(log) EA_OF_ONE(sqrt) EA_OF_ONE(rsqrt)
+EA_OF_ONE(sinpi) EA_OF_ONE(cospi) EA_OF_ONE(tanh) EA_OF_ONE(asin) EA_OF_ONE(atan) EA_OF_TWO(copysign)
 EA_OF_ONE(fabs) EA_OF_ONE(floor) EA_OF_TWO(fmin) EA_OF_TWO(fmax) EA_OF_TWO(pow)
     /* clang-format on */
     __device__ double ldexp(double, int),

@@ -22,7 +22,8 @@ EA_INLINE bool ea_take_tree(const ea_tree_job *job, ea_step *shared, ea_machine 
     if (*row >= job->trees.rows)
         return false;
     m->job = job, m->steps = shared, m->count = (int)job->lengths[*row];
-    m->work = (float *)(shared + job->grammar.max_size) + EA_WARP * job->shared_slots * EA_TILE;
+    m->work =
+        (float *)(shared + job->grammar.max_size) + (size_t)EA_WARP * job->shared_slots * EA_TILE;
     if (job->work && EA_TAPE_SLOT + (uint32_t)m->count > job->shared_slots)
         m->work = job->work + (size_t)(blockIdx.x * EA_WARPS + EA_WARP) * job->slots * EA_TILE;
     for (uint32_t i = threadIdx.x; i < (uint32_t)m->count; i += blockDim.x)

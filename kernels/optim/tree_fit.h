@@ -292,7 +292,7 @@ EA_INLINE void ea_fit_tree(const ea_machine *m, uint32_t row, ea_normal_equation
             bool slow = gain < least_gain && expected < 10 * least_gain && !tries;
             line = trial, damping *= gain > 0.25f * expected ? 0.1f : 2, tries = 0;
             ea_keep_constants(m, e, tree);
-            if (steps++ == m->job->fit_steps || slow || !has_constants || !line.scale ||
+            if (steps++ == m->job->fit_steps || slow || !has_constants || line.scale == 0 ||
                 line.error < least_error)
                 break;
             ea_sum_products(m, e, line, across * (across + 1) / 2);

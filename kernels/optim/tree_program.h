@@ -25,7 +25,8 @@ EA_INLINE void ea_survey_tree(const ea_grammar *grammar, const ea_node *nodes, i
             first = s->first[first - 1];
         }
         need = arity && !need ? 1 : need;
-        if (code == EA_TIMES && first == k - 2 && !nodes[k - 1].code != !nodes[k - 2].code)
+        if (code == EA_TIMES && first == k - 2 &&
+            (nodes[k - 1].code == 0) != (nodes[k - 2].code == 0))
             need = 0;
         s->first[k] = (uint8_t)first, s->need[k] = (uint8_t)need;
     }

@@ -101,7 +101,13 @@ typedef float ea_wide __attribute__((vector_size(EA_VECTOR_BYTES), may_alias));
 #define ea_block_sync() ((void)0)
 #define ea_block_share(value) (value)
 #define ea_block_add(sums, count) ((void)0)
-#define EA_EACH_ROW(r) _Pragma("GCC ivdep") EA_VECTORISE for (int r = 0; r < EA_ROWS; r++)
+#ifdef __clang__
+#define EA_EACH_ROW(r) _Pragma("omp simd") for (int r = 0; r < EA_ROWS; r++)
+#else /* GCC would unroll all of those loops, and take three times as long to build them. */
+#define EA_EACH_ROW(r)                                                                             \
+    _Pragma("GCC ivdep") EA_VECTORISE                                                              \
+    for (int r = 0; r < EA_ROWS; r++)
+#endif
 #define EA_ROW_IN_TILE(r) (r)
 #define EA_FETCH(name, from) const float *name = from
 

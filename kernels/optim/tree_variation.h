@@ -120,7 +120,7 @@ EA_INLINE void ea_add_random(ea_breeder *b, int size, int room)
         return;
     }
     size = size < room ? size : room;
-    size = (int)((float)size / (1 + job->factors * (1 - job->constants)) + 0.5f);
+    size = ((int)(2 * (float)size / (1 + job->factors * (1 - job->constants))) + 1) / 2;
     int spare = room - size;
     open[0].size = (uint8_t)size;
     open[0].depth = (uint8_t)job->max_depth, open[0].nesting = (uint8_t)job->max_nesting;
@@ -201,7 +201,8 @@ EA_INLINE void ea_add_operand(ea_breeder *b, ea_span old)
 EA_INLINE void ea_add_perturbed(ea_breeder *b, ea_span old)
 {
     float value = old.nodes->value, reach = ea_pick_unit(b);
-    ea_add_node(b, EA_CONSTANT, value + (value ? value : 1) * reach * reach * ea_pick_constant(b));
+    ea_add_node(b, EA_CONSTANT,
+                value + (value == 0 ? 1 : value) * reach * reach * ea_pick_constant(b));
     if (old.nodes->code != EA_CONSTANT)
         ea_give_up(b);
 }
@@ -322,7 +323,8 @@ EA_INLINE void ea_make_child(const ea_variation_job *job, uint32_t row)
         how = EA_COPY_TREE;
     }
     ea_span tree = job->mates.at ? ea_parent_of(job, row, 0) : ea_span_of(b.nodes, 0);
-    ea_span other = how == EA_CROSS_TREES || how == EA_GRAFT ? ea_parent_of(job, row, 1) : tree;
+    bool crosses = job->mates.at && (how == EA_CROSS_TREES || how == EA_GRAFT);
+    ea_span other = crosses ? ea_parent_of(job, row, 1) : tree;
     how = how && !tree.size ? EA_NEW_TREE : how;
     while (how && tries < EA_TRIES_A_CHILD &&
            !ea_try_variation(&b, how, tree, other.size ? other : tree))

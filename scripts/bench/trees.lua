@@ -189,7 +189,8 @@ return function(report, device, options)
       local count = math.max(math.ceil(size[device.name == "cpu" and 3 or 2] * options.scale), 8)
       local columns = table_of(rows)
       for _, set in ipairs({ "arithmetic", "functions" }) do
-        local kind = ea.trees({ variables = VARIABLES, operators = OPERATORS[set], device = device })
+        local kind =
+          ea.trees({ variables = VARIABLES, operators = OPERATORS[set], device = device })
         local c = { kind = kind, columns = columns, data = kind:data(columns) }
         c.trees, c.spare = kind:array(count), kind:array(count)
         report:row(set, rows, count, part.time(report, c, options))

@@ -152,7 +152,8 @@ function Trees:unpack(row)
   local size = type(row) == "table" and row[1]
   local valid = type(size) == "number" and size % 1 == 0 and size >= 0 and #row >= HEAD + 2 * size
   for node = 1, valid and size or 0 do
-    local code, made = row[HEAD + 2 * node - 1], row[HEAD + 2 * node]
+    local code = row[HEAD + 2 * node - 1]
+    local made = row[HEAD + 2 * node] ---@type ea.Tree
     local operator = k.list[code]
     if operator and #stack >= operator.arity then
       made = { operator.name }

@@ -37,7 +37,7 @@ local function read_list(given, length, name, least)
     errors.fail(
       "data: %s: expected a list of %s, got %s",
       name,
-      length or "1 to " .. MOST_ROWS,
+      length or ("1 to " .. MOST_ROWS),
       got
     )
   end

@@ -79,7 +79,8 @@ function operators.read(given)
   for _, each in ipairs(given) do
     if type(each) == "table" then
       list[#list + 1] = read_own(each, set.codes)
-      each, set.codes[each.name] = each.name, #list
+      each = list[#list].name
+      set.codes[each] = #list
     elseif not set.codes[each] then
       local form = "trees: operators: %s is unknown; choose from %s"
       errors.fail(form, text.show(each), table.concat(names, " "))
