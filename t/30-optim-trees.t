@@ -204,6 +204,36 @@ local function check_fits(device, label, operators, rows)
   )
 end
 
+local OPERANDS = {
+  { "(* A x1)" },
+  {
+    "(* A x3) x1",
+    "x1 (* A x3)",
+    "(* A x3) (sqrt x1)",
+    "(sqrt (* A x3)) (sqrt x1)",
+    "(sqrt x1) (sqrt (* A x3))",
+    "(sqrt (* A x3)) (+ (sqrt x1) (square x2))",
+  },
+}
+
+-- The first step is Gauss-Newton's with a damping of 1%, so it shows the derivative.
+local function check_derivatives(device, label, operators)
+  local columns, wrong = columns_of(40), {}
+  local kind = ea.trees({ variables = 3, operators = operators, device = device })
+  for place, operator in ipairs(operators) do
+    for _, operands in ipairs(OPERANDS[operator.arity or place <= 8 and 2 or 1]) do
+      local shape = ("(+ (%s %s) x2)"):format(operator.name or operator, operands)
+      local function tree_at(constant) return plain.read((shape:gsub("A", constant))) end
+      local targets, trees = plain.values(tree_at(0.41), columns), kind:array({ tree_at(0.4) })
+      kind:fit(trees, kind:data({ inputs = columns, targets = targets }), { steps = 1 })
+      local got = tonumber(plain.show(kind:unpack(trees:get()[1])):match("0%.%d+")) - 0.4
+      local ratio = 1.01 * got / plain.step(tree_at, 0.4, columns, targets)
+      wrong[shape] = not (math.abs(ratio - 1) < 2e-3) and ratio or nil
+    end
+  end
+  tap.is(wrong, {}, label .. ": derivatives agree with finite differences")
+end
+
 local function check_population(device, label, rows, count, max_size)
   local columns = columns_of(rows)
   local targets = plain.values(plain.read("(/ (exp x2) (+ x1 x3))"), columns)
@@ -355,6 +385,7 @@ for _, device in ipairs(tap.devices()) do
   check_values(device, label, 2100, { max_size = 12 }, 8)
   check_edges(device, label)
   check_functions(device, label)
+  check_derivatives(device, label, ALL)
   check_fits(device, label, ALL, 100)
   check_fits(device, label, { "+" }, 2100)
   check_population(device, label, 50, QUICK and 33 or 200, 40)
@@ -390,6 +421,7 @@ local OWN = {
   },
 }
 for _, device in ipairs({ ea.device("cpu"), tap.card() }) do
+  check_derivatives(device, "own operators on " .. device.name, OWN)
   check_fits(device, "own operators on " .. device.name, OWN, 100)
   local kind = ea.trees({ variables = 1, operators = OWN, device = device })
   local trees = array_of(kind, { "(hypot x1 2)", "(/ 1 (gauss (* 20 x1)))", "(gauss x1)" })

@@ -77,7 +77,7 @@ EA_INLINE float ea_split_exponential(float a, float *power)
 EA_INLINE float ea_exponential(float a)
 {
     float power, rest = ea_split_exponential(a, &power);
-    return ea_blend(a > 88.3f, INFINITY, ea_blend(a < -87.3f, 0, power * (1 + rest)));
+    return ea_blend(a > 88.3f, __builtin_inff(), ea_blend(a < -87.3f, 0, power * (1 + rest)));
 }
 
 EA_INLINE float ea_hyperbolic_tangent(float a)
@@ -94,8 +94,8 @@ EA_INLINE float ea_logarithm(float a)
     int32_t k = (int32_t)(ea_float_bits(a) - ea_float_bits(0.70710678f)) >> 23;
     float f = ea_float_of(ea_float_bits(a) - ((uint32_t)k << 23)) - 1;
     float v = ea_mad((float)k, 0.693147181f, ea_mad(f * f, ea_polynomial(f, factors, 8), f));
-    v = ea_blend(a < 0x1p-126f, ea_blend(a < 0, NAN, -INFINITY), v);
-    return ea_blend(a < INFINITY, v, a);
+    v = ea_blend(a < 0x1p-126f, ea_blend(a < 0, __builtin_nanf(""), -__builtin_inff()), v);
+    return ea_blend(a < __builtin_inff(), v, a);
 }
 
 /* The sine of a plus `phase` times pi. It stays within 1 even where a has no digits left for it. */

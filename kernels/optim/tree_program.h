@@ -56,8 +56,9 @@ EA_INLINE int ea_translate_tree(const ea_grammar *grammar, const ea_node *nodes,
     /* The walk is at node k, and has come up from the child `from`, or down if that is -1. */
     for (int k = size - 1, from = -1; k >= 0;) {
         int code = (int)nodes[k].code, early = k - 1, late = -1, next = -1;
+        /* NOLINTNEXTLINE(clang-analyzer-core.*): it cannot see that the tree is well formed */
         if (s.need[k] && ea_arity(grammar, code) == 2) {
-            int left = s.first[k - 1] - 1;
+            int left = s.first[k - 1] - 1; /* NOLINT(clang-analyzer-core.*) */
             early = s.need[left] >= s.need[k - 1] ? left : k - 1;
             late = left + k - 1 - early;
         }

@@ -58,6 +58,17 @@ function plain.line(values, targets, weights)
   return error, mean_target - scale * mean_value, scale
 end
 
+-- The Gauss-Newton step of the constant in `tree_at(constant)`, by finite differences.
+function plain.step(tree_at, constant, columns, targets)
+  local function centred(list) return less(list, mean_product(list)) end
+  local function values_at(c) return centred(plain.values(tree_at(c), columns)) end
+  local f, y = values_at(constant), centred(targets)
+  local function rest(list) return less(list, mean_product(f, list) / mean_product(f, f), f) end
+  local change = rest(less(values_at(constant + 1e-6), 1, values_at(constant - 1e-6)))
+  local scale = mean_product(f, y) / mean_product(f, f)
+  return 2e-6 * mean_product(change, rest(y)) / mean_product(change, change) / scale
+end
+
 -- Returns its size, its depth, and how deeply functions are nested in it.
 function plain.measure(tree)
   if type(tree) == "number" or tree.variable then return 1, 1, 0 end
