@@ -216,19 +216,20 @@ local OPERANDS = {
   },
 }
 
--- The first step is Gauss-Newton's with a damping of 1%, so it shows the derivative.
+-- The first step is Gauss-Newton's with a damping of 0.1%, so it shows the derivative.
 local function check_derivatives(device, label, operators)
   local columns, wrong = columns_of(40), {}
   local kind = ea.trees({ variables = 3, operators = operators, device = device })
   for place, operator in ipairs(operators) do
     for _, operands in ipairs(OPERANDS[operator.arity or place <= 8 and 2 or 1]) do
-      local shape = ("(+ (%s %s) x2)"):format(operator.name or operator, operands)
+      local shape = ("(+ (* (%s %s) x1) x2)"):format(operator.name or operator, operands)
       local function tree_at(constant) return plain.read((shape:gsub("A", constant))) end
       local targets, trees = plain.values(tree_at(0.41), columns), kind:array({ tree_at(0.4) })
       kind:fit(trees, kind:data({ inputs = columns, targets = targets }), { steps = 1 })
       local got = tonumber(plain.show(kind:unpack(trees:get()[1])):match("0%.%d+")) - 0.4
-      local ratio = 1.01 * got / plain.step(tree_at, 0.4, columns, targets)
-      wrong[shape] = not (math.abs(ratio - 1) < 2e-3) and ratio or nil
+      local ratio = 1.001 * got / plain.step(tree_at, 0.4, columns, targets)
+      local near = math.abs(ratio - 1) < 2e-3
+      wrong[shape] = not near and ratio or nil
     end
   end
   tap.is(wrong, {}, label .. ": derivatives agree with finite differences")
