@@ -25,7 +25,6 @@ local function breed(grid)
   grid:choose_parents()
   kind:vary(children, grid.trees, grid.mates, grid.how)
   if grid.for_laws then
-    grid:place_children()
     grid:score_laws()
   else
     grid:extend_children()

@@ -48,7 +48,7 @@ for trial = 1, os.getenv("GPUEA_QUICK") and 250 or 1000 do
   local tree = random_tree(4)
   local range, f = expression.range(tree, BOX), compiled(tree)
   if range and range.upper - range.lower < 1e4 then
-    local simple = algebra.simplify(tree, trial % 2 == 0 and ALL or {}, BOX)
+    local simple = algebra.simplify(tree, trial % 2 == 0 and ALL or {}, BOX, ({ "expanded", "factored" })[trial % 3])
     local g = compiled(simple)
     safe, saved = safe + 1, saved + expression.size(tree) - expression.size(simple)
     for _ = 1, 10 do
@@ -65,7 +65,7 @@ for trial = 1, os.getenv("GPUEA_QUICK") and 250 or 1000 do
 end
 tap.is(changed, {}, ("simplifying keeps the values of %d random trees"):format(safe))
 tap.is(outside, {}, "their values lie in their ranges")
-tap.ok(safe > 100 and saved > safe, "and they lose over a node each", saved)
+tap.ok(safe > 100 and saved > safe / 2, "and they get smaller", saved)
 
 for want, tree in pairs({
   ["(2 * x)"] = { "+", x, x },

@@ -160,7 +160,8 @@ end
 ---@param options table<string, any>
 local function run_laws(report, device, options)
   local cases, seconds, exact, symbolic = {}, options.scale * LAW_SECONDS, 0, 0
-  for _, line in ipairs(text.matches(options.data and ea.read_text(options.data) or LAWS, "[^\n]+")) do
+  local lines = options.data and ea.read_text(options.data) or LAWS
+  for _, line in ipairs(text.matches(lines, "[^\n]+")) do
     local name, formula, variables = line:match("^([^\t]+)\t([^\t]+)\t([^\t]*:[^\t]*)$")
     cases[#cases + 1] = name and { name = name, formula = formula, variables = variables }
   end

@@ -26,6 +26,7 @@ local FIRST_ROWS, GROWTH, NOISY = 400, 8, 0.2 -- a sample is smaller while the e
 local TILE = 256 -- the rows that trees are evaluated on at a time
 local EXACT, PRECISE = 1e-11, 0.01 -- errors; below the second, the data may follow a law
 local SHRINKING = 12 -- generations after an exact fit, in which it may lose nodes
+local LAW_GENERATIONS = 300 -- after which the next stage of laws starts afresh
 local LAW_SIZE, SCALING_NODES = 24, 4
 local UNSMOOTH = { min = true, max = true, pow = true, aq = true } -- of no use around a power law
 
@@ -37,14 +38,13 @@ local LAWFUL = { crossover = 6, subtree = 3, point = 3, insert = 5, delete = 1, 
 local SHAPES = {
   cpu = {
     fitted = { islands = 2, niches = 8, children = 128, pressure = 24, menu = FITTED },
-    laws = { islands = 1, niches = 256, children = 4096, pressure = 128, menu = LAWFUL,
-      by_variables = true },
+    laws = { islands = laws.FAMILIES, niches = 32, children = 4096, pressure = 32, menu = LAWFUL },
     rows = 1,
   },
   card = {
     fitted = { islands = 24, niches = 8, children = 4096, pressure = 24, menu = FITTED },
-    laws = { islands = 16, niches = 256, children = 65536, pressure = 128, menu = LAWFUL,
-      by_variables = true },
+    laws = { islands = 8 * laws.FAMILIES, niches = 64, children = 65536, pressure = 32,
+      menu = LAWFUL },
     rows = 2,
   },
 }
@@ -137,6 +137,9 @@ local function law_grid(self)
     local options =
       { max_size = math.min(self.options.max_size, LAW_SIZE), factors = 0, constants = 0.12 }
     self.laws:attach(new_grid(self, self.shapes.laws, list, options))
+  elseif self.laws.grid.round - (self.laws.cleared or 0) > LAW_GENERATIONS then
+    self.laws.cleared = self.laws.grid.round
+    self.laws.grid:clear()
   end
   return self.laws.grid
 end
@@ -204,9 +207,10 @@ local function review(self)
     return false
   end
   self.law_error = grid and least / self.laws.variance
-  if not (self.laws and self.laws:is_exact(grid and least)) then return false end
-  self.last, self.guesses = self.generation + SHRINKING, self.laws:best()
-  return true
+  if not self.last and self.laws and self.laws:is_exact(grid and least) then
+    self.last, self.guesses = self.generation + (grid and 2 or 1) * SHRINKING, self.laws:best()
+  end
+  return self.generation + SHRINKING == self.last
 end
 
 ---Gives the grid to breed in each generation, until a formula is exact, the generations or the time
@@ -222,7 +226,8 @@ function Search:generations()
       or signals.pending() ~= nil
     if self.ended then return nil end
     if turning or progress * STAGES >= self.stage then begin_stage(self, progress) end
-    self.generation, self.grid.mixing = self.generation + 1, progress ^ 2
+    self.generation = self.generation + 1
+    self.grid.mixing = self.grid.for_laws and 0 or progress ^ 2
     return self.grid
   end
 end

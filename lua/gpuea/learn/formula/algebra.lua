@@ -1,5 +1,5 @@
 -- Simplifies a tree. It becomes a sum of products of powers, in which constants fold, like terms
--- add up and like factors cancel, and is then written with few nodes. No product is multiplied out.
+-- add up and like factors cancel, and is then written with few nodes.
 local expression = require("gpuea.learn.formula.expression")
 local tables = require("gpuea.base.tables")
 
@@ -16,6 +16,7 @@ local PARITIES = { sin = -1, tanh = -1, asin = -1, atan = -1, cos = 1, abs = 1 }
 
 ---@class (private) ea.Algebra
 ---@field allowed table<string, any> the operators that it may bring in besides + - *
+---@field form? "expanded"|"factored" multiply sums by single products, or take those out of them
 ---@field box ea.Box in which the result equals the tree
 local Algebra = {}
 Algebra.__index = Algebra
@@ -97,6 +98,32 @@ local function multiplied(a, b)
     product[i] = like[key]
   end
   return product
+end
+
+---@param sum ea.Product[]
+---@param product ea.Product
+---@return ea.Product[]
+local function times_each(sum, product)
+  return tables.map(sum, function(each) return multiplied(each, product) end)
+end
+
+---@param sum ea.Product[]
+---@param sign integer -1 for its inverse
+---@return ea.Product # each base with the least power that it has in any term, 0 if it is absent
+local function common_factor(sum, sign)
+  local least, counts, common = {}, {}, { coefficient = 1 }
+  for _, factor in ipairs(tables.joined(sum)) do
+    local key = factor.key
+    least[key] = least[key] and least[key].power < factor.power and least[key] or factor
+    counts[key] = (counts[key] or 0) + 1
+  end
+  for _, key in ipairs(tables.sorted_keys(least)) do
+    local power = least[key].power
+    if power < 0 or counts[key] == #sum then
+      common[#common + 1] = tables.copy(least[key], { power = sign * power })
+    end
+  end
+  return common
 end
 
 ---@param name string
@@ -217,6 +244,11 @@ end
 ---@return ea.Product
 function Algebra:as_product(sum)
   if not sum[2] then return sum[1] end
+  local common = self.form == "factored" and common_factor(sum, 1) or {}
+  if common[1] then
+    local inverse = common_factor(sum, -1)
+    return multiplied(common, self:as_product(times_each(sum, inverse)))
+  end
   local pivot, most = 1, 0
   for _, candidate in ipairs((split(sum))) do
     local magnitude = math.abs(candidate.coefficient)
@@ -258,6 +290,9 @@ end
 function Algebra:times(a, b)
   if value_of(a) then return scaled(b, value_of(a) or 0) end
   if value_of(b) then return scaled(a, value_of(b) or 0) end
+  if self.form == "expanded" and not (a[2] and b[2]) then
+    return a[2] and times_each(a, b[1]) or times_each(b, a[1])
+  end
   return { multiplied(self:as_product(a), self:as_product(b)) }
 end
 
@@ -320,9 +355,10 @@ end
 ---@param tree ea.Expression
 ---@param allowed table<string, any> operators
 ---@param box ea.Box
+---@param form? "expanded"|"factored"
 ---@return ea.Expression # a new tree, which shares no node with another or with itself
-function algebra.simplify(tree, allowed, box)
-  local self = setmetatable({ allowed = allowed, box = box }, Algebra)
+function algebra.simplify(tree, allowed, box, form)
+  local self = setmetatable({ allowed = allowed, box = box, form = form }, Algebra)
   -- What cancels in one pass can leave a sum inside a sum.
   return expression.copy(self:write(self:read(self:write(self:read(tree)))))
 end

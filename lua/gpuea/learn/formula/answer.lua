@@ -10,7 +10,9 @@ local tables = require("gpuea.base.tables")
 local answer = {}
 
 -- Errors here are mean squares, as shares of the target's variance.
-local NEARLY_EXACT, EXACT = 1e-8, 1e-13
+local NEARLY_EXACT, EXACT, LAST_DIGIT = 1e-8, 1e-13, 1e-24
+local INEXACT_NODES = 8 -- that the last digits are worth
+local SMALLEST_EXACT = 3 -- so many nearly exact trees are finished, besides those on the front
 local SNAPS = { 1e-7, 1e-9, 1e-11 } -- changes that may make a nearly exact formula exact
 local ROUNDING_COST, ROUNDING_ROWS = 1e-3, 500 -- the first as a share of the error
 local MEASURED_ROWS = 4000
@@ -40,18 +42,22 @@ end
 
 ---@param search ea.FormulaSearch
 ---@param tree ea.Expression
----@return ea.Expression # simplified, unless that would make it larger or take it out of the limits
-local function simplified(search, tree)
-  local own = expression.operators(tree)
-  local allowed = tables.copy(search.operators.allowed, own)
-  local simple = algebra.simplify(tree, allowed, search.variables)
+---@param form? "expanded"|"factored"
+---@return ea.Expression # as `algebra.simplify` gives it, unless that is out of the limits
+local function rewritten(search, tree, form)
+  local allowed = tables.copy(search.operators.allowed, expression.operators(tree))
+  local new, box = algebra.simplify(tree, allowed, search.variables, form), search.variables
   local nesting = math.max(search.options.max_nesting, expression.nesting(tree))
-  local fits = expression.size(simple) <= expression.size(tree)
-    and operators.keeps(simple, allowed, nesting)
-    and (
-      expression.is_safe(simple, search.variables) or not expression.is_safe(tree, search.variables)
-    )
-  return fits and simple or tree
+  local safe = expression.is_safe(new, box) or not expression.is_safe(tree, box)
+  return safe and operators.keeps(new, allowed, nesting) and new or tree
+end
+
+---@param search ea.FormulaSearch
+---@param tree ea.Expression
+---@return ea.Expression
+local function simplified(search, tree)
+  local simple = rewritten(search, tree)
+  return expression.size(simple) <= expression.size(tree) and simple or tree
 end
 
 ---Linear scaling (Keijzer, 2003).
@@ -78,31 +84,71 @@ end
 ---@param search ea.FormulaSearch
 ---@param tree ea.Expression
 ---@param rows ea.FormulaRows
----@param offset boolean
+---@param share number of the target's variance, by which the values may change
+---@param exact boolean
 ---@return ea.Expression
-local function rounded(search, tree, rows, offset)
-  local few, own = columns.stretch(rows, ROUNDING_ROWS), error_of(search, tree, rows)
-  local function round(given, share)
-    local budget = share * search.spread ^ 2
-    return simplified(search, rounding.round(given, few, budget, own < NEARLY_EXACT))
-  end
-  for _, share in ipairs(own < NEARLY_EXACT and SNAPS or {}) do
-    local snapped = rescaled(search, round(round(tree, share), share), rows, offset)
-    local new = error_of(search, snapped, rows)
-    if new <= 2 * own + EXACT and expression.is_safe(snapped, search.variables) then
-      tree, own = snapped, new
-      break
-    end
-  end
-  local allowance = own * (ROUNDING_COST + 0.5 / #rows.targets) + EXACT
-  for attempt = 0, 3 do
-    -- Simplifying multiplies constants together, so it calls for a second pass.
-    local short = round(round(tree, allowance / 30 ^ attempt), allowance / 30 ^ attempt / 2)
-    local keeps = error_of(search, short, rows) <= own + 3 * allowance
-    if keeps and expression.is_safe(short, search.variables) then return short end
-    few = columns.stretch(rows, MEASURED_ROWS)
+local function rounded_within(search, tree, rows, share, exact)
+  -- Simplifying multiplies constants together, so it calls for a second pass.
+  for pass = 1, 2 do
+    local budget = share / pass * search.spread ^ 2
+    tree = simplified(search, rounding.round(tree, rows, budget, exact))
   end
   return tree
+end
+
+---Rounds on a few rows, and more finely on more of them if the error then rises too far.
+---@param search ea.FormulaSearch
+---@param tree ea.Expression
+---@param rows ea.FormulaRows
+---@return ea.Expression
+local function rounded(search, tree, rows)
+  local own = error_of(search, tree, rows)
+  local allowance = own * (ROUNDING_COST + 0.5 / #rows.targets) + EXACT
+  for attempt = 0, 3 do
+    local few = columns.stretch(rows, attempt == 0 and ROUNDING_ROWS or MEASURED_ROWS)
+    local short = rounded_within(search, tree, few, allowance / 30 ^ attempt, own < NEARLY_EXACT)
+    local keeps = error_of(search, short, rows) <= own + 3 * allowance
+    if keeps and expression.is_safe(short, search.variables) then return short end
+  end
+  return tree
+end
+
+---Rounds boldly, in case that lands on the true constants, and drops the nodes that do nothing.
+---@param search ea.FormulaSearch
+---@param tree ea.Expression nearly exact
+---@param rows ea.FormulaRows
+---@param offset boolean
+---@return ea.Expression
+local function snapped(search, tree, rows, offset)
+  local few, most = columns.stretch(rows, ROUNDING_ROWS), 2 * error_of(search, tree, rows) + EXACT
+  for _, share in ipairs(SNAPS) do
+    local pruned = rounding.prune(tree, few, share * search.spread ^ 2)
+    local bold = rescaled(search, rounded_within(search, pruned, few, share, true), rows, offset)
+    local keeps = error_of(search, bold, rows) <= most
+    if keeps and expression.is_safe(bold, search.variables) then return bold end
+  end
+  return tree
+end
+
+---A law's constants may be round in only one of its forms, such as in 2 a + 7 b and not in
+---7 (b + 0.2857 a). So a form that is exact to the last digit wins, and then a small one.
+---@param search ea.FormulaSearch
+---@param tree ea.Expression nearly exact
+---@param rows ea.FormulaRows
+---@param offset boolean
+---@return ea.Expression
+local function best_form(search, tree, rows, offset)
+  local best, least = tree, math.huge
+  for _, form in ipairs({ false, "expanded", "factored" }) do
+    local other = form and rewritten(search, best, form) or best
+    other = rounded(search, snapped(search, other, rows, offset), rows)
+    local size = expression.size(other)
+    local cost = size + (error_of(search, other, rows) < LAST_DIGIT and 0 or INEXACT_NODES)
+    if cost < least and (size <= search.options.max_size or not form) then
+      best, least = other, cost
+    end
+  end
+  return best
 end
 
 ---@param search ea.FormulaSearch
@@ -124,7 +170,8 @@ end
 local function finish(search, core, rows, offset)
   local tree = rescaled(search, in_own_units(search, core), rows, offset)
   if not expression.is_safe(tree, search.variables) then return nil end
-  tree = rounded(search, tree, rows, offset)
+  local close = error_of(search, tree, rows) < NEARLY_EXACT
+  tree = close and best_form(search, tree, rows, offset) or rounded(search, tree, rows)
   local made = { tree = tree, size = expression.size(tree), core = core, offset = offset }
   made.error = error_of(search, tree, rows)
   return made.size <= search.options.max_size and made.error < math.huge and made or nil
@@ -134,12 +181,14 @@ end
 ---@param core ea.Expression
 ---@return boolean # whether it makes a formula that keeps all limits and leaves next to no error
 function answer.is_exact(search, core)
-  local made = finish(search, core, columns.stretch(search.train, ROUNDING_ROWS), false)
+  local rows = columns.stretch(search.train, ROUNDING_ROWS)
+  local close = error_of(search, rescaled(search, in_own_units(search, core), rows, false), rows)
+  local made = close < NEARLY_EXACT and finish(search, core, rows, false) or nil
   return made ~= nil and made.error < 1e-10
 end
 
 ---@generic T
----@param entries T[] each with a size and an error
+---@param entries T[] each with a size and an error; they are sorted by size
 ---@return T[] # those that do clearly better than all smaller ones, by size
 local function front_of(entries)
   local order, front, least = tables.positions(entries), {}, math.huge
@@ -165,16 +214,17 @@ local function finish_front(search, cores)
       local tree = rescaled(search, in_own_units(search, core), rows, offset)
       local draft = { core = core, offset = offset, size = expression.size(tree) }
       draft.error = error_of(search, tree, rows)
-      -- Rounding may take constants out of a nearly exact formula, so its size says little yet.
-      if draft.error < NEARLY_EXACT then
-        finished[#finished + 1] = finish(search, core, rows, offset)
-      elseif expression.is_safe(tree, search.variables) then
-        drafts[#drafts + 1] = draft
-      end
+      drafts[#drafts + 1] = expression.is_safe(tree, search.variables) and draft or nil
     end
   end
-  for _, draft in ipairs(front_of(drafts)) do
-    finished[#finished + 1] = finish(search, draft.core, rows, draft.offset)
+  -- Rounding may take much out of a nearly exact formula, so its size says little yet.
+  local on_front, extra = tables.positions(front_of(drafts)), SMALLEST_EXACT
+  for _, draft in ipairs(drafts) do
+    local close = not on_front[draft] and extra > 0 and draft.error < NEARLY_EXACT
+    if close or on_front[draft] then
+      finished[#finished + 1] = finish(search, draft.core, rows, draft.offset)
+      extra = extra - (close and 1 or 0)
+    end
   end
   return front_of(finished)
 end

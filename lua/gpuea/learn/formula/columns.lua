@@ -6,6 +6,7 @@ local tables = require("gpuea.base.tables")
 local columns = {}
 
 local MOST_INDICATORS = 32 -- of one attribute
+local INDICATOR = { lower = 0, upper = 1, centre = 0, unit = 1 }
 local MOST_SORTED = 20000 -- cells, for a median
 -- The search computes in fp32, so it gets other numbers shifted and scaled.
 local MOST_MAGNITUDE, MOST_OFFSET = 1e7, 1e3
@@ -27,11 +28,14 @@ local MOST_MAGNITUDE, MOST_OFFSET = 1e7, 1e3
 ---@param value number
 ---@param digits integer
 ---@return number
-function columns.rounded(value, digits) return tonumber(("%." .. digits .. "g"):format(value)) or 0 end
+function columns.rounded(value, digits)
+  local form = "%." .. digits .. "g"
+  return tonumber(form:format(value)) or 0
+end
 
 ---@param leaf table
 ---@return ea.FormulaVariable
-local function indicator(leaf) return { leaf = leaf, lower = 0, upper = 1, centre = 0, unit = 1 } end
+local function indicator(leaf) return tables.copy(INDICATOR, { leaf = leaf }) end
 
 ---@param attribute ea.Attribute
 ---@param cells (string|false)[]

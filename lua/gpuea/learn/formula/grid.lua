@@ -1,6 +1,6 @@
 -- The population of a search for formulas: a grid that keeps the best tree of each size in each
 -- niche of each island, as in MAP-Elites (Mouret and Clune, 2015). A tree's niche is a hash of the
--- functions that it uses, and optionally of its variables, so unlike trees do not compete.
+-- functions that it uses, so that unlike trees do not compete.
 local array = require("gpuea.compute.array")
 local bundled = require("gpuea.compute.bundled")
 local object = require("gpuea.base.object")
@@ -31,9 +31,9 @@ local Grid = object.class("a grid of formulas")
 local function tournament(costs, island, islands, niches, sizes, size, entrants)
   local best = 0
   for _ = 1, entrants do
-    local home = island > 0 and island or math.random(islands)
-    local niche = (home - 1) * niches + math.random(niches) - 1
-    local cell = niche * sizes + math.max(size - math.random(0, 2), 1)
+    local draw = math.random(0, 3 * (island > 0 and niches or islands * niches) - 1)
+    local niche = math.max(island - 1, 0) * niches + math.floor(draw / 3)
+    local cell = niche * sizes + math.max(size - draw % 3, 1)
     if best == 0 or costs[cell] < costs[best] then best = cell end
   end
   return best
@@ -54,8 +54,8 @@ end)
 
 ---Finds each child's cell, in its first parent's island, and whether its functions nest too deeply.
 local place = bundled.kernel("formula.place",
-  "integer[] integer[] fp32[][] integer[][] integer[] integer integer integer integer",
-function(i, cells, where, children, mates, arities, niches, sizes, by_variables, max_nesting)
+  "integer[] integer[] fp32[][] integer[][] integer[] integer integer integer",
+function(i, cells, where, children, mates, arities, niches, sizes, max_nesting)
   local child, nesting, top, used = children[i], {}, 0, 0
   for k = 1, MOST_OPERANDS do nesting[k] = 0 end
   for k = 1, child[SIZE] do
@@ -63,14 +63,13 @@ function(i, cells, where, children, mates, arities, niches, sizes, by_variables,
     if code <= 0 then
       top = top + 1
       nesting[top] = 0
-      if code < 0 and by_variables > 0 then used = bit.bor(used, bit.lshift(1, -code % 16)) end
     elseif arities[code] == 2 then
       top = top - 1
       nesting[top] = math.max(nesting[top], nesting[top + 1])
     end
     if code > LAST_ARITHMETIC then
       nesting[top] = nesting[top] + 1
-      used = bit.bor(used, bit.lshift(1, 16 + code % 14))
+      used = bit.bor(used, bit.lshift(1, code))
     end
   end
   local island = math.floor((mates[i][1] - 1) / (niches * sizes))
@@ -97,6 +96,8 @@ function(i, taken, costs)
   taken[i] = costs[i] < math.huge and 1 or 0
 end)
 
+local clear = bundled.kernel("formula.clear", "fp32[]", function(i, costs) costs[i] = math.huge end)
+
 local settle = bundled.kernel("formula.settle", "fp32[][] fp32[][] integer[]",
 function(i, trees, children, winners)
   if winners[i] > 0 then trees[i] = children[winners[i]] end
@@ -109,7 +110,6 @@ end)
 ---@field children integer of a generation
 ---@field pressure number the most entrants of a tournament
 ---@field menu table<string, integer> the relative chance of each variation, or of a plain `copy`
----@field by_variables? boolean
 
 ---@param kind ea.Trees
 ---@param chances table<string, integer>
@@ -151,7 +151,7 @@ function grid.new(kind, shape, search, max_size)
   end
   self.menu, self.arities = self:list(menu_of(kind, shape.menu)), self:list(arities)
   self.afresh = tables.positions(kind.variations).random
-  self:launch(read_errors, self.costs, self.trees, self.winners)
+  self:clear()
   return self
 end
 
@@ -206,13 +206,13 @@ function Grid:place_children()
   self.guests = nil
   -- stylua: ignore
   self:launch(place, self.cells, self.allowed, self.children, self.mates, self.arities,
-    self.shape.niches, self.max_size, self.shape.by_variables and 1 or 0, self.max_nesting)
+    self.shape.niches, self.max_size, self.max_nesting)
 end
 
 ---Adds a few nodes that suit the data to each child that is a plain copy, and to some others.
 function Grid:extend_children() self.extend() end
 
----Gives each child the error of its best product with powers of the variables.
+---Finds the children's cells, and the error of each one's best product with powers of the variables.
 function Grid:score_laws() self.laws:score() end
 
 ---Finds the children that are new and nearly good enough, so that they can be fitted further.
@@ -228,6 +228,10 @@ function Grid:keep_best()
   self.costs:scatter_min(self.cells, self.child_costs, self.winners)
   self:launch(settle, self.trees, self.children, self.winners)
 end
+
+---Empties all cells.
+---@private
+function Grid:clear() self:launch(clear, self.costs) end
 
 ---Fits the trees to other rows, on which children then compete with them.
 ---@private

@@ -12,24 +12,45 @@ local tables = require("gpuea.base.tables")
 local laws = {}
 
 laws.ROWS = 64
+laws.FAMILIES = 6 -- no function, roots, exponentials, waves, any other function, and mixtures
 
 local MOST_VARIABLES = 24
 local EXACT = 1e-10 -- a mean squared error in the logarithm, with room for fp32
 local CONSTANTS = { 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 0.5, 3, 4, math.pi, 2 * math.pi }
+local EXPONENTIAL, WAVE, OTHER, ROOT = 1, 2, 4, 8
+-- stylua: ignore
+local MARKS = { ["+"] = 0, ["-"] = 0, ["*"] = 0, ["/"] = 0, square = 0, cube = 0, sqrt = ROOT,
+  exp = EXPONENTIAL, sin = WAVE, cos = WAVE }
 local SIZE, ERROR, OFFSET, SCALE = 1, 2, 3, 4 -- the columns of a tree's row
 
 -- stylua: ignore start
-local simple_constants = bundled.kernel("formula.simple_constants", "fp32[][] fp32[]",
-function(i, children, constants)
-  local child = children[i]
+---Makes a child's constants simple, and finds its cell. Mixtures of functions approximate anything,
+---and would crowd out the plain trees that lead to a law. So each family has an island of its own,
+---in the first parent's group of islands. The niche stands for the variables.
+local prepare = bundled.kernel("formula.prepare_law",
+  "fp32[][] integer[] integer[] integer[][] fp32[] integer[] integer integer",
+function(i, children, cells, allowed, mates, constants, marks, niches, sizes)
+  local child, variables, used, size = children[i], 0, 0, 0
   child[OFFSET], child[SCALE] = 0, 1
   for k = 1, child[SIZE] do
-    if child[3 + 2 * k] == 0 then
+    local code = math.floor(child[3 + 2 * k])
+    size = size + (code > 0 and marks[code] % ROOT > 0 and 2 or 1)
+    if code < 0 then
+      variables = bit.bor(variables, bit.lshift(1, -code))
+    elseif code > 0 then
+      used = bit.bor(used, marks[code])
+    else
       local simple = false
       for c = 1, #constants do simple = simple or child[4 + 2 * k] == constants[c] end
       if not simple then child[4 + 2 * k] = constants[math.random(#constants)] end
     end
   end
+  local rest = used % ROOT
+  local family = rest == 0 and math.floor(used / ROOT) or rest <= WAVE and rest + 1 or rest == OTHER and 4 or 5
+  local group = math.floor((mates[i][1] - 1) / (laws.FAMILIES * niches * sizes))
+  local niche = math.floor(math.sqrt(variables + 2) * 104729) % niches
+  cells[i] = ((group * laws.FAMILIES + family) * niches + niche) * sizes + math.min(size, sizes)
+  allowed[i] = 1
 end)
 
 ---The row `count` of `basis` is what those before it, which are orthonormal, leave of the target.
@@ -134,7 +155,10 @@ end
 ---@param grid ea.FormulaGrid
 function Laws:attach(grid)
   local left = remainder(self.logs, self.basis)
-  local basis = {}
+  local basis, marks = {}, {}
+  for name, code in pairs(grid.kind.codes) do
+    marks[code] = MARKS[name] or OTHER
+  end
   for b = 1, MOST_VARIABLES + 2 do -- A card builds a kernel for each shape, so all tables get one.
     basis[b] = tables.copy_list(self.basis[b] or left)
   end
@@ -143,6 +167,7 @@ function Laws:attach(grid)
   self.on_device = {
     basis = grid:list(basis, "fp64"),
     constants = grid:list(CONSTANTS, "fp32"),
+    marks = grid:list(marks),
     outputs = grid:array(grid.children.rows, "fp32", laws.ROWS),
   }
   grid.rows = columns.upload(grid.kind, self.search, columns.stretch(self.search.train, laws.ROWS))
@@ -151,7 +176,9 @@ end
 ---Gives each of the grid's children the error of its best law.
 function Laws:score()
   local grid, own = self.grid, self.on_device
-  grid:launch(simple_constants, grid.children, own.constants)
+  -- stylua: ignore
+  grid:launch(prepare, grid.children, grid.cells, grid.allowed, grid.mates, own.constants,
+    own.marks, grid.shape.niches, grid.max_size)
   grid.kind:predict(grid.children, grid.rows, own.outputs)
   grid:launch(project, grid.children, own.outputs, own.basis, #self.basis + 1, self.unexplained)
 end

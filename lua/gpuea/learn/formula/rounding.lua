@@ -58,6 +58,29 @@ local function change(tree, rows, reference)
   return first + sum / total, squares / total - (sum / total) ^ 2
 end
 
+---Puts an operand in the place of each operator that makes next to no difference.
+---@param tree ea.Expression
+---@param rows ea.FormulaRows
+---@param budget number the mean squared change in the values that is allowed
+---@return ea.Expression # a new tree
+function rounding.prune(tree, rows, budget)
+  local root, reference = { expression.copy(tree) }, tables.copy_list(expression.values(tree, rows))
+  local function visit(parent, place)
+    local node = parent[place]
+    for index = 2, expression.is_leaf(node) and 0 or #node do
+      parent[place] = node[index]
+      local mean, variance = change(root[1], rows, reference)
+      if variance + mean ^ 2 <= budget then return visit(parent, place) end
+      parent[place] = node
+    end
+    for index = 2, expression.is_leaf(node) and 0 or #node do
+      visit(node, index)
+    end
+  end
+  visit(root, 1)
+  return root[1]
+end
+
 ---Rounds one constant after another. The tree's offset, if it has one, comes last, and first takes
 ---up the mean of the other changes.
 ---@param tree ea.Expression
