@@ -24,10 +24,10 @@ local function breed(grid)
   local kind, children = grid.kind, grid.children
   grid:choose_parents()
   kind:vary(children, grid.trees, grid.mates, grid.how)
+  grid:extend_children()
   if grid.for_laws then
     grid:score_laws()
   else
-    grid:extend_children()
     grid:place_children()
     -- Most children are poor, and two steps of Levenberg-Marquardt show which.
     kind:fit(children, grid.rows, { steps = 2, where = grid.allowed })

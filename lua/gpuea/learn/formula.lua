@@ -33,17 +33,17 @@ local UNSMOOTH = { min = true, max = true, pow = true, aq = true } -- of no use 
 -- stylua: ignore start
 local FITTED = { copy = 7, crossover = 4, graft = 2, subtree = 1, point = 3, insert = 2, delete = 3,
   prune = 2, constant = 1, term = 1 }
-local LAWFUL = { crossover = 6, subtree = 3, point = 3, insert = 5, delete = 1, hoist = 1,
+local LAWFUL = { copy = 8, crossover = 6, subtree = 3, point = 3, insert = 2, delete = 1, hoist = 1,
   constant = 1 }
 local SHAPES = {
   cpu = {
     fitted = { islands = 2, niches = 8, children = 128, pressure = 24, menu = FITTED },
-    laws = { islands = laws.FAMILIES, niches = 32, children = 4096, pressure = 32, menu = LAWFUL },
+    laws = { islands = laws.FAMILIES, niches = 32, children = 4096, pressure = 100, menu = LAWFUL },
     rows = 1,
   },
   card = {
     fitted = { islands = 24, niches = 8, children = 4096, pressure = 24, menu = FITTED },
-    laws = { islands = 8 * laws.FAMILIES, niches = 64, children = 65536, pressure = 32,
+    laws = { islands = 8 * laws.FAMILIES, niches = 64, children = 65536, pressure = 200,
       menu = LAWFUL },
     rows = 2,
   },
@@ -137,6 +137,7 @@ local function law_grid(self)
     local options =
       { max_size = math.min(self.options.max_size, LAW_SIZE), factors = 0, constants = 0.12 }
     self.laws:attach(new_grid(self, self.shapes.laws, list, options))
+    self.laws.grid.extend = extensions.new(self, self.laws.grid)
   elseif self.laws.grid.round - (self.laws.cleared or 0) > LAW_GENERATIONS then
     self.laws.cleared = self.laws.grid.round
     self.laws.grid:clear()

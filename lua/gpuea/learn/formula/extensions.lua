@@ -13,7 +13,7 @@ local GENERAL, FOR_A_VARIABLE, FOR_THE_ROOT = 2048, 24, 8 -- extensions in each 
 local MOST_NODES, TRIES = 16, 6
 local AFTER_VARIATION = 0.15 -- the chance that a child which is no plain copy is extended too
 
--- These are in postfix. x and y are random variables. For x, q is one of its values, r lies below
+-- These are in postfix. x, y and z are random variables. For x, q is one of its values, r lies below
 -- them all, and a * x + b varies by about 1 around 0.
 -- stylua: ignore
 local BLOCKS = {
@@ -32,6 +32,17 @@ local OF_A_VARIABLE = {
   "a * b + F", "y 0 * +",
 }
 local OF_THE_ROOT = { "1 * 0 + F" } -- the kernel scales the constants to the standardised target
+local FITTED = { root = OF_THE_ROOT, joins = JOINS, blocks = BLOCKS, variable = OF_A_VARIABLE }
+-- A law's constants are not fitted. S is + or -, and P is * or /.
+-- stylua: ignore
+local LAWFUL = {
+  root = { "" },
+  joins = { "B S", "B S", "B P", "B P", "1 S", "1 S", "x P 1 S", "F 1 S", "F x P", "B F P", "B F S",
+    "square B S", "square B square +" },
+  blocks = { "x", "x", "x", "x y P", "x y P", "x y S", "x square", "x y P z P", "x y P square",
+    "x y P 1 S", "x y S square" },
+  variable = { "y S", "y P", "F", "square", "y P F", "y S square", "1 S" },
+}
 
 -- stylua: ignore start
 local extend = bundled.kernel("formula.extend", "fp32[][] integer[] fp32[][] integer",
@@ -94,17 +105,19 @@ end
 
 ---@param search ea.FormulaSearch
 ---@param kind ea.Trees
+---@param set table<string, string[]> patterns
 ---@return number[][] # each has its number of nodes, and then the code and value of each
-local function table_of(search, kind)
+local function table_of(search, kind, set)
   local random, rows = generator(search.seed), columns.stretch(search.train, 64)
   local functions = tables.filter(search.operators.list, function(each) return each.arity == 1 end)
+  local classes = { S = { "+", "-" }, P = { "*", "/" }, F = functions[1] and tables.pluck(functions, "name") }
   local function pick(list) return list[random(#list)] end
   local function nodes_of(pattern, x)
-    local leaves, nodes = { x = -x, y = -random(#search.variables) }, { 0 }
+    local leaves, nodes = { x = -x, y = -random(#search.variables), z = -random(#search.variables) }, { 0 }
     local constants = constants_for(search, rows, x, random)
-    for word in pattern:gsub("B", pick(BLOCKS)):gmatch("%S+") do
+    for word in pattern:gsub("B", pick(set.blocks)):gmatch("%S+") do
       local name, value =
-        word == "F" and functions[1] and pick(functions).name or word,
+        classes[word] and pick(classes[word]) or word,
         constants[word] or tonumber(word)
       local code = value and 0 or leaves[word] or search.operators.chosen[name] and kind.codes[name]
       if not code then return nil end
@@ -126,10 +139,10 @@ local function table_of(search, kind)
       choices[#choices + 1] = nodes
     end
   end
-  add(FOR_THE_ROOT, OF_THE_ROOT)
-  add(GENERAL, JOINS)
+  add(FOR_THE_ROOT, set.root)
+  add(GENERAL, set.joins)
   for j = 1, #search.variables do
-    add(FOR_A_VARIABLE, OF_A_VARIABLE, j)
+    add(FOR_A_VARIABLE, set.variable, j)
   end
   -- A card builds a kernel for each shape, so most tables get the same.
   for row = #choices + 1, 2 ^ math.ceil(math.log(#choices, 2)) do
@@ -142,7 +155,7 @@ end
 ---@param grid ea.FormulaGrid
 ---@return fun() # extends each child that is a plain copy, and a few of the others
 function extensions.new(search, grid)
-  local choices = grid:list(table_of(search, grid.kind), "fp32")
+  local choices = grid:list(table_of(search, grid.kind, grid.for_laws and LAWFUL or FITTED), "fp32")
   return function() grid:launch(extend, grid.children, grid.how, choices, grid.max_size) end
 end
 
