@@ -95,7 +95,7 @@ function formula.new(batch, job)
   self.seed = input.derived_seed(options.seed, batch.first + number - 2)
   if options.deadline then
     local share = (options.deadline - core.now()) / (#batch - number + 1)
-    self.deadline = core.now() + share - math.min(0.15 * share, 0.15 + 0.02 * share) -- to finish in
+    self.deadline = core.now() + share - math.min(0.15 * share, 0.2 + 0.02 * share) -- to finish in
   end
   object.new(Search, self, {})
   read_rows(self, job.part)

@@ -296,23 +296,30 @@ function Algebra:times(a, b)
   return { multiplied(self:as_product(a), self:as_product(b)) }
 end
 
+---@param name "sin"|"cos"
+---@param phase number
+---@return string name of the same wave, with the phase nearest to 0
+---@return number phase
+---@return number sign
+function Algebra:least_phase(name, phase)
+  local step = self.allowed.sin and self.allowed.cos and 1 or 2
+  local turns = step * math.floor(phase / (step * math.pi / 2) + 0.5)
+  local quarter = (turns + (name == "cos" and 1 or 0)) % 4
+  return quarter % 2 == 0 and "sin" or "cos", phase - turns * math.pi / 2, quarter < 2 and 1 or -1
+end
+
 ---A function of one operand, with constants and signs taken out of it where that is possible.
 ---@param name string
 ---@param sum ea.Product[]
 ---@return ea.Product[]
 function Algebra:call(name, sum)
   local varying, offset = split(sum)
-  local factor, turns = 1, math.floor(offset / (math.pi / 2) + 0.5)
-  if name == "exp" and math.abs(offset) < 20 and (offset * 1000) % 1 ~= 0 then -- not a rounded one
+  local factor, is_rounded = 1, (offset * 1000) % 1 == 0
+  if name == "exp" and math.abs(offset) < 20 and not is_rounded then
     sum, factor = varying, math.exp(offset)
-  elseif
-    (name == "sin" or name == "cos") and math.abs(offset - turns * math.pi / 2) < PHASE_SLACK
-  then
-    turns = (turns + (name == "cos" and 1 or 0)) % 4
-    local wave = turns % 2 == 0 and "sin" or "cos"
-    if wave == name or self.allowed[wave] then
-      name, sum, factor = wave, varying, turns < 2 and 1 or -1
-    end
+  elseif (name == "sin" or name == "cos") and not is_rounded then
+    name, offset, factor = self:least_phase(name, offset)
+    sum = added(varying, constant(math.abs(offset) < PHASE_SLACK and 0 or offset))
   end
   if PARITIES[name] and not tables.any(sum, function(each) return each.coefficient > 0 end) then
     sum, factor = scaled(sum, -1), factor * PARITIES[name]
@@ -343,6 +350,9 @@ function Algebra:read(tree)
     return self:raised(a, POWERS[name] or y)
   end
   if not tree[3] then return self:call(name, a) end
+  if name == "pow" and x and x > 0 and self.form == "expanded" and self.allowed.exp then
+    return self:call("exp", scaled(b, math.log(x)))
+  end
   if name == "min" or name == "max" then
     local gap = expression.range(self:write(added(a, scaled(b, -1))), self.box)
     if gap and (gap.lower >= 0 or gap.upper <= 0) then

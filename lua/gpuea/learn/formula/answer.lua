@@ -18,7 +18,7 @@ local ROUNDING_COST, ROUNDING_ROWS = 1e-3, 500 -- the first as a share of the er
 local MEASURED_ROWS = 4000
 local LEAST_GAIN = 2e-3 -- of a larger formula on the front, likewise
 -- In the logarithm of the error: what a node costs, and what it gains by chance on one row.
-local NODE_COST, NODE_LUCK = 3e-4, 4
+local NODE_COST, NODE_LUCK = 2e-4, 2.5
 
 ---@class (private) ea.FinishedFormula
 ---@field tree ea.Expression in the table's own units
@@ -229,16 +229,15 @@ local function finish_front(search, cores)
   return front_of(finished)
 end
 
----Validation on few rows is noisy, so it shares the decision with the training error, less what a
----formula of that size gains by chance. Rows of one group or time are not independent, so with
----those it decides alone.
+---Validation on few rows is noisy, so it shares the decision with the training error. Rows of one
+---group or time are not independent, so with those it decides alone.
 ---@param search ea.FormulaSearch
 ---@param entry ea.FinishedFormula
 ---@return number # lower is better
 local function score_of(search, entry)
-  local trained = math.log(entry.error + EXACT) + NODE_LUCK * entry.size / #search.train.targets
-  local validated = entry.validation and math.log(entry.validation + EXACT) or trained
-  return (search.dependent and validated or (trained + validated) / 2) + NODE_COST * entry.size
+  local validated = entry.validation or entry.error
+  local mean = search.dependent and validated or (entry.error + validated) / 2
+  return math.log(mean + EXACT) + (NODE_COST + NODE_LUCK / #search.train.targets) * entry.size
 end
 
 ---Fits the chosen formula again, to the validation rows too.
