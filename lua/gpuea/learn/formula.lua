@@ -138,9 +138,9 @@ local function law_grid(self)
       { max_size = math.min(self.options.max_size, LAW_SIZE), factors = 0, constants = 0.12 }
     self.laws:attach(new_grid(self, self.shapes.laws, list, options))
     self.laws.grid.extend = extensions.new(self, self.laws.grid)
-  elseif self.laws.grid.round - (self.laws.cleared or 0) > LAW_GENERATIONS then
-    self.laws.cleared = self.laws.grid.round
-    self.laws.grid:clear()
+  elseif self.laws.grid.launcher.round - (self.laws.cleared or 0) > LAW_GENERATIONS then
+    self.laws.cleared = self.laws.grid.launcher.round
+    grids.clear(self.laws.grid)
   end
   return self.laws.grid
 end
@@ -163,7 +163,10 @@ local function fitted_grid(self, progress)
       math.floor(FIRST_ROWS * self.shapes.rows * GROWTH ^ (progress ^ 2) * noise / TILE + 0.5),
       1
     )
-  grid:move_to(columns.upload(grid.kind, self, columns.stretch(self.train, count, self.skipped)))
+  grids.move_to(
+    grid,
+    columns.upload(grid.kind, self, columns.stretch(self.train, count, self.skipped))
+  )
   self.skipped = self.skipped + count
   local function is_packable(law)
     return expression.size(law) <= grid.max_size
@@ -246,14 +249,14 @@ end
 ---The best formula so far and its front, as a learner returns them.
 ---@return table
 function Search:answer()
-  local leaders = self.fitted and self.fitted:leaders(2)
+  local leaders = self.fitted and grids.leaders(self.fitted, 2)
   local cores = leaders
       and fitted_to(self, leaders, columns.stretch(self.train, 4000 * self.shapes.rows))
     or {}
   local fitted = tables.positions(cores)
   local function refit(tree)
     return fitted[tree]
-        and fitted_to(self, self.fitted:own(self.fitted.kind:array({ tree })), self.all)[1]
+        and fitted_to(self, grids.own(self.fitted, self.fitted.kind:array({ tree })), self.all)[1]
       or tree
   end
   return answer.of(self, tables.joined({ self.laws and self.laws:best() or {}, cores }), refit)
@@ -264,7 +267,7 @@ end
 function Search:finish()
   self.job.rules, self.job.so_far = self:answer(), nil
   for _, grid in pairs({ self.fitted, self.laws and self.laws.grid }) do
-    grid:free()
+    grids.free(grid)
   end
   self.job.done = signals.pending() == nil
   return self.job.done or not self.batch:must_stop()

@@ -24,6 +24,7 @@ local MOST_MAGNITUDE, MOST_OFFSET = 1e7, 1e3
 ---@field inputs number[][] by variable
 ---@field targets number[]
 ---@field weights number[]
+---@field scratch? number[][] for evaluating trees on them
 
 ---@param value number
 ---@param digits integer
@@ -109,7 +110,7 @@ function columns.variables(source)
 end
 
 ---@param variable ea.FormulaVariable
----@param cell number|string|false
+---@param cell any
 ---@return number
 local function value_of(variable, cell)
   local leaf = variable.leaf

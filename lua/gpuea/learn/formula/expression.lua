@@ -79,8 +79,11 @@ end
 ---@return table<string, true>
 function expression.operators(tree)
   local used = {}
-  expression.fold(tree, function() end, function(name) used[name] = true end)
-  return used
+  local function note(name)
+    used[name] = true
+    return used
+  end
+  return expression.fold(tree, function() return used end, note)
 end
 
 ---@param tree ea.Expression

@@ -4,6 +4,7 @@
 local bundled = require("gpuea.compute.bundled")
 local columns = require("gpuea.learn.formula.columns")
 local core = require("gpuea.core")
+local grids = require("gpuea.learn.formula.grid")
 local tables = require("gpuea.base.tables")
 
 local extensions = {}
@@ -110,15 +111,16 @@ end
 local function table_of(search, kind, set)
   local random, rows = generator(search.seed), columns.stretch(search.train, 64)
   local functions = tables.filter(search.operators.list, function(each) return each.arity == 1 end)
-  local classes = { S = { "+", "-" }, P = { "*", "/" }, F = functions[1] and tables.pluck(functions, "name") }
+  local classes =
+    { S = { "+", "-" }, P = { "*", "/" }, F = functions[1] and tables.pluck(functions, "name") }
   local function pick(list) return list[random(#list)] end
   local function nodes_of(pattern, x)
-    local leaves, nodes = { x = -x, y = -random(#search.variables), z = -random(#search.variables) }, { 0 }
+    local leaves, nodes =
+      { x = -x, y = -random(#search.variables), z = -random(#search.variables) }, { 0 }
     local constants = constants_for(search, rows, x, random)
     for word in pattern:gsub("B", pick(set.blocks)):gmatch("%S+") do
       local name, value =
-        classes[word] and pick(classes[word]) or word,
-        constants[word] or tonumber(word)
+        classes[word] and pick(classes[word]) or word, constants[word] or tonumber(word)
       local code = value and 0 or leaves[word] or search.operators.chosen[name] and kind.codes[name]
       if not code then return nil end
       nodes[1], nodes[#nodes + 1], nodes[#nodes + 2] = nodes[1] + 1, code, value or 0
@@ -155,8 +157,9 @@ end
 ---@param grid ea.FormulaGrid
 ---@return fun() # extends each child that is a plain copy, and a few of the others
 function extensions.new(search, grid)
-  local choices = grid:list(table_of(search, grid.kind, grid.for_laws and LAWFUL or FITTED), "fp32")
-  return function() grid:launch(extend, grid.children, grid.how, choices, grid.max_size) end
+  local choices =
+    grids.list(grid, table_of(search, grid.kind, grid.for_laws and LAWFUL or FITTED), "fp32")
+  return function() grids.launch(grid, extend, grid.children, grid.how, choices, grid.max_size) end
 end
 
 return extensions

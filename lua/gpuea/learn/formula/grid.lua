@@ -132,7 +132,8 @@ end
 function grid.new(kind, shape, search, max_size)
   local self = { kind = kind, shape = shape, max_size = max_size, owned = {}, mixing = 0 }
   self.for_laws = false
-  self.device, self.seed, self.round = search.device, search.seed, 0
+  self.device, self.launcher =
+    search.device, { device = search.device, seed = search.seed, round = 0 }
   self.max_nesting = search.options.max_nesting
   object.new(Grid, self, {})
   local cells, children, arities = shape.islands * shape.niches * max_size, shape.children, {}
@@ -143,56 +144,66 @@ function grid.new(kind, shape, search, max_size)
     end
     arities[code] = code > 0 and operator.arity or nil
   end
-  self.trees, self.children = self:own(kind:array(cells)), self:own(kind:array(children))
-  self.costs, self.child_costs = self:array(cells, "fp32"), self:array(children, "fp32")
-  self.winners, self.mates = self:array(cells, "integer"), self:array(children, "integer", 2)
+  self.trees, self.children =
+    grid.own(self, kind:array(cells)), grid.own(self, kind:array(children))
+  self.costs, self.child_costs = grid.array(self, cells, "fp32"), grid.array(self, children, "fp32")
+  self.winners, self.mates =
+    grid.array(self, cells, "integer"), grid.array(self, children, "integer", 2)
   for _, name in ipairs({ "how", "cells", "where", "allowed" }) do
-    self[name] = self:array(children, "integer")
+    self[name] = grid.array(self, children, "integer")
   end
-  self.menu, self.arities = self:list(menu_of(kind, shape.menu)), self:list(arities)
+  self.menu, self.arities = grid.list(self, menu_of(kind, shape.menu)), grid.list(self, arities)
   self.afresh = tables.positions(kind.variations).random
-  self:clear()
+  grid.clear(self)
   return self
 end
 
----@private
+---@param self ea.FormulaGrid
 ---@param made ea.Array
 ---@return ea.Array # which the grid frees
-function Grid:own(made)
+function grid.own(self, made)
   table.insert(self.owned, made)
   return made
 end
 
----@private
+---@param self ea.FormulaGrid
 ---@param rows integer
 ---@param type string
 ---@param columns? integer
 ---@return ea.Array
-function Grid:array(rows, type, columns)
-  return self:own(array.new({ rows = rows, columns = columns, type = type, device = self.device }))
+function grid.array(self, rows, type, columns)
+  return grid.own(
+    self,
+    array.new({ rows = rows, columns = columns, type = type, device = self.device })
+  )
 end
 
----@private
+---@param self ea.FormulaGrid
 ---@param values number[]|number[][]
 ---@param type? string
 ---@return ea.Array
-function Grid:list(values, type)
-  return self:own(array.new({ values = values, type = type or "integer", device = self.device }))
+function grid.list(self, values, type)
+  return grid.own(
+    self,
+    array.new({ values = values, type = type or "integer", device = self.device })
+  )
 end
 
----@private
+---@param self ea.FormulaGrid
 ---@param kernel ea.Bundled
 ---@param first ea.Array which has a row for each individual
 ---@param ... ea.Array|number
-function Grid:launch(kernel, first, ...) bundled.launch(self, kernel, first.rows, first, ...) end
+function grid.launch(self, kernel, first, ...)
+  bundled.launch(self.launcher, kernel, first.rows, first, ...)
+end
 
 ---Fills `mates` by tournaments among trees of a size, and `how` with random variations.
 function Grid:choose_parents()
   local shape = self.shape
-  self.round = self.round + 1
-  self.kind:set_round(self.round)
+  self.launcher.round = self.launcher.round + 1
+  self.kind:set_round(self.launcher.round)
   -- stylua: ignore
-  self:launch(choose, self.mates, self.how, self.costs, self.menu, self.afresh,
+  grid.launch(self, choose, self.mates, self.how, self.costs, self.menu, self.afresh,
     shape.islands, shape.niches, self.max_size, shape.pressure, self.mixing)
 end
 
@@ -205,7 +216,7 @@ function Grid:place_children()
   end
   self.guests = nil
   -- stylua: ignore
-  self:launch(place, self.cells, self.allowed, self.children, self.mates, self.arities,
+  grid.launch(self, place, self.cells, self.allowed, self.children, self.mates, self.arities,
     self.shape.niches, self.max_size, self.max_nesting)
 end
 
@@ -218,35 +229,35 @@ function Grid:score_laws() self.laws:score() end
 ---Finds the children that are new and nearly good enough, so that they can be fitted further.
 ---@return ea.Array # a list that has 1 for each of them
 function Grid:promising()
-  self:launch(screen, self.where, self.children, self.cells, self.mates, self.costs)
+  grid.launch(self, screen, self.where, self.children, self.cells, self.mates, self.costs)
   return self.where
 end
 
 ---Gives each cell to its best child, if that has a lower error than the cell's tree.
 function Grid:keep_best()
-  self:launch(read_errors, self.child_costs, self.children, self.allowed)
+  grid.launch(self, read_errors, self.child_costs, self.children, self.allowed)
   self.costs:scatter_min(self.cells, self.child_costs, self.winners)
-  self:launch(settle, self.trees, self.children, self.winners)
+  grid.launch(self, settle, self.trees, self.children, self.winners)
 end
 
 ---Empties all cells.
----@private
-function Grid:clear() self:launch(clear, self.costs) end
+---@param self ea.FormulaGrid
+function grid.clear(self) grid.launch(self, clear, self.costs) end
 
 ---Fits the trees to other rows, on which children then compete with them.
----@private
+---@param self ea.FormulaGrid
 ---@param rows ea.TreeData
-function Grid:move_to(rows)
+function grid.move_to(self, rows)
   self.rows = rows
-  self:launch(find_taken, self.winners, self.costs)
+  grid.launch(self, find_taken, self.winners, self.costs)
   self.kind:fit(self.trees, rows, { steps = 3, where = self.winners })
-  self:launch(read_errors, self.costs, self.trees, self.winners)
+  grid.launch(self, read_errors, self.costs, self.trees, self.winners)
 end
 
----@private
+---@param self ea.FormulaGrid
 ---@param count integer the most of one size
 ---@return ea.Array? # copies of the best trees of each size, from the smallest up
-function Grid:leaders(count)
+function grid.leaders(self, count)
   local costs, cells = self.costs:get(), {}
   for size = 1, self.max_size do
     for _ = 1, count do
@@ -258,13 +269,13 @@ function Grid:leaders(count)
     end
   end
   if not cells[1] then return nil end
-  local copies = self:array(#cells, "fp32", self.kind.columns)
-  self.trees:gather(self:list(cells), copies)
+  local copies = grid.array(self, #cells, "fp32", self.kind.columns)
+  self.trees:gather(grid.list(self, cells), copies)
   return copies
 end
 
----@private
-function Grid:free()
+---@param self ea.FormulaGrid
+function grid.free(self)
   for _, each in ipairs(self.owned) do
     each:free()
   end

@@ -6,6 +6,7 @@ local answer = require("gpuea.learn.formula.answer")
 local bundled = require("gpuea.compute.bundled")
 local columns = require("gpuea.learn.formula.columns")
 local expression = require("gpuea.learn.formula.expression")
+local grids = require("gpuea.learn.formula.grid")
 local operators = require("gpuea.learn.formula.operators")
 local tables = require("gpuea.base.tables")
 
@@ -165,10 +166,10 @@ function Laws:attach(grid)
   self.grid, self.unexplained = grid, tables.dot(left, left)
   grid.laws, grid.for_laws = self, true
   self.on_device = {
-    basis = grid:list(basis, "fp64"),
-    constants = grid:list(CONSTANTS, "fp32"),
-    marks = grid:list(marks),
-    outputs = grid:array(grid.children.rows, "fp32", laws.ROWS),
+    basis = grids.list(grid, basis, "fp64"),
+    constants = grids.list(grid, CONSTANTS, "fp32"),
+    marks = grids.list(grid, marks),
+    outputs = grids.array(grid, grid.children.rows, "fp32", laws.ROWS),
   }
   grid.rows = columns.upload(grid.kind, self.search, columns.stretch(self.search.train, laws.ROWS))
 end
@@ -177,10 +178,18 @@ end
 function Laws:score()
   local grid, own = self.grid, self.on_device
   -- stylua: ignore
-  grid:launch(prepare, grid.children, grid.cells, grid.allowed, grid.mates, own.constants,
+  grids.launch(grid, prepare, grid.children, grid.cells, grid.allowed, grid.mates, own.constants,
     own.marks, grid.shape.niches, grid.max_size)
   grid.kind:predict(grid.children, grid.rows, own.outputs)
-  grid:launch(project, grid.children, own.outputs, own.basis, #self.basis + 1, self.unexplained)
+  grids.launch(
+    grid,
+    project,
+    grid.children,
+    own.outputs,
+    own.basis,
+    #self.basis + 1,
+    self.unexplained
+  )
 end
 
 ---@param power number
@@ -197,7 +206,8 @@ end
 ---@param adjust fun(power: number): number
 ---@return ea.Expression? # the law around the tree, if that keeps the limits
 function Laws:assemble(tree, adjust)
-  local basis, law, targets = self.basis, 1, tables.copy_list(self.logs)
+  local basis, targets = self.basis, tables.copy_list(self.logs)
+  local law = 1 ---@type ea.Expression
   if tree then
     local values = expression.values(tree, self.rows)
     local logs, sign = logs_of(values), values[1] < 0 and -1 or 1
@@ -221,7 +231,8 @@ end
 ---@return ea.Expression[] # the laws of no tree, and of each tree that beats all smaller ones
 function Laws:best()
   local found, least, seen = {}, math.huge, {}
-  local leaders, trees = self.grid and self.grid:leaders(2), { false }
+  local leaders = self.grid and grids.leaders(self.grid, 2)
+  local trees = { false } ---@type any[]
   for _, row in ipairs(leaders and leaders:get() or {}) do
     if row[ERROR] < math.max(0.9 * least, EXACT) then
       trees[#trees + 1], least = self.grid.kind:unpack(row), row[ERROR]
