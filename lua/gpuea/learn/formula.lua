@@ -23,6 +23,7 @@ local formula = {}
 local GENERATIONS, STAGES = 300, 14
 local MOST_ROWS, LEAST_VALIDATED, FOLDS = 50000, 20, 5 -- one fold is held out
 local FIRST_ROWS, GROWTH, NOISY = 400, 8, 0.2 -- a sample is smaller while the error is below NOISY
+local MOST_CONSTANT = 1e30 -- that fp32 can work with
 local TILE = 256 -- the rows that trees are evaluated on at a time
 local EXACT, PRECISE = 1e-11, 0.01 -- errors; below the second, the data may follow a law
 local SHRINKING = 12 -- generations after an exact fit, in which it may lose nodes
@@ -158,22 +159,15 @@ local function fitted_grid(self, progress)
     self.fitted.extend = extensions.new(self, self.fitted)
   end
   local grid, noise = self.fitted, math.min(math.sqrt(self.error / NOISY), 1.3)
-  local count = TILE
-    * math.max(
-      math.floor(FIRST_ROWS * self.shapes.rows * GROWTH ^ (progress ^ 2) * noise / TILE + 0.5),
-      1
-    )
-  grids.move_to(
-    grid,
-    columns.upload(grid.kind, self, columns.stretch(self.train, count, self.skipped))
-  )
+  local wanted = FIRST_ROWS * self.shapes.rows * GROWTH ^ (progress ^ 2) * noise
+  local count = TILE * math.max(math.floor(wanted / TILE + 0.5), 1)
+  local sample = columns.stretch(self.train, count, self.skipped)
+  grids.move_to(grid, columns.upload(grid.kind, self, sample))
   self.skipped = self.skipped + count
+  local function leaf(each) return type(each) == "table" or math.abs(each) < MOST_CONSTANT end
+  local function node(name, a, b) return self.operators.chosen[name] and a and b ~= false or false end
   local function is_packable(law)
-    return expression.size(law) <= grid.max_size
-      and not tables.any(
-        tables.sorted_keys(expression.operators(law)),
-        function(name) return not self.operators.chosen[name] end
-      )
+    return expression.size(law) <= grid.max_size and expression.fold(law, leaf, node)
   end
   grid.guests = tables.filter(self.guesses, is_packable)
   return grid

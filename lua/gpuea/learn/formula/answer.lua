@@ -15,16 +15,19 @@ local INEXACT_NODES = 8 -- that the last digits are worth
 local SMALLEST_EXACT = 3 -- so many nearly exact trees are finished, besides those on the front
 local SNAPS = { 1e-7, 1e-9, 1e-11 } -- changes that may make a nearly exact formula exact
 local ROUNDING_COST, ROUNDING_ROWS = 1e-3, 500 -- the first as a share of the error
+local UNUSUAL_ROWS, FEW_ROWS = 2000, 500
+local MOST_EXCESS = 100 -- standard deviations of the target
 local MEASURED_ROWS = 4000
 local LEAST_GAIN = 2e-3 -- of a larger formula on the front, likewise
 -- In the logarithm of the error: what a node costs, and what it gains by chance on one row.
-local NODE_COST, NODE_LUCK = 2e-4, 2.5
+local NODE_COST, NODE_LUCK = 2e-4, 4
 
 ---@class (private) ea.FinishedFormula
 ---@field tree ea.Expression in the table's own units
 ---@field size integer
 ---@field error number on the rows that it was fitted to
 ---@field validation? number
+---@field score? number
 ---@field core ea.Expression what the search found
 ---@field offset boolean whether a constant was added to that
 
@@ -229,15 +232,36 @@ local function finish_front(search, cores)
   return front_of(finished)
 end
 
+---@param search ea.FormulaSearch
+---@param tree ea.Expression
+---@param rows ea.FormulaRows unusual ones
+---@return number # the mean square by which it leaves the range of the targets
+local function wildness(search, tree, rows)
+  local lower, upper, sum = math.huge, -math.huge, 0
+  for _, target in ipairs(search.all.targets) do
+    lower, upper = math.min(lower, target), math.max(upper, target)
+  end
+  local values = expression.values(tree, rows)
+  for i = 1, #rows.targets do
+    local excess = math.max(lower - values[i], values[i] - upper, 0) / search.spread
+    sum = sum + (values[i] == values[i] and math.min(excess, MOST_EXCESS) or 1) ^ 2
+  end
+  return sum / #rows.targets
+end
+
 ---Validation on few rows is noisy, so it shares the decision with the training error. Rows of one
----group or time are not independent, so with those it decides alone.
+---group or time are not independent, so with those it decides alone. Few rows also leave
+---room for a formula to blow up on the next one, which neither error shows.
 ---@param search ea.FormulaSearch
 ---@param entry ea.FinishedFormula
+---@param unusual ea.FormulaRows
 ---@return number # lower is better
-local function score_of(search, entry)
+local function score_of(search, entry, unusual)
   local validated = entry.validation or entry.error
   local mean = search.dependent and validated or (entry.error + validated) / 2
-  return math.log(mean + EXACT) + (NODE_COST + NODE_LUCK / #search.train.targets) * entry.size
+  local rows = #search.train.targets
+  local risk = math.max(wildness(search, entry.tree, unusual) * math.min(FEW_ROWS / rows, 1), 1)
+  return math.log((mean + EXACT) * risk) + (NODE_COST + NODE_LUCK / rows) * entry.size
 end
 
 ---Fits the chosen formula again, to the validation rows too.
@@ -260,9 +284,11 @@ end
 ---@return table # as a learner of formulas returns it
 function answer.of(search, cores, refit)
   local front, chosen = finish_front(search, tables.joined({ { 0 }, cores })), nil
+  local unusual = columns.unusual(search.all, search.variables, UNUSUAL_ROWS, search.seed)
   for _, entry in ipairs(front) do
     entry.validation = search.validation and error_of(search, entry.tree, search.validation)
-    if not chosen or score_of(search, entry) < score_of(search, chosen) then chosen = entry end
+    entry.score = score_of(search, entry, unusual)
+    if not chosen or entry.score < chosen.score then chosen = entry end
   end
   chosen.tree = refitted(search, chosen, refit)
   local found = { front = {}, fills = {}, device = search.device.name }

@@ -7,6 +7,7 @@ local columns = {}
 
 local MOST_INDICATORS = 32 -- of one attribute
 local INDICATOR = { lower = 0, upper = 1, centre = 0, unit = 1 }
+local REACH = 0.3 -- of an unusual row past a range, as a share of that
 local MOST_SORTED = 20000 -- cells, for a median
 -- The search computes in fp32, so it gets other numbers shifted and scaled.
 local MOST_MAGNITUDE, MOST_OFFSET = 1e7, 1e3
@@ -188,6 +189,32 @@ function columns.moments(values, weights)
     squares = squares + weight * before * (values[i] - mean)
   end
   return mean, squares / math.max(total, 1e-300)
+end
+
+---Rows such as new data may bring. Each is a known row with about one number replaced by any in its
+---range or a little outside it, though never on the other side of 0.
+---@param rows ea.FormulaRows
+---@param variables ea.FormulaVariable[]
+---@param count integer
+---@param seed integer
+---@return ea.FormulaRows
+function columns.unusual(rows, variables, count, seed)
+  local known, made = #rows.targets, { inputs = {}, targets = {}, weights = {} }
+  for j, variable in ipairs(variables) do
+    local draws, cells = core.uniform(seed, 3, j, count), {}
+    local lower, upper, reach =
+      variable.lower, variable.upper, REACH * (variable.upper - variable.lower)
+    lower = lower >= 0 and math.max(lower - reach, lower / 2) or lower - reach
+    upper = upper <= 0 and math.min(upper + reach, upper / 2) or upper + reach
+    for i, draw in ipairs(draws) do
+      local share = draw * #variables -- below 1 for one cell of a row, on average
+      local anywhere = variable.fill and lower + share * (upper - lower)
+      cells[i] = share < 1 and anywhere or rows.inputs[j][(i - 1) % known + 1]
+      made.targets[i], made.weights[i] = 0, 1
+    end
+    made.inputs[j] = cells
+  end
+  return made
 end
 
 ---@param variable ea.FormulaVariable

@@ -14,8 +14,8 @@ local GENERAL, FOR_A_VARIABLE, FOR_THE_ROOT = 2048, 24, 8 -- extensions in each 
 local MOST_NODES, TRIES = 16, 6
 local AFTER_VARIATION = 0.15 -- the chance that a child which is no plain copy is extended too
 
--- These are in postfix. x, y and z are random variables. For x, q is one of its values, r lies below
--- them all, and a * x + b varies by about 1 around 0.
+-- These are in postfix. x, y and z are random variables. For x, q is one of its values, r lies
+-- below them all, and a * x + b varies by about 1 around 0.
 -- stylua: ignore
 local BLOCKS = {
   "x", "x", "x", "x", "x", "x", "x y *", "x y *", "x y /", "x y -", "x y +", "x square",

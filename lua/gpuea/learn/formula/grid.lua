@@ -223,7 +223,7 @@ end
 ---Adds a few nodes that suit the data to each child that is a plain copy, and to some others.
 function Grid:extend_children() self.extend() end
 
----Finds the children's cells, and the error of each one's best product with powers of the variables.
+---Finds the children's cells, and the error of each one's best law.
 function Grid:score_laws() self.laws:score() end
 
 ---Finds the children that are new and nearly good enough, so that they can be fitted further.

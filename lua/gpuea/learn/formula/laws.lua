@@ -47,7 +47,8 @@ function(i, children, cells, allowed, mates, constants, marks, niches, sizes)
     end
   end
   local rest = used % ROOT
-  local family = rest == 0 and math.floor(used / ROOT) or rest <= WAVE and rest + 1 or rest == OTHER and 4 or 5
+  local family = rest == 0 and math.floor(used / ROOT)
+    or rest <= WAVE and rest + 1 or rest == OTHER and 4 or 5
   local group = math.floor((mates[i][1] - 1) / (laws.FAMILIES * niches * sizes))
   local niche = math.floor(math.sqrt(variables + 2) * 104729) % niches
   cells[i] = ((group * laws.FAMILIES + family) * niches + niche) * sizes + math.min(size, sizes)
