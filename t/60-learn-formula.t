@@ -75,6 +75,14 @@ for _, device in ipairs({
   tap.is(select(2, learn(rows, options)).front, result.front, "a seed repeats" .. label)
 end
 
+if not quick then
+  local rows = rows_of(70, function(r) return 2 * math.exp(-r.c ^ 2) + r.a end)
+  local define = { bell = function(x) return math.exp(-x * x) end }
+  local model = learn(rows, { operators = { "+", "*" }, define = define, generations = 60 })
+  local got = as_lua(model.formula, { a = 9, c = 0.5 })
+  tap.near(got, 2 * math.exp(-0.25) + 9, 1e-9, "an operator in Lua: " .. model.formula)
+end
+
 do
   -- The true formula has a pole between the rows, so it must not be chosen.
   local rows = rows_of(100, function(r)

@@ -165,7 +165,7 @@ local function fitted_grid(self, progress)
   grids.move_to(grid, columns.upload(grid.kind, self, sample))
   self.skipped = self.skipped + count
   local function leaf(each) return type(each) == "table" or math.abs(each) < MOST_CONSTANT end
-  local function node(name, a, b) return self.operators.chosen[name] and a and b ~= false or false end
+  local function node(name, a, b) return a and b ~= false and self.operators.chosen[name] ~= nil end
   local function is_packable(law)
     return expression.size(law) <= grid.max_size and expression.fold(law, leaf, node)
   end
