@@ -121,6 +121,29 @@ local function check_edges(device, label)
   tap.is(kind:bounds(array_of(kind, safe), box), ends, label .. ": tight bounds")
 end
 
+-- The smallest trees in which so many values wait at once, with no room to spare.
+local function check_deepest(device, label)
+  local columns, leaves, wrong = columns_of(20), 0, {}
+  local function balanced(depth)
+    if depth > 0 then
+      return { depth % 2 == 0 and "-" or "aq", balanced(depth - 1), balanced(depth - 1) }
+    end
+    leaves = leaves + 1
+    return { "sin", { variable = leaves % 3 + 1 } }
+  end
+  for waiting = 1, 6 do
+    local tree = balanced(waiting)
+    local kind = ea.trees({ variables = 3, max_size = plain.measure(tree), device = device })
+    local data = kind:data({ inputs = columns, targets = plain.values(tree, columns) })
+    local trees = kind:array({ tree, tree })
+    kind:evaluate(trees:slice(1, 1), data)
+    kind:fit(trees:slice(2, 2), data)
+    local error = trees:max()[ERROR]
+    wrong[waiting] = error > 1e-10 and error or nil
+  end
+  tap.is(wrong, {}, label .. ": the deepest stacks")
+end
+
 -- Each function over a wide range, and at its edges.
 local function check_functions(device, label)
   local x = { 0, 1, -1, 100, -100, 1e-30, 1e30, -1e30 }
@@ -385,6 +408,7 @@ for _, device in ipairs(tap.devices()) do
   check_values(device, label, 20, { operators = { "+", "-", "aq" }, max_size = 255 }, 12)
   check_values(device, label, 2100, { max_size = 12 }, 8)
   check_edges(device, label)
+  check_deepest(device, label)
   check_functions(device, label)
   check_derivatives(device, label, ALL)
   check_fits(device, label, ALL, 100)
