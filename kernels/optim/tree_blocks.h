@@ -1,5 +1,5 @@
 /* This header gives a card's blocks their trees, which `prepare` in trees.cu has translated. Shared
- * memory holds the steps, and after them the warps' slots. */
+ * memory holds the steps, and after them the warps' slots unless the job has work memory. */
 #ifndef EA_KERNELS_TREE_BLOCKS_H
 #define EA_KERNELS_TREE_BLOCKS_H
 
@@ -22,10 +22,9 @@ EA_INLINE bool ea_take_tree(const ea_tree_job *job, ea_step *shared, ea_machine 
     if (*row >= job->trees.rows)
         return false;
     m->job = job, m->steps = shared, m->count = (int)job->lengths[*row];
-    m->work =
-        (float *)(shared + job->grammar.max_size) + (size_t)EA_WARP * job->shared_slots * EA_TILE;
-    if (job->work && EA_TAPE_SLOT + (uint32_t)m->count > job->shared_slots)
-        m->work = job->work + (size_t)(blockIdx.x * EA_WARPS + EA_WARP) * job->slots * EA_TILE;
+    size_t floats = (size_t)job->slots * EA_TILE;
+    m->work = job->work ? job->work + ((size_t)blockIdx.x * EA_WARPS + EA_WARP) * floats
+                        : (float *)(shared + job->grammar.max_size) + EA_WARP * floats;
     for (uint32_t i = threadIdx.x; i < (uint32_t)m->count; i += blockDim.x)
         shared[i] = job->programs[(size_t)*row * job->grammar.max_size + i];
     ea_start_machine(m);

@@ -1,4 +1,4 @@
-/* A block fits a tree's constants. Its tape takes much shared memory, so the tiles are small. */
+/* A block fits a tree's constants. The tiles are small, so that the tapes stay in the caches. */
 #include "settings.h"
 
 #define EA_ROWS 4

@@ -149,7 +149,7 @@ EA_INLINE void ea_add_patch(const ea_machine *m, const ea_normal_equations *e, e
 
 #ifdef __CUDACC__
 
-/* A few lanes share each patch. All lanes are at different rows, and so in different banks. */
+/* A few lanes share each patch, and each starts at its own rows of the tile. */
 EA_INLINE void ea_sum_products(const ea_machine *m, ea_normal_equations *e, ea_line line,
                                int patches)
 {

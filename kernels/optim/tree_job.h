@@ -84,13 +84,12 @@ typedef struct {
     const float *ranges; /* each variable's least and greatest value */
     uint32_t check, fit_steps;
     uint64_t *faults;
-    /* Only a card has these. A warp's slots lie in `work` if its tree needs more than are shared.
-     */
+    /* Only a card has these. A fit's slots lie in `work`, and others' in shared memory. */
     ea_step *programs;
     uint32_t *lengths,
         *taken; /* the steps of each tree, and how many trees the blocks have begun */
     float *work;
-    uint32_t slots, shared_slots;
+    uint32_t slots; /* of each warp */
 } ea_tree_job;
 
 /* These are numbered as in optim/trees.lua. */

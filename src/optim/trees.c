@@ -12,10 +12,9 @@
 enum {
     THREADS_A_BLOCK = 64, /* where a thread takes a tree */
     MOST_WARPS = 8,
-    ROWS_A_WARP = 1024,    /* at least, in a block of several */
+    ROWS_A_WARP = 1024,    /* at least, where several evaluate a tree */
     EVALUATION_TILE = 256, /* as in trees.cu */
     FIT_TILE = 128,        /* as in tree_fit.cu */
-    SHARED_TAPE_SLOTS = 24,
     CHILDREN_A_TASK = 64
 };
 
@@ -123,22 +122,25 @@ static ea_grid thread_per_tree(size_t trees)
  */
 static ea_grid plan_block(ea_tree_job *job)
 {
-    bool fits = job->task == EA_FIT_TREES;
-    size_t size = job->grammar.max_size, tile = fits ? FIT_TILE : EVALUATION_TILE;
-    size_t warps = ea_max(1, ea_min(job->rows / ROWS_A_WARP, fits ? MOST_WARPS / 2 : MOST_WARPS));
-    job->slots = fits ? EA_TAPE_SLOT + (uint32_t)size : 1;
-    for (size_t least = 5; !fits && least <= size; least = 2 * least + 1)
-        job->slots++; /* the smallest tree in which one more value waits */
-    job->shared_slots = (uint32_t)ea_min(job->slots, SHARED_TAPE_SLOTS);
-    size_t slot_bytes = warps * tile * sizeof(float);
+    size_t size = job->grammar.max_size, step_bytes = size * sizeof(ea_step);
+    if (job->task == EA_FIT_TREES) {
+        unsigned warps = job->rows <= FIT_TILE ? 1 : job->rows < 2 * ROWS_A_WARP ? 2 : 4;
+        job->slots = EA_TAPE_SLOT + (uint32_t)size;
+        return (ea_grid){.threads = 32 * warps, .shared_bytes = step_bytes};
+    }
+    size_t warps = ea_max(1, ea_min(job->rows / ROWS_A_WARP, MOST_WARPS));
+    job->slots = 1;
+    for (size_t least = 5; least <= size; least = 2 * least + 1)
+        job->slots++; /* for the smallest tree in which one more value waits */
+    size_t slot_bytes = warps * EVALUATION_TILE * sizeof(float);
     return (ea_grid){.threads = 32 * (unsigned)warps,
-                     .shared_bytes = size * sizeof(ea_step) + job->shared_slots * slot_bytes};
+                     .shared_bytes = step_bytes + job->slots * slot_bytes};
 }
 
 static ea_status reserve_programs(ea_tree_job *job, ea_array *trees, ea_grid grid, ea_error *err)
 {
     size_t rows = job->trees.rows, bytes = 0, warps = grid.blocks * grid.threads / 32;
-    size_t floats = job->slots > job->shared_slots ? warps * job->slots * FIT_TILE : 0;
+    size_t floats = job->task == EA_FIT_TREES ? warps * job->slots * FIT_TILE : 0;
     size_t work = ea_place(&bytes, floats, sizeof *job->work);
     size_t programs = ea_place(&bytes, rows * job->grammar.max_size, sizeof *job->programs);
     size_t lengths = ea_place(&bytes, rows + 1, sizeof *job->lengths);
