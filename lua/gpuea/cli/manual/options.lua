@@ -7,6 +7,7 @@ local CHECKED_BY = {
   ["ea.minimize"] = { "gpuea.optim.task", "read" },
   ["ea.maximize"] = { "gpuea.optim.task", "read" },
   ["ea.optimizer"] = { "gpuea.optim.task", "read" },
+  ["Trees:data"] = { "gpuea.optim.trees.data", "new" },
 }
 
 local LUA_TYPES = { path = "string", list = "(string|number)[]" }
