@@ -10,6 +10,11 @@ local devices = { cpu, tap.card() }
 if tap.emulated then require("gpuea.compute.program").overrides.team = 64 end
 math.randomseed(1)
 
+---A card's team makes at most one move of all that it tries at once, so it needs more trials.
+local function enough(search, trials)
+  return trials * ((search.device == cpu or tap.emulated) and 1 or 16)
+end
+
 local function matrix(n, draw)
   return list_of(n, function()
     return list_of(n, function() return draw() end)
@@ -157,7 +162,11 @@ local function check_permutations(name, search, objective)
   end
   -- A walk's own idea of its cost stays right only if each move does what it was priced as.
   for _, settings in ipairs({ { hot = 1, cold = 0.5 }, { tabu = 0.3, kick = 2 } }) do
-    local got = improve(search, starts, { trials = 700, settings = each(settings), walkers = true })
+    local got = improve(
+      search,
+      starts,
+      { trials = enough(search, 700), settings = each(settings), walkers = true }
+    )
     local wrong = {}
     for k, kind in ipairs(kinds) do
       local seen, row, walker = got.seen[k], got.rows[k], got.walkers[k]
@@ -166,17 +175,29 @@ local function check_permutations(name, search, objective)
       right = right and got.costs[k] <= math.min(seen.last_cost, objective(starts[k], N))
       wrong[#wrong + 1] = not right and kind or nil
     end
-    tap.is(wrong, {}, ("%s: each move keeps the cost, with %s"):format(name, next(settings)))
+    tap.is(
+      wrong,
+      {},
+      ("%s: each move keeps the cost, with %s"):format(name, settings.tabu and "tabu" or "heat")
+    )
   end
-  local got = improve(search, starts, { trials = 3000, settings = each({ hot = 0, unit = 1 }) })
+  local got = improve(
+    search,
+    starts,
+    { trials = enough(search, 3000), settings = each({ hot = 0, unit = 1 }) }
+  )
   for k, kind in ipairs(kinds) do
     if MAKE[kind] then
       local seen = got.seen[k]
-      tap.is({
-        best_neighbour(objective, got.rows[k], kind) >= got.costs[k],
-        seen.rises,
-        seen[kind .. "_trials"],
-      }, { true, 0, 3000 }, ("%s: a descent ends where no %s helps"):format(name, kind))
+      tap.is(
+        {
+          best_neighbour(objective, got.rows[k], kind) >= got.costs[k],
+          seen.rises,
+          seen[kind .. "_trials"],
+        },
+        { true, 0, enough(search, 3000) },
+        ("%s: a descent ends where no %s helps"):format(name, kind)
+      )
       local count = N * (N - 1) / (kind == "insert" and 1 or 2)
       local settings = { only(search, kind, { tabu = 1, unit = 1 }) }
       local step = improve(search, starts, { trials = count, settings = settings })
@@ -229,7 +250,11 @@ local function check_knapsack(on)
     on.name .. ": a trial skips most terms of a linear constraint"
   )
   local settings = { search:settings(), search:settings({ tabu = 0.1 }) }
-  local got = improve(search, { { -1, 31 }, { 0, 0 } }, { trials = 30000, settings = settings })
+  local got = improve(
+    search,
+    { { -1, 31 }, { 0, 0 } },
+    { trials = enough(search, 30000), settings = settings }
+  )
   for i, row in ipairs(got.rows) do
     local x = list_of(
       ITEMS,

@@ -88,7 +88,7 @@ end
 ---@param walkers ea.Array after a step
 ---@param sums number[] of their statistics
 function lessons.learn(own, run, walkers, sums)
-  local search, rows = assert(run.search), walkers.rows
+  local rows, search = walkers.rows, run.search --[[@as ea.LocalSearch]]
   local function mean(name) return sums[search.statistic[name]] / rows end
   local teachers = own.neighbours and math.min(own.scales and TEACHERS or FIRST_TEACHERS, rows)
   for k = 1, teachers or 0 do
