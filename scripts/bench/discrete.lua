@@ -96,7 +96,11 @@ local function runs_of(problem, settings, options)
     local result = ea.minimize(tables.copy(problem, settings, { seed = options.seed + k - 1 }))
     runs[k] = { best = result.best, evaluations = result.evaluations }
     runs[k].seconds = ea.clock() - started
-    check(problem, result.x, result.best)
+    if result.feasible then
+      check(problem, result.x, result.best)
+    else -- A very short limit can end a search before it has a feasible point.
+      runs[k].best = problem.maximize and -math.huge or math.huge
+    end
   end
   return runs
 end
