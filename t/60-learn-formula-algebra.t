@@ -76,6 +76,7 @@ for want, tree in pairs({
   ["(6 * x)"] = { "*", 2, { "*", x, 3 } },
   ["x"] = { "sqrt", { "square", x } },
   ["sqrt((y)^2)"] = { "sqrt", { "square", y } },
+  ["(5 - x)"] = { "sqrt", { "square", { "-", x, 5 } } },
   ["cos(y)"] = { "sin", { "+", y, math.pi / 2 } },
   ["(1 - x)"] = { "log", { "exp", { "-", 1, x } } },
   ["z"] = { "min", x, z },

@@ -44,7 +44,7 @@ local SHAPES = {
   },
   card = {
     fitted = { islands = 24, niches = 8, children = 4096, pressure = 24, menu = FITTED },
-    laws = { islands = 8 * laws.FAMILIES, niches = 64, children = 65536, pressure = 200,
+    laws = { islands = 8 * laws.FAMILIES, niches = 64, children = 65536, pressure = 60,
       menu = LAWFUL },
     rows = 2,
   },

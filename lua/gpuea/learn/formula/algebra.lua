@@ -262,12 +262,28 @@ function Algebra:as_product(sum)
   return single(self:write(scaled(sum, 1, pivot)), 1, pivot)
 end
 
+---@param product ea.Product
+---@return ea.Product # in which each sum that is never positive has its signs turned
+function Algebra:with_positive_bases(product)
+  local result = { coefficient = product.coefficient }
+  for _, factor in ipairs(product) do
+    local base, power, sign = factor.base, factor.power, 1
+    local range = expression.range(base, self.box)
+    if range and range.upper <= 0 and power % 1 == 0 and (base[1] == "+" or base[1] == "-") then
+      base, sign = self:write(scaled(self:read(base), -1)), (-1) ^ power
+    end
+    result = multiplied(result, single(base, power, sign))
+  end
+  return result
+end
+
 ---@param sum ea.Product[]
 ---@param power number
 ---@return ea.Product[]
 function Algebra:raised(sum, power)
   if value_of(sum) or power == 0 then return constant((value_of(sum) or 1) ^ power) end
   local product = self:as_product(sum)
+  if power % 1 ~= 0 then product = self:with_positive_bases(product) end
   local function may_be_negative(factor) return not self:is_nonnegative(factor.base) end
   if power % 1 ~= 0 and (product.coefficient < 0 or tables.any(product, may_be_negative)) then
     local magnitude = math.abs(product.coefficient)

@@ -15,6 +15,7 @@ local INEXACT_NODES = 8 -- that the last digits are worth
 local SMALLEST_EXACT = 3 -- so many nearly exact trees are finished, besides those on the front
 local SNAPS = { 1e-7, 1e-9, 1e-11 } -- changes that may make a nearly exact formula exact
 local ROUNDING_COST, ROUNDING_ROWS = 1e-3, 500 -- the first as a share of the error
+local OVERFIT = 1.1 -- times a smaller formula's validation error rules a formula out
 local UNUSUAL_ROWS, FEW_ROWS = 2000, 500
 local MOST_EXCESS = 100 -- standard deviations of the target
 local MEASURED_ROWS = 4000
@@ -144,9 +145,11 @@ local function best_form(search, tree, rows, offset)
   local best, least = tree, math.huge
   for _, form in ipairs({ false, "expanded", "factored" }) do
     local other = form and rewritten(search, best, form) or best
-    other = rounded(search, snapped(search, other, rows, offset), rows)
+    other = snapped(search, other, rows, offset)
+    local charge = error_of(search, other, rows) < LAST_DIGIT and 0 or INEXACT_NODES
+    other = rounded(search, other, rows)
     local size = expression.size(other)
-    local cost = size + (error_of(search, other, rows) < LAST_DIGIT and 0 or INEXACT_NODES)
+    local cost = size + charge
     if cost < least and (size <= search.options.max_size or not form) then
       best, least = other, cost
     end
@@ -284,11 +287,16 @@ end
 ---@return table # as a learner of formulas returns it
 function answer.of(search, cores, refit)
   local front, chosen = finish_front(search, tables.joined({ { 0 }, cores })), nil
+  local least = math.huge
   local unusual = columns.unusual(search.all, search.variables, UNUSUAL_ROWS, search.seed)
   for _, entry in ipairs(front) do
     entry.validation = search.validation and error_of(search, entry.tree, search.validation)
     entry.score = score_of(search, entry, unusual)
-    if not chosen or entry.score < chosen.score then chosen = entry end
+    local validated = entry.validation or 0
+    if not chosen or entry.score < chosen.score and validated <= OVERFIT * least + EXACT then
+      chosen = entry
+    end
+    least = math.min(least, validated)
   end
   chosen.tree = refitted(search, chosen, refit)
   local found = { front = {}, fills = {}, device = search.device.name }
