@@ -38,6 +38,13 @@ do
   tap.is(result.size, 6, "its size")
 end
 
+do
+  local model = learn(rows_of(16, function(r) return math.sqrt(r.a) / r.b end))
+  tap.is(model.formula, "sqrt(a) / b", "a law from a few rows")
+  local five = tap.list_of(5, function(i) return { x = i, y = ({ 0, 1, 1, 0, 1 })[i] } end)
+  tap.ok(select(2, learn(five)).size < 6, "a curve through all rows is no answer")
+end
+
 if not quick then
   for name, law in pairs({
     ["a law"] = function(r) return r.a * math.sqrt(r.b) / (1 + r.c ^ 2) end,
@@ -200,4 +207,5 @@ tap.fails(
   2,
   "no usable column"
 )
+tap.fails(command .. tap.write("huge.csv", "x,y\n1,1e200\n2,3e200\n"), 2, "in other units")
 tap.done()

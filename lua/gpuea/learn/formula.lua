@@ -24,6 +24,7 @@ local GENERATIONS, STAGES = 300, 14
 local MOST_ROWS, LEAST_VALIDATED, FOLDS = 50000, 20, 5 -- one fold is held out
 local FIRST_ROWS, GROWTH, NOISY = 400, 8, 0.2 -- a sample is smaller while the error is below NOISY
 local MOST_CONSTANT = 1e30 -- that fp32 can work with
+local MOST_TARGET = 1e120
 local TILE = 256 -- the rows that trees are evaluated on at a time
 local EXACT, PRECISE = 1e-11, 0.01 -- errors; below the second, the data may follow a law
 local SHRINKING = 12 -- generations after an exact fit, in which it may lose nodes
@@ -76,6 +77,10 @@ local function read_rows(self, part)
   local held_out = sides[1] and sides[1].targets[2] and sides[2].targets[1]
   self.train, self.validation = held_out and sides[1] or self.all, held_out and sides[2] or nil
   local mean, variance = columns.moments(self.all.targets, self.all.weights)
+  local largest = math.max(math.abs(mean), math.abs(self.all.targets[1] or 0), math.sqrt(variance))
+  if not (largest < MOST_TARGET and (largest == 0 or largest > 1 / MOST_TARGET)) then
+    errors.usage("the target is too large or too small to square, so give it in other units")
+  end
   self.mean, self.spread, self.weighted =
     mean, variance > 0 and math.sqrt(variance) or 1, whole.weights ~= nil
   self.ended = not self.variables[1] or variance == 0

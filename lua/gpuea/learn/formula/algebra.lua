@@ -168,7 +168,11 @@ function Algebra:write_product(product, coefficient)
     table.insert(side[power], factor.base)
   end
   local whole = math.floor(1 / coefficient + 0.5)
-  local divides = next(above) and self.allowed["/"] and whole > 2 and 1e6 % whole ~= 0
+  local divides = next(above)
+    and self.allowed["/"]
+    and whole > 2
+    and whole < 100
+    and 1e6 % whole ~= 0
   divides = divides and 1 / whole == coefficient
   local top, bottom =
     not divides and coefficient ~= 1 and coefficient or nil, divides and whole or nil

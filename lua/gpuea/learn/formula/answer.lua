@@ -92,12 +92,11 @@ end
 ---@param exact boolean
 ---@return ea.Expression
 local function rounded_within(search, tree, rows, share, exact)
-  -- Simplifying multiplies constants together, so it calls for a second pass.
-  for pass = 1, 2 do
-    local budget = share / pass * search.spread ^ 2
-    tree = simplified(search, rounding.round(tree, rows, budget, exact))
-  end
-  return tree
+  local short = rounding.round(tree, rows, share * search.spread ^ 2, exact)
+  local simple = simplified(search, short)
+  if expression.size(simple) == expression.size(short) then return short end
+  -- Simplifying multiplies constants together, which makes them long again.
+  return rounded_within(search, simple, rows, share / 2, exact)
 end
 
 ---Rounds on a few rows, and more finely on more of them if the error then rises too far.
@@ -264,7 +263,9 @@ local function score_of(search, entry, unusual)
   local mean = search.dependent and validated or (entry.error + validated) / 2
   local rows = #search.train.targets
   local risk = math.max(wildness(search, entry.tree, unusual) * math.min(FEW_ROWS / rows, 1), 1)
-  return math.log((mean + EXACT) * risk) + (NODE_COST + NODE_LUCK / rows) * entry.size
+  -- With no rows held out, a formula that is large for its rows can go through them all.
+  local trust = entry.validation and 1 or math.max(1 - entry.size / (2 * rows), 0)
+  return trust * math.log((mean + EXACT) * risk) + (NODE_COST + NODE_LUCK / rows) * entry.size
 end
 
 ---Fits the chosen formula again, to the validation rows too.

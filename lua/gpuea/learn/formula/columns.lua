@@ -10,7 +10,7 @@ local INDICATOR = { lower = 0, upper = 1, centre = 0, unit = 1 }
 local REACH = 0.3 -- of an unusual row past a range, as a share of that
 local MOST_SORTED = 20000 -- cells, for a median
 -- The search computes in fp32, so it gets other numbers shifted and scaled.
-local MOST_MAGNITUDE, MOST_OFFSET = 1e7, 1e3
+local MOST_MAGNITUDE, MOST_OFFSET = 1e7, 200
 
 ---@class (private) ea.FormulaVariable
 ---@field leaf table as the model writes it
@@ -81,7 +81,7 @@ local function numeric_variables(attribute, cells)
   end
   if upper > lower and upper - lower < math.huge then
     local step = 10 ^ math.floor(math.log10(upper - lower))
-    local centre = math.abs(lower) > MOST_OFFSET * (upper - lower)
+    local centre = (attribute.date or math.abs(lower) > MOST_OFFSET * (upper - lower))
         and columns.rounded(math.floor(lower / step) * step, 15)
       or 0
     local magnitude = math.max(math.abs(lower - centre), math.abs(upper - centre))
@@ -163,11 +163,12 @@ end
 ---@param rows ea.FormulaRows
 ---@param count integer
 ---@param skipped? integer
+---@param repeats? boolean rows may come twice, to make up the count
 ---@return ea.FormulaRows # at most so many, going round at the end
-function columns.stretch(rows, count, skipped)
+function columns.stretch(rows, count, skipped, repeats)
   local function cut(list)
     local some = {}
-    for i = 1, math.min(count, #list) do
+    for i = 1, repeats and count or math.min(count, #list) do
       some[i] = list[((skipped or 0) + i - 1) % #list + 1]
     end
     return some

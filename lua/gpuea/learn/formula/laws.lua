@@ -15,7 +15,7 @@ local laws = {}
 laws.ROWS = 64
 laws.FAMILIES = 6 -- no function, roots, exponentials, waves, any other function, and mixtures
 
-local MOST_VARIABLES = 24
+local MOST_VARIABLES, SPARE_ROWS = 24, 6
 local EXACT = 1e-10 -- a mean squared error in the logarithm, with room for fp32
 local CONSTANTS = { 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 0.5, 3, 4, math.pi, 2 * math.pi }
 local EXPONENTIAL, WAVE, OTHER, ROOT = 1, 2, 4, 8
@@ -137,11 +137,11 @@ end
 ---@param search ea.FormulaSearch
 ---@return ea.Laws? # nothing if the table or the operators allow no such law
 function laws.new(search)
-  local rows, allowed = columns.stretch(search.train, laws.ROWS), search.operators.allowed
+  local rows, allowed = columns.stretch(search.train, laws.ROWS, 0, true), search.operators.allowed
   local self = { search = search, rows = rows, box = {}, basis = {}, tried = math.huge }
   self.logs = logs_of(rows.targets)
   self.variance = select(2, columns.moments(self.logs, rows.weights))
-  local possible = #rows.targets == laws.ROWS and #search.variables <= MOST_VARIABLES
+  local possible = #search.variables <= math.min(MOST_VARIABLES, #search.train.targets - SPARE_ROWS)
   if not (possible and allowed["*"] and self.variance > 0) then return nil end
   extend(self.basis, tables.map(rows.targets, function() return 1 end))
   for j, variable in ipairs(search.variables) do
@@ -172,7 +172,8 @@ function Laws:attach(grid)
     marks = grids.list(grid, marks),
     outputs = grids.array(grid, grid.children.rows, "fp32", laws.ROWS),
   }
-  grid.rows = columns.upload(grid.kind, self.search, columns.stretch(self.search.train, laws.ROWS))
+  grid.rows =
+    columns.upload(grid.kind, self.search, columns.stretch(self.search.train, laws.ROWS, 0, true))
 end
 
 ---Gives each of the grid's children the error of its best law.
