@@ -48,7 +48,12 @@ for trial = 1, os.getenv("GPUEA_QUICK") and 250 or 1000 do
   local tree = random_tree(4)
   local range, f = expression.range(tree, BOX), compiled(tree)
   if range and range.upper - range.lower < 1e4 then
-    local simple = algebra.simplify(tree, trial % 2 == 0 and ALL or {}, BOX, ({ "expanded", "factored" })[trial % 3])
+    local simple = algebra.simplify(
+      tree,
+      trial % 2 == 0 and ALL or {},
+      BOX,
+      ({ "expanded", "factored" })[trial % 3]
+    )
     local g = compiled(simple)
     safe, saved = safe + 1, saved + expression.size(tree) - expression.size(simple)
     for _ = 1, 10 do
@@ -84,6 +89,10 @@ for want, tree in pairs({
 }) do
   tap.is(source(algebra.simplify(tree, ALL, BOX)), want, source(tree))
 end
+
+local flag = { { lower = 0, upper = 1, indicator = true } }
+local of_flag = algebra.simplify({ "square", { "+", { "sqrt", x }, 2 } }, ALL, flag)
+tap.is(source(of_flag), "((5 * x) + 4)", "a function of an indicator is a line")
 
 for _, case in ipairs({
   { { "/", 1, y }, false },

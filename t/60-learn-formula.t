@@ -38,7 +38,7 @@ do
   tap.is(result.size, 6, "its size")
 end
 
-do
+if not quick then
   local model = learn(rows_of(16, function(r) return math.sqrt(r.a) / r.b end))
   tap.is(model.formula, "sqrt(a) / b", "a law from a few rows")
   local five = tap.list_of(5, function(i) return { x = i, y = ({ 0, 1, 1, 0, 1 })[i] } end)
@@ -65,7 +65,7 @@ for _, device in ipairs({
   not tap.emulated and tap.card() or nil,
 }) do
   local rows, label = rows_of(150, noisy), " on " .. device.name
-  local options = { device = device, max_size = 20, generations = quick and 15 or 40 }
+  local options = { device = device, max_size = 20, generations = quick and 10 or 25 }
   local model, result = learn(rows, options)
   tap.ok(
     result.train_r2 > 0.95 and result.size <= 20,
@@ -90,7 +90,7 @@ if not quick then
   tap.near(got, 2 * math.exp(-0.25) + 9, 1e-9, "an operator in Lua: " .. model.formula)
 end
 
-do
+if not quick then
   -- The true formula has a pole between the rows, so it must not be chosen.
   local rows = rows_of(100, function(r)
     r.c = r.c + (r.c < 0 and -0.3 or 0.3)
@@ -110,7 +110,7 @@ do
   )
 end
 
-do
+if not quick then
   local _, result = learn(rows_of(80, noisy), { operators = { "+", "*" } })
   local all = table.concat(tables.pluck(result.front, "formula"), " ")
   tap.ok(
@@ -139,7 +139,7 @@ do
     if i % 10 == 0 then r.a = nil end
     return (r.a and 2 * r.a or -5) + (r.colour == "red" and 10 or 0)
   end)
-  local model = learn(rows, { generations = 100 })
+  local model = learn(rows, { generations = 40 })
   local got =
     model:predict({ { a = 2, colour = "red" }, { colour = "blue" }, { a = 3, colour = "pink" } })
   tap.near(

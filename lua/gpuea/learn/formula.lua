@@ -224,11 +224,13 @@ function Search:generations()
     if self.ended then return nil end
     local turning, progress = review(self), progress_of(self)
     local late = progress >= 1 or self.deadline and core.now() >= self.deadline
-    self.ended = late and self.generation > 0
+    self.ended = late and self.fitted ~= nil -- Laws alone suit few tables.
       or self.generation == self.last
       or signals.pending() ~= nil
     if self.ended then return nil end
-    if turning or progress * STAGES >= self.stage then begin_stage(self, progress) end
+    if late or turning or progress * STAGES >= self.stage then
+      begin_stage(self, (late or self.options.generations == 1) and 1 or progress)
+    end
     self.generation = self.generation + 1
     self.grid.mixing = self.grid.for_laws and 0 or progress ^ 2
     return self.grid

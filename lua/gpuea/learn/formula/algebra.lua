@@ -352,11 +352,34 @@ function Algebra:call(name, sum)
   return { single({ name, operand }, 1, factor) }
 end
 
+---Any function of one indicator alone is a + b * indicator.
+---@param tree ea.Expression
+---@return ea.Product[]?
+function Algebra:line_in_indicator(tree)
+  local only ---@type integer?
+  local function value_at(cell)
+    local function leaf(each)
+      if type(each) == "number" then return each end
+      only = only or each.variable
+      return each.variable == only and self.box[only].indicator and cell or 0 / 0
+    end
+    local function node(name, a, b)
+      return a == a and b == b and expression.VALUES[name](a, b) or 0 / 0
+    end
+    return expression.fold(tree, leaf, node)
+  end
+  local off, on = value_at(0), value_at(1)
+  if not only or on - off ~= on - off then return nil end
+  return added({ single({ variable = only }, 1, on - off) }, constant(off))
+end
+
 ---@param tree ea.Expression
 ---@return ea.Product[]
 function Algebra:read(tree)
   if type(tree) == "number" then return constant(tree) end
   if tree.variable then return { single(tree, 1, 1) } end
+  local line = not expression.ARITHMETIC[tree[1]] and self:line_in_indicator(tree)
+  if line then return line end
   local name, a = tree[1], self:read(tree[2])
   local b = tree[3] and self:read(tree[3]) or a
   local x, y = value_of(a), value_of(b)

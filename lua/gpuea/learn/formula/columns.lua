@@ -6,7 +6,7 @@ local tables = require("gpuea.base.tables")
 local columns = {}
 
 local MOST_INDICATORS = 32 -- of one attribute
-local INDICATOR = { lower = 0, upper = 1, centre = 0, unit = 1 }
+local INDICATOR = { lower = 0, upper = 1, centre = 0, unit = 1, indicator = true }
 local REACH = 0.3 -- of an unusual row past a range, as a share of that
 local MOST_SORTED = 20000 -- cells, for a median
 -- The search computes in fp32, so it gets other numbers shifted and scaled.
@@ -18,6 +18,7 @@ local MOST_MAGNITUDE, MOST_OFFSET = 1e7, 200
 ---@field upper number
 ---@field centre number the search sees (x - centre) / unit
 ---@field unit number
+---@field indicator? boolean
 ---@field fill? number stands for a missing cell
 
 ---Rows in random order, so that any stretch of them is a sample.
@@ -86,13 +87,16 @@ local function numeric_variables(attribute, cells)
       or 0
     local magnitude = math.max(math.abs(lower - centre), math.abs(upper - centre))
     local extreme = magnitude > MOST_MAGNITUDE or magnitude < 1 / MOST_MAGNITUDE
+    local middle = median(known)
+    local fine = 1e-4 * math.min(step, 10 ^ math.floor(math.log10(math.abs(middle) + 1e-200)))
+    middle = columns.rounded(math.floor(middle / fine + 0.5) * fine, 15)
     variables[1] = {
       leaf = { op = "name", name = attribute.name },
       lower = lower,
       upper = upper,
       centre = centre,
       unit = extreme and 10 ^ math.floor(math.log10(magnitude)) or 1,
-      fill = median(known),
+      fill = math.min(math.max(middle, lower), upper),
     }
   end
   if known[1] and #known < #cells then

@@ -8,7 +8,7 @@ local MOST_BOXES = 256 -- into which the ranges are cut, to show that a tree has
 ---A number, `{ variable = j }`, or an operator's name followed by its operands.
 ---@alias ea.Expression any
 
----@alias ea.Box {lower: number, upper: number}[]
+---@alias ea.Box {lower: number, upper: number, indicator: boolean?}[]
 
 expression.ARITHMETIC = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true, neg = true }
 
