@@ -348,6 +348,9 @@ function Algebra:call(name, sum)
   if operand[1] and operand[1] == INVERSES[name] then
     return scaled(self:read(operand[2]), factor)
   end
+  if name == "log" and POWERS[operand[1]] and self:is_nonnegative(operand[2]) then
+    return scaled(self:call(name, self:read(operand[2])), POWERS[operand[1]])
+  end
   if name == "abs" and self:is_nonnegative(operand) then return scaled(sum, factor) end
   return { single({ name, operand }, 1, factor) }
 end
