@@ -272,7 +272,7 @@ tap.is(
 
 for message, more in pairs({
   ["either an objective or a command"] = { command = "x" },
-  ["islands is for the algorithm islands, not auto"] = { islands = 3 },
+  ["islands is for the algorithm islands or memetic, not auto"] = { islands = 3 },
   ["population: expected a whole number from 4"] = { algorithm = "de", population = 3 },
   ["fp32 is only for"] = { precision = "fp32" },
   ["start: variable 2: expected a number from"] = { start = { 0, 9 } },

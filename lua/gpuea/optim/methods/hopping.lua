@@ -133,15 +133,16 @@ function(k, walks, homes, lowest, record, statuses, points, lower, upper, intege
   differences.plan(s, { counts = counts, variables = variables, genes = genes }, k, width)
 end)
 
+---@param s table a stage
 ---@param run ea.Run
 ---@return table
-local function walkers_of(run) return run.state.current.walkers or run.state.memory.walkers end
+local function walkers_of(s, run) return s.walkers or run.state.memory.walkers end
 
 ---Moves on the walkers whose searches have ended.
 ---@param run ea.Run
-local function move_on(run)
-  local w, box = walkers_of(run), run.box
-  local all, p = w.searches, w.searches.plan
+---@param w table the walkers
+local function move_on(run, w)
+  local all, p, box = w.searches, w.searches.plan, run.box
   run:launch(hop, all.count, w.walks, w.homes, w.lowest, w.record, all.statuses, all.points,
     box.lower, box.upper, box.integer, p.counts, p.variables, p.genes, all.width)
   w.lowest:min(w.record)
@@ -228,12 +229,12 @@ function hopping.start(run)
   return hopping.new(run, { instances = run.options.instances, from = from })
 end
 
-function hopping.ask(s, run) return searches.ask(run, walkers_of(run).searches, s.scratch.room) end
+function hopping.ask(s, run) return searches.ask(run, walkers_of(s, run).searches, s.scratch.room) end
 
 function hopping.tell(s, run, _, costs)
-  local all = walkers_of(run).searches
-  s.left = s.left - all.rows
-  searches.tell(run, all, costs, move_on)
+  local walkers = walkers_of(s, run)
+  s.left = s.left - walkers.searches.rows
+  searches.tell(run, walkers.searches, costs, function() move_on(run, walkers) end)
   s.done = s.left <= 0
 end
 
