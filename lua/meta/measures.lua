@@ -35,9 +35,11 @@ function core.target_block(data, first, rows) end
 ---@return ea.Handle
 function core.copy_rows(data, which) end
 
----Sets an attribute of each later copy to that of the first, shuffled if there is a seed.
+---Sets an attribute of each later copy to that of the first, and shuffles it in some of them.
 ---@param data ea.Handle from `copy_rows`
 ---@param attribute integer
 ---@param rows integer of one copy
----@param seed? integer
-function core.shuffle_copies(data, attribute, rows, seed) end
+---@param seed integer
+---@param before integer the later copies that come before those
+---@param count integer of those
+function core.shuffle_copies(data, attribute, rows, seed, before, count) end

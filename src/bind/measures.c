@@ -184,14 +184,16 @@ static int shuffle_copies(lua_State *L)
     const ea_table *table = ea_check_handle(L, 1, EA_TABLE_HANDLE);
     size_t a = ea_check_integer(L, 2, "attribute", 1, (double)table->attributes) - 1;
     size_t rows = ea_check_integer(L, 3, "rows", 1, (double)table->rows);
-    bool shuffled = !lua_isnoneornil(L, 4);
-    uint64_t seed = shuffled ? ea_check_integer(L, 4, "seed", 0, EA_MAX_EXACT) : 0;
+    uint64_t seed = ea_check_integer(L, 4, "seed", 0, EA_MAX_EXACT);
+    size_t before = ea_check_integer(L, 5, "before", 0, EA_MAX_ROWS);
+    size_t count = ea_check_integer(L, 6, "count", 0, EA_MAX_ROWS);
     ea_cells *column = &table->columns[a].cells, fresh = {0};
     double *all = ea_push_scratch(L, table->rows, sizeof *all);
     ea_cells_read(column, 0, table->rows, all);
     for (uint32_t copy = 1; copy < table->rows / rows; copy++) {
         double *cells = all + copy * rows;
-        ea_rng rng = ea_rng_open(seed, 1, copy, (uint32_t)a, EA_FOR_FOLDS);
+        bool shuffled = copy > before && copy <= before + count;
+        ea_rng rng = ea_rng_open(seed, 1, (uint32_t)(copy - before), (uint32_t)a, EA_FOR_FOLDS);
         memcpy(cells, all, rows * sizeof *cells);
         for (uint32_t row = 1; shuffled && row < rows; row++) {
             uint32_t other = ea_below(ea_rng_word(&rng), row);

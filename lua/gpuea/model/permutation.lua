@@ -12,6 +12,7 @@ local permutation = {}
 local SHUFFLES = 5 -- of each attribute
 local MOST_ROWS, FEWEST_ROWS = 5000, 500 -- of the sample
 local MOST_WORK = 1e5 -- rows of the sample, times the lists or the classes
+local MOST_CELLS = 2 ^ 23 -- of the shuffled copies, where a probability counts as eight
 
 ---What shuffling did to a model, or to the model of each fold.
 ---@class (private) ea.Shuffles
@@ -42,13 +43,13 @@ end
 
 ---@param content ea.ModelContent
 ---@param sample ea.Data
----@return fun(values: any, first: integer): number # the loss of the copy that begins at a row
+---@return fun(said: ea.Outputs, first: integer): number # the loss of the copy from that row on
 local function loss_for(content, sample)
   local block = core.target_block(data.handle(sample, "assess"), 0, sample.rows)
   local width, _, numbers = #content.classes, measures.classes(content, sample)
-  return function(values, first)
-    ---@type any, number
-    local targets, sum = ffi.cast("double *", block), 0
+  return function(said, first)
+    ---@type any, any, number
+    local targets, values, sum = ffi.cast("double *", block), said.values, 0
     for row = 0, sample.rows - 1 do
       if width == 0 then
         sum = sum + (targets[row] - values[first + row]) ^ 2
@@ -61,6 +62,40 @@ local function loss_for(content, sample)
   end
 end
 
+---An ensemble is slow to prepare, so it is applied to the shuffles of many attributes at once.
+---@param content ea.ModelContent
+---@param sample ea.Data
+---@param seed integer
+---@return table<string, number[]> # by attribute, one for each shuffle
+local function rises_on(content, sample, seed)
+  local used, rows, rises = #content.attributes, sample.rows, {}
+  local fitting = MOST_CELLS / (SHUFFLES * rows * (used + 8 * #content.classes + 1))
+  local group = math.max(math.floor(math.min(fitting, used, #(content.lists or {}))), 1)
+  -- The first copy stays as it is.
+  local which = { first = 0, rows = rows, copies = group * SHUFFLES + 1 }
+  local copies, loss_of = measures.copy_rows(content, sample, which), loss_for(content, sample)
+  local handle = data.handle(copies, "assess")
+  local apply = outputs.prepare(content, copies, { values = true }, "assess")
+  for first = 1, used, group do
+    local last = math.min(first + group - 1, used)
+    for a = first, last do
+      core.shuffle_copies(handle, a, rows, seed, (a - first) * SHUFFLES, SHUFFLES)
+    end
+    local said = apply()
+    local unshuffled = loss_of(said, 0)
+    for a = first, last do
+      local own = {}
+      for s = 1, SHUFFLES do
+        own[s] = loss_of(said, ((a - first) * SHUFFLES + s) * rows) - unshuffled
+      end
+      rises[content.attributes[a].name] = own
+      if last < used then core.shuffle_copies(handle, a, rows, seed, 0, 0) end
+    end
+  end
+  copies:free()
+  return rises
+end
+
 ---All ranks must call it together if they share the rows.
 ---@param content ea.ModelContent
 ---@param source ea.Data rows that the model was not learned from
@@ -71,23 +106,8 @@ function permutation.shuffle(content, source, seed)
   if source.rows < 2 or not measures.has_loss(content) then return nil end
   local work = math.max(content.lists and #content.lists or 1, #content.classes)
   local count = math.floor(math.min(math.max(MOST_WORK / work, FEWEST_ROWS), MOST_ROWS))
-  local sample, rises = sample_of(source, count, seed), {}
-  -- The first copy stays as it is. All are applied at once, as a large model is slow to prepare.
-  local which = { first = 0, rows = sample.rows, copies = SHUFFLES + 1 }
-  local copies, loss_of = measures.copy_rows(content, sample, which), loss_for(content, sample)
-  local handle = data.handle(copies, "assess")
-  local apply = outputs.prepare(content, copies, { values = true }, "assess")
-  for a, attribute in ipairs(content.attributes) do
-    core.shuffle_copies(handle, a, sample.rows, seed)
-    local said, own = apply(), {}
-    local unshuffled = loss_of(said.values, 0)
-    for s = 1, SHUFFLES do
-      own[s] = loss_of(said.values, s * sample.rows) - unshuffled
-    end
-    rises[attribute.name] = own
-    core.shuffle_copies(handle, a, sample.rows)
-  end
-  copies:free()
+  local sample = sample_of(source, count, seed)
+  local rises = rises_on(content, sample, seed)
   if sample ~= source then sample:free() end
   return { rows = source.rows, rises = rises }
 end
