@@ -30,7 +30,7 @@ from typing import Any
 
 import numpy as np
 
-from ._signals import interruptibly
+from ._signals import interruptibly, keeping_ctrl_c
 
 FOLDER = os.path.dirname(__file__)
 LIBRARY = os.environ.get("GPUEA_LIBRARY") or os.path.join(FOLDER, "libgpuea.so")
@@ -181,8 +181,10 @@ class _Instance:
         if self.inherited:
             return
         if reusable and self.uses < MAX_USES and len(_idle) < MAX_IDLE_CONTEXTS:
-            _run(self.handle, b'require("gpuea.api.host").sweep()', None, None, None)
-            _idle.append(self)
+            try:
+                _run(self.handle, b'require("gpuea.api.host").sweep()', None, None, None)
+            finally:  # A Ctrl-C during the sweep is raised just after it.
+                _idle.append(self)
         else:
             handle, self.handle = self.handle, None
             _free(handle)
@@ -226,7 +228,7 @@ class Context:
         self._instance = instance = _Instance() if private else _take_instance()
         self._as_parameter_ = c_void_p(instance.handle)
         instance.progress = progress
-        finalizer: Any = weakref.finalize(self, instance.retire, not private)
+        finalizer: Any = weakref.finalize(self, keeping_ctrl_c(instance.retire), not private)
         finalizer.atexit = False  # a daemon thread may still be in the engine then
 
     @property
@@ -302,7 +304,7 @@ class Object:
         handle, self._as_parameter_.value = self._as_parameter_.value, None
         _release(handle)
 
-    __del__ = release
+    __del__ = keeping_ctrl_c(release)
 
     def set(self, name: str | int, value: Any, label: str | None = None) -> None:
         """Sets an option to a bool, a number, text, a path, an `Object`, or a sequence, array or

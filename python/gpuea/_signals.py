@@ -7,12 +7,14 @@ cancels the call. Python's own handler raises KeyboardInterrupt once the call ha
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import os
 import select
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
@@ -20,6 +22,7 @@ T = TypeVar("T")
 
 # A cancellation is lost if the call has not begun, and a search that saves waits for its step.
 REPEAT_SECONDS = 0.4
+AGAIN_SECONDS = 0.01  # until a Ctrl-C that a finalizer took is raised again
 
 
 class Stoppable(Protocol):
@@ -110,6 +113,22 @@ def interruptibly(call: Stoppable, function: Callable[..., T], *arguments: Any) 
         return function(*arguments)
     _watcher = _watcher or Watcher()
     return _watcher.run(call, function, *arguments)
+
+
+def keeping_ctrl_c(finalizer: Callable[..., None]) -> Callable[..., None]:
+    """Python drops a finalizer's exceptions, so a KeyboardInterrupt is sent again once it is over."""
+
+    def press_again() -> None:
+        time.sleep(AGAIN_SECONDS)
+        _thread.interrupt_main()
+
+    def guarded(*arguments: Any) -> None:
+        try:
+            finalizer(*arguments)
+        except KeyboardInterrupt:
+            _thread.start_new_thread(press_again, ())  # which takes no lock, unlike a Thread
+
+    return guarded
 
 
 def _forget_watcher() -> None:

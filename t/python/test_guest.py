@@ -92,9 +92,26 @@ def test_ctrl_c(chunk):
 
 @pytest.mark.parametrize("after", [0.01, 0.02, 0.03, 0.04])
 def test_ctrl_c_between_callbacks(after):
+    options = {"algorithm": "ga", "seconds": PATIENCE_SECONDS, "device": "cpu"}
+    gc.collect()  # Python would drop a KeyboardInterrupt in another library's finalizer.
     with pytest.raises(KeyboardInterrupt):
         press_ctrl_c(after)
-        gpuea.minimize(sphere, BOUNDS, batch=True, algorithm="ga", seconds=1e6, device="cpu")
+        gpuea.minimize(sphere, BOUNDS, batch=True, **options)
+
+
+def test_ctrl_c_in_a_finalizer(monkeypatch):
+    context = _engine.Context(private=True)
+    free = _engine._free
+
+    def interrupted(handle):
+        free(handle)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(_engine, "_free", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        del context
+        for _ in range(100 * PATIENCE_SECONDS):
+            time.sleep(0.01)
 
 
 def test_ctrl_c_in_a_fit():
