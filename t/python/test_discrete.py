@@ -11,7 +11,6 @@ import pytest
 from gpuea import _compiled
 from gpuea._engine import Context
 from gpuea._genome import Genome
-from scipy.optimize import LinearConstraint
 
 N = 7
 DISTANCES = np.random.default_rng(1).integers(1, 99, (N, N)).astype(float)
@@ -89,7 +88,7 @@ def test_the_first_guess_and_the_callback_count_from_0():
 
 def test_constraints_get_the_same_order():
     first_is_3 = {"type": "ineq", "fun": lambda p: -abs(p[0] - 3)}
-    second_is_small = LinearConstraint(np.eye(N)[1], ub=1)
+    second_is_small = pytest.importorskip("scipy.optimize").LinearConstraint(np.eye(N)[1], ub=1)
     found = gpuea.minimize(length, constraints=[first_is_3, second_is_small], **SMALL)
     assert found.fun == LENGTHS[(ORDERS[:, 0] == 3) & (ORDERS[:, 1] <= 1)].min()
     assert found.constr_values[1] == found.x[1]
@@ -97,7 +96,7 @@ def test_constraints_get_the_same_order():
 
 def test_a_knapsack():
     profits, weights = DISTANCES[:2]
-    fits = LinearConstraint(weights, ub=150)
+    fits = pytest.importorskip("scipy.optimize").LinearConstraint(weights, ub=150)
     found = gpuea.minimize(lambda x: -profits @ x, binary=N, constraints=fits, evaluations=1000)
     assert found.x.dtype == np.int64 and -found.fun == profits @ found.x
     assert -found.fun == (BITS @ profits)[BITS @ weights <= 150].max()

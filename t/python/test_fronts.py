@@ -6,7 +6,6 @@ import pickle
 import gpuea
 import numpy as np
 import pytest
-from scipy.optimize import NonlinearConstraint
 
 BOUNDS = [(0, 5), (0, 3)]
 SMALL = {"objectives": 2, "evaluations": 1200, "front_size": 12, "seed": 1}
@@ -100,10 +99,20 @@ def test_a_user_of_scipy():
 
 
 def test_constraints():
-    found = gpuea.minimize(both, BOUNDS, constraints=NonlinearConstraint(np.sum, 2, 9), **SMALL)
+    found = gpuea.minimize(
+        both,
+        BOUNDS,
+        constraints=pytest.importorskip("scipy.optimize").NonlinearConstraint(np.sum, 2, 9),
+        **SMALL,
+    )
     assert 2 <= found.front.x.sum(axis=1).min() < 2.2 and found.maxcv == 0
     assert found.constr_values[0] == pytest.approx(found.x.sum())
-    found = gpuea.minimize(both, BOUNDS, constraints=NonlinearConstraint(np.sum, 9, 10), **SMALL)
+    found = gpuea.minimize(
+        both,
+        BOUNDS,
+        constraints=pytest.importorskip("scipy.optimize").NonlinearConstraint(np.sum, 9, 10),
+        **SMALL,
+    )
     assert not found.success and found.hypervolume is None and "not satisfy" in found.message
     np.testing.assert_allclose(found.front.violation, 9 - found.front.x.sum(axis=1))
     assert "No point is feasible" in found._repr_html_()

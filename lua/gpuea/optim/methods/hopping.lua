@@ -229,7 +229,10 @@ function hopping.start(run)
   return hopping.new(run, { instances = run.options.instances, from = from })
 end
 
-function hopping.ask(s, run) return searches.ask(run, walkers_of(s, run).searches, s.scratch.room) end
+function hopping.ask(s, run)
+  local walkers = walkers_of(s, run)
+  return searches.ask(run, walkers.searches, s.scratch.room)
+end
 
 function hopping.tell(s, run, _, costs)
   local walkers = walkers_of(s, run)
