@@ -94,7 +94,9 @@ class Variables:
             x[name] = x[name].astype(np.int64)
         for name, choices in self.choices.items():
             alike = len({type(c) for c in choices}) == 1 and _is_plain(choices[0])
-            listed = np.array(choices) if alike else np.fromiter(choices, object)
+            listed = np.empty(len(choices), np.array(choices).dtype if alike else object)
+            for k, choice in enumerate(choices):  # A choice that is a sequence stays one item.
+                listed[k] = choice
             x[name] = listed[x[name].astype(np.intp)]
         return x
 
